@@ -1,0 +1,1 @@
+"""Quaternions to angles, matrices and gimbal-lock flags, through GLSL compute shaders."""

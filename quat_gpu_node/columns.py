@@ -1,0 +1,179 @@
+"""The batch types that carry data between stages, and the flags."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, IntFlag, auto
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+Rows: TypeAlias = "Array | slice"
+
+NS_PER_SECOND = 1_000_000_000
+
+
+class Flag(IntFlag):
+    """What is special about a sample."""
+
+    GIMBAL_LOCK = 1
+    NEAR_LOCK = 2
+    NOT_UNIT = 4
+    INVALID = 8
+    NO_ORIENTATION = 16
+
+
+UNUSABLE = int(Flag.INVALID | Flag.NO_ORIENTATION)
+
+
+class Want:
+    """Bits that choose which results are computed; flags always are.
+
+    Plain ints, because combining enum members is too slow for a batch of one.
+    """
+
+    FLAGS = 0
+    QUAT = 1
+    MATRIX = 2
+    RPY = 4
+    ALL = 7
+
+
+class Kind(Enum):
+    """What a message type or a table means by its quaternion."""
+
+    IMU = auto()
+    POSE = auto()
+    ODOMETRY = auto()
+    QUATERNION = auto()
+    TRANSFORM = auto()
+    PX4_ATTITUDE = auto()
+    PX4_ODOMETRY = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What is known of an input before any of its data."""
+
+    type_name: str
+    kind: Kind
+    field: str
+    """The dotted path of the quaternion."""
+    many: bool = False
+    """The quaternion is inside a sequence or array, so a message may give several rows."""
+    by_default: bool = True
+    """It is taken without being named in `topics`."""
+    order: str = "xyzw"
+    """The order of `Samples.quat`, unless the user says otherwise."""
+    convention: str = "enu_flu"
+
+    @property
+    def stream_per_frame_pair(self) -> bool:
+        """Whether rows of different frames are different bodies, as on `/tf`."""
+        return self.kind is Kind.TRANSFORM and self.many
+
+
+class Frames(NamedTuple):
+    """A row's frame names; empty where the message has none."""
+
+    frame_id: str = ""
+    child_frame_id: str = ""
+
+
+@dataclass(slots=True)
+class Serialized:
+    """Messages of one topic, in recorded order: message i is `data[starts[i] : starts[i] + sizes[i]]`."""
+
+    data: Array
+    """uint8. It may hold other bytes between the messages."""
+    starts: Array
+    sizes: Array
+    log_time_ns: Array
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+
+@dataclass(slots=True)
+class Samples:
+    """Decoded rows of one topic, in recorded order. The arrays may be read-only, strided views.
+
+    Columns that say nothing are None, so that the usual batch costs no NumPy call for them.
+    """
+
+    quat: Array
+    """(N, 4) floats as stored; `Source.order` says how to read them."""
+    stamp_ns: Array
+    """int64. The log time where the message has no stamp; a stamp of zero stays zero."""
+    log_time_ns: Array
+    """int64. When the message was received or recorded."""
+    frames: tuple[Frames, ...] = (Frames(),)
+    frame_code: Array | None = None
+    """Each row's index into `frames`; None where all use the first."""
+    index: Array | None = None
+    """Each row's place in its message; None unless `Source.many`."""
+    no_orientation: Array | None = None
+    """True where an IMU says that it has no orientation; None where no row does."""
+    extras: dict[str, Array] = field(default_factory=dict)
+    """Further columns that the decoder was asked for, by name."""
+    malformed: int = 0
+    """How many messages could not be decoded and gave no row."""
+
+    def __len__(self) -> int:
+        return len(self.stamp_ns)
+
+    def take(self, rows: Rows) -> Samples:
+        """The chosen rows."""
+        return Samples(
+            self.quat[rows],
+            self.stamp_ns[rows],
+            self.log_time_ns[rows],
+            self.frames,
+            _take(self.frame_code, rows),
+            _take(self.index, rows),
+            _take(self.no_orientation, rows),
+            {name: column[rows] for name, column in self.extras.items()},
+        )
+
+
+NOT_WANTED: Array = np.empty(0, np.float32)
+
+
+@dataclass(slots=True)
+class Result:
+    """What the shaders give for N rows. A result that was not wanted is `NOT_WANTED`."""
+
+    quat: Array
+    """(N, 4) float32 unit quaternions, (x, y, z, w)."""
+    matrix: Array
+    """(N, 3, 3) float32, row-major, acting on column vectors."""
+    rpy: Array
+    """(N, 3) float32 ZYX angles about X, Y and Z, in radians."""
+    flags: Array
+    """(N,) uint8 `Flag` bits."""
+
+    def take(self, rows: Rows) -> Result:
+        """The chosen rows."""
+        quat, matrix, rpy = (c if c is NOT_WANTED else c[rows] for c in (self.quat, self.matrix, self.rpy))
+        return Result(quat, matrix, rpy, self.flags[rows])
+
+
+@dataclass(slots=True)
+class Batch:
+    """Rows of one stream, after the pipeline."""
+
+    topic: str
+    pair: Frames | None
+    """Which of the topic's streams this is, where `Source.stream_per_frame_pair`."""
+    samples: Samples
+    result: Result
+    """With `unwrap`, its angles are float64."""
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+
+def _take(column: Array | None, rows: Rows) -> Array | None:
+    return None if column is None else column[rows]

@@ -1,0 +1,64 @@
+"""What every compute device does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from quat_gpu_node.columns import Array, Result
+from quat_gpu_node.settings import Settings
+
+Quaternion = tuple[float, float, float, float]
+IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How to treat a row: read it by `wxyz` and `invert`, take `pre ⊗ q ⊗ post`, then flag it."""
+
+    pre: Quaternion = IDENTITY
+    post: Quaternion = IDENTITY
+    wxyz: bool = False
+    invert: bool = False
+    snap_at_lock: bool = Settings.snap_at_lock
+    lock_threshold: float = Settings.lock_threshold
+    near_lock_deg: float = Settings.near_lock_deg
+
+
+class Device(Protocol):
+    """Arrays in, new float32 arrays out, from any thread.
+
+    Inputs are floats of any type and stride, whose shapes the caller has checked. Every quaternion is
+    normalised before use; a zero, NaN or infinite one gives NaN.
+    """
+
+    name: str
+    kind: str
+    """`gpu`, `software` or `cpu`."""
+
+    def process(
+        self,
+        quat: Array,
+        recipes: tuple[Recipe, ...],
+        want: int,
+        recipe_index: Array | None = None,
+        pre: Array | None = None,
+        post: Array | None = None,
+    ) -> Result:
+        """Take (N, 4) rows through their recipes in one dispatch.
+
+        `recipe_index` picks each row's recipe; without it all use the first. Passing the same tuple
+        again saves its upload. `pre` and `post`, (N, 4), multiply outside the recipe's own.
+        """
+
+    def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
+        """As `process`, from (N, 3, 3) matrices whose columns are normalised first."""
+
+    def rotate(self, quat: Array, vectors: Array) -> Array:
+        """Turn (N, 3) vectors by (N, 4) quaternions, or all by one of shape (1, 4)."""
+
+    def nlerp(self, a: Array, b: Array, t: Array) -> Array:
+        """Blend (N, 4) quaternions by (N,) fractions along the short arc, and normalise."""
+
+    def slerp(self, a: Array, b: Array, t: Array) -> Array:
+        """As `nlerp`, at a constant angular speed."""

@@ -1,0 +1,156 @@
+"""The settings themselves."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
+
+from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, Number, Switch, Text, Value
+
+T = TypeVar("T")
+NO_ROTATION = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that the interfaces need to know of one setting."""
+
+    name: str
+    default: Any
+    value: Value
+    help: str
+    per_topic: bool = True
+    """It can be set for one topic."""
+    describes_sensor: bool = False
+    """It never falls on a topic that was merely discovered."""
+    node: bool = True
+    offline: bool = True
+    changes_live: bool = True
+    """`ros2 param set` may change it."""
+
+
+def _setting(default: T, value: Value, help: str, **traits: bool) -> T:
+    return dataclasses.field(default=default, metadata={"value": value, "help": help, **traits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked values of every setting. Build one with `from_keywords` or `from_parameters`."""
+
+    topics: tuple[str, ...] = _setting(
+        (),
+        Names(),
+        "The inputs. Empty takes every topic whose messages hold one orientation.",
+        per_topic=False,
+        changes_live=False,
+    )
+    field: str = _setting(
+        "",
+        Text(),
+        "The dotted path of the quaternion, where a type has several or holds it in a plain array.",
+        describes_sensor=True,
+        changes_live=False,
+    )
+    order: str = _setting(
+        "auto",
+        Choice(("auto", "xyzw", "wxyz")),
+        "The order of the four stored numbers. auto is what the message type or file format says.",
+        describes_sensor=True,
+    )
+    invert: bool = _setting(
+        False,
+        Switch(),
+        "The input is the inverse rotation: the world as seen by the sensor.",
+        describes_sensor=True,
+    )
+    convention: str = _setting(
+        "auto",
+        Choice(("auto", "enu_flu", "ned_frd")),
+        "The input's axes. auto is ned_frd for PX4, else enu_flu. The output is always enu_flu.",
+        describes_sensor=True,
+    )
+    mount_rpy_deg: tuple[float, float, float] = _setting(
+        NO_ROTATION,
+        Angles(),
+        "The sensor's orientation in the robot's frame, which is taken out of the result.",
+        describes_sensor=True,
+    )
+    world_rpy_deg: tuple[float, float, float] = _setting(
+        NO_ROTATION, Angles(), "The orientation of the input's world frame in the output's world frame."
+    )
+    degrees: bool = _setting(
+        False,
+        Switch(),
+        "Give the angles of tables in degrees. A topic never changes its unit.",
+        per_topic=False,
+        node=False,
+    )
+    naming: str = _setting(
+        "ros",
+        Choice(("ros", "graphics")),
+        "Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).",
+        per_topic=False,
+    )
+    snap_at_lock: bool = _setting(
+        False,
+        Switch(),
+        "In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.",
+    )
+    lock_threshold: float = _setting(
+        0.99999, Number(0.5, 1.0), "Gimbal lock is flagged where the sine of the middle angle is past this."
+    )
+    near_lock_deg: float = _setting(
+        80.0, Number(0.0, 90.0), "Nearness to lock is flagged where the middle angle is past this."
+    )
+    device: str = _setting(
+        "auto",
+        DeviceChoice(),
+        "Where to compute. auto takes a GPU, else Mesa's llvmpipe (software), else SciPy (cpu).",
+        per_topic=False,
+        changes_live=False,
+    )
+    reliability: str = _setting(
+        "auto",
+        Choice(("auto", "reliable", "best_effort")),
+        "How to subscribe. auto is reliable while all of a topic's publishers are, else best effort.",
+        offline=False,
+    )
+    batch_window: float = _setting(
+        0.0,
+        Number(0.0, 1.0),
+        "Seconds that a sample may wait for others, to save CPU. 0 takes what has arrived.",
+        per_topic=False,
+        offline=False,
+    )
+    per_topic: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+
+    def for_topic(self, topic: str) -> Settings:
+        """These settings with the topic's own laid over them."""
+        return replace(self, per_topic={}, **self.per_topic.get(topic, {}))
+
+    def with_full_names(self, resolve: Callable[[str], str]) -> Settings:
+        """These settings with every topic name passed through `resolve`."""
+        per_topic: dict[str, dict[str, Any]] = {}
+        for topic, own in self.per_topic.items():
+            per_topic.setdefault(resolve(topic), {}).update(own)
+        return replace(self, topics=tuple(dict.fromkeys(map(resolve, self.topics))), per_topic=per_topic)
+
+    def require_named_sensors(self) -> None:
+        """Refuse a description of one sensor that would fall on every discovered topic."""
+        for declaration in DECLARATIONS.values():
+            is_set = getattr(self, declaration.name) != declaration.default
+            if declaration.describes_sensor and is_set and not self.topics:
+                raise SettingsError(
+                    f"{declaration.name} describes one sensor, so it needs topics to say which "
+                    "(or set it under per_topic)"
+                )
+
+
+DECLARATIONS = {
+    item.name: Declaration(item.name, item.default, **item.metadata)
+    for item in fields(Settings)
+    if item.metadata
+}

@@ -1,0 +1,97 @@
+"""The kinds of value that a setting can take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Protocol
+
+
+class Value(Protocol):
+    """A kind of value."""
+
+    @property
+    def expected(self) -> str:
+        """What is allowed, in words that follow "must be"."""
+
+    def parse(self, value: object) -> object | None:
+        """The value in its stored form, or None if it is not allowed."""
+
+
+class Switch:
+    expected = "true or false"
+
+    def parse(self, value: object) -> bool | None:
+        return value if isinstance(value, bool) else None
+
+
+class Text:
+    expected = "text"
+
+    def parse(self, value: object) -> str | None:
+        return value.strip() if isinstance(value, str) else None
+
+
+class Names:
+    expected = "a list of names"
+
+    def parse(self, value: object) -> tuple[str, ...] | None:
+        items = [value] if isinstance(value, str) else list(value) if isinstance(value, Iterable) else [None]
+        if not all(isinstance(item, str) for item in items):
+            return None
+        # ROS cannot type an empty list, so [""] stands for one.
+        return tuple(dict.fromkeys(name for item in items if (name := str(item).strip())))
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[str, ...]
+
+    @property
+    def expected(self) -> str:
+        return f"{', '.join(self.options[:-1])} or {self.options[-1]}"
+
+    def parse(self, value: object) -> str | None:
+        return value if isinstance(value, str) and value in self.options else None
+
+
+class DeviceChoice:
+    expected = "auto, gpu, software, cpu or an EGL device index"
+
+    def parse(self, value: object) -> str | None:
+        if isinstance(value, bool) or not isinstance(value, str | Integral):
+            return None
+        text = str(value)
+        return text if text in ("auto", "gpu", "software", "cpu") or text.isdecimal() else None
+
+
+@dataclass(frozen=True)
+class Number:
+    low: float
+    high: float
+
+    @property
+    def expected(self) -> str:
+        return f"a number from {self.low:g} to {self.high:g}"
+
+    def parse(self, value: object) -> float | None:
+        number = _finite(value)
+        return number if number is not None and self.low <= number <= self.high else None
+
+
+class Angles:
+    expected = "three angles in degrees, such as [0.0, 0.0, 90.0]"
+
+    def parse(self, value: object) -> tuple[float | None, ...] | None:
+        angles = tuple(map(_finite, value)) if isinstance(value, Iterable) else ()
+        return angles if len(angles) == 3 and None not in angles else None
+
+
+def _finite(value: object) -> float | None:
+    return (
+        float(value)
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+        else None
+    )
