@@ -110,6 +110,7 @@ class Samples:
     log_time_ns: Array
     """int64. When the message was received or recorded."""
     frames: tuple[Frames, ...] = (Frames(),)
+    """Distinct, and never empty."""
     frame_code: Array | None = None
     """Each row's index into `frames`; None where all use the first."""
     index: Array | None = None
@@ -137,6 +138,15 @@ class Samples:
             {name: column[rows] for name, column in self.extras.items()},
         )
 
+    def rows_by_frames(self) -> list[tuple[Frames, Rows]]:
+        """Which rows carry each of the frame names, in recorded order."""
+        if self.frame_code is None:
+            return [(self.frames[0], slice(None))]
+        order = np.argsort(self.frame_code, kind="stable")
+        ends = np.cumsum(np.bincount(self.frame_code, minlength=len(self.frames)))
+        groups = zip(self.frames, np.split(order, ends[:-1]), strict=True)
+        return [(frames, rows) for frames, rows in groups if len(rows)]
+
 
 NOT_WANTED: Array = np.empty(0, np.float32)
 
@@ -162,17 +172,25 @@ class Result:
 
 @dataclass(slots=True)
 class Batch:
-    """Rows of one stream, after the pipeline."""
+    """Rows of one topic after the pipeline, in recorded order."""
 
     topic: str
-    pair: Frames | None
-    """Which of the topic's streams this is, where `Source.stream_per_frame_pair`."""
     samples: Samples
     result: Result
     """With `unwrap`, its angles are float64."""
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def take(self, rows: Rows) -> Batch:
+        """The chosen rows."""
+        return Batch(self.topic, self.samples.take(rows), self.result.take(rows))
+
+    def streams(self, source: Source) -> list[tuple[Frames | None, Batch]]:
+        """The rows of each frame pair where those are different bodies; else all, under None."""
+        if not source.stream_per_frame_pair:
+            return [(None, self)]
+        return [(frames, self.take(rows)) for frames, rows in self.samples.rows_by_frames()]
 
 
 def _take(column: Array | None, rows: Rows) -> Array | None:
