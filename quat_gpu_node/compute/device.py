@@ -35,6 +35,8 @@ class Device(Protocol):
     name: str
     kind: str
     """`gpu`, `software` or `cpu`."""
+    notes: list[str]
+    """Why better devices were passed over or dropped."""
 
     def process(
         self,

@@ -1,0 +1,122 @@
+"""The device of last resort: SciPy does the maths, and only the flag and lock rules are repeated."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+from scipy.spatial.transform import Rotation
+
+from quat_gpu_node.columns import NOT_WANTED, Array, Flag, Result, Want
+from quat_gpu_node.compute import rules
+from quat_gpu_node.compute.device import IDENTITY, Recipe
+
+_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
+_ANGLE_LIMITS = np.array([rules.MAX_OUTER_ANGLE, rules.MAX_MIDDLE_ANGLE, rules.MAX_OUTER_ANGLE])
+
+
+class ScipyDevice:
+    """A `Device` that needs no OpenGL."""
+
+    def __init__(self) -> None:
+        self.name = f"SciPy {scipy.__version__}"
+        self.kind = "cpu"
+        self.notes: list[str] = []
+
+    def process(
+        self,
+        quat: Array,
+        recipes: tuple[Recipe, ...],
+        want: int,
+        recipe_index: Array | None = None,
+        pre: Array | None = None,
+        post: Array | None = None,
+    ) -> Result:
+        if not len(quat):
+            return self.process(np.array([IDENTITY]), recipes, want).take(slice(0))
+        chosen = np.zeros(1, int) if recipe_index is None else recipe_index
+
+        def column(name: str) -> Array:
+            return np.array([getattr(recipe, name) for recipe in recipes])[chosen]
+
+        q, norm = rules.unit(quat)
+        q = np.where(column("wxyz")[:, None], np.roll(q, -1, axis=1), q)
+        q = np.where(column("invert")[:, None], q * _CONJUGATE, q)
+        rotation, valid = _rotations(q)
+        for factor, on_left in ((column("pre"), True), (column("post"), False), (pre, True), (post, False)):
+            if factor is not None and (factor != IDENTITY).any():
+                other, other_valid = _rotations(factor)
+                rotation, valid = other * rotation if on_left else rotation * other, valid & other_valid
+
+        lock_angle, near_lock_angle = np.array([rules.lock_angles(recipe) for recipe in recipes])[chosen].T
+        matrix = rotation.as_matrix()
+        middle = np.arctan2(-matrix[:, 2, 0], np.hypot(matrix[:, 0, 0], matrix[:, 1, 0]))
+        locked = np.abs(middle) > lock_angle
+        flags = (
+            locked * int(Flag.GIMBAL_LOCK)
+            + (np.abs(middle) > near_lock_angle) * int(Flag.NEAR_LOCK)
+            + (np.abs(norm - 1) > rules.UNIT_TOLERANCE) * int(Flag.NOT_UNIT)
+        )
+        snap = (np.abs(middle) > np.pi / 2 - rules.POLE_ROUNDING) | (locked & column("snap_at_lock"))
+        return Result(
+            _finished(rotation.as_quat(), valid) if want & Want.QUAT else NOT_WANTED,
+            _finished(matrix, valid) if want & Want.MATRIX else NOT_WANTED,
+            _finished(_angles(rotation, matrix, middle, snap), valid) if want & Want.RPY else NOT_WANTED,
+            np.where(valid, flags, int(Flag.INVALID)).astype(np.uint8),
+        )
+
+    def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
+        columns, _ = rules.unit(matrix, axis=1)
+        skew = np.abs(columns.transpose(0, 2, 1) @ columns - np.eye(3)).max(axis=(1, 2))
+        valid = (skew <= rules.SKEW_TOLERANCE) & (np.linalg.det(columns) > 0)
+        quat = np.zeros((len(matrix), 4))
+        if valid.any():
+            quat[valid] = Rotation.from_matrix(columns[valid]).as_quat()
+        quat[quat[:, 3] < 0] *= -1
+        return self.process(np.roll(quat, 1, axis=1) if recipe.wxyz else quat, (recipe,), want)
+
+    def rotate(self, quat: Array, vectors: Array) -> Array:
+        if not len(vectors):
+            return np.empty((0, 3), np.float32)
+        rotation, valid = _rotations(np.broadcast_to(quat, (len(vectors), 4)))
+        with np.errstate(all="ignore"):
+            return _finished(rotation.apply(vectors.astype(np.float64)), valid)
+
+    def nlerp(self, a: Array, b: Array, t: Array) -> Array:
+        (start, _), (end, _) = rules.unit(a), rules.unit(b)
+        end[(start * end).sum(axis=1) < 0] *= -1
+        with np.errstate(all="ignore"):
+            blend, _ = rules.unit(start + t.astype(np.float32)[:, None] * (end - start))
+        return _finished(blend, start.any(axis=1) & end.any(axis=1) & blend.any(axis=1))
+
+    def slerp(self, a: Array, b: Array, t: Array) -> Array:
+        if not len(t):
+            return np.empty((0, 4), np.float32)
+        (start, start_valid), (end, end_valid) = _rotations(a), _rotations(b)
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(t.astype(np.float32))
+        turn = (start.inv() * end).as_rotvec() * np.where(finite, t, 0).astype(np.float64)[:, None]
+        return _finished((start * Rotation.from_rotvec(turn)).as_quat(), start_valid & end_valid & finite)
+
+
+def _rotations(quat: Array) -> tuple[Rotation, Array]:
+    """SciPy refuses invalid rows, so the identity stands in for them."""
+    units, _ = rules.unit(quat)
+    valid = units.any(axis=1)
+    units[~valid] = IDENTITY
+    return Rotation.from_quat(units), valid
+
+
+def _angles(rotation: Rotation, matrix: Array, middle: Array, snap: Array) -> Array:
+    # SciPy warns of rows at a pole, so it never sees one.
+    rpy: Array = Rotation.from_quat(np.where(snap[:, None], IDENTITY, rotation.as_quat())).as_euler("xyz")
+    rpy[snap, 0] = np.arctan2(-matrix[snap, 1, 2], matrix[snap, 1, 1])
+    rpy[:, 1] = middle
+    return rpy.clip(-_ANGLE_LIMITS, _ANGLE_LIMITS)
+
+
+def _finished(values: Array, valid: Array) -> Array:
+    with np.errstate(all="ignore"):
+        result = values.astype(np.float32, order="C")
+    result += 0.0  # Turns -0.0 into 0.0.
+    result[~valid] = np.nan
+    return result
