@@ -1,0 +1,78 @@
+"""The package, for colcon and for pip. Its name, version and maintainer come from package.xml."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+MANIFEST = ElementTree.parse("package.xml")
+NAME = MANIFEST.findtext("name")
+
+# pip upgrades NumPy to suit the newest SciPy, and the newest pyarrow needs NumPy 2 without saying so. ROS
+# breaks if its NumPy 1 is replaced, so the Pythons that can have one get releases that suit NumPy 1 and 2.
+# No SciPy suits both Humble's NumPy 1.21 and NumPy 2, so on Humble's very Python it is left to rosdep.
+HUMBLE_PYTHON = "sys_platform == 'linux' and python_full_version <= '3.10.12'"
+OTHER_PYTHON = "(sys_platform != 'linux' or python_full_version > '3.10.12')"
+REQUIREMENTS = [
+    "backports.zstd; python_version < '3.14'",
+    "lz4",
+    "mcap",
+    "moderngl>=5.8",
+    "numpy>=1.21",
+    "pyarrow>=18,<26; python_version < '3.13'",
+    "pyarrow>=18; python_version >= '3.13'",
+    "PyYAML",
+    "rosbags>=0.11",
+    f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
+    "scipy; python_version >= '3.13'",
+    "tqdm",
+    "transforms3d>=0.4.2",
+]
+EXTRAS = {
+    "all": [f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
+    "test": [
+        "hypothesis",
+        "mypy~=2.5.0",
+        "pytest",
+        "pytest-timeout",
+        "ruff~=0.17.8",
+        "scipy",
+        "types-PyYAML",
+    ],
+    "bench": ["scipy"],
+}
+
+
+def shared(folder, pattern):
+    return f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob(pattern)))
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    maintainer=MANIFEST.findtext("maintainer"),
+    maintainer_email=MANIFEST.find("maintainer").get("email"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    # As a subpackage, shaders/ would not survive `colcon build --symlink-install`.
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}_shaders"],
+    package_dir={f"{NAME}_shaders": "shaders"},
+    package_data={NAME: ["py.typed"], f"{NAME}_shaders": ["*.comp", "*.glsl"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        shared("config", "*.yaml"),
+        shared("launch", "*.launch.py"),
+    ],
+    install_requires=REQUIREMENTS,
+    extras_require=EXTRAS,
+    entry_points={
+        "console_scripts": [
+            "quat-gpu = quat_gpu_node.cli:main",
+            "quat_gpu_node = quat_gpu_node.ros.main:main",
+            "simulated_imu = quat_gpu_node.ros.simulator:main",
+        ]
+    },
+    zip_safe=False,
+)
