@@ -1,0 +1,39 @@
+"""Whether a last line without a line end is whole, as editors leave it, or was cut by a loss of power."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.recordings.tables.cells import Parser
+from quat_gpu_node.recordings.tables.layout import split_lines
+from quat_gpu_node.recordings.tables.text import Block
+
+_ROWS_COMPARED = 10
+
+
+def is_cut(last: Block, before: str, parser: Parser) -> bool:
+    """It is cut if cells are missing, or if its last value is shorter than those above and out of line."""
+    layout, end = parser.layout, parser.layout.width - 1
+    above = "\n".join(before.rsplit("\n", _ROWS_COMPARED + 1)[-_ROWS_COMPARED - 1 :])
+    try:
+        rows = [cells for _, cells in split_lines(above.split("\n"), layout.separator) if len(cells) > end]
+        row = next((cells for _, cells in split_lines([last.text], layout.separator)), None)
+        if row is None:
+            return False
+        if len(row) <= end:
+            return True
+        if len(row) > layout.width or not rows or any(_digits(row[end]) >= _digits(r[end]) for r in rows):
+            return False
+        cells = parser.parse(Block(above + last.text + "\n", 1, 1.0))
+    except InputError:
+        return True
+    if end in parser.numbers:
+        error = abs(np.hypot.reduce(cells.numbers, axis=1) - 1)
+        return not error[-1] <= 2 * np.nan_to_num(error[:-1]).max(initial=0) + 1e-6
+    went_back = (part.column == end and time[-1] <= time[-2:][0] for part, time in cells.times.items())
+    return any(went_back) or (end in parser.texts and rows[-1][end].startswith(row[end]))
+
+
+def _digits(cell: str) -> int:
+    return len(cell.lstrip("-"))
