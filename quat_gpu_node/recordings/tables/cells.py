@@ -76,7 +76,7 @@ class Parser:
             pyarrow.csv.ReadOptions(
                 autogenerate_column_names=True, use_threads=False, block_size=len(data) + 1
             ),
-            pyarrow.csv.ParseOptions(separator),
+            pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(
                 column_types=types | dict.fromkeys(spare, pa.null()),
                 include_columns=[*types, *spare],

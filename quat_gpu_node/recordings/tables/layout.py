@@ -114,7 +114,7 @@ def find_layout(text: str) -> Layout:
     return Layout(separator, names[:width], width, line + 1, head)
 
 
-def _separator(lines: Sequence[str]) -> str:
+def _separator(lines: list[str]) -> str:
     """Show the sniffer the line with most numbers, since titles and comments would mislead it."""
     content = [line for line in lines[:100] + lines[-10:] if not COMMENT.match(line)]
     line = max(content, key=lambda line: (_numbers_in(_BETWEEN_CELLS.split(line)), len(line)), default="")
