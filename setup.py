@@ -27,16 +27,19 @@ REQUIREMENTS = [
     "scipy; python_version >= '3.13'",
     "tqdm",
     "transforms3d>=0.4.2",
+    "webencodings",
 ]
 EXTRAS = {
     "all": [f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
     "test": [
+        "build",
         "hypothesis",
         "mypy~=2.5.0",
         "pytest",
         "pytest-timeout",
         "ruff~=0.17.8",
         "scipy",
+        "setuptools>=70.1",
         "types-PyYAML",
     ],
     "bench": ["scipy"],

@@ -1,0 +1,51 @@
+# Every setting of the node, at its default. Copy this file, edit it, and pass it on:
+#   ros2 launch quat_gpu_node quat_gpu_node.launch.py params_file:=my_robot.yaml
+#
+# /** matches the node under any name and namespace.
+/**:
+  ros__parameters:
+    # The inputs, such as [/imu/data, /odom]. ROS cannot read an empty list, so [""] stands for one:
+    # the node then takes every topic in its namespace whose messages hold one orientation.
+    topics: [""]
+
+    # --- The sensor. To change these, name it in topics, or set them under per_topic. ---
+
+    # The dotted path of the quaternion, where a type has several or holds it in a plain array.
+    field: ""
+    # The order of the four stored numbers: xyzw, wxyz, or auto for what the message type says.
+    order: auto
+    # The input is the inverse rotation: the world as seen by the sensor.
+    invert: false
+    # The input's axes: enu_flu, ned_frd, or auto (ned_frd for PX4). The output is always enu_flu.
+    convention: auto
+    # The sensor's roll, pitch and yaw in the robot's frame, which are taken out of the result.
+    # Give every angle a decimal point: ROS refuses a mixed list such as [0, 0, 90.5].
+    mount_rpy_deg: [0.0, 0.0, 0.0]
+
+    # --- The result ---
+
+    # The roll, pitch and yaw of the input's world frame in the output's world frame.
+    world_rpy_deg: [0.0, 0.0, 0.0]
+    # Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).
+    naming: ros
+    # In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.
+    snap_at_lock: false
+    # Gimbal lock is flagged where the sine of the middle angle is past this.
+    lock_threshold: 0.99999
+    # Nearness to lock is flagged where the middle angle is past this.
+    near_lock_deg: 80.0
+
+    # --- The node ---
+
+    # auto, gpu, software (Mesa's llvmpipe), cpu (SciPy), or an EGL device index.
+    device: auto
+    # reliable, best_effort, or auto: reliable while all of a topic's publishers are.
+    reliability: auto
+    # Seconds that a sample may wait for others, to save CPU. 0 takes what has arrived.
+    batch_window: 0.0
+
+    # One topic's own settings: any of the above but topics, naming, device and batch_window.
+    # per_topic:
+    #   /imu/data:
+    #     order: wxyz
+    #     mount_rpy_deg: [180.0, 0.0, 0.0]

@@ -1,0 +1,87 @@
+"""Starts the node. Each setting is an argument: list them with `--show-args`."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.settings import DECLARATIONS, from_keywords, from_parameters
+
+NODE_SETTINGS = [declaration for declaration in DECLARATIONS.values() if declaration.node]
+# An argument left at this is not passed on, so the parameter file's value holds.
+NOT_GIVEN = ""
+SWITCH = {"true": True, "false": False}
+
+
+def generate_launch_description():
+    def argument(name, description, default=NOT_GIVEN):
+        return DeclareLaunchArgument(name, default_value=default, description=description)
+
+    return LaunchDescription(
+        [
+            *(argument(setting.name, describe(setting)) for setting in NODE_SETTINGS),
+            argument("params_file", "A parameter file. Arguments that are given override it."),
+            argument("namespace", "The node's namespace, inside which it looks for topics."),
+            argument("name", "The node's name, under which it publishes.", "quat_gpu_node"),
+            argument("use_sim_time", "Take the time from /clock: true or false."),
+            OpaqueFunction(function=start_node),
+        ]
+    )
+
+
+def describe(setting):
+    default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
+    return f"{setting.help} Takes {setting.value.expected}. Unless set here or in params_file: {default!r}"
+
+
+def start_node(context):
+    given = {name: text for name, text in context.launch_configurations.items() if text != NOT_GIVEN}
+    values = {s.name: read(given[s.name], s.default) for s in NODE_SETTINGS if s.name in given}
+    # Included in another launch file, this one also sees that file's arguments, which are no misspellings.
+    if any(Path(word).name == Path(__file__).name for word in sys.argv):
+        from_parameters({name: text for name, text in given.items() if name not in DECLARATIONS})
+    settings = from_keywords(values)
+    overrides = {name: as_parameter(getattr(settings, name)) for name in values}
+
+    if text := given.get("use_sim_time"):
+        if text.lower() not in SWITCH:
+            raise SettingsError(f"use_sim_time must be true or false, not {text!r}")
+        overrides["use_sim_time"] = SWITCH[text.lower()]
+    files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
+    # launch_ros would start the node without the file.
+    if not all(file.is_file() for file in files):
+        raise SettingsError(f"params_file {given['params_file']!r} is not a file")
+
+    return [
+        Node(
+            package="quat_gpu_node",
+            executable="quat_gpu_node",
+            name=given["name"],
+            namespace=given.get("namespace", ""),
+            parameters=[*files, overrides] if overrides else files,
+            output="screen",
+        )
+    ]
+
+
+def read(text, default):
+    """An argument's text as a value like `default`. What does not fit stays text, and is refused later."""
+    if isinstance(default, tuple):
+        items = [item.strip(" '\"") for item in text.strip("[] ").split(",")]
+        return [read(item, default[0] if default else "") for item in items]
+    if isinstance(default, bool):
+        return SWITCH.get(text.lower(), text)
+    if isinstance(default, float):
+        with suppress(ValueError):
+            return float(text)
+    return text
+
+
+def as_parameter(value):
+    # ROS cannot type an empty list, so [""] stands for one.
+    return ParameterValue(list(value) or [""] if isinstance(value, tuple) else value)
