@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntFlag, auto
 from typing import Any, NamedTuple, TypeAlias
@@ -10,8 +11,11 @@ import numpy as np
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 Rows: TypeAlias = "Array | slice"
+ALL_ROWS = slice(None)
 
 NS_PER_SECOND = 1_000_000_000
+JUMP_BACK_NS = NS_PER_SECOND // 10
+"""A step back in time past this is a new start, as when a bag loops. A smaller one is jitter."""
 
 
 class Flag(IntFlag):
@@ -25,6 +29,8 @@ class Flag(IntFlag):
 
 
 UNUSABLE = int(Flag.INVALID | Flag.NO_ORIENTATION)
+_UNUSABLE_BYTES = bytes(flags for flags in range(256) if flags & UNUSABLE)
+_LOCK_BIT_OF_BYTE = bytes(flags & Flag.GIMBAL_LOCK.value for flags in range(256))
 
 
 class Want:
@@ -138,10 +144,49 @@ class Samples:
             {name: column[rows] for name, column in self.extras.items()},
         )
 
+    @property
+    def time_ns(self) -> Array:
+        """The stamp, or the log time where a driver left the stamp at zero."""
+        return np.where(self.stamp_ns, self.stamp_ns, self.log_time_ns)
+
+    @staticmethod
+    def join(parts: Sequence[Samples]) -> Samples:
+        """One topic's parts, end to end, with the extras that all of them have."""
+        if len(parts) == 1:
+            return parts[0]
+        frames = tuple(dict.fromkeys(pair for part in parts for pair in part.frames))
+        code_of = {pair: code for code, pair in enumerate(frames)}
+        shared = [name for name in parts[0].extras if all(name in part.extras for part in parts)]
+
+        def filled(column: Callable[[Samples], Array | None], dtype: type) -> Array | None:
+            found = [(column(part), len(part)) for part in parts]
+            if all(values is None for values, _ in found):
+                return None
+            return np.concatenate([np.zeros(n, dtype) if values is None else values for values, n in found])
+
+        def codes(part: Samples) -> Array:
+            table = np.array([code_of[pair] for pair in part.frames], np.int32)
+            return table[:1].repeat(len(part)) if part.frame_code is None else table[part.frame_code]
+
+        return Samples(
+            np.concatenate([part.quat for part in parts]),
+            np.concatenate([part.stamp_ns for part in parts]),
+            np.concatenate([part.log_time_ns for part in parts]),
+            frames,
+            filled(codes, np.int32) if len(frames) > 1 else None,
+            filled(lambda part: part.index, np.int32),
+            filled(lambda part: part.no_orientation, bool),
+            {name: np.concatenate([part.extras[name] for part in parts]) for name in shared},
+            sum(part.malformed for part in parts),
+        )
+
+    def frames_of(self, row: int) -> Frames:
+        return self.frames[0 if self.frame_code is None else int(self.frame_code[row])]
+
     def rows_by_frames(self) -> list[tuple[Frames, Rows]]:
         """Which rows carry each of the frame names, in recorded order."""
         if self.frame_code is None:
-            return [(self.frames[0], slice(None))]
+            return [(self.frames[0], ALL_ROWS)]
         order = np.argsort(self.frame_code, kind="stable")
         ends = np.cumsum(np.bincount(self.frame_code, minlength=len(self.frames)))
         groups = zip(self.frames, np.split(order, ends[:-1]), strict=True)
@@ -178,13 +223,28 @@ class Batch:
     samples: Samples
     result: Result
     """With `unwrap`, its angles are float64."""
+    corrected: bool = False
+    """These rows are for the `corrected` output alone: `samples.extras` is the rest of each message."""
+    lock_marks: bytes = field(init=False)
+    """A byte for each usable row: 1 in gimbal lock, else 0. Bytes are quicker than NumPy for one row."""
+
+    def __post_init__(self) -> None:
+        self.lock_marks = self.result.flags.tobytes().translate(_LOCK_BIT_OF_BYTE, _UNUSABLE_BYTES)
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return len(self.result.flags)
+
+    def usable_rows(self) -> Rows:
+        """Which rows have a valid orientation."""
+        if len(self.lock_marks) == len(self.result.flags):
+            return ALL_ROWS
+        return np.flatnonzero(self.result.flags & UNUSABLE == 0)
 
     def take(self, rows: Rows) -> Batch:
         """The chosen rows."""
-        return Batch(self.topic, self.samples.take(rows), self.result.take(rows))
+        if rows is ALL_ROWS:
+            return self
+        return Batch(self.topic, self.samples.take(rows), self.result.take(rows), self.corrected)
 
     def streams(self, source: Source) -> list[tuple[Frames | None, Batch]]:
         """The rows of each frame pair where those are different bodies; else all, under None."""

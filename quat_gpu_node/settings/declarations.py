@@ -12,6 +12,7 @@ from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, N
 
 T = TypeVar("T")
 NO_ROTATION = (0.0, 0.0, 0.0)
+_REACH_A_YARDSTICK = ("zero", "reliability", "naming", "snap_at_lock", "lock_threshold", "near_lock_deg")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,28 @@ class Settings:
     world_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION, Angles(), "The orientation of the input's world frame in the output's world frame."
     )
+    target_frame: str = _setting(
+        "", Text(), "Take the mount from /tf_static, so that the result is this frame's orientation."
+    )
+    source_frame: str = _setting(
+        "", Text(), "The sensor's frame, where its messages leave that empty or wrong.", describes_sensor=True
+    )
+    output_frame: str = _setting("", Text(), "The name of the rotated body frame. Empty takes target_frame.")
+    output_world_frame: str = _setting(
+        "", Text(), "The name of the rotated world frame. Empty takes the input's."
+    )
+    zero: str = _setting(
+        "none",
+        Choice(("none", "heading", "attitude")),
+        "Take the heading, or the whole attitude, of the first valid sample as zero.",
+    )
+    relative_to: str = _setting(
+        "", Text(), "Another topic. The result is the rotation from its orientation to this one's."
+    )
+    max_gap: float = _setting(
+        0.5, Number(0.0, 3600.0), "The relative_to topic is never interpolated across more seconds than this."
+    )
+    unwrap: bool = _setting(False, Switch(), "Let the angles about X and Z count whole turns.")
     degrees: bool = _setting(
         False,
         Switch(),
@@ -128,15 +151,45 @@ class Settings:
     per_topic: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
     def for_topic(self, topic: str) -> Settings:
-        """These settings with the topic's own laid over them."""
-        return replace(self, per_topic={}, **self.per_topic.get(topic, {}))
+        """The settings that hold for one topic: the shared ones that reach it, under its own."""
+        shared = self
+        if topic not in self.topics and topic == self.relative_to:
+            # What turns the inputs must not turn the yardstick that they are measured by.
+            shared = Settings(**{name: getattr(self, name) for name in _REACH_A_YARDSTICK})
+        elif topic not in self.topics and self.topics:
+            shared = replace(self, **{d.name: d.default for d in DECLARATIONS.values() if d.describes_sensor})
+        if topic == self.relative_to:
+            shared = replace(shared, relative_to="")
+        return replace(shared, per_topic={}, **self.per_topic.get(topic, {}))
+
+    def yardsticks(self) -> set[str]:
+        """The topics that some input is `relative_to`."""
+        return {self.relative_to, *(own.get("relative_to", "") for own in self.per_topic.values())} - {""}
 
     def with_full_names(self, resolve: Callable[[str], str]) -> Settings:
         """These settings with every topic name passed through `resolve`."""
         per_topic: dict[str, dict[str, Any]] = {}
         for topic, own in self.per_topic.items():
-            per_topic.setdefault(resolve(topic), {}).update(own)
-        return replace(self, topics=tuple(dict.fromkeys(map(resolve, self.topics))), per_topic=per_topic)
+            other = {"relative_to": resolve(own["relative_to"])} if own.get("relative_to") else {}
+            per_topic.setdefault(resolve(topic), {}).update(own, **other)
+        return replace(
+            self,
+            topics=tuple(dict.fromkeys(map(resolve, self.topics))),
+            relative_to=self.relative_to and resolve(self.relative_to),
+            per_topic=per_topic,
+        ).without_contradictions()
+
+    def without_contradictions(self) -> Settings:
+        """These settings, or an error that says why two of them cannot both hold."""
+        for topic in (*self.per_topic, *(self.topics or ("",))):
+            own, where = self.for_topic(topic) if topic else self, f" for {topic}" if topic else ""
+            if own.target_frame and own.mount_rpy_deg != NO_ROTATION:
+                raise SettingsError(
+                    f"mount_rpy_deg and target_frame both give the mount{where}; set only one"
+                )
+            if topic and (own.relative_to == topic or self.topics == (topic,) == (self.relative_to,)):
+                raise SettingsError(f"{topic} cannot be relative_to itself")
+        return self
 
     def require_named_sensors(self) -> None:
         """Refuse a description of one sensor that would fall on every discovered topic."""

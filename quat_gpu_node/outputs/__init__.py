@@ -1,0 +1,1 @@
+"""The output topics and table columns: their names and encoding."""

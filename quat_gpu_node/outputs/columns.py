@@ -1,0 +1,44 @@
+"""The numeric columns that tables and the `batch` topic share."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Batch, Flag
+
+QUATERNION_NAMES = ("qx", "qy", "qz", "qw")
+ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
+"""By `naming`: the labels of the angles about X, Y and Z."""
+MATRIX_NAMES = tuple(f"r{row}{column}" for row in range(3) for column in range(3))
+_DEGREES_PER_RADIAN = np.array([180 / math.pi])
+_LOCK_BIT = np.uint8(Flag.GIMBAL_LOCK)
+
+
+def to_degrees(angles: Array) -> Array:
+    """float64. Multiplying in float32 could round an angle past 180."""
+    degrees: Array = angles * _DEGREES_PER_RADIAN
+    return degrees
+
+
+def result_columns(
+    batch: Batch, *, naming: str, degrees: bool = False, matrix: bool = False, angle: bool = False
+) -> dict[str, Array]:
+    """The columns from `qx` on. `angle` adds the total angle of `relative_to`, NaN for other topics."""
+    result = batch.result
+
+    def in_unit(radians: Array) -> Array:
+        return to_degrees(radians).astype(radians.dtype, copy=False) if degrees else radians
+
+    unit = "_deg" if degrees else ""
+    columns = dict(zip(QUATERNION_NAMES, result.quat.T, strict=True))
+    columns.update(zip((name + unit for name in ANGLE_NAMES[naming]), in_unit(result.rpy).T, strict=True))
+    if angle:
+        total = batch.samples.extras.get("angle")
+        columns["angle" + unit] = np.full(len(batch), np.nan, np.float32) if total is None else in_unit(total)
+    columns["gimbal_lock"] = (result.flags & _LOCK_BIT).view(bool)
+    columns["flags"] = result.flags
+    if matrix:
+        columns.update(zip(MATRIX_NAMES, result.matrix.reshape(-1, 9).T, strict=True))
+    return columns

@@ -1,0 +1,81 @@
+"""The rotations between frames that `/tf_static` has told of."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right, insort
+from typing import NamedTuple
+
+from quat_gpu_node.columns import Samples
+from quat_gpu_node.compute.device import IDENTITY, Quaternion
+from quat_gpu_node.pipeline.rotations import inverse, product
+
+STATIC_TRANSFORMS = "/tf_static"
+
+
+class _Link(NamedTuple):
+    since_ns: int
+    parent: str
+    parent_from_child: Quaternion
+
+
+def plain_name(frame: str) -> str:
+    """ROS 1 frames may start with a slash, which tf2 ignores."""
+    return frame.lstrip("/")
+
+
+class FrameTree:
+    """A frame's first transform holds from the start of time; a changed one, from when it was logged."""
+
+    def __init__(self) -> None:
+        self._links: dict[str, list[_Link]] = {}
+        self.changes_ns: list[int] = []
+        """When a known transform changed, in order."""
+
+    def learn(self, transforms: Samples) -> None:
+        """Take in the decoded rows of `/tf_static`."""
+        for (parent, child), rows in transforms.rows_by_frames():
+            times, quats = transforms.log_time_ns[rows].tolist(), transforms.quat[rows].tolist()
+            for since_ns, (x, y, z, w) in zip(times, quats, strict=True):
+                if 0 < math.hypot(x, y, z, w) < math.inf:
+                    self._add(plain_name(child), _Link(since_ns, plain_name(parent), product((x, y, z, w))))
+
+    def _add(self, child: str, link: _Link) -> None:
+        history = self._links.setdefault(child, [])
+        if history and history[-1][1:] == link[1:]:
+            return
+        if history:
+            insort(self.changes_ns, link.since_ns)
+        insort(history, link)
+
+    def forget_before(self, time_ns: int) -> None:
+        """Drop the transforms that had been replaced by then."""
+        del self.changes_ns[: bisect_right(self.changes_ns, time_ns)]
+        for history in self._links.values():
+            del history[: _place_in_force(history, time_ns)]
+
+    def target_from_source(self, target: str, source: str, time_ns: int) -> Quaternion | None:
+        """The orientation of `source` in `target`, or None if no chain joins them."""
+        above_target, above_source = self._ancestors(target, time_ns), self._ancestors(source, time_ns)
+        for frame, frame_from_source in above_source.items():
+            if frame in above_target:
+                return product(inverse(above_target[frame]), frame_from_source)
+        return None
+
+    def frames(self) -> list[str]:
+        """Every frame that has been named."""
+        return sorted({*self._links, *(history[-1].parent for history in self._links.values())})
+
+    def _ancestors(self, frame: str, time_ns: int) -> dict[str, Quaternion]:
+        frame, rotation = plain_name(frame), IDENTITY
+        found = {frame: rotation}
+        while history := self._links.get(frame):
+            _, frame, parent_from_child = history[_place_in_force(history, time_ns)]
+            if frame in found:
+                break
+            rotation = found[frame] = product(parent_from_child, rotation)
+        return found
+
+
+def _place_in_force(history: list[_Link], time_ns: int) -> int:
+    return max(bisect_right(history, time_ns, key=lambda link: link.since_ns) - 1, 0)

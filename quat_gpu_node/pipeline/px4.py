@@ -1,0 +1,71 @@
+"""PX4's attitude and odometry, as the columns of an Imu and an Odometry, still in PX4's axes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Samples, Want
+from quat_gpu_node.compute.device import Device, Recipe
+
+UNKNOWN_VARIANCE = 1e6
+"""Stands for "not known" in messages that have no marker for it. Filters then give the value no weight."""
+_VELOCITY_FRAME_BODY = 3
+_BODY_FROM_WORLD = (Recipe(wxyz=True, invert=True),)
+
+
+def imu_columns(count: int) -> dict[str, Array]:
+    """An attitude comes with no rates, no acceleration and no covariance."""
+    not_reported = np.tile([-1.0] + [0.0] * 8, (count, 1))
+    return {
+        "orientation_covariance": np.zeros((count, 9)),
+        "angular_velocity": np.zeros((count, 3)),
+        "angular_velocity_covariance": not_reported,
+        "linear_acceleration": np.zeros((count, 3)),
+        "linear_acceleration_covariance": not_reported,
+    }
+
+
+def odometry_columns(device: Device, samples: Samples) -> dict[str, Array]:
+    """ROS wants velocity in the body frame and the orientation's variance in the world's; PX4, the reverse."""
+    px4 = samples.extras
+    body_from_world = device.process(samples.quat, _BODY_FROM_WORLD, Want.QUAT | Want.MATRIX)
+    in_body = (px4["velocity_frame"] == _VELOCITY_FRAME_BODY)[:, None]
+    # The attitude leads only from the pose's own world frame; another one's heading is not known.
+    convertible = (px4["velocity_frame"] == px4["pose_frame"])[:, None]
+    converted = np.where(convertible, device.rotate(body_from_world.quat, px4["velocity"]), np.nan)
+    matrix = body_from_world.matrix.astype(np.float64)
+
+    pose, twist = np.zeros((2, len(samples), 6, 6))
+    pose[:, :3, :3] = _diagonal(px4["position_variance"])
+    pose[:, 3:, 3:] = matrix.transpose(0, 2, 1) @ _diagonal(px4["orientation_variance"]) @ matrix
+    velocity_variance = _diagonal(px4["velocity_variance"])
+    twist[:, :3, :3] = np.where(
+        in_body[:, None], velocity_variance, matrix @ velocity_variance @ matrix.transpose(0, 2, 1)
+    )
+    return {
+        "position": px4["position"],
+        "pose_covariance": np.nan_to_num(pose).reshape(-1, 36),
+        "linear_velocity": np.where(in_body, px4["velocity"], converted),
+        "angular_velocity": px4["angular_velocity"],
+        "twist_covariance": np.nan_to_num(twist).reshape(-1, 36),
+    }
+
+
+def without_nan(columns: dict[str, Array]) -> None:
+    """PX4 marks what it does not know with NaN, which would poison a filter. Give it no weight instead."""
+    for name, covariance_name, first_axis in (
+        ("position", "pose_covariance", 0),
+        ("linear_velocity", "twist_covariance", 0),
+        ("angular_velocity", "twist_covariance", 3),
+    ):
+        rows, axes = np.nonzero(~np.isfinite(columns[name]))
+        columns[name][rows, axes] = 0
+        covariance, axes = columns[covariance_name].reshape(-1, 6, 6), axes + first_axis
+        covariance[rows, axes, :] = covariance[rows, :, axes] = 0
+        covariance[rows, axes, axes] = UNKNOWN_VARIANCE
+
+
+def _diagonal(variances: Array) -> Array:
+    """(N, 3) to (N, 3, 3). An unknown variance becomes 0, which is how ROS says that."""
+    diagonal: Array = np.where(np.isfinite(variances), variances, 0)[:, :, None] * np.eye(3)
+    return diagonal
