@@ -1,1 +1,60 @@
 """Quaternions to angles, matrices and gimbal-lock flags, through GLSL compute shaders."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from quat_gpu_node.errors import DeviceError, InputError, OutputError, QuatGpuError, SettingsError
+
+__all__ = [
+    "DeviceError",
+    "Flag",
+    "InputError",
+    "OutputError",
+    "QuatGpuError",
+    "Result",
+    "SettingsError",
+    "compose",
+    "list_devices",
+    "matrix_from_quat",
+    "nlerp",
+    "open_device",
+    "process",
+    "read",
+    "rotate",
+    "rpy_from_matrix",
+    "rpy_from_quat",
+    "slerp",
+]
+
+if TYPE_CHECKING:
+    from quat_gpu_node.arrays import (
+        compose,
+        matrix_from_quat,
+        nlerp,
+        process,
+        rotate,
+        rpy_from_matrix,
+        rpy_from_quat,
+        slerp,
+    )
+    from quat_gpu_node.columns import Flag, Result
+    from quat_gpu_node.compute import list_devices, open_device
+    from quat_gpu_node.offline import read
+else:
+    # Importing NumPy takes longer than `--help` may, so each name is imported on first use.
+    _HOMES = {
+        "Flag": "columns",
+        "Result": "columns",
+        "list_devices": "compute",
+        "open_device": "compute",
+        "read": "offline",
+    }
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'arrays')}"), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

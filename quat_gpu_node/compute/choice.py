@@ -1,15 +1,151 @@
-"""Choosing a device."""
+"""Choosing a device, and handing over to the next when it fails."""
 
 from __future__ import annotations
 
-from functools import cache
+import os
+import timeit
+from collections.abc import Iterable
+from functools import partial
+from threading import RLock
+from typing import Any, NamedTuple
 
-from quat_gpu_node.compute.device import Device
+import numpy as np
+
+from quat_gpu_node.columns import Array, Result, Want
+from quat_gpu_node.compute.candidates import Candidate, Tiers, candidates
+from quat_gpu_node.compute.device import Device, Recipe
+from quat_gpu_node.errors import DeviceError
+
+_TRIAL_ROWS = (1, 16, 64, 256, 1024, 4096)
+_opened: dict[str, Device] = {}
+_opening = RLock()
 
 
-@cache
+class Listing(NamedTuple):
+    """A device, for `quat-gpu devices`."""
+
+    choice: str
+    """The value of the `device` setting that picks it."""
+    kind: str
+    name: str
+    """Empty where it cannot be used."""
+    problem: str
+    """Why it cannot be used; empty where it can."""
+
+
 def open_device(choice: str = "auto") -> Device:
-    """The device for a value of the `device` setting."""
-    from quat_gpu_node.compute.scipy_device import ScipyDevice
+    """The process's device for a value of the `device` setting. `DeviceError` gives each one's reason."""
+    if choice not in _opened:
+        with _opening:
+            if choice not in _opened:
+                _opened[choice] = Succession(candidates(choice))
+    return _opened[choice]
 
-    return ScipyDevice()
+
+def list_devices() -> list[Listing]:
+    """Every device, in the order in which `auto` tries them."""
+
+    def listing(candidate: Candidate) -> Listing:
+        try:
+            return Listing(candidate.choice, candidate.kind, candidate.open().name, "")
+        except DeviceError as error:
+            return Listing(candidate.choice, candidate.kind, "", str(error))
+
+    with _opening:
+        return list(map(listing, candidates("auto")))
+
+
+class Succession:
+    """A `Device` that is the first working one of several. When that fails, the next redoes the batch."""
+
+    def __init__(self, in_order: Iterable[Candidate]) -> None:
+        self.notes: list[str] = []
+        self._waiting = list(in_order)
+        self._open_next()
+
+    def process(
+        self,
+        quat: Array,
+        recipes: tuple[Recipe, ...],
+        want: int,
+        recipe_index: Array | None = None,
+        pre: Array | None = None,
+        post: Array | None = None,
+    ) -> Result:
+        result: Result = self._call("process", len(quat), quat, recipes, want, recipe_index, pre, post)
+        return result
+
+    def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
+        result: Result = self._call("process_matrices", len(matrix), matrix, recipe, want)
+        return result
+
+    def rotate(self, quat: Array, vectors: Array) -> Array:
+        return np.asarray(self._call("rotate", len(vectors), quat, vectors))
+
+    def nlerp(self, a: Array, b: Array, t: Array) -> Array:
+        return np.asarray(self._call("nlerp", len(t), a, b, t))
+
+    def slerp(self, a: Array, b: Array, t: Array) -> Array:
+        return np.asarray(self._call("slerp", len(t), a, b, t))
+
+    def _call(self, method: str, rows: int, *arguments: object) -> Any:
+        while True:
+            tiers = self._tiers
+            try:
+                device = tiers.small
+                if rows > tiers.small_rows:
+                    with _opening:
+                        device = tiers.large()
+                return getattr(device, method)(*arguments)
+            except DeviceError as error:
+                with _opening:
+                    if self._tiers is tiers:
+                        self._note(f"{tiers.name} failed: {error}")
+                        self._open_next()
+
+    def _open_next(self) -> None:
+        while self._waiting:
+            candidate = self._waiting.pop(0)
+            try:
+                tiers = candidate.open()
+            except DeviceError as error:
+                self._note(f"{candidate.label}: {error}")
+                continue
+            self._tiers = self._with_quickest_small(tiers) if tiers.kind == "gpu" else tiers
+            self.name, self.kind = tiers.name, tiers.kind
+            return
+        raise DeviceError(f"no usable device: {'; '.join(self.notes)}")
+
+    def _with_quickest_small(self, gpu: Tiers) -> Tiers:
+        """Give llvmpipe, if it may be used, the batches that it finishes within a GPU's round trip."""
+        candidate = next((each for each in self._waiting if each.kind == "software"), None)
+        if candidate is None:
+            return gpu
+        try:
+            software = candidate.open()
+            sizes = (rows for rows in _TRIAL_ROWS if _time(software.small, rows) < _time(gpu.small, rows))
+            rows = max(sizes, default=0)
+        except DeviceError:
+            return gpu
+        if not rows:
+            return gpu
+        self._note(f"batches of up to {rows} rows run on {software.name}, which is quicker for them")
+        return gpu._replace(small=software.small, small_rows=rows)
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+def _time(device: Device, rows: int) -> float:
+    return min(timeit.repeat(partial(device.process, np.ones((rows, 4)), (Recipe(),), Want.RPY), number=1))
+
+
+def _free_lock() -> None:
+    global _opening
+    _opening = RLock()
+
+
+# Another thread may have held it.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_free_lock)

@@ -86,7 +86,7 @@ class ScipyDevice:
         end[(start * end).sum(axis=1) < 0] *= -1
         with np.errstate(all="ignore"):
             blend, _ = rules.unit(start + t.astype(np.float32)[:, None] * (end - start))
-        return _finished(blend, start.any(axis=1) & end.any(axis=1) & blend.any(axis=1))
+        return _finished(blend, np.asarray(start.any(axis=1) & end.any(axis=1) & blend.any(axis=1)))
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         if not len(t):
@@ -101,7 +101,7 @@ class ScipyDevice:
 def _rotations(quat: Array) -> tuple[Rotation, Array]:
     """SciPy refuses invalid rows, so the identity stands in for them."""
     units, _ = rules.unit(quat)
-    valid = units.any(axis=1)
+    valid = np.asarray(units.any(axis=1))
     units[~valid] = IDENTITY
     return Rotation.from_quat(units), valid
 

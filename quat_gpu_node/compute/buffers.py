@@ -1,0 +1,73 @@
+"""Buffers that the shaders and NumPy both see, and the conversion of rows into them."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from ctypes import c_ssize_t, c_uint, c_void_p
+
+import moderngl
+import numpy as np
+
+from quat_gpu_node.columns import Array
+from quat_gpu_node.compute import egl, rules
+from quat_gpu_node.compute.kernels import INPUTS, Port
+from quat_gpu_node.errors import DeviceError
+
+_TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0
+_READ, _WRITE, _PERSISTENT, _COHERENT, _CLIENT_STORAGE = 0x1, 0x2, 0x40, 0x80, 0x200
+_TEXEL_FORMATS = {1: 0x822E, 3: 0x8815, 4: 0x8814}  # R32F, RGB32F, RGBA32F
+_SHORTEST, _LONGEST = 1e-20, 1e20
+
+
+class MappedBuffer:
+    """A port's buffer, mapped for good as `array`. Making and binding one need the context current."""
+
+    def __init__(self, gl: moderngl.Context, port: Port, rows: int) -> None:
+        size = rows * math.prod(port.shape) * np.dtype(port.dtype).itemsize
+        access = _WRITE | _PERSISTENT | _COHERENT | (0 if port in INPUTS else _READ)
+        self.port = port
+        self._buffer = gl.buffer(reserve=size)
+        self._texture = c_uint()
+        egl.function("glBindBuffer", None, c_uint, c_uint)(_TEXTURE_BUFFER, self._buffer.glo)
+        allocate = egl.function("glBufferStorage", None, c_uint, c_ssize_t, c_void_p, c_uint)
+        allocate(_TEXTURE_BUFFER, size, None, access | _CLIENT_STORAGE)
+        map_range = egl.function("glMapBufferRange", c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint)
+        address = map_range(_TEXTURE_BUFFER, 0, size, access)
+        if port in INPUTS:
+            self._select_unit = egl.function("glActiveTexture", None, c_uint)
+            self._bind_texture = egl.function("glBindTexture", None, c_uint, c_uint)
+            egl.function("glGenTextures", None, c_uint, c_void_p)(1, ctypes.byref(self._texture))
+            self.bind()
+            attach = egl.function("glTexBuffer", None, c_uint, c_uint, c_uint)
+            attach(_TEXTURE_BUFFER, _TEXEL_FORMATS[port.shape[-1]], self._buffer.glo)
+        error = gl.error
+        if not address or error != "GL_NO_ERROR":
+            raise DeviceError(f"a buffer of {size} bytes cannot be mapped ({error})")
+        self.words = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B").cast("i")
+        self.array: Array = np.frombuffer(self.words, port.dtype).reshape(rows, *port.shape)
+
+    def bind(self) -> None:
+        if self._texture:
+            self._select_unit(_TEXTURE0 + self.port.binding)
+            self._bind_texture(_TEXTURE_BUFFER, self._texture)
+        else:
+            self._buffer.bind_to_storage_buffer(self.port.binding)
+
+
+def narrow(port: Port, source: Array, target: Array) -> None:
+    """Convert rows to float32, keeping the direction of those whose length is out of its range."""
+    # Changing NumPy's error state costs more than a lone quaternion's whole conversion.
+    if source.shape == (1, 4) and _SHORTEST < math.hypot(*source.tolist()[0]) < _LONGEST:
+        target[...] = source
+        return
+    try:
+        with np.errstate(over="raise", under="raise", invalid="ignore"):
+            # Unlike an assignment, a ufunc reports its casts' errors in every NumPy.
+            np.positive(source, out=target)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            if port.direction_axis is not None:
+                units, lengths = rules.unit(source, port.direction_axis)
+                source = units * np.expand_dims(lengths.clip(_SHORTEST, _LONGEST), port.direction_axis)
+            target[...] = source

@@ -1,0 +1,101 @@
+"""The devices that this machine may have, best first, and how each is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from quat_gpu_node.compute import egl, known_answers
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.errors import DeviceError
+
+INLINE_ROWS = 4096
+"""Up to this many rows, waking llvmpipe's worker threads costs more than they give."""
+
+
+class Tiers(NamedTuple):
+    """An open device. Batches of up to `small_rows` go to `small`; `large` is opened on first use."""
+
+    name: str
+    kind: str
+    small: Device
+    small_rows: int
+    large: Callable[[], Device]
+
+
+class Candidate(NamedTuple):
+    choice: str
+    """The value of the `device` setting that picks it."""
+    kind: str
+    open: Callable[[], Tiers]
+    """Raises `DeviceError` with the reason."""
+
+    @property
+    def label(self) -> str:
+        return self.kind if self.choice == self.kind else f"EGL device {self.choice} ({self.kind})"
+
+
+def candidates(choice: str) -> list[Candidate]:
+    """Those that a value of the `device` setting allows. One that cannot open stands for a missing kind."""
+    scipy = Candidate("cpu", "cpu", _open_scipy)
+    if choice == "cpu":
+        return [scipy]
+    found = [*_gl_candidates(), scipy]
+    chosen = [each for each in found if choice in ("auto", each.kind, each.choice)]
+    if not chosen:
+        known = ", ".join(each.choice for each in found)
+        raise DeviceError(f"there is no device {choice}; the choices here are {known}")
+    return chosen
+
+
+def _gl_candidates() -> Iterator[Candidate]:
+    missing = {
+        "gpu": "EGL lists no hardware GPU",
+        "software": "EGL does not list Mesa's llvmpipe (apt install libegl-mesa0 libgl1-mesa-dri)",
+    }
+    try:
+        devices = egl.devices()
+    except DeviceError as error:
+        devices, missing = [], dict.fromkeys(missing, str(error))
+    for kind, reason in missing.items():
+        of_kind = [device for device in devices if device.software == (kind == "software")]
+        for device in of_kind:
+            yield Candidate(str(device.number), kind, partial(_open_egl, device))
+        if not of_kind:
+            yield Candidate(kind, kind, partial(_refuse, reason))
+
+
+def _refuse(reason: str) -> Tiers:
+    raise DeviceError(reason)
+
+
+def _open_egl(device: egl.EglDevice) -> Tiers:
+    first = _open_gl(device, device.software)
+    if first.kind == "software" and not device.software:
+        raise DeviceError(f"it has no hardware driver, only {first.name}")
+    return Tiers(first.name, first.kind, first, INLINE_ROWS, partial(_open_gl, device, False))
+
+
+@cache
+def _open_gl(device: egl.EglDevice, inline: bool) -> Device:
+    try:
+        from quat_gpu_node.compute.gl_device import GlDevice
+        from quat_gpu_node.compute.runner import Runner
+    except ImportError as error:
+        raise DeviceError(f"{error} (pip install moderngl)") from error
+    return _checked(GlDevice(Runner(device, inline=inline)))
+
+
+def _open_scipy() -> Tiers:
+    try:
+        from quat_gpu_node.compute.scipy_device import ScipyDevice
+    except ImportError as error:
+        raise DeviceError(f"{error} (pip install scipy)") from error
+    device = _checked(ScipyDevice())
+    return Tiers(device.name, device.kind, device, 0, lambda: device)
+
+
+def _checked(device: Device) -> Device:
+    known_answers.check(device)
+    return device

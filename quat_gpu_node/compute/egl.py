@@ -1,0 +1,146 @@
+"""Headless OpenGL contexts on any EGL device.
+
+moderngl's own EGL back end can neither list devices nor tell whose context is current.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import c_char_p, c_int, c_uint, c_void_p
+from functools import cache, partial
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from quat_gpu_node.compute import threads
+from quat_gpu_node.errors import DeviceError
+
+T = TypeVar("T")
+_NONE, _EXTENSIONS, _OPENGL_API, _PLATFORM_DEVICE = 0x3038, 0x3055, 0x30A2, 0x313F
+_MAJOR_VERSION, _MINOR_VERSION, _PROFILE, _CORE = 0x3098, 0x30FB, 0x30FD, 1
+_MAX_DEVICES = 64
+
+_driver_pid: int | None = None
+
+
+class EglDevice(NamedTuple):
+    number: int
+    handle: int | None
+    software: bool
+
+
+def function(name: str, result: Any, *arguments: Any, blocks: bool = False) -> Callable[..., Any]:
+    """An EGL or OpenGL function. One that `blocks` lets other Python threads run meanwhile."""
+    address = _library().eglGetProcAddress(name.encode())
+    if not address:
+        raise DeviceError(f"the driver has no {name}")
+    return (ctypes.CFUNCTYPE if blocks else ctypes.PYFUNCTYPE)(result, *arguments)(address)
+
+
+def devices() -> list[EglDevice]:
+    """Every EGL device, hardware first."""
+    require_same_process()
+    handles, count = (c_void_p * _MAX_DEVICES)(), c_int()
+    query = function("eglQueryDevicesEXT", c_uint, c_int, c_void_p, c_void_p)
+    describe = function("eglQueryDeviceStringEXT", c_char_p, c_void_p, c_int)
+    with _environment(_quiet()):
+        query(_MAX_DEVICES, handles, ctypes.byref(count))
+    found = [
+        EglDevice(number, handle, b"EGL_MESA_device_software" in (describe(handle, _EXTENSIONS) or b""))
+        for number, handle in enumerate(handles[: count.value])
+    ]
+    return sorted(found, key=lambda device: device.software)
+
+
+def require_same_process() -> None:
+    """Refuse to enter a driver whose threads a fork has left behind, as it would hang."""
+    if _driver_pid not in (None, os.getpid()):
+        raise DeviceError("OpenGL does not survive a fork; start processes with multiprocessing's 'spawn'")
+
+
+class Context:
+    """An OpenGL 4.3 context, current only during a `call`. It also serves moderngl as its loader.
+
+    With `inline`, llvmpipe runs shaders on the calling thread instead of waking its workers.
+    """
+
+    def __init__(self, device: EglDevice, *, inline: bool) -> None:
+        global _driver_pid
+        require_same_process()
+        _driver_pid = os.getpid()
+        # Mesa keeps a display for each list of attributes and reads its thread count once for each,
+        # so an empty list gives one that no other user of EGL shares.
+        attributes = (ctypes.c_ssize_t * 1)(_NONE) if inline else None
+        wanted = (c_int * 7)(_MAJOR_VERSION, 4, _MINOR_VERSION, 3, _PROFILE, _CORE, _NONE)
+        with _environment(_quiet() | ({"LP_NUM_THREADS": "0"} if inline else {})):
+            get_display = function("eglGetPlatformDisplay", c_void_p, c_uint, c_void_p, c_void_p)
+            display = c_void_p(get_display(_PLATFORM_DEVICE, device.handle, attributes))
+            if not function("eglInitialize", c_uint, *[c_void_p] * 3)(display, None, None):
+                raise _failure("its driver does not start; is it installed, and may you open /dev/dri?")
+            function("eglBindAPI", c_uint, c_uint)(_OPENGL_API)
+            handle = function("eglCreateContext", c_void_p, *[c_void_p] * 4)(display, None, None, wanted)
+        if not handle:
+            raise _failure("it has no OpenGL 4.3")
+        make_current = function("eglMakeCurrent", c_uint, *[c_void_p] * 4)
+        self._take = partial(make_current, display, None, None, c_void_p(handle))
+        self._leave = partial(make_current, display, None, None, None)
+        self._current = function("eglGetCurrentContext", c_void_p)
+        self._lock = Lock()
+
+    def call(self, work: Callable[..., T], *arguments: object, own_thread: bool = False) -> T:
+        """Do the work with this context current, and leave the calling thread as it was."""
+        if not self._current():
+            with self._lock:
+                try:
+                    if self._take():
+                        return work(*arguments)
+                    if own_thread:
+                        raise _failure("its context is lost")
+                finally:
+                    self._leave()
+        # The caller has a context of its own, of EGL or GLX, which stays current meanwhile.
+        return threads.start(partial(self.call, work, *arguments, own_thread=True)).result()
+
+    def load_opengl_function(self, name: str) -> int:
+        return _library().eglGetProcAddress(name.encode()) or 0
+
+    load = load_opengl_function
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL("libEGL.so.1")
+    except OSError:
+        raise DeviceError("libEGL.so.1 is missing (apt install libegl1 libgl1-mesa-dri)") from None
+    library.eglGetProcAddress.restype = c_void_p
+    return library
+
+
+def _failure(cause: str) -> DeviceError:
+    return DeviceError(f"{cause} (EGL error {function('eglGetError', c_int)():#x})")
+
+
+def _quiet() -> dict[str, str]:
+    """Settings that keep Mesa from complaining on stderr of what we report or do not need."""
+    quiet = {"EGL_LOG_LEVEL": "fatal"}
+    cache_folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    writable = os.access(cache_folder if os.access(cache_folder, os.F_OK) else cache_folder.parent, os.W_OK)
+    if not writable and "MESA_SHADER_CACHE_DIR" not in os.environ:
+        quiet["MESA_SHADER_CACHE_DISABLE"] = "true"
+    return {name: value for name, value in quiet.items() if name not in os.environ}
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,69 @@
+"""The device that runs the shaders."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
+from quat_gpu_node.compute import kernels
+from quat_gpu_node.compute.device import IDENTITY, Recipe
+from quat_gpu_node.compute.runner import Runner
+
+_REMEMBERED_TABLES = 256
+
+
+class GlDevice:
+    """A `Device` over one OpenGL context."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.name = runner.name
+        self.kind = "software" if runner.software else "gpu"
+        self.notes: list[str] = []
+        self._run = runner.run
+        # By identity, as hashing recipes is slow. Each entry holds its tuple, so no other takes that id.
+        self._tables: dict[int, tuple[Array, Array, bool, tuple[Recipe, ...]]] = {}
+
+    def process(
+        self,
+        quat: Array,
+        recipes: tuple[Recipe, ...],
+        want: int,
+        recipe_index: Array | None = None,
+        pre: Array | None = None,
+        post: Array | None = None,
+    ) -> Result:
+        table, first, plain, _ = self._tables.get(id(recipes)) or self._pack(recipes)
+        indexed = recipe_index is not None and len(recipes) > 1
+        sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
+        if pre is not None:
+            sources.append(pre)
+        if post is not None:
+            sources.append(post)
+        kernel = kernels.process(want, plain, indexed, pre is not None, post is not None, quat.ndim == 3)
+        next_output = iter(self._run(kernel, len(quat), sources)).__next__
+        return Result(
+            next_output() if want & Want.QUAT else NOT_WANTED,
+            next_output() if want & Want.MATRIX else NOT_WANTED,
+            next_output() if want & Want.RPY else NOT_WANTED,
+            next_output(),
+        )
+
+    def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
+        return self.process(matrix, (recipe,), want)
+
+    def rotate(self, quat: Array, vectors: Array) -> Array:
+        return self._run(kernels.rotate(len(quat) != len(vectors)), len(vectors), (quat, vectors))[0]
+
+    def nlerp(self, a: Array, b: Array, t: Array) -> Array:
+        return self._run(kernels.blend(False), len(t), (a, b, t[:, None]))[0]
+
+    def slerp(self, a: Array, b: Array, t: Array) -> Array:
+        return self._run(kernels.blend(True), len(t), (a, b, t[:, None]))[0]
+
+    def _pack(self, recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool, tuple[Recipe, ...]]:
+        if len(self._tables) >= _REMEMBERED_TABLES:
+            self._tables.clear()
+        table = kernels.pack(recipes)
+        plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
+        entry = self._tables[id(recipes)] = table, table[:1], plain, recipes
+        return entry

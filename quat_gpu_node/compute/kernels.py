@@ -1,0 +1,126 @@
+"""The host's side of `shaders/`: its buffers, its variants and their source text."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Flag, Want
+from quat_gpu_node.compute import rules
+from quat_gpu_node.compute.device import Recipe
+
+ROWS_PER_INVOCATION = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """A buffer of `rows.glsl`."""
+
+    name: str
+    binding: int
+    shape: tuple[int, ...]
+    """Of one row."""
+    dtype: type = np.float32
+    direction_axis: int | None = None
+    """The axis along which only the direction counts, so that its length may be changed."""
+
+
+IN_QUAT = Port("IN_QUAT", 0, (4,), direction_axis=1)
+IN_PRE = Port("IN_PRE", 1, (4,), direction_axis=1)
+IN_POST = Port("IN_POST", 2, (4,), direction_axis=1)
+IN_END = Port("IN_END", 3, (4,), direction_axis=1)
+IN_RECIPE = Port("IN_RECIPE", 4, (3, 4))
+IN_MATRIX = Port("IN_MATRIX", 5, (3, 3), direction_axis=1)
+IN_VECTOR = Port("IN_VECTOR", 6, (3,))
+IN_FRACTION = Port("IN_FRACTION", 7, (1,))
+OUT_QUAT = Port("OUT_QUAT", 0, (4,))
+OUT_MATRIX = Port("OUT_MATRIX", 1, (3, 3))
+OUT_VECTOR = Port("OUT_VECTOR", 2, (3,))
+OUT_FLAGS = Port("OUT_FLAGS", 3, (), np.uint8)
+INPUTS = (IN_QUAT, IN_PRE, IN_POST, IN_END, IN_RECIPE, IN_MATRIX, IN_VECTOR, IN_FRACTION)
+OUTPUTS = (OUT_QUAT, OUT_MATRIX, OUT_VECTOR, OUT_FLAGS)
+MAX_TEXELS_PER_ROW = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """One variant of an entry point."""
+
+    entry: str
+    switches: dict[str, bool]
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    shared: Port | None = None
+    """The input, if any, of which the shader reads only the first row."""
+
+    def source(self, group_size: int) -> str:
+        """The whole GLSL text."""
+        constants = {
+            "GROUP_SIZE": group_size,
+            **{name: str(value).lower() for name, value in self.switches.items()},
+            **{port.name: port.binding for port in INPUTS + OUTPUTS},
+            **{str(flag.name): f"{flag.value}u" for flag in Flag},
+            "UNIT_TOLERANCE": rules.UNIT_TOLERANCE,
+            "SKEW_TOLERANCE": rules.SKEW_TOLERANCE,
+            "MAX_OUTER_ANGLE": rules.MAX_OUTER_ANGLE,
+            "MAX_MIDDLE_ANGLE": rules.MAX_MIDDLE_ANGLE,
+        }
+        defines = "".join(f"#define {name} {value}\n" for name, value in constants.items())
+        return f"#version 430 core\n{defines}{_with_includes(self.entry, set())}"
+
+
+@cache
+def process(want: int, plain: bool, indexed: bool, pre: bool, post: bool, from_matrix: bool) -> Kernel:
+    """Inputs: the rows, the recipes, then any `pre` and `post`. A `plain` recipe leaves q as it is."""
+    wanted = {OUT_QUAT: want & Want.QUAT, OUT_MATRIX: want & Want.MATRIX, OUT_VECTOR: want & Want.RPY}
+    switches = {
+        "WANT_QUAT": bool(wanted[OUT_QUAT]),
+        "WANT_MATRIX": bool(wanted[OUT_MATRIX]),
+        "WANT_RPY": bool(wanted[OUT_VECTOR]),
+        "PLAIN": plain,
+        "RECIPE_PER_ROW": indexed,
+        "PRE_PER_ROW": pre,
+        "POST_PER_ROW": post,
+        "FROM_MATRIX": from_matrix,
+    }
+    inputs = (IN_MATRIX if from_matrix else IN_QUAT, IN_RECIPE, *[IN_PRE] * pre, *[IN_POST] * post)
+    outputs = (*filter(wanted.get, OUTPUTS), OUT_FLAGS)
+    return Kernel("process.comp", switches, inputs, outputs, None if indexed else IN_RECIPE)
+
+
+@cache
+def rotate(one_quat: bool) -> Kernel:
+    shared = IN_QUAT if one_quat else None
+    return Kernel("rotate.comp", {"ONE_QUAT": one_quat}, (IN_QUAT, IN_VECTOR), (OUT_VECTOR,), shared)
+
+
+@cache
+def blend(spherical: bool) -> Kernel:
+    return Kernel("blend.comp", {"SPHERICAL": spherical}, (IN_QUAT, IN_END, IN_FRACTION), (OUT_QUAT,))
+
+
+def pack(recipes: tuple[Recipe, ...]) -> Array:
+    """(N, 3, 4) float32, as `recipe.glsl` reads it."""
+    rows = []
+    for recipe in recipes:
+        lock_angle, near_lock_angle = rules.lock_angles(recipe)
+        snap_angle = min(math.pi / 2 - rules.POLE_ROUNDING, lock_angle if recipe.snap_at_lock else math.inf)
+        reading = recipe.wxyz + 2 * recipe.invert
+        rows.append((recipe.pre, recipe.post, (lock_angle, near_lock_angle, snap_angle, reading)))
+    table = np.array(rows)
+    table[:, :2], _ = rules.unit(table[:, :2])
+    with np.errstate(under="ignore"):
+        return table.astype(np.float32)
+
+
+def _with_includes(name: str, seen: set[str]) -> str:
+    if name in seen:
+        return ""
+    seen.add(name)
+    text = files("quat_gpu_node_shaders").joinpath(name).read_text(encoding="ascii")
+    return re.sub(r'^#include "(.+)"$', lambda match: _with_includes(match[1], seen), text, flags=re.M)

@@ -1,0 +1,170 @@
+"""Running kernels in one OpenGL context, for any thread."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from ctypes import c_uint
+from dataclasses import dataclass, field
+from itertools import cycle
+from threading import Lock
+from typing import Any, NamedTuple
+
+import moderngl
+import numpy as np
+
+from quat_gpu_node.columns import Array
+from quat_gpu_node.compute import egl, kernels, threads
+from quat_gpu_node.compute.buffers import MappedBuffer, narrow
+from quat_gpu_node.compute.kernels import Kernel, Port
+from quat_gpu_node.errors import DeviceError
+
+_ALL_BARRIERS = 0xFFFFFFFF
+# No result starts with this word: it is neither four rows of flags nor the shaders' NaN.
+_UNWRITTEN = -1
+
+
+class _Tuning(NamedTuple):
+    chunk_rows: int
+    """Within the work groups and the storage block size that OpenGL 4.3 guarantees."""
+    group_size: int
+    lanes: int
+    """How many chunks may be in flight, so that one's conversion overlaps another's dispatch."""
+
+
+_INLINE = _Tuning(1 << 12, 8, 1)
+_SOFTWARE = _Tuning(1 << 16, 64, min(4, os.cpu_count() or 1))
+_HARDWARE = _Tuning(1 << 17, 64, min(8, os.cpu_count() or 1))
+
+
+class _Job(NamedTuple):
+    """A compiled kernel with one lane's buffers."""
+
+    program: int
+    inputs: list[MappedBuffer]
+    outputs: list[MappedBuffer]
+
+
+@dataclass
+class _Lane:
+    """The buffers of one chunk in flight."""
+
+    lock: Lock = field(default_factory=Lock)
+    buffers: dict[Port, MappedBuffer] = field(default_factory=dict)
+    jobs: dict[Kernel, _Job] = field(default_factory=dict)
+
+
+class Runner:
+    """A context with its programs and buffers. `max_rows` lowers the rows of one dispatch."""
+
+    def __init__(self, device: egl.EglDevice, *, inline: bool = False, max_rows: int | None = None) -> None:
+        self._context = threads.start(lambda: egl.Context(device, inline=inline)).result()
+        self._gl = self._context.call(self._start_moderngl)
+        info = self._context.call(lambda: self._gl.info)
+        self.name: str = info["GL_RENDERER"]
+        self.software = device.software or "llvmpipe" in self.name
+
+        tuning = _INLINE if inline else _SOFTWARE if self.software else _HARDWARE
+        self._group_size = tuning.group_size
+        self._group_rows = tuning.group_size * kernels.ROWS_PER_INVOCATION
+        texture_rows = info["GL_MAX_TEXTURE_BUFFER_SIZE"] // kernels.MAX_TEXELS_PER_ROW
+        # Buffers hold whole work groups, so the shaders need no bounds check.
+        self._capacity = min(tuning.chunk_rows, texture_rows) // self._group_rows * self._group_rows
+        self._chunk_rows = min(self._capacity, max_rows or self._capacity)
+        self._lane_count = tuning.lanes
+        self._lanes = cycle([_Lane() for _ in range(tuning.lanes)])
+        self._programs: dict[Kernel, moderngl.ComputeShader] = {}
+        self._bound: _Job | None = None
+
+        # moderngl's own calls would hold the interpreter's lock while a large batch runs.
+        self._use_program = egl.function("glUseProgram", None, c_uint)
+        self._launch = egl.function("glDispatchCompute", None, c_uint, c_uint, c_uint, blocks=not inline)
+        self._barrier = egl.function("glMemoryBarrier", None, c_uint)
+        self._finish = egl.function("glFinish", None, blocks=not inline)
+
+    def run(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
+        """The kernel's outputs for `count` rows. An input of one row serves for all."""
+        egl.require_same_process()
+        if 0 < count <= self._chunk_rows:
+            lane = next(self._lanes)
+            with lane.lock:
+                return [out.array[:count].copy() for out in self._compute(lane, kernel, count, sources)]
+
+        results: list[Array] = [np.empty((count, *port.shape), port.dtype) for port in kernel.outputs]
+        starts = iter(range(0, count, self._chunk_rows))
+
+        def take_chunks(lane: _Lane) -> None:
+            for start in starts:
+                size = min(self._chunk_rows, count - start)
+                rows = slice(start, start + size)
+                chunk = [source if len(source) == 1 else source[rows] for source in sources]
+                with lane.lock:
+                    for result, out in zip(results, self._compute(lane, kernel, size, chunk), strict=True):
+                        result[rows] = out.array[:size]
+
+        others = min(self._lane_count, -(-count // self._chunk_rows)) - 1
+        own_lane = next(self._lanes)
+        workers = [threads.start(take_chunks, next(self._lanes)) for _ in range(others)]
+        take_chunks(own_lane)
+        for worker in workers:
+            worker.result()
+        return results
+
+    def _compute(
+        self, lane: _Lane, kernel: Kernel, count: int, sources: Sequence[Array]
+    ) -> list[MappedBuffer]:
+        job = lane.jobs.get(kernel) or self._context.call(self._prepare, lane, kernel)
+        for buffer, source in zip(job.inputs, sources, strict=True):
+            target = buffer.array[: 1 if buffer.port is kernel.shared else count]
+            if source.itemsize <= target.itemsize:
+                target[...] = source
+            else:
+                narrow(buffer.port, source, target)
+        # A lost or refused dispatch raises nothing, and would leave the last batch's results in place.
+        words = job.outputs[-1].words
+        words[0] = _UNWRITTEN
+        self._context.call(self._dispatch, job, -(-count // self._group_rows))
+        if words[0] == _UNWRITTEN:
+            raise DeviceError(f"a shader did not run ({self._context.call(lambda: self._gl.error)})")
+        return job.outputs
+
+    def _dispatch(self, job: _Job, groups: int) -> None:
+        if job is not self._bound:
+            self._bound = None
+            self._use_program(job.program)
+            for buffer in job.inputs + job.outputs:
+                buffer.bind()
+            self._bound = job
+        self._launch(groups, 1, 1)
+        self._barrier(_ALL_BARRIERS)
+        self._finish()
+
+    def _prepare(self, lane: _Lane, kernel: Kernel) -> _Job:
+        self._bound = None
+        try:
+            if kernel not in self._programs:
+                self._programs[kernel] = self._gl.compute_shader(kernel.source(self._group_size))
+            for port in kernel.inputs + kernel.outputs:
+                if port not in lane.buffers:
+                    lane.buffers[port] = MappedBuffer(self._gl, port, self._capacity)
+        except moderngl.Error as error:
+            raise DeviceError(f"{kernel.entry} cannot be prepared: {' '.join(str(error).split())}") from error
+        inputs, outputs = (
+            [lane.buffers[port] for port in ports] for ports in (kernel.inputs, kernel.outputs)
+        )
+        job = lane.jobs[kernel] = _Job(self._programs[kernel].glo, inputs, outputs)
+        return job
+
+    def _start_moderngl(self) -> moderngl.Context:
+        # moderngl makes each new context the one that a caller's own get_context() returns.
+        store = vars(moderngl)["_store"]
+        default = store.default_context
+        loader: Any = self._context
+        try:
+            gl = moderngl.create_context(430, standalone=True, context=loader)
+        except (moderngl.Error, ValueError) as error:
+            raise DeviceError(f"moderngl cannot use it: {error}") from error
+        store.default_context = default
+        if gl.version_code < 440 and "GL_ARB_buffer_storage" not in gl.extensions:
+            raise DeviceError("it has no GL_ARB_buffer_storage")
+        return gl
