@@ -79,7 +79,8 @@ class ScipyDevice:
             return np.empty((0, 3), np.float32)
         rotation, valid = _rotations(np.broadcast_to(quat, (len(vectors), 4)))
         with np.errstate(all="ignore"):
-            return _finished(rotation.apply(vectors.astype(np.float64)), valid)
+            turned = rotation.apply(vectors.astype(np.float64))
+        return _finished(turned, valid & _fits_float32(vectors).all(axis=1))
 
     def nlerp(self, a: Array, b: Array, t: Array) -> Array:
         (start, _), (end, _) = rules.unit(a), rules.unit(b)
@@ -92,8 +93,7 @@ class ScipyDevice:
         if not len(t):
             return np.empty((0, 4), np.float32)
         (start, start_valid), (end, end_valid) = _rotations(a), _rotations(b)
-        with np.errstate(all="ignore"):
-            finite = np.isfinite(t.astype(np.float32))
+        finite = _fits_float32(t)
         turn = (start.inv() * end).as_rotvec() * np.where(finite, t, 0).astype(np.float64)[:, None]
         return _finished((start * Rotation.from_rotvec(turn)).as_quat(), start_valid & end_valid & finite)
 
@@ -112,6 +112,11 @@ def _angles(rotation: Rotation, matrix: Array, middle: Array, snap: Array) -> Ar
     rpy[snap, 0] = np.arctan2(-matrix[snap, 1, 2], matrix[snap, 1, 1])
     rpy[:, 1] = middle
     return rpy.clip(-_ANGLE_LIMITS, _ANGLE_LIMITS)
+
+
+def _fits_float32(values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.isfinite(values.astype(np.float32)))
 
 
 def _finished(values: Array, valid: Array) -> Array:
