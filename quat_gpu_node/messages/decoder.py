@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from operator import itemgetter
 from types import MappingProxyType
@@ -18,7 +18,7 @@ from quat_gpu_node.messages.selection import Selection
 from quat_gpu_node.messages.shapes import Shapes
 from quat_gpu_node.messages.walker import Shape, windows
 
-_FEW_ROWS = 64
+_FEW_ROWS = 48
 """Up to here, plain Python beats the fixed cost of NumPy's calls."""
 _NOT_REPORTED = -1.0
 
@@ -58,8 +58,8 @@ class Decoder:
         malformed = int(np.count_nonzero(codes == found.index(None))) if None in found else 0
         message, shape_row, index = self._rows(found, codes)
         starts = block.starts[message].astype(np.int64, copy=False)
-        swapped = np.repeat([shape.big_endian for shape in shapes], [shape.rows for shape in shapes] or 0)
-        swap = np.broadcast_to(swapped[shape_row], starts.shape) if swapped.any() else None
+        big_endian = [bool(shape and shape.big_endian) for shape in found]
+        swap = np.array(big_endian)[codes][message] if any(big_endian) else None
         columns = []
         for slot, (_, dtype, _) in enumerate(self._selection.columns):
             offsets = np.frombuffer(b"".join([shape.offsets[slot] for shape in shapes]), np.int64)
@@ -87,6 +87,8 @@ class Decoder:
 
     def decode_each(self, messages: list[bytes], log_time_ns: list[int]) -> Samples:
         """The same as `decode`, for messages as they arrive; far quicker when there are few."""
+        if len(messages) > _FEW_ROWS:
+            return self.decode(_joined(messages, log_time_ns))
         shapes: list[Shape] = []
         pieces: list[bytes] = []
         logged: list[int] = []
@@ -122,14 +124,13 @@ class Decoder:
             samples.extras[name] = _extra(records[str(slot)])
         return samples
 
-    def _make_picker(self, shape: Shape) -> itemgetter[tuple[bytes, ...]]:
-        """What cuts a message into the pieces of its records."""
+    def _make_picker(self, shape: Shape) -> Callable[[bytes], tuple[bytes, ...]]:
         widths = [column.dtype.itemsize for column in self._selection.columns]
         rows = zip(*shape.offsets, strict=True)
         cuts = [slice(at, at + width) for row in rows for at, width in zip(row, widths, strict=True)]
         # With fewer than two cuts, itemgetter would not give a tuple.
-        shape.picker = picker = itemgetter(*cuts, *[slice(0)] * (2 - len(cuts)))
-        return picker
+        shape.picker = itemgetter(*cuts, *[slice(0)] * (2 - len(cuts)))
+        return shape.picker
 
     def _rows(self, found: list[Shape | None], codes: Array) -> tuple[Rows, Rows, Array | None]:
         """Each row's message, its place among the rows of all the shapes, and its place in its message."""
@@ -174,7 +175,8 @@ def _extra(column: Array) -> Array:
     if not column.dtype.names:
         return column
     sec, nanosec = _as_int64(column)
-    return sec * NS_PER_SECOND + nanosec
+    time_ns: Array = sec * NS_PER_SECOND + nanosec
+    return time_ns
 
 
 def _joined(messages: list[bytes], log_time_ns: list[int]) -> Serialized:

@@ -47,7 +47,7 @@ class Definition:
 def resolve(
     type_name: str, read_fields: Callable[[str, Callable[[str], Definition]], Iterable[Field]]
 ) -> Definition:
-    """Build a definition from `read_fields(name, nested)`, which calls `nested` for each type that it uses."""
+    """Build a definition from `read_fields(name, nested)`, which calls `nested` for each type it uses."""
     known: dict[str, Definition] = {}
 
     def build(name: str, depth: int) -> Definition:

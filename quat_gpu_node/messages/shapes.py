@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import struct
+from itertools import chain
+from operator import sub
 from typing import TypeAlias
 
 import numpy as np
@@ -54,7 +56,8 @@ class Shapes:
         crowds, stragglers = _by_size(block.sizes)
         for rest in crowds:
             starts, size = block.starts[rest], int(block.sizes[rest[0]])
-            for _ in range(_COMPARISONS_PER_SIZE):
+            # Each round settles one shape; where shapes are many, looking up each message is cheaper.
+            for _ in range(min(_COMPARISONS_PER_SIZE, len(rest) // _WORTH_COMPARING)):
                 shape = self.of(data[starts[0] : starts[0] + size])
                 codes[rest] = known.setdefault(shape, len(known))
                 others = (
@@ -74,11 +77,8 @@ class Shapes:
     def _remember(self, message: bytes | memoryview, shape: Shape) -> None:
         if shape.spans is None:
             return
-        picks, at = [], 0
-        for start, end in shape.spans:
-            picks.append(f"{start - at}x{end - start}s")
-            at = end
-        layout = struct.Struct("".join(picks))
+        edges = [0, *chain.from_iterable(shape.spans)]
+        layout = struct.Struct("%dx%ds" * len(shape.spans) % tuple(map(sub, edges[1:], edges)))
         key = layout.unpack_from(message)
         weight = 1000 + 100 * (len(key) + shape.rows * len(shape.offsets)) + 2 * sum(map(len, key))
         if weight > _CACHE_BYTES // 4:

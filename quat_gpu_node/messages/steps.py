@@ -24,6 +24,7 @@ class Values(NamedTuple):
     name_slot: int | None = None
     """Set for a frame's name."""
     is_quaternion: bool = False
+    is_wide_string: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +119,12 @@ class _Compiler:
                 yield from self._pieces(member, join(path, member.name))
         elif field.type in _CHARACTER_BYTES:
             yield prefix
-            yield Values(_CHARACTER_BYTES[field.type], 1, self._name_slots.get(path))
+            yield Values(
+                _CHARACTER_BYTES[field.type],
+                1,
+                self._name_slots.get(path),
+                is_wide_string=field.type == "wstring",
+            )
         else:
             raise InputError(f"field {path!r} of {self._type_name} has the unsupported type {field.type}")
 

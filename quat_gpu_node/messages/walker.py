@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import struct
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from quat_gpu_node.messages.steps import CDR_HEADER_BYTES, PHASES, Items, Values
 MAX_MESSAGE_BYTES = 2**30
 MAX_ITEMS = 10_000_000
 """In one sequence of messages or strings."""
+MAX_NAME_BYTES = 4096
 
 _MAX_PADDING = 3
 _MAX_SPANS = 1024
@@ -41,8 +44,8 @@ class Shape:
     frames: tuple[Frames, ...]
     frame_codes: list[int]
     """Each row's index into `frames`."""
-    picker: Any = None
-    """Kept here by the decoder."""
+    picker: Callable[[bytes], tuple[bytes, ...]] | None = None
+    """What cuts the rows' bytes out of a message; the decoder makes it when it is first needed."""
 
 
 class Walk:
@@ -56,6 +59,8 @@ class Walk:
         self._read_length = _READ_LENGTH[self._big_endian]
         self._spans = [] if ros1 else [(0, 2)]
         self._times_spans_dropped = 0
+        # More would mean another version of the type, whose rows would be wrong.
+        self._most_trailing = 0 if ros1 else _MAX_PADDING
         self._offsets = [array("q") for _ in selection.columns]
         self._names: list[list[bytes]] = [[] for _ in selection.frame_ids + selection.child_frame_ids]
         self._slots: list[Any] = [*self._offsets, *self._names]
@@ -68,7 +73,7 @@ class Walk:
         if not self._ros1 and size >= 2 and self._message[:2] not in (b"\0\0", b"\0\1"):
             raise MalformedError(f"its encapsulation is 0x{self._message[:2].hex()}, which is not plain CDR")
         end = self._cross_item(whole, 0 if self._ros1 else CDR_HEADER_BYTES)
-        if size - end > (0 if self._ros1 else _MAX_PADDING):
+        if size - end > self._most_trailing:
             raise MalformedError(f"it has {size - end:,} bytes more than its definition explains")
         spans = None if self._times_spans_dropped else self._spans
         return Shape(spans, self._big_endian, len(self._offsets[0]), self._offsets, *self._frames())
@@ -95,6 +100,8 @@ class Walk:
                     if count != 4:
                         raise MalformedError(f"its quaternion has {count:,} numbers, not 4")
                     slots[0].append(start)
+                if tail.is_wide_string or (tail.alignment > 4 and not count):
+                    self._most_trailing = size  # ROS overestimates these, and records the unused room.
                 spans.append((at - 4, at if tail.name_slot is None else end))
                 at = end
             elif tail:
@@ -147,24 +154,27 @@ class Walk:
             if isinstance(column, list):
                 column += column[first_row:] * count
             elif last := column[first_row:]:
-                moves = np.arange(stride, stride * count + 1, stride, np.int64)
+                moves = np.arange(stride, stride * count + 1, stride, dtype=np.int64)
                 column.frombytes((moves[:, None] + np.frombuffer(last, np.int64)).tobytes())
 
     def _frames(self) -> tuple[tuple[Frames, ...], list[int]]:
-        rows = len(self._offsets[0])
-        if not rows:
-            return (), []
-        if all(names.count(names[0]) == rows for names in self._names):
-            return (self._decode([names[0] for names in self._names]),), [0] * rows
-        raw_rows = list(zip(*self._names, strict=True))
-        frames: dict[Frames, int] = {}
-        codes = {raw: frames.setdefault(self._decode(raw), len(frames)) for raw in dict.fromkeys(raw_rows)}
-        return tuple(frames), [codes[raw] for raw in raw_rows]
+        rows, has_child = len(self._offsets[0]), bool(self._selection.child_frame_ids)
+        if rows and all(names.count(names[0]) == rows for names in self._names):
+            return (_decode_frames(has_child, *[names[0] for names in self._names]),), [0] * rows
+        known: dict[Frames, int] = {}
+        each = (_decode_frames(has_child, *raw) for raw in zip(*self._names, strict=True))
+        codes = [known.setdefault(frames, len(known)) for frames in each]
+        return tuple(known), codes
 
-    def _decode(self, raw: list[bytes] | tuple[bytes, ...]) -> Frames:
-        names = [name.rstrip(b"\0").decode(errors="replace") for name in raw]
-        child = names.pop() if self._selection.child_frame_ids else ""
-        return Frames(next(filter(None, names), ""), child)
+
+@lru_cache(maxsize=1024)
+def _decode_frames(has_child: bool, *raw: bytes) -> Frames:
+    """From the frame ids, nearest first, and then the child's."""
+    if any(len(name) > MAX_NAME_BYTES for name in raw):
+        raise MalformedError(f"a frame's name is longer than the limit of {MAX_NAME_BYTES:,} bytes")
+    names = [name.rstrip(b"\0").decode(errors="replace") for name in raw]
+    child = names.pop() if has_child else ""
+    return Frames(next(filter(None, names), ""), child)
 
 
 def windows(data: bytes | memoryview | Array, width: int) -> Array:
@@ -176,6 +186,8 @@ def _count_repeats(message: bytes | memoryview, spans: list[tuple[int, int]], st
     """How many items in a row, up to `most`, have the same bytes in `spans` as the one before them."""
     if not spans:
         return most
+    if any(message[start:end] != message[start + stride : end + stride] for start, end in spans):
+        return 0
     columns = [windows(message, end - start)[start::stride] for start, end in spans]
     count = 0
     while count < most:

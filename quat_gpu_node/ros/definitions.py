@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from rosidl_parser import definition as idl
@@ -57,12 +59,14 @@ def _import_class(type_name: str) -> type:
     if not parts:
         raise InputError(f"{type_name!r} is not a message type's name, such as sensor_msgs/msg/Imu")
     package, name = parts.groups()
+    # Importing `package.msg` runs `package` first, so see on disk that it is a message package.
+    spec = find_spec(package)
+    if not any(Path(folder, "msg").is_dir() for folder in (spec and spec.submodule_search_locations) or ()):
+        raise InputError(f"{type_name} is not installed here: source the workspace that has {package}")
     try:
-        message_class = getattr(importlib.import_module(f"{package}.msg"), name, None)
+        message_class = getattr(import_module(f"{package}.msg"), name, None)
     except ImportError as error:
-        raise InputError(
-            f"{type_name} is not installed ({error}): source the workspace with {package}"
-        ) from error
+        raise InputError(f"{type_name} is installed but does not load: {error}") from error
     if not isinstance(message_class, type) or not hasattr(message_class, "SLOT_TYPES"):
         raise InputError(f"{type_name} is not installed: this {package} has no message {name}")
     return message_class
