@@ -25,10 +25,12 @@ from quat_gpu_node.recordings.tables.layout import (
     split_lines,
 )
 from quat_gpu_node.recordings.tables.text import Block
-from quat_gpu_node.recordings.tables.times import Part, nanoseconds
+from quat_gpu_node.recordings.tables.times import Part
 
 _NULLS = [*MISSING, *(cell.upper() for cell in MISSING), "NaN", "-nan", "None"]
-_COMMENT_LINE = re.compile("\n" + COMMENT.pattern)
+_THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
+_EXACT_IN_FLOAT_NS = 2.0**50
+_COMMENT_LINE = re.compile("\n(?=[ \t]*[#%/])" + COMMENT.pattern)
 
 
 class Cells(NamedTuple):
@@ -38,6 +40,12 @@ class Cells(NamedTuple):
     """(N, columns) float64, NaN where a cell is empty."""
     times: dict[Part, Array]
     texts: dict[int, pa.Array]
+
+    def take(self, rows: pa.Array) -> Cells:
+        """The rows where the mask is true."""
+        mask = np.asarray(rows)
+        times = {part: time[mask] for part, time in self.times.items()}
+        return Cells(self.numbers[mask], times, {c: text.filter(rows) for c, text in self.texts.items()})
 
 
 @dataclass(frozen=True)
@@ -58,48 +66,43 @@ class Parser:
 
     def _parse_regular(self, text: str) -> Cells:
         """Arrow's way, which raises `ValueError` unless each line is a plain row like the first."""
-        if any(mark in text for mark in ("#", "%", "//")) and _COMMENT_LINE.search("\n" + text):
-            raise ValueError("a comment")
-        separator = self.layout.separator
-        has_comma = separator != "," and any(
-            "," in row[c] for row in self.layout.rows[:9] for c in self.numbers
-        )
+        separator, width, mark = self.layout.separator, self.layout.width, self.layout.decimal_mark
+        _, first = next(split_lines([text[: text.find("\n") + 1]], separator), (0, []))
+        if not filled(first) <= width <= len(first) or _has_comment(text):
+            raise ValueError("an irregular row")
+        if separator == " ":
+            text, first = _with_single_spaces(text), first[:width]
         as_text = (*(part.column for part in self.times), *self.texts)
         types = {f"f{c}": pa.float64() for c in self.numbers} | {f"f{c}": pa.string() for c in as_text}
-        _, first = next(split_lines([text[: text.find("\n") + 1]], separator), (0, []))
-        width = self.layout.width
-        if not filled(first) <= width <= len(first) or (separator == " " and "  " in text):
-            raise ValueError("an irregular row")
-        spare = [f"f{c}" for c in range(width, len(first))]
+        types |= {f"f{c}": pa.null() for c in range(width, len(first))}
+        data = text.encode()
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(data := text.encode()),
+            pa.py_buffer(data),
             pyarrow.csv.ReadOptions(
-                autogenerate_column_names=True, use_threads=False, block_size=len(data) + 1
+                column_names=[f"f{c}" for c in range(len(first))], use_threads=False, block_size=len(data) + 1
             ),
             pyarrow.csv.ParseOptions(delimiter=separator),
             pyarrow.csv.ConvertOptions(
-                column_types=types | dict.fromkeys(spare, pa.null()),
-                include_columns=[*types, *spare],
+                column_types=types,
+                include_columns=list(types),
                 null_values=_NULLS,
-                decimal_point="," if has_comma else ".",
+                decimal_point=mark,
                 check_utf8=False,
             ),
         )
-        if separator == " " and (text.startswith(" ") or "\n " in text):
-            raise ValueError("an indented row")
         if '"' in text and table.num_rows != text.count("\n"):
             raise ValueError("a quote that spans lines")
-        if table[0].null_count and re.search(f"^[{separator}]+$", text, re.MULTILINE):
+        if table[0].null_count and re.search(f"\n[{separator}]+\n", text):
             raise ValueError("a blank row")
         columns = {c: table[f"f{c}"].combine_chunks() for c in (*self.numbers, *as_text)}
         return Cells(
             np.stack([columns[c].to_numpy(zero_copy_only=False) for c in self.numbers], axis=1),
-            {part: _times(columns[part.column], part, has_comma) for part in self.times},
+            {part: _nanoseconds(_with_point(columns[part.column], mark), part) for part in self.times},
             {c: pc.utf8_trim_whitespace(columns[c]) for c in self.texts},
         )
 
     def _parse_by_line(self, block: Block) -> Cells:
-        """The slower way, for comments between rows, aligned columns, and saying where a fault is."""
+        """The slower way, for comments and blank rows among the others, and for saying where a fault is."""
         rows = list(self._rows(block))
         numbers = [[self._number(line, cells, column) for column in self.numbers] for line, cells in rows]
         return Cells(
@@ -110,6 +113,7 @@ class Parser:
 
     def _rows(self, block: Block) -> Iterator[tuple[int, list[str]]]:
         width, names = self.layout.width, list(self.layout.names)
+        thousands = _THOUSANDS[self.layout.decimal_mark]
         lines = (line + "\n" for line in block.text.removesuffix("\n").split("\n"))
         for line, cells in split_lines(lines, self.layout.separator, block.first_line):
             if not filled(cells) <= width <= len(cells):
@@ -117,6 +121,9 @@ class Parser:
                     f"line {line} has {len(cells)} cells where {width} are expected: "
                     f"{self.layout.separator.join(cells)[:80]!r}"
                 )
+            for column in (*self.numbers, *(part.column for part in self.times)):
+                if thousands.fullmatch(cells[column]):
+                    raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
             # Files that were joined together repeat their header.
             if cells[:width] != names:
                 yield line, cells
@@ -130,7 +137,7 @@ class Parser:
     def _checked_times(self, rows: Sequence[tuple[int, list[str]]], part: Part) -> Array:
         try:
             cells = pa.array([plain_number(cells[part.column]) for _, cells in rows], pa.string())
-            return _times(cells, part, has_comma=False)
+            return _nanoseconds(cells, part)
         except ValueError:
             if len(rows) == 1:
                 raise self._bad_cell(*rows[0], part.column, "a time, or is out of range") from None
@@ -143,7 +150,38 @@ class Parser:
         return InputError(f"{where}: {cells[column][:40]!r} is not {expected}")
 
 
-def _times(cells: pa.Array, part: Part, has_comma: bool) -> Array:
-    cells = pc.ascii_trim_whitespace(pc.replace_substring(cells, ",", ".") if has_comma else cells)
+def _has_comment(text: str) -> bool:
+    return ("#" in text or "%" in text or "/" in text) and bool(_COMMENT_LINE.search(text))
+
+
+def _with_single_spaces(text: str) -> str:
+    """Aligned columns, as Arrow needs them."""
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
+
+
+def _with_point(cells: pa.Array, mark: str) -> pa.Array:
+    if mark == ",":
+        if pc.match_substring(cells, ".").true_count:
+            raise ValueError("a point that may separate thousands")
+        cells = pc.replace_substring(cells, ",", ".")
+    return pc.ascii_trim_whitespace(cells)
+
+
+def _nanoseconds(cells: pa.Array, part: Part) -> Array:
+    """Exact int64 from text; 0 for a missing value. Raises `ValueError` for whatever is not a time."""
     missing = pc.is_in(cells, pa.array(_NULLS))
-    return nanoseconds(pc.if_else(missing, None, cells) if missing.true_count else cells, part)
+    if missing.true_count:
+        cells = pc.if_else(missing, None if part.date else "0", cells)
+    if part.date:
+        return np.asarray(cells.cast(part.date).cast(pa.int64()).fill_null(0))
+    rough = np.asarray(cells.cast(pa.float64()))
+    largest = float(abs(rough).max(initial=0)) * 10**part.digits
+    if largest < _EXACT_IN_FLOAT_NS:
+        return np.asarray(np.rint(rough * 10**part.digits), np.int64)
+    if not largest < 2.0**63:
+        raise ValueError("out of range")
+    # A decimal of this scale is the count of nanoseconds, in the low one of its two words.
+    exact = pc.cast(cells, pa.decimal128(38, part.digits), safe=False)
+    return np.frombuffer(exact.buffers()[1], np.int64)[: 2 * len(exact) : 2].copy()

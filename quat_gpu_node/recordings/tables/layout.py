@@ -6,6 +6,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from quat_gpu_node.recordings.tables.names import UNITS, named_quaternions
 HEAD_LINES = 500
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 """Cells that hold no value, in lower case."""
-COMMENT = re.compile(r"\s*(#(?!N/A)|%|//)+\s*")
+# A spreadsheet's error, such as #DIV/0!, is a cell.
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+\s*")
 # Commas and spaces come last because they also occur inside the cells of the others.
 _SEPARATORS = "\t;|, "
+_NO_TABLE = "it is neither a ROS bag nor a table with a quaternion: no row of four numbers was found"
 _BETWEEN_CELLS = re.compile(f'[{_SEPARATORS}"]+')
+_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Layout:
     first_line: int
     rows: Sequence[Sequence[str]]
     """The first well-formed rows, as evidence of what the columns hold."""
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        """A comma if some number has one that cannot be a separator of thousands."""
+        cells = (cell for row in self.rows for cell in row if "," in cell)
+        return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
     def label(self, column: int) -> str:
         """What to call a column in `--columns`: its name if that is safe to type, else its number."""
@@ -109,7 +119,7 @@ def find_layout(text: str) -> Layout:
         rows = [row for row in rows if row[0] > line]
         width = max(filled(cells) for _, cells in rows if len(cells) == len(first))
     else:
-        raise InputError("it is neither a ROS bag nor a table with a quaternion: no line has four numbers")
+        raise InputError(_NO_TABLE)
     head = [cells for _, cells in rows if filled(cells) <= width <= len(cells)]
     return Layout(separator, names[:width], width, line + 1, head)
 
@@ -118,12 +128,19 @@ def _separator(lines: list[str]) -> str:
     """Show the sniffer the line with most numbers, since titles and comments would mislead it."""
     content = [line for line in lines[:100] + lines[-10:] if not COMMENT.match(line)]
     line = max(content, key=lambda line: (_numbers_in(_BETWEEN_CELLS.split(line)), len(line)), default="")
+    line = re.sub('"[^"]*"|\'', "0", line.strip())
+    # Separators may also stand inside text, but not inside a run of numbers.
+    run = max(re.findall(rf"\d[-−+\d.eE{_SEPARATORS}]*\d", line), key=_cells_in, default="")
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return sniffer.sniff(re.sub('"[^"]*"|\'', "0", line.strip()), _SEPARATORS).delimiter
+        return sniffer.sniff(run if _cells_in(run) >= 4 else line, _SEPARATORS).delimiter
     except csv.Error as error:
-        raise InputError("it is neither a ROS bag nor a table: no columns were found") from error
+        raise InputError(_NO_TABLE) from error
+
+
+def _cells_in(text: str) -> int:
+    return len(_BETWEEN_CELLS.split(text))
 
 
 def _header(
@@ -165,7 +182,8 @@ def _is_data(cells: Sequence[str]) -> bool:
 
 
 def _is_values(cells: Sequence[str]) -> bool:
-    return all(cell.lower() in MISSING or number(cell) is not None for cell in cells)
+    words = sum(cell.lower() not in MISSING and number(cell) is None for cell in cells)
+    return not words or words < _numbers_in(cells)
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:
@@ -179,4 +197,5 @@ def _unit(cell: str) -> bool:
 
 
 def _is_units(cells: Sequence[str]) -> bool:
-    return not _numbers_in(cells) and any(map(_unit, cells)) and not named_quaternions(cells)
+    has_unit = any(_unit(cell) or re.fullmatch(r"-|\[.*\]", cell) for cell in cells)
+    return has_unit and not _numbers_in(cells) and not named_quaternions(cells)

@@ -26,6 +26,7 @@ from quat_gpu_node.recordings.tables.request import Columns, parse_request
 from quat_gpu_node.recordings.tables.text import Block, blocks
 from quat_gpu_node.recordings.tables.times import Part, find_clocks
 
+_LISTED_TOPICS = 50
 _THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -74,12 +75,14 @@ class Table:
         times = list(dict.fromkeys(self._clocks.stamp + self._clocks.log_time))
         self._parser = Parser(layout, numbers, times, list(self._labels.values()))
 
+        self._topic_column = self._labels.get("topic") if layout.rows else None
         self._topic_was_chosen = topic is not None
-        self.topic = _topic_from_name(self._path.stem)
-        if "topic" in self._labels and layout.rows:
-            self.topic = topic or layout.rows[0][self._labels["topic"]]
+        if self._topic_column is None:
+            self.topic = _topic_from_name(self._path.stem)
+        else:
+            self.topic = topic or layout.rows[0][self._topic_column]
         self.source = Source("table", Kind.QUATERNION, field, order=stored_order)
-        first = next(self._samples(threads=1), None)
+        first = next(self._samples(ahead=0), None)
         self.start_ns = None if first is None else int(first.log_time_ns[0])
         if first is not None and len({frames for frames in first.frames if frames.child_frame_id}) > 1:
             self.source = Source("table", Kind.TRANSFORM, field, many=True, order=stored_order)
@@ -89,32 +92,40 @@ class Table:
         """The rows in file order, in blocks of bounded size. It may be called again."""
         return self._samples(_THREADS)
 
-    def _samples(self, threads: int) -> Iterator[Samples]:
+    def _samples(self, ahead: int) -> Iterator[Samples]:
         with self._naming_the_file():
-            found = False
-            for cells in self._cells(threads):
-                samples = self._to_samples(cells)
-                if "topic" in self._labels and self._parser.layout.rows:
-                    mine = np.asarray(pc.equal(cells.texts[self._labels["topic"]], self.topic))
-                    if not (self._topic_was_chosen or mine.all()):
-                        raise InputError(f"it holds several topics; choose one with {self._topic_options()}")
-                    samples = samples if mine.all() else samples.take(mine)
-                if len(samples):
-                    found = True
-                    yield samples
-            if not found and self._topic_was_chosen and "topic" in self._labels and self._parser.layout.rows:
-                raise InputError(f"it has no topic {self.topic!r}; choose one with {self._topic_options()}")
+            all_cells = self._cells(ahead)
+            column = self._topic_column
+            for cells in all_cells if column is None else self._of_topic(all_cells, column):
+                if len(cells.numbers):
+                    yield self._to_samples(cells)
 
-    def _cells(self, threads: int) -> Iterator[Cells]:
+    def _of_topic(self, all_cells: Iterator[Cells], column: int) -> Iterator[Cells]:
+        """The topic's rows. Those of other topics are passed over only if the user chose this one."""
+        topics: dict[str, None] = {}
+        found = False
+        for cells in all_cells:
+            topics |= dict.fromkeys(cells.texts[column].unique().to_pylist()[:_LISTED_TOPICS])
+            if self._topic_was_chosen or topics.keys() == {self.topic}:
+                mine = pc.equal(cells.texts[column], self.topic)
+                found |= bool(mine.true_count)
+                yield cells.take(mine) if mine.false_count else cells
+        options = " or ".join(f"--topic {topic!r}" for topic in islice(topics, _LISTED_TOPICS))
+        if len(topics) > 1 and not self._topic_was_chosen:
+            raise InputError(f"it holds several topics; choose one with {options}")
+        if not found:
+            raise InputError(f"it has no topic {self.topic!r}; choose one with {options}")
+
+    def _cells(self, ahead: int) -> Iterator[Cells]:
         """Parse the next few blocks on threads while the caller works on this one."""
         pending: deque[tuple[Future[Cells], float]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(_THREADS) as pool:
             for block in self._row_blocks():
                 pending.append((pool.submit(self._parser.parse, block), block.progress))
-                if len(pending) > (threads if threads > 1 else 0):
+                if len(pending) > ahead:
                     cells, self.progress = pending.popleft()
                     yield cells.result()
-            for cells, self.progress in pending:  # noqa: B020
+            for cells, self.progress in pending:
                 yield cells.result()
         self.progress = 1.0
 
@@ -137,23 +148,17 @@ class Table:
 
     def _to_samples(self, cells: Cells) -> Samples:
         quat = cells.numbers
-        if quat.shape[1] == len(KITTI_ROTATION) and self._quat_from_matrix and len(quat):
+        if quat.shape[1] == len(KITTI_ROTATION) and self._quat_from_matrix:
             quat = self._quat_from_matrix(quat.reshape(-1, 3, 3))
         stamp = _total(cells, self._clocks.stamp)
         samples = Samples(quat, stamp, _total(cells, self._clocks.log_time or self._clocks.stamp))
-        if len(quat) and self._labels.keys() & Frames._fields:
+        if self._labels.keys() & Frames._fields:
             empty = pa.repeat("", len(quat))
             names = (cells.texts.get(self._labels.get(role, -1), empty) for role in Frames._fields)
             samples.frames, samples.frame_code = _encode_frames(*names)
         if self.source.many:
             samples.index = np.zeros(len(quat), np.int32)
         return samples
-
-    def _topic_options(self) -> str:
-        topics: dict[str, None] = {}
-        for cells in self._cells(_THREADS):
-            topics |= dict.fromkeys(cells.texts[self._labels["topic"]].unique().to_pylist())
-        return " or ".join(f"--topic {topic!r}" for topic in islice(topics, 50))
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -170,9 +175,9 @@ def _label_columns(names: list[str], quaternion: int) -> dict[str, int]:
     """The columns of the topic and frame names; of several, the nearest before the quaternion."""
     found: dict[str, int] = {}
     for column, name in enumerate(names):
-        if match := re.search(r"^topic$|(child_)?frame_id$", "_".join(words(name))):
-            if match[0] not in found or column < quaternion:
-                found[match[0]] = column
+        match = re.search(r"^topic$|(child_)?frame_id$", "_".join(words(name)))
+        if match and (match[0] not in found or column < quaternion):
+            found[match[0]] = column
     return found
 
 

@@ -1,4 +1,4 @@
-"""Which columns hold time, in what unit, and their exact value in nanoseconds."""
+"""Which columns hold time, and in what unit."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.tables.layout import Layout
+from quat_gpu_node.recordings.tables.layout import MISSING, Layout, number
 from quat_gpu_node.recordings.tables.names import UNITS, words
 from quat_gpu_node.recordings.tables.orientation import has_tum_shape
 from quat_gpu_node.recordings.tables.request import Request
@@ -21,8 +20,8 @@ _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "
 _NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "since", "x", "y", "z"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
+_SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
-_EXACT_IN_FLOAT_NS = 2.0**50
 
 
 class Part(NamedTuple):
@@ -50,21 +49,13 @@ def find_clocks(layout: Layout, request: Request, orientation: Sequence[int]) ->
             return Clocks((Part(request.time, request.time_digits),))
         if clock := _clock(layout, request.time):
             return Clocks(clock)
-        raise InputError(_ask_for_unit(layout, request.time))
+        raise InputError(_why_no_time(layout, request.time))
     if not layout.names:
-        # A rising first column might as well be a counter or a position.
-        digits = 9 if has_tum_shape(layout) and _has_fractions(layout.numbers([0])) else None
-        unix = _unix_digits(layout.numbers([0])[:, 0])
-        digits = digits if unix is None else unix
-        if 0 in orientation:
-            return Clocks()
-        if digits is None:
-            return Clocks(notes=(f"stamps are 0, as {_ask_for_unit(layout, 0)} if it is a time",))
-        return Clocks((Part(0, digits),))
+        return Clocks() if 0 in orientation else _first_column_clock(layout)
     named = [c for c, name in enumerate(layout.names) if _names_time(name) and c not in orientation]
     clocks = {column: clock for column in named if (clock := _clock(layout, column))}
     if not clocks:
-        return Clocks(notes=tuple(f"stamps are 0, as {_ask_for_unit(layout, c)}" for c in named[:1]))
+        return Clocks(notes=tuple(f"stamps are 0, as {_why_no_time(layout, c)}" for c in named[:1]))
     stamps = [column for column in clocks if "stamp" in words(layout.names[column])]
     # Of the stamps of several topics, the quaternion's own is the nearest before it.
     stamp = max((c for c in stamps if c < min(orientation)), default=(stamps or list(clocks))[0])
@@ -72,19 +63,15 @@ def find_clocks(layout: Layout, request: Request, orientation: Sequence[int]) ->
     return Clocks(clocks[stamp], clocks[next(received, stamp)])
 
 
-def nanoseconds(cells: pa.Array, part: Part) -> Array:
-    """int64 from text; 0 for a missing value. Raises `ValueError` for whatever is not a time."""
-    if part.date is not None:
-        return np.asarray(cells.cast(part.date).cast(pa.int64()).fill_null(0))
-    cells = cells.fill_null("0")
-    rough = np.asarray(cells.cast(pa.float64()))
-    largest = float(abs(rough).max(initial=0)) * 10**part.digits
-    if largest < _EXACT_IN_FLOAT_NS:
-        return np.asarray(np.rint(rough * 10**part.digits), np.int64)
-    if not largest < 2.0**63:
-        raise ValueError("out of range")
-    exact = pc.cast(cells, pa.decimal128(38, part.digits), safe=False)
-    return np.frombuffer(exact.buffers()[1], np.int64)[: 2 * len(exact) : 2].copy()
+def _first_column_clock(layout: Layout) -> Clocks:
+    """Without a header, a rising column might as well be a counter or a position."""
+    values = layout.numbers([0])[:, 0]
+    digits = _unix_digits(values)
+    if digits is None and has_tum_shape(layout) and _has_fractions(values):
+        digits = 9
+    if digits is None:
+        return Clocks(notes=(f"stamps are 0, as {_why_no_time(layout, 0)}",))
+    return Clocks((Part(0, digits),))
 
 
 def _names_time(name: str) -> bool:
@@ -99,7 +86,7 @@ def _clock(layout: Layout, column: int) -> tuple[Part, ...]:
     if date := next(filter(None, (_DATE.fullmatch(row[column]) for row in layout.rows)), None):
         return (Part(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None)),)
     values = layout.numbers([column])[:, 0]
-    if layout.rows and np.isnan(values).all() and any(row[column] for row in layout.rows):
+    if _text_in(layout, column):
         return ()
     stated = [UNITS[word] for word in name if word in UNITS]
     if stated:
@@ -109,7 +96,9 @@ def _clock(layout: Layout, column: int) -> tuple[Part, ...]:
     # A name with further words may state a unit that is not known here, such as minutes.
     if digits is None and set(name) <= _TIME_WORDS | {"header"} | _topic_words(layout, column):
         is_tum = column == 0 and has_tum_shape(layout)
-        if _has_fractions(values) and (is_tum or _step(values) < 1):
+        step = _step(values)
+        is_days = step < 9e-4 and ((values > _SPREADSHEET_DAYS[0]) & (values < _SPREADSHEET_DAYS[1])).all()
+        if _has_fractions(values) and (is_tum or (step < 1 and not is_days)):
             digits = 9
     return () if digits is None else (Part(column, digits),)
 
@@ -151,6 +140,17 @@ def _has_fractions(values: Array) -> bool:
     return bool((values[np.isfinite(values)] % 1).any())
 
 
-def _ask_for_unit(layout: Layout, column: int) -> str:
+def _text_in(layout: Layout, column: int) -> str:
+    """The first value of a column that holds no number at all."""
+    cells = [row[column] for row in layout.rows if row[column].lower() not in MISSING]
+    return cells[0] if cells and all(number(cell) is None for cell in cells) else ""
+
+
+def _why_no_time(layout: Layout, column: int) -> str:
     label = layout.label(column)
-    return f"the unit of column {label} is not known; give --columns time_s={label} (or time_ms, time_us, time_ns)"
+    if text := _text_in(layout, column):
+        return f"{text[:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
+    return (
+        f"the unit of column {label} is not known; "
+        f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
+    )
