@@ -52,3 +52,7 @@ class Recording(Protocol):
 
     def close(self) -> None:
         """Release the files, and remove any scratch copies."""
+
+    def __enter__(self) -> Recording: ...
+
+    def __exit__(self, *_: object) -> None: ...

@@ -1,0 +1,1 @@
+"""Files to batches, and batches to files."""

@@ -1,0 +1,85 @@
+"""Messages into blocks by topic, neither so large that memory grows nor so small that time is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Rows, Serialized
+from quat_gpu_node.recordings.bags.storage import BLOCK_BYTES, Block, Selection
+
+ENOUGH_MESSAGES = 8192
+"""With this many in a block, the fixed cost of a block no longer matters."""
+
+
+class Messages(NamedTuple):
+    """Like `Serialized`, for messages of any channels."""
+
+    data: Array
+    starts: Array
+    sizes: Array
+    log_time_ns: Array
+    channels: Array
+
+    def select(self, selection: Selection) -> Block:
+        """The chosen messages by topic."""
+        names = list(dict.fromkeys(selection.topics.values()))
+        times = self.log_time_ns
+        if not len(times) or not names:
+            return {}
+        in_span = (times >= selection.start_ns) & (times <= selection.end_ns)
+        if (self.channels == self.channels[0]).all() and in_span.all():
+            name = selection.topics.get(int(self.channels[0]))
+            return {} if name is None else {name: self._take(slice(None))}
+        ids = np.array(sorted(selection.topics))
+        code_of_id = np.array([names.index(selection.topics[id_]) for id_ in ids.tolist()])
+        place = np.searchsorted(ids, self.channels).clip(max=len(ids) - 1)
+        rows = np.flatnonzero(in_span & (ids[place] == self.channels))
+        codes = code_of_id[place[rows]].astype(np.min_scalar_type(len(names)))
+        groups = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes)))
+        return {name: self._take(group) for name, group in zip(names, groups, strict=False) if len(group)}
+
+    def _take(self, rows: Rows) -> Serialized:
+        return Serialized(self.data, self.starts[rows], self.sizes[rows], self.log_time_ns[rows])
+
+
+def payloads(messages: Serialized) -> list[memoryview]:
+    """Each message's bytes, not copied."""
+    view = messages.data.data
+    ends = messages.starts + messages.sizes
+    return [view[start:end] for start, end in zip(messages.starts.tolist(), ends.tolist(), strict=True)]
+
+
+def packed(data: bytes, sizes: Array, log_time_ns: Array) -> Serialized:
+    """Messages that lie end to end."""
+    return Serialized(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns)
+
+
+def coalesce(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Pass full blocks on as they are, and copy the messages of meagre ones together."""
+    held: dict[str, list[tuple[bytes, Array, Array]]] = {}
+    held_fill = 0.0
+    for block in blocks:
+        fill = sum(len(m) / ENOUGH_MESSAGES + 2 * int(m.sizes.sum()) / BLOCK_BYTES for m in block.values())
+        if fill < 1:
+            for topic, m in block.items():
+                held.setdefault(topic, []).append((b"".join(payloads(m)), m.sizes, m.log_time_ns))
+        held_fill += fill / 4 if fill < 1 else 1
+        if held_fill >= 1:
+            if held:
+                yield _joined(held)
+            held, held_fill = {}, 0.0
+        if fill >= 1:
+            yield block
+    if held:
+        yield _joined(held)
+
+
+def _joined(held: dict[str, list[tuple[bytes, Array, Array]]]) -> Block:
+    block = {}
+    for topic, parts in held.items():
+        data, sizes, times = zip(*parts, strict=True)
+        block[topic] = packed(b"".join(data), np.concatenate(sizes), np.concatenate(times))
+    return block

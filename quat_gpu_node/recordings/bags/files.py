@@ -1,0 +1,102 @@
+"""Which files make up a bag, and of what format each is."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.recordings.bags.compression import ZSTD_MAGIC, first_bytes
+from quat_gpu_node.recordings.bags.storage import Report
+
+METADATA = "metadata.yaml"
+MAX_METADATA_BYTES = 16 << 20
+MAGICS = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V"}
+SUFFIX = re.compile(r"\.(mcap|db3|bag(\.active)?)(\.zstd?)?$", re.IGNORECASE)
+ZSTD_SUFFIX = re.compile(r"\.zstd?$")
+# Recorders add a number to each part of a split recording, and ROS 1's a date before that.
+PART = re.compile(r"(.*?)(?:_?\d{4}(?:-\d\d){5})?_(\d+)")
+
+
+def is_bag(path: str | os.PathLike[str]) -> bool:
+    """Whether this is for `open_bag`: a folder, its `metadata.yaml`, or a file that starts as a bag does."""
+    path = Path(path)
+    try:
+        return path.is_dir() or (path.is_file() and (path.name == METADATA or format_of(path)[0] is not None))
+    except OSError:
+        return False
+
+
+def format_of(path: Path) -> tuple[str | None, bool]:
+    """A file's key in `MAGICS`, if any, and whether the whole file is compressed."""
+    with path.open("rb") as file:
+        head = file.read(16)
+    compressed = head.startswith(ZSTD_MAGIC)
+    if compressed:
+        head = first_bytes(path, 16)
+    return next((name for name, magic in MAGICS.items() if head.startswith(magic)), None), compressed
+
+
+def files_of(path: Path, report: Report) -> list[Path]:
+    """The files of the bag at a path, in recorded order."""
+    if path.is_file() and path.name != METADATA:
+        return [path]
+    folder = path.parent if path.is_file() else path
+    # Of a file and its compressed twin the plain one wins, as compression may have been interrupted.
+    present = {_plain(file.name): file for file in sorted(folder.iterdir(), reverse=True) if file.is_file()}
+    parts = sorted(
+        (name for name in present if SUFFIX.search(name) and name[0] != "."), key=_series_and_number
+    )
+    names = _listed(folder / METADATA, report)
+    if names:
+        for name in names:
+            if name not in present:
+                report(f"{METADATA} lists {name!r}, which is missing")
+        # A recorder that died may have begun parts that it never listed.
+        series, last = _series_and_number(names[-1])
+        later = [name for name in parts if (series, last) < _series_and_number(name) < (series, 2**63)]
+        names = [name for name in dict.fromkeys(names + (later if last >= 0 else [])) if name in present]
+    else:
+        names = parts
+        _check_one_series(folder, names, report)
+    if not names:
+        raise InputError(f"{folder} holds no .mcap, .db3 or .bag file of a recording")
+    return [present[name] for name in names]
+
+
+def _plain(name: str) -> str:
+    return ZSTD_SUFFIX.sub("", name)
+
+
+def _series_and_number(name: str) -> tuple[str, int]:
+    stem = SUFFIX.sub("", name)
+    part = PART.fullmatch(stem)
+    return (part[1], int(part[2])) if part else (stem, -1)
+
+
+def _check_one_series(folder: Path, names: list[str], report: Report) -> None:
+    for name, following in zip(names, names[1:], strict=False):
+        (series, number), (next_series, next_number) = _series_and_number(name), _series_and_number(following)
+        if series != next_series or not 0 <= number < next_number:
+            raise InputError(
+                f"{folder} holds several recordings, such as {name!r} and {following!r}: name one"
+            )
+        if next_number > number + 1:
+            report(f"the recording has no part between {name!r} and {following!r}")
+
+
+def _listed(metadata: Path, report: Report) -> list[str]:
+    """The names that the metadata lists, without their folders, so that none can lead out of the bag's."""
+    if not metadata.is_file():
+        return []
+    import yaml
+
+    try:
+        if metadata.stat().st_size > MAX_METADATA_BYTES:
+            raise ValueError
+        paths = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+        return [_plain(re.split(r"[/\\]", path)[-1]) for path in paths]
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError):
+        report(f"{METADATA} cannot be read, so whether a file is missing cannot be told")
+        return []
