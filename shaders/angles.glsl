@@ -1,20 +1,42 @@
-// ZYX angles (a, b, c): R = Rz(c) Ry(b) Rx(a).
+// ZYX angles (a, b, c): R = Rz(c) Ry(b) Rx(a). Nothing here depends on the length of q.
 
 #include "trigonometry.glsl"
 
-// As complex numbers, sum has the argument (a + c) / 2 and difference (a - c) / 2. Each vanishes at
-// one pole and the other stays exact there, so the three angles always rebuild the rotation.
-// Where |b| is past snap_angle, c is 0 and a is atan2(-R12, R11).
-vec3 rpy_from_quat(vec4 q, float snap_angle) {
+// The product of two complex numbers, which adds their arguments.
+vec2 times(vec2 u, vec2 v) {
+    return vec2(u.x * v.x - u.y * v.y, u.x * v.y + u.y * v.x);
+}
+
+// Complex numbers with the arguments (a + c) / 2 and (a - c) / 2. Each vanishes at one pole while the
+// other stays exact, so the three angles always rebuild the rotation.
+vec2 half_sum(vec4 q) {
     precise vec2 sum = vec2(q.w - q.y, q.x + q.z);
+    return sum;
+}
+
+vec2 half_difference(vec4 q) {
     precise vec2 difference = vec2(q.w + q.y, q.x - q.z);
+    return difference;
+}
 
-    float cos_b = sqrt(dot(sum, sum) * dot(difference, difference));
-    float sin_b = 2.0 * (q.w * q.y - q.x * q.z);
-    float b = clamp(arg(vec2(cos_b, sin_b)), -MAX_MIDDLE_ANGLE, MAX_MIDDLE_ANGLE);
+// A complex number with the argument b.
+vec2 middle(vec4 q) {
+    vec2 sum = half_sum(q), difference = half_difference(q);
+    return vec2(sqrt(dot(sum, sum) * dot(difference, difference)), 2.0 * (q.w * q.y - q.x * q.z));
+}
 
-    bool snap = abs(b) > snap_angle;
-    float a = arg(snap ? times(sum, sum) + times(difference, difference) : times(sum, difference));
-    float c = snap ? 0.0 : arg(times(sum, vec2(difference.x, -difference.y)));
-    return vec3(clamp(a, -MAX_OUTER_ANGLE, MAX_OUTER_ANGLE), b, clamp(c, -MAX_OUTER_ANGLE, MAX_OUTER_ANGLE));
+// Whether |b| is past the angle with this cotangent. Unlike a float32 sine, that is sharp near a pole.
+bool is_past(vec4 q, float cotangent) {
+    vec2 b = middle(q);
+    return b.x < cotangent * abs(b.y);
+}
+
+// With snap, c is 0 and a is atan2(-R12, R11).
+vec3 rpy_from_quat(vec4 q, bool snap) {
+    const vec3 limit = vec3(MAX_OUTER_ANGLE, MAX_MIDDLE_ANGLE, MAX_OUTER_ANGLE);
+    vec2 sum = half_sum(q), difference = half_difference(q);
+    vec2 a = snap ? times(sum, sum) + times(difference, difference) : times(sum, difference);
+    vec2 b = middle(q);
+    vec2 c = snap ? vec2(1.0, 0.0) : times(sum, vec2(difference.x, -difference.y));
+    return clamp(atan2(vec3(a.y, b.y, c.y), vec3(a.x, b.x, c.x)), -limit, limit);
 }

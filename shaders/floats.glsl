@@ -29,8 +29,9 @@ vec3 unit(vec3 v) {
     return unit(vec4(v, 0.0)).xyz;
 }
 
-bool is_valid(vec4 unit_or_zero) {
-    return dot(unit_or_zero, unit_or_zero) > 0.5;
+// For what has come through rescaled or unit.
+bool is_valid(vec4 v) {
+    return dot(v, v) > 0.0;
 }
 
 // What is stored for v: NaN in an invalid row, and never -0.0.

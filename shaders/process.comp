@@ -25,7 +25,7 @@ Row process(int row) {
     Recipe recipe = load_recipe(row);
     vec4 given = FROM_MATRIX ? load_matrix_as_quat(row) : texelFetch(in_quat, row);
 
-    vec4 q = FROM_MATRIX ? given : unit(given);
+    vec4 q = FROM_MATRIX ? given : rescaled(given);
     if (!PLAIN) {
         q = recipe.wxyz && !FROM_MATRIX ? q.yzwx : q;
         q = recipe.invert ? conjugate(q) : q;
@@ -35,15 +35,13 @@ Row process(int row) {
     if (POST_PER_ROW) q = hamilton(q, unit(texelFetch(in_post, row)));
 
     bool valid = is_valid(q);
-    // Each product's rounding adds to the norm's error, which a matrix would show fourfold.
-    if (!PLAIN || PRE_PER_ROW || POST_PER_ROW) q *= 1.5 - 0.5 * dot(q, q);
-    mat3 t = transpose(matrix_from_quat(q));
-    vec3 rpy = rpy_from_quat(q, recipe.snap_angle);
+    mat3 t = transpose(matrix_from_quat(normalize(q)));
+    uint flags = norm_flags(given) | lock_flags(q, recipe.lock_cotangent, recipe.near_lock_cotangent);
     return Row(
-        finished(q, valid),
+        finished(normalize(q), valid),
         mat3(finished(t[0], valid), finished(t[1], valid), finished(t[2], valid)),
-        finished(rpy, valid),
-        valid ? norm_flags(given) | lock_flags(rpy.y, recipe.lock_angle, recipe.near_lock_angle) : INVALID);
+        finished(rpy_from_quat(q, is_past(q, recipe.snap_cotangent)), valid),
+        valid ? flags : INVALID);
 }
 
 void main() {

@@ -24,6 +24,6 @@ vec4 nlerp(vec4 a, vec4 b, float t) {
 vec4 slerp(vec4 a, vec4 b, float t) {
     vec4 chord = nearer_sign(b, a) - a;
     vec4 tangent = chord - dot(a, chord) * a;
-    float arc = arg(vec2(abs(dot(a, b)), length(tangent)));
+    float arc = atan2(length(tangent), abs(dot(a, b)));
     return unit(sine(t * arc + PI / 2.0) * a + sine(t * arc) * unit(tangent));
 }

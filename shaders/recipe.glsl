@@ -4,7 +4,7 @@
 
 struct Recipe {
     vec4 pre, post;
-    float lock_angle, near_lock_angle, snap_angle;
+    float lock_cotangent, near_lock_cotangent, snap_cotangent;
     bool wxyz, invert;
 };
 

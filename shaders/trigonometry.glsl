@@ -2,17 +2,20 @@
 
 const float PI = 3.14159265358979;
 
-// atan2(z.y, z.x), and 0 at the origin. The series is within 5e-8.
-float arg(vec2 z) {
-    vec2 size = abs(z);
-    float t = min(size.x, size.y) / max(max(size.x, size.y), 1e-30);
-    float s = t * t;
-    float series = -0.33331659 + s * (0.199627039 + s * (-0.139765813 + s * (0.097942322
-        + s * (-0.057773554 + s * (0.023040109 + s * -0.00435539784)))));
-    float angle = t + t * s * series;
-    angle = size.y > size.x ? PI / 2.0 - angle : angle;
-    angle = z.x < 0.0 ? PI - angle : angle;
-    return z.y < 0.0 ? -angle : angle;
+// atan2 of three points at once, which a CPU overlaps, and 0 at the origin. The series is within 5e-8.
+vec3 atan2(vec3 y, vec3 x) {
+    vec3 t = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 1e-30);
+    vec3 t2 = t * t, t4 = t2 * t2;
+    vec3 series = (-0.33331659 + 0.199627039 * t2) + t4 * (-0.139765813 + 0.097942322 * t2)
+        + t4 * t4 * (-0.057773554 + 0.023040109 * t2 - 0.00435539784 * t4);
+    vec3 angle = t + t * t2 * series;
+    angle = mix(angle, PI / 2.0 - angle, greaterThan(abs(y), abs(x)));
+    angle = mix(angle, PI - angle, lessThan(x, vec3(0.0)));
+    return mix(angle, -angle, lessThan(y, vec3(0.0)));
+}
+
+float atan2(float y, float x) {
+    return atan2(vec3(y), vec3(x)).x;
 }
 
 // sin(angle). The series is within 5e-9.
@@ -23,9 +26,4 @@ float sine(float angle) {
     float s = x * x;
     float series = -0.166666571 + s * (0.00833301729 + s * (-0.000198066151 + s * 2.60005459e-6));
     return (x + x * s * series) * (fract(nearest / 2.0) == 0.0 ? 1.0 : -1.0);
-}
-
-// The product of two complex numbers, which adds their arguments.
-vec2 times(vec2 a, vec2 b) {
-    return vec2(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }

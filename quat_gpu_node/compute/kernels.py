@@ -108,10 +108,10 @@ def pack(recipes: tuple[Recipe, ...]) -> Array:
     """(N, 3, 4) float32, as `recipe.glsl` reads it."""
     rows = []
     for recipe in recipes:
-        lock_angle, near_lock_angle = rules.lock_angles(recipe)
-        snap_angle = min(math.pi / 2 - rules.POLE_ROUNDING, lock_angle if recipe.snap_at_lock else math.inf)
+        lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in rules.lock_angles(recipe))
+        snap = max(rules.POLE_ROUNDING, lock if recipe.snap_at_lock else 0.0)
         reading = recipe.wxyz + 2 * recipe.invert
-        rows.append((recipe.pre, recipe.post, (lock_angle, near_lock_angle, snap_angle, reading)))
+        rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, reading)))
     table = np.array(rows)
     table[:, :2], _ = rules.unit(table[:, :2])
     with np.errstate(under="ignore"):
