@@ -18,8 +18,10 @@ from quat_gpu_node.messages.selection import Selection
 from quat_gpu_node.messages.shapes import Shapes
 from quat_gpu_node.messages.walker import Shape, windows
 
-_FEW_ROWS = 48
+_FEW_ROWS = 32
 """Up to here, plain Python beats the fixed cost of NumPy's calls."""
+_SMALL_BYTES = 8192
+"""A larger message may be too long to remember, and should not be walked twice."""
 _NOT_REPORTED = -1.0
 
 
@@ -93,7 +95,7 @@ class Decoder:
         pieces: list[bytes] = []
         logged: list[int] = []
         for message, log_time in zip(messages, log_time_ns, strict=True):
-            shape = self._shapes.of(message)
+            shape = self._shapes.of(message) if len(message) <= _SMALL_BYTES else None
             if shape is None or shape.big_endian or len(logged) + shape.rows > _FEW_ROWS:
                 return self.decode(_joined(messages, log_time_ns))
             shapes.append(shape)
@@ -149,7 +151,7 @@ def _scalar_reader(selection: Selection, record_bytes: int) -> struct.Struct:
     quaternion, *others = (column.dtype for column in selection.columns)
     scalars = others[: len(others) - len(selection.extras)]
     numbers = [dtype[name] if name else dtype for dtype in scalars for name in dtype.names or [""]]
-    codes = "".join("q" if number == np.uint64 else number.char for number in numbers)
+    codes = "".join("q" if number.kind != "f" and number.itemsize == 8 else number.char for number in numbers)
     read = f"<{quaternion.itemsize}x{codes}"
     return struct.Struct(f"{read}{record_bytes - struct.calcsize(read)}x")
 

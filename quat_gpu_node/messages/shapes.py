@@ -55,7 +55,7 @@ class Shapes:
         codes = np.empty(len(block), np.intp)
         crowds, stragglers = _by_size(block.sizes)
         for rest in crowds:
-            starts, size = block.starts[rest], int(block.sizes[rest[0]])
+            starts, size = block.starts[rest].astype(np.int64, copy=False), int(block.sizes[rest[0]])
             # Each round settles one shape; where shapes are many, looking up each message is cheaper.
             for _ in range(min(_COMPARISONS_PER_SIZE, len(rest) // _WORTH_COMPARING)):
                 shape = self.of(data[starts[0] : starts[0] + size])
