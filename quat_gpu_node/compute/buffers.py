@@ -57,11 +57,11 @@ class MappedBuffer:
 
 def narrow(port: Port, source: Array, target: Array) -> None:
     """Convert rows to float32, keeping the direction of those whose length is out of its range."""
-    # Changing NumPy's error state costs more than a lone quaternion's whole conversion.
-    if source.shape == (1, 4) and _SHORTEST < math.hypot(*source.tolist()[0]) < _LONGEST:
-        target[...] = source
-        return
     try:
+        # Changing NumPy's error state costs more than a lone quaternion's whole conversion.
+        if source.shape == (1, 4) and _SHORTEST < math.hypot(*source.tolist()[0]) < _LONGEST:
+            target[...] = source
+            return
         with np.errstate(over="raise", under="raise", invalid="ignore"):
             # Unlike an assignment, a ufunc reports its casts' errors in every NumPy.
             np.positive(source, out=target)

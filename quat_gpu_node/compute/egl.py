@@ -15,15 +15,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
-from quat_gpu_node.compute import threads
+from quat_gpu_node.compute import forks, threads
 from quat_gpu_node.errors import DeviceError
 
 T = TypeVar("T")
 _NONE, _EXTENSIONS, _OPENGL_API, _PLATFORM_DEVICE = 0x3038, 0x3055, 0x30A2, 0x313F
 _MAJOR_VERSION, _MINOR_VERSION, _PROFILE, _CORE = 0x3098, 0x30FB, 0x30FD, 1
 _MAX_DEVICES = 64
-
-_driver_pid: int | None = None
 
 
 class EglDevice(NamedTuple):
@@ -42,7 +40,7 @@ def function(name: str, result: Any, *arguments: Any, blocks: bool = False) -> C
 
 def devices() -> list[EglDevice]:
     """Every EGL device, hardware first."""
-    require_same_process()
+    forks.require_driver_alive()
     handles, count = (c_void_p * _MAX_DEVICES)(), c_int()
     query = function("eglQueryDevicesEXT", c_uint, c_int, c_void_p, c_void_p)
     describe = function("eglQueryDeviceStringEXT", c_char_p, c_void_p, c_int)
@@ -55,12 +53,6 @@ def devices() -> list[EglDevice]:
     return sorted(found, key=lambda device: device.software)
 
 
-def require_same_process() -> None:
-    """Refuse to enter a driver whose threads a fork has left behind, as it would hang."""
-    if _driver_pid not in (None, os.getpid()):
-        raise DeviceError("OpenGL does not survive a fork; start processes with multiprocessing's 'spawn'")
-
-
 class Context:
     """An OpenGL 4.3 context, current only during a `call`. It also serves moderngl as its loader.
 
@@ -68,9 +60,8 @@ class Context:
     """
 
     def __init__(self, device: EglDevice, *, inline: bool) -> None:
-        global _driver_pid
-        require_same_process()
-        _driver_pid = os.getpid()
+        forks.require_driver_alive()
+        forks.note_driver_started()
         # Mesa keeps a display for each list of attributes and reads its thread count once for each,
         # so an empty list gives one that no other user of EGL shares.
         attributes = (ctypes.c_ssize_t * 1)(_NONE) if inline else None

@@ -14,7 +14,7 @@ import moderngl
 import numpy as np
 
 from quat_gpu_node.columns import Array
-from quat_gpu_node.compute import egl, kernels, threads
+from quat_gpu_node.compute import egl, forks, kernels, threads
 from quat_gpu_node.compute.buffers import MappedBuffer, narrow
 from quat_gpu_node.compute.kernels import Kernel, Port
 from quat_gpu_node.errors import DeviceError
@@ -84,7 +84,7 @@ class Runner:
 
     def run(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         """The kernel's outputs for `count` rows. An input of one row serves for all."""
-        egl.require_same_process()
+        forks.require_driver_alive()
         if 0 < count <= self._chunk_rows:
             lane = next(self._lanes)
             with lane.lock:

@@ -1,0 +1,119 @@
+"""Living in someone else's process: each test is a fresh one, which must end cleanly and silently."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PRELUDE = """
+import os, threading
+import numpy as np
+import quat_gpu_node as qg
+
+def works(count=1, **options):
+    assert np.allclose(qg.rpy_from_quat(np.tile([0, 0, 1, 1], (count, 1)), **options), [0, 0, np.pi / 2])
+"""
+NO_DRIVERS = {"__EGL_VENDOR_LIBRARY_FILENAMES": "absent.json"}
+
+
+def run(script, **environment):
+    command = [sys.executable, "-c", PRELUDE + script]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_the_environment_is_left_alone_and_mesa_is_quiet(tmp_path):
+    script = "before = dict(os.environ); works(); works(200_000); assert dict(os.environ) == before"
+    run(script, LP_NUM_THREADS="3", XDG_CACHE_HOME=str(tmp_path / "absent" / "cache"))
+
+
+@pytest.mark.parametrize("environment", [NO_DRIVERS, {"MESA_GL_VERSION_OVERRIDE": "3.3"}])
+def test_scipy_stands_in_without_opengl(environment):
+    script = """
+device = qg.open_device("auto")
+works()
+assert device.kind == "cpu" or device.kind == "gpu" and "MESA_GL_VERSION_OVERRIDE" in os.environ
+try:
+    works(device="software")
+except qg.DeviceError as error:
+    print(error)
+"""
+    assert run(script, **environment).startswith("no usable device")
+
+
+def test_no_device_at_all_gives_every_reason():
+    script = """
+import sys
+sys.modules["scipy"] = None
+try:
+    works()
+except qg.DeviceError as error:
+    print(error)
+"""
+    message = run(script, **NO_DRIVERS)
+    assert "software: " in message and "pip install scipy" in message
+
+
+def test_a_forked_child_hands_over_or_explains():
+    script = """
+import warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+works(); works(200_000); works(device="software")
+if os.fork() == 0:
+    works(200_000)
+    try:
+        works(device="software")
+    except qg.DeviceError as error:
+        print(error)
+else:
+    assert os.wait()[1] == 0
+    works(200_000)
+"""
+    assert "does not survive a fork" in run(script)
+
+
+def test_a_child_forked_before_first_use_has_opengl():
+    run(
+        'qg.process; works(device="software") if os.fork() == 0 else exit(os.wait()[1] != 0)',
+        OMP_NUM_THREADS="1",
+    )
+
+
+def test_a_callers_context_stays_current():
+    script = """
+import moderngl
+own = moderngl.create_context(standalone=True, backend="egl")
+buffer = own.buffer(b"mine")
+works(); works(200_000)
+assert buffer.read() == b"mine" and own.error == "GL_NO_ERROR" and moderngl.get_context() is own
+"""
+    run(script)
+
+
+def test_threads_may_open_together_and_outlive_the_main_one():
+    script = """
+def later(count):
+    works(count)
+    threading.main_thread().join()
+    works(count)
+
+for count in (1, 1, 200_000, 200_000):
+    threading.Thread(target=later, args=(count,)).start()
+"""
+    run(script)
+
+
+@pytest.mark.parametrize("count", [1, 20_000, 200_000])
+def test_exit_while_a_daemon_thread_computes(count):
+    script = f"""
+busy = threading.Event()
+def forever():
+    while True:
+        works({count})
+        busy.set()
+threading.Thread(target=forever, daemon=True).start()
+busy.wait()
+"""
+    run(script)
