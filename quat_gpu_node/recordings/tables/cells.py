@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.recordings.tables.conversion import Names, floats, names, nanoseconds
 from quat_gpu_node.recordings.tables.layout import (
     COMMENT,
     MISSING,
@@ -24,12 +24,11 @@ from quat_gpu_node.recordings.tables.layout import (
     plain_number,
     split_lines,
 )
-from quat_gpu_node.recordings.tables.text import Block
+from quat_gpu_node.recordings.tables.text import Block, count_lines
 from quat_gpu_node.recordings.tables.times import Part
 
 _NULLS = [*MISSING, *(cell.upper() for cell in MISSING), "NaN", "-nan", "None"]
 _THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
-_EXACT_IN_FLOAT_NS = 2.0**50
 _COMMENT_LINE = re.compile("\n(?=[ \t]*[#%/])" + COMMENT.pattern)
 
 
@@ -39,13 +38,13 @@ class Cells(NamedTuple):
     numbers: Array
     """(N, columns) float64, NaN where a cell is empty."""
     times: dict[Part, Array]
-    texts: dict[int, pa.Array]
+    texts: dict[int, Names]
 
-    def take(self, rows: pa.Array) -> Cells:
-        """The rows where the mask is true."""
-        mask = np.asarray(rows)
-        times = {part: time[mask] for part, time in self.times.items()}
-        return Cells(self.numbers[mask], times, {c: text.filter(rows) for c, text in self.texts.items()})
+    def take(self, rows: Array) -> Cells:
+        """The chosen rows."""
+        times = {part: time[rows] for part, time in self.times.items()}
+        texts = {column: Names(codes[rows], values) for column, (codes, values) in self.texts.items()}
+        return Cells(self.numbers[rows], times, texts)
 
 
 @dataclass(frozen=True)
@@ -70,18 +69,19 @@ class Parser:
         _, first = next(split_lines([text[: text.find("\n") + 1]], separator), (0, []))
         if not filled(first) <= width <= len(first) or _has_comment(text):
             raise ValueError("an irregular row")
+        data = np.frombuffer(text.encode(), np.uint8)
         if separator == " ":
-            text, first = _with_single_spaces(text), first[:width]
+            data, first = _with_single_spaces(data), first[:width]
         as_text = (*(part.column for part in self.times), *self.texts)
         types = {f"f{c}": pa.float64() for c in self.numbers} | {f"f{c}": pa.string() for c in as_text}
         types |= {f"f{c}": pa.null() for c in range(width, len(first))}
-        data = text.encode()
+        has_quotes = '"' in text
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(
                 column_names=[f"f{c}" for c in range(len(first))], use_threads=False, block_size=len(data) + 1
             ),
-            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=has_quotes and '"'),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -90,15 +90,15 @@ class Parser:
                 check_utf8=False,
             ),
         )
-        if '"' in text and table.num_rows != text.count("\n"):
+        if has_quotes and table.num_rows != count_lines(text):
             raise ValueError("a quote that spans lines")
         if table[0].null_count and re.search(f"\n[{separator}]+\n", text):
             raise ValueError("a blank row")
-        columns = {c: table[f"f{c}"].combine_chunks() for c in (*self.numbers, *as_text)}
+        columns = {c: table[f"f{c}"].chunk(0) for c in (*self.numbers, *as_text)}
         return Cells(
-            np.stack([columns[c].to_numpy(zero_copy_only=False) for c in self.numbers], axis=1),
-            {part: _nanoseconds(_with_point(columns[part.column], mark), part) for part in self.times},
-            {c: pc.utf8_trim_whitespace(columns[c]) for c in self.texts},
+            np.stack([floats(columns[c]) for c in self.numbers], axis=1),
+            {part: nanoseconds(columns[part.column], part, mark) for part in self.times},
+            {c: names(columns[c]) for c in self.texts},
         )
 
     def _parse_by_line(self, block: Block) -> Cells:
@@ -108,11 +108,11 @@ class Parser:
         return Cells(
             np.array(numbers, float).reshape(-1, len(self.numbers)),
             {part: self._checked_times(rows, part) for part in self.times},
-            {c: pa.array([cells[c] for _, cells in rows], pa.string()) for c in self.texts},
+            {c: names(pa.array([cells[c] for _, cells in rows], pa.string())) for c in self.texts},
         )
 
     def _rows(self, block: Block) -> Iterator[tuple[int, list[str]]]:
-        width, names = self.layout.width, list(self.layout.names)
+        width, header = self.layout.width, list(self.layout.names)
         thousands = _THOUSANDS[self.layout.decimal_mark]
         lines = (line + "\n" for line in block.text.removesuffix("\n").split("\n"))
         for line, cells in split_lines(lines, self.layout.separator, block.first_line):
@@ -125,7 +125,7 @@ class Parser:
                 if thousands.fullmatch(cells[column]):
                     raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
             # Files that were joined together repeat their header.
-            if cells[:width] != names:
+            if cells[:width] != header:
                 yield line, cells
 
     def _number(self, line: int, cells: Sequence[str], column: int) -> float:
@@ -137,7 +137,7 @@ class Parser:
     def _checked_times(self, rows: Sequence[tuple[int, list[str]]], part: Part) -> Array:
         try:
             cells = pa.array([plain_number(cells[part.column]) for _, cells in rows], pa.string())
-            return _nanoseconds(cells, part)
+            return nanoseconds(cells, part)
         except ValueError:
             if len(rows) == 1:
                 raise self._bad_cell(*rows[0], part.column, "a time, or is out of range") from None
@@ -154,34 +154,10 @@ def _has_comment(text: str) -> bool:
     return ("#" in text or "%" in text or "/" in text) and bool(_COMMENT_LINE.search(text))
 
 
-def _with_single_spaces(text: str) -> str:
-    """Aligned columns, as Arrow needs them."""
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
-
-
-def _with_point(cells: pa.Array, mark: str) -> pa.Array:
-    if mark == ",":
-        if pc.match_substring(cells, ".").true_count:
-            raise ValueError("a point that may separate thousands")
-        cells = pc.replace_substring(cells, ",", ".")
-    return pc.ascii_trim_whitespace(cells)
-
-
-def _nanoseconds(cells: pa.Array, part: Part) -> Array:
-    """Exact int64 from text; 0 for a missing value. Raises `ValueError` for whatever is not a time."""
-    missing = pc.is_in(cells, pa.array(_NULLS))
-    if missing.true_count:
-        cells = pc.if_else(missing, None if part.date else "0", cells)
-    if part.date:
-        return np.asarray(cells.cast(part.date).cast(pa.int64()).fill_null(0))
-    rough = np.asarray(cells.cast(pa.float64()))
-    largest = float(abs(rough).max(initial=0)) * 10**part.digits
-    if largest < _EXACT_IN_FLOAT_NS:
-        return np.asarray(np.rint(rough * 10**part.digits), np.int64)
-    if not largest < 2.0**63:
-        raise ValueError("out of range")
-    # A decimal of this scale is the count of nanoseconds, in the low one of its two words.
-    exact = pc.cast(cells, pa.decimal128(38, part.digits), safe=False)
-    return np.frombuffer(exact.buffers()[1], np.int64)[: 2 * len(exact) : 2].copy()
+def _with_single_spaces(data: Array) -> Array:
+    """Aligned columns without their padding."""
+    gap = data <= ord(" ")
+    if gap[0] or (gap[1:] & gap[:-1]).any():
+        data = data[(data != ord(" ")) | ~np.append(True, gap[:-1])]
+        data = data[(data != ord(" ")) | np.append(data[1:] != ord("\n"), False)]
+    return data

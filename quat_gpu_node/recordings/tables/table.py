@@ -12,12 +12,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from quat_gpu_node.columns import Array, Frames, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.recordings.tables.cells import Cells, Parser
+from quat_gpu_node.recordings.tables.conversion import Names
 from quat_gpu_node.recordings.tables.ending import is_cut
 from quat_gpu_node.recordings.tables.layout import find_layout
 from quat_gpu_node.recordings.tables.names import words
@@ -84,7 +83,8 @@ class Table:
         self.source = Source("table", Kind.QUATERNION, field, order=stored_order)
         first = next(self._samples(ahead=0), None)
         self.start_ns = None if first is None else int(first.log_time_ns[0])
-        if first is not None and len({frames for frames in first.frames if frames.child_frame_id}) > 1:
+        pairs = [frames for frames in (first.frames if first else ()) if frames.child_frame_id]
+        if len(pairs) > 1 or (pairs and self.topic.endswith("/tf")):
             self.source = Source("table", Kind.TRANSFORM, field, many=True, order=stored_order)
         self.progress = 0.0
 
@@ -105,11 +105,11 @@ class Table:
         topics: dict[str, None] = {}
         found = False
         for cells in all_cells:
-            topics |= dict.fromkeys(cells.texts[column].unique().to_pylist()[:_LISTED_TOPICS])
-            if self._topic_was_chosen or topics.keys() == {self.topic}:
-                mine = pc.equal(cells.texts[column], self.topic)
-                found |= bool(mine.true_count)
-                yield cells.take(mine) if mine.false_count else cells
+            codes, values = cells.texts[column]
+            topics |= dict.fromkeys(values[:_LISTED_TOPICS])
+            if self.topic in values and (self._topic_was_chosen or len(topics) == 1):
+                found = True
+                yield cells if len(values) == 1 else cells.take(codes == values.index(self.topic))
         options = " or ".join(f"--topic {topic!r}" for topic in islice(topics, _LISTED_TOPICS))
         if len(topics) > 1 and not self._topic_was_chosen:
             raise InputError(f"it holds several topics; choose one with {options}")
@@ -153,7 +153,7 @@ class Table:
         stamp = _total(cells, self._clocks.stamp)
         samples = Samples(quat, stamp, _total(cells, self._clocks.log_time or self._clocks.stamp))
         if self._labels.keys() & Frames._fields:
-            empty = pa.repeat("", len(quat))
+            empty = Names(np.zeros(len(quat), np.int64), [""])
             names = (cells.texts.get(self._labels.get(role, -1), empty) for role in Frames._fields)
             samples.frames, samples.frame_code = _encode_frames(*names)
         if self.source.many:
@@ -190,7 +190,8 @@ def _total(cells: Cells, parts: tuple[Part, ...]) -> Array:
     return sum((cells.times[part] for part in parts), np.zeros(len(cells.numbers), np.int64))
 
 
-def _encode_frames(parents: pa.Array, children: pa.Array) -> tuple[tuple[Frames, ...], Array | None]:
-    pairs = pc.binary_join_element_wise(parents, children, "\0").dictionary_encode()
-    frames = tuple(Frames(*pair.split("\0", 1)) for pair in pairs.dictionary.to_pylist())
-    return frames, np.asarray(pairs.indices) if len(frames) > 1 else None
+def _encode_frames(parents: Names, children: Names) -> tuple[tuple[Frames, ...], Array | None]:
+    count = len(children.values)
+    pairs, codes = np.unique(parents.codes * count + children.codes, return_inverse=True)
+    frames = tuple(Frames(parents.values[pair // count], children.values[pair % count]) for pair in pairs)
+    return frames, codes if len(frames) > 1 else None

@@ -17,11 +17,13 @@ from quat_gpu_node.recordings.tables.orientation import has_tum_shape
 from quat_gpu_node.recordings.tables.request import Request
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
-_NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "since", "x", "y", "z"}
+_NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "x", "y", "z"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
+# Steps below this are seconds: as milliseconds they would mean over 2.5 kHz.
+_LONGEST_UNSTATED_STEP = 0.4
 
 
 class Part(NamedTuple):
@@ -54,6 +56,9 @@ def find_clocks(layout: Layout, request: Request, orientation: Sequence[int]) ->
         return Clocks() if 0 in orientation else _first_column_clock(layout)
     named = [c for c, name in enumerate(layout.names) if _names_time(name) and c not in orientation]
     clocks = {column: clock for column in named if (clock := _clock(layout, column))}
+    for _, *rest in list(clocks.values()):
+        for nanoseconds in rest:
+            clocks.pop(nanoseconds.column, None)
     if not clocks:
         return Clocks(notes=tuple(f"stamps are 0, as {_why_no_time(layout, c)}" for c in named[:1]))
     stamps = [column for column in clocks if "stamp" in words(layout.names[column])]
@@ -98,7 +103,7 @@ def _clock(layout: Layout, column: int) -> tuple[Part, ...]:
         is_tum = column == 0 and has_tum_shape(layout)
         step = _step(values)
         is_days = step < 9e-4 and ((values > _SPREADSHEET_DAYS[0]) & (values < _SPREADSHEET_DAYS[1])).all()
-        if _has_fractions(values) and (is_tum or (step < 1 and not is_days)):
+        if _has_fractions(values) and (is_tum or (step < _LONGEST_UNSTATED_STEP and not is_days)):
             digits = 9
     return () if digits is None else (Part(column, digits),)
 

@@ -1,0 +1,123 @@
+import gzip
+import re
+
+import numpy as np
+import pytest
+from support.tables import XYZW, read_file, table_text
+
+from quat_gpu_node.errors import InputError
+
+CLEAN = table_text("time,note,qw,qx,qy,qz", "0.{i}5,ok,{w},{x},{y},{z}")
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+STAMPS = [50_000_000, 150_000_000, 250_000_000]
+
+FORMS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": re.sub(r"(-?\d)\.(\d+)", r'"\1,\2"', CLEAN),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": re.sub(r"([^,\n]+),?", lambda cell: cell[1].center(14), CLEAN),
+    "padded": CLEAN.replace(",", " , "),
+    "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.replace("ok", "café").encode("cp1252"),
+    "upper case": CLEAN.upper(),
+    "minus signs": CLEAN.replace("-", "−"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n \n"),
+    "rows of separators": CLEAN.replace("\n", "\n,,,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "one trailing separator": HEADER + ROWS[0] + ROWS[1].replace("\n", ",\n") + ROWS[2],
+    "title": "Run 7; 2024-03-01 12:00, indoors\nRate,100,,,,\n\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "comments": "# a, b\n// c\n" + HEADER + ROWS[0] + "#" + ROWS[0] + ROWS[1] + ROWS[2] + "% end",
+    "commented header": "# Format: time note qw qx qy qz\n" + "".join(ROWS),
+    "units row": HEADER + "s,,-,-,-,-\n" + "".join(ROWS),
+    "repeated header": HEADER + ROWS[0] + HEADER + ROWS[1] + ROWS[2],
+    "separators in text": CLEAN.replace("ok", "a;\tb|c"),
+    "line break in text": CLEAN.replace("ok", '"a,\nb"'),
+    "no last line end": CLEAN.rstrip(),
+    "zeros after the last line": CLEAN + "\0" * 999,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_rows(read, form):
+    got = read(FORMS[form])
+    assert (got.xyzw.tolist(), got.stamps, got.table.damage) == (XYZW, STAMPS, [])
+
+
+@pytest.mark.parametrize("cell", ["", " ", "nan", "NaN", "N/A", "#N/A"])
+@pytest.mark.parametrize("header", ["qx,qy,qz,qw", ""])
+def test_a_missing_value_is_an_invalid_sample(read, cell, header):
+    got = read(table_text(header, "{x},{y},{z},{w}").replace("0.038135", cell), order="xyzw")
+    np.testing.assert_array_equal(got.xyzw, [[np.nan, *XYZW[0][1:]], *XYZW[1:]])
+
+
+def test_a_row_without_any_quaternion_is_kept(read):
+    got = read(HEADER + "0.01,,,,,\n" + "".join(ROWS))
+    assert np.isnan(got.xyzw[0]).all()
+    assert got.stamps == [10_000_000, *STAMPS]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("-0.153046", "oops"), "line 3, column qx: 'oops' is not a number"),
+        (CLEAN.replace("0.15,", "#DIV/0!,"), "line 3, column time: '#DIV/0!'"),
+        (CLEAN.replace("-0.153046,", ""), "line 3 has 5 cells where 6 are expected"),
+        (CLEAN.replace("-0.153046,", "1,2,"), "line 3 has 7 cells where 6 are expected"),
+        (CLEAN.replace("0.15,ok", '0.15,"ok'), "line 3 has 2 cells"),
+        ('qx,qy,qz,qw\n100,200,300,"15,000"\n', "line 2, column qw: '15,000' .* thousands"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(read, text, message):
+    with pytest.raises(InputError, match=f"log.csv: {message}"):
+        read(text)
+
+
+@pytest.mark.parametrize("padding", ["", "\0" * 99])
+@pytest.mark.parametrize("lost", range(5, len(ROWS[2])))
+def test_a_cut_last_line_is_damage(read, lost, padding):
+    got = read(CLEAN[:-lost] + padding)
+    assert got.xyzw.tolist() == XYZW[:2]
+    assert len(got.table.damage) == 1
+    assert "the last line, 4, is cut short" in got.table.damage[0]
+
+
+def test_a_short_last_value_is_no_damage(read):
+    got = read(CLEAN + "0.35,ok,1,0,0,0")
+    assert (len(got.xyzw), got.table.damage) == (4, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf\r\n", "empty"),
+        (b"ULog\x01\x125\x01", "PX4 ULog"),
+        (b"\xa3\x95\x80\x80Y", "ArduPilot"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (b"PK\x03\x04\x14\x00[Content_Types].xml", "xlsx"),
+        (b"PK\x03\x04\x14\x00log.csv", "zip"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "gzip"),
+        (b'[{"qx": 0}]', "JSON"),
+        (bytes(range(256)), "binary"),
+        (b"Dear reader\nthis is a letter\n", "no row of four numbers"),
+        (b"x" * 2_000_000, "line 1 is longer than"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_files_are_refused_by_name(read, content, message):
+    with pytest.raises(InputError, match=f"log.csv: .*{message}"):
+        read(content)
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        read_file(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="not a regular file"):
+        read_file(tmp_path)

@@ -1,0 +1,87 @@
+import pytest
+from support.tables import table_text
+
+from quat_gpu_node.errors import InputError
+
+
+def timed(header, cells):
+    return table_text(f"{header},qx,qy,qz,qw", cells + ",{x},{y},{z},{w}")
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "second_stamp"),
+    [
+        ("timestamp", "1700000000.{i}23456789", 1700000000_123456789),
+        ("timestamp", "1.700000000{i}23456789e+09", 1700000000_123456789),
+        ("timestamp", "1700000000{i}23", 1700000000_123000000),
+        ("timestamp", "1700000000{i}23456", 1700000000_123456000),
+        ("#timestamp", "1700000000{i}23456789", 1700000000_123456789),
+        ("Time (s)", "{i}", 10**9),
+        ("Time (s)", "-0.{i}0000000000000001", -(10**8)),
+        ("t", "0.{i}9999999999999999", 2 * 10**8),
+        ("time_ms", "{i}.5", 1_500_000),
+        ("TimeUS", "{i}", 1000),
+        ("Time [µs]", "{i}", 1000),
+        ("millis", "{i}", 10**6),
+        ("header.stamp.sec,header.stamp.nanosec", "1700000000,{i}", 1700000000_000000001),
+        ("time", "2023-11-14T22:13:2{i}.000000001Z", 1700000001_000000001),
+        ("time", "2023-11-14 23:13:2{i}+01:00", 1700000001 * 10**9),
+        ("time", "2023-11-14 22:13:2{i}", 1700000001 * 10**9),
+    ],
+)
+def test_stamps_are_exact(read, header, cells, second_stamp):
+    got = read(timed(header, cells))
+    assert got.stamps[1] == got.log_times[1] == second_stamp
+    assert (got.table.start_ns, got.table.notes) == (got.stamps[0], [])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("time", "{i}0"),
+        ("time", "{i}0.5"),
+        ("timestamp", "120000{i}000"),  # Microseconds since boot, as large as seconds since 1970.
+        ("Time (min)", "0.{i}"),
+        ("time", "45352.5000{i}"),  # A spreadsheet's days.
+        ("time", "01/03/2024 12:00:0{i}"),
+    ],
+)
+def test_an_unclear_time_gives_zeros_and_says_so(read, header, cells):
+    got = read(timed(header, cells))
+    assert got.stamps == [0, 0, 0]
+    assert "stamps are 0" in got.table.notes[0]
+
+
+@pytest.mark.parametrize("header", ["Counter", "T (C)", "delta_time_s", "speed (m/s)"])
+def test_other_columns_are_no_time(read, header):
+    assert read(timed(header, "0.{i}")).stamps == [0, 0, 0]
+
+
+def test_the_user_can_give_the_column_and_its_unit(read):
+    assert read(timed("tick", "{i}"), "time_ms=tick").stamps == [0, 10**6, 2 * 10**6]
+    with pytest.raises(InputError, match="--columns time_s=tick"):
+        read(timed("tick", "{i}"), "time=1")
+
+
+def test_rostopic_has_both_times_in_nanoseconds_and_a_frame(read):
+    header = "%time,field.header.seq,field.header.stamp,field.header.frame_id," + ",".join(
+        f"field.orientation.{axis}" for axis in "xyzw"
+    )
+    got = read(table_text(header, "2{i},{i},1{i},imu,{x},{y},{z},{w}"))
+    assert (got.stamps, got.log_times, got.blocks[0].frames) == ([10, 11, 12], [20, 21, 22], (("imu", ""),))
+
+
+def test_plotjuggler_takes_the_stamp_of_the_quaternions_own_topic(read):
+    header = "__time,/gps/header/stamp,/imu/header/stamp," + ",".join(f"/imu/orientation/{a}" for a in "xyzw")
+    got = read(table_text(header, "3.{i},2.{i},1.{i},{x},{y},{z},{w}"))
+    assert (got.stamps[1], got.log_times[1]) == (1_100_000_000, 3_100_000_000)
+
+
+def test_a_missing_time_is_zero(read):
+    assert read(timed("time_s", "{i}.5").replace("1.5", "")).stamps == [500_000_000, 0, 2_500_000_000]
+
+
+@pytest.mark.parametrize("cell", ["soon", "1e30", "inf"])
+def test_a_bad_time_is_named(read, cell):
+    with pytest.raises(InputError, match=f"line 3, column time_s: '{cell}' is not a time"):
+        read(timed("time_s", "{i}.5").replace("1.5", cell))

@@ -1,0 +1,34 @@
+"""Small tables, and reading one whole."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from quat_gpu_node.recordings.tables import open_table
+
+XYZW = [
+    [0.038135, 0.189308, 0.239298, 0.951549],
+    [-0.153046, 0.153046, 0.690346, 0.690346],
+    [0.326506, -0.627211, 0.326506, 0.627211],
+]
+
+
+def table_text(header, row, quats=XYZW):
+    """A header, if any, and `row` filled with each quaternion's x, y, z, w and its number i."""
+    rows = [row.format(i=i, x=x, y=y, z=z, w=w) for i, (x, y, z, w) in enumerate(quats)]
+    return "\n".join([header, *rows] if header else rows) + "\n"
+
+
+def read_file(path, columns=None, **options):
+    """All rows, with `xyzw` as the pipeline takes them: by the user's order, else by the source's."""
+    table = open_table(path, columns, quat_from_matrix=lambda m: Rotation.from_matrix(m).as_quat(), **options)
+    blocks = list(table.read())
+    quat = np.concatenate([np.empty((0, 4)), *(block.quat for block in blocks)])
+    return SimpleNamespace(
+        table=table,
+        blocks=blocks,
+        xyzw=np.roll(quat, -1, axis=1) if options.get("order", table.source.order) == "wxyz" else quat,
+        stamps=[stamp for block in blocks for stamp in block.stamp_ns.tolist()],
+        log_times=[time for block in blocks for time in block.log_time_ns.tolist()],
+    )
