@@ -54,9 +54,9 @@ def _point_type(results: tuple[tuple[str, np.dtype[np.generic]], ...]) -> np.dty
 @lru_cache(maxsize=256)
 def _head(frame_id: str, point: np.dtype[np.void], width: int) -> Template:
     """All that comes before the points."""
-    fields = point.fields or {}
-    head = Template().header(frame_id).constant("I", 1, width, len(fields))
-    for name, (dtype, offset, *_) in fields.items():
+    assert point.fields
+    head = Template().header(frame_id).constant("I", 1, width, len(point.fields))
+    for name, (dtype, offset, *_) in point.fields.items():
         head.text(name).constant("I", offset).constant("B", _POINT_FIELD_TYPES[dtype.name]).constant("I", 1)
     row_step = point.itemsize * width
     return head.constant("?", False).constant("I", point.itemsize, row_step, row_step)

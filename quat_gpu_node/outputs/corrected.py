@@ -1,4 +1,4 @@
-"""The `corrected` topic: which columns each message type is taken apart into, and putting it together again."""
+"""The `corrected` topic: the columns that each type is taken apart into, and putting it back together."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ def corrected_extras(source: Source) -> dict[str, str]:
     """The columns that the decoder must add for `corrected`, and their paths."""
     if source.kind in _PX4_TYPES:
         return {name: name for name in _PX4_ODOMETRY_FIELDS} if source.kind is Kind.PX4_ODOMETRY else {}
-    shape = _SHAPES[source.type_name]
+    shape = _SHAPES.get(source.type_name, _Shape(0, ()))
     extras = {part.column: part.path for part in shape.parts if part is not _QUAT}
     if shape.listed:
         extras["message_stamp"] = "header.stamp"

@@ -78,6 +78,11 @@ def is_output(topic: str, all_topics: Container[str]) -> bool:
     return NODE_NAME in prefix.split("/") or any(neighbour in all_topics for neighbour in neighbours)
 
 
+def is_default_name(topic: str, all_topics: Container[str]) -> bool:
+    """Whether a topic may be taken without being named: it is neither an output nor a command to PX4."""
+    return "/fmu/in/" not in topic and not is_output(topic, all_topics)
+
+
 class StreamEncoder:
     """Serializes one stream's batches, which must come in order.
 

@@ -13,6 +13,8 @@ from quat_gpu_node.pipeline.yardstick import Yardstick
 
 WAIT_NS = 2 * NS_PER_SECOND
 """Live, how long a sample waits for the other stream to pass its stamp, beyond `max_gap`."""
+MAX_HELD_ROWS = 100_000
+"""Bounds what is held of either stream even while the clock stands still."""
 _CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
 _NOT_UNIT = np.uint8(Flag.NOT_UNIT)
 
@@ -51,7 +53,7 @@ class Comparison:
         jumps = np.flatnonzero(np.diff(time_ns, prepend=self._last_time_ns) < -JUMP_BACK_NS)
         self._last_time_ns = int(time_ns[-1])
         if len(jumps):
-            self.yardstick.forget_before(int(samples.log_time_ns[jumps[-1]]) - JUMP_BACK_NS)
+            self.yardstick.forget(int(samples.log_time_ns[jumps[-1]]) - JUMP_BACK_NS, MAX_HELD_ROWS)
 
     def release(self, device: Device, flagging: Recipe, want: int, now_ns: float) -> Batch | None:
         """The rows that need wait no longer, less the unmatched. `samples.extras` gains `angle`."""
@@ -61,6 +63,7 @@ class Comparison:
         other, covered = self.yardstick.read(device, held.time_ns, held.log_time_ns, self.max_gap_ns)
         # Waiting is over for a row once it is over for a later one. A clock set back ends it too.
         overdue = np.abs(now_ns - held.log_time_ns.astype(np.float64)) > WAIT_NS + self.max_gap_ns
+        overdue[:-MAX_HELD_ROWS] = True
         settled = np.flatnonzero(covered | overdue)
         count = int(settled[-1]) + 1 if len(settled) else 0
         self._held = [held.take(slice(count, None))] if count < len(held) else []

@@ -27,6 +27,7 @@ _NOT_REPORTED = -1.0
 
 def correct(device: Device, track: Track, samples: Samples) -> list[Batch]:
     """The rows as whole messages; nothing while a rotated frame lacks a name. No zero applies."""
+    track.corrected_was_asked = True
     if track.framing.unnamed_frames():
         return []
     plan = track.framing.plan(samples, {})

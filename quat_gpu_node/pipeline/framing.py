@@ -91,8 +91,8 @@ class Framing:
         if "" in names:
             return "its messages do not name the sensor's frame, which target_frame needs: set source_frame"
         known = ", ".join(self._tree.frames()) or "no frames"
-        sensors = ", ".join(map(repr, names))
-        return f"no transform from {sensors} to {self._settings.target_frame!r} on {STATIC_TRANSFORMS}, which has {known}"
+        sensors, target = ", ".join(map(repr, names)), self._settings.target_frame
+        return f"no transform from {sensors} to {target!r} on {STATIC_TRANSFORMS}, which has {known}"
 
     def renamed(self, samples: Samples) -> Samples:
         """The rows under the names of the output frames, where the settings give any."""

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from quat_gpu_node.columns import Batch, Samples, Source, Want
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.pipeline.comparison import WAIT_NS, Agreement, Comparison
+from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Agreement, Comparison
 from quat_gpu_node.pipeline.composition import compose
 from quat_gpu_node.pipeline.correction import correct
 from quat_gpu_node.pipeline.frame_tree import FrameTree
@@ -33,7 +33,8 @@ class Pipeline:
         self.tracks: dict[str, Track] = {}
         self._gathers = yardsticks is None
         self._yardsticks = dict(yardsticks or {})
-        self._comparing: list[tuple[Track, Comparison]] = []
+        self.comparing: dict[str, Comparison] = {}
+        """The topics that are `relative_to` another."""
         self._needs = Want.FLAGS
 
     def process(
@@ -56,7 +57,7 @@ class Pipeline:
             track.remember(batches[-1])
             if track.topic in corrected:
                 whole_messages += correct(self.device, track, plan.samples)
-        if self._comparing:
+        if self.comparing:
             batches = self._compare(batches, want)
         for batch in batches:
             self.tracks[batch.topic].finish(batch, want)
@@ -100,16 +101,16 @@ class Pipeline:
         """The rows that have been waiting for TF."""
         return {topic: track.take_waiting() for topic, track in self.tracks.items() if track.waiting}
 
-    def expire(self, now_ns: float, want: int) -> list[Batch]:
+    def expire(self, now_ns: int, want: int) -> list[Batch]:
         """Live: give up on rows that waited too long for another stream, and forget the distant past."""
         batches = self._release(want | self._needs, now_ns)
         for batch in batches:
             self.tracks[batch.topic].finish(batch, want | self._needs)
-        if math.isfinite(now_ns):
-            longest_gap_ns = max((comparison.max_gap_ns for _, comparison in self._comparing), default=0)
-            for yardstick in self._yardsticks.values():
-                yardstick.forget_before(int(now_ns) - 2 * (WAIT_NS + longest_gap_ns))
-            self.tree.forget_before(int(now_ns) - 2 * WAIT_NS)
+        longest_gap_ns = max((comparison.max_gap_ns for comparison in self.comparing.values()), default=0)
+        for yardstick in self._yardsticks.values():
+            yardstick.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
+        if self.tree.changes_ns:
+            self.tree.forget_before(now_ns - 2 * WAIT_NS)
             for track in self.tracks.values():
                 track.framing.forget_mounts()
         return batches
@@ -133,8 +134,8 @@ class Pipeline:
 
     def _release(self, want: int, now_ns: float) -> list[Batch]:
         released = (
-            comparison.release(self.device, track.framing.flagging, want, now_ns)
-            for track, comparison in self._comparing
+            comparison.release(self.device, self.tracks[topic].framing.flagging, want, now_ns)
+            for topic, comparison in self.comparing.items()
         )
         return [batch for batch in released if batch is not None]
 
@@ -148,12 +149,12 @@ class Pipeline:
             self._yardsticks = {
                 name: self._yardsticks.get(name, Yardstick()) for name in self.settings.yardsticks()
             }
-        self._comparing = []
+        self.comparing = {}
         for topic, track in self.tracks.items():
             if other := track.settings.relative_to:
                 track.comparison = track.comparison or Comparison(
                     topic, self._yardsticks[other], track.settings.max_gap, track.agreement
                 )
-                self._comparing.append((track, track.comparison))
+                self.comparing[topic] = track.comparison
         unwraps = any(track.settings.unwrap for track in self.tracks.values())
-        self._needs = (Want.QUAT if self._comparing else 0) | (Want.RPY if unwraps else 0)
+        self._needs = (Want.QUAT if self.comparing else 0) | (Want.RPY if unwraps else 0)

@@ -26,7 +26,7 @@ def imu_columns(count: int) -> dict[str, Array]:
 
 
 def odometry_columns(device: Device, samples: Samples) -> dict[str, Array]:
-    """ROS wants velocity in the body frame and the orientation's variance in the world's; PX4, the reverse."""
+    """ROS has velocity in the body frame and orientation variance in the world's; PX4, the reverse."""
     px4 = samples.extras
     body_from_world = device.process(samples.quat, _BODY_FROM_WORLD, Want.QUAT | Want.MATRIX)
     in_body = (px4["velocity_frame"] == _VELOCITY_FRAME_BODY)[:, None]

@@ -40,6 +40,7 @@ class Track:
         self.comparison: Comparison | None = None
         self.agreement = Agreement()
         self.corrected_signs = SignKeeper()
+        self.corrected_was_asked = False
         self.zeros: dict[Frames | None, Quaternion] = {}
         self.zero_at_first = settings.zero
         self.waiting: deque[Samples] = deque()

@@ -55,10 +55,10 @@ class Yardstick:
             _History(time_ns[keep], samples.log_time_ns[keep], batch.result.quat[keep], run[keep])
         )
 
-    def forget_before(self, log_time_ns: int) -> None:
-        """Drop the rows logged before then."""
+    def forget(self, before_ns: int, most_rows: int) -> None:
+        """Keep only the latest rows, and none that was logged before then."""
         history = self._history()
-        recent = history.log_time_ns >= log_time_ns
+        recent = np.flatnonzero(history.log_time_ns >= before_ns)[-most_rows:]
         self._parts = [_History(*(column[recent] for column in history))]
 
     def read(

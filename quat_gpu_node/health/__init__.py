@@ -1,0 +1,1 @@
+"""Columns to counts and findings."""

@@ -1,0 +1,40 @@
+"""Messages that were sent and never taken, from the gaps in their publisher's sequence numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from operator import lt
+
+
+class Losses:
+    """A message does not say who sent it, so gaps count only once the graph shows that one publisher did."""
+
+    def __init__(self) -> None:
+        self.lost = 0
+        self.is_lower_bound = False
+        self._publishers: Set[bytes] = frozenset()
+        self._last: int | None = None
+        self._gaps = 0
+        self._rising = True
+
+    def see(self, numbers: Sequence[int | None]) -> None:
+        """The sequence numbers of messages as taken; None where the middleware gives none."""
+        known = [number for number in (self._last, *numbers) if number is not None]
+        if numbers[-1] is None:
+            self.is_lower_bound = True
+        elif all(map(lt, known, known[1:])):
+            self._gaps += known[-1] - known[0] + 1 - len(known)
+        else:
+            self._rising = False
+        self._last = numbers[-1]
+
+    def settle(self, publishers: Set[bytes]) -> None:
+        """Judge the gaps seen since the last call, given who publishes now."""
+        senders = self._publishers | publishers
+        if len(senders) <= 1 and self._rising:
+            self.lost += self._gaps
+        elif self._gaps or len(publishers) > 1:
+            self.is_lower_bound = True
+        if len(senders) > 1:
+            self._last = None
+        self._publishers, self._gaps, self._rising = publishers or self._publishers, 0, True

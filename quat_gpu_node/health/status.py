@@ -1,0 +1,48 @@
+"""What is said of a stream, live or of a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class Level(IntEnum):
+    """The values are those of `diagnostic_msgs/DiagnosticStatus`."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing worth knowing. At level OK it is a note."""
+
+    level: Level
+    code: str
+    """Names the kind of finding, for scripts."""
+    message: str
+    """A sentence that a person can act on."""
+    numbers: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Status:
+    """The state of an input, or of the device."""
+
+    name: str
+    findings: list[Finding]
+    values: dict[str, object]
+
+    @property
+    def level(self) -> Level:
+        return max((finding.level for finding in self.findings), default=Level.OK)
+
+    @property
+    def message(self) -> str:
+        return "; ".join(finding.message for finding in worst_first(self.findings)) or "ok"
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.level)

@@ -1,0 +1,3 @@
+from quat_gpu_node.ros.main import main
+
+raise SystemExit(main())

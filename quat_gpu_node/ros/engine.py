@@ -1,0 +1,146 @@
+"""The live loop: wait, take all that has arrived, run one batch, deliver."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rclpy.node import Node
+
+from quat_gpu_node.columns import NS_PER_SECOND, Batch
+from quat_gpu_node.compute import open_device
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros.clock import ReceiveClock
+from quat_gpu_node.ros.reporter import Reporter
+from quat_gpu_node.ros.roster import Roster
+from quat_gpu_node.ros.sink import Sink
+from quat_gpu_node.ros.static_transforms import StaticTransforms
+from quat_gpu_node.ros.waiter import Waiter
+from quat_gpu_node.settings import Settings
+
+_REPORT_NS = NS_PER_SECOND
+_REVIEW_NS = NS_PER_SECOND // 4
+_END_OF_TIME_NS = 2**62
+
+
+class Engine:
+    """Runs on the steady clock, so that samples and reports flow whatever `/clock` does."""
+
+    def __init__(self, node: Node, settings: Settings, sink: Sink) -> None:
+        self._node, self._sink = node, sink
+        self._pipeline = Pipeline(settings, open_device(settings.device))
+        self._roster = Roster(node, self._pipeline, sink)
+        self._reporter = Reporter(self._pipeline)
+        self._clock = ReceiveClock(node)
+        self._transforms: StaticTransforms | None = None
+        self._waiter: Waiter[str | None] = Waiter(node, ())
+        self._lock = threading.Lock()
+        self.change(settings)
+        node.get_logger().info(f"Computing on {self._pipeline.device.name}")
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until `stop` is set, then finish what has arrived."""
+        review_at_ns = time.monotonic_ns()
+        report_at_ns = review_at_ns + _REPORT_NS
+        while not stop.is_set():
+            now_ns = time.monotonic_ns()
+            if now_ns >= review_at_ns:
+                with self._lock:
+                    self._review(report=now_ns >= report_at_ns)
+                review_at_ns = _next_beat(review_at_ns, _REVIEW_NS, now_ns)
+                report_at_ns = _next_beat(report_at_ns, _REPORT_NS, now_ns)
+            ready = self._waiter.wait(review_at_ns - now_ns)
+            if ready and (window := self._pipeline.settings.batch_window):
+                time.sleep(window)
+                ready = self._waiter.wait(0)
+            if ready:
+                with self._lock:
+                    self._step(ready)
+        with self._lock:
+            self._step(self._waiter.wait(0))
+            self._expire(_END_OF_TIME_NS)
+            self._roster.settle_losses()
+            self._report()
+            self._waiter.close()
+
+    def change(self, settings: Settings) -> None:
+        """Take new settings between two batches, from any thread; or raise `SettingsError`."""
+        with self._lock:
+            owns = (vars(settings), *settings.per_topic.values())
+            if not self._transforms and any(own.get("target_frame") for own in owns):
+                self._transforms = StaticTransforms(self._node)
+                self._roster.changed = True
+            self._pipeline.change(settings)
+            self._sink.configure(settings)
+            self._retry_waiting()
+
+    @contextmanager
+    def between_batches(self) -> Iterator[Pipeline]:
+        """The pipeline, for another thread to work on while no batch runs."""
+        with self._lock:
+            yield self._pipeline
+
+    def _step(self, ready: list[str | None]) -> None:
+        """`ready` holds topics, and None for `/tf_static`."""
+        if None in ready and self._transforms:
+            self._pipeline.learn_transforms(self._transforms.take(self._clock))
+            self._retry_waiting()
+        want, corrected = self._wants(topic for topic in ready if topic is not None)
+        arrived = {}
+        for topic in ready:
+            if topic is not None and topic not in arrived:
+                # Rows that may wait for TF keep all their columns, in case those are wanted by then.
+                whole = topic in corrected or bool(self._pipeline.tracks[topic].settings.target_frame)
+                if (samples := self._roster.inputs[topic].take(self._clock, whole=whole)) is not None:
+                    arrived[topic] = samples
+        self._deliver(self._pipeline.process(arrived, want, corrected))
+
+    def _wants(self, topics: Iterable[str]) -> tuple[int, list[str]]:
+        """What must be computed for these topics, and for those whose held rows may come out with them."""
+        want, corrected = 0, []
+        for topic in (*topics, *self._pipeline.comparing):
+            bits, whole = self._sink.wants(topic)
+            want |= bits
+            if whole:
+                corrected.append(topic)
+        return want, corrected
+
+    def _deliver(self, batches: list[Batch]) -> None:
+        for batch in batches:
+            counters = self._roster.inputs[batch.topic].counters
+            for pair, stream in batch.streams(self._pipeline.tracks[batch.topic].source):
+                self._sink.deliver(pair, stream)
+                if not batch.corrected:
+                    counters.add(pair, stream)
+
+    def _retry_waiting(self) -> None:
+        if waiting := self._pipeline.take_waiting():
+            self._deliver(self._pipeline.process(waiting, *self._wants(waiting)))
+
+    def _expire(self, now_ns: int) -> None:
+        self._deliver(self._pipeline.expire(now_ns, self._wants(())[0]))
+
+    def _review(self, *, report: bool) -> None:
+        self._clock.refresh()
+        self._roster.review(thorough=report)
+        self._expire(self._clock.now_ns())
+        if report:
+            self._report()
+        if self._roster.changed:
+            self._roster.changed = False
+            inlets = [(input.inlet, input.topic) for input in self._roster.inputs.values() if input.inlet]
+            everything = [*inlets, (self._transforms.inlet, None)] if self._transforms else inlets
+            self._waiter.close()
+            self._waiter = Waiter(
+                self._node, ((s, owner) for inlet, owner in everything for s in inlet.subscriptions)
+            )
+
+    def _report(self) -> None:
+        self._sink.report(self._reporter.statuses(self._roster.listed()))
+
+
+def _next_beat(beat_ns: int, period_ns: int, now_ns: int) -> int:
+    """The first beat after now, skipping any that were missed."""
+    return beat_ns + period_ns * (1 + (now_ns - beat_ns) // period_ns)

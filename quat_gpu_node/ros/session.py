@@ -1,0 +1,74 @@
+"""Starting and stopping rclpy in an order that lets a node finish its work after Ctrl-C."""
+
+from __future__ import annotations
+
+import re
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from quat_gpu_node.errors import SettingsError
+
+_ARGUMENT_ERRORS = (
+    rclpy_implementation.RCLError,
+    rclpy_implementation.RCLInvalidROSArgsError,
+    rclpy_implementation.UnknownROSArgsError,
+)
+
+
+@contextmanager
+def stop_signals() -> Iterator[threading.Event]:
+    """An event that SIGINT and SIGTERM set. `ros2 launch` repeats a Ctrl-C, so later ones are ignored."""
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    for number in numbers:
+        signal.signal(number, lambda *_: stop.set())
+    try:
+        yield stop
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+
+
+@contextmanager
+def ros_node(name: str, arguments: list[str]) -> Iterator[Node]:
+    """A node in a context that no signal shuts down under it."""
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except _ARGUMENT_ERRORS as error:
+        reason = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
+        raise SettingsError(f"ROS refuses the arguments: {reason}") from None
+    try:
+        # Undeclared parameters are allowed so that `per_topic` can gain entries at run time.
+        node = Node(name, allow_undeclared_parameters=True)
+        try:
+            yield node
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+
+
+@contextmanager
+def serving(node: Node) -> Iterator[None]:
+    """Answer services and follow `/clock` on a thread, so that samples never pay for an executor."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    done = Future()
+    thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), name="services")
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set_result(None)
+        executor.wake()
+        thread.join()
+        executor.shutdown()

@@ -1,0 +1,79 @@
+"""What the running node says on /diagnostics."""
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+from geometry_msgs.msg import Pose
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu
+from support.ros import BEST_EFFORT, ERROR, OK, WARN, gathered
+from support.ros_messages import header, imu, stamp_ns
+
+
+def test_one_locked_sample_between_reports_warns_and_is_counted(robot):
+    robot.start()
+    (publisher,) = robot.feed(Imu, "/imu")
+    for pitch in (0, 90, 0):
+        publisher.publish(imu((0, pitch, 0)))
+    status = robot.status("/imu", lambda status: status["gimbal_lock_samples"])
+    assert (status.level, "gimbal lock" in status.message) == (WARN, True)
+
+    for pitch in (90, -90, 10, 90, 0):
+        publisher.publish(imu((0, pitch, 0)))
+    status = robot.status("/imu", lambda status: status["samples"] == 8)
+    assert (status["gimbal_lock_samples"], status["gimbal_lock_episodes"], status["gimbal_lock"]) == (
+        4,
+        3,
+        False,
+    )
+
+
+def test_warns_near_lock_at_the_chosen_angle(robot):
+    robot.start(near_lock_deg=60)
+    (publisher,) = robot.feed(Imu, "/imu")
+    publisher.publish(imu((0, 65, 0)))
+    status = robot.status("/imu", lambda status: status["samples"])
+    assert (status.level, status["gimbal_lock_samples"]) == (WARN, 0)
+    assert "near gimbal lock" in status.message
+
+
+def test_explains_the_silence_of_named_topics(robot):
+    robot.start(
+        topics=["/absent", "/quiet", "/raw", "/deaf"], per_topic={"/deaf": {"reliability": "reliable"}}
+    )
+    robot.advertise(Imu, "/quiet")
+    robot.advertise(Imu, "/deaf", BEST_EFFORT)
+    (raw,) = robot.feed(Imu, "/raw")
+    raw.publish(imu((0, 0, 0, 0)))
+    for topic, words, level in (
+        ("/absent", "no publisher", ERROR),
+        ("/quiet", "no data", WARN),
+        ("/raw", "no valid orientation", ERROR),
+        ("/deaf", "best-effort publisher cannot be heard", ERROR),
+    ):
+        assert robot.status(topic, lambda status, words=words: words in status.message).level == level
+
+
+def test_a_discovered_raw_imu_is_noted_without_alarm(robot):
+    robot.start(device="cpu")
+    assert robot.status("device", lambda status: "no orientation topic" in status.message)["kind"] == "cpu"
+    (raw,) = robot.feed(Imu, "/imu/data_raw")
+    raw.publish(imu((0, 0, 0, 1), orientation_covariance=[-1.0] + [0.0] * 8))
+    status = robot.status("/imu/data_raw", lambda status: status["samples"])
+    assert (status.level, "no valid orientation" in status.message) == (OK, True)
+
+
+def test_sim_time_flows_without_a_clock_and_follows_one(robot):
+    robot.start(use_sim_time=True)
+    publisher, rpy = robot.feed(Pose, "/pose", "rpy")
+    publisher.publish(Pose())
+    gathered(rpy, 1)
+    robot.status("/pose", lambda status: status["samples"] == 1)
+
+    clock = robot.advertise(Clock, "/clock")
+    robot.heard(clock)
+    clock.publish(Clock(clock=header(42 * 10**9).stamp))
+    robot.next_report()
+    publisher.publish(Pose())
+    assert stamp_ns(gathered(rpy, 2)[1]) == 42 * 10**9
