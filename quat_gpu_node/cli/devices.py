@@ -1,0 +1,30 @@
+"""`quat-gpu devices`."""
+
+from __future__ import annotations
+
+import argparse
+
+from quat_gpu_node.cli import status
+from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.errors import DeviceError
+from quat_gpu_node.text import printable
+
+SUMMARY = "List the compute devices, and why one cannot be used."
+
+
+def add_arguments(parser: Parser) -> None:
+    """It has none."""
+
+
+def run(options: argparse.Namespace) -> int:
+    from quat_gpu_node.compute import list_devices
+
+    listings = list_devices()
+    first = next((listing for listing in listings if not listing.problem), None)
+    print(f"{'--device':10}{'kind':10}name")
+    for listing in listings:
+        text = f"cannot be used: {listing.problem}" if listing.problem else listing.name
+        print(f"{listing.choice:10}{listing.kind:10}{printable(text)}{'  <- auto' * (listing is first)}")
+    if first is None:
+        raise DeviceError("no device can be used")
+    return status.DONE

@@ -1,0 +1,64 @@
+"""The arguments and remarks that every subcommand which reads recordings shares."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from quat_gpu_node.cli.parser import Parser, given_settings
+from quat_gpu_node.cli.terminal import say
+
+if TYPE_CHECKING:
+    from quat_gpu_node.offline.reading import Remarks
+    from quat_gpu_node.offline.request import Request
+
+
+def add_arguments(parser: Parser) -> None:
+    """Add the inputs, how to read them, and the settings."""
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="A ROS 1 or ROS 2 bag, or a text table. Several are read in order, as one recording.",
+    )
+    add = parser.add_argument_group("reading").add_argument
+    add("--start", type=float, metavar="SECONDS", help="Begin this long after the recording's start.")
+    add("--end", type=float, metavar="SECONDS", help="Stop this long after the recording's start.")
+    add(
+        "--msg-path",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="A .msg file, package or workspace, for types that the bag does not define. Repeatable.",
+    )
+    add("--columns", help="A table's quaternion, as w=a,x=b,y=c,z=d by column name or number from 1.")
+    add("--params-file", metavar="FILE", help="The node's parameter file.")
+    add("--params-node", metavar="NAME", help="The node's full name, if that file has settings for several.")
+    parser.add_settings()
+
+
+def request_of(options: argparse.Namespace) -> Request:
+    """What the parsed options ask to have read."""
+    from quat_gpu_node.offline.request import make_request
+
+    shared = ("params_file", "params_node", "start", "end", "msg_path", "columns")
+    return make_request(
+        options.inputs, given_settings(options), **{name: getattr(options, name) for name in shared}
+    )
+
+
+@contextmanager
+def stating_remarks() -> Iterator[Remarks]:
+    """Remarks that are printed on leaving. They may explain an error, so that does not stop them."""
+    from quat_gpu_node.offline.reading import Remarks
+
+    remarks = Remarks()
+    try:
+        yield remarks
+    finally:
+        for note in dict.fromkeys(remarks.notes):
+            say(f"note: {note}")
+        for loss in dict.fromkeys(remarks.damage):
+            say(f"damaged: {loss}")

@@ -1,0 +1,98 @@
+"""An argument parser that knows the settings, and refuses mistakes in one line."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.settings import DECLARATIONS, Declaration
+from quat_gpu_node.settings.values import Angles, Choice, Names, Number, Switch
+
+_NUMBERS = re.compile(r"[-+0-9.eE,\[\]\s]+")
+
+
+class Parser(argparse.ArgumentParser):
+    """Options are spelt in full, so that adding one never changes what a script means."""
+
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords, allow_abbrev=False)
+        self._angle_options: list[str] = []
+
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message} (see {self.prog} --help)")
+
+    def add_settings(self) -> None:
+        """Add an option for every setting that has a meaning offline."""
+        group = self.add_argument_group("settings", "The node's parameters. Options override --params-file.")
+        for declaration in DECLARATIONS.values():
+            if declaration.offline:
+                option, keywords = _option(declaration)
+                text = declaration.help.replace("%", "%%")
+                group.add_argument(
+                    option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords
+                )
+                if isinstance(declaration.value, Angles):
+                    self._angle_options.append(option)
+
+    def parse_command(self, arguments: Sequence[str]) -> argparse.Namespace:
+        """Parse options and inputs in any order. A setting that is not given is not in the result."""
+        joined = self._join_angles(list(arguments))
+        known = [option for action in self._actions for option in action.option_strings]
+        for argument in joined[: joined.index("--")] if "--" in joined else joined:
+            option = argument.partition("=")[0]
+            if option.startswith("--") and option not in known:
+                longer = [name for name in known if name.startswith(option)]
+                likely = longer[:1] or get_close_matches(option.lower(), known, n=1, cutoff=0.7)
+                self.error(f"unknown option {option}" + "".join(f"; did you mean {name}?" for name in likely))
+        return self.parse_args(joined) if "--" in joined else self.parse_intermixed_args(joined)
+
+    def _join_angles(self, arguments: list[str]) -> list[str]:
+        """Bind angles to their option with "=", or argparse would take -90,0,0 for another option."""
+        joined = []
+        while arguments:
+            argument, angles = arguments.pop(0), []
+            if argument in self._angle_options:
+                while arguments and _NUMBERS.fullmatch(arguments[0]) and len(angles) < 3:
+                    angles += _split(arguments.pop(0))
+            joined.append(f"{argument}={','.join(angles)}" if angles else argument)
+        return joined
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """The settings among parsed options, as keywords."""
+    return {name: value for name, value in vars(options).items() if name in DECLARATIONS}
+
+
+def _option(declaration: Declaration) -> tuple[str, dict[str, Any]]:
+    option, value = "--" + declaration.name.replace("_", "-"), declaration.value
+    if isinstance(value, Switch):
+        return option, {"action": argparse.BooleanOptionalAction}
+    if isinstance(value, Names):
+        return option.removesuffix("s"), {"action": "append", "metavar": "NAME"}
+    if isinstance(value, Angles):
+        return option, {"type": _angles, "metavar": "X Y Z"}
+    if isinstance(value, Number):
+        return option, {"type": _number, "metavar": "NUMBER"}
+    if isinstance(value, Choice):
+        return option, {"metavar": "|".join(value.options)}
+    return option, {}
+
+
+def _split(text: str) -> list[str]:
+    return re.findall(r"[^\s,\[\]]+", text)
+
+
+def _angles(text: str) -> list[float | str]:
+    return [_number(part) for part in _split(text)]
+
+
+def _number(text: str) -> float | str:
+    """Text that is no number is passed on, for the setting's own check to refuse."""
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,67 @@
+"""Choosing a subcommand, and turning its end into an exit status."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from quat_gpu_node.cli import convert, devices, status
+from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.cli.terminal import say
+from quat_gpu_node.errors import QuatGpuError
+
+# Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
+COMMANDS = {"convert": convert, "devices": devices}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `quat-gpu` with these arguments, and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    # Nothing here uses BLAS, whose threads would only slow NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with _unwinding_on_termination():
+            return _run(arguments)
+    except QuatGpuError as error:
+        say(f"error: {error}")
+        return status.UNUSABLE
+    except KeyboardInterrupt:
+        return status.SIGNALLED + signal.SIGINT
+
+
+def _run(arguments: list[str]) -> int:
+    parser = Parser(
+        prog="quat-gpu",
+        description="Angles, matrices and gimbal-lock flags from the quaternions of ROS recordings.",
+        epilog="quat-gpu COMMAND --help lists a command's options.",
+    )
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {
+        name: choices.add_parser(name, help=command.SUMMARY, description=command.SUMMARY)
+        for name, command in COMMANDS.items()
+    }
+    # In two steps, because argparse cannot mix a subcommand's options in among its inputs.
+    name = parser.parse_args(arguments[:1] or ["--help"]).command
+    COMMANDS[name].add_arguments(parsers[name])
+    outcome: int = COMMANDS[name].run(parsers[name].parse_command(arguments[1:]))
+    return outcome
+
+
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Make a kill or a lost terminal unwind the stack, so that scratch files are removed."""
+    fatal = [
+        number
+        for number in signal.Signals
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL
+    ]
+    for number in fatal:
+        signal.signal(number, lambda received, _: sys.exit(status.SIGNALLED + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,104 @@
+"""Batches as the node's output topics, in a bag."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, reduce
+from itertools import chain, count
+from operator import or_
+
+from rosbags.typesys import Stores, get_typestore
+
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Serialized, Want
+from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.offline.originals import Originals
+from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.outputs.topics import (
+    CORRECTED,
+    NODE_NAME,
+    OUTPUTS,
+    Output,
+    StreamEncoder,
+    output_prefix,
+    outputs_for,
+)
+from quat_gpu_node.recordings.recording import Topic
+from quat_gpu_node.recordings.writers.packing import serialized
+from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
+
+OFFERED = tuple(output.name for output in OUTPUTS if output is not CORRECTED)
+_CLOUD_SPAN_NS = NS_PER_SECOND // 10
+
+
+def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool) -> None:
+    """Write the named outputs, or all, each at its input's log time. `keep` copies the originals too."""
+    streams = _Streams(reading, outputs)
+    originals = Originals(reading, streams.writes) if keep else None
+    if originals:
+        originals.begin(bag)
+    with reading.batches(streams.want, originals.names if originals else ()) as blocks:
+        for block in blocks:
+            kept = originals.of(block) if originals else []
+            bag.write([*kept, *(messages for batch in block.batches for messages in streams.encode(batch))])
+    if originals:
+        originals.finish()
+
+
+class _Streams:
+    """Each stream's topics and encoder."""
+
+    def __init__(self, reading: Reading, names: Collection[str]) -> None:
+        if unknown := [name for name in names if name not in OFFERED]:
+            raise SettingsError(f"--outputs takes {', '.join(OFFERED)}; not {unknown[0]!r}")
+        self._reading = reading
+        self._node = f"{reading.request.namespace}/{NODE_NAME}"
+        self._outputs: dict[str, list[Output]] = {}
+        for topic, source in reading.sources.items():
+            possible = outputs_for(source)
+            self._outputs[topic] = [output for output in possible if output.name in (names or OFFERED)]
+            if not self._outputs[topic]:
+                has = ", ".join(output.name for output in possible if output.name in OFFERED)
+                raise SettingsError(f"{topic} has none of the --outputs, only {has}")
+        self.want = reduce(or_, (output.want for own in self._outputs.values() for output in own), Want.FLAGS)
+        self._streams: dict[tuple[str, Frames | None], tuple[StreamEncoder, list[Topic]]] = {}
+        self._prefixes: set[str] = set()
+
+    def writes(self, name: str) -> bool:
+        """Whether a topic of this name may be among the outputs."""
+        folder, _, leaf = name.rpartition("/")
+        for topic, source in self._reading.sources.items():
+            prefix = output_prefix(topic, None, self._node)
+            within = folder.startswith(prefix) if source.stream_per_frame_pair else f"{folder}/" == prefix
+            if within and any(output.name == leaf for output in self._outputs[topic]):
+                return True
+        return False
+
+    def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
+        outputs = self._outputs[batch.topic]
+        for pair, rows in batch.streams(self._reading.sources[batch.topic]):
+            if (batch.topic, pair) not in self._streams:
+                prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))
+                encoder = StreamEncoder(self._reading.settings.naming, _CLOUD_SPAN_NS)
+                self._streams[batch.topic, pair] = encoder, [_topic(prefix, output) for output in outputs]
+            encoder, topics = self._streams[batch.topic, pair]
+            for output, topic in zip(outputs, topics, strict=True):
+                yield topic, serialized(*encoder.encode(output, rows))
+
+    def _free_prefix(self, prefix: str) -> str:
+        """Names such as imu-1 and imu_1 give one prefix, but their streams must not mix."""
+        choices = chain([prefix], (f"{prefix[:-1]}_{number}/" for number in count(2)))
+        free = next(choice for choice in choices if choice not in self._prefixes)
+        self._prefixes.add(free)
+        return free
+
+
+def _topic(prefix: str, output: Output) -> Topic:
+    qos = LATCHED if output.latched else ""
+    return Topic(
+        prefix + output.name, output.type_name, "cdr", None, _schema(output.type_name), "ros2msg", qos
+    )
+
+
+@cache
+def _schema(type_name: str) -> str:
+    return get_typestore(Stores.LATEST).generate_msgdef(type_name, ros_version=2)[0]

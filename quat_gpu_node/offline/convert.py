@@ -1,0 +1,112 @@
+"""Recordings to a table or a bag on disk."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from quat_gpu_node.errors import OutputError, SettingsError
+from quat_gpu_node.offline.provenance import provenance
+from quat_gpu_node.offline.reading import Reading, Remarks, open_reading
+from quat_gpu_node.offline.request import Request
+from quat_gpu_node.recordings.writers.destination import staged
+
+_FORMATS = {".csv": "csv", ".parquet": "parquet", ".mcap": "mcap", "": "folder"}
+_STANDARD_OUTPUT = "-"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to write, and where."""
+
+    name: str = _STANDARD_OUTPUT
+    force: bool = False
+    matrix: bool = False
+    outputs: Sequence[str] = ()
+    keep: bool = False
+    compress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format in ("mcap", "folder"):
+            if self.matrix:
+                raise SettingsError(
+                    "--matrix adds columns to a table; a bag has the matrix topic (see --outputs)"
+                )
+            return
+        for option in ("outputs", "keep", "compress"):
+            if getattr(self, option):
+                raise SettingsError(f"--{option} is for a bag: give -o a .mcap file or a folder")
+
+    @property
+    def format(self) -> str:
+        if self.name == _STANDARD_OUTPUT:
+            return "csv"
+        suffix = "" if self.name.endswith(("/", os.sep)) else Path(self.name).suffix.lower()
+        if suffix not in _FORMATS or not self.name:
+            raise OutputError(
+                f"cannot write {self.name!r}: name a .csv, .parquet or .mcap file, or a bag folder/"
+            )
+        return _FORMATS[suffix]
+
+
+def convert(request: Request, target: Target, remarks: Remarks, on_progress: Callable[[float], None]) -> None:
+    """Write the target whole or not at all."""
+    if target.name == _STANDARD_OUTPUT:
+        with open_reading(request, remarks, on_progress) as reading:
+            _write_standard_output(reading, target)
+        return
+    folder = target.format == "folder"
+    with (
+        staged(Path(target.name), folder=folder, force=target.force, inputs=request.paths) as path,
+        open_reading(request, remarks, on_progress) as reading,
+    ):
+        if target.format == "csv":
+            with path.open("wb") as stream:
+                _write_csv(stream, reading, target)
+        elif target.format == "parquet":
+            _write_parquet(path, reading, target)
+        else:
+            _write_bag(path, reading, target)
+
+
+# Each format imports its own libraries, since start-up is most of a small recording's time.
+
+
+def _write_standard_output(reading: Reading, target: Target) -> None:
+    try:
+        # Its own buffer, so that nothing is left for Python to flush, and fail on, at exit.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            _write_csv(stream, reading, target)
+    except BrokenPipeError:
+        pass  # The reader has had enough.
+    except OSError as error:
+        raise OutputError(f"cannot write to standard output: {error.strerror}") from error
+
+
+def _write_csv(stream: BinaryIO, reading: Reading, target: Target) -> None:
+    from quat_gpu_node.offline.table import table_rows
+    from quat_gpu_node.recordings.writers.csv_file import write_csv
+
+    with table_rows(reading, target.matrix) as rows:
+        write_csv(stream, rows)
+
+
+def _write_parquet(path: Path, reading: Reading, target: Target) -> None:
+    from quat_gpu_node.offline.table import table_rows
+    from quat_gpu_node.recordings.writers.parquet_file import write_parquet
+
+    with table_rows(reading, target.matrix) as rows:
+        write_parquet(path, rows)
+
+
+def _write_bag(path: Path, reading: Reading, target: Target) -> None:
+    from quat_gpu_node.offline.bag_output import write_topics
+    from quat_gpu_node.recordings.writers.rosbag2 import write_bag
+
+    folder = target.format == "folder"
+    with write_bag(path, folder=folder, compress=target.compress, about=provenance(reading)) as bag:
+        write_topics(bag, reading, target.outputs, target.keep)

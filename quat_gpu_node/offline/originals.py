@@ -1,0 +1,114 @@
+"""The input's own messages, for a bag that keeps them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from quat_gpu_node.columns import Rows, Serialized
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.offline.parts import BagPart, Block, Part
+from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.recordings.recording import Topic
+from quat_gpu_node.recordings.writers.ros1 import Ros1Converter
+from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag, is_latched
+from quat_gpu_node.recordings.writers.schemas import schema_text
+
+_STATIC_TF = "tf_static"
+
+
+class Originals:
+    """Every topic of the inputs as a ROS 2 bag holds it, but those that `is_replaced` by new outputs."""
+
+    def __init__(self, reading: Reading, is_replaced: Callable[[str], bool]) -> None:
+        self._reading = reading
+        self._bags = [part for part in reading.parts if isinstance(part, BagPart)]
+        if not self._bags:
+            raise InputError(f"--keep copies a bag's messages, but {reading.parts[0].path} is a table")
+        self._converter = cache(Ros1Converter)
+        self._kept: dict[tuple[Part, str], tuple[Topic, Ros1Converter | None]] = {}
+        self._malformed: Counter[str] = Counter()
+        names = {name: None for part in self._bags for name in part.types}
+        if replaced := [name for name in names if is_replaced(name)]:
+            reading.remarks.notes.append(
+                f"new outputs replace {len(replaced)} of the recording's topics, such as {replaced[0]}"
+            )
+        for part in self._bags:
+            for name in part.types.keys() - replaced:
+                try:
+                    self._kept[part, name] = self._in_ros2(part, part.recording.topics[name])
+                except InputError as error:
+                    if not part.is_empty(name):
+                        reading.remarks.damage.append(f"{name} of {part.path} is not kept: {error}")
+        self.names = {name for _, name in self._kept}
+
+    def begin(self, bag: Bag) -> None:
+        """Declare the topics, and move to `--start` what a subscriber would have been given by then."""
+        for topic, _ in sorted(self._kept.values(), key=lambda kept: kept[0].name):
+            bag.declare(topic)
+        start_ns = self._reading.span[0]
+        if start_ns is None:
+            return
+        latest: dict[str, tuple[Topic, Serialized]] = {}
+        for part in self._bags:
+            latched = [
+                name
+                for name in part.types
+                if (part, name) in self._kept and is_latched(self._kept[part, name][0])
+            ]
+            for block in part.read({}, (None, start_ns - 1), latched):
+                for topic, messages in self.of(block):
+                    # Each publisher of static transforms has its own; other topics have one state.
+                    if topic.name.endswith(_STATIC_TF):
+                        bag.write([(topic, _moved(messages, slice(None), start_ns))])
+                    elif len(messages):
+                        latest[topic.name] = topic, _moved(messages, slice(-1, None), start_ns)
+        bag.write(list(latest.values()))
+
+    def of(self, block: Block) -> list[tuple[Topic, Serialized]]:
+        """The block's messages, in CDR."""
+        kept = []
+        for name, messages in block.originals.items():
+            if (block.part, name) in self._kept:
+                topic, converter = self._kept[block.part, name]
+                converted = converter.convert(messages) if converter else messages
+                self._malformed[name] += len(messages) - len(converted)
+                kept.append((topic, converted))
+        return kept
+
+    def finish(self) -> None:
+        """State what could not be converted."""
+        for name, count in (+self._malformed).items():
+            self._reading.remarks.damage.append(f"{name}: {count:,} malformed ROS 1 message(s) are not kept")
+
+    def _in_ros2(self, part: BagPart, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
+        if topic.encoding not in ("cdr", "ros1"):
+            raise InputError(f"a ROS 2 bag cannot hold its encoding, {topic.encoding!r}")
+        if not topic.qos and topic.name.endswith(_STATIC_TF):
+            topic = replace(topic, qos=LATCHED)
+        if not topic.schema.strip():
+            try:
+                topic = replace(
+                    topic, schema=schema_text(part.definition(topic.name)), schema_encoding="ros2msg"
+                )
+            except InputError:
+                if topic.encoding == "ros1":
+                    raise
+                topic = replace(
+                    topic, schema_encoding=""
+                )  # Viewers need the definition, but ROS plays without it.
+        if topic.encoding == "cdr":
+            return topic, None
+        converter = self._converter(topic.type_name, topic.schema)
+        return replace(
+            topic, type_name=converter.type_name, schema=converter.schema, schema_encoding="ros2msg"
+        ), converter
+
+
+def _moved(messages: Serialized, rows: Rows, time_ns: int) -> Serialized:
+    starts = messages.starts[rows]
+    return Serialized(messages.data, starts, messages.sizes[rows], np.full(len(starts), time_ns))

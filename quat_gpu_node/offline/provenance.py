@@ -1,0 +1,45 @@
+"""What an output says about itself: its units, conventions, inputs and settings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from quat_gpu_node.columns import Flag
+from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.outputs.columns import ANGLE_NAMES
+from quat_gpu_node.settings import DECLARATIONS
+
+FORMAT_VERSION = 1
+
+
+def provenance(reading: Reading, columns: Sequence[str] = ()) -> dict[str, str]:
+    """File metadata: JSON under the key `quat_gpu_node`, with the units of these columns."""
+    settings, request = reading.settings, reading.request
+    about_x, about_y, about_z = ANGLE_NAMES[settings.naming]
+    about = {
+        "format_version": FORMAT_VERSION,
+        "units": {name: unit for name in columns if (unit := _unit(name))},
+        "conventions": {
+            "quaternion": "x, y, z, w; Hamilton product; unit length",
+            "angles": f"R = Rz({about_z}) Ry({about_y}) Rx({about_x})",
+            "matrix": "r<row><column>, acting on column vectors",
+            "axes": "enu_flu (REP 103)",
+            "flags": {flag.name: flag.value for flag in Flag},
+        },
+        # Names only: folders would give away more of the user's machine than a shared file should.
+        "inputs": [path.absolute().name for path in request.paths],
+        "start": request.start,
+        "end": request.end,
+        "settings": {
+            **{name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.offline},
+            "per_topic": settings.per_topic,
+        },
+    }
+    return {"quat_gpu_node": json.dumps(about, default=float)}
+
+
+def _unit(column: str) -> str:
+    if column in (*ANGLE_NAMES["ros"], "angle"):
+        return "rad"
+    return column.rpartition("_")[2] if column.endswith(("_ns", "_deg")) else ""

@@ -1,0 +1,70 @@
+"""`qg.read`: a recording as a table in memory."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from quat_gpu_node.offline.reading import Remarks, open_reading
+from quat_gpu_node.offline.request import PathLike, Paths, make_request
+from quat_gpu_node.text import printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class RecordingWarning(UserWarning):
+    """Something that the reader of a table should know, such as that a topic was skipped."""
+
+
+class DamageWarning(RecordingWarning):
+    """Part of the recording was lost; the table holds the rest."""
+
+
+def read(
+    inputs: Paths,
+    *,
+    matrix: bool = False,
+    start: float | None = None,
+    end: float | None = None,
+    params_file: PathLike | None = None,
+    params_node: str | None = None,
+    msg_path: Paths = (),
+    columns: str | Sequence[str | int] | None = None,
+    **settings: object,
+) -> pa.Table:
+    """The orientations of a bag or table, or of several in order, with the columns of `quat-gpu convert`.
+
+    Keywords are that command's options, so every setting is one: `topics=["/imu/data"], degrees=True`.
+    `start` and `end` are seconds from the recording's start. `matrix` adds `r00` to `r22`.
+
+    Each loss gives a `DamageWarning`, and an unusable input raises `InputError`.
+    """
+    import pyarrow as pa
+
+    from quat_gpu_node.offline.table import table_rows
+
+    request = make_request(
+        inputs,
+        settings,
+        params_file=params_file,
+        params_node=params_node,
+        start=start,
+        end=end,
+        msg_path=msg_path,
+        columns=columns,
+    )
+    remarks = Remarks()
+    try:
+        with open_reading(request, remarks) as reading, table_rows(reading, matrix) as rows:
+            table = pa.Table.from_batches(rows)
+    finally:
+        for sentences, category in ((remarks.notes, RecordingWarning), (remarks.damage, DamageWarning)):
+            for sentence in sentences:
+                warnings.warn(printable(sentence), category, stacklevel=2)
+    plain = [
+        field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(plain, table.schema.metadata))

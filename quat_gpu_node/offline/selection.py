@@ -1,0 +1,139 @@
+"""Which of a recording's topics are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from quat_gpu_node.columns import Source
+from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.messages.definition import all_fields
+from quat_gpu_node.offline.parts import BagPart, Part, TablePart, UndefinedError
+from quat_gpu_node.offline.request import Request
+from quat_gpu_node.outputs.topics import is_output
+from quat_gpu_node.settings import Settings
+
+_MOST_LISTED = 40
+_PX4_COMMANDS = "/fmu/in/"
+
+
+class Catalogue:
+    """The topics of all the inputs."""
+
+    def __init__(self, parts: Sequence[Part], namespace: str) -> None:
+        self._namespace = namespace
+        self._holders: dict[str, list[Part]] = {}
+        for part in parts:
+            for topic in part.types:
+                self._holders.setdefault(topic, []).append(part)
+        self._title = str(parts[0].path) if len({part.path for part in parts}) == 1 else "the recording"
+
+    def __contains__(self, topic: object) -> bool:
+        return topic in self._holders
+
+    def full_name(self, name: str) -> str:
+        """The name as the recording spells it; a relative one is tried in the node's namespace first."""
+        bare = name.strip("/")
+        spellings = [name if name.startswith("/") else f"{self._namespace}/{name}", f"/{bare}", bare]
+        return next((spelling for spelling in spellings if spelling in self), spellings[0])
+
+    def source(self, topic: str, field: str) -> Source:
+        """What the topic holds, or an `InputError` that says why it cannot be read."""
+        holders = self._holders[topic]
+        first, *others = [part for part in holders if not part.is_empty(topic)] or holders[:1]
+        source = first.describe(topic, field)
+        for part in others:
+            if part.describe(topic, field) != source:
+                raise UndefinedError(
+                    f"{topic} is {source.type_name} in {first.path}, but {part.types[topic]} in {part.path}"
+                )
+        return source
+
+    def named(self, topic: str, field: str) -> Source:
+        """As `source`, for a topic that the user asked for. An error lists those that would work."""
+        if topic not in self:
+            raise InputError(f"{self._title} has no topic {topic}; {self._alternatives()}")
+        try:
+            return self.source(topic, field)
+        except UndefinedError:
+            raise
+        except InputError as error:
+            raise InputError(f"{topic}: {error}; {self._alternatives()}") from None
+
+    def defaults(self, settings: Settings, notes: list[str]) -> dict[str, Source]:
+        """The topics that are read when none is named."""
+        sources: dict[str, Source] = {}
+        undefined: dict[str, list[tuple[str, UndefinedError]]] = {}
+        for topic, holders in self._holders.items():
+            if self._is_empty(topic) or _PX4_COMMANDS in f"/{topic}" or is_output(topic, self):
+                continue
+            own_field = settings.per_topic.get(topic, {}).get("field")
+            try:
+                source = self.source(topic, own_field or settings.field)
+            except UndefinedError as error:
+                undefined.setdefault(holders[0].types[topic], []).append((topic, error))
+            except InputError as error:
+                if own_field:
+                    raise InputError(f"{topic}: {error}") from None
+            else:
+                if source.by_default or own_field or settings.field or isinstance(holders[0], TablePart):
+                    sources[topic] = source
+        for skipped in undefined.values():
+            notes.append(f"skipped {_listed(topic for topic, _ in skipped)}: {skipped[0][1]}")
+        if not sources:
+            what = f"quaternion at field {settings.field!r}" if settings.field else "default topic"
+            advice = self._alternatives()
+            raise InputError(
+                f"{self._title}: {advice}" if advice is _NOTHING else f"{self._title} has no {what}; {advice}"
+            )
+        return sources
+
+    def _is_empty(self, topic: str) -> bool:
+        return all(part.is_empty(topic) for part in self._holders[topic])
+
+    def _alternatives(self) -> str:
+        working = []
+        for topic, (part, *_) in self._holders.items():
+            with suppress(InputError):
+                if self._is_empty(topic):
+                    continue
+                if isinstance(part, BagPart) and _holds_several(part, topic):
+                    working.append(f"{topic} (with --field)")
+                else:
+                    working.append(f"{topic} ({self.source(topic, '').type_name})")
+        return f"--topic can be {_listed(working)}" if working else _NOTHING
+
+
+_NOTHING = "there is no orientation here, as no message is known to hold a quaternion"
+
+
+def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Settings, dict[str, Source]]:
+    """The settings, with `topics` as the recording spells them, and what each of those topics holds."""
+    settings = request.settings.with_full_names(catalogue.full_name)
+    if settings.topics:
+        sources = {
+            topic: catalogue.named(topic, settings.for_topic(topic).field) for topic in settings.topics
+        }
+    else:
+        sources = catalogue.defaults(settings, notes)
+        # A table is named by being given.
+        if len(sources) > 1 and any(source.type_name != "table" for source in sources.values()):
+            try:
+                settings.require_named_sensors()
+            except SettingsError as error:
+                raise SettingsError(f"{error}; --topic can be {_listed(sources)}") from None
+    if absent := [topic for topic in settings.per_topic if topic not in catalogue]:
+        notes.append(f"per_topic has settings for {_listed(absent)}, which the recording does not hold")
+    return replace(settings, topics=tuple(sources)), sources
+
+
+def _holds_several(part: BagPart, topic: str) -> bool:
+    fields = all_fields(part.definition(topic)).values()
+    return sum(field.type_name.endswith("/Quaternion") for field in fields) > 1
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more

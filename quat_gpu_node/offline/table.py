@@ -1,0 +1,78 @@
+"""Batches as the rows of one table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from quat_gpu_node.columns import Array, Batch, Result, Samples, Want
+from quat_gpu_node.offline.parts import Block
+from quat_gpu_node.offline.provenance import provenance
+from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.outputs.columns import result_columns
+from quat_gpu_node.recordings.writers import arrow
+from quat_gpu_node.recordings.writers.packing import time_order
+
+
+@contextmanager
+def table_rows(reading: Reading, matrix: bool) -> Iterator[Iterator[pa.RecordBatch]]:
+    """One or more record batches of one schema, whose text columns are dictionaries."""
+    with reading.batches(Want.QUAT | Want.RPY | (Want.MATRIX if matrix else 0)) as blocks:
+        yield _record_batches(reading, blocks, matrix)
+
+
+def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> Iterator[pa.RecordBatch]:
+    def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
+        return _columns(
+            batches, naming=reading.settings.naming, degrees=reading.settings.degrees, matrix=matrix
+        )
+
+    blank = columns_of([_blank_batch()])
+    fields = [pa.field(name, column.type, nullable=False) for name, column in blank.items()]
+    schema = pa.schema(fields, provenance(reading, list(blank)))
+    for block in blocks:
+        if batches := [batch for batch in block.batches if len(batch)]:
+            yield pa.RecordBatch.from_arrays(list(columns_of(batches).values()), schema=schema)
+    # So that even a table without rows has its columns.
+    yield pa.RecordBatch.from_arrays(list(blank.values()), schema=schema)
+
+
+def _columns(batches: Sequence[Batch], *, naming: str, degrees: bool, matrix: bool) -> dict[str, pa.Array]:
+    """The rows of several topics, merged by log time."""
+    order = time_order([batch.samples.log_time_ns for batch in batches]) if len(batches) > 1 else None
+
+    def merged(parts: Sequence[Array]) -> pa.Array:
+        return arrow.numbers(parts[0] if order is None else np.concatenate(parts)[order])
+
+    labels, codes, numbers = [], [], []
+    for batch in batches:
+        samples = batch.samples
+        codes.append(_or_zeros(samples.frame_code, len(batch)) + np.int32(len(labels)))
+        labels += [(batch.topic, *frames) for frames in samples.frames]
+        numbers.append(
+            {
+                "index": _or_zeros(samples.index, len(batch)),
+                "stamp_ns": samples.stamp_ns,
+                "log_time_ns": samples.log_time_ns,
+                **result_columns(batch, naming=naming, degrees=degrees, matrix=matrix),
+            }
+        )
+    row_codes = codes[0] if order is None else np.concatenate(codes)[order]
+    texts = zip(("topic", "frame_id", "child_frame_id"), zip(*labels, strict=True), strict=True)
+    return {
+        **{name: arrow.names(row_codes, values) for name, values in texts},
+        **{name: merged([part[name] for part in numbers]) for name in numbers[0]},
+    }
+
+
+def _or_zeros(column: Array | None, rows: int) -> Array:
+    return np.zeros(rows, np.int32) if column is None else column.astype(np.int32, copy=False)
+
+
+def _blank_batch() -> Batch:
+    quat, matrix, rpy = (np.empty((0, *shape), np.float32) for shape in ((4,), (3, 3), (3,)))
+    times = np.empty(0, np.int64)
+    return Batch("", Samples(quat, times, times), Result(quat, matrix, rpy, np.empty(0, np.uint8)))
