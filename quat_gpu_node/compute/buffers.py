@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import struct
 from ctypes import c_ssize_t, c_uint, c_void_p
 
 import moderngl
@@ -11,13 +12,14 @@ import numpy as np
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.compute import egl, rules
-from quat_gpu_node.compute.kernels import INPUTS, Port
+from quat_gpu_node.compute.kernels import IN_RECIPE, INPUTS, Port
 from quat_gpu_node.errors import DeviceError
 
 _TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0
 _READ, _WRITE, _PERSISTENT, _COHERENT, _CLIENT_STORAGE = 0x1, 0x2, 0x40, 0x80, 0x200
 _TEXEL_FORMATS = {1: 0x822E, 3: 0x8815, 4: 0x8814}  # R32F, RGB32F, RGBA32F
 _SHORTEST, _LONGEST = 1e-20, 1e20
+_pack_quat = struct.Struct("4f").pack_into
 
 
 class MappedBuffer:
@@ -27,6 +29,7 @@ class MappedBuffer:
         size = rows * math.prod(port.shape) * np.dtype(port.dtype).itemsize
         access = _WRITE | _PERSISTENT | _COHERENT | (0 if port in INPUTS else _READ)
         self.port = port
+        self._constant: Array | None = None
         self._buffer = gl.buffer(reserve=size)
         self._texture = c_uint()
         egl.function("glBindBuffer", None, c_uint, c_uint)(_TEXTURE_BUFFER, self._buffer.glo)
@@ -54,20 +57,37 @@ class MappedBuffer:
         else:
             self._buffer.bind_to_storage_buffer(self.port.binding)
 
-
-def narrow(port: Port, source: Array, target: Array) -> None:
-    """Convert rows to float32, keeping the direction of those whose length is out of its range."""
-    try:
-        # Changing NumPy's error state costs more than a lone quaternion's whole conversion.
-        if source.shape == (1, 4) and _SHORTEST < math.hypot(*source.tolist()[0]) < _LONGEST:
-            target[...] = source
+    def write(self, source: Array, count: int) -> None:
+        """Convert `count` rows, or one for them all, to float32."""
+        if source is self._constant:
             return
+        self._constant = None
+        if count == 1 and source.shape == (1, 4):
+            # A lone quaternion is the node's usual batch, and NumPy's casts cost several times this.
+            x, y, z, w = source.tolist()[0]
+            length = math.hypot(x, y, z, w)
+            if _SHORTEST < length < _LONGEST or not (x or y or z or w):
+                _pack_quat(self.words, 0, x, y, z, w)
+                return
+        target = self.array[:count]
+        if source.itemsize <= target.itemsize:
+            target[...] = source
+            # Packed recipes never change, so the same one need not be written again.
+            if count == 1 and self.port is IN_RECIPE:
+                self._constant = source
+        else:
+            _narrow(source, target, self.port.direction_axis)
+
+
+def _narrow(source: Array, target: Array, direction_axis: int | None) -> None:
+    """Cast to float32, keeping the direction of rows whose length is out of its range."""
+    try:
         with np.errstate(over="raise", under="raise", invalid="ignore"):
             # Unlike an assignment, a ufunc reports its casts' errors in every NumPy.
             np.positive(source, out=target)
     except FloatingPointError:
         with np.errstate(all="ignore"):
-            if port.direction_axis is not None:
-                units, lengths = rules.unit(source, port.direction_axis)
-                source = units * np.expand_dims(lengths.clip(_SHORTEST, _LONGEST), port.direction_axis)
+            if direction_axis is not None:
+                units, lengths = rules.unit(source, direction_axis)
+                source = units * np.expand_dims(lengths.clip(_SHORTEST, _LONGEST), direction_axis)
             target[...] = source

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from threading import Thread
 from typing import NamedTuple
 
 from quat_gpu_node.compute import egl, known_answers
@@ -36,12 +37,15 @@ class Candidate(NamedTuple):
         return self.kind if self.choice == self.kind else f"EGL device {self.choice} ({self.kind})"
 
 
-def candidates(choice: str) -> list[Candidate]:
-    """Those that a value of the `device` setting allows. One that cannot open stands for a missing kind."""
+def candidates(choice: str, home: Thread | None = None) -> list[Candidate]:
+    """Those that a value of the `device` setting allows. One that cannot open stands for a missing kind.
+
+    With a `home`, llvmpipe's device for small batches belongs to that thread.
+    """
     scipy = Candidate("cpu", "cpu", _open_scipy)
     if choice == "cpu":
         return [scipy]
-    found = [*_gl_candidates(), scipy]
+    found = [*_gl_candidates(home), scipy]
     chosen = [each for each in found if choice in ("auto", each.kind, each.choice)]
     if not chosen:
         known = ", ".join(each.choice for each in found)
@@ -49,7 +53,7 @@ def candidates(choice: str) -> list[Candidate]:
     return chosen
 
 
-def _gl_candidates() -> Iterator[Candidate]:
+def _gl_candidates(home: Thread | None) -> Iterator[Candidate]:
     missing = {
         "gpu": "EGL lists no hardware GPU",
         "software": "EGL does not list Mesa's llvmpipe (apt install libegl-mesa0 libgl1-mesa-dri)",
@@ -61,7 +65,7 @@ def _gl_candidates() -> Iterator[Candidate]:
     for kind, reason in missing.items():
         of_kind = [device for device in devices if device.software == (kind == "software")]
         for device in of_kind:
-            yield Candidate(str(device.number), kind, partial(_open_egl, device))
+            yield Candidate(str(device.number), kind, partial(_open_egl, device, home))
         if not of_kind:
             yield Candidate(kind, kind, partial(_refuse, reason))
 
@@ -70,21 +74,21 @@ def _refuse(reason: str) -> Tiers:
     raise DeviceError(reason)
 
 
-def _open_egl(device: egl.EglDevice) -> Tiers:
-    first = _open_gl(device, device.software)
+def _open_egl(device: egl.EglDevice, home: Thread | None) -> Tiers:
+    first = _open_gl(device, device.software, home if device.software else None)
     if first.kind == "software" and not device.software:
         raise DeviceError(f"it has no hardware driver, only {first.name}")
-    return Tiers(first.name, first.kind, first, INLINE_ROWS, partial(_open_gl, device, False))
+    return Tiers(first.name, first.kind, first, INLINE_ROWS, partial(_open_gl, device, False, None))
 
 
 @cache
-def _open_gl(device: egl.EglDevice, inline: bool) -> Device:
+def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None) -> Device:
     try:
         from quat_gpu_node.compute.gl_device import GlDevice
         from quat_gpu_node.compute.runner import Runner
     except ImportError as error:
         raise DeviceError(f"{error} (pip install moderngl)") from error
-    return _checked(GlDevice(Runner(device, inline=inline)))
+    return _checked(GlDevice(Runner(egl.Context(device, inline=inline, resident=home is not None))))
 
 
 def _open_scipy() -> Tiers:

@@ -6,7 +6,7 @@ import os
 import timeit
 from collections.abc import Iterable
 from functools import partial
-from threading import RLock
+from threading import RLock, Thread, current_thread, get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from quat_gpu_node.compute.device import Device, Recipe
 from quat_gpu_node.errors import DeviceError
 
 _TRIAL_ROWS = (1, 16, 64, 256, 1024, 4096)
-_opened: dict[str, Device] = {}
+_opened: dict[tuple[str | int, Thread | None], Device] = {}
 _opening = RLock()
 
 
@@ -33,13 +33,18 @@ class Listing(NamedTuple):
     """Why it cannot be used; empty where it can."""
 
 
-def open_device(choice: str = "auto") -> Device:
-    """The process's device for a value of the `device` setting. `DeviceError` gives each one's reason."""
-    if choice not in _opened:
+def open_device(choice: str | int = "auto", *, resident: bool = False) -> Device:
+    """The process's device for a value of the `device` setting. `DeviceError` gives each one's reason.
+
+    `resident` leaves a context current on the calling thread, which saves a quarter of the CPU of its
+    small batches but bars that thread from using GLX. Other threads can still use the device.
+    """
+    home = current_thread() if resident else None
+    if (choice, home) not in _opened:
         with _opening:
-            if choice not in _opened:
-                _opened[choice] = Succession(candidates(choice))
-    return _opened[choice]
+            if (choice, home) not in _opened:
+                _opened[choice, home] = Succession(candidates(str(choice), home), home)
+    return _opened[choice, home]
 
 
 def list_devices() -> list[Listing]:
@@ -58,7 +63,8 @@ def list_devices() -> list[Listing]:
 class Succession:
     """A `Device` that is the first working one of several. When that fails, the next redoes the batch."""
 
-    def __init__(self, in_order: Iterable[Candidate]) -> None:
+    def __init__(self, in_order: Iterable[Candidate], home: Thread | None = None) -> None:
+        self._home_thread = home and home.ident
         self.notes: list[str] = []
         self._waiting = list(in_order)
         self._open_next()
@@ -93,7 +99,7 @@ class Succession:
             tiers = self._tiers
             try:
                 device = tiers.small
-                if rows > tiers.small_rows:
+                if rows > tiers.small_rows or (self._home_thread and self._home_thread != get_ident()):
                     with _opening:
                         device = tiers.large()
                 return getattr(device, method)(*arguments)

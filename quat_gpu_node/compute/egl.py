@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from ctypes import c_char_p, c_int, c_uint, c_void_p
 from functools import cache, partial
 from pathlib import Path
-from threading import Lock
+from threading import Lock, get_ident
 from typing import Any, NamedTuple, TypeVar
 
 from quat_gpu_node.compute import forks, threads
@@ -56,34 +56,29 @@ def devices() -> list[EglDevice]:
 class Context:
     """An OpenGL 4.3 context, current only during a `call`. It also serves moderngl as its loader.
 
-    With `inline`, llvmpipe runs shaders on the calling thread instead of waking its workers.
+    With `inline`, llvmpipe runs shaders on the calling thread instead of waking its workers. A `resident`
+    context stays current on the thread that made it, and no other thread may use it.
     """
 
-    def __init__(self, device: EglDevice, *, inline: bool) -> None:
+    def __init__(self, device: EglDevice, *, inline: bool = False, resident: bool = False) -> None:
         forks.require_driver_alive()
         forks.note_driver_started()
-        # Mesa keeps a display for each list of attributes and reads its thread count once for each,
-        # so an empty list gives one that no other user of EGL shares.
-        attributes = (ctypes.c_ssize_t * 1)(_NONE) if inline else None
-        wanted = (c_int * 7)(_MAJOR_VERSION, 4, _MINOR_VERSION, 3, _PROFILE, _CORE, _NONE)
-        with _environment(_quiet() | ({"LP_NUM_THREADS": "0"} if inline else {})):
-            get_display = function("eglGetPlatformDisplay", c_void_p, c_uint, c_void_p, c_void_p)
-            display = c_void_p(get_display(_PLATFORM_DEVICE, device.handle, attributes))
-            if not function("eglInitialize", c_uint, *[c_void_p] * 3)(display, None, None):
-                raise _failure("its driver does not start; is it installed, and may you open /dev/dri?")
-            function("eglBindAPI", c_uint, c_uint)(_OPENGL_API)
-            handle = function("eglCreateContext", c_void_p, *[c_void_p] * 4)(display, None, None, wanted)
-        if not handle:
-            raise _failure("it has no OpenGL 4.3")
+        self.device, self.inline = device, inline
+        # Choosing an API changes the state of a thread, so it is not done on the caller's.
+        display, self._handle = threads.start(self._create).result()
         make_current = function("eglMakeCurrent", c_uint, *[c_void_p] * 4)
-        self._take = partial(make_current, display, None, None, c_void_p(handle))
+        self._take = partial(make_current, display, None, None, c_void_p(self._handle))
         self._leave = partial(make_current, display, None, None, None)
         self._current = function("eglGetCurrentContext", c_void_p)
         self._lock = Lock()
+        self._home_thread = get_ident() if resident else None
 
     def call(self, work: Callable[..., T], *arguments: object, own_thread: bool = False) -> T:
-        """Do the work with this context current, and leave the calling thread as it was."""
-        if not self._current():
+        """Do the work with this context current, and leave any other as it was."""
+        current = self._current()
+        if current == self._handle:
+            return work(*arguments)
+        if not current:
             with self._lock:
                 try:
                     if self._take():
@@ -91,9 +86,26 @@ class Context:
                     if own_thread:
                         raise _failure("its context is lost")
                 finally:
-                    self._leave()
+                    if get_ident() != self._home_thread:
+                        self._leave()
         # The caller has a context of its own, of EGL or GLX, which stays current meanwhile.
         return threads.start(partial(self.call, work, *arguments, own_thread=True)).result()
+
+    def _create(self) -> tuple[c_void_p, int]:
+        # Mesa keeps a display for each list of attributes and reads its thread count once for each,
+        # so an empty list gives one that no other user of EGL shares.
+        attributes = (ctypes.c_ssize_t * 1)(_NONE) if self.inline else None
+        wanted = (c_int * 7)(_MAJOR_VERSION, 4, _MINOR_VERSION, 3, _PROFILE, _CORE, _NONE)
+        with _environment(_quiet() | ({"LP_NUM_THREADS": "0"} if self.inline else {})):
+            get_display = function("eglGetPlatformDisplay", c_void_p, c_uint, c_void_p, c_void_p)
+            display = c_void_p(get_display(_PLATFORM_DEVICE, self.device.handle, attributes))
+            if not function("eglInitialize", c_uint, *[c_void_p] * 3)(display, None, None):
+                raise _failure("its driver does not start; is it installed, and may you open /dev/dri?")
+            function("eglBindAPI", c_uint, c_uint)(_OPENGL_API)
+            handle = function("eglCreateContext", c_void_p, *[c_void_p] * 4)(display, None, None, wanted)
+        if not handle:
+            raise _failure("it has no OpenGL 4.3")
+        return display, handle
 
     def load_opengl_function(self, name: str) -> int:
         return _library().eglGetProcAddress(name.encode()) or 0

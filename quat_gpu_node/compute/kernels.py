@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -104,6 +104,7 @@ def blend(spherical: bool) -> Kernel:
     return Kernel("blend.comp", {"SPHERICAL": spherical}, (IN_QUAT, IN_END, IN_FRACTION), (OUT_QUAT,))
 
 
+@lru_cache
 def pack(recipes: tuple[Recipe, ...]) -> Array:
     """(N, 3, 4) float32, as `recipe.glsl` reads it."""
     rows = []

@@ -15,7 +15,7 @@ import numpy as np
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.compute import egl, forks, kernels, threads
-from quat_gpu_node.compute.buffers import MappedBuffer, narrow
+from quat_gpu_node.compute.buffers import MappedBuffer
 from quat_gpu_node.compute.kernels import Kernel, Port
 from quat_gpu_node.errors import DeviceError
 
@@ -57,12 +57,12 @@ class _Lane:
 class Runner:
     """A context with its programs and buffers. `max_rows` lowers the rows of one dispatch."""
 
-    def __init__(self, device: egl.EglDevice, *, inline: bool = False, max_rows: int | None = None) -> None:
-        self._context = threads.start(lambda: egl.Context(device, inline=inline)).result()
+    def __init__(self, context: egl.Context, *, max_rows: int | None = None) -> None:
+        self._context, inline = context, context.inline
         self._gl = self._context.call(self._start_moderngl)
         info = self._context.call(lambda: self._gl.info)
         self.name: str = info["GL_RENDERER"]
-        self.software = device.software or "llvmpipe" in self.name
+        self.software = context.device.software or "llvmpipe" in self.name
 
         tuning = _INLINE if inline else _SOFTWARE if self.software else _HARDWARE
         self._group_size = tuning.group_size
@@ -114,12 +114,8 @@ class Runner:
         self, lane: _Lane, kernel: Kernel, count: int, sources: Sequence[Array]
     ) -> list[MappedBuffer]:
         job = lane.jobs.get(kernel) or self._context.call(self._prepare, lane, kernel)
-        for buffer, source in zip(job.inputs, sources, strict=True):
-            target = buffer.array[: 1 if buffer.port is kernel.shared else count]
-            if source.itemsize <= target.itemsize:
-                target[...] = source
-            else:
-                narrow(buffer.port, source, target)
+        for place, buffer in enumerate(job.inputs):
+            buffer.write(sources[place], 1 if buffer.port is kernel.shared else count)
         # A lost or refused dispatch raises nothing, and would leave the last batch's results in place.
         words = job.outputs[-1].words
         words[0] = _UNWRITTEN

@@ -7,8 +7,8 @@ from quat_gpu_node.compute.runner import Runner
 GL_DEVICES = egl.devices()
 OPENERS = {
     "scipy": lambda: open_device("cpu"),
-    "inline": lambda: GlDevice(Runner(GL_DEVICES[-1], inline=True)),
-    "chunked": lambda: GlDevice(Runner(GL_DEVICES[0], max_rows=333)),
+    "inline": lambda: GlDevice(Runner(egl.Context(GL_DEVICES[-1], inline=True))),
+    "chunked": lambda: GlDevice(Runner(egl.Context(GL_DEVICES[0]), max_rows=333)),
     **{f"egl{each.number}": lambda each=each: open_device(str(each.number)) for each in GL_DEVICES},
 }
 

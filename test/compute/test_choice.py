@@ -20,7 +20,7 @@ KINDS = ["gpu", "software", "cpu"]
 
 @pytest.fixture
 def runner():
-    return Runner(egl.devices()[-1], max_rows=100)
+    return Runner(egl.Context(egl.devices()[-1]), max_rows=100)
 
 
 def as_gpu(runner):

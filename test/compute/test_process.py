@@ -92,6 +92,28 @@ assert buffer.read() == b"mine" and own.error == "GL_NO_ERROR" and moderngl.get_
     run(script)
 
 
+def test_only_a_resident_device_leaves_its_context_current():
+    script = """
+import ctypes
+from quat_gpu_node.compute import Recipe
+current = ctypes.CDLL("libEGL.so.1").eglGetCurrentContext
+works()
+assert not current()
+device = qg.open_device("software", resident=True)
+
+def resident_works(count):
+    assert device.process(np.ones((count, 4)), (Recipe(),), 1).quat.tolist() == [[0.5] * 4] * count
+
+for count in (1, 5000, 1):
+    resident_works(count)
+    works(count)
+    other = threading.Thread(target=resident_works, args=(count,))
+    other.start(); other.join()
+    assert current() and not device.notes
+"""
+    run(script)
+
+
 def test_threads_may_open_together_and_outlive_the_main_one():
     script = """
 def later(count):
