@@ -13,7 +13,7 @@ import webencodings
 
 from quat_gpu_node.errors import InputError
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 20
 
 _EXPORT = "save it as CSV"
