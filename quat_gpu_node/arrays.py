@@ -165,9 +165,9 @@ def _rows(**arguments: tuple[object, tuple[int, ...]]) -> tuple[list[Array], boo
 
 def _floats(name: str, value: object) -> Array:
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of numbers, with rows of one length") from None
+        array = np.asarray(value, np.float64 if isinstance(value, list | tuple) else None)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be an array of real numbers, with rows of one length") from None
     if array.dtype.kind not in "fiu":
         found = array.dtype if array.ndim else type(value).__name__
         raise InputError(f"{name} must hold real numbers, not {found}")

@@ -9,5 +9,6 @@ uint norm_flags(vec4 q) {
 }
 
 uint lock_flags(vec4 q, float lock_cotangent, float near_lock_cotangent) {
-    return (is_past(q, lock_cotangent) ? GIMBAL_LOCK : 0u) | (is_past(q, near_lock_cotangent) ? NEAR_LOCK : 0u);
+    return (is_past(q, lock_cotangent) ? GIMBAL_LOCK : 0u)
+        | (is_past(q, near_lock_cotangent) ? NEAR_LOCK : 0u);
 }

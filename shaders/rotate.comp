@@ -6,7 +6,8 @@
 vec3 rotate(int row) {
     vec4 q = unit(texelFetch(in_quat, ONE_QUAT ? 0 : row));
     vec3 v = texelFetch(in_vector, row).xyz;
-    return finished(matrix_from_quat(q) * v, is_valid(q) && is_finite(v.x) && is_finite(v.y) && is_finite(v.z));
+    bool valid = is_valid(q) && is_finite(v.x) && is_finite(v.y) && is_finite(v.z);
+    return finished(matrix_from_quat(q) * v, valid);
 }
 
 void main() {

@@ -122,7 +122,7 @@ def test_bad_keywords(keywords, message):
         (qg.rpy_from_quat, (np.ones((4, 9)),), "not (4, 9); transpose it"),
         (qg.rpy_from_quat, (np.ones((2, 5, 4)),), "not (2, 5, 4)"),
         (qg.rpy_from_quat, (None,), "q must hold real numbers, not NoneType"),
-        (qg.rpy_from_quat, (["0", "0", "0", "1"],), "q must hold real numbers"),
+        (qg.rpy_from_quat, (np.array(["x", "y", "z", "w"]),), "q must hold real numbers"),
         (qg.rpy_from_quat, (np.ones(4, complex),), "not complex128"),
         (qg.rpy_from_matrix, (np.eye(4),), "m must have shape (3, 3) or (N, 3, 3), not (4, 4)"),
         (qg.process, (np.ones((5, 4)), None, np.ones((3, 4))), "post has 3 rows, which do not go with the 5"),
@@ -136,7 +136,6 @@ def test_bad_arrays_are_named(function, arguments, message):
     assert message in str(caught.value)
 
 
-@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")
 def test_ragged_rows_are_named():
     with pytest.raises(qg.InputError, match="q must"):
         qg.rpy_from_quat([QUAT, QUAT[:3]])
