@@ -141,12 +141,13 @@ class Publishing:
 
 
 def _diagnostic(node_name: str, status: Status) -> DiagnosticStatus:
+    findings = {f"finding.{item.code}": f"{item.level.name}: {item.message}" for item in status.findings}
     return DiagnosticStatus(
         level=bytes([status.level]),
         name=f"{node_name}: {status.name}",
         message=status.message,
         hardware_id=socket.gethostname(),
-        values=[KeyValue(key=key, value=_text(value)) for key, value in status.values.items()],
+        values=[KeyValue(key=key, value=_text(value)) for key, value in (status.values | findings).items()],
     )
 
 
