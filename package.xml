@@ -23,6 +23,7 @@
   <exec_depend>rosidl_parser</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <test_depend>launch_testing</test_depend>
   <test_depend>python3-pytest</test_depend>

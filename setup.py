@@ -14,6 +14,7 @@ NAME = MANIFEST.findtext("name")
 HUMBLE_PYTHON = "sys_platform == 'linux' and python_full_version <= '3.10.12'"
 OTHER_PYTHON = "(sys_platform != 'linux' or python_full_version > '3.10.12')"
 REQUIREMENTS = [
+    "apsw",
     "backports.zstd; python_version < '3.14'",
     "lz4",
     "mcap",
@@ -28,6 +29,8 @@ REQUIREMENTS = [
     "tqdm",
     "transforms3d>=0.4.2",
     "webencodings",
+    "zlib-ng",
+    "zstandard",
 ]
 EXTRAS = {
     "all": [f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],

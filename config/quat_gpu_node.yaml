@@ -21,11 +21,27 @@
     # The sensor's roll, pitch and yaw in the robot's frame, which are taken out of the result.
     # Give every angle a decimal point: ROS refuses a mixed list such as [0, 0, 90.5].
     mount_rpy_deg: [0.0, 0.0, 0.0]
+    # The sensor's frame, where its messages leave that empty or wrong.
+    source_frame: ""
 
     # --- The result ---
 
+    # In place of mount_rpy_deg: take the mount from /tf_static, to give this frame's orientation.
+    target_frame: ""
     # The roll, pitch and yaw of the input's world frame in the output's world frame.
     world_rpy_deg: [0.0, 0.0, 0.0]
+    # The name of the rotated body frame. Empty takes target_frame.
+    output_frame: ""
+    # The name of the rotated world frame. Empty takes the input's.
+    output_world_frame: ""
+    # What of the first valid sample counts as zero: none, heading or attitude.
+    zero: none
+    # Another topic. The result is the rotation from its orientation to this one's.
+    relative_to: ""
+    # The relative_to topic is never interpolated across more seconds than this.
+    max_gap: 0.5
+    # Let the angles about X and Z count whole turns.
+    unwrap: false
     # Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).
     naming: ros
     # In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.

@@ -7,10 +7,12 @@ from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 
 def generate_launch_description():
     node_file = Path(__file__).with_name("quat_gpu_node.launch.py")
+    frame_id = ParameterValue(LaunchConfiguration("frame_id"), value_type=str)
     return LaunchDescription(
         [
             DeclareLaunchArgument("rate", default_value="100.0", description="The IMU's messages a second."),
@@ -20,7 +22,7 @@ def generate_launch_description():
                 package="quat_gpu_node",
                 executable="simulated_imu",
                 namespace=LaunchConfiguration("namespace", default=""),
-                parameters=[{name: LaunchConfiguration(name) for name in ("rate", "frame_id")}],
+                parameters=[{"rate": LaunchConfiguration("rate"), "frame_id": frame_id}],
                 output="screen",
             ),
         ]

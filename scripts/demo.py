@@ -8,14 +8,13 @@ import subprocess
 import sys
 import time
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Vector3Stamped
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Bool
+
+from quat_gpu_node.ros.session import ros_node, stop_signals
 
 MODULES = ("quat_gpu_node.ros", "quat_gpu_node.ros.simulator")
 OUTPUTS = "/quat_gpu_node/imu/data"
@@ -26,19 +25,18 @@ LEVELS = {DiagnosticStatus.OK: "OK", DiagnosticStatus.WARN: "WARN", DiagnosticSt
 SHOWN_VALUES = ("samples", "lost", "gimbal_lock_episodes")
 
 
-class Viewer(Node):
+class Viewer:
     """Prints the angles a few times a second, and each diagnostic status when it changes."""
 
-    def __init__(self):
-        super().__init__("demo")
+    def __init__(self, node):
         self.first_angles_at = None
         self._next_line_at = 0.0
         self._locked = False
         self._shown = {}
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_subscription(Vector3Stamped, f"{OUTPUTS}/rpy_deg", self._show_angles, 1)
-        self.create_subscription(Bool, f"{OUTPUTS}/gimbal_lock", self._note_lock, latched)
-        self.create_subscription(DiagnosticArray, "/diagnostics", self._show_diagnostics, 10)
+        node.create_subscription(Vector3Stamped, f"{OUTPUTS}/rpy_deg", self._show_angles, 1)
+        node.create_subscription(Bool, f"{OUTPUTS}/gimbal_lock", self._note_lock, latched)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._show_diagnostics, 10)
 
     def _note_lock(self, message):
         self._locked = message.data
@@ -60,23 +58,21 @@ class Viewer(Node):
                 print(line, *values, sep="  ", flush=True)
 
 
-def watch(processes, seconds, signals):
+def watch(node, processes, seconds, stop):
     """Show the outputs until a signal, the end of a process, or `seconds` of angles."""
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    viewer, executor = Viewer(), SingleThreadedExecutor()
-    executor.add_node(viewer)
+    viewer, executor = Viewer(node), SingleThreadedExecutor()
+    executor.add_node(node)
     started_at = time.monotonic()
-    while not signals and all(process.poll() is None for process in processes):
+    while not stop.is_set() and all(process.poll() is None for process in processes):
         executor.spin_once(timeout_sec=0.1)
         if viewer.first_angles_at is None:
             if time.monotonic() > started_at + SECONDS_TO_START:
                 sys.exit(f"error: no angles came in {SECONDS_TO_START:g} s")
         elif time.monotonic() > viewer.first_angles_at + seconds:
             break
-    rclpy.shutdown()
 
 
-def stop(process):
+def end(process):
     process.send_signal(signal.SIGINT)
     try:
         process.wait(SECONDS_TO_STOP)
@@ -92,22 +88,17 @@ def main():
     )
     seconds = parser.parse_args().seconds
 
-    signals = []
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
-    print(
-        f"Starting on loopback, with ROS_DOMAIN_ID={os.environ['ROS_DOMAIN_ID']}. Ctrl-C stops.", flush=True
-    )
-    # In sessions of their own, they get one SIGINT from here and no second one from the terminal.
-    processes = [
-        subprocess.Popen([os.environ["QUAT_GPU_PYTHON"], "-m", module], start_new_session=True)
-        for module in MODULES
-    ]
-    try:
-        watch(processes, seconds, signals)
-    finally:
-        for process in processes:
-            stop(process)
+    print(f"Starting on loopback, in ROS domain {os.environ['ROS_DOMAIN_ID']}. Ctrl-C stops.", flush=True)
+    with stop_signals() as stop, ros_node("demo", []) as node:
+        signal.signal(signal.SIGHUP, lambda *_: stop.set())
+        python = os.environ["QUAT_GPU_PYTHON"]
+        # In sessions of their own, they get one SIGINT from here and no second one from the terminal.
+        processes = [subprocess.Popen([python, "-m", module], start_new_session=True) for module in MODULES]
+        try:
+            watch(node, processes, seconds, stop)
+        finally:
+            for process in processes:
+                end(process)
     for module, process in zip(MODULES, processes, strict=True):
         if process.returncode not in (0, -signal.SIGINT):
             sys.exit(f"error: {module} ended with status {process.returncode}")

@@ -86,7 +86,8 @@ set_up_wheels() {
   libraries=$(printf '%s:' "$site"/ros_*.libs)$folder/lib
   unset RMW_IMPLEMENTATION ROS_DISTRO
   export QUAT_GPU_PYTHON=$folder/python
-  write_command "$QUAT_GPU_PYTHON" \
+  # Without cached bytecode, each emulated process takes several times as long to start.
+  write_command "$QUAT_GPU_PYTHON" 'unset PYTHONDONTWRITEBYTECODE' \
     "export LD_LIBRARY_PATH=$(printf %q "$libraries")\${LD_LIBRARY_PATH:+:\$LD_LIBRARY_PATH}" \
     "export PYTHONPATH=$(printf %q "$site")\${PYTHONPATH:+:\$PYTHONPATH}" \
     "export AMENT_PREFIX_PATH=\${AMENT_PREFIX_PATH:+\$AMENT_PREFIX_PATH:}$(printf %q "$folder")" \

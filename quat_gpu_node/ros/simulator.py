@@ -2,44 +2,43 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 from typing import TypeVar
 
-import rclpy
 from geometry_msgs.msg import Quaternion, Vector3
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Imu
 
 from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.ros.session import ros_node, stop_signals
 from quat_gpu_node.ros.tumble import reading_at
 from quat_gpu_node.settings.values import Number, Text, Value
 
 T = TypeVar("T")
+NAME = "simulated_imu"
 
 
-class SimulatedImu(Node):
-    def __init__(self) -> None:
-        super().__init__("simulated_imu")
+class SimulatedImu:
+    def __init__(self, node: Node) -> None:
+        self._node = node
         rate = self._declare("rate", 100.0, Number(0.1, 10_000.0), "Messages a second.")
         self._frame_id = self._declare("frame_id", "imu_link", Text(), "The name of the sensor's frame.")
-        self._start = self.get_clock().now()
-        self._publisher = self.create_publisher(Imu, "imu/data", 100)
-        self.create_timer(1 / rate, self._publish)
+        self._start = node.get_clock().now()
+        self._publisher = node.create_publisher(Imu, "imu/data", 100)
+        node.create_timer(1 / rate, self._publish)
 
     def _declare(self, name: str, default: T, kind: Value, description: str) -> T:
         # Dynamic typing lets `rate:=200` stand for 200.0.
         descriptor = ParameterDescriptor(description=description, dynamic_typing=True, read_only=True)
-        value: T = self.declare_parameter(name, default, descriptor).value
+        value: T = self._node.declare_parameter(name, default, descriptor).value
         if kind.parse(value) is None:
             raise SettingsError(f"{name} must be {kind.expected}, not {value!r}")
         return value
 
     def _publish(self) -> None:
-        now = self.get_clock().now()
+        now = self._node.get_clock().now()
         reading = reading_at((now - self._start).nanoseconds / 1e9)
         message = Imu(
             orientation=Quaternion(**dict(zip("xyzw", reading.orientation, strict=True))),
@@ -53,22 +52,16 @@ class SimulatedImu(Node):
 
 def main() -> int:
     """Publish until SIGINT or SIGTERM."""
-    # rclpy's own handlers shut ROS down under a running callback, which then fails.
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        executor = SingleThreadedExecutor()
-        imu = SimulatedImu()
-        executor.add_node(imu)
-        while not signals:
-            executor.spin_once(timeout_sec=0.1)
+        with stop_signals() as stop, ros_node(NAME, sys.argv) as node:
+            SimulatedImu(node)
+            executor = SingleThreadedExecutor()
+            executor.add_node(node)
+            while not stop.is_set():
+                executor.spin_once(timeout_sec=0.1)
     except SettingsError as error:
-        print(f"simulated_imu: {error}", file=sys.stderr)
+        print(f"{NAME}: {error}", file=sys.stderr)
         return 2
-    finally:
-        rclpy.shutdown()
     return 0
 
 

@@ -16,6 +16,8 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
 NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log")
+# Only mypy reads typing_extensions, and `compression` is in the standard library from Python 3.14 on.
+NEED_NO_PACKAGE = ("compression", "quat_gpu_node", "typing_extensions")
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +87,7 @@ def test_every_import_is_declared_to_pip_or_to_rosdep(unpacked, distribution):
     ros_packages = {element.text for element in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
     providers = packages_distributions()
     modules = {module for path in (unpacked / "quat_gpu_node").rglob("*.py") for module in imported_by(path)}
-    # `compression` is the standard library's name for backports.zstd from Python 3.14 on.
-    outside = modules - {*sys.stdlib_module_names, "compression", "quat_gpu_node"} - ros_packages
+    outside = modules - {*sys.stdlib_module_names, *NEED_NO_PACKAGE, *ros_packages}
     assert "numpy" in outside
     undeclared = {
         module

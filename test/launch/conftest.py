@@ -1,0 +1,3 @@
+from support.dds import isolate_dds
+
+isolate_dds()
