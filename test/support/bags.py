@@ -1,7 +1,7 @@
 """Small bags of every form, written by rosbags and mcap.
 
-A message is a `Message(topic, type_name, log_time_ns, value)`. Its value is its serialized bytes, or a function
-that builds it from a typestore, so that the same list can go into ROS 1 and ROS 2 bags:
+A message is a `Message(topic, type_name, log_time_ns, value)`. Its value is its serialized bytes, or a
+function that builds it from a typestore, so that the same list can go into ROS 1 and ROS 2 bags:
 
     path = write_bag(tmp_path, "mcap_zstd", imu_messages(100))
 """

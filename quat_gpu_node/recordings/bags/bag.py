@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -84,7 +84,8 @@ class Bag:
 
         return Definitions(self._msg_paths)
 
-    def _report(self, sentence: str) -> None:
+    def _report(self, sentence: str, file: str = "") -> None:
+        sentence = f"{file}: {sentence}" if file else sentence
         if len(self.damage) >= MAX_DAMAGE_SENTENCES:
             sentence = "there is more damage than is listed here"
         if sentence not in self.damage:
@@ -98,9 +99,7 @@ class Bag:
         for file in files:
             name = file.name if file.name.isprintable() else repr(file.name)
             try:
-                self._storages.append(
-                    self._open_file(file, lambda loss, name=name: self._report(f"{name}: {loss}"))
-                )
+                self._storages.append(self._open_file(file, partial(self._report, file=name)))
                 self._sizes.append(file.stat().st_size)
             except DamageError as error:
                 refusals.append(f"{name} {error}")
@@ -149,7 +148,7 @@ class Bag:
                 fits = self._definitions.of(channel) == self._definitions.of(topic)
         if not fits and channel.count != 0:
             self._report(
-                f"{topic.name!r} also has messages of another definition, {channel.type_name!r}, which are left out"
+                f"{topic.name!r} has messages of another definition, {channel.type_name!r}, left out"
             )
         return fits
 

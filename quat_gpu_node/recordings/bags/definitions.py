@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from rosbags.interfaces import Nodetype
-from rosbags.interfaces.typing import Typesdict
+from rosbags.interfaces.typing import BaseDesc, FieldDesc, NameDesc, Typesdict
 from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
 
 from quat_gpu_node.errors import InputError
@@ -19,6 +20,7 @@ from quat_gpu_node.recordings.typestore import definition_of
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
 IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
+IDL_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionError)
 
 
@@ -57,11 +59,8 @@ class Definitions:
                     "give its .msg file, package or workspace with --msg-path"
                 )
             store.fielddefs[name] = types[name]
-            for _, (kind, detail) in types[name][1]:
-                if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-                    kind, detail = detail[0]  # type: ignore[assignment]
-                if kind is Nodetype.NAME:
-                    needed.append(str(detail))
+            items = (_item(node) for _, node in types[name][1])
+            needed += [item[1] for item in items if item[0] == Nodetype.NAME]
         return definition_of(store, topic.type_name)
 
     def _look_up(self, name: str, encoding: str) -> Typesdict:
@@ -100,14 +99,37 @@ def _recorded(topic: Topic) -> Typesdict:
     if not text.strip():
         return {}
     if topic.schema_encoding in ("ros2idl", "omgidl"):
-        parts = (get_types_from_idl(part) for part in IDL_HEADING.split(text) if part.strip())
+        parts = (
+            get_types_from_idl(IDL_DIRECTIVE.sub("", part))
+            for part in IDL_HEADING.split(text)
+            if part.strip()
+        )
         return {name: fields for types in parts for name, fields in types.items()}
-    return get_types_from_msg(text, topic.type_name)
+    return _parse_msg(text, topic.type_name)
+
+
+def _parse_msg(text: str, name: str) -> Typesdict:
+    """rosbags' parser takes `wstring` for the name of a message, which is put right here."""
+
+    def mended(node: Any) -> Any:
+        if node[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+            return node[0], (mended(node[1][0]), node[1][1])
+        return (Nodetype.BASE, ("wstring", 0)) if str(node[1]).endswith("/wstring") else node
+
+    types = get_types_from_msg(re.sub(r"\bwstring<=\d+", "wstring", text), name)
+    return {
+        key: ([], [(field, mended(node)) for field, node in fields]) for key, (_, fields) in types.items()
+    }
+
+
+def _item(node: FieldDesc) -> BaseDesc | NameDesc:
+    """A field's type, or its items' if it is an array."""
+    return node if node[0] == Nodetype.BASE or node[0] == Nodetype.NAME else node[1][0]
 
 
 def _parse_file(file: Path, name: str) -> Typesdict:
     try:
-        return get_types_from_msg(file.read_text("utf-8-sig", "replace"), name)
+        return _parse_msg(file.read_text("utf-8-sig", "replace"), name)
     except (*PARSE_ERRORS, OSError) as error:
         raise InputError(f"{file} cannot be read as a message definition") from error
 

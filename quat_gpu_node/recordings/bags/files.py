@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from quat_gpu_node.errors import InputError
@@ -57,7 +58,7 @@ def files_of(path: Path, report: Report) -> list[Path]:
         series, last = _series_and_number(names[-1])
         later = [name for name in parts if (series, last) < _series_and_number(name) < (series, 2**63)]
         names = [name for name in dict.fromkeys(names + (later if last >= 0 else [])) if name in present]
-    else:
+    if not names:
         names = parts
         _check_one_series(folder, names, report)
     if not names:
@@ -76,7 +77,7 @@ def _series_and_number(name: str) -> tuple[str, int]:
 
 
 def _check_one_series(folder: Path, names: list[str], report: Report) -> None:
-    for name, following in zip(names, names[1:], strict=False):
+    for name, following in pairwise(names):
         (series, number), (next_series, next_number) = _series_and_number(name), _series_and_number(following)
         if series != next_series or not 0 <= number < next_number:
             raise InputError(

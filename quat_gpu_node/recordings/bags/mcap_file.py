@@ -111,7 +111,7 @@ class McapFile(ChunkedFile):
                 crc = crc32(read_at(file, start, min(step, end - start)), crc)
         if crc != stated:
             self.report("its data fails its CRC, so only chunks that pass a CRC of their own are read")
-        return crc == stated
+        return bool(crc == stated)
 
     def _read_summary(self, summary: bytes) -> Iterator[Entry]:
         channel_sets: dict[frozenset[int], frozenset[int]] = {}

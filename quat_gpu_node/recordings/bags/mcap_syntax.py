@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from contextlib import suppress
 
 import numpy as np
 from mcap.opcode import Opcode
@@ -13,7 +14,7 @@ from quat_gpu_node.recordings.bags.records import Chunk, Heads, Record, gather
 from quat_gpu_node.recordings.bags.storage import DamageError
 
 PREFIX = struct.Struct("<BQ")
-CHUNK_HEAD = struct.Struct("<BQ16xQII")
+CHUNK_HEAD = struct.Struct("<xQ16xQII")
 INDEX_HEAD = struct.Struct("<BQHI")
 MESSAGE_HEAD = np.dtype(
     [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
@@ -44,8 +45,13 @@ class McapSyntax:
             kind = KINDS[opcode]
         except (struct.error, KeyError) as error:
             raise DamageError from error
-        if kind is Record.MESSAGE and PREFIX.size + length < self.head_size:
-            raise DamageError
+        if kind is Record.MESSAGE:
+            if PREFIX.size + length < self.head_size:
+                raise DamageError
+        else:
+            with suppress(DamageError):  # No CRC covers a chunk's opcode, but its two lengths vouch for it.
+                self.chunk(view[at:], 0)
+                kind = Record.CHUNK
         return kind, at + PREFIX.size + length
 
     def heads(self, data: Array, offsets: Array) -> Heads:
@@ -56,12 +62,12 @@ class McapSyntax:
 
     def chunk(self, head: memoryview, offset: int) -> Chunk:
         try:
-            opcode, length, size, crc, name_size = CHUNK_HEAD.unpack_from(head)
+            length, size, crc, name_size = CHUNK_HEAD.unpack_from(head)
             name, stored_size = struct.unpack_from(f"<{name_size}sQ", head, CHUNK_HEAD.size)
         except struct.error as error:
             raise DamageError from error
         head_size = CHUNK_HEAD.size + name_size + 8
-        if opcode != Opcode.CHUNK or PREFIX.size + length != head_size + stored_size:
+        if PREFIX.size + length != head_size + stored_size:
             raise DamageError
         return Chunk(
             offset + head_size, stored_size, size if name else stored_size, name.decode("latin-1"), crc

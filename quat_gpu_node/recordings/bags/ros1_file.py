@@ -6,6 +6,7 @@ import struct
 from collections import Counter
 from io import BufferedReader
 
+from quat_gpu_node.errors import InputError
 from quat_gpu_node.recordings.bags.chunked import ChunkedFile, Entry
 from quat_gpu_node.recordings.bags.chunks import read_at
 from quat_gpu_node.recordings.bags.ros1_syntax import CHUNK_INFO, CONNECTION, Fields, Ros1Syntax, read_header
@@ -22,10 +23,12 @@ class Ros1File(ChunkedFile):
 
     def read_contents(self, file: BufferedReader) -> list[Entry]:
         """The chunks that the index at the end lists."""
+        if read_at(file, 0, len(self.magic)).startswith(b"#ROSBAG V1"):
+            raise DamageError("is in ROS 1's old format, which `rosbag fix` converts")
         try:
             bag = read_header(memoryview(read_at(file, len(self.magic), HEAD_BYTES)), 0).fields
             if bag.get(b"encryptor"):
-                raise PermissionError(0, "it is encrypted; run `rosbag decrypt` on it first")
+                raise InputError(f"{self.path} is encrypted: run `rosbag decrypt` on it first")
             index_at = bag.number(b"index_pos")
             if not 0 < index_at <= self.size:
                 self.report(

@@ -31,7 +31,8 @@ QUICK_TO_COUNT = 100_000
 SQL_ERRORS = (apsw.Error, UnicodeDecodeError, DamageError)
 # One row of joined columns costs a fraction of a Python tuple for each message.
 JOINED_ROWS = """
-    SELECT CAST(group_concat(data, '') AS BLOB), group_concat(length(data)), group_concat(timestamp), {channels}
+    SELECT CAST(group_concat(data, '') AS BLOB), group_concat(length(data)),
+        group_concat(timestamp), {channels}
     FROM messages NOT INDEXED WHERE id BETWEEN ? AND ? AND topic_id IN ({ids}) AND timestamp BETWEEN ? AND ?
 """
 
@@ -93,9 +94,7 @@ class SqliteFile:
         """Find the first time and the range of ids; and each topic's count, if that is quick."""
         if (stated := stated_size(self._path)) != self._size:
             self._damaged = True
-            self._report(
-                f"it has {self._size:,} bytes where it should have {stated:,}, so its last messages are lost"
-            )
+            self._report(f"it has {self._size:,} bytes where it should have {stated:,}, so messages are lost")
             return None
         try:
             first, last, start_ns = (

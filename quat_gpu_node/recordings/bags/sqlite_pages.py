@@ -62,8 +62,9 @@ def salvage(path: Path, first_id: int) -> Iterator[tuple[Messages, float]]:
 class _Pages:
     def __init__(self, file: BufferedReader) -> None:
         self._file = file
-        size, reserved, self.stated_count = HEADER.unpack(read_at(file, 0, HEADER.size).ljust(HEADER.size))
+        size, reserved, count = HEADER.unpack(read_at(file, 0, HEADER.size).ljust(HEADER.size))
         self.size: int = 1 << 16 if size == 1 else max(size, 512)
+        self.stated_count: int = count
         self._usable: int = self.size - reserved
         self._file_size = file.seek(0, 2)
 

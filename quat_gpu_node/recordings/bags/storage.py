@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from quat_gpu_node.columns import Serialized
@@ -60,10 +61,15 @@ def on_threads(
     work: Callable[[Job], Outcome], jobs: Iterable[Job], size: Callable[[Job], int] = lambda _: BLOCK_BYTES
 ) -> Iterator[tuple[Job, Outcome]]:
     """Each job with its outcome, in order, working only as far ahead as a few blocks' bytes allow."""
+    jobs = iter(jobs)
+    first_two = list(islice(jobs, 2))
+    if len(first_two) < 2:  # A thread would only be waited for.
+        yield from ((job, work(job)) for job in first_two)
+        return
     pool = ThreadPoolExecutor(THREADS)
     ahead: deque[tuple[Job, Future[Outcome]]] = deque()
     try:
-        for job in jobs:
+        for job in chain(first_two, jobs):
             ahead.append((job, pool.submit(work, job)))
             while len(ahead) > THREADS + 1 or sum(size(j) for j, _ in ahead) > (THREADS + 2) * BLOCK_BYTES:
                 yield ahead[0][0], ahead.popleft()[1].result()

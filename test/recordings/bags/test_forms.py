@@ -60,3 +60,47 @@ def test_every_form_gives_what_was_written(tmp_path, form):
         header = bag.definition("/other").fields[0].type
         assert (header.fields[0].name == "seq") == ("ros1" in form)
         assert bag.damage == []
+
+
+@pytest.mark.parametrize(
+    "form", ["mcap", "mcap_no_crc", "mcap_zstd", "mcap_no_chunks", "mcap_message_zstd", "ros1", "sqlite3"]
+)
+def test_blocks_stay_bounded_and_a_sliver_comes_as_one(tmp_path, form):
+    """Thousands of small messages, and then the same topic among images."""
+    messages = [bags.Message("/small", bags.IMU, n, b"\0\1\0\0" + n.to_bytes(4, "big")) for n in range(9000)]
+    for n in range(9000, 9100):
+        image = b"\0\1\0\0" + bytes([n % 40]) * 500_000
+        messages += [
+            bags.Message("/image", bags.IMU, n, image),
+            bags.Message("/sliver", bags.IMU, n, image[:9]),
+        ]
+    wanted = bags.expected(messages, form)
+    with open_bag(bags.write_bag(tmp_path, form, messages)) as bag:
+        assert bags.contents(bag) == wanted
+        assert max(m.data.nbytes for block in bag.read(bag.topics) for m in block.values()) < 40 << 20
+        assert bags.contents(bag, ["/sliver"]) == {"/sliver": wanted["/sliver"]}
+        assert len(list(bag.read(["/sliver"]))) == 1
+        assert bag.damage == []
+
+
+@pytest.mark.parametrize("form", ["mcap_no_chunks", "mcap_no_message_index", "ros1"])
+def test_a_payload_that_looks_like_records_is_not_taken_for_them(tmp_path, form):
+    (tmp_path / "inner").mkdir()
+    inner = bags.write_bag(tmp_path / "inner", form, MESSAGES[:9]).read_bytes()
+    messages = [message._replace(value=inner) for message in MESSAGES[:3]]
+    with open_bag(bags.write_bag(tmp_path, form, messages)) as bag:
+        assert bags.contents(bag) == bags.expected(messages, form)
+
+
+@pytest.mark.parametrize("form", ["mcap_tiny_chunks", "ros1", "sqlite3"])
+def test_recorded_order_is_kept_when_the_clock_jumps_back(tmp_path, form):
+    messages = MESSAGES[100:] + MESSAGES[:100]
+    with open_bag(bags.write_bag(tmp_path, form, messages)) as bag:
+        assert bags.contents(bag) == bags.expected(messages, form)
+        assert bag.start_ns == bags.START_NS
+
+
+@pytest.mark.parametrize("form", ["mcap", "ros1", "sqlite3"])
+def test_a_bag_without_messages_is_not_damaged(tmp_path, form):
+    with open_bag(bags.write_bag(tmp_path, form, [])) as bag:
+        assert (bags.contents(bag), bag.start_ns, bag.damage) == ({}, None, [])

@@ -1,0 +1,147 @@
+"""The benchmark's bags, with a real sensor's noise, written by rosbags and mcap."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from mcap.writer import CompressionType, Writer
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+from scipy.spatial.transform import Rotation
+
+IMU = ("/imu/data", "sensor_msgs/msg/Imu")
+CAMERA = ("/camera/image_raw", "sensor_msgs/msg/Image")
+TF = ("/tf", "tf2_msgs/msg/TFMessage")
+START_NS = 1_700_000_000_000_000_000
+STEP_NS = 5_000_000
+IMUS_PER_IMAGE = 7
+BATCH = 50_000
+ROSBAG2_CHUNK_BYTES = 768 << 10
+
+# Each list of frame pairs is one publisher's message; they take turns.
+TF_PUBLISHERS = [
+    [("odom", "base_link")],
+    [
+        ("base_link", f"{side}_wheel_link")
+        for side in ("front_left", "front_right", "rear_left", "rear_right")
+    ],
+    [("odom", "base_link")],
+    [("map", "odom")],
+]
+
+
+def motion(count):
+    """Batches of stamps, log times and quaternions of a body that sways and turns."""
+    random = np.random.default_rng(0)
+    for first in range(0, count, BATCH):
+        steps = np.arange(first, min(first + BATCH, count))
+        seconds = steps * (STEP_NS / 1e9)
+        yaw_pitch_roll = np.column_stack([0.3 * seconds, 1.2 * np.sin(0.11 * seconds), np.sin(0.7 * seconds)])
+        quats = Rotation.from_euler("ZYX", yaw_pitch_roll + random.normal(0, 1e-3, (len(steps), 3))).as_quat()
+        stamps = START_NS + steps * STEP_NS + random.integers(0, 50_000, len(steps))
+        yield stamps, stamps + random.integers(200_000, 900_000, len(steps)), quats
+
+
+def imu_messages(count, ros1=False):
+    """(topic and type, log time, bytes) of each message."""
+    random = np.random.default_rng(1)
+    frame = b"imu_link" if ros1 else b"imu_link\0"
+    head = [("first", "<u4"), ("sec", "<i4"), ("nanosec", "<u4"), ("frame_size", "<u4")]
+    vectors = [
+        (name + part, "<f8", size) for name in ("gyro", "accel") for part, size in (("", 3), ("_cov", 9))
+    ]
+    layout = [*head, ("frame", "S8" if ros1 else "S12"), ("quat", "<f8", 4), ("quat_cov", "<f8", 9), *vectors]
+    for stamps, log_times, quats in motion(count):
+        rows = np.zeros(len(stamps), layout)
+        # ROS 1's sequence number, or CDR's mark of little-endian.
+        rows["first"] = (stamps - START_NS) // STEP_NS if ros1 else 0x100
+        rows["sec"], rows["nanosec"] = np.divmod(stamps, 10**9)
+        rows["frame_size"], rows["frame"], rows["quat"] = len(frame), frame, quats
+        rows["gyro"] = random.normal((0, 0, 0.3), 0.01, (len(rows), 3))
+        rows["accel"] = random.normal((0, 0, 9.81), 0.05, (len(rows), 3))
+        for name, variance in ("quat_cov", 1e-6), ("gyro_cov", 1e-4), ("accel_cov", 2.5e-3):
+            rows[name] = variance * np.eye(3).ravel()
+        for time, data in zip(log_times.tolist(), rows.view(f"V{rows.itemsize}").tolist(), strict=True):
+            yield IMU, time, data
+
+
+def imu_among_images(count):
+    """A 200 Hz IMU beside a VGA colour camera at about 30 Hz."""
+    store = get_typestore(Stores.LATEST)
+    pixels = np.random.default_rng(2).integers(0, 256, 480 * 640 * 3, np.uint8)
+    for number, message in enumerate(imu_messages(count)):
+        yield message
+        if number % IMUS_PER_IMAGE == 0:
+            time = message[1] + 1
+            image = store.types[CAMERA[1]](
+                _header(store, time, "camera"), 480, 640, "rgb8", 0, 640 * 3, pixels
+            )
+            yield CAMERA, time, bytes(store.serialize_cdr(image, CAMERA[1]))
+
+
+def tf_messages(count):
+    store = get_typestore(Stores.LATEST)
+    stamped, transform, vector, quaternion = (
+        store.types[f"geometry_msgs/msg/{name}"]
+        for name in ("TransformStamped", "Transform", "Vector3", "Quaternion")
+    )
+    for stamps, log_times, quats in motion(count):
+        rows = zip(stamps.tolist(), log_times.tolist(), quats.tolist(), strict=True)
+        for number, (stamp, time, quat) in enumerate(rows):
+            pose = transform(vector(*quat[1:]), quaternion(*quat))
+            pairs = TF_PUBLISHERS[number % len(TF_PUBLISHERS)]
+            message = store.types[TF[1]]([stamped(_header(store, stamp, a), b, pose) for a, b in pairs])
+            yield TF, time, bytes(store.serialize_cdr(message, TF[1]))
+
+
+def _header(store, stamp_ns, frame_id):
+    stamp = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+    return store.types["std_msgs/msg/Header"](stamp, frame_id)
+
+
+def write_mcap(path, messages, compression=CompressionType.NONE, crcs=True):
+    store = get_typestore(Stores.LATEST)
+    with path.open("wb") as file:
+        writer = Writer(file, ROSBAG2_CHUNK_BYTES, compression, enable_crcs=crcs)
+        writer.start("ros2")
+        channels = {}
+        for channel, time, data in messages:
+            if channel not in channels:
+                topic, type_name = channel
+                text = store.generate_msgdef(type_name, ros_version=2)[0]
+                schema = writer.register_schema(type_name, "ros2msg", text.encode())
+                channels[channel] = writer.register_channel(topic, "cdr", schema)
+            writer.add_message(channels[channel], time, data, time)
+        writer.finish()
+
+
+def write_imu_by_rosbags(path, count, ros1):
+    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=9) as writer:
+        store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST)
+        connection = writer.add_connection(*IMU, typestore=store)
+        for _, time, data in imu_messages(count, ros1):
+            writer.write(connection, time, data)
+
+
+WRITERS = {
+    "imu.mcap": lambda path, count: write_mcap(path, imu_messages(count)),
+    "imu_zstd.mcap": lambda path, count: write_mcap(path, imu_messages(count), CompressionType.ZSTD),
+    "imu.bag": partial(write_imu_by_rosbags, ros1=True),
+    "imu_sqlite3": partial(write_imu_by_rosbags, ros1=False),
+    "camera.mcap": lambda path, count: write_mcap(path, imu_among_images(count)),
+    "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), crcs=False),
+    "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
+}
+
+
+def cached_input(scratch: Path, name: str, count: int) -> Path:
+    """The bag of this name and size, written unless an earlier run finished it."""
+    folder = scratch / f"{count}_{name}"
+    if not folder.exists():
+        unfinished = scratch / "unfinished"
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        WRITERS[name](unfinished / name, count)
+        unfinished.rename(folder)
+    return folder / name

@@ -1,0 +1,131 @@
+"""The peers' way from a bag to Parquet: `python recording_peers.py PEER BAG TOPIC OUT.parquet`."""
+
+import os
+import sys
+from itertools import islice
+from pathlib import Path
+
+BATCH = 50_000
+
+
+def merely_read(bag, _topic, _out):
+    buffer = bytearray(1 << 20)
+    for path in bag.iterdir() if bag.is_dir() else [bag]:
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
+
+
+def rosbags(bag, topic, out):
+    import gc
+
+    import numpy as np
+    from rosbags.highlevel import AnyReader
+
+    def imu_rows(messages):
+        for connection, time, data in messages:
+            imu = reader.deserialize(data, connection.msgtype)
+            stamp, q = imu.header.stamp, imu.orientation
+            yield imu.header.frame_id, "", stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
+
+    def tf_rows(messages):
+        for connection, time, data in messages:
+            for tf in reader.deserialize(data, connection.msgtype).transforms:
+                stamp, q = tf.header.stamp, tf.transform.rotation
+                frames = tf.header.frame_id, tf.child_frame_id
+                yield *frames, stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
+
+    def tables(rows):
+        while batch := list(islice(rows, BATCH)):
+            frames, children, stamps, times, *quat = zip(*batch, strict=True)
+            yield angles_table(frames, children, np.array(stamps), np.array(times), np.array(quat).T)
+
+    gc.disable()
+    with AnyReader([bag]) as reader:
+        messages = reader.messages([c for c in reader.connections if c.topic == topic])
+        write_parquet(out, tables(tf_rows(messages) if topic == "/tf" else imu_rows(messages)))
+
+
+def roboto(bag, topic, out):
+    write_parquet(out, roboto_tables(bag, topic))
+
+
+def roboto_threads(bag, topic, out):
+    """Its cursors release the interpreter lock, so each core can take a range of the rows."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from mcap.reader import make_reader
+
+    with bag.open("rb") as file:
+        summary = make_reader(file).get_summary()
+    (count,) = (
+        n
+        for id_, n in summary.statistics.channel_message_counts.items()
+        if summary.channels[id_].topic == topic
+    )
+    step = min(-(-count // os.cpu_count()), 5 * BATCH)
+    ranges = [(first, min(first + step, count)) for first in range(0, count, step)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts = pool.map(lambda rows: list(roboto_tables(bag, topic, rows)), ranges)
+        write_parquet(out, (table for part in parts for table in part))
+
+
+def roboto_tables(bag, topic, rows=None):
+    import mcap_codec
+    import numpy as np
+
+    fields = [["transforms"]] if topic == "/tf" else [["header"], ["orientation"]]
+    unused = [["transforms", "transform", "translation"]]
+    with (
+        bag.open("rb") as file,
+        mcap_codec.open_mcap_file(
+            lambda offset, length: os.pread(file.fileno(), length, offset),
+            bag.stat().st_size,
+            channel=mcap_codec.TopicName(topic),
+            projection=mcap_codec.Projection(include=fields, exclude=unused),
+            timestamp=mcap_codec.TimestampSource("message_log_time"),
+            row_number_range=rows,
+        ) as cursor,
+    ):
+        for batch in cursor:
+            times = batch.column(1).to_numpy()
+            if topic == "/tf":
+                times = np.repeat(times, batch["transforms"].value_lengths().to_numpy())
+                tf = batch["transforms"].flatten()
+                header, children = tf.field("header"), tf.field("child_frame_id")
+                quat = tf.field("transform").field("rotation")
+            else:
+                header, children, quat = batch["header"], [""] * len(batch), batch["orientation"]
+            sec, nanosec = (part.to_numpy().astype(np.int64) for part in header.field("stamp").flatten())
+            quat = np.column_stack([quat.field(axis).to_numpy() for axis in "xyzw"])
+            yield angles_table(header.field("frame_id"), children, sec * 10**9 + nanosec, times, quat)
+
+
+def angles_table(frames, children, stamps, times, quat):
+    import numpy as np
+    import pyarrow as pa
+    from scipy.spatial.transform import Rotation
+
+    yaw, pitch, roll = Rotation.from_quat(quat).as_euler("ZYX").T
+    columns = {"frame_id": frames, "child_frame_id": children, "stamp_ns": stamps, "log_time_ns": times}
+    # float32, as ours are, so that both write as many bytes.
+    numbers = zip(["qx", "qy", "qz", "qw", "roll", "pitch", "yaw"], [*quat.T, roll, pitch, yaw], strict=True)
+    columns |= {name: values.astype(np.float32) for name, values in numbers}
+    return pa.table(columns | {"gimbal_lock": np.abs(np.sin(pitch)) > 0.99999})
+
+
+def write_parquet(out, tables):
+    import pyarrow.parquet as pq
+
+    first = next(tables)
+    with pq.ParquetWriter(out, first.schema, use_dictionary=["frame_id", "child_frame_id"]) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+PEERS = {peer.__name__: peer for peer in (merely_read, rosbags, roboto, roboto_threads)}
+
+if __name__ == "__main__":
+    name, bag, topic, out = sys.argv[1:]
+    PEERS[name](Path(bag), topic, out)
