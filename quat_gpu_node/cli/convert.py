@@ -7,7 +7,7 @@ import sys
 
 from quat_gpu_node.cli import inputs, status
 from quat_gpu_node.cli.parser import Parser
-from quat_gpu_node.cli.terminal import progress_bar
+from quat_gpu_node.cli.terminal import progress_bar, say
 
 SUMMARY = "Write a recording's orientations as CSV, Parquet or a ROS 2 bag."
 
@@ -45,4 +45,6 @@ def run(options: argparse.Namespace) -> int:
     rows_on_screen = options.output == "-" and sys.stdout.isatty()
     with inputs.stating_remarks() as remarks, progress_bar(not rows_on_screen) as on_progress:
         convert(inputs.request_of(options), target, remarks, on_progress)
+    if remarks.summary and sys.stderr.isatty():
+        say(remarks.summary)
     return status.DAMAGED if remarks.damage else status.DONE

@@ -54,7 +54,8 @@ class Parser(argparse.ArgumentParser):
         """Bind angles to their option with "=", or argparse would take -90,0,0 for another option."""
         joined = []
         while arguments:
-            argument, angles = arguments.pop(0), []
+            argument = arguments.pop(0)
+            angles: list[str] = []
             if argument in self._angle_options:
                 while arguments and _NUMBERS.fullmatch(arguments[0]) and len(angles) < 3:
                     angles += _split(arguments.pop(0))

@@ -43,8 +43,10 @@ def _run(arguments: list[str]) -> int:
         name: choices.add_parser(name, help=command.SUMMARY, description=command.SUMMARY)
         for name, command in COMMANDS.items()
     }
+    if not arguments:
+        parser.error(f"give a command: {', '.join(COMMANDS)}")
     # In two steps, because argparse cannot mix a subcommand's options in among its inputs.
-    name = parser.parse_args(arguments[:1] or ["--help"]).command
+    name = parser.parse_args(arguments[:1]).command
     COMMANDS[name].add_arguments(parsers[name])
     outcome: int = COMMANDS[name].run(parsers[name].parse_command(arguments[1:]))
     return outcome

@@ -23,11 +23,13 @@ from quat_gpu_node.outputs.topics import (
     outputs_for,
 )
 from quat_gpu_node.recordings.recording import Topic
-from quat_gpu_node.recordings.writers.packing import serialized
+from quat_gpu_node.recordings.writers.packing import serialized, taken, time_slices
 from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
 
 OFFERED = tuple(output.name for output in OUTPUTS if output is not CORRECTED)
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
+_ROWS_AT_ONCE = 1 << 15
+"""A row grows tenfold as messages, so a block is encoded a slice at a time."""
 
 
 def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool) -> None:
@@ -39,7 +41,12 @@ def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool)
     with reading.batches(streams.want, originals.names if originals else ()) as blocks:
         for block in blocks:
             kept = originals.of(block) if originals else []
-            bag.write([*kept, *(messages for batch in block.batches for messages in streams.encode(batch))])
+            times = [part.log_time_ns for _, part in kept] + [b.samples.log_time_ns for b in block.batches]
+            for rows in time_slices(times, _ROWS_AT_ONCE):
+                messages = [(topic, taken(part, next(rows))) for topic, part in kept]
+                for batch in block.batches:
+                    messages += streams.encode(batch.take(next(rows)))
+                bag.write(messages)
     if originals:
         originals.finish()
 
@@ -75,7 +82,7 @@ class _Streams:
 
     def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
         outputs = self._outputs[batch.topic]
-        for pair, rows in batch.streams(self._reading.sources[batch.topic]):
+        for pair, rows in batch.streams(self._reading.sources[batch.topic]) if len(batch) else ():
             if (batch.topic, pair) not in self._streams:
                 prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))
                 encoder = StreamEncoder(self._reading.settings.naming, _CLOUD_SPAN_NS)

@@ -9,11 +9,12 @@ from functools import cache
 
 import numpy as np
 
-from quat_gpu_node.columns import Rows, Serialized
+from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.offline.parts import BagPart, Block, Part
 from quat_gpu_node.offline.reading import Reading
 from quat_gpu_node.recordings.recording import Topic
+from quat_gpu_node.recordings.writers.packing import taken
 from quat_gpu_node.recordings.writers.ros1 import Ros1Converter
 from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag, is_latched
 from quat_gpu_node.recordings.writers.schemas import schema_text
@@ -64,9 +65,9 @@ class Originals:
                 for topic, messages in self.of(block):
                     # Each publisher of static transforms has its own; other topics have one state.
                     if topic.name.endswith(_STATIC_TF):
-                        bag.write([(topic, _moved(messages, slice(None), start_ns))])
+                        bag.write([(topic, _moved(messages, start_ns))])
                     elif len(messages):
-                        latest[topic.name] = topic, _moved(messages, slice(-1, None), start_ns)
+                        latest[topic.name] = topic, _moved(taken(messages, slice(-1, None)), start_ns)
         bag.write(list(latest.values()))
 
     def of(self, block: Block) -> list[tuple[Topic, Serialized]]:
@@ -109,6 +110,5 @@ class Originals:
         ), converter
 
 
-def _moved(messages: Serialized, rows: Rows, time_ns: int) -> Serialized:
-    starts = messages.starts[rows]
-    return Serialized(messages.data, starts, messages.sizes[rows], np.full(len(starts), time_ns))
+def _moved(messages: Serialized, time_ns: int) -> Serialized:
+    return replace(messages, log_time_ns=np.full(len(messages), time_ns))

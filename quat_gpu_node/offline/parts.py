@@ -55,8 +55,8 @@ class Part(Protocol):
         """The samples of those `sources` that it has, and the bytes of the `originals`."""
 
 
-class UndefinedError(InputError):
-    """Whether a topic holds an orientation cannot be told."""
+class UndecodableError(InputError):
+    """A topic may hold an orientation, but its messages cannot be decoded."""
 
 
 class BagPart:
@@ -88,24 +88,27 @@ class BagPart:
             try:
                 self._definitions[key] = self.recording.definition(topic)
             except InputError as error:
-                raise UndefinedError(str(error)) from error
+                raise UndecodableError(str(error)) from error
         return self._definitions[key]
 
     def describe(self, topic: str, field: str) -> Source:
-        return describe(self.definition(topic), field)
+        source = describe(self.definition(topic), field)
+        try:
+            self._decoder(topic, source)
+        except InputError as error:
+            raise UndecodableError(str(error)) from error
+        return source
 
     def read(self, sources: Mapping[str, Source], span: Span, originals: Collection[str]) -> Iterator[Block]:
         decoders = {
-            name: Decoder(self.definition(name), field=sources[name].field, encoding=topic.encoding)
-            for name, topic in self.recording.topics.items()
-            if name in sources and not self.is_empty(name)
+            topic: self._decoder(topic, source)
+            for topic, source in sources.items()
+            if topic in self.types and not self.is_empty(topic)
         }
         malformed: Counter[str] = Counter()
         for messages in self.recording.read({*decoders, *originals}, *span):
             samples = {
-                name: decoders[name].decode(messages[name])
-                for name in sources
-                if name in messages and name in decoders
+                name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages
             }
             for name, decoded in samples.items():
                 if decoded.malformed:
@@ -113,6 +116,11 @@ class BagPart:
                     count, fault = malformed[name], decoders[name].last_fault
                     self._malformed[name] = f"{name}: {count:,} malformed message(s) gave no row ({fault})"
             yield Block(self, samples, {name: part for name, part in messages.items() if name in originals})
+
+    def _decoder(self, topic: str, source: Source) -> Decoder:
+        return Decoder(
+            self.definition(topic), field=source.field, encoding=self.recording.topics[topic].encoding
+        )
 
 
 class TablePart:
@@ -170,7 +178,7 @@ def open_parts(request: Request, stack: ExitStack, notes: list[str]) -> list[Par
         if is_bag(path):
             parts.append(BagPart(path, stack.enter_context(open_bag(path, request.msg_paths)), definitions))
         else:
-            topics = ["/" + name.lstrip("/") for name in request.settings.topics]
+            topics: list[str | None] = ["/" + name.lstrip("/") for name in request.settings.topics]
             tables = (TablePart(path, request, topic, notes) for topic in topics or [None])
             parts += {tuple(table.types): table for table in tables}.values()
     if request.columns is not None and not any(isinstance(part, TablePart) for part in parts):

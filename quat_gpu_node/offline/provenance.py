@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 
 from quat_gpu_node.columns import Flag
+from quat_gpu_node.compute import open_device
 from quat_gpu_node.offline.reading import Reading
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.settings import DECLARATIONS
@@ -29,6 +30,7 @@ def provenance(reading: Reading, columns: Sequence[str] = ()) -> dict[str, str]:
         },
         # Names only: folders would give away more of the user's machine than a shared file should.
         "inputs": [path.absolute().name for path in request.paths],
+        "device": open_device(settings.device).name,
         "start": request.start,
         "end": request.end,
         "settings": {

@@ -15,7 +15,7 @@ from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.offline.parts import Block, Part, Span, open_parts
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.selection import Catalogue, select
+from quat_gpu_node.offline.selection import Catalogue, listed, select
 from quat_gpu_node.offline.threads import ahead
 from quat_gpu_node.pipeline import Pipeline
 
@@ -31,6 +31,8 @@ class Remarks:
     notes: list[str] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
     """What was lost."""
+    summary: str = ""
+    """What was done, once it has been."""
 
 
 class Reading:
@@ -44,24 +46,27 @@ class Reading:
         self.settings, self.sources = select(request, self.catalogue, remarks.notes)
         self.span = _span(request, parts)
         self._on_progress = on_progress
-        self._progress = 0.0
+        self._current = 0
         self._note_disorder()
 
     def samples(self, originals: Collection[str] = ()) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `originals`."""
-        for done, part in enumerate(self.parts):
-            for block in part.read(self.sources, self.span, originals):
-                self._progress = (done + part.progress) / len(self.parts)
-                yield block
+        for number, part in enumerate(self.parts):
+            self._current = number
+            yield from part.read(self.sources, self.span, originals)
 
     @contextmanager
     def batches(self, want: int, originals: Collection[str] = ()) -> Iterator[Iterator[Block]]:
         """Blocks with their `batches`. One thread reads and another computes, while the caller writes."""
-        with ahead(self.samples(originals)) as decoded, ahead(self._computed(decoded, want)) as blocks:
-            yield self._reporting_progress(blocks)
+        with (
+            ahead(self.samples(originals)) as decoded,
+            ahead(self._computed(decoded, want), self._report_progress) as blocks,
+        ):
+            yield blocks
 
     def _computed(self, blocks: Iterator[Block], want: int) -> Generator[Block, None, None]:
-        pipeline = Pipeline(self.settings, open_device(self.settings.device))
+        device = open_device(self.settings.device)
+        pipeline, earlier_notes = Pipeline(self.settings, device), len(device.notes)
         for topic, source in self.sources.items():
             try:
                 pipeline.add(topic, source)
@@ -74,12 +79,14 @@ class Reading:
                 tallies[batch.topic].update(_tally(batch))
             yield block
         self._note_what_is_missing(tallies)
+        self.remarks.notes += device.notes[earlier_notes:]
+        rows = sum(tally["rows"] for tally in tallies.values())
+        self.remarks.summary = f"{rows:,} samples of {listed(self.sources)}, computed on {device.name}"
 
-    def _reporting_progress(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        for block in blocks:
-            if self._on_progress:
-                self._on_progress(self._progress)
-            yield block
+    def _report_progress(self) -> None:
+        if self._on_progress:
+            number = self._current
+            self._on_progress((number + self.parts[number].progress) / len(self.parts))
 
     def _note_disorder(self) -> None:
         for earlier, later in pairwise(self.parts):
@@ -96,13 +103,11 @@ class Reading:
                 self.remarks.notes.append(f"{topic} has no sample{where}")
             elif not tally["usable"]:
                 reasons = {
-                    "are marked as having none (orientation_covariance[0] = -1)": tally["marked"],
-                    "are zero, NaN or infinite": tally["rows"] - tally["marked"],
+                    "marked as having none (orientation_covariance[0] = -1)": tally["marked"],
+                    "zero, NaN or infinite": tally["rows"] - tally["marked"],
                 }
                 why = " and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-                self.remarks.notes.append(
-                    f"{topic} has no orientation: of its {tally['rows']:,} samples, {why}"
-                )
+                self.remarks.notes.append(f"{topic} has no orientation in any sample: {why}")
 
 
 @contextmanager

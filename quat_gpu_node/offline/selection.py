@@ -9,7 +9,7 @@ from dataclasses import replace
 from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.messages.definition import all_fields
-from quat_gpu_node.offline.parts import BagPart, Part, TablePart, UndefinedError
+from quat_gpu_node.offline.parts import BagPart, Part, TablePart, UndecodableError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_output
 from quat_gpu_node.settings import Settings
@@ -45,7 +45,7 @@ class Catalogue:
         source = first.describe(topic, field)
         for part in others:
             if part.describe(topic, field) != source:
-                raise UndefinedError(
+                raise UndecodableError(
                     f"{topic} is {source.type_name} in {first.path}, but {part.types[topic]} in {part.path}"
                 )
         return source
@@ -56,7 +56,7 @@ class Catalogue:
             raise InputError(f"{self._title} has no topic {topic}; {self._alternatives()}")
         try:
             return self.source(topic, field)
-        except UndefinedError:
+        except UndecodableError:
             raise
         except InputError as error:
             raise InputError(f"{topic}: {error}; {self._alternatives()}") from None
@@ -64,23 +64,23 @@ class Catalogue:
     def defaults(self, settings: Settings, notes: list[str]) -> dict[str, Source]:
         """The topics that are read when none is named."""
         sources: dict[str, Source] = {}
-        undefined: dict[str, list[tuple[str, UndefinedError]]] = {}
+        undecodable: dict[str, list[tuple[str, UndecodableError]]] = {}
         for topic, holders in self._holders.items():
             if self._is_empty(topic) or _PX4_COMMANDS in f"/{topic}" or is_output(topic, self):
                 continue
             own_field = settings.per_topic.get(topic, {}).get("field")
             try:
                 source = self.source(topic, own_field or settings.field)
-            except UndefinedError as error:
-                undefined.setdefault(holders[0].types[topic], []).append((topic, error))
+            except UndecodableError as error:
+                undecodable.setdefault(holders[0].types[topic], []).append((topic, error))
             except InputError as error:
                 if own_field:
                     raise InputError(f"{topic}: {error}") from None
             else:
                 if source.by_default or own_field or settings.field or isinstance(holders[0], TablePart):
                     sources[topic] = source
-        for skipped in undefined.values():
-            notes.append(f"skipped {_listed(topic for topic, _ in skipped)}: {skipped[0][1]}")
+        for skipped in undecodable.values():
+            notes.append(f"skipped {listed(topic for topic, _ in skipped)}: {skipped[0][1]}")
         if not sources:
             what = f"quaternion at field {settings.field!r}" if settings.field else "default topic"
             advice = self._alternatives()
@@ -102,7 +102,7 @@ class Catalogue:
                     working.append(f"{topic} (with --field)")
                 else:
                     working.append(f"{topic} ({self.source(topic, '').type_name})")
-        return f"--topic can be {_listed(working)}" if working else _NOTHING
+        return f"--topic can be {listed(working)}" if working else _NOTHING
 
 
 _NOTHING = "there is no orientation here, as no message is known to hold a quaternion"
@@ -122,9 +122,9 @@ def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Se
             try:
                 settings.require_named_sensors()
             except SettingsError as error:
-                raise SettingsError(f"{error}; --topic can be {_listed(sources)}") from None
+                raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
     if absent := [topic for topic in settings.per_topic if topic not in catalogue]:
-        notes.append(f"per_topic has settings for {_listed(absent)}, which the recording does not hold")
+        notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
     return replace(settings, topics=tuple(sources)), sources
 
 
@@ -133,7 +133,8 @@ def _holds_several(part: BagPart, topic: str) -> bool:
     return sum(field.type_name.endswith("/Quaternion") for field in fields) > 1
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str]) -> str:
+    """The names, or the first of very many."""
     names = list(names)
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more

@@ -47,10 +47,11 @@ def _columns(batches: Sequence[Batch], *, naming: str, degrees: bool, matrix: bo
     def merged(parts: Sequence[Array]) -> pa.Array:
         return arrow.numbers(parts[0] if order is None else np.concatenate(parts)[order])
 
-    labels, codes, numbers = [], [], []
+    labels: list[tuple[str, ...]] = []
+    codes, numbers = [], []
     for batch in batches:
         samples = batch.samples
-        codes.append(_or_zeros(samples.frame_code, len(batch)) + np.int32(len(labels)))
+        codes.append(_or_zeros(samples.frame_code, len(batch)) + len(labels))
         labels += [(batch.topic, *frames) for frames in samples.frames]
         numbers.append(
             {

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from quat_gpu_node.errors import OutputError
 
+_METADATA = "metadata.yaml"
 _BAG_FILES = (".mcap", ".db3", ".db3-shm", ".db3-wal", ".mcap.zstd", ".db3.zstd")
 
 
@@ -33,13 +34,14 @@ def staged(path: Path, *, folder: bool, force: bool, inputs: Sequence[Path] = ()
 
 def _protect_inputs(path: Path, target: Path, inputs: Sequence[Path]) -> None:
     for source in inputs:
-        files = [source, *source.iterdir()] if source.is_dir() else [source]
+        bag = source.parent if source.name == _METADATA else source
+        files = [bag]
+        if bag.is_dir():
+            # A bag folder may hold a table of its angles, but a second .mcap would pass for part of it.
+            if target.suffix.lower() == ".mcap" and target.parent == bag.resolve():
+                raise OutputError(f"{path} is inside the input {bag}; write it elsewhere")
+            files += [file for file in bag.iterdir() if file.name.endswith(_BAG_FILES)]
         real = [file.resolve() for file in files if file.exists()]
-        # A bag folder may hold a table of its angles, but a second .mcap would pass for part of it.
-        if source.is_dir():
-            real = [real[0], *(file for file in real if file.name.endswith((*_BAG_FILES, ".bag")))]
-            if target.suffix == ".mcap" and target.parent == real[0]:
-                raise OutputError(f"{path} is inside the input {source}; write it elsewhere")
         if target.exists() and any(file.samefile(target) or target in file.parents for file in real):
             raise OutputError(f"writing {path} would destroy the input {source}")
 
@@ -51,10 +53,10 @@ def _check_replaceable(path: Path, folder: bool, force: bool) -> None:
         raise OutputError(f"{path} exists and is not a {'bag folder' if folder else 'plain file'}")
     if folder:
         names = sorted(entry.name + "/" * entry.is_dir() for entry in path.iterdir())
-        others = [name for name in names if name != "metadata.yaml" and not name.endswith(_BAG_FILES)]
+        others = [name for name in names if name != _METADATA and not name.endswith(_BAG_FILES)]
         if others:
             raise OutputError(f"{path} holds {others[0]}, which is no part of a bag, so it is never replaced")
-        if names and ("metadata.yaml" not in names or len(names) == 1):
+        if names and (_METADATA not in names or len(names) == 1):
             raise OutputError(f"{path} is not a whole bag with a metadata.yaml, so it is never replaced")
     if not force:
         raise OutputError(f"{path} exists; add --force to replace it")
