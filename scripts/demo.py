@@ -96,6 +96,8 @@ def main():
         processes = [subprocess.Popen([python, "-m", module], start_new_session=True) for module in MODULES]
         try:
             watch(node, processes, seconds, stop)
+        except BrokenPipeError:
+            sys.stdout = None  # A reader such as `head` has had enough.
         finally:
             for process in processes:
                 end(process)
