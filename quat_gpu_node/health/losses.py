@@ -33,7 +33,7 @@ class Losses:
         senders = self._publishers | publishers
         if len(senders) <= 1 and self._rising:
             self.lost += self._gaps
-        elif self._gaps or len(publishers) > 1:
+        elif self._gaps or len(publishers) > 1 or len(senders) == 1:
             self.is_lower_bound = True
         if len(senders) > 1:
             self._last = None

@@ -28,6 +28,7 @@ class Reader:
     """Decodes the messages of one type. Raises `InputError` if the type is unusable."""
 
     def __init__(self, type_name: str, field: str) -> None:
+        self.type_name = type_name
         self.message_class, self._definition = definitions.load(type_name)
         self.decoder = Decoder(self._definition, field=field)
         self.source: Source = self.decoder.source

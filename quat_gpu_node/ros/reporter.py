@@ -91,9 +91,7 @@ class Reporter:
             since = f"for {seconds:.0f} s" if counts.samples else "yet"
             yield Finding(missed, "no_data", f"no data {since}, although it has a publisher")
         if len(input.publishers.type_names) > 1 and input.reader:
-            types = (
-                f"{' and '.join(input.publishers.type_names)}; only {input.reader.source.type_name} is read"
-            )
+            types = f"{' and '.join(input.publishers.type_names)}; only {input.reader.type_name} is read"
             yield Finding(Level.WARN, "several_types", f"it is published as {types}")
 
     def _samples(self, input: Input, counts: Counts, before: Counts) -> Iterator[Finding]:

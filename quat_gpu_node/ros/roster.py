@@ -61,7 +61,7 @@ class Roster:
             input.problem = "it is an output of this node or of another instance, and those are never read"
             self._close(input)
             return
-        if input.reader and input.reader.source.type_name not in publishers.type_names:
+        if input.reader and input.reader.type_name not in publishers.type_names:
             self._close(input)
         settings = self._pipeline.settings.for_topic(input.topic)
         if input.reader:

@@ -1,0 +1,26 @@
+import pytest
+
+from quat_gpu_node.health.losses import Losses
+
+A, B, BOTH, NONE = {b"a"}, {b"b"}, {b"a", b"b"}, set()
+
+
+@pytest.mark.parametrize(
+    ("reports", "lost", "is_lower_bound"),
+    [
+        ([([50, 51, 54], A), ([60], A)], 7, False),
+        ([([1, 2, 9], NONE)], 6, False),
+        ([([1, 2], A), ([], NONE), ([], B), ([70, 71], B)], 0, False),
+        ([([1, 2], A), ([3, 900], BOTH)], 0, True),
+        ([([500], A), ([502, 1, 503], A)], 0, True),
+        ([([None, None], A)], 0, True),
+    ],
+)
+def test_only_one_publisher_s_gaps_are_losses(reports, lost, is_lower_bound):
+    losses = Losses()
+    losses.settle(A)
+    for numbers, publishers in reports:
+        if numbers:
+            losses.see(numbers)
+        losses.settle(publishers)
+    assert (losses.lost, losses.is_lower_bound) == (lost, is_lower_bound)

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation, Slerp
+from support.messages import IMU, PX4_ATTITUDE, imu, px4_attitude
+from support.piping import MS, Rig, degrees
+from support.rotations import quat_of
+
+from quat_gpu_node.columns import Flag, Want
+
+LATER = 10**18
+
+
+def rig_of(other=IMU, **settings):
+    return Rig({"/imu": IMU, "/other": other}, relative_to="/other", **settings)
+
+
+def send(rig, topic, *yaws_at_ms, late_ms=0):
+    sent = [imu(tuple(quat_of(0, 0, yaw)), ms * MS) for yaw, ms in yaws_at_ms]
+    batches = rig.send(topic, sent, [(ms + late_ms) * MS for _, ms in yaws_at_ms])
+    return [batch for batch in batches if batch.topic == "/imu"]
+
+
+def test_takes_the_short_way_round():
+    rig = rig_of()
+    assert send(rig, "/imu", (-170, 5)) == []
+    (batch,) = send(rig, "/other", (170, 5))
+    np.testing.assert_allclose(degrees([batch]), [(0, 0, 20)], atol=1e-4)
+    assert np.degrees(batch.samples.extras["angle"]) == pytest.approx(20, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_equals_scipy_s_slerp_however_the_streams_interleave(seed):
+    rng = np.random.default_rng(seed)
+    times = {"/imu": np.arange(1, 300) * 7 * MS, "/other": np.cumsum(rng.integers(1, 60, 60)) * MS + 50 * MS}
+    turns = {topic: Rotation.random(len(times[topic]), random_state=seed + len(topic)) for topic in times}
+    sent = {t: [imu(tuple(q), ns) for q, ns in zip(turns[t].as_quat(), times[t], strict=True)] for t in times}
+    rig, batches = rig_of(), []
+    edges = np.sort(rng.integers(0, 2200 * MS, 25))
+    for start, end in zip([0, *edges], [*edges, LATER], strict=True):
+        for topic in rng.permutation(list(times)):
+            rows = np.flatnonzero((times[topic] >= start) & (times[topic] < end))
+            batches += rig.send(str(topic), [sent[topic][row] for row in rows], times[topic][rows])
+    batches = [batch for batch in batches + rig.pipeline.expire(LATER, Want.ALL) if batch.topic == "/imu"]
+
+    inside = (times["/imu"] >= times["/other"][0]) & (times["/imu"] <= times["/other"][-1])
+    expected = Slerp(times["/other"], turns["/other"])(times["/imu"][inside]).inv() * turns["/imu"][inside]
+    assert (
+        np.concatenate([batch.samples.stamp_ns for batch in batches]).tolist()
+        == times["/imu"][inside].tolist()
+    )
+    np.testing.assert_allclose(
+        np.concatenate([b.result.matrix for b in batches]), expected.as_matrix(), atol=2e-6
+    )
+    agreement = rig.pipeline.tracks["/imu"].agreement
+    assert agreement.unmatched == np.count_nonzero(~inside)
+    assert agreement.rms == pytest.approx(np.sqrt(np.mean(expected.magnitude() ** 2)), abs=1e-5)
+    assert agreement.worst == pytest.approx(expected.magnitude().max(), abs=1e-5)
+
+
+def test_never_blends_across_a_gap_and_passes_invalid_samples_on():
+    rig = rig_of(max_gap=0.1)
+    send(rig, "/other", (0, 100), (10, 200), (50, 400))
+    batches = send(rig, "/imu", (5, 150), (0, 300), (50, 400)) + rig.send(
+        "/imu", [imu(marker=-1.0, stamp_ns=400 * MS)], [400 * MS]
+    )
+    np.testing.assert_allclose(degrees(batches)[:, 2], [0, 0, np.nan], atol=1e-4)
+    assert batches[-1].result.flags.tolist() == [Flag.NO_ORIENTATION]
+    assert rig.pipeline.tracks["/imu"].agreement.unmatched == 1
+
+
+def test_never_blends_across_an_estimator_reset():
+    rig = rig_of(PX4_ATTITUDE)
+    resets = [
+        px4_attitude(stamp_us=ms * 1000, reset_counter=count)
+        for ms, count in ((10, 255), (20, 255), (30, 0), (40, 0))
+    ]
+    rig.send("/other", resets, np.array([10, 20, 30, 40]) * MS)
+    (batch,) = send(rig, "/imu", (90, 15), (90, 25), (90, 35))
+    assert (batch.samples.stamp_ns // MS).tolist() == [15, 35]
+
+
+def test_a_restarted_stream_is_not_compared_with_the_previous_run():
+    rig = rig_of()
+    send(rig, "/other", (10, 100), (10, 400), (10, 800))
+    send(rig, "/imu", (10, 700))
+    assert send(rig, "/imu", (50, 200), late_ms=1000) == []
+    batches = send(rig, "/other", (45, 100), (45, 400), late_ms=1000)
+    np.testing.assert_allclose(degrees(batches)[:, 2], [5], atol=1e-4)
+
+
+def test_samples_do_not_wait_for_ever():
+    rig = rig_of()
+    send(rig, "/imu", (0, 1), (0, 2000))
+    rig.pipeline.expire(3000 * MS, Want.ALL)
+    assert rig.pipeline.tracks["/imu"].agreement.unmatched == 1
+
+
+def test_zeroing_aligns_the_streams_before_they_are_compared():
+    rig = rig_of(zero="heading")
+    send(rig, "/other", (100, 10), (110, 20))
+    np.testing.assert_allclose(degrees(send(rig, "/imu", (-30, 10), (-19, 20)))[:, 2], [0, 1], atol=1e-4)
