@@ -23,13 +23,11 @@ from quat_gpu_node.outputs.topics import (
     outputs_for,
 )
 from quat_gpu_node.recordings.recording import Topic
-from quat_gpu_node.recordings.writers.packing import serialized, taken, time_slices
+from quat_gpu_node.recordings.writers.packing import serialized
 from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
 
 OFFERED = tuple(output.name for output in OUTPUTS if output is not CORRECTED)
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
-_ROWS_AT_ONCE = 1 << 15
-"""A row grows tenfold as messages, so a block is encoded a slice at a time."""
 
 
 def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool) -> None:
@@ -41,12 +39,7 @@ def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool)
     with reading.batches(streams.want, originals.names if originals else ()) as blocks:
         for block in blocks:
             kept = originals.of(block) if originals else []
-            times = [part.log_time_ns for _, part in kept] + [b.samples.log_time_ns for b in block.batches]
-            for rows in time_slices(times, _ROWS_AT_ONCE):
-                messages = [(topic, taken(part, next(rows))) for topic, part in kept]
-                for batch in block.batches:
-                    messages += streams.encode(batch.take(next(rows)))
-                bag.write(messages)
+            bag.write([*kept, *(messages for batch in block.batches for messages in streams.encode(batch))])
     if originals:
         originals.finish()
 

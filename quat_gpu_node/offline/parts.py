@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from quat_gpu_node.columns import Array, Batch, Samples, Serialized, Source, Wan
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, Definition, describe
+from quat_gpu_node.offline.pieces import pieces
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.recordings.bags import is_bag, open_bag
 from quat_gpu_node.recordings.recording import Recording
@@ -106,7 +108,8 @@ class BagPart:
             if topic in self.types and not self.is_empty(topic)
         }
         malformed: Counter[str] = Counter()
-        for messages in self.recording.read({*decoders, *originals}, *span):
+        blocks = self.recording.read({*decoders, *originals}, *span)
+        for messages in (piece for block in blocks for piece in pieces(block, sources)):
             samples = {
                 name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages
             }
@@ -127,21 +130,30 @@ class TablePart:
     """A `Part` for one topic of a text table."""
 
     def __init__(self, path: Path, request: Request, topic: str | None, notes: list[str]) -> None:
-        from quat_gpu_node.recordings.tables import open_table
+        from quat_gpu_node.recordings.tables import Table, open_table
 
         def quat_from_matrix(matrices: Array) -> Array:
             return open_device(request.settings.device).process_matrices(matrices, Recipe(), Want.QUAT).quat
 
         settings = request.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
-        own = settings.for_topic(topic) if topic in settings.topics else settings
-        self._table = open_table(
-            path,
-            request.columns,
-            order=own.order,
-            field=own.field,
-            topic=topic,
-            quat_from_matrix=quat_from_matrix,
-        )
+
+        @cache
+        def opened(order: str, field: str) -> Table:
+            return open_table(
+                path,
+                request.columns,
+                order=order,
+                field=field,
+                topic=topic,
+                quat_from_matrix=quat_from_matrix,
+            )
+
+        # The settings help to find the columns, but only the table knows its topic, and so its own settings.
+        own = settings.for_topic(topic) if topic else settings
+        self._table = opened(own.order, own.field)
+        if self._table.topic in settings.topics or not settings.topics:
+            own = settings.for_topic(self._table.topic)
+            self._table = opened(own.order, own.field)
         self.path, self.start_ns = path, self._table.start_ns
         self.types: Mapping[str, str] = {self._table.topic: self._table.source.type_name}
         notes += self._table.notes

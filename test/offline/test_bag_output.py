@@ -15,7 +15,7 @@ from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.rotations import quat_of
 
-from quat_gpu_node.offline import bag_output
+from quat_gpu_node.offline import pieces
 
 PREFIX = "/quat_gpu_node/imu/data/"
 QUATS = [quat_of(10, 20, 30), (0, 0, 0, 0), quat_of(25, 90, 0), quat_of(0, 25, 90), quat_of(0, 25, 90)]
@@ -102,7 +102,7 @@ def test_metadata_has_all_that_rosbag2_reads(command, source, tmp_path):
     "form", ["mcap_zstd", "sqlite3_humble", "sqlite3_message_zstd", "ros1_lz4", "mcap_ros1"]
 )
 def test_keep_gives_the_originals_in_cdr(command, tmp_path, form, monkeypatch):
-    monkeypatch.setattr(bag_output, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(pieces, "_MOST_ROWS", 7)
     written = sorted(
         imu_messages(30) + imu_messages(9, "/b", start_ns=START_NS + 1), key=lambda m: m.log_time_ns
     )

@@ -143,3 +143,9 @@ def test_parquet_equals_read_and_describes_itself(command, robot, tmp_path):
 def test_a_misspelt_keyword_gets_the_likely_name(robot):
     with pytest.raises(qg.SettingsError, match="did you mean topics"):
         qg.read(robot, topic="/odom")
+
+
+def test_a_tables_own_order_is_applied_once(tmp_path):
+    (tmp_path / "head.csv").write_text("qw,qx,qy,qz\n0.70710678,0,0,0.70710678\n")
+    table = qg.read(tmp_path / "head.csv", degrees=True, per_topic={"head": {"order": "wxyz"}})
+    assert table["yaw_deg"].to_pylist() == pytest.approx([90])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import BinaryIO
@@ -13,6 +12,7 @@ from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
+from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array, Serialized
 from quat_gpu_node.errors import OutputError
@@ -141,7 +141,7 @@ class McapFile:
                 offsets += _serialize(records.SummaryOffset(opcode, summary_start + len(summary), len(group)))
                 summary += group
         summary += offsets + _serialize(records.Footer(summary_start, summary_start + len(summary), 0))[:-4]
-        self._stream.write(summary + struct.pack("<I", zlib.crc32(summary)) + MCAP0_MAGIC)
+        self._stream.write(summary + struct.pack("<I", crc32(summary)) + MCAP0_MAGIC)
 
     def _declare(self, opcode: Opcode, record: records.McapRecord) -> None:
         self._stream.write(_serialize(record))
@@ -152,7 +152,7 @@ class McapFile:
         known = self.span_ns or (start, end)
         self.span_ns = (min(start, known[0]), max(end, known[1]))
         compression, stored = ("zstd", self._zstd(data)) if self._zstd else ("", data)
-        chunk = _serialize(records.Chunk(compression, stored, end, start, zlib.crc32(data), len(data)))  # type: ignore[arg-type]
+        chunk = _serialize(records.Chunk(compression, stored, end, start, crc32(data), len(data)))  # type: ignore[arg-type]
         position = self._stream.tell()
         self._stream.write(chunk)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,18 +12,6 @@ from quat_gpu_node.columns import Array, Serialized
 def time_order(times: Sequence[Array]) -> Array:
     """Indices into the joined columns that merge them by time, while each keeps its own order."""
     return np.argsort(np.concatenate([np.maximum.accumulate(column) for column in times]), kind="stable")
-
-
-def time_slices(times: Sequence[Array], most: int) -> Iterator[Iterator[slice]]:
-    """Cut columns into stretches of time of at most `most` rows in all. Each has a slice of every column."""
-    total = sum(map(len, times))
-    owners = np.repeat(np.arange(len(times)), [len(column) for column in times])
-    owners = owners[time_order(times)] if total > most else owners
-    starts = np.zeros(len(times), np.int64)
-    for first in range(0, total, most):
-        ends = starts + np.bincount(owners[first : first + most], minlength=len(times))
-        yield map(slice, starts.tolist(), ends.tolist())
-        starts = ends
 
 
 def taken(messages: Serialized, rows: slice) -> Serialized:
