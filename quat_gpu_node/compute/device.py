@@ -12,7 +12,8 @@ Quaternion = tuple[float, float, float, float]
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
 
-@dataclass(frozen=True, slots=True)
+# Compared by identity, so that looking up a batch's recipes takes no time.
+@dataclass(frozen=True, slots=True, eq=False)
 class Recipe:
     """How to treat a row: read it by `wxyz` and `invert`, take `pre ⊗ q ⊗ post`, then flag it."""
 
@@ -49,8 +50,8 @@ class Device(Protocol):
     ) -> Result:
         """Take (N, 4) rows through their recipes in one dispatch.
 
-        `recipe_index` picks each row's recipe; without it all use the first. Passing the same tuple
-        again saves its upload. `pre` and `post`, (N, 4), multiply outside the recipe's own.
+        `recipe_index` picks each row's recipe; without it all use the first. Passing the same recipes
+        again saves packing them. `pre` and `post`, (N, 4), multiply outside the recipe's own.
         """
 
     def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import cast
 
 from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
 from quat_gpu_node.compute import kernels
 from quat_gpu_node.compute.device import IDENTITY, Recipe
 from quat_gpu_node.compute.runner import Runner
-
-_REMEMBERED_TABLES = 256
 
 
 class GlDevice:
@@ -20,8 +19,6 @@ class GlDevice:
         self.kind = "software" if runner.software else "gpu"
         self.notes: list[str] = []
         self._run = runner.run
-        # By identity, as hashing recipes is slow. Each entry holds its tuple, so no other takes that id.
-        self._tables: dict[int, tuple[Array, Array, bool, tuple[Recipe, ...]]] = {}
 
     def process(
         self,
@@ -32,7 +29,7 @@ class GlDevice:
         pre: Array | None = None,
         post: Array | None = None,
     ) -> Result:
-        table, first, plain, _ = self._tables.get(id(recipes)) or self._pack(recipes)
+        table, first, plain = _packed(recipes)
         indexed = recipe_index is not None and len(recipes) > 1
         sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
         if pre is not None:
@@ -60,10 +57,10 @@ class GlDevice:
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         return self._run(kernels.blend(True), len(t), (a, b, t[:, None]))[0]
 
-    def _pack(self, recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool, tuple[Recipe, ...]]:
-        if len(self._tables) >= _REMEMBERED_TABLES:
-            self._tables.clear()
-        table = kernels.pack(recipes)
-        plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
-        entry = self._tables[id(recipes)] = table, table[:1], plain, recipes
-        return entry
+
+@lru_cache(maxsize=256)
+def _packed(recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool]:
+    """The table, its first row, and whether the recipes leave every quaternion as it is."""
+    table = kernels.pack(recipes)
+    plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
+    return table, table[:1], plain

@@ -30,7 +30,7 @@ class Engine:
 
     def __init__(self, node: Node, settings: Settings, sink: Sink) -> None:
         self._node, self._sink = node, sink
-        self._pipeline = Pipeline(settings, open_device(settings.device))
+        self._pipeline = Pipeline(settings, open_device(settings.device, resident=True))
         self._roster = Roster(node, self._pipeline, sink)
         self._reporter = Reporter(self._pipeline)
         self._clock = ReceiveClock(node)

@@ -15,7 +15,9 @@ Taken = tuple[bytes, dict[str, Any]]
 """A serialized message, and what the middleware knows of it."""
 
 
-class _HiddenFromExecutors(CallbackGroup):
+class HiddenFromExecutors(CallbackGroup):
+    """An executor neither waits on what is in this group, nor keeps it from being destroyed."""
+
     def can_execute(self, entity: object) -> bool:
         return False
 
@@ -72,7 +74,7 @@ class Inlet:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if self._latched else DurabilityPolicy.VOLATILE,
         )
         return self._node.create_subscription(
-            self._class, self._topic, lambda _: None, profile, callback_group=_HiddenFromExecutors(), raw=True
+            self._class, self._topic, lambda _: None, profile, callback_group=HiddenFromExecutors(), raw=True
         )
 
 

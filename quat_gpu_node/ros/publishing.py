@@ -16,11 +16,13 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.topics import CORRECTED, Output, StreamEncoder, output_prefix, outputs_for
 from quat_gpu_node.ros import definitions
+from quat_gpu_node.ros.inlet import HiddenFromExecutors
 from quat_gpu_node.ros.input import DEPTH
 from quat_gpu_node.settings import Settings
 
 MAX_FRAME_PAIRS = 256
 _DEPTH_OF_LISTS = 10
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FLUSH = Duration(seconds=1)
 
 
@@ -118,16 +120,13 @@ class Publishing:
         for output in outputs:
             self._require_free(prefix + output.name, {topic, *self._sources}, taken)
         depth = _DEPTH_OF_LISTS if source.many and pair is None else DEPTH
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        classes = [definitions.load(output.type_name)[0] for output in outputs]
-        publishers = [
-            (
-                output,
-                self._node.create_publisher(cls, prefix + output.name, latched if output.latched else depth),
-            )
-            for output, cls in zip(outputs, classes, strict=True)
-        ]
+        publishers = [(output, self._create(output, prefix + output.name, depth)) for output in outputs]
         return _Stream(StreamEncoder(self._settings.naming), publishers)
+
+    def _create(self, output: Output, name: str, depth: int) -> Publisher:
+        message_class, _ = definitions.load(output.type_name)
+        profile = _LATCHED if output.latched else depth
+        return self._node.create_publisher(message_class, name, profile, callback_group=HiddenFromExecutors())
 
     def _require_free(self, name: str, inputs: set[str], outputs: set[str]) -> None:
         try:

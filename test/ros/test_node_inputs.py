@@ -4,6 +4,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+import os
 import signal
 import time
 
@@ -13,6 +14,9 @@ from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 from support.ros import BEST_EFFORT, ERROR, LATCHED, WARN, gathered, until
 from support.ros_messages import imu, quaternion, stamp_ns, xyz
+
+from quat_gpu_node.ros.inlet import Inlet
+from quat_gpu_node.ros.input import DEPTH
 
 
 def test_follows_reliable_and_best_effort_publishers_without_loss_or_repeats(robot):
@@ -49,6 +53,7 @@ def test_hears_a_best_effort_publisher_and_a_latched_message_from_before(robot):
     assert robot.status("/amcl_pose", lambda status: status["samples"])["samples"] == 1
 
 
+@pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble gives no sequence numbers")
 def test_received_plus_lost_equals_sent_after_a_stall(robot):
     node = robot.start(batch_window=1.0)
     (publisher,) = robot.feed(Imu, "/imu", qos=BEST_EFFORT)
@@ -67,15 +72,17 @@ def test_received_plus_lost_equals_sent_after_a_stall(robot):
     assert robot.status("/imu", lambda status: "were lost" in status.message).level == WARN
 
 
-def test_a_reliable_burst_arrives_whole(robot):
-    node = robot.start()
-    (publisher,) = robot.feed(Imu, "/imu")
+def test_the_queue_keeps_the_latest_messages_up_to_its_depth(robot):
+    inlet = Inlet(robot.node, "/imu", Imu, DEPTH, reliable=True, latched=False)
+    publisher = robot.advertise(Imu, "/imu")
+    until(publisher.get_subscription_count)
     message = serialize_message(imu((0, 0, 0)))
-    node.popen.send_signal(signal.SIGSTOP)
-    for _ in range(9_000):
+    for _ in range(DEPTH + 50):
         publisher.publish(message)
-    node.popen.send_signal(signal.SIGCONT)
-    assert robot.status("/imu", lambda status: status["samples"] == 9_000)["lost"] == 0
+    assert publisher.wait_for_all_acked()
+    numbers = [info.get("publication_sequence_number") for _, info in inlet.take() + inlet.take()]
+    assert len(numbers) == DEPTH
+    assert numbers[0] in (51, None)
 
 
 def test_never_reads_its_own_outputs_or_another_instance_s(robot):
@@ -142,6 +149,7 @@ def test_a_topic_may_change_its_type(robot):
         else:
             robot.heard(publisher)
         robot.node.destroy_publisher(publisher)
+        robot.next_report()
     publisher, rpy = robot.feed(PoseStamped, "/attitude", "rpy_deg")
     pose = PoseStamped()
     pose.pose.orientation = quaternion((1, 2, 3))

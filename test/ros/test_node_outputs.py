@@ -16,6 +16,8 @@ from support.recordings import shared_recording
 from support.ros import BEST_EFFORT, LATCHED, gathered, until
 from support.ros_messages import angles, header, imu, quaternion, rows, stamp_ns, xyz, xyzw
 
+from quat_gpu_node.ros.inlet import Inlet
+
 GENERAL = (0.038135, 0.189308, 0.239298, 0.951549)
 GENERAL_MATRIX = [0.813798, -0.440970, 0.378522, 0.469846, 0.882564, 0.018028, -0.342020, 0.163176, 0.925417]
 NO_ORIENTATION = [-1.0] + [0.0] * 8
@@ -126,21 +128,30 @@ def test_the_husky_comes_out_complete_in_order_and_right(robot):
         for connection, _, raw in bag.messages([c for c in bag.connections if c.topic in topics]):
             recorded.append((connection.topic, bytes(store.ros1_to_cdr(raw, connection.msgtype))))
     robot.start()
-    outputs = {t: robot.listen(geometry.Vector3Stamped, f"/quat_gpu_node{t}/rpy", raw=True) for t in topics}
+    # An executor would take longer over these than the node does.
+    profile = {"depth": 20_000, "reliable": True, "latched": False}
+    inlets = {
+        t: Inlet(robot.node, f"/quat_gpu_node{t}/rpy", geometry.Vector3Stamped, **profile) for t in topics
+    }
+    outputs = {topic: [] for topic in topics}
+
+    def answers():
+        for topic, inlet in inlets.items():
+            outputs[topic] += [message for message, _ in inlet.take()]
+        return sum(map(len, outputs.values()))
+
     publishers = {topic: robot.advertise(message_class, topic) for topic, message_class in topics.items()}
     robot.heard(*publishers.values())
     for sent, (topic, message) in enumerate(recorded):
-        if sent % 500 == 0:
-            until(lambda sent=sent: sum(map(len, outputs.values())) >= sent - 2000, "the node to keep up")
+        if sent % 200 == 0:
+            until(lambda sent=sent: answers() >= sent - 400, "the node to keep up")
         publishers[topic].publish(message)
+    until(lambda: answers() == len(recorded), "every answer")
 
     for (topic, message_class), count in zip(topics.items(), (11_865, 3_952), strict=True):
         type_name = "sensor_msgs/msg/Imu" if message_class is Imu else "nav_msgs/msg/Odometry"
         inputs = [store.deserialize_cdr(raw, type_name) for name, raw in recorded if name == topic]
-        results = [
-            store.deserialize_cdr(raw, "geometry_msgs/msg/Vector3Stamped")
-            for raw in gathered(outputs[topic], count)
-        ]
+        results = [store.deserialize_cdr(raw, "geometry_msgs/msg/Vector3Stamped") for raw in outputs[topic]]
         assert [stamp_ns(message) for message in results] == [stamp_ns(message) for message in inputs]
         quats = [m.orientation if message_class is Imu else m.pose.pose.orientation for m in inputs]
         expected = [transforms3d.euler.quat2euler((q.w, q.x, q.y, q.z)) for q in quats]
