@@ -30,7 +30,8 @@ def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> 
             batches, naming=reading.settings.naming, degrees=reading.settings.degrees, matrix=matrix
         )
 
-    blank = columns_of([_blank_batch()])
+    unwraps = any(reading.settings.for_topic(topic).unwrap for topic in reading.sources)
+    blank = columns_of([_blank_batch(unwraps)])
     fields = [pa.field(name, column.type, nullable=False) for name, column in blank.items()]
     schema = pa.schema(fields, provenance(reading, list(blank)))
     for block in blocks:
@@ -73,7 +74,9 @@ def _or_zeros(column: Array | None, rows: int) -> Array:
     return np.zeros(rows, np.int32) if column is None else column.astype(np.int32, copy=False)
 
 
-def _blank_batch() -> Batch:
-    quat, matrix, rpy = (np.empty((0, *shape), np.float32) for shape in ((4,), (3, 3), (3,)))
+def _blank_batch(unwraps: bool) -> Batch:
+    """No rows, but the types of the whole table: if any topic's angles are float64, all are."""
+    quat, matrix = np.empty((0, 4), np.float32), np.empty((0, 3, 3), np.float32)
+    rpy = np.empty((0, 3), np.float64 if unwraps else np.float32)
     times = np.empty(0, np.int64)
     return Batch("", Samples(quat, times, times), Result(quat, matrix, rpy, np.empty(0, np.uint8)))

@@ -149,3 +149,14 @@ def test_a_tables_own_order_is_applied_once(tmp_path):
     (tmp_path / "head.csv").write_text("qw,qx,qy,qz\n0.70710678,0,0,0.70710678\n")
     table = qg.read(tmp_path / "head.csv", degrees=True, per_topic={"head": {"order": "wxyz"}})
     assert table["yaw_deg"].to_pylist() == pytest.approx([90])
+
+
+def test_unwrapped_angles_keep_their_precision_beside_wrapped_ones(tmp_path):
+    yaws = np.arange(3000) * 170.001
+    spinning = imu_messages([quat_of(0, 0, yaw) for yaw in yaws])
+    bags = (
+        write_mcap(tmp_path / "a.mcap", spinning),
+        write_mcap(tmp_path / "b.mcap", imu_messages([YAW_90], "/b")),
+    )
+    table = qg.read(bags, degrees=True, per_topic={"/imu/data": {"unwrap": True}})
+    np.testing.assert_allclose(table["yaw_deg"].to_pylist(), [*yaws, 90], atol=1e-3, rtol=0)
