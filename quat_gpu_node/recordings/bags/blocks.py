@@ -66,7 +66,8 @@ def coalesce(blocks: Iterable[Block]) -> Iterator[Block]:
         if fill < 1:
             for topic, m in block.items():
                 held.setdefault(topic, []).append((b"".join(payloads(m)), m.sizes, m.log_time_ns))
-        held_fill += fill / 4 if fill < 1 else 1
+        # Even the thinnest sliver is passed on now and then, so that progress shows.
+        held_fill += max(fill / 4, 1 / 64) if fill < 1 else 1
         if held_fill >= 1:
             if held:
                 yield _joined(held)

@@ -62,7 +62,9 @@ class ChunkedFile(ABC):
             if self.entries:
                 self.start_ns = min(entry.start_ns for entry in self.entries)
             else:
-                self._survey(file)
+                self.scan = Scan(file, self.syntax, len(self.magic), report)
+                if self.start_ns is None:
+                    self._survey(self.scan)
         if self.counts is not None:
             self.channels = {
                 id_: replace(t, count=self.counts.get(id_, 0)) for id_, t in self.channels.items()
@@ -70,7 +72,10 @@ class ChunkedFile(ABC):
 
     @abstractmethod
     def read_contents(self, file: BufferedReader) -> list[Entry]:
-        """Set `channels` and `counts`, and list the chunks; none if the table is missing or bad."""
+        """Set `channels` and `counts`, and list the chunks; none if the table is missing or bad.
+
+        A table that lists no chunks but tells all else sets `start_ns` too, which saves a pass over the file.
+        """
 
     @abstractmethod
     def declare(self, record: bytes) -> None:
@@ -134,12 +139,11 @@ class ChunkedFile(ABC):
         if group:
             yield group
 
-    def _survey(self, file: BufferedReader) -> None:
+    def _survey(self, scan: Scan) -> None:
         """Learn the channels, counts and first time by reading everything."""
-        self.scan = Scan(file, self.syntax, len(self.magic), self.report)
-        self._declare_all(self.scan.declarations)
+        self._declare_all(scan.declarations)
         counts: Counter[int] = Counter()
-        groups = self._groups(self.scan.chunks)
+        groups = self._groups(scan.chunks)
         for _, (found, losses) in on_threads(lambda g: load(self.path, self.syntax, g), groups, _size):
             for loss in losses:
                 self.report(loss)

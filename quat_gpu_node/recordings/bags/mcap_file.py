@@ -39,6 +39,7 @@ class McapFile(ChunkedFile):
         self._schemas: dict[int, Schema] = {}
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
+        self._stated_start_ns: int | None = None
         super().__init__(path, report)
 
     def read_contents(self, file: BufferedReader) -> list[Entry]:
@@ -68,7 +69,10 @@ class McapFile(ChunkedFile):
         described = {
             id_ for id_, c in self._declared.items() if not c.schema_id or c.schema_id in self._schemas
         }
-        return entries if used and used <= described else []
+        if not used or not used <= described:
+            return []
+        self.start_ns = self._stated_start_ns
+        return entries
 
     def declare(self, record: bytes) -> None:
         """Take in a schema or a channel."""
@@ -125,8 +129,9 @@ class McapFile(ChunkedFile):
                 self.declare(summary[at:end])
             elif opcode == Opcode.STATISTICS:
                 statistics = Statistics.read(ReadDataStream(BytesIO(summary[body:end])))
-                if statistics.channel_message_counts:
+                if any(statistics.channel_message_counts.values()):
                     self.counts = statistics.channel_message_counts
+                    self._stated_start_ns = statistics.message_start_time
             elif opcode == Opcode.CHUNK_INDEX:
                 start_ns, end_ns, offset, size, map_size = CHUNK_INDEX.unpack_from(summary, body)
                 map_at = body + CHUNK_INDEX.size

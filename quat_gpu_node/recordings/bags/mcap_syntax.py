@@ -11,7 +11,7 @@ from mcap.opcode import Opcode
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.recordings.bags.records import Chunk, Heads, Record, gather
-from quat_gpu_node.recordings.bags.storage import DamageError
+from quat_gpu_node.recordings.bags.storage import MAX_BYTES, DamageError
 
 PREFIX = struct.Struct("<BQ")
 CHUNK_HEAD = struct.Struct("<xQ16xQII")
@@ -20,6 +20,8 @@ MESSAGE_HEAD = np.dtype(
     [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
 )
 FIRST_PRIVATE_OPCODE = 0x80
+NOT_YET_KNOWN = 2**64 - 1
+"""What the Rust writer puts for a chunk's sizes until it closes the chunk."""
 KINDS: dict[int, Record] = dict.fromkeys([*Opcode, *range(FIRST_PRIVATE_OPCODE, 256)], Record.OTHER) | {
     Opcode.MESSAGE: Record.MESSAGE,
     Opcode.SCHEMA: Record.DECLARATION,
@@ -67,6 +69,8 @@ class McapSyntax:
         except struct.error as error:
             raise DamageError from error
         head_size = CHUNK_HEAD.size + name_size + 8
+        if length == stored_size == NOT_YET_KNOWN:
+            return Chunk(offset + head_size, 0, MAX_BYTES, name.decode("latin-1"), cut=True)
         if PREFIX.size + length != head_size + stored_size:
             raise DamageError
         return Chunk(

@@ -15,7 +15,7 @@ from quat_gpu_node.recordings.recording import Topic
 MAX_BYTES = 512 << 20
 """The limit on one message, and on one chunk once decompressed."""
 OVER_LIMIT = f"is larger than the limit of {MAX_BYTES >> 20} MiB"
-BLOCK_BYTES = 12 << 20
+BLOCK_BYTES = 10 << 20
 THREADS = min(os.cpu_count() or 1, 4)
 
 Block: TypeAlias = dict[str, Serialized]

@@ -185,6 +185,19 @@ def test_an_active_ros1_bag_gives_its_open_chunk(tmp_path, form):
     assert "never closed" in damage[0]
 
 
+@pytest.mark.parametrize("form", ["mcap", "mcap_zstd", "mcap_lz4"])
+def test_an_mcap_chunk_whose_sizes_were_never_filled_in_is_read(tmp_path, form):
+    messages = marked(25, size=300)
+    data = bytearray(stored_bytes(tmp_path, form, messages, chunk_size=3000))
+    last = make_reader(BytesIO(data)).get_summary().chunk_indexes[-1]
+    at, unknown = last.chunk_start_offset, b"\xff" * 8
+    struct.pack_into("8s16x8s4s", data, at + 1, unknown, unknown, unknown)
+    struct.pack_into("8s", data, at + 41 + len(last.compression), unknown)
+    found, damage = recover(tmp_path / "open", data[: at + last.chunk_length])
+    assert found == bags.expected(messages, form)
+    assert "never closed" in damage[0]
+
+
 def test_a_chunk_past_the_limit_is_refused_by_its_header(tmp_path):
     data = bytearray(stored_bytes(tmp_path, "mcap_zstd", marked(9)))
     (chunk,) = make_reader(BytesIO(data)).get_summary().chunk_indexes
