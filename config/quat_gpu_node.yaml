@@ -51,6 +51,19 @@
     # Nearness to lock is flagged where the middle angle is past this.
     near_lock_deg: 80.0
 
+    # --- Health. These change what /diagnostics says, never the result. ---
+
+    # An IMU's orientation may disagree with gravity by this much.
+    gravity_tolerance_deg: 10.0
+    # A step this much larger than the motion explains is a jump.
+    jump_deg: 10.0
+    # An IMU's heading may drift this fast at rest.
+    drift_deg_per_min: 3.0
+    # An interval longer than this, and than five usual ones, is a gap.
+    dropout_seconds: 0.1
+    # A steady topic that is silent for longer than this has stopped.
+    stale_seconds: 2.0
+
     # --- The node ---
 
     # auto, gpu, software (Mesa's llvmpipe), cpu (SciPy), or an EGL device index.

@@ -12,7 +12,10 @@ from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, N
 
 T = TypeVar("T")
 NO_ROTATION = (0.0, 0.0, 0.0)
-_REACH_A_YARDSTICK = ("zero", "reliability", "naming", "snap_at_lock", "lock_threshold", "near_lock_deg")
+_REACH_A_YARDSTICK = (
+    *("zero", "reliability", "naming", "snap_at_lock", "lock_threshold", "near_lock_deg"),
+    *("gravity_tolerance_deg", "jump_deg", "drift_deg_per_min", "dropout_seconds", "stale_seconds"),
+)
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,21 @@ class Settings:
     )
     near_lock_deg: float = _setting(
         80.0, Number(0.0, 90.0), "Nearness to lock is flagged where the middle angle is past this."
+    )
+    gravity_tolerance_deg: float = _setting(
+        10.0, Number(0.0, 180.0), "Health: an IMU's orientation may disagree with gravity by this much."
+    )
+    jump_deg: float = _setting(
+        10.0, Number(0.0, 180.0), "Health: a step this much larger than the motion explains is a jump."
+    )
+    drift_deg_per_min: float = _setting(
+        3.0, Number(0.0, 3600.0), "Health: an IMU's heading may drift this fast at rest."
+    )
+    dropout_seconds: float = _setting(
+        0.1, Number(0.0, 3600.0), "Health: an interval longer than this, and than five usual ones, is a gap."
+    )
+    stale_seconds: float = _setting(
+        2.0, Number(0.0, 86400.0), "Health: a steady topic that is silent for longer than this has stopped."
     )
     device: str = _setting(
         "auto",
