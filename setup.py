@@ -23,6 +23,7 @@ REQUIREMENTS = [
     "pyarrow>=18,<26; python_version < '3.13'",
     "pyarrow>=18; python_version >= '3.13'",
     "PyYAML",
+    "rich",
     "rosbags>=0.11",
     f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
     "scipy; python_version >= '3.13'",
@@ -32,9 +33,12 @@ REQUIREMENTS = [
     "zlib-ng",
     "zstandard",
 ]
+MONITOR = ["aiohttp", "uplot-python"]
 EXTRAS = {
-    "all": [f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
+    "monitor": MONITOR,
+    "all": [*MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
     "test": [
+        *MONITOR,
         "build",
         "hypothesis",
         "mypy~=2.5.0",
@@ -42,10 +46,12 @@ EXTRAS = {
         "pytest-timeout",
         "ruff~=0.17.8",
         "scipy",
+        "selenium",
         "setuptools>=70.1",
         "types-PyYAML",
+        "types-webencodings",
     ],
-    "bench": ["scipy"],
+    "bench": ["numba", "numpy-quaternion", "roboto-mcap-codec", "scipy"],
 }
 
 
@@ -64,7 +70,7 @@ setup(
     # As a subpackage, shaders/ would not survive `colcon build --symlink-install`.
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}_shaders"],
     package_dir={f"{NAME}_shaders": "shaders"},
-    package_data={NAME: ["py.typed"], f"{NAME}_shaders": ["*.comp", "*.glsl"]},
+    package_data={NAME: ["py.typed", "monitor/page/*"], f"{NAME}_shaders": ["*.comp", "*.glsl"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

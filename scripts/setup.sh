@@ -82,7 +82,7 @@ write_command() {
 make_native() {
   make_venv "$1" python3
   need_moderngl_compiler "$1"
-  pip_in "$1" install --editable "${root}[test,bench]"
+  pip_in "$1" install --editable "${root}[test]"
 }
 
 # Exports QUAT_GPU_NATIVE_PYTHON: this machine's Python with the checkout, all its libraries, and no ROS.

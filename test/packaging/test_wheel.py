@@ -82,8 +82,8 @@ print(qg.__file__, shaders.__file__, [round(math.degrees(angle), 2) for angle in
 
 
 def test_every_import_is_declared_to_pip_or_to_rosdep(unpacked, distribution):
-    plain = (Requirement(text) for text in distribution.requires if "extra ==" not in text)
-    declared = {canonicalize_name(requirement.name) for requirement in plain}
+    for_users = (text for text in distribution.requires if "extra ==" not in text or '"all"' in text)
+    declared = {canonicalize_name(Requirement(text).name) for text in for_users}
     ros_packages = {element.text for element in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
     providers = packages_distributions()
     modules = {module for path in (unpacked / "quat_gpu_node").rglob("*.py") for module in imported_by(path)}
