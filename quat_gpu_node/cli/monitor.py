@@ -1,0 +1,50 @@
+"""`quat-gpu monitor`."""
+
+from __future__ import annotations
+
+import argparse
+from functools import partial
+
+from quat_gpu_node.cli import live
+from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.cli.terminal import say
+from quat_gpu_node.monitor.extra import require_extra
+
+SUMMARY = "Serve a live page of instruments, plots and findings."
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument_group("serving").add_argument
+    add(
+        "--host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="Where to listen. The default is this machine only; 0.0.0.0 lets anyone on the network look.",
+    )
+    add("--port", type=int, default=8390, help="Default: %(default)s. 0 takes any free one.")
+    add(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="A further host name by which browsers may ask for the page. Repeatable.",
+    )
+    add("--open", action="store_true", help="Open the page in a browser.")
+    live.add_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    require_extra("aiohttp", "uplot")
+    from quat_gpu_node.monitor.server import serve
+
+    def announce(url: str) -> None:
+        say(f"the page is at {url} (Ctrl-C stops)")
+        if options.open:
+            import threading
+            import webbrowser
+
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    where = {name: getattr(options, name) for name in ("host", "port")}
+    return live.run(options, partial(serve, **where, names=options.allow_host, announce=announce))

@@ -1,0 +1,42 @@
+"""`quat-gpu watch` into a pipe or a file: plain lines."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+
+from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.monitor.scene import Scene
+from quat_gpu_node.monitor.wording import angle, facts, state
+from quat_gpu_node.text import printable
+
+_SECONDS_BETWEEN_LINES = 0.5
+
+
+def watch(board: Board, stop: threading.Event) -> None:
+    """Print each stream twice a second, and all else when it changes, until `stop` is set."""
+    said: set[str] = set()
+    while not stop.is_set():
+        scene = board.scene()
+        standing = list(_standing(scene))
+        for line in (*(line for line in standing if line not in said), *_streams(scene)):
+            print(time.strftime("%H:%M:%S"), printable(line), flush=True)
+        said = set(standing)
+        time.sleep(_SECONDS_BETWEEN_LINES)
+
+
+def _standing(scene: Scene) -> Iterator[str]:
+    yield f"source: {scene.source}" + (f", computing on {scene.device}" if scene.device else "")
+    for view in scene.streams:
+        yield f"{view.name} frame: {view.frame or '(none)'}, settings: {view.settings or 'defaults'}"
+    for note in scene.notes:
+        if not note.age:
+            yield f"{note.level.name} " + ": ".join(filter(None, (note.about, note.message)))
+
+
+def _streams(scene: Scene) -> Iterator[str]:
+    for view in scene.streams:
+        angles = zip(view.labels, view.rows["rpy"][-1], strict=True)
+        figures = [] if view.stale else [f"{label} {angle(value, scene.degrees)}" for label, value in angles]
+        yield "  ".join(filter(None, (view.name, *figures, facts(view), state(view))))

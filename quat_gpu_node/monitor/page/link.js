@@ -1,0 +1,73 @@
+// Keeping a view fed from the server. Each update is asked for, so a slow page is never flooded.
+
+import { Trace } from "trace";
+
+const MS_BETWEEN_UPDATES = 25, MS_BETWEEN_IDLE_UPDATES = 500, PATIENCE_MS = 10_000;
+const MS_TO_SEEM_CUT_OFF = 1000;
+
+export class Link {
+  #view;
+  #askedAt = null;
+  #failed = false;
+  /** The chosen stream's time, less this page's clock. */
+  #offset = 0;
+
+  constructor(view) {
+    this.#view = view;
+    this.#poll();
+  }
+
+  /** Move the live edge, and notice a server that has stopped answering. */
+  tick() {
+    const view = this.#view, now = performance.now();
+    const connected = !this.#failed && now - (this.#askedAt ?? now) < MS_TO_SEEM_CUT_OFF;
+    view.changed ||= connected !== view.connected;
+    view.connected = connected;
+    if (view.isLive && connected) view.now = this.#offset + now / 1000;
+  }
+
+  async #poll() {
+    for (;;) {
+      const began = (this.#askedAt = performance.now()), wanted = this.#wanted();
+      const query = new URLSearchParams([["run", this.#view.scene.run ?? ""], ...wanted]);
+      const scene = await fetch(`scene?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
+        .then((response) => response.json())
+        .catch(() => null);
+      this.#askedAt = null;
+      this.#failed = !scene;
+      if (scene) this.#take(scene, wanted);
+      const period = scene && !document.hidden ? MS_BETWEEN_UPDATES : MS_BETWEEN_IDLE_UPDATES;
+      await new Promise((resume) => setTimeout(resume, began + period - performance.now()));
+    }
+  }
+
+  /** The next row of each stream shown. While paused, what is held must not be pushed out by new rows. */
+  #wanted() {
+    const { shown, traces, paused, now } = this.#view;
+    const behind = shown.filter(({ id }) => !paused || !(traces.get(id)?.fetchedFor >= now));
+    return new Map(behind.map(({ id }) => [id, traces.get(id)?.next ?? 0]));
+  }
+
+  #take(scene, wanted) {
+    const view = this.#view, before = view.scene;
+    if (scene.run !== before.run) {
+      if (!before.run) view.degrees = scene.degrees;
+      Object.assign(view, { chosen: null, overlaid: new Set(), traces: new Map(), paused: false });
+      wanted.clear();
+    }
+    view.scene = scene;
+    for (const id of view.traces.keys()) if (!scene.streams.some((s) => s.id === id)) view.traces.delete(id);
+    for (const stream of scene.streams.filter(({ id }) => wanted.has(id))) {
+      if (!view.traces.has(stream.id)) view.traces.set(stream.id, new Trace());
+      view.traces.get(stream.id).append(stream).fetchedFor = view.now;
+      view.changed = true;
+    }
+    // Stay on the first stream that has something to show, whatever turns up later.
+    if (view.stream?.has_orientation) view.chosen = view.stream.id;
+    if (view.trace && wanted.has(view.stream.id)) {
+      // Updates come unevenly, and the plots should scroll evenly.
+      const error = view.trace.end + view.stream.age - performance.now() / 1000 - this.#offset;
+      this.#offset += Math.abs(error) > 0.5 ? error : error / 10;
+    }
+  }
+}

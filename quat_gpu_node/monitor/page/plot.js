@@ -1,0 +1,193 @@
+// One angle against time. uPlot gives the axes, the cursor and the selection; the lines break where a trace says.
+
+import { html } from "dom";
+import { LOCKED, NEAR, UNUSABLE } from "trace";
+import { DEGREES, fixed } from "units";
+import { MOST_STREAMS_SHOWN } from "view";
+
+const SMALLEST_RANGE = 0.5 / DEGREES;
+const DEGREE_STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 45, 90, 180, 360];
+const SLOTS = Array.from({ length: MOST_STREAMS_SHOWN }, (_, slot) => slot);
+
+export class Plot {
+  /** The streams drawn, each with its runs. The last is the chosen one, so that it lies on top. */
+  #lines = [];
+  #range = [-1, 1];
+
+  /** `ink(name)` gives a colour of the theme. */
+  constructor(axis, view, ink) {
+    Object.assign(this, { axis, view, ink, element: html("div", "plot") });
+    const style = {
+      stroke: () => ink("faint"),
+      font: "11px system-ui, sans-serif",
+      grid: { stroke: () => ink("grid"), width: 1 },
+      ticks: { show: false },
+    };
+    const options = {
+      width: 300,
+      height: 100,
+      padding: [8, 14, axis === 2 ? 0 : 8, 0],
+      legend: { show: false },
+      cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: 6 } },
+      scales: {
+        x: { time: false, range: () => [view.start - this.#zero, view.end - this.#zero] },
+        y: { range: () => this.#range },
+      },
+      axes: [
+        { ...style, size: axis === 2 ? 24 : 0, space: 70, values: (_, ticks) => (axis === 2 ? labels(ticks, " s") : []) },
+        {
+          ...style,
+          size: 54,
+          space: 24,
+          incrs: () => [...(view.degrees ? DEGREE_STEPS : []), ...decades(view.degrees ? 3 : -3)],
+          values: (_, ticks) => labels(ticks, view.degrees ? "°" : ""),
+        },
+      ],
+      series: [{}, ...SLOTS.map((slot) => this.#series(slot))],
+      hooks: {
+        drawAxes: [() => this.#shade()],
+        draw: [() => this.#annotate()],
+        setSelect: [(chart) => this.#zoomTo(chart.select)],
+      },
+    };
+    this.chart = new uPlot(options, this.#corners(), this.element);
+    new ResizeObserver(([{ contentRect: { width, height } }]) => {
+      this.chart.setSize({ width, height });
+      view.changed = true;
+    }).observe(this.element);
+  }
+
+  timeAt(left) {
+    return this.chart.posToVal(left, "x") + this.#zero;
+  }
+
+  draw() {
+    const { view, axis } = this;
+    this.step = view.span / this.chart.bbox.width;
+    this.#lines = view.shown
+      .map((stream) => ({ stream, trace: view.traces.get(stream.id) }))
+      .filter(({ trace }) => trace?.length)
+      .map((line) => ({ ...line, runs: line.trace.runs(axis, view.start, view.end, this.step) }))
+      .reverse();
+    let low = Infinity, high = -Infinity;
+    for (const run of this.#lines.flatMap(({ runs }) => runs)) {
+      low = Math.min(low, run[1]);
+      high = Math.max(high, run[2]);
+    }
+    if (low > high) [low, high] = [-1, 1];
+    const reach = Math.max(high - low, SMALLEST_RANGE) * 0.56, middle = (low + high) / 2;
+    this.#range = [(middle - reach) * this.#unit, (middle + reach) * this.#unit];
+    this.chart.setData(this.#corners());
+  }
+
+  /** Live, time counts back from the present, so that the grid stands still. */
+  get #zero() { return this.view.isReport ? 0 : this.view.now; }
+  get #unit() { return this.view.degrees ? DEGREES : 1; }
+
+  /** Streams share no times, as uPlot's data would have to, so it is told only the corners. */
+  #corners() {
+    return [[this.view.start - this.#zero, this.view.end - this.#zero], ...SLOTS.map(() => this.#range)];
+  }
+
+  #x(time) {
+    const { left, width } = this.chart.bbox;
+    return left + ((time - this.view.start) / this.view.span) * width;
+  }
+
+  #y(radians) {
+    return this.chart.valToPos(radians * this.#unit, "y", true);
+  }
+
+  #colour({ stream }) {
+    const number = this.view.scene.streams.indexOf(stream) % MOST_STREAMS_SHOWN;
+    return this.ink(this.#lines.length > 1 ? `stream-${number}` : "xyz"[this.axis]);
+  }
+
+  #series(slot) {
+    const colour = () => (this.#lines[slot] ? this.#colour(this.#lines[slot]) : "transparent");
+    return { width: 0, fill: colour, points: { show: false }, paths: () => this.#paths(this.#lines[slot]) };
+  }
+
+  /** A bar for each pixel column, which is many times quicker to paint than a noisy stroke. */
+  #paths(line) {
+    const fill = new Path2D(), clip = new Path2D(), { left, top, width, height } = this.chart.bbox;
+    const pen = (line?.stream === this.view.stream ? 2 : 1.3) * devicePixelRatio;
+    const bar = (x, y0, y1) => fill.rect(x - pen / 2, Math.min(y0, y1) - pen / 2, pen, Math.abs(y1 - y0) + pen);
+    let lastX, lastY;
+    for (const [time, low, high, starts] of line?.runs ?? []) {
+      const x = this.#x(time), bottom = this.#y(low), peak = this.#y(high), y = (bottom + peak) / 2;
+      if (starts) fill.rect(x - pen, y - pen, 2 * pen, 2 * pen);
+      else {
+        const along = (at) => lastY + ((y - lastY) * (at - lastX)) / (x - lastX || 1);
+        for (let at = Math.max(lastX, left), end = Math.min(x, left + width); at < end; at += pen) {
+          bar(at, along(at), along(Math.min(at + pen, x)));
+        }
+      }
+      bar(x, bottom, peak);
+      [lastX, lastY] = [x, y];
+    }
+    clip.rect(left, top, width, height);
+    return { stroke: null, fill, clip };
+  }
+
+  #shade() {
+    const { ctx, bbox } = this.chart, { trace, start, end } = this.view, narrowest = 2 * devicePixelRatio;
+    const band = (mask, colour, capHeight) => {
+      for (const [from, to] of trace?.spans(mask, start, end, this.step) ?? []) {
+        if (to < start || from > end) continue;
+        const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
+        ctx.fillStyle = this.ink(`${colour}-shade`);
+        ctx.fillRect(x, bbox.top, width, bbox.height);
+        // Caps tell the kinds apart without colour: none, along the top, along both edges.
+        ctx.fillStyle = this.ink(colour);
+        const cap = capHeight * devicePixelRatio;
+        ctx.fillRect(x, bbox.top, width, cap);
+        if (mask === LOCKED) ctx.fillRect(x, bbox.top + bbox.height - cap, width, cap);
+      }
+    };
+    ctx.save();
+    band(UNUSABLE, "faint", 0);
+    band(NEAR, "warn", 2);
+    band(LOCKED, "error", 5);
+    ctx.restore();
+  }
+
+  /** The cursor, and each line's number where there are several. */
+  #annotate() {
+    const { ctx, bbox } = this.chart, { view } = this, size = 14 * devicePixelRatio;
+    ctx.save();
+    ctx.fillStyle = this.ink("text");
+    if (!view.isLive) ctx.fillRect(this.#x(view.cursor), bbox.top, devicePixelRatio, bbox.height);
+    Object.assign(ctx, { font: `bold ${size * 0.75}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+    this.#lines.forEach((line, place, { length }) => {
+      // Spread along the lines, so that the numbers never cover each other.
+      const run = line.runs[Math.floor((line.runs.length * (length - place)) / (length + 1))];
+      if (length < 2 || !run || run[0] < view.start || run[0] > view.end) return;
+      const x = this.#x(run[0]), y = this.#y(run[1]);
+      ctx.fillStyle = this.#colour(line);
+      ctx.fillRect(x - size / 2, y - size / 2, size, size);
+      ctx.fillStyle = this.ink("card");
+      ctx.fillText(view.scene.streams.indexOf(line.stream) + 1, x, y + 1);
+    });
+    ctx.restore();
+  }
+
+  #zoomTo({ left, width }) {
+    if (!width) return;
+    const [start, end] = [this.timeAt(left), this.timeAt(left + width)];
+    if (this.view.isLive) this.view.togglePause();
+    this.view.frame(start, end);
+    this.view.changed = true;
+    this.chart.setSelect({ left: 0, width: 0 }, false);
+  }
+}
+
+/** 1, 2 and 5 times the powers of ten from this one up. */
+function decades(power) {
+  return Array.from({ length: 27 }, (_, step) => +`${[1, 2, 5][step % 3]}e${power + Math.floor(step / 3)}`);
+}
+
+function labels(ticks, unit) {
+  const digits = Math.max(...ticks.map((tick) => `${+tick.toFixed(6)}`.split(".")[1]?.length ?? 0), 0);
+  return ticks.map((tick) => fixed(tick, digits) + unit);
+}

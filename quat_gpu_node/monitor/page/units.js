@@ -1,0 +1,22 @@
+// Numbers as people read them.
+
+export const DEGREES = 180 / Math.PI;
+
+export function fixed(value, digits) {
+  const text = value.toFixed(digits);
+  return Number.isNaN(value) ? "–" : +text === 0 ? text.replace("-", "") : text.replace("-", "−");
+}
+
+export const angle = (radians, degrees) =>
+  Number.isNaN(radians) ? "–" : degrees ? `${fixed(radians * DEGREES, 2)}°` : `${fixed(radians, 3)} rad`;
+
+export function duration(seconds) {
+  const [value, unit] =
+    seconds < 1 ? [seconds * 1000, "ms"]
+    : seconds < 120 ? [seconds, "s"]
+    : seconds < 7200 ? [seconds / 60, "min"]
+    : [seconds / 3600, "h"];
+  return `${+value.toPrecision(3)} ${unit}`;
+}
+
+export const count = (number) => number.toLocaleString("en");

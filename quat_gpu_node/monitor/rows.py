@@ -1,0 +1,84 @@
+"""A stream's samples as they are drawn: on a time axis that never runs back, marked where a line breaks."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
+
+ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "u1")])
+"""Seconds, (x, y, z, w), radians, and the `Flag` bits with the three below. page/trace.js reads this."""
+GAP, WRAP_X, WRAP_Z = 32, 64, 128
+"""No line leads to this row: for any angle, for the one about X, for the one about Z."""
+BREAKS = GAP | WRAP_X | WRAP_Z
+AT_A_POLE = int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
+
+_SAME_CLOCK_NS = 2 * NS_PER_SECOND
+_LEAP_NS = 10 * NS_PER_SECOND
+_STEPS_REMEMBERED = 200
+_USUAL_STEPS_IN_A_GAP = 4
+
+
+def stream_name(topic: str, pair: Frames | None) -> str:
+    return topic if pair is None else f"{topic} {pair.frame_id} → {pair.child_frame_id}"
+
+
+class Plotter:
+    """Turns one stream's batches, which must come in order, into `ROW`s.
+
+    Stamps space the rows. Receive times, counted from `origin_ns`, place a stream whose stamps are of another
+    clock, and bridge a jump of that clock, so that all streams share one axis.
+    """
+
+    def __init__(self, origin_ns: int) -> None:
+        self._origin_ns = origin_ns
+        self._last = np.zeros(0, ROW)
+        self._stamp_ns = self._log_time_ns = self._place_ns = 0
+        self._steps_ns: Array = np.zeros(0, np.int64)
+        self.gap_ns = _LEAP_NS
+        """A longer wait than this is unusual for the stream."""
+
+    def rows(self, batch: Batch) -> Array:
+        rows = np.empty(len(batch), ROW)
+        rpy, flags = batch.result.rpy, batch.result.flags
+        rows["time"], gaps = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
+        rows["quat"], rows["rpy"] = batch.result.quat, rpy
+
+        first = not len(self._last)
+        flags_before = np.concatenate((flags[:1] if first else self._last["marks"], flags[:-1]))
+        marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint8(GAP)
+        # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
+        at_a_pole = flags & flags_before & AT_A_POLE != 0
+        for axis, wrap in ((0, WRAP_X), (2, WRAP_Z)):
+            steps = np.abs(np.diff(rpy[:, axis], prepend=(rpy if first else self._last["rpy"])[0, axis]))
+            marks |= ((steps > math.pi) | (at_a_pole & (steps > math.pi / 2))) * np.uint8(wrap)
+        rows["marks"] = marks
+        self._last = rows[-1:].copy()
+        return rows
+
+    def _times(self, stamp_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
+        """Each row's seconds, and whether a gap comes before it."""
+        if not len(self._last):
+            self._stamp_ns, self._log_time_ns = int(stamp_ns[0]), int(log_time_ns[0])
+            same_clock = abs(self._stamp_ns - self._log_time_ns) < _SAME_CLOCK_NS
+            self._place_ns = (self._stamp_ns if same_clock else self._log_time_ns) - self._origin_ns
+        steps = np.diff(stamp_ns, prepend=self._stamp_ns)
+        waits = np.maximum(np.diff(log_time_ns, prepend=self._log_time_ns), 0)
+        jumps = (steps < -JUMP_BACK_NS) | (steps > waits + _LEAP_NS)
+        # A driver that repeats one stamp would otherwise stand still.
+        steps = np.where(jumps | (steps == 0), waits, steps)
+        places = self._place_ns + np.cumsum(steps)
+        self._stamp_ns, self._log_time_ns = int(stamp_ns[-1]), int(log_time_ns[-1])
+        self._place_ns = int(places[-1])
+
+        self._steps_ns = np.concatenate((self._steps_ns[-_STEPS_REMEMBERED:], steps[steps > 0]))
+        if count := len(self._steps_ns):
+            # Not the median, since some drivers send in bursts.
+            rank = (count - 1) * 9 // 10
+            self.gap_ns = _USUAL_STEPS_IN_A_GAP * int(np.partition(self._steps_ns, rank)[rank])
+        seconds = places / NS_PER_SECOND
+        if len(self._last):
+            seconds[0] = max(seconds[0], self._last["time"][0])
+        return np.maximum.accumulate(seconds), jumps | (steps > self.gap_ns)

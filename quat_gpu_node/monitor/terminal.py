@@ -1,0 +1,125 @@
+"""`quat-gpu watch` on a terminal: a live table, cut to the size of the screen."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from quat_gpu_node.health.status import Level
+from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.monitor.scene import Note, Scene, StreamView
+from quat_gpu_node.monitor.sparklines import SECONDS_SHOWN, lock_strip, sparkline
+from quat_gpu_node.monitor.wording import angle, facts, margin, state
+from quat_gpu_node.text import printable
+
+_SECONDS_A_FRAME = 0.1
+_ROWS_WANTED = 20_000
+_LINES_BESIDE_ANGLES = 4
+_TALLEST = 3
+_LINES_FOR_FINDINGS = 4
+_AXIS_STYLES = ("red", "green", "bright_blue")
+_STATE_STYLES = {"live": "green", "near lock": "yellow"}
+_LEVELS = {Level.OK: ("note ", "dim"), Level.WARN: ("WARN ", "yellow"), Level.ERROR: ("ERROR", "bold red")}
+
+
+def watch(board: Board, stop: threading.Event) -> None:
+    """Redraw the whole screen until `stop` is set."""
+    console = Console()
+    with Live(console=console, screen=True, auto_refresh=False) as live:
+        while not stop.is_set():
+            wanted = {
+                view.id: view.samples - _ROWS_WANTED for view in board.scene().streams[: console.height]
+            }
+            live.update(Group(*screen(board.scene(wanted), console)), refresh=True)
+            time.sleep(_SECONDS_A_FRAME)
+
+
+def screen(scene: Scene, console: Console) -> list[Text]:
+    """Lines that fit the console. Where there is no room to show the streams in full, each gets one."""
+    width, height = console.size
+    lines = [
+        Text.assemble(
+            ("quat-gpu ", "bold"), printable(" · ".join(filter(None, (scene.source, scene.device))))
+        )
+    ]
+    room = max(height - 2 - _LINES_FOR_FINDINGS, 2)
+    if not scene.streams:
+        lines += [Text(), Text("Waiting for orientation data. Ctrl-C stops.")]
+    elif (tall := min((room // len(scene.streams) - _LINES_BESIDE_ANGLES) // 3, _TALLEST)) > 0:
+        lines += [line for view in scene.streams for line in _in_full(view, scene.degrees, width, tall)]
+    else:
+        lines += _fitted(list(_table(scene, width)), room)
+    findings = [line for note in scene.notes for line in _finding(note, console)]
+    if scene.streams and not findings:
+        findings = [Text("No findings.", "dim")]
+    lines += [Text(), *_fitted(findings, height - len(lines) - 1)]
+    for line in lines:
+        line.truncate(width, overflow="ellipsis")
+    return lines
+
+
+def _state(view: StreamView) -> Text:
+    word = state(view)
+    return Text(word, _STATE_STYLES.get(word, "bold red reverse"))
+
+
+def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator[Text]:
+    """Each angle's sparkline is `tall` lines high."""
+    cells, faded = max(width - 36, 8), "dim" if view.stale else ""
+    yield Text()
+    yield Text("  ").join([Text(printable(view.name), "bold"), _state(view), Text(printable(facts(view)))])
+    for axis, label in enumerate(view.labels):
+        bars, extremes = sparkline(view, axis, cells, tall)
+        figure = f"  {printable(label):7}{angle(view.rows['rpy'][-1, axis], degrees):>10}"
+        ends = [angle(value, degrees, brief=True) for value in extremes]
+        sides = (
+            [" … ".join(ends)] if tall == 1 else ["".join(ends[1:]), *[""] * (tall - 2), "".join(ends[:1])]
+        )
+        for place, (line, side) in enumerate(zip(bars, sides, strict=True)):
+            left = f"{figure * (place == (tall - 1) // 2):19} "
+            yield Text.assemble(
+                (left, faded or "bold"), (line, faded or _AXIS_STYLES[axis]), (f" {side}", "dim")
+            )
+    left = f"  to lock{angle(margin(view), degrees):>10} "
+    yield Text.assemble(left, (lock_strip(view, cells), "yellow"), (" - near  # lock", "dim"), style=faded)
+    about = f"  last {SECONDS_SHOWN:g} s · frame {view.frame or '(none)'} · settings: {view.settings or 'defaults'}"
+    yield Text(printable(about), "dim")
+
+
+def _table(scene: Scene, width: int) -> Iterator[Text]:
+    name_width = min(max(len(printable(view.name)) for view in scene.streams), max(width - 61, 8))
+    labels = "".join(f"{printable(label):>9}{'':6}" for label in scene.streams[0].labels)
+    yield Text(f"{'':{name_width}}{labels}{'Hz':>5}", "dim")
+    for view in scene.streams:
+        line = Text(printable(view.name), "bold")
+        line.truncate(name_width, overflow="ellipsis", pad=True)
+        for axis, style in enumerate(_AXIS_STYLES):
+            figure = angle(view.rows["rpy"][-1, axis], scene.degrees).removesuffix(" rad")
+            line.append(f"{figure:>9} ", "dim" if view.stale else "not bold")
+            line.append(sparkline(view, axis, 5)[0][0], "dim" if view.stale else style)
+        yield line.append(f"{0 if view.stale else view.rate or 0:5.0f} ", "not bold").append(_state(view))
+    for view in scene.streams:
+        if view.settings:
+            yield Text(printable(f"{view.name}: {view.settings}"), "dim")
+
+
+def _finding(note: Note, console: Console) -> Iterator[Text]:
+    word, style = _LEVELS[note.level]
+    when = f" ({note.age:.0f} s ago)" if note.age else ""
+    text = Text(
+        printable(": ".join(filter(None, (note.about, note.message))) + when), "dim" if note.age else ""
+    )
+    for place, line in enumerate(text.wrap(console, max(console.width - 6, 1))):
+        yield Text.assemble(" " * 5 if place else (word, style), " ", line)
+
+
+def _fitted(lines: list[Text], room: int) -> list[Text]:
+    if len(lines) <= room:
+        return lines
+    shown = lines[: max(room - 1, 0)]
+    return [*shown, Text(f"… {len(lines) - len(shown)} more lines need a taller window", "dim")]

@@ -1,0 +1,73 @@
+"""Fewer rows that draw the same picture. What is kept are real samples, never averages."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quat_gpu_node.columns import Array
+from quat_gpu_node.monitor.rows import BREAKS, ROW, WRAP_X, WRAP_Z
+
+
+class Thinner:
+    """Gathers one stream's `ROW`s. Of each `step` in a row, it keeps only those that `_notable` names."""
+
+    def __init__(self) -> None:
+        self.step, self.total, self.kept = 1, 0, 0
+        self._rows, self._numbers = [np.zeros(0, ROW)], [np.zeros(0, np.int64)]
+
+    def add(self, rows: Array) -> None:
+        numbers = np.arange(self.total, self.total + len(rows))
+        self.total += len(rows)
+        self._keep(rows, numbers)
+
+    def coarsen(self) -> None:
+        """Keep about half as many, of the rows so far and of those to come."""
+        rows, numbers = self.rows(), np.concatenate(self._numbers)
+        self.step, self.kept, self._rows, self._numbers = max(2 * self.step, 8), 0, [], []
+        self._keep(rows, numbers)
+
+    def rows(self) -> Array:
+        return np.concatenate(self._rows)
+
+    def _keep(self, rows: Array, numbers: Array) -> None:
+        if self.step > 1:
+            chosen = _notable(rows, numbers, self.step)
+            # A break among the rows left out passes to the next that is kept.
+            breaks = np.bitwise_or.reduceat(rows["marks"], np.append(0, chosen[:-1] + 1)) & BREAKS
+            rows, numbers = rows[chosen], numbers[chosen]
+            rows["marks"] |= breaks
+        self._rows.append(rows)
+        self._numbers.append(numbers)
+        self.kept += len(rows)
+
+
+def _notable(rows: Array, numbers: Array, step: int) -> Array:
+    """The places of the two ends, and of each group's extremes and first and last changes of marks."""
+    groups, marks = numbers // step, np.ascontiguousarray(rows["marks"])
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    sizes = np.diff(starts, append=len(rows))
+    chosen = np.zeros(len(rows), bool)
+    chosen[[0, -1]] = True
+
+    def firsts(places: Array) -> Array:
+        first: Array = places[np.diff(groups[places], prepend=-1) != 0]
+        return first
+
+    def extreme(pick: np.ufunc, values: Array) -> Array:
+        return firsts(np.flatnonzero(values == pick.reduceat(values, starts).repeat(sizes)))
+
+    for axis, wrap in enumerate((WRAP_X, 0, WRAP_Z)):
+        angles = np.ascontiguousarray(rows["rpy"][:, axis])
+        chosen[extreme(np.fmin, angles)] = chosen[extreme(np.fmax, angles)] = True
+        # Where an angle wraps its extremes are ±π, and a spike is the sample farthest from them.
+        if (wraps := np.bitwise_or.reduceat(marks, starts) & wrap != 0).any():
+            chosen[extreme(np.fmin, np.where(wraps.repeat(sizes), np.abs(angles), np.nan))] = True
+
+    changes = np.flatnonzero(((marks[1:] ^ marks[:-1]) & ~np.uint8(BREAKS)) | (marks[1:] & BREAKS)) + 1
+    if len(changes):
+        # Of several gaps in one group, the longest matters most.
+        waits = np.full(len(rows), np.nan)
+        waits[changes] = rows["time"][changes] - rows["time"][changes - 1]
+        edges = np.concatenate((firsts(changes), firsts(changes[::-1]), extreme(np.fmax, waits)))
+        chosen[edges] = chosen[edges - 1] = True
+    return np.flatnonzero(chosen)

@@ -1,0 +1,131 @@
+"""Following running nodes, through their diagnostics and their `batch` topics."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node, NodeNameNonExistentError
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import PointCloud2
+
+from quat_gpu_node.columns import Batch, Frames
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.outputs.cloud_reader import CloudReader
+from quat_gpu_node.outputs.topics import BATCH, output_prefix
+from quat_gpu_node.ros.inlet import Inlet
+
+SECONDS_BETWEEN_LOOKS = 0.025
+_DEPTH = 2000
+_DEPTH_OF_DIAGNOSTICS = 200
+_DEVICE_STATUS = ": device"
+_FINDING = "finding."
+_SWITCHES = {"true": True, "false": False}
+
+
+class Display(Protocol):
+    """What a feed fills."""
+
+    def start_afresh(self, waiting: str) -> None: ...
+    def add(self, node: str, pair: Frames | None, batch: Batch, labels: Sequence[str]) -> None: ...
+    def report(self, node: str, statuses: Sequence[Status]) -> None: ...
+
+
+@dataclass
+class _Tap:
+    """A subscription to one stream's `batch` topic."""
+
+    node: str
+    is_pair: bool
+    inlet: Inlet
+    reader: CloudReader
+
+
+class NodeFeed:
+    """Subscribes best effort, so that a node never waits for it, and drains on a timer, to wake seldom."""
+
+    def __init__(self, node: Node, only: str) -> None:
+        """`only` is a node's full name, or empty for every instance."""
+        self._node, self._only = node, only
+        self._diagnostics = self._inlet("/diagnostics", DiagnosticArray, _DEPTH_OF_DIAGNOSTICS)
+        self._taps: dict[str, _Tap] = {}
+        self._reports: dict[str, list[Status]] = {}
+
+    def has_news(self) -> bool:
+        """Take in the diagnostics, and say whether any of an instance are still to be shown."""
+        for message, _ in self._diagnostics.take():
+            # Most of a robot's diagnostics are others', and are not worth decoding.
+            if _DEVICE_STATUS.encode() in message:
+                statuses = deserialize_message(message, DiagnosticArray).status
+                if (name := _instance(statuses)) and self._only in ("", name):
+                    self._reports[name] = [_status(status) for status in statuses]
+        return bool(self._reports)
+
+    def run(self, display: Display, stop: threading.Event) -> None:
+        while not stop.is_set():
+            while self.has_news():
+                name, statuses = self._reports.popitem()
+                display.report(name, statuses)
+                self._tap(name, [status.name for status in statuses[1:]])
+            for batch_topic, tap in self._taps.items():
+                try:
+                    for batch, labels in tap.reader.read([message for message, _ in tap.inlet.take()]):
+                        display.add(tap.node, _pair(batch, batch_topic, tap), batch, labels)
+                except InputError:
+                    continue  # Someone else's cloud, on the node's topic.
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+
+    def _tap(self, name: str, inputs: list[str]) -> None:
+        """Subscribe to the clouds that a node publishes now, and to no others of its own."""
+        namespace, _, short_name = name.rpartition("/")
+        try:
+            published = self._node.get_publisher_names_and_types_by_node(short_name, namespace or "/")
+        except NodeNameNonExistentError:
+            return
+        clouds = [topic for topic, types in published if BATCH.type_name in types]
+        for gone in [topic for topic, tap in self._taps.items() if tap.node == name and topic not in clouds]:
+            self._taps.pop(gone).inlet.close()
+        prefixes = {output_prefix(topic, None, name): topic for topic in inputs}
+        for cloud in clouds:
+            prefix = max((prefix for prefix in prefixes if cloud.startswith(prefix)), key=len, default="")
+            # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
+            if cloud not in self._taps and (prefix or not cloud.startswith(name + "/")):
+                is_pair = bool(prefix) and cloud != prefix + BATCH.name
+                inlet = self._inlet(cloud, PointCloud2, _DEPTH)
+                self._taps[cloud] = _Tap(name, is_pair, inlet, CloudReader(prefixes.get(prefix, cloud)))
+
+    def _inlet(self, topic: str, message_class: type, depth: int) -> Inlet:
+        return Inlet(self._node, topic, message_class, depth, reliable=False, latched=False)
+
+
+def _pair(batch: Batch, batch_topic: str, tap: _Tap) -> Frames | None:
+    """A cloud has no child frame, but its topic's name ends with it."""
+    if not tap.is_pair:
+        return None
+    parent = batch.samples.frames[0]
+    child = batch_topic.removeprefix(output_prefix(batch.topic, parent, tap.node))
+    return Frames(parent.frame_id, child.removesuffix("/" + BATCH.name))
+
+
+def _instance(statuses: list[DiagnosticStatus]) -> str:
+    """The sender's full name if, whatever it is called, it is an instance of the node."""
+    for first in statuses[:1]:
+        if first.name.endswith(_DEVICE_STATUS) and any(item.key == "inputs" for item in first.values):
+            return "/" + str(first.name).removesuffix(_DEVICE_STATUS).lstrip("/")
+    return ""
+
+
+def _status(status: DiagnosticStatus) -> Status:
+    findings, values = [], {}
+    for item in status.values:
+        level, _, message = item.value.partition(": ")
+        if item.key.startswith(_FINDING) and level in Level.__members__:
+            findings.append(Finding(Level[level], item.key.removeprefix(_FINDING), message))
+        else:
+            values[item.key] = _SWITCHES.get(item.value, item.value)
+    return Status(status.name.partition(": ")[2], findings, values)
