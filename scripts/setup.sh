@@ -114,10 +114,9 @@ sourced_python() {
   done
 }
 
-# make_overlay FOLDER: the checkout laid out as an installed package, for imports and for launch files.
+# make_overlay FOLDER: the checkout laid out as an installed package, for launch files.
 make_overlay() {
-  mkdir -p "$1"/{python,lib/quat_gpu_node,share/{quat_gpu_node,ament_index/resource_index/packages}}
-  ln -s "$root/shaders" "$1/python/quat_gpu_node_shaders"
+  mkdir -p "$1"/{lib/quat_gpu_node,share/{quat_gpu_node,ament_index/resource_index/packages}}
   # `ros2 launch` does not look inside linked folders, so each file has a link of its own.
   cp -rs "$root"/{config,launch,package.xml} "$1/share/quat_gpu_node"
   ln -s "$root/resource/quat_gpu_node" "$1/share/ament_index/resource_index/packages"
@@ -152,7 +151,7 @@ set_up_ros() {
     set_up_wheels "${ROS_WHEELS:-jazzy}" "${ros_requirements[@]}"
   fi
   once "$env/overlay" "$(echo "$root"/config/*.yaml "$root"/launch/*.py)" make_overlay
-  export PYTHONPATH=$root:$env/overlay/python${PYTHONPATH:+:$PYTHONPATH}
+  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
   export AMENT_PREFIX_PATH=$env/overlay${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}
   isolate_dds
 }
