@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from quat_gpu_node.cli import convert, devices, monitor, status, watch
+from quat_gpu_node.cli import check, convert, devices, monitor, status, watch
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import say
 from quat_gpu_node.errors import QuatGpuError
 
 # Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
-COMMANDS = {"convert": convert, "monitor": monitor, "watch": watch, "devices": devices}
+COMMANDS = {"convert": convert, "check": check, "monitor": monitor, "watch": watch, "devices": devices}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,65 +1,56 @@
-"""Exact counts of a topic's samples. This is all the health work that is done for each live batch."""
+"""Exact counts of a stream's samples. `Counters.add` is all the health work done for each live batch."""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from quat_gpu_node.columns import Batch, Flag, Frames
+from quat_gpu_node.columns import UNUSABLE, Batch, Flag
+from quat_gpu_node.health.episodes import KINDS, Episodes
+from quat_gpu_node.health.tally import Tally
 
-_ENTERING_LOCK = b"\0\1"
-
-
-@dataclass
-class Counts:
-    samples: int = 0
-    invalid: int = 0
-    no_orientation: int = 0
-    not_unit: int = 0
-    near_lock_samples: int = 0
-    gimbal_lock_samples: int = 0
-    gimbal_lock_episodes: int = 0
-
-    @property
-    def usable(self) -> int:
-        return self.samples - self.invalid - self.no_orientation
+_COUNTED = {"invalid": Flag.INVALID, "no_orientation": Flag.NO_ORIENTATION, "not_unit": Flag.NOT_UNIT}
+_FAR_FROM_LOCK = bytes(flags for flags in range(256) if not flags & sum(KINDS.values()))
 
 
 class Counters:
-    """An episode is a run of locked samples of one stream; samples with no orientation do not end it."""
-
-    def __init__(self) -> None:
-        self._counts = Counts()
+    def __init__(self, most_episodes: int) -> None:
+        self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
         self._flags = bytearray()
-        self._last_marks: dict[Frames | None, bytes] = {}
+        self._keeping = False
+        self._kept: list[Batch] = []
 
-    @property
-    def locked(self) -> bool:
-        """Whether the latest usable sample, of any of the topic's streams, is in gimbal lock."""
-        return b"\1" in self._last_marks.values()
+    def add(self, batch: Batch) -> None:
+        """Take one stream's rows, with their angles. No NumPy function is called."""
+        flags = batch.result.flags.tobytes()
+        self._flags += flags
+        if self._keeping or flags.translate(None, _FAR_FROM_LOCK):
+            self._keeping = True
+            self._kept.append(batch)
 
-    def add(self, pair: Frames | None, batch: Batch) -> None:
-        """Count one stream's rows, as `Batch.streams` gives them."""
-        self._flags += batch.result.flags.tobytes()
-        if marks := batch.lock_marks:
-            self._counts.gimbal_lock_episodes += (self._last_marks.get(pair, b"\0") + marks).count(
-                _ENTERING_LOCK
+    def settle(self, tally: Tally) -> None:
+        """Count what has gathered, and free it."""
+        gathered, self._flags = self._flags, bytearray()
+        tally.sums["samples"] += len(gathered)
+        if gathered.count(0) < len(gathered):
+            flags = np.frombuffer(gathered, np.uint8)
+            for name, flag in _COUNTED.items():
+                tally.sums[name] += int(np.count_nonzero(flags & flag.value))
+        if self._kept:
+            self._find_episodes(tally)
+
+    def _find_episodes(self, tally: Tally) -> None:
+        kept, self._kept = self._kept, []
+        flags = np.concatenate([batch.result.flags for batch in kept])
+        rpy = np.concatenate([batch.result.rpy for batch in kept])
+        time_ns = np.concatenate([batch.samples.stamp_ns for batch in kept])
+        if not time_ns.all():
+            time_ns = np.where(
+                time_ns, time_ns, np.concatenate([batch.samples.log_time_ns for batch in kept])
             )
-            self._last_marks[pair] = marks[-1:]
-
-    def counts(self) -> Counts:
-        """The totals so far. Call it now and then, as it also frees the flags that have gathered."""
-        flags, self._flags = np.frombuffer(self._flags, np.uint8), bytearray()
-        with_flag = Counter(
-            {flag: np.count_nonzero(flags & flag.value) for flag in Flag} if flags.any() else {}
-        )
-        counts = self._counts
-        counts.samples += len(flags)
-        counts.invalid += int(with_flag[Flag.INVALID])
-        counts.no_orientation += int(with_flag[Flag.NO_ORIENTATION])
-        counts.not_unit += int(with_flag[Flag.NOT_UNIT])
-        counts.near_lock_samples += int(with_flag[Flag.NEAR_LOCK])
-        counts.gimbal_lock_samples += int(with_flag[Flag.GIMBAL_LOCK])
-        return replace(counts)
+        columns = [flags, rpy[:, 1], time_ns]
+        if not (usable := flags & UNUSABLE == 0).all():
+            columns = [column[usable] for column in columns]
+        if len(columns[0]):
+            for episodes in self.episodes.values():
+                episodes.add(columns[0], columns[1], columns[2], tally)
+        self._keeping = any(episodes.open for episodes in self.episodes.values())

@@ -16,6 +16,18 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True)
+class Advice:
+    """A cause of a finding, and the settings that mend it; those are empty if only the driver can."""
+
+    mistakes: tuple[str, ...]
+    """Names them, for scripts."""
+    cause: str
+    settings: dict[str, object] = field(default_factory=dict)
+    option: str = ""
+    parameter: str = ""
+
+
+@dataclass(frozen=True)
 class Finding:
     """One thing worth knowing. At level OK it is a note."""
 
@@ -25,6 +37,8 @@ class Finding:
     message: str
     """A sentence that a person can act on."""
     numbers: dict[str, float] = field(default_factory=dict)
+    advice: tuple[Advice, ...] = ()
+    """Several are alternatives that the data cannot tell apart."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from rclpy.node import Node
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.clock import ReceiveClock
@@ -99,7 +99,7 @@ class Engine:
 
     def _wants(self, topics: Iterable[str]) -> tuple[int, list[str]]:
         """What must be computed for these topics, and for those whose held rows may come out with them."""
-        want, corrected = 0, []
+        want, corrected = Want.RPY, []  # Health measures how near to lock a sample came.
         for topic in (*topics, *self._pipeline.comparing):
             bits, whole = self._sink.wants(topic)
             want |= bits
@@ -109,11 +109,11 @@ class Engine:
 
     def _deliver(self, batches: list[Batch]) -> None:
         for batch in batches:
-            counters = self._roster.inputs[batch.topic].counters
+            health = self._roster.inputs[batch.topic].health
             for pair, stream in batch.streams(self._pipeline.tracks[batch.topic].source):
                 self._sink.deliver(pair, stream)
-                if not batch.corrected:
-                    counters.add(pair, stream)
+                if health and not batch.corrected:
+                    health.count(pair, stream)
 
     def _retry_waiting(self) -> None:
         if waiting := self._pipeline.take_waiting():
@@ -125,6 +125,7 @@ class Engine:
     def _review(self, *, report: bool) -> None:
         self._clock.refresh()
         self._roster.review(thorough=report)
+        self._reporter.keep_up(self._roster.inputs.values())
         self._expire(self._clock.now_ns())
         if report:
             self._report()

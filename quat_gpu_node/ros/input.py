@@ -9,12 +9,13 @@ from functools import cached_property
 from rclpy.node import Node
 
 from quat_gpu_node.columns import Samples, Source
-from quat_gpu_node.health.counters import Counters
 from quat_gpu_node.health.losses import Losses
-from quat_gpu_node.messages import Decoder
+from quat_gpu_node.health.topic import TopicHealth
+from quat_gpu_node.messages import Decoder, motion_extras
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.ros import definitions
+from quat_gpu_node.ros.backlog import Backlog
 from quat_gpu_node.ros.clock import ReceiveClock
 from quat_gpu_node.ros.graph import Publishers
 from quat_gpu_node.ros.inlet import Inlet
@@ -32,13 +33,14 @@ class Reader:
         self.message_class, self._definition = definitions.load(type_name)
         self.decoder = Decoder(self._definition, field=field)
         self.source: Source = self.decoder.source
+        self.backlog = Backlog(Decoder(self._definition, field=field, extras=motion_extras(self.source)))
 
     @cached_property
     def whole_decoder(self) -> Decoder:
         """Also gives the rest of the message, for `corrected`."""
         return Decoder(self._definition, field=self.source.field, extras=corrected_extras(self.source))
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """Fewer are queued of a type that may hold a path or an image. `/tf` is never that large."""
         may_be_large = any(field.sequence for field in all_fields(self._definition).values())
@@ -55,7 +57,7 @@ class Input:
         self.inlet: Inlet | None = None
         self.problem = ""
         """Why it is not being read although it has a publisher."""
-        self.counters = Counters()
+        self.health: TopicHealth | None = None
         self.losses = Losses()
         self.malformed = 0
         self.fault = ""
@@ -87,7 +89,10 @@ class Input:
             return None
         self.losses.see([info.get("publication_sequence_number") for _, info in taken])
         decoder = self.reader.whole_decoder if whole else self.reader.decoder
-        samples = decoder.decode_each([message for message, _ in taken], clock.times_ns(taken))
+        messages, log_time_ns = [message for message, _ in taken], clock.times_ns(taken)
+        samples = decoder.decode_each(messages, log_time_ns)
+        self.reader.backlog.messages += messages
+        self.reader.backlog.log_time_ns += log_time_ns
         if samples.malformed:
             self.malformed += samples.malformed
             self.fault = decoder.last_fault

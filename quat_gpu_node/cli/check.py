@@ -1,0 +1,120 @@
+"""`quat-gpu check`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from quat_gpu_node.cli import inputs, status
+from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.cli.terminal import progress_bar
+from quat_gpu_node.health.status import Finding, Level, Status, worst_first
+from quat_gpu_node.text import printable
+
+if TYPE_CHECKING:
+    from quat_gpu_node.offline.check import CheckedTopic, Checkup
+    from quat_gpu_node.offline.reading import Remarks
+
+SUMMARY = "Say what is wrong with a recording's orientations, and which setting mends it."
+FOUND_A_FAULT = 1
+_HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
+_ALIGNMENTS = "<<>>>><<"
+_LABELS = {Level.OK: "note", Level.WARN: "warning", Level.ERROR: "error"}
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument_group("judging").add_argument
+    add("--json", action="store_true", help="Print JSON, with every value and episode.")
+    add("--strict", action="store_true", help="Exit with 1 on a warning too, not only on an error.")
+    inputs.add_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from quat_gpu_node.offline.check import check
+
+    with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
+        checkup = check(inputs.request_of(options), remarks, on_progress)
+    if options.json:
+        text = json.dumps(_as_json(checkup, remarks), indent=2)
+    else:
+        text = "\n".join([*_table(checkup), "", *(list(_findings(checkup)) or ["No findings."])])
+    # Its own buffer, so that a reader that has had enough leaves nothing to fail on at exit.
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "w", errors="replace", closefd=False) as stream:
+        print(text, file=stream)
+    if remarks.damage:
+        return status.DAMAGED
+    return FOUND_A_FAULT if checkup.level >= (Level.WARN if options.strict else Level.ERROR) else status.DONE
+
+
+def _table(checkup: Checkup) -> Iterator[str]:
+    rows: list[tuple[str, ...]] = [_HEADINGS]
+    for topic in checkup.topics:
+        rows.append(_row(topic.status.name, topic.subject.source.type_name.rpartition("/")[2], topic.status))
+        if topic.subject.follows_a_body:
+            pairs = ((pair, stream) for pair, stream in topic.streams.items() if pair)
+            rows += [_row(f"  {' → '.join(pair)}", "", stream.status) for pair, stream in pairs]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, _ALIGNMENTS, widths, strict=True)
+        yield "  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip()
+
+
+def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
+    counts = {key: value for key, value in of.values.items() if isinstance(value, int | float)}
+    return (
+        printable(name),
+        printable(type_name),
+        f"{counts['samples']:,}",
+        f"{counts['rate_hz']:.1f}" if "rate_hz" in counts else "",
+        f"{counts['invalid'] + counts['no_orientation']:,}",
+        f"{counts['gimbal_lock_episodes']:,}",
+        str(of.values.get("convention", "")),
+        _LABELS[of.level] if of.level else "ok",
+    )
+
+
+def _findings(checkup: Checkup) -> Iterator[str]:
+    statuses = [Status("the recording", checkup.findings, {})]
+    for topic in checkup.topics:
+        statuses += [stream.status for stream in topic.streams.values()] or [topic.status]
+    found = [(finding, each.name) for each in statuses for finding in each.findings]
+    for finding, name in sorted(found, key=lambda item: -item[0].level):
+        yield printable(f"{_LABELS[finding.level]}: {name}: {finding.message}")
+
+
+def _as_json(checkup: Checkup, remarks: Remarks) -> dict[str, object]:
+    return {
+        "level": checkup.level.name,
+        "findings": _findings_as_json(checkup.findings),
+        "topics": [_topic_as_json(topic) for topic in checkup.topics],
+        "notes": list(dict.fromkeys(remarks.notes)),
+        "damage": list(dict.fromkeys(remarks.damage)),
+    }
+
+
+def _topic_as_json(topic: CheckedTopic) -> dict[str, object]:
+    whole = topic.streams.get(None)
+    return {
+        "topic": topic.status.name,
+        "type": topic.subject.source.type_name,
+        **_status_as_json(topic.status),
+        "episodes": list(map(vars, whole.episodes if whole else ())),
+        "frame_pairs": [
+            {**pair._asdict(), **_status_as_json(stream.status), "episodes": list(map(vars, stream.episodes))}
+            for pair, stream in topic.streams.items()
+            if pair
+        ],
+    }
+
+
+def _status_as_json(of: Status) -> dict[str, object]:
+    return {"level": of.level.name, "values": of.values, "findings": _findings_as_json(of.findings)}
+
+
+def _findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
+    return [{**asdict(finding), "level": finding.level.name} for finding in worst_first(findings)]

@@ -1,0 +1,62 @@
+"""An IMU's orientation against its own gyro and accelerometer."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Source
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health.convention import Verdict, judge
+from quat_gpu_node.health.evidence import Evidence
+from quat_gpu_node.health.explanations import Explanation
+from quat_gpu_node.health.readings import Reading
+from quat_gpu_node.health.rest import Drift, frozen_windows
+from quat_gpu_node.health.tally import Tally
+from quat_gpu_node.health.windows import Gatherer, Windows
+from quat_gpu_node.settings import Settings
+
+_LIVE_FADING = 1 - 1 / 30
+"""Live, the verdict rests on about the last 30 s of evidence, so that it follows a mended driver."""
+_DRIFT_ESTIMATES = 10_000
+
+
+class ImuCheck:
+    def __init__(self, topic: str, source: Source, settings: Settings, device: Device, *, live: bool) -> None:
+        self._topic, self._tolerance_deg = topic, settings.gravity_tolerance_deg
+        order = source.order if settings.order == "auto" else settings.order
+        self._own = Explanation(Reading(order, settings.invert), z_down=settings.convention == "ned_frd")
+        up = _up(settings.world_rpy_deg, self._own.z_down)
+        self._evidence = Evidence(device, self._own.reading, up, _LIVE_FADING if live else 1.0)
+        self._gatherer = Gatherer()
+        self._verdict, self._has_news = Verdict(), False
+        self.drift = Drift(1 if live else _DRIFT_ESTIMATES)
+
+    def add(self, columns: Array, tally: Tally) -> None:
+        """Take samples that `Steps` has judged."""
+        self._score(self._gatherer.add(columns), tally)
+
+    def finish(self, tally: Tally) -> None:
+        self._score(self._gatherer.finish(), tally)
+
+    def verdict(self) -> Verdict:
+        if self._has_news:
+            with np.errstate(all="ignore"):
+                self._verdict = judge(
+                    self._topic, self._evidence, self._own, self._tolerance_deg, self._verdict
+                )
+            self._has_news = False
+        return self._verdict
+
+    def _score(self, windows: Windows | None, tally: Tally) -> None:
+        if windows:
+            self.drift.add(windows, self._evidence.add(windows, frozen_windows(windows, tally)))
+            self._has_news = True
+
+
+def _up(world_rpy_deg: tuple[float, float, float], z_down: bool) -> Array:
+    """The output's +Z, in the input's world frame."""
+    roll, pitch, _ = map(math.radians, world_rpy_deg)
+    east, north, up = -math.sin(pitch), math.cos(pitch) * math.sin(roll), math.cos(pitch) * math.cos(roll)
+    return np.array((north, east, -up) if z_down else (east, north, up))

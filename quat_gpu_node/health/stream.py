@@ -1,0 +1,163 @@
+"""The health of one stream: a topic, or one frame pair of `/tf`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from quat_gpu_node.columns import Kind, Samples, Source
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health import rules
+from quat_gpu_node.health.counters import Counters
+from quat_gpu_node.health.episodes import Episode
+from quat_gpu_node.health.imu import ImuCheck
+from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.health.steps import Steps, usable_columns
+from quat_gpu_node.health.tally import Ledger, Tally
+from quat_gpu_node.health.timing import Timing
+from quat_gpu_node.settings import Settings
+
+MOST_EPISODES = 10_000
+"""Of each kind that are listed for a recording's stream."""
+COUNTS = (
+    *("samples", "invalid", "no_orientation", "not_unit", "near_lock_samples", "near_lock_episodes"),
+    *("gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts"),
+    *("zero_stamps", "repeated_stamps", "backward_stamps"),
+)
+_FRAMES_THAT_JUMP = ("map", "earth")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A topic, and all that its health depends on besides its data."""
+
+    topic: str
+    source: Source
+    settings: Settings
+    """The topic's own."""
+    device: Device
+    angle_names: tuple[str, str, str]
+    live: bool
+
+    @property
+    def is_static(self) -> bool:
+        return self.topic.endswith("tf_static")
+
+    @property
+    def follows_a_body(self) -> bool:
+        """Whether one sample follows another in time; not so in a path, a marker or a static transform."""
+        if self.source.many:
+            return self.source.stream_per_frame_pair and not self.is_static
+        return self.source.by_default or bool(self.settings.field)
+
+
+class StreamHealth:
+    """`counters` takes the results, and `watch` the same rows as they were decoded."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.counters = Counters(1 if subject.live else MOST_EPISODES)
+        self.ledger = Ledger(live=subject.live)
+        self.last_log_time_ns = 0
+        self.start_afresh(subject)
+
+    def start_afresh(self, subject: Subject) -> None:
+        """Keep only the totals."""
+        self._subject = subject
+        self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
+        self._steps = Steps(subject.settings.jump_deg)
+        self._imu = self._new_imu_check()
+        self._may_jump = False
+        self._watched = self._unfinished = False
+        self.ledger.forget_recent()
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return [episode for kind in self.counters.episodes.values() for episode in kind.latest]
+
+    def watch(self, samples: Samples) -> None:
+        self.last_log_time_ns = int(samples.log_time_ns[-1])
+        if not (self.last_log_time_ns or samples.stamp_ns[-1] or samples.log_time_ns.any()):
+            return  # A table without times.
+        tally = self.ledger.open
+        restarts = tally["restarts"]
+        self._may_jump = samples.frames_of(-1).frame_id.endswith(_FRAMES_THAT_JUMP)
+        self._watched = self._unfinished = True
+        with np.errstate(all="ignore"):
+            columns = usable_columns(samples, *self.timing.add(samples, tally))
+            if self._subject.live and tally["restarts"] > restarts:
+                self._imu = self._new_imu_check()
+            if columns.shape[1]:
+                judged = self._steps.add(columns, tally)
+                if self._imu:
+                    self._imu.add(judged, tally)
+
+    def finish(self) -> None:
+        """Judge the last samples without waiting for more."""
+        if self._unfinished:
+            self._unfinished, tally = False, self.ledger.open
+            with np.errstate(all="ignore"):
+                if (judged := self._steps.finish(tally)) is not None and self._imu:
+                    self._imu.add(judged, tally)
+                    self._imu.finish(tally)
+
+    def status(self, name: str, *, named: bool) -> Status:
+        """Live, call it once for each report. Of a recording, once at the end."""
+        subject = self._subject
+        if not (subject.live and self._watched):
+            self.finish()
+        self._watched = False
+        self.counters.settle(self.ledger.open)
+        recent, total = self.ledger.close(), self.ledger.total
+
+        # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
+        wanted = named or subject.source.by_default
+        bad_quaternion = Level.WARN if wanted or subject.source.stream_per_frame_pair else Level.OK
+        has_gyro = subject.source.kind is Kind.IMU
+        findings = [
+            *rules.of_samples(recent, total, named=named, level=bad_quaternion),
+            *self._of_lock(recent, Level.WARN if wanted else Level.OK),
+            *rules.of_stamps(recent, steady=self.timing.steady, live=subject.live),
+            *rules.of_steps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
+        ]
+        values: dict[str, object] = {name: total[name] for name in COUNTS}
+        values |= {"gimbal_lock": self.counters.episodes["gimbal_lock"].open, **rules.pace(recent)}
+        for kind, episodes in self.counters.episodes.items():
+            if subject.live and episodes.latest:
+                last = episodes.latest[-1]
+                values[f"{kind}_start_ns"] = last.start_ns
+                values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
+        if self._imu and rules.usable(total):
+            verdict, drift = self._imu.verdict(), self._imu.drift.deg_per_min
+            frozen = [] if verdict.blames_gyro_unit else list(rules.of_freezing(recent))
+            # Each of these makes those after it meaningless.
+            said = [verdict.finding] if verdict.finding else []
+            findings += frozen or said or rules.of_drift(drift, subject.settings.drift_deg_per_min)
+            values |= {"convention": verdict.state, **verdict.numbers}
+            if drift is not None:
+                values["drift_deg_per_min"] = drift
+        return Status(name, findings, values)
+
+    def _new_imu_check(self) -> ImuCheck | None:
+        subject = self._subject
+        if subject.source.kind is not Kind.IMU:
+            return None
+        return ImuCheck(subject.topic, subject.source, subject.settings, subject.device, live=subject.live)
+
+    def _of_lock(self, recent: Tally, level: Level) -> Iterator[Finding]:
+        first, middle, last = self._subject.angle_names
+        limit = self._subject.settings.near_lock_deg
+        sentences = {
+            "gimbal_lock": f"gimbal lock: {middle} reached ±90°, where {first} and {last} merge",
+            "near_lock": f"near gimbal lock: {middle} passed {limit:g}°, where {first} and {last} are noisy",
+        }
+        for kind, episodes in self.counters.episodes.items():
+            if episodes.open or recent[f"{kind}_samples"]:
+                closest = min(episode.closest_deg for episode in episodes.latest)
+                count = max(recent[f"{kind}_episodes"], 1)
+                detail = f"{rules.counted(count, 'episode')}, to within {closest:.2f}°"
+                numbers = {"episodes": count, "samples": recent[f"{kind}_samples"], "closest_deg": closest}
+                advice = "use the quaternion there, or a mount that moves the pole"
+                yield Finding(level, kind, f"{sentences[kind]} ({detail}): {advice}", numbers)
+                return

@@ -1,0 +1,109 @@
+"""A stream's clock: its rate, gaps and faulty stamps, and the places where it starts afresh."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
+from quat_gpu_node.health.tally import Tally
+
+STEADY_PERIOD_S = 0.25
+"""A slower topic, such as goals or a localiser's corrections, speaks only when it has news."""
+_GAP_PERIODS = 5
+_USUAL = np.arange(15)
+"""The usual interval is the median of this many before."""
+
+
+class Timing:
+    def __init__(self, dropout_seconds: float, *, live: bool) -> None:
+        self._dropout_s, self._live = dropout_seconds, live
+        self.origin_ns: int | None = None
+        self._last_ns = 0
+        self._last_kind: int | None = None
+        self._last_reset: int | None = None
+        self._intervals: Array = np.full(len(_USUAL), np.inf)
+        self._run = 0
+
+    @property
+    def steady(self) -> bool:
+        """Whether the latest samples came often enough for a silence to be a fault."""
+        return sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
+
+    def add(self, samples: Samples, tally: Tally) -> tuple[Array, Array | int]:
+        """Each row's seconds since the first, and its run: motion is continuous only within a run."""
+        unstamped = len(samples) - int(np.count_nonzero(samples.stamp_ns))
+        time_ns = samples.time_ns if unstamped else samples.stamp_ns
+        if self.origin_ns is None:
+            self.origin_ns = self._last_ns = int(time_ns[0])
+        seconds = (time_ns - self.origin_ns) / NS_PER_SECOND
+        intervals = (time_ns - np.concatenate(((self._last_ns,), time_ns[:-1]))) / NS_PER_SECOND
+        self._last_ns = int(time_ns[-1])
+        tally.sums["zero_stamps"] += unstamped
+
+        fresh = self._changes_of_kind(samples, unstamped)
+        counted = None if fresh is None else ~fresh
+        if intervals.min() <= 0:
+            comparable = np.ones(len(samples), bool) if counted is None else counted
+            restarts = comparable & (intervals < -JUMP_BACK_NS / NS_PER_SECOND)
+            tally.events("restarts", -intervals[restarts], (seconds - intervals)[restarts])
+            counted = comparable & ~restarts
+            self._disorder(samples, intervals, seconds, counted, tally)
+            fresh = ~counted
+        if counted is None:
+            self._measure(intervals, seconds, tally)
+        elif counted.any():
+            self._measure(intervals[counted], seconds[counted], tally)
+
+        if (resets := self._resets(samples, tally)) is not None:
+            fresh = resets if fresh is None else fresh | resets
+        if fresh is None:
+            return seconds, self._run
+        runs = self._run + fresh.cumsum()
+        self._run = int(runs[-1])
+        return seconds, runs
+
+    def _changes_of_kind(self, samples: Samples, unstamped: int) -> Array | None:
+        """True where a row has another frame, or another clock, than the one before. None if none has."""
+        codes = [hash(frames) >> 1 for frames in samples.frames]
+        if samples.frame_code is None and unstamped in (0, len(samples)):
+            if codes[0] + bool(unstamped) == self._last_kind:
+                return None
+            kinds = np.full(len(samples), codes[0] + bool(unstamped))
+        else:
+            kinds = np.array(codes)[0 if samples.frame_code is None else samples.frame_code]
+            kinds = kinds + (samples.stamp_ns == 0)
+        changes: Array = np.concatenate(([kinds[0] != self._last_kind], kinds[1:] != kinds[:-1]))
+        self._last_kind = int(kinds[-1])
+        return changes
+
+    def _disorder(
+        self, samples: Samples, intervals: Array, seconds: Array, rows: Array, tally: Tally
+    ) -> None:
+        # Live, a message without a header is stamped on receipt, and simulated time moves in steps.
+        rows = rows & (samples.stamp_ns != 0) & (not self._live or samples.stamp_ns != samples.log_time_ns)
+        tally.sums["repeated_stamps"] += int(np.count_nonzero(rows & (intervals == 0)))
+        back = rows & (intervals < 0)
+        tally.events("backward_stamps", -intervals[back], seconds[back])
+
+    def _measure(self, intervals: Array, seconds: Array, tally: Tally) -> None:
+        history = np.concatenate((self._intervals, intervals))
+        self._intervals = history[-len(_USUAL) :].copy()
+        if intervals.max() > self._dropout_s:
+            long = np.flatnonzero(intervals > self._dropout_s)
+            usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]
+            gaps = long[(usual > 0) & (usual <= STEADY_PERIOD_S) & (intervals[long] > _GAP_PERIODS * usual)]
+            tally.events("gaps", intervals[gaps], seconds[gaps] - intervals[gaps])
+            intervals = np.delete(intervals, gaps)
+        tally.sums["intervals"] += len(intervals)
+        tally.sums["interval_seconds"] += float(intervals.sum())
+        tally.sums["interval_squares"] += float((intervals * intervals).sum())
+
+    def _resets(self, samples: Samples, tally: Tally) -> Array | None:
+        """True where PX4's estimator says that it has stepped."""
+        if (counter := samples.extras.get("reset_counter")) is None:
+            return None
+        before = counter[0] if self._last_reset is None else self._last_reset
+        resets: Array = counter != np.concatenate(((before,), counter[:-1]))
+        self._last_reset = int(counter[-1])
+        tally.sums["resets"] += int(np.count_nonzero(resets))
+        return resets
