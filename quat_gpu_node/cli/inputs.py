@@ -34,6 +34,13 @@ def add_arguments(parser: Parser) -> None:
         help="A .msg file, package or workspace, for types that the bag does not define. Repeatable.",
     )
     add("--columns", help="A table's quaternion, as w=a,x=b,y=c,z=d by column name or number from 1.")
+    add(
+        "--relative-input",
+        action="append",
+        default=[],
+        metavar="INPUT",
+        help="The recording that holds the --relative-to topic, if that is another.",
+    )
     add("--params-file", metavar="FILE", help="The node's parameter file.")
     add("--params-node", metavar="NAME", help="The node's full name, if that file has settings for several.")
     parser.add_settings()
@@ -43,7 +50,7 @@ def request_of(options: argparse.Namespace) -> Request:
     """What the parsed options ask to have read."""
     from quat_gpu_node.offline.request import make_request
 
-    shared = ("params_file", "params_node", "start", "end", "msg_path", "columns")
+    shared = ("params_file", "params_node", "start", "end", "msg_path", "columns", "relative_input")
     return make_request(
         options.inputs, given_settings(options), **{name: getattr(options, name) for name in shared}
     )
@@ -60,5 +67,7 @@ def stating_remarks() -> Iterator[Remarks]:
     finally:
         for note in dict.fromkeys(remarks.notes):
             say(f"note: {note}")
+        for comparison in remarks.comparisons:
+            say(comparison)
         for loss in dict.fromkeys(remarks.damage):
             say(f"damaged: {loss}")

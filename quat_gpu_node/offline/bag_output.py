@@ -13,30 +13,37 @@ from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Serialized, Want
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.offline.originals import Originals
 from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import (
     CORRECTED,
-    NODE_NAME,
     OUTPUTS,
     Output,
     StreamEncoder,
     output_prefix,
     outputs_for,
 )
+from quat_gpu_node.pipeline.frame_tree import FrameTree
+from quat_gpu_node.pipeline.framing import Framing
 from quat_gpu_node.recordings.recording import Topic
 from quat_gpu_node.recordings.writers.packing import serialized
 from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
+from quat_gpu_node.settings import NODE_NAME
 
-OFFERED = tuple(output.name for output in OUTPUTS if output is not CORRECTED)
+OFFERED = tuple(output.name for output in OUTPUTS)
+_BY_DEFAULT = tuple(name for name in OFFERED if name != CORRECTED.name)
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
 
 
 def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool) -> None:
-    """Write the named outputs, or all, each at its input's log time. `keep` copies the originals too."""
+    """Write the named outputs, or the usual ones, at their inputs' log times. `keep` adds the originals."""
     streams = _Streams(reading, outputs)
     originals = Originals(reading, streams.writes) if keep else None
     if originals:
         originals.begin(bag)
-    with reading.batches(streams.want, originals.names if originals else ()) as blocks:
+    extras = corrected_extras if streams.corrected else None
+    with reading.batches(
+        streams.want, originals.names if originals else (), extras, streams.corrected
+    ) as blocks:
         for block in blocks:
             kept = originals.of(block) if originals else []
             bag.write([*kept, *(messages for batch in block.batches for messages in streams.encode(batch))])
@@ -55,10 +62,17 @@ class _Streams:
         self._outputs: dict[str, list[Output]] = {}
         for topic, source in reading.sources.items():
             possible = outputs_for(source)
-            self._outputs[topic] = [output for output in possible if output.name in (names or OFFERED)]
+            self._outputs[topic] = [output for output in possible if output.name in (names or _BY_DEFAULT)]
             if not self._outputs[topic]:
-                has = ", ".join(output.name for output in possible if output.name in OFFERED)
+                has = ", ".join(output.name for output in possible)
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
+        self.corrected = [t for t, own in self._outputs.items() if own[-1].name == CORRECTED.name]
+        for topic in self.corrected:
+            framing = Framing(reading.sources[topic], reading.settings.for_topic(topic), FrameTree())
+            if options := ["--" + name.replace("_", "-") for name in framing.unnamed_frames()]:
+                raise SettingsError(
+                    f"corrected needs {' and '.join(options)}, to name the rotated frames of {topic}"
+                )
         self.want = reduce(or_, (output.want for own in self._outputs.values() for output in own), Want.FLAGS)
         self._streams: dict[tuple[str, Frames | None], tuple[StreamEncoder, list[Topic]]] = {}
         self._prefixes: set[str] = set()

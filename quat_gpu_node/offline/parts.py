@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +21,8 @@ from quat_gpu_node.recordings.recording import Recording
 
 Span = tuple[int | None, int | None]
 """The first and last log time to read."""
+Extras = Callable[[Source], Mapping[str, str]]
+"""The further columns to decode of each kind of message."""
 
 
 @dataclass(slots=True)
@@ -53,7 +55,13 @@ class Part(Protocol):
     def describe(self, topic: str, field: str) -> Source:
         """What the topic holds, or an `InputError` that says why it cannot be read."""
 
-    def read(self, sources: Mapping[str, Source], span: Span, originals: Collection[str]) -> Iterator[Block]:
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span,
+        originals: Collection[str],
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
         """The samples of those `sources` that it has, and the bytes of the `originals`."""
 
 
@@ -96,14 +104,20 @@ class BagPart:
     def describe(self, topic: str, field: str) -> Source:
         source = describe(self.definition(topic), field)
         try:
-            self._decoder(topic, source)
+            self._decoder(topic, source, {})
         except InputError as error:
             raise UndecodableError(str(error)) from error
         return source
 
-    def read(self, sources: Mapping[str, Source], span: Span, originals: Collection[str]) -> Iterator[Block]:
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span,
+        originals: Collection[str],
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
         decoders = {
-            topic: self._decoder(topic, source)
+            topic: self._decoder(topic, source, extras(source) if extras else {})
             for topic, source in sources.items()
             if topic in self.types and not self.is_empty(topic)
         }
@@ -120,9 +134,12 @@ class BagPart:
                     self._malformed[name] = f"{name}: {count:,} malformed message(s) gave no row ({fault})"
             yield Block(self, samples, {name: part for name, part in messages.items() if name in originals})
 
-    def _decoder(self, topic: str, source: Source) -> Decoder:
+    def _decoder(self, topic: str, source: Source, extras: Mapping[str, str]) -> Decoder:
         return Decoder(
-            self.definition(topic), field=source.field, encoding=self.recording.topics[topic].encoding
+            self.definition(topic),
+            field=source.field,
+            encoding=self.recording.topics[topic].encoding,
+            extras=extras,
         )
 
 
@@ -172,7 +189,13 @@ class TablePart:
     def describe(self, topic: str, field: str) -> Source:
         return self._table.source
 
-    def read(self, sources: Mapping[str, Source], span: Span, originals: Collection[str]) -> Iterator[Block]:
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span,
+        originals: Collection[str],
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
         start_ns, end_ns = span
         for samples in self._table.read() if self._table.topic in sources else ():
             if start_ns is not None:

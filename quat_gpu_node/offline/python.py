@@ -32,6 +32,7 @@ def read(
     params_node: str | None = None,
     msg_path: Paths = (),
     columns: str | Sequence[str | int] | None = None,
+    relative_input: Paths = (),
     **settings: object,
 ) -> pa.Table:
     """The orientations of a bag or table, or of several in order, with the columns of `quat-gpu convert`.
@@ -54,6 +55,7 @@ def read(
         end=end,
         msg_path=msg_path,
         columns=columns,
+        relative_input=relative_input,
     )
     remarks = Remarks()
     try:

@@ -2,86 +2,119 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
-
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Flag
+from quat_gpu_node.columns import NS_PER_SECOND, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.offline.parts import Block, Part, Span, open_parts
+from quat_gpu_node.offline.account import Account, Remarks
+from quat_gpu_node.offline.parts import Block, Extras, Part, Span, open_parts
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.selection import Catalogue, listed, select
 from quat_gpu_node.offline.threads import ahead
 from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.frame_tree import STATIC_TRANSFORMS
+from quat_gpu_node.pipeline.yardstick import Yardstick
+from quat_gpu_node.settings import Settings
+
+__all__ = ["Progress", "Reading", "Remarks", "open_reading"]
 
 Progress = Callable[[float], None]
 """Told the fraction that has been read."""
 _LATEST_NS = 2**63 - 1
 
 
-@dataclass
-class Remarks:
-    """What the user must be told, a sentence each. It is filled in even if the work fails."""
-
-    notes: list[str] = field(default_factory=list)
-    damage: list[str] = field(default_factory=list)
-    """What was lost."""
-    summary: str = ""
-    """What was done, once it has been."""
-
-
 class Reading:
     """The chosen topics of the inputs, as one recording. Get one from `open_reading`."""
 
     def __init__(
-        self, request: Request, parts: Sequence[Part], remarks: Remarks, on_progress: Progress | None
+        self, request: Request, parts: Sequence[Part], remarks: Remarks, on_progress: Progress | None = None
     ) -> None:
         self.request, self.parts, self.remarks = request, parts, remarks
         self.catalogue = Catalogue(parts, request.namespace)
         self.settings, self.sources = select(request, self.catalogue, remarks.notes)
         self.span = _span(request, parts)
+        self.others: dict[str, Reading] = {}
+        """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self._on_progress = on_progress
         self._current = 0
         self._note_disorder()
 
-    def samples(self, originals: Collection[str] = ()) -> Generator[Block, None, None]:
+    def samples(
+        self, originals: Collection[str] = (), extras: Extras | None = None
+    ) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `originals`."""
         for number, part in enumerate(self.parts):
             self._current = number
-            yield from part.read(self.sources, self.span, originals)
+            yield from part.read(self.sources, self.span, originals, extras)
 
     @contextmanager
-    def batches(self, want: int, originals: Collection[str] = ()) -> Iterator[Iterator[Block]]:
+    def batches(
+        self,
+        want: int,
+        originals: Collection[str] = (),
+        extras: Extras | None = None,
+        corrected: Collection[str] = (),
+    ) -> Iterator[Iterator[Block]]:
         """Blocks with their `batches`. One thread reads and another computes, while the caller writes."""
+        # A recording can serve one reader at a time, so what must be known beforehand is read first.
+        pipeline = self.start_pipeline() if self._looks_ahead() else None
         with (
-            ahead(self.samples(originals)) as decoded,
-            ahead(self._computed(decoded, want), self._report_progress) as blocks,
+            ahead(self.samples(originals, extras)) as decoded,
+            ahead(self._computed(pipeline, decoded, want, corrected), self._report_progress) as blocks,
         ):
             yield blocks
 
-    def _computed(self, blocks: Iterator[Block], want: int) -> Generator[Block, None, None]:
-        device = open_device(self.settings.device)
-        pipeline, earlier_notes = Pipeline(self.settings, device), len(device.notes)
+    def start_pipeline(self) -> Pipeline:
+        """A pipeline that knows all the static transforms, and the streams to compare with."""
+        owns = [self.settings.for_topic(topic) for topic in self.sources]
+        yardsticks = {name: self._yardstick(name) for name in {own.relative_to for own in owns} - {""}}
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), yardsticks)
+        static = self.catalogue.full_name(STATIC_TRANSFORMS.lstrip("/"))
+        if any(own.target_frame for own in owns) and static in self.catalogue:
+            source = self.catalogue.named(static, "")
+            for part in self.parts:
+                for block in part.read({static: source}, (None, None), ()):
+                    for transforms in block.samples.values():
+                        pipeline.learn_transforms(transforms)
         for topic, source in self.sources.items():
             try:
                 pipeline.add(topic, source)
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
-        tallies: dict[str, Counter[str]] = {topic: Counter() for topic in self.sources}
+        return pipeline
+
+    def _looks_ahead(self) -> bool:
+        return any(own.target_frame or own.relative_to for own in map(self.settings.for_topic, self.sources))
+
+    def _yardstick(self, name: str) -> Yardstick:
+        other = self.others.get(name)
+        if other is None:
+            other = Reading(
+                replace(self.request, settings=_alone(self.settings, name)), self.parts, self.remarks
+            )
+        if any(source.many for source in other.sources.values()):
+            raise InputError(f"{name} holds several orientations a message, so nothing can be relative_to it")
+        yardstick = Yardstick()
+        with other.batches(Want.QUAT) as blocks:
+            for block in blocks:
+                for batch in block.batches:
+                    yardstick.extend(batch)
+        return yardstick
+
+    def _computed(
+        self, pipeline: Pipeline | None, blocks: Iterator[Block], want: int, corrected: Collection[str]
+    ) -> Generator[Block, None, None]:
+        pipeline = pipeline or self.start_pipeline()
+        account = Account(pipeline, named=bool(self.request.settings.topics))
         for block in blocks:
-            block.batches = pipeline.process(block.samples, want)
-            for batch in block.batches:
-                tallies[batch.topic].update(_tally(batch))
+            block.batches = pipeline.process(block.samples, want, corrected)
+            account.add(block.batches)
             yield block
-        self._note_what_is_missing(tallies)
-        self.remarks.notes += device.notes[earlier_notes:]
-        rows = sum(tally["rows"] for tally in tallies.values())
-        self.remarks.summary = f"{rows:,} samples of {listed(self.sources)}, computed on {device.name}"
+        account.close(self.remarks, whole=self.span == (None, None))
 
     def _report_progress(self) -> None:
         if self._on_progress:
@@ -96,19 +129,6 @@ class Reading:
                     f"{later.path} starts before {earlier.path}, but inputs are read in the order given"
                 )
 
-    def _note_what_is_missing(self, tallies: dict[str, Counter[str]]) -> None:
-        for topic, tally in tallies.items():
-            if not tally["rows"]:
-                where = "" if self.span == (None, None) else " between --start and --end"
-                self.remarks.notes.append(f"{topic} has no sample{where}")
-            elif not tally["usable"]:
-                reasons = {
-                    "marked as having none (orientation_covariance[0] = -1)": tally["marked"],
-                    "zero, NaN or infinite": tally["rows"] - tally["marked"],
-                }
-                why = " and ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-                self.remarks.notes.append(f"{topic} has no orientation in any sample: {why}")
-
 
 @contextmanager
 def open_reading(
@@ -116,9 +136,22 @@ def open_reading(
 ) -> Iterator[Reading]:
     """Open the inputs and choose their topics. On leaving, `remarks` has all the damage that was found."""
     with ExitStack() as stack:
+        others = {}
+        if request.relative_paths:
+            other = stack.enter_context(open_reading(_of_other_recording(request), remarks))
+            if len(other.sources) > 1:
+                raise InputError(f"--relative-to must choose one of {listed(other.sources)}")
+            # Both recordings may well use one topic name, so the other's gets its file's in front.
+            name = f"/{request.relative_paths[0].absolute().name}:{next(iter(other.sources))}"
+            others, request = (
+                {name: other},
+                replace(request, settings=replace(request.settings, relative_to=name)),
+            )
         parts = open_parts(request, stack, remarks.notes)
         try:
-            yield Reading(request, parts, remarks, on_progress)
+            reading = Reading(request, parts, remarks, on_progress)
+            reading.others = others
+            yield reading
         finally:
             for part in parts:
                 losses = (
@@ -128,6 +161,27 @@ def open_reading(
                 remarks.damage += losses
 
 
+def _alone(settings: Settings, topic: str) -> Settings:
+    """The settings for reading only a stream that others are compared with."""
+    own = settings.for_topic(topic)
+    return replace(
+        own, topics=(topic,) if topic else (), relative_to="", unwrap=False, device=settings.device
+    )
+
+
+def _of_other_recording(request: Request) -> Request:
+    settings = replace(request.settings, topics=())
+    return replace(
+        request,
+        paths=request.relative_paths,
+        relative_paths=(),
+        settings=_alone(settings, settings.relative_to),
+        start=None,
+        end=None,
+        columns=None,
+    )
+
+
 def _span(request: Request, parts: Sequence[Part]) -> Span:
     origin = min((part.start_ns for part in parts if part.start_ns is not None), default=0)
     start_ns, end_ns = (
@@ -135,8 +189,3 @@ def _span(request: Request, parts: Sequence[Part]) -> Span:
         for seconds in (request.start, request.end)
     )
     return start_ns, end_ns
-
-
-def _tally(batch: Batch) -> dict[str, int]:
-    marked = int(np.count_nonzero(batch.result.flags & int(Flag.NO_ORIENTATION)))
-    return {"rows": len(batch), "usable": len(batch.lock_marks), "marked": marked}

@@ -29,6 +29,8 @@ class Request:
     """Seconds from the recording's start."""
     msg_paths: tuple[Path, ...]
     columns: str | Sequence[str | int] | None
+    relative_paths: tuple[Path, ...] = ()
+    """The recording that holds the `relative_to` stream, if that is another."""
 
 
 def make_request(
@@ -41,6 +43,7 @@ def make_request(
     end: float | None = None,
     msg_path: Paths = (),
     columns: str | Sequence[str | int] | None = None,
+    relative_input: Paths = (),
 ) -> Request:
     """Check the options, before any recording is opened. `keywords` are settings."""
     for name, seconds in (("start", start), ("end", end)):
@@ -59,7 +62,7 @@ def make_request(
     paths = _paths(inputs)
     if not paths:
         raise InputError("no recording was given")
-    return Request(paths, settings, namespace, start, end, _paths(msg_path), columns)
+    return Request(paths, settings, namespace, start, end, _paths(msg_path), columns, _paths(relative_input))
 
 
 def _paths(given: Paths) -> tuple[Path, ...]:

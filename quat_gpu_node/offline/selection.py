@@ -11,11 +11,10 @@ from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.parts import BagPart, Part, TablePart, UndecodableError
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.outputs.topics import is_output
+from quat_gpu_node.outputs.topics import is_default_name
 from quat_gpu_node.settings import Settings
 
 _MOST_LISTED = 40
-_PX4_COMMANDS = "/fmu/in/"
 
 
 class Catalogue:
@@ -66,7 +65,7 @@ class Catalogue:
         sources: dict[str, Source] = {}
         undecodable: dict[str, list[tuple[str, UndecodableError]]] = {}
         for topic, holders in self._holders.items():
-            if self._is_empty(topic) or _PX4_COMMANDS in f"/{topic}" or is_output(topic, self):
+            if self._is_empty(topic) or not is_default_name(topic, self):
                 continue
             own_field = settings.per_topic.get(topic, {}).get("field")
             try:
@@ -117,6 +116,8 @@ def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Se
         }
     else:
         sources = catalogue.defaults(settings, notes)
+        if len(sources) > 1:
+            sources.pop(settings.relative_to, None)
         # A table is named by being given.
         if len(sources) > 1 and any(source.type_name != "table" for source in sources.values()):
             try:
@@ -125,7 +126,7 @@ def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Se
                 raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
     if absent := [topic for topic in settings.per_topic if topic not in catalogue]:
         notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
-    return replace(settings, topics=tuple(sources)), sources
+    return replace(settings, topics=tuple(sources)).without_contradictions(), sources
 
 
 def _holds_several(part: BagPart, topic: str) -> bool:

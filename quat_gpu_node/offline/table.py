@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -25,13 +26,23 @@ def table_rows(reading: Reading, matrix: bool) -> Iterator[Iterator[pa.RecordBat
 
 
 def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> Iterator[pa.RecordBatch]:
+    settings = reading.settings
+    owns = [settings.for_topic(topic) for topic in reading.sources]
+    compares = any(own.relative_to for own in owns)
+
     def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
         return _columns(
-            batches, naming=reading.settings.naming, degrees=reading.settings.degrees, matrix=matrix
+            batches,
+            partial(
+                result_columns,
+                naming=settings.naming,
+                degrees=settings.degrees,
+                matrix=matrix,
+                angle=compares,
+            ),
         )
 
-    unwraps = any(reading.settings.for_topic(topic).unwrap for topic in reading.sources)
-    blank = columns_of([_blank_batch(unwraps)])
+    blank = columns_of([_blank_batch(any(own.unwrap for own in owns))])
     fields = [pa.field(name, column.type, nullable=False) for name, column in blank.items()]
     schema = pa.schema(fields, provenance(reading, list(blank)))
     for block in blocks:
@@ -41,7 +52,7 @@ def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> 
     yield pa.RecordBatch.from_arrays(list(blank.values()), schema=schema)
 
 
-def _columns(batches: Sequence[Batch], *, naming: str, degrees: bool, matrix: bool) -> dict[str, pa.Array]:
+def _columns(batches: Sequence[Batch], results: Callable[[Batch], dict[str, Array]]) -> dict[str, pa.Array]:
     """The rows of several topics, merged by log time."""
     order = time_order([batch.samples.log_time_ns for batch in batches]) if len(batches) > 1 else None
 
@@ -59,7 +70,7 @@ def _columns(batches: Sequence[Batch], *, naming: str, degrees: bool, matrix: bo
                 "index": _or_zeros(samples.index, len(batch)),
                 "stamp_ns": samples.stamp_ns,
                 "log_time_ns": samples.log_time_ns,
-                **result_columns(batch, naming=naming, degrees=degrees, matrix=matrix),
+                **results(batch),
             }
         )
     row_codes = codes[0] if order is None else np.concatenate(codes)[order]

@@ -14,8 +14,7 @@ from quat_gpu_node.messages.template import Template, encode_by_frames
 from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.columns import to_degrees
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
-
-NODE_NAME = "quat_gpu_node"
+from quat_gpu_node.settings import NODE_NAME
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def is_output(topic: str, all_topics: Container[str]) -> bool:
 
 def is_default_name(topic: str, all_topics: Container[str]) -> bool:
     """Whether a topic may be taken without being named: it is neither an output nor a command to PX4."""
-    return "/fmu/in/" not in topic and not is_output(topic, all_topics)
+    return "/fmu/in/" not in f"/{topic}" and not is_output(topic, all_topics)
 
 
 class StreamEncoder:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 
 from quat_gpu_node.errors import QuatGpuError
-from quat_gpu_node.outputs.topics import NODE_NAME
 from quat_gpu_node.ros.engine import Engine
 from quat_gpu_node.ros.parameters import Parameters
 from quat_gpu_node.ros.publishing import Publishing
 from quat_gpu_node.ros.session import ros_node, serving, stop_signals
 from quat_gpu_node.ros.zeroing import offer_zeroing
+from quat_gpu_node.settings import NODE_NAME
 
 
 def main() -> int:

@@ -11,6 +11,7 @@ from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, Number, Switch, Text, Value
 
 T = TypeVar("T")
+NODE_NAME = "quat_gpu_node"
 NO_ROTATION = (0.0, 0.0, 0.0)
 _REACH_A_YARDSTICK = (
     *("zero", "reliability", "naming", "snap_at_lock", "lock_threshold", "near_lock_deg"),

@@ -10,10 +10,9 @@ from typing import Any
 import yaml
 
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.settings.declarations import DECLARATIONS, Settings
+from quat_gpu_node.settings.declarations import DECLARATIONS, NODE_NAME, Settings
 from quat_gpu_node.settings.parsing import PER_TOPIC, from_keywords, keywords_of_parameters
 
-NODE_NAME = "quat_gpu_node"
 _PARAMETERS = "ros__parameters"
 _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
 _SWITCHES = {

@@ -18,7 +18,7 @@ def from_keywords(keywords: Mapping[str, object]) -> Settings:
     """Check keywords or options, where every name must be one of ours."""
     shared = {name: _parse(name, value) for name, value in keywords.items() if name != PER_TOPIC}
     per_topic = _parse_per_topic(keywords.get(PER_TOPIC, {}))
-    return Settings(**shared, per_topic=per_topic).without_contradictions()
+    return Settings(**shared, per_topic=per_topic)
 
 
 def from_parameters(parameters: Mapping[str, object]) -> Settings:

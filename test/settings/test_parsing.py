@@ -36,7 +36,7 @@ def test_angles_may_be_any_numbers(angles):
 )
 def test_a_bad_setting_is_named(keywords, message):
     with pytest.raises(SettingsError, match=message):
-        from_keywords(keywords)
+        from_keywords(keywords).with_full_names(str)
 
 
 def test_parameters_of_ros_and_of_other_nodes_are_left_alone():
