@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from quat_gpu_node.monitor.board import Board
 from quat_gpu_node.monitor.scene import Scene
-from quat_gpu_node.monitor.wording import angle, facts, state
+from quat_gpu_node.monitor.wording import angle, context, facts, state
 from quat_gpu_node.text import printable
 
 _SECONDS_BETWEEN_LINES = 0.5
@@ -29,7 +29,7 @@ def watch(board: Board, stop: threading.Event) -> None:
 def _standing(scene: Scene) -> Iterator[str]:
     yield f"source: {scene.source}" + (f", computing on {scene.device}" if scene.device else "")
     for view in scene.streams:
-        yield f"{view.name} frame: {view.frame or '(none)'}, settings: {view.settings or 'defaults'}"
+        yield f"{view.name} {context(view)}"
     for note in scene.notes:
         if not note.age:
             yield f"{note.level.name} " + ": ".join(filter(None, (note.about, note.message)))

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
@@ -14,7 +15,7 @@ from quat_gpu_node.health.status import Level
 from quat_gpu_node.monitor.board import Board
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.monitor.sparklines import SECONDS_SHOWN, lock_strip, sparkline
-from quat_gpu_node.monitor.wording import angle, facts, margin, state
+from quat_gpu_node.monitor.wording import angle, context, facts, margin, state
 from quat_gpu_node.text import printable
 
 _SECONDS_A_FRAME = 0.1
@@ -63,6 +64,12 @@ def screen(scene: Scene, console: Console) -> list[Text]:
     return lines
 
 
+def _name(view: StreamView, width: int) -> Text:
+    """Names differ most at their ends, so a long one loses its start."""
+    name = printable(view.name)
+    return Text("…" + set_cell_size(name[::-1], width - 1)[::-1] if cell_len(name) > width else name, "bold")
+
+
 def _state(view: StreamView) -> Text:
     word = state(view)
     return Text(word, _STATE_STYLES.get(word, "bold red reverse"))
@@ -72,7 +79,7 @@ def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator
     """Each angle's sparkline is `tall` lines high."""
     cells, faded = max(width - 36, 8), "dim" if view.stale else ""
     yield Text()
-    yield Text("  ").join([Text(printable(view.name), "bold"), _state(view), Text(printable(facts(view)))])
+    yield Text("  ").join([_name(view, max(width - 48, 12)), _state(view), Text(printable(facts(view)))])
     for axis, label in enumerate(view.labels):
         bars, extremes = sparkline(view, axis, cells, tall)
         figure = f"  {printable(label):7}{angle(view.rows['rpy'][-1, axis], degrees):>10}"
@@ -87,22 +94,21 @@ def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator
             )
     left = f"  to lock{angle(margin(view), degrees):>10} "
     yield Text.assemble(left, (lock_strip(view, cells), "yellow"), (" - near  # lock", "dim"), style=faded)
-    about = f"  last {SECONDS_SHOWN:g} s · frame {view.frame or '(none)'} · settings: {view.settings or 'defaults'}"
-    yield Text(printable(about), "dim")
+    yield Text(printable(f"  last {SECONDS_SHOWN:g} s · {context(view)}"), "dim")
 
 
 def _table(scene: Scene, width: int) -> Iterator[Text]:
-    name_width = min(max(len(printable(view.name)) for view in scene.streams), max(width - 61, 8))
-    labels = "".join(f"{printable(label):>9}{'':6}" for label in scene.streams[0].labels)
-    yield Text(f"{'':{name_width}}{labels}{'Hz':>5}", "dim")
+    name_width = min(max(len(printable(view.name)) for view in scene.streams), max(width - 62, 8))
+    labels = "".join(f"{printable(label):>8}{'':7}" for label in scene.streams[0].labels)
+    yield Text(f"{'':{name_width}} {labels}{'Hz':>4}", "dim")
     for view in scene.streams:
-        line = Text(printable(view.name), "bold")
-        line.truncate(name_width, overflow="ellipsis", pad=True)
+        line = _name(view, name_width)
+        line.align("left", name_width + 1)
         for axis, style in enumerate(_AXIS_STYLES):
             figure = angle(view.rows["rpy"][-1, axis], scene.degrees).removesuffix(" rad")
-            line.append(f"{figure:>9} ", "dim" if view.stale else "not bold")
-            line.append(sparkline(view, axis, 5)[0][0], "dim" if view.stale else style)
-        yield line.append(f"{0 if view.stale else view.rate or 0:5.0f} ", "not bold").append(_state(view))
+            line.append(f"{figure:>8} ", "dim" if view.stale else "not bold")
+            line.append(sparkline(view, axis, 5)[0][0] + " ", "dim" if view.stale else style)
+        yield line.append(f"{0 if view.stale else view.rate or 0:4.0f} ", "not bold").append(_state(view))
     for view in scene.streams:
         if view.settings:
             yield Text(printable(f"{view.name}: {view.settings}"), "dim")

@@ -31,6 +31,10 @@ def state(view: StreamView) -> str:
     return "GIMBAL LOCK" if marks & Flag.GIMBAL_LOCK else "near lock" if marks & Flag.NEAR_LOCK else "live"
 
 
+def context(view: StreamView) -> str:
+    return f"frame: {view.frame or '(none)'}, settings: {view.settings or 'defaults'}"
+
+
 def facts(view: StreamView) -> str:
     rate = f"{view.rate:.1f} Hz" if view.rate and not view.stale else ""
     counts = (

@@ -2,7 +2,7 @@
 
 import { Trace } from "trace";
 
-const MS_BETWEEN_UPDATES = 25, MS_BETWEEN_IDLE_UPDATES = 500, PATIENCE_MS = 10_000;
+const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_IDLE_UPDATES = 500, PATIENCE_MS = 10_000;
 const MS_TO_SEEM_CUT_OFF = 1000;
 
 export class Link {

@@ -13,7 +13,7 @@ export function drawPanels(view) {
   drawStreams(view);
   fill(byId("facts"), facts(view), ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)));
   const notes = scene.notes.map(({ about, level, message, age }) => [about, level, message, Math.ceil(age)]);
-  fill(byId("findings"), notes.length || !stream ? notes : [["", 0, "Nothing is wrong.", 0]], finding);
+  fill(byId("findings"), notes.length || !stream ? notes : [["", 0, "No findings.", 0]], finding);
   if (view.isReport) drawEpisodes(view);
 }
 

@@ -7,6 +7,7 @@ import { MOST_STREAMS_SHOWN } from "view";
 
 const SMALLEST_RANGE = 0.5 / DEGREES;
 const DEGREE_STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 45, 90, 180, 360];
+const PEN = [[0, 0], [-0.7, 0], [0, -0.7], [0.7, 0], [0, 0.7]];
 const SLOTS = Array.from({ length: MOST_STREAMS_SHOWN }, (_, slot) => slot);
 
 export class Plot {
@@ -70,9 +71,8 @@ export class Plot {
       .map((line) => ({ ...line, runs: line.trace.runs(axis, view.start, view.end, this.step) }))
       .reverse();
     let low = Infinity, high = -Infinity;
-    for (const run of this.#lines.flatMap(({ runs }) => runs)) {
-      low = Math.min(low, run[1]);
-      high = Math.max(high, run[2]);
+    for (const { runs } of this.#lines) {
+      for (const run of runs) [low, high] = [Math.min(low, run[1]), Math.max(high, run[2])];
     }
     if (low > high) [low, high] = [-1, 1];
     const reach = Math.max(high - low, SMALLEST_RANGE) * 0.56, middle = (low + high) / 2;
@@ -95,7 +95,8 @@ export class Plot {
   }
 
   #y(radians) {
-    return this.chart.valToPos(radians * this.#unit, "y", true);
+    const { top, height } = this.chart.bbox, range = this.#range;
+    return top + ((range[1] - radians * this.#unit) / (range[1] - range[0])) * height;
   }
 
   #colour({ stream }) {
@@ -105,29 +106,29 @@ export class Plot {
 
   #series(slot) {
     const colour = () => (this.#lines[slot] ? this.#colour(this.#lines[slot]) : "transparent");
-    return { width: 0, fill: colour, points: { show: false }, paths: () => this.#paths(this.#lines[slot]) };
+    const paths = () => this.#paths(this.#lines[slot]);
+    return { width: 1 / devicePixelRatio, stroke: colour, fill: colour, points: { show: false }, paths };
   }
 
-  /** A bar for each pixel column, which is many times quicker to paint than a noisy stroke. */
+  /** Lines a pixel wide, side by side. A wider stroke of a noisy signal takes many times as long to paint. */
   #paths(line) {
-    const fill = new Path2D(), clip = new Path2D(), { left, top, width, height } = this.chart.bbox;
-    const pen = (line?.stream === this.view.stream ? 2 : 1.3) * devicePixelRatio;
-    const bar = (x, y0, y1) => fill.rect(x - pen / 2, Math.min(y0, y1) - pen / 2, pen, Math.abs(y1 - y0) + pen);
-    let lastX, lastY;
+    const [single, stroke, fill] = [new Path2D(), new Path2D(), new Path2D()];
+    const dotted = new Set(), dot = 3 * devicePixelRatio;
     for (const [time, low, high, starts] of line?.runs ?? []) {
-      const x = this.#x(time), bottom = this.#y(low), peak = this.#y(high), y = (bottom + peak) / 2;
-      if (starts) fill.rect(x - pen, y - pen, 2 * pen, 2 * pen);
-      else {
-        const along = (at) => lastY + ((y - lastY) * (at - lastX)) / (x - lastX || 1);
-        for (let at = Math.max(lastX, left), end = Math.min(x, left + width); at < end; at += pen) {
-          bar(at, along(at), along(Math.min(at + pen, x)));
-        }
+      const x = this.#x(time), y = this.#y(low);
+      if (starts) single.moveTo(x, y);
+      else single.lineTo(x, y);
+      if (high > low) single.lineTo(x, this.#y(high));
+      // A sample between two breaks would not show at all. One dot does for all that fall on the same place.
+      const place = starts && `${Math.round(x / 2)} ${Math.round(y / 2)}`;
+      if (place && !dotted.has(place)) {
+        dotted.add(place);
+        fill.rect(x - dot / 2, y - dot / 2, dot, dot);
       }
-      bar(x, bottom, peak);
-      [lastX, lastY] = [x, y];
     }
-    clip.rect(left, top, width, height);
-    return { stroke: null, fill, clip };
+    const width = Math.round(devicePixelRatio) + (line?.stream === this.view.stream);
+    for (const [e, f] of PEN.slice(0, Math.max(2 * width - 1, 1))) stroke.addPath(single, { e, f });
+    return { stroke, fill };
   }
 
   #shade() {

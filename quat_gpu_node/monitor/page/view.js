@@ -112,6 +112,7 @@ export class View {
     else if (!this.paused) {
       this.moveCursor(Math.min(this.cursor + seconds, this.limits[1]));
       this.paused = this.cursor >= this.limits[1];
+      this.changed = true;
     }
   }
 }

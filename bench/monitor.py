@@ -1,0 +1,114 @@
+"""The live page's frame rate, and its and the monitor's memory, with four 1 kHz streams overlaid.
+
+The streams are noisy, and each sample comes as a `batch` message of its own, which is the worst case. All
+is real from those messages' bytes to Chromium's pixels; DDS is left out. Chromium paints without a GPU.
+"""
+
+import argparse
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.outputs.cloud import encode_clouds
+from quat_gpu_node.outputs.cloud_reader import CloudReader
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+from support.browser import chromium
+from support.monitor import batch, served
+
+STREAMS, RATE, SECONDS_BETWEEN_LOOKS, HEAD_START = 4, 1000, 0.025, 20
+COUNT_FRAMES = """
+window.counts = {frames: 0, figures: 0};
+const context = document.querySelector("canvas").getContext("2d"), clear = context.clearRect;
+context.clearRect = (...box) => { counts.frames++; clear.apply(context, box); };
+const figure = document.querySelector(".figure strong");
+new MutationObserver(() => counts.figures++).observe(figure, {childList: true});
+"""
+TAKE_COUNTS = (
+    "const taken = [counts.frames, counts.figures]; counts.frames = counts.figures = 0; return taken"
+)
+
+
+class Feed(threading.Thread):
+    """Stands for the node and for the monitor's subscriptions. Only the monitor's share is in `cpu`."""
+
+    def __init__(self, board):
+        super().__init__(daemon=True)
+        self.board, self.cpu = board, 0.0
+
+    def run(self):
+        readers = [CloudReader(f"/imu{number}") for number in range(STREAMS)]
+        waiting, random = [[] for _ in readers], np.random.default_rng(0)
+        began, sent = time.monotonic() - HEAD_START, 0
+        while True:
+            due = int((time.monotonic() - began) * RATE)
+            while (made := sent + len(waiting[0])) < due:
+                seconds = np.arange(made, made + RATE // 10) / RATE
+                for number, messages in enumerate(waiting):
+                    phase = seconds + number
+                    angles = np.c_[30 * np.sin(phase), 88 * np.sin(phase / 3), 50 * phase]
+                    noisy = batch(seconds, angles + random.normal(0, 1, angles.shape))
+                    messages += encode_clouds(noisy, "ros", 1)[0].tolist()
+            start = time.thread_time()
+            for reader, messages in zip(readers, waiting, strict=True):
+                for rows, labels in reader.read(messages[: due - sent]):
+                    self.board.add("/quat_gpu_node", None, rows, labels)
+                del messages[: due - sent]
+            self.cpu, sent = self.cpu + time.thread_time() - start, due
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def measure(page, feed, seconds):
+    def metrics():
+        found = page.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+        return {metric["name"]: metric["value"] for metric in found}
+
+    page.run(TAKE_COUNTS)
+    began, cpu, before = time.monotonic(), feed.cpu, metrics()
+    time.sleep(seconds)
+    (frames, figures), seconds, after = page.run(TAKE_COUNTS), time.monotonic() - began, metrics()
+    page.driver.execute_cdp_cmd("HeapProfiler.collectGarbage", {})
+    heap = page.driver.execute_cdp_cmd("Runtime.getHeapUsage", {})
+    return {
+        "frames/s": frames / seconds,
+        "figures/s": figures / seconds,
+        "page CPU ms/frame": 1000 * (after["ProcessTime"] - before["ProcessTime"]) / frames,
+        "page heap MB": (heap["usedSize"] + heap["backingStorageSize"]) / 1e6,
+        "DOM nodes": metrics()["Nodes"],
+        "monitor MB": resident_mb(),
+        "feed CPU %": 100 * (feed.cpu - cpu) / seconds,
+        "load average": os.getloadavg()[0],
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=10)
+    minutes = parser.parse_args().minutes
+    feed = Feed(Board())
+    with chromium() as page, served(feed.board) as url:
+        feed.start()
+        page.open(url).until(lambda: len(page.texts(".chip")) == STREAMS)
+        for number in range(2, STREAMS + 1):
+            page.click(f".chip:nth-child({number}) input")
+        page.run(COUNT_FRAMES)
+        page.driver.execute_cdp_cmd("Performance.enable", {})
+        for part in range(1, 11):
+            row = {"minute": minutes * part / 10, **measure(page, feed, minutes * 6)}
+            if part == 1:
+                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+            print(f"| {' | '.join(f'{value:.1f}' for value in row.values())} |", flush=True)
+        page.close()
+
+
+if __name__ == "__main__":
+    main()
