@@ -74,15 +74,30 @@ def idle(driver, seconds):
     return (driver.cpu_seconds() - before) / seconds * 100, driver.megabytes()
 
 
+def soak(node, rate, minutes):
+    arguments = ["-m", "quat_gpu_node.ros"]
+    print("| Minute | Peak memory | Lost |\n|--:|--:|--:|")
+    with Driver(node, OURS, arguments, ["/imu0"]) as driver:
+        for minute in range(1, minutes + 1):
+            lost = driver.run(rate, 60).lost
+            print(f"| {minute} | {driver.megabytes():.1f} MB | {lost} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ("cpu", "window", "rate", "idle")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rates, for slow machines")
     parser.add_argument("--seconds", type=float, default=15.0, help="how long each steady run lasts")
+    parser.add_argument(
+        "--soak", type=int, metavar="MINUTES", help="only watch our node's memory for so long"
+    )
     options = parser.parse_args()
-    print(f"| Measure | {OURS} | {' | '.join(PEERS)} |\n|---|---|---|---|")
     with ros_node("driver", []) as node:
+        if options.soak:
+            soak(node, 200 * options.scale, options.soak)
+            return
+        print(f"| Measure | {OURS} | {' | '.join(PEERS)} |\n|---|---|---|---|")
         if "cpu" in options.only:
             steady(node, 200 * options.scale, options.seconds, 0.0)
         if "window" in options.only:

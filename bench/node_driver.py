@@ -1,7 +1,6 @@
 """Feeds a node under test with Imu messages, takes its angles, and watches its process."""
 
 import os
-import shlex
 import struct
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from sensor_msgs.msg import Imu
 from quat_gpu_node.ros.inlet import Inlet
 from quat_gpu_node.ros.waiter import Waiter
 
-PYTHON = shlex.split(os.environ.get("QUAT_GPU_PYTHON", "")) or [sys.executable]
+PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
 DEPTH = 10_000
 NUMBER = struct.Struct("<I")
 """Each message carries its number as the stamp's nanoseconds."""
@@ -61,7 +60,7 @@ class Driver:
 
     def __enter__(self):
         node = self._node
-        self._process = subprocess.Popen([*PYTHON, *self._arguments], stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen([PYTHON, *self._arguments], stderr=subprocess.DEVNULL)
         self._publishers = [node.create_publisher(Imu, topic, DEPTH) for topic in self._topics]
         self._inlets = [
             Inlet(node, f"/{self._name}{topic}/rpy", Vector3Stamped, DEPTH, reliable=True, latched=False)

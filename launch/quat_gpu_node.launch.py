@@ -1,7 +1,6 @@
 """Starts the node. Each setting is an argument: list them with `--show-args`."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -11,6 +10,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, from_keywords, from_parameters
+from quat_gpu_node.settings.text import from_text
 
 NODE_SETTINGS = [declaration for declaration in DECLARATIONS.values() if declaration.node]
 # An argument left at this is not passed on, so the parameter file's value holds.
@@ -41,7 +41,7 @@ def describe(setting):
 
 def start_node(context):
     given = {name: text for name, text in context.launch_configurations.items() if text != NOT_GIVEN}
-    values = {s.name: read(given[s.name], s.default) for s in NODE_SETTINGS if s.name in given}
+    values = {s.name: from_text(s.value, given[s.name]) for s in NODE_SETTINGS if s.name in given}
     # Included in another launch file, this one also sees that file's arguments, which are no misspellings.
     if any(Path(word).name == Path(__file__).name for word in sys.argv):
         from_parameters({name: text for name, text in given.items() if name not in DECLARATIONS})
@@ -67,19 +67,6 @@ def start_node(context):
             output="screen",
         )
     ]
-
-
-def read(text, default):
-    """An argument's text as a value like `default`. What does not fit stays text, and is refused later."""
-    if isinstance(default, tuple):
-        items = [item.strip(" '\"") for item in text.strip("[] ").split(",")]
-        return [read(item, default[0] if default else "") for item in items]
-    if isinstance(default, bool):
-        return SWITCH.get(text.lower(), text)
-    if isinstance(default, float):
-        with suppress(ValueError):
-            return float(text)
-    return text
 
 
 def as_parameter(value):

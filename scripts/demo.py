@@ -14,7 +14,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
-from quat_gpu_node.ros.session import ros_node, stop_signals
+from quat_gpu_node.ros.session import ros_node
+from quat_gpu_node.ros.stopping import stop_signals
 
 MODULES = ("quat_gpu_node.ros", "quat_gpu_node.ros.simulator")
 OUTPUTS = "/quat_gpu_node/imu/data"

@@ -42,7 +42,7 @@ def run(options: argparse.Namespace, view: Callable[[Board, threading.Event], No
 
     from quat_gpu_node.monitor.board import Board
     from quat_gpu_node.ros.feeds import run_feed
-    from quat_gpu_node.ros.session import stop_signals
+    from quat_gpu_node.ros.stopping import stop_signals
 
     board = Board(degrees=in_degrees(options))
     with stop_signals() as stop, ThreadPoolExecutor(1) as thread:

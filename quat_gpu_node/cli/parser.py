@@ -6,10 +6,12 @@ import argparse
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Any, NoReturn
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, Declaration
+from quat_gpu_node.settings.text import from_text, items
 from quat_gpu_node.settings.values import Angles, Choice, Names, Number, Switch
 
 _NUMBERS = re.compile(r"[-+0-9.eE,\[\]\s]+")
@@ -58,7 +60,7 @@ class Parser(argparse.ArgumentParser):
             angles: list[str] = []
             if argument in self._angle_options:
                 while arguments and _NUMBERS.fullmatch(arguments[0]) and len(angles) < 3:
-                    angles += _split(arguments.pop(0))
+                    angles += items(arguments.pop(0))
             joined.append(f"{argument}={','.join(angles)}" if angles else argument)
         return joined
 
@@ -75,25 +77,9 @@ def _option(declaration: Declaration) -> tuple[str, dict[str, Any]]:
     if isinstance(value, Names):
         return option.removesuffix("s"), {"action": "append", "metavar": "NAME"}
     if isinstance(value, Angles):
-        return option, {"type": _angles, "metavar": "X Y Z"}
+        return option, {"type": partial(from_text, value), "metavar": "X Y Z"}
     if isinstance(value, Number):
-        return option, {"type": _number, "metavar": "NUMBER"}
+        return option, {"type": partial(from_text, value), "metavar": "NUMBER"}
     if isinstance(value, Choice):
         return option, {"metavar": "|".join(value.options)}
     return option, {}
-
-
-def _split(text: str) -> list[str]:
-    return re.findall(r"[^\s,\[\]]+", text)
-
-
-def _angles(text: str) -> list[float | str]:
-    return [_number(part) for part in _split(text)]
-
-
-def _number(text: str) -> float | str:
-    """Text that is no number is passed on, for the setting's own check to refuse."""
-    try:
-        return float(text)
-    except ValueError:
-        return text

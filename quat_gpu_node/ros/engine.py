@@ -13,6 +13,7 @@ from quat_gpu_node.columns import NS_PER_SECOND, Batch, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.clock import ReceiveClock
+from quat_gpu_node.ros.pace import Pace
 from quat_gpu_node.ros.reporter import Reporter
 from quat_gpu_node.ros.roster import Roster
 from quat_gpu_node.ros.sink import Sink
@@ -22,6 +23,7 @@ from quat_gpu_node.settings import Settings
 
 _REPORT_NS = NS_PER_SECOND
 _REVIEW_NS = NS_PER_SECOND // 4
+_FLUSH_NS = 2 * NS_PER_SECOND
 _END_OF_TIME_NS = 2**62
 
 
@@ -34,6 +36,7 @@ class Engine:
         self._roster = Roster(node, self._pipeline, sink)
         self._reporter = Reporter(self._pipeline)
         self._clock = ReceiveClock(node)
+        self._pace = Pace(_REVIEW_NS)
         self._transforms: StaticTransforms | None = None
         self._waiter: Waiter[str | None] = Waiter(node, ())
         self._lock = threading.Lock()
@@ -52,14 +55,19 @@ class Engine:
                 review_at_ns = _next_beat(review_at_ns, _REVIEW_NS, now_ns)
                 report_at_ns = _next_beat(report_at_ns, _REPORT_NS, now_ns)
             ready = self._waiter.wait(review_at_ns - now_ns)
-            if ready and (window := self._pipeline.settings.batch_window):
+            if ready and (window := self._pipeline.settings.batch_window) and not self._pace.behind:
                 time.sleep(window)
                 ready = self._waiter.wait(0)
             if ready:
                 with self._lock:
                     self._step(ready)
         with self._lock:
-            self._step(self._waiter.wait(0))
+            # A flood never ends, so what has arrived gets only so long.
+            deadline_ns = time.monotonic_ns() + _FLUSH_NS
+            while (ready := self._waiter.wait(0)) and time.monotonic_ns() < deadline_ns:
+                self._step(ready)
+                if not self._pace.behind:
+                    break
             self._expire(_END_OF_TIME_NS)
             self._roster.settle_losses()
             self._report()
@@ -87,15 +95,19 @@ class Engine:
         if None in ready and self._transforms:
             self._pipeline.learn_transforms(self._transforms.take(self._clock))
             self._retry_waiting()
+        self._pace.start(len(ready))
         want, corrected = self._wants(topic for topic in ready if topic is not None)
         arrived = {}
         for topic in ready:
             if topic is not None and topic not in arrived:
                 # Rows that may wait for TF keep all their columns, in case those are wanted by then.
                 whole = topic in corrected or bool(self._pipeline.tracks[topic].settings.target_frame)
-                if (samples := self._roster.inputs[topic].take(self._clock, whole=whole)) is not None:
+                if (
+                    samples := self._roster.inputs[topic].take(self._clock, self._pace, whole=whole)
+                ) is not None:
                     arrived[topic] = samples
         self._deliver(self._pipeline.process(arrived, want, corrected))
+        self._pace.finish()
 
     def _wants(self, topics: Iterable[str]) -> tuple[int, list[str]]:
         """What must be computed for these topics, and for those whose held rows may come out with them."""

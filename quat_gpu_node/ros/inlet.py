@@ -35,12 +35,12 @@ class Inlet:
         self._seen: set[tuple[int, bytes]] | None = None
         self._handover_ends = 0.0
 
-    def take(self) -> list[Taken]:
-        """What has arrived, in order."""
+    def take(self, most: int | None = None) -> list[Taken]:
+        """What has arrived, in order, up to `most` messages or a full queue."""
         taken: list[Taken] = []
         for subscription in self.subscriptions:
             take_message, message_class = subscription.handle.take_message, self._class
-            for _ in range(self._depth):
+            for _ in range((most or self._depth) - len(taken)):
                 if (item := take_message(message_class, True)) is None:
                     break
                 taken.append(item)

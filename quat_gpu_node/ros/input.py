@@ -19,6 +19,7 @@ from quat_gpu_node.ros.backlog import Backlog
 from quat_gpu_node.ros.clock import ReceiveClock
 from quat_gpu_node.ros.graph import Publishers
 from quat_gpu_node.ros.inlet import Inlet
+from quat_gpu_node.ros.pace import Pace
 from quat_gpu_node.settings import Settings
 
 DEPTH = 10_000
@@ -81,10 +82,11 @@ class Input:
             self.inlet.close()
         self.reader = self.inlet = None
 
-    def take(self, clock: ReceiveClock, *, whole: bool) -> Samples | None:
-        """The rows of all that has arrived."""
+    def take(self, clock: ReceiveClock, pace: Pace, *, whole: bool) -> Samples | None:
+        """The rows of all that has arrived, or of as much as `pace` allows."""
         assert self.inlet and self.reader
-        taken = self.inlet.take()
+        taken = self.inlet.take(pace.most)
+        pace.took(len(taken))
         if not taken:
             return None
         self.losses.see([info.get("publication_sequence_number") for _, info in taken])

@@ -39,6 +39,7 @@ class _History:
 class Reporter:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
+        self._first_device = pipeline.device.name
         self._histories: dict[str, _History] = {}
 
     def keep_up(self, inputs: Iterable[Input]) -> None:
@@ -66,7 +67,8 @@ class Reporter:
     def _device(self, inputs: list[Input]) -> Status:
         device = self._pipeline.device
         findings = [Finding(Level.OK, "device", f"computing on {device.name}")]
-        findings += [Finding(Level.OK, "device_note", note) for note in getattr(device, "notes", ())]
+        level = Level.OK if device.name == self._first_device else Level.WARN
+        findings += [Finding(level, "device_note", note) for note in device.notes]
         if not inputs:
             findings.append(Finding(Level.WARN, "no_input", "no orientation topic has been found yet"))
         return Status("device", findings, {"device": device.name, "kind": device.kind, "inputs": len(inputs)})
@@ -92,7 +94,7 @@ class Reporter:
             *status.findings,
             *rules.of_skipping(history.ledger.close(), input.fault, settings.relative_to),
         ]
-        values = {
+        values: dict[str, object] = {
             **status.values,
             **skipped,
             "lost_is_lower_bound": input.losses.is_lower_bound,

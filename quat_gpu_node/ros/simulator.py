@@ -12,7 +12,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu
 
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.ros.session import ros_node, stop_signals
+from quat_gpu_node.ros.session import ros_node
+from quat_gpu_node.ros.stopping import stop_signals
 from quat_gpu_node.ros.tumble import reading_at
 from quat_gpu_node.settings.values import Number, Text, Value
 

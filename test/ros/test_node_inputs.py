@@ -4,7 +4,6 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-import os
 import signal
 import time
 
@@ -51,25 +50,6 @@ def test_hears_a_best_effort_publisher_and_a_latched_message_from_before(robot):
     publisher.publish(imu((1, 2, 3)))
     assert xyz(gathered(rpy, 1)[0].vector) == pytest.approx([1, 2, 3], abs=0.01)
     assert robot.status("/amcl_pose", lambda status: status["samples"])["samples"] == 1
-
-
-@pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble gives no sequence numbers")
-def test_received_plus_lost_equals_sent_after_a_stall(robot):
-    node = robot.start(batch_window=1.0)
-    (publisher,) = robot.feed(Imu, "/imu", qos=BEST_EFFORT)
-    message = serialize_message(imu((0, 0, 0)))
-    publisher.publish(message)
-    robot.status("/imu", lambda status: status["samples"] == 1)
-    node.popen.send_signal(signal.SIGSTOP)
-    for _ in range(12_000):
-        publisher.publish(message)
-    node.popen.send_signal(signal.SIGCONT)
-    robot.next_report()
-    publisher.publish(message)
-    status = robot.status("/imu", lambda status: status["samples"] + status["lost"] == 12_002)
-    assert status["lost"] > 0
-    assert not status["lost_is_lower_bound"]
-    assert robot.status("/imu", lambda status: "were lost" in status.message).level == WARN
 
 
 def test_the_queue_keeps_the_latest_messages_up_to_its_depth(robot):

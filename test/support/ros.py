@@ -1,7 +1,6 @@
 """Driving the real node, as a process, over real DDS."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -23,7 +22,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray
 
 ROOT = Path(__file__).resolve().parents[2]
-PYTHON = shlex.split(os.environ.get("QUAT_GPU_PYTHON", "")) or [sys.executable]
+PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
 PATIENCE = 60
 RELIABLE = QoSProfile(depth=20_000)
 BEST_EFFORT = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -62,7 +61,7 @@ class Process:
         path = os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])
         with log.open("w") as file:
             self.popen = subprocess.Popen(
-                [*PYTHON, *map(str, arguments)],
+                [PYTHON, *map(str, arguments)],
                 stdout=file,
                 stderr=subprocess.STDOUT,
                 cwd=log.parent,
@@ -72,6 +71,11 @@ class Process:
     @property
     def output(self):
         return self._log.read_text()
+
+    @property
+    def megabytes(self):
+        lines = Path(f"/proc/{self.popen.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
 
     def wait(self):
         return self.popen.wait(PATIENCE)
