@@ -15,7 +15,6 @@ HUMBLE_PYTHON = "sys_platform == 'linux' and python_full_version <= '3.10.12'"
 OTHER_PYTHON = "(sys_platform != 'linux' or python_full_version > '3.10.12')"
 REQUIREMENTS = [
     "apsw",
-    "backports.zstd; python_version < '3.14'",
     "lz4",
     "mcap",
     "moderngl>=5.8",
@@ -24,7 +23,7 @@ REQUIREMENTS = [
     "pyarrow>=18; python_version >= '3.13'",
     "PyYAML",
     "rich",
-    "rosbags>=0.11",
+    "rosbags>=0.11,<0.12",  # Its converter and QoS functions are not public.
     f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
     "scipy; python_version >= '3.13'",
     "tqdm",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+import zstandard
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
@@ -19,13 +19,9 @@ from quat_gpu_node.errors import OutputError
 from quat_gpu_node.recordings.recording import Topic
 from quat_gpu_node.recordings.writers.mcap_file import McapFile
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 # Humble's, which every later rosbag2 reads too. It gives QoS policies as numbers.
 _METADATA_VERSION = 5
+_MAX_QOS_CHARACTERS = 1 << 17
 _UNSET = QosTime(0, 0)
 LATCHED = dump_qos_v8(
     [
@@ -109,7 +105,7 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
     file = path / f"{path.name}_0.mcap" if folder else path
     file.parent.mkdir(exist_ok=True)
     with file.open("wb") as stream:
-        mcap = McapFile(stream, (lambda chunk: zstd.compress(chunk, 1)) if compress else None)
+        mcap = McapFile(stream, zstandard.ZstdCompressor(1).compress if compress else None)
         bag = Bag(mcap)
         yield bag
         information = bag.information(file.name)
@@ -125,10 +121,13 @@ def is_latched(topic: Topic) -> bool:
 
 @cache
 def _offers(qos: str) -> list[Qos]:
+    """A garbled profile would stop `ros2 bag play`, so it counts as none, and the default is taken."""
+    if len(qos) > _MAX_QOS_CHARACTERS or "<<" in qos or "!" in qos:  # YAML's merges can grow without end.
+        return []
     try:
         return parse_qos(qos)
-    except (ReaderError, LookupError, TypeError, AttributeError):
-        return []  # A garbled profile would stop `ros2 bag play`; with none it takes the default.
+    except (ReaderError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        return []
 
 
 @cache
