@@ -33,14 +33,20 @@ REQUIREMENTS = [
     "zstandard",
 ]
 MONITOR = ["aiohttp", "uplot-python"]
+CLUSTER = ["distributed"]
 EXTRAS = {
+    "cluster": CLUSTER,
     "monitor": MONITOR,
-    "all": [*MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
+    "all": [*CLUSTER, *MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
     "test": [
+        *CLUSTER,
         *MONITOR,
         "build",
+        "duckdb",
         "hypothesis",
         "mypy~=2.5.0",
+        "pandas",
+        "polars",
         "pytest",
         "pytest-timeout",
         "ruff~=0.17.8",

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from quat_gpu_node.cli import inputs, status
+from quat_gpu_node.cli import inputs, ranking, status
 from quat_gpu_node.cli.parser import Parser
-from quat_gpu_node.cli.terminal import progress_bar
+from quat_gpu_node.cli.terminal import aligned, progress_bar, show
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.text import printable
 
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from quat_gpu_node.offline.reading import Remarks
 
 SUMMARY = "Say what is wrong with a recording's orientations, and which setting mends it."
-FOUND_A_FAULT = 1
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
 _ALIGNMENTS = "<<>>>><<"
 _LABELS = {Level.OK: "note", Level.WARN: "warning", Level.ERROR: "error"}
@@ -31,10 +28,13 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("judging").add_argument
     add("--json", action="store_true", help="Print JSON, with every value and episode.")
     add("--strict", action="store_true", help="Exit with 1 on a warning too, not only on an error.")
+    ranking.add_arguments(parser)
     inputs.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    if ranking.is_wanted(options):
+        return ranking.run(options, _as_json)
     from quat_gpu_node.offline.check import check
 
     with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
@@ -43,12 +43,11 @@ def run(options: argparse.Namespace) -> int:
         text = json.dumps(_as_json(checkup, remarks), indent=2)
     else:
         text = "\n".join([*_table(checkup), "", *(list(_findings(checkup)) or ["No findings."])])
-    # Its own buffer, so that a reader that has had enough leaves nothing to fail on at exit.
-    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "w", errors="replace", closefd=False) as stream:
-        print(text, file=stream)
+    show(text)
     if remarks.damage:
         return status.DAMAGED
-    return FOUND_A_FAULT if checkup.level >= (Level.WARN if options.strict else Level.ERROR) else status.DONE
+    found_a_fault = checkup.level >= (Level.WARN if options.strict else Level.ERROR)
+    return status.FOUND_A_FAULT if found_a_fault else status.DONE
 
 
 def _table(checkup: Checkup) -> Iterator[str]:
@@ -58,10 +57,7 @@ def _table(checkup: Checkup) -> Iterator[str]:
         if topic.subject.follows_a_body:
             pairs = ((pair, stream) for pair, stream in topic.streams.items() if pair)
             rows += [_row(f"  {' → '.join(pair)}", "", stream.status) for pair, stream in pairs]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, _ALIGNMENTS, widths, strict=True)
-        yield "  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip()
+    return aligned(rows, _ALIGNMENTS)
 
 
 def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:

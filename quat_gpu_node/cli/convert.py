@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
-from quat_gpu_node.cli import inputs, status
+from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
+from quat_gpu_node.errors import SettingsError
 
 SUMMARY = "Write a recording's orientations as CSV, Parquet or a ROS 2 bag."
 
@@ -19,9 +20,10 @@ def add_arguments(parser: Parser) -> None:
         "--output",
         default="-",
         metavar="OUT",
-        help="A .csv, .parquet or .mcap file, or a bag folder. Without it, CSV goes to standard output.",
+        help="A .csv, .parquet or .mcap file, or a bag folder; with --each, a Parquet data set's folder. "
+        "Without it, CSV goes to standard output.",
     )
-    add("--force", action="store_true", help="Replace OUT if it exists.")
+    add("--force", action="store_true", help="Replace OUT if it exists; with --each, redo what is done.")
     add("--matrix", action="store_true", help="Tables: add the columns r00 to r22.")
     add(
         "--outputs",
@@ -33,10 +35,15 @@ def add_arguments(parser: Parser) -> None:
     )
     add("--keep", action="store_true", help="Bags: copy the original messages too.")
     add("--compress", action="store_true", help="Bags: compress the chunks with zstd.")
+    fleet.add_arguments(parser)
     inputs.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    return _convert_each(options) if fleet.is_wanted(options) else _convert_as_one(options)
+
+
+def _convert_as_one(options: argparse.Namespace) -> int:
     from quat_gpu_node.offline.convert import Target, convert
 
     target = Target(
@@ -48,3 +55,29 @@ def run(options: argparse.Namespace) -> int:
     if remarks.summary and sys.stderr.isatty():
         say(remarks.summary)
     return status.DAMAGED if remarks.damage else status.DONE
+
+
+def _convert_each(options: argparse.Namespace) -> int:
+    from quat_gpu_node.offline.fleet.dataset import convert_fleet
+
+    output = fleet.path_of(options.output)
+    if options.output in ("-", "") or output.suffix.lower() in (".csv", ".mcap", ".db3", ".bag"):
+        raise SettingsError("many recordings are written as a Parquet data set: give -o a folder for it")
+    for option in ("outputs", "keep", "compress"):
+        if getattr(options, option):
+            raise SettingsError(f"--{option} is for a bag, but many recordings make a Parquet data set")
+    with fleet.running(options) as run:
+        try:
+            convert_fleet(run, output, matrix=options.matrix)
+        finally:
+            for outcome in run.outcomes:
+                for loss in outcome.damage:
+                    say(f"damaged: {outcome.recording}: {loss}")
+                if outcome.error:
+                    say(f"failed: {outcome.recording}: {outcome.error}")
+    rows = [outcome.result["rows"] for outcome in run.outcomes if not outcome.error]
+    say(
+        f"{output} holds {sum(rows):,} samples of {len(rows):,} recording(s): {len(rows) - run.skipped:,} "
+        f"converted, {run.skipped:,} already done; {len(run.outcomes) - len(rows):,} failed"
+    )
+    return fleet.exit_status(run)

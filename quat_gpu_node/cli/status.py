@@ -1,6 +1,8 @@
 """Exit statuses."""
 
 DONE = 0
+FOUND_A_FAULT = 1
+"""`check` found an error, or with `--strict` a warning."""
 UNUSABLE = 2
 """Bad usage, unusable input, or an output that cannot be written."""
 DAMAGED = 3

@@ -1,11 +1,11 @@
-"""Standard error: messages, and the progress bar."""
+"""Messages, tables of text, and the progress bar."""
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from quat_gpu_node.text import printable
 
@@ -17,6 +17,21 @@ def say(message: str) -> None:
     print(f"quat-gpu: {printable(message)}", file=sys.stderr)
 
 
+def show(text: str) -> None:
+    """Print a result on standard output."""
+    # Its own buffer, so that a reader that has had enough leaves nothing to fail on at exit.
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "w", errors="replace", closefd=False) as stream:
+        print(text, file=stream)
+
+
+def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+    """The lines of a table. `alignments` has a `<` or `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, alignments, widths, strict=True)
+        yield "  ".join(f"{cell:{alignment}{width}}" for cell, alignment, width in cells).rstrip()
+
+
 @contextmanager
 def progress_bar(wanted: bool = True) -> Iterator[Callable[[float], None]]:
     """A function that takes the fraction done. On a terminal, a bar appears once the run has proved long."""
@@ -24,7 +39,7 @@ def progress_bar(wanted: bool = True) -> Iterator[Callable[[float], None]]:
     wanted = wanted and sys.stderr.isatty()
     bar = None
 
-    def show(fraction: float) -> None:
+    def advance(fraction: float) -> None:
         nonlocal bar
         if bar is not None:
             bar.update(fraction - bar.n)
@@ -35,4 +50,4 @@ def progress_bar(wanted: bool = True) -> Iterator[Callable[[float], None]]:
             bar = stack.enter_context(tqdm(total=1.0, initial=fraction, leave=False, bar_format=layout))
 
     with ExitStack() as stack:
-        yield show
+        yield advance

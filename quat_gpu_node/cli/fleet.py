@@ -1,0 +1,108 @@
+"""The options and remarks of a run that treats each recording apart, for `convert` and `check`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from quat_gpu_node.cli import inputs, status
+from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.cli.terminal import progress_bar, say
+from quat_gpu_node.errors import SettingsError
+
+if TYPE_CHECKING:
+    from quat_gpu_node.offline.fleet.run import Executor, Run
+
+_TIME_LIMIT_S = 3600.0
+_LONGEST_LIMIT_S = 1e6
+
+
+def add_arguments(parser: Parser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group(
+        "many recordings",
+        "Each of these implies --each, and so does an INPUT that is a folder of recordings.",
+    )
+    add = group.add_argument
+    add("--each", action="store_true", help="Treat each INPUT, and each bag under it, as a recording apart.")
+    add("-j", "--jobs", type=int, metavar="N", help="Use N processes. Default: one a core, up to 16.")
+    add("--scheduler", metavar="ADDRESS", help="Use this Dask cluster, whose workers see the same files.")
+    add(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help=f"Give up on a recording that takes longer. Default: {_TIME_LIMIT_S:g}.",
+    )
+    return group
+
+
+def is_wanted(options: argparse.Namespace) -> bool:
+    if options.each or (options.jobs, options.scheduler, options.time_limit) != (None, None, None):
+        return True
+    from quat_gpu_node.offline.fleet.discovery import is_tree
+
+    return any(is_tree(path_of(name)) for name in options.inputs)
+
+
+def path_of(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises on ~unknown
+
+
+@contextmanager
+def running(options: argparse.Namespace) -> Iterator[Run]:
+    """A run with a progress bar, whose notes are printed on leaving."""
+    from quat_gpu_node.offline.fleet.run import Run
+
+    run = Run(inputs.request_of(options), _executor(options), force=options.force)
+    try:
+        with progress_bar() as run.on_progress:
+            yield run
+    finally:
+        _say_notes(run)
+
+
+def exit_status(run: Run) -> int:
+    """The worst: a recording that gave nothing, then one that gave a part."""
+    if any(outcome.error for outcome in run.outcomes):
+        return status.UNUSABLE
+    return status.DAMAGED if any(outcome.damage for outcome in run.outcomes) else status.DONE
+
+
+def _executor(options: argparse.Namespace) -> Executor:
+    from quat_gpu_node.offline.fleet.cluster import require_dask, run_on_cluster
+    from quat_gpu_node.offline.fleet.workers import run_locally
+
+    limit = _TIME_LIMIT_S if options.time_limit is None else options.time_limit
+    if not limit > 0:
+        raise SettingsError(f"--time-limit must be more than 0 seconds, not {limit:g}")
+    limit = min(limit, _LONGEST_LIMIT_S)
+    if options.scheduler is None:
+        if options.jobs is not None and options.jobs < 1:
+            raise SettingsError(f"--jobs must be 1 or more, not {options.jobs}")
+        return partial(run_locally, processes=options.jobs, time_limit=limit)
+    if options.jobs is not None:
+        raise SettingsError("--jobs is for this machine; with --scheduler, the cluster's workers decide")
+    if not options.scheduler.strip():
+        raise SettingsError("--scheduler needs an address, such as tcp://head:8786")
+    require_dask()
+    return partial(run_on_cluster, address=options.scheduler, time_limit=limit, tell=say)
+
+
+def _say_notes(run: Run) -> None:
+    """A note that a thousand recordings share is said once."""
+    sharers = defaultdict(list)
+    for outcome in run.outcomes:
+        for note in outcome.notes:
+            sharers[note].append(outcome.recording)
+    for note, (first, *others) in sharers.items():
+        say(f"note: {first}{f' and {len(others):,} more' if others else ''}: {note}")
+    for note in run.notes:
+        say(f"note: {note}")
+    for outcome in run.outcomes:
+        for comparison in outcome.comparisons:
+            say(f"{outcome.recording}: {comparison}")

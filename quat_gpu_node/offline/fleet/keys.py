@@ -1,0 +1,70 @@
+"""Digests that tell whether a result is still current. None depends on where the fleet is mounted."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from stat import S_ISREG
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.offline import provenance
+from quat_gpu_node.offline.fleet.discovery import Member
+from quat_gpu_node.offline.request import Request
+from quat_gpu_node.recordings.bags.files import METADATA, SUFFIX
+from quat_gpu_node.settings import DECLARATIONS
+
+DIGITS = 16
+
+
+def input_key(member: Member, request: Request) -> str:
+    """Of the recording's name, and the size and time of each file that is read for it."""
+    if member.problem:
+        raise InputError(member.problem)
+    try:
+        paths = (*member.paths, *request.relative_paths)
+        stats = [(file.name, file.stat()) for path in paths for file in _files(path)]
+    except OSError as error:
+        raise InputError(f"cannot read {Path(error.filename).name}: {error.strerror}") from error
+    for name, stat in stats:
+        if not S_ISREG(stat.st_mode):  # A pipe would be waited on for ever.
+            raise InputError(f"{name} is not a plain file")
+    return _digest([member.name, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]])
+
+
+def settings_key(request: Request, options: object) -> str:
+    """Of all else that decides a result. `options` are the command's own."""
+    for path in (*request.msg_paths, *request.relative_paths):
+        if not os.path.exists(path):  # noqa: PTH110 - Path's may raise
+            raise InputError(f"{path} does not exist")
+    settings = request.settings
+    values = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.offline}
+    reading = request.namespace, request.start, request.end, request.columns
+    definitions = sorted(_definitions(request.msg_paths))
+    return _digest([provenance.FORMAT_VERSION, options, values, settings.per_topic, reading, definitions])
+
+
+def _files(path: Path) -> list[Path]:
+    folder = path.parent if path.name == METADATA else path
+    if folder.is_dir():
+        files = sorted(file for file in folder.iterdir() if file.name == METADATA or SUFFIX.search(file.name))
+        files = [file for file in files if file.is_file()]
+    else:
+        files = [path]
+    # A recorder that was killed leaves its last messages in sqlite3's log.
+    logs = (Path(f"{file}-wal") for file in files if file.suffix == ".db3")
+    return files + [log for log in logs if log.is_file() and log.stat().st_size]
+
+
+def _definitions(msg_paths: Iterable[Path]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """By content, as every build of a workspace touches them. The last folders name the package."""
+    for path in msg_paths:
+        for file in [path, *path.rglob("*.msg"), *path.rglob("package.xml")]:
+            if os.access(file, os.R_OK) and file.is_file():
+                yield file.absolute().parts[-3:], hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=float).encode()).hexdigest()[:DIGITS]
