@@ -8,13 +8,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from quat_gpu_node.cli import check, convert, devices, monitor, status, watch
+from quat_gpu_node.cli import check, convert, devices, monitor, report, status, watch
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import say
 from quat_gpu_node.errors import QuatGpuError
 
 # Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
-COMMANDS = {"convert": convert, "check": check, "monitor": monitor, "watch": watch, "devices": devices}
+COMMANDS = {
+    "convert": convert,
+    "check": check,
+    "report": report,
+    "monitor": monitor,
+    "watch": watch,
+    "devices": devices,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _run(arguments)
     except QuatGpuError as error:
         say(f"error: {error}")
+        return status.UNUSABLE
+    except ModuleNotFoundError as error:  # colcon installs only what the node needs.
+        say(f"error: this needs the Python library {error.name}: run `pip install .` in the checkout")
         return status.UNUSABLE
     except KeyboardInterrupt:
         return status.SIGNALLED + signal.SIGINT

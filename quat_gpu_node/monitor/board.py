@@ -141,9 +141,11 @@ class Board:
             has_orientation=stream.has_orientation,
             rows=stream.history.since(first_row),
             samples=stream.history.total,
-            rate=stream.rate,
+            # The node counts what a best-effort subscriber may have missed.
+            rate=float(str(values["rate_hz"])) if "rate_hz" in values else stream.rate,
             lost="≥" * bool(values.get("lost_is_lower_bound")) + str(values.get("lost", "")),
             lock_episodes=str(values.get("gimbal_lock_episodes", "")),
+            convention=str(values.get("convention", "")),
             settings=str(values.get("settings", "")),
             age=age,
             stale=age > stream.patience,

@@ -40,11 +40,15 @@ class StreamView:
     lost: str
     """Empty if unknown, and with ≥ in front if it is a lower bound."""
     lock_episodes: str
+    convention: str
+    """What gravity and the gyro say of an IMU's orientation; empty for other streams."""
     settings: str
     """Those that differ from the defaults."""
     age: float = 0.0
     """Seconds since the last sample came."""
     stale: bool = False
+    overlaid: bool = False
+    """A report opens with it drawn."""
     episodes: list[Episode] = field(default_factory=list)
 
 

@@ -4,12 +4,15 @@ import { byId, fill, html, setText } from "dom";
 import { angle, count, duration, fixed } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
+/** As in digest.py. */
+const MOST_EPISODES = 100;
 const LEVELS = [["note", "i", "Note"], ["warn", "!", "Warning"], ["error", "✕", "Error"]];
 
 export function drawPanels(view) {
   const { scene, stream } = view;
   drawState(view);
   setText(byId("source"), scene.source);
+  drawAlarms(scene.notes);
   drawStreams(view);
   fill(byId("facts"), facts(view), ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)));
   const notes = scene.notes.map(({ about, level, message, age }) => [about, level, message, Math.ceil(age)]);
@@ -33,6 +36,14 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   if (document.title !== title) document.title = title;
   const thinned = isReport && trace?.length < stream?.samples;
   setText(byId("thinned"), thinned ? `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes` : "");
+}
+
+/** The findings may be out of sight, so the header counts the worst kind. */
+function drawAlarms(notes) {
+  const levels = notes.filter(({ age }) => !age).map(({ level }) => level), worst = Math.max(0, ...levels);
+  const [kind, sign, word] = LEVELS[worst], number = levels.filter((level) => level === worst).length;
+  Object.assign(byId("alarms"), { hidden: !worst, className: `pill ${kind}` });
+  setText(byId("alarms"), `${sign} ${number} ${word.toLowerCase()}${number > 1 ? "s" : ""}`);
 }
 
 function drawStreams(view) {
@@ -61,6 +72,7 @@ function facts({ scene, stream, isReport, connected }) {
     ["Samples", isReport ? count(stream.samples) : ""],
     ["Lost", stream.lost],
     ["Lock episodes", stream.lock_episodes],
+    ["Convention", stream.convention],
     ["Frame", stream.frame],
     ["Settings", stream.settings || "defaults"],
   ];
@@ -79,6 +91,8 @@ function drawEpisodes(view) {
     .flatMap(({ id, name, episodes }) => episodes.map((episode) => ({ ...episode, id, name, degrees: view.degrees })))
     .sort((a, b) => a.start - b.start);
   byId("episodes").hidden = !episodes.length;
+  const some = view.shown.some((stream) => stream.episodes.length >= MOST_EPISODES);
+  setText(byId("only-latest"), some ? `(at most the latest ${MOST_EPISODES} of each kind)` : "");
   fill(byId("episodes").querySelector("tbody"), episodes, ({ id, name, locked, start, seconds, margin, degrees }) => {
     const link = html("button", "link", `${fixed(start, 3)} s`);
     link.onclick = () => {

@@ -66,8 +66,7 @@ export class View {
   showReport(scene) {
     Object.assign(this, { scene, degrees: scene.degrees });
     for (const stream of scene.streams) this.traces.set(stream.id, Trace.of(stream));
-    const usable = scene.streams.filter((stream) => stream.has_orientation);
-    if (usable.length <= MOST_STREAMS_SHOWN) this.overlaid = new Set(usable.map(({ id }) => id));
+    this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).map(({ id }) => id));
     this.resetZoom();
     this.cursor = this.trace?.start ?? 0;
   }

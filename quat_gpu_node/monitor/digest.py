@@ -1,0 +1,96 @@
+"""A recording's streams, of any length, boiled down to what a report can hold."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch, Frames
+from quat_gpu_node.health import episodes
+from quat_gpu_node.monitor.rows import Plotter
+from quat_gpu_node.monitor.scene import Episode
+from quat_gpu_node.monitor.thinning import Thinner
+
+MOST_ROWS = 140_000
+"""Of all streams together: 7 MB in the file."""
+MOST_EPISODES = 100
+"""The latest of each kind that are listed for a stream."""
+_MOST_STREAMS = 1000
+_MOST_WITH_FRAME_PAIRS = 100
+
+Key = tuple[str, Frames | None]
+
+
+class StreamDigest:
+    def __init__(self, origin_ns: int, first: Batch) -> None:
+        self._plotter = Plotter(origin_ns)
+        self.thinner = Thinner()
+        self.first_ns = int(first.samples.log_time_ns[0])
+        self.frame = first.samples.frames_of(0).frame_id
+        self.timeless = not first.samples.time_ns.any()
+        """It is a table without times, so each row is drawn as one second."""
+        self.has_orientation = False
+        self._last_flags = np.uint8(0)
+        self._starts: dict[str, deque[float]] = {kind: deque(maxlen=MOST_EPISODES) for kind in episodes.KINDS}
+
+    def add(self, batch: Batch) -> None:
+        if self.timeless:
+            ticks_ns = (self.thinner.total + np.arange(len(batch))) * NS_PER_SECOND
+            batch = replace(batch, samples=replace(batch.samples, stamp_ns=ticks_ns, log_time_ns=ticks_ns))
+        rows = self._plotter.rows(batch)
+        self.thinner.add(rows)
+        if batch.lock_marks:
+            self.has_orientation = True
+            self._note_starts(rows["time"][batch.usable_rows()], batch.result.flags[batch.usable_rows()])
+
+    def placed(self, found: Sequence[episodes.Episode], shift: float) -> list[Episode]:
+        """The latest episodes, on the plots' time axis. A stamp would not place one, as stamps can repeat."""
+        return [
+            Episode(kind == "gimbal_lock", start + shift, episode.seconds, np.radians(episode.closest_deg))
+            for kind, starts in self._starts.items()
+            for start, episode in zip(
+                reversed(starts), [e for e in reversed(found) if e.kind == kind], strict=False
+            )
+        ]
+
+    def _note_starts(self, times: Array, flags: Array) -> None:
+        raised = flags & ~np.append(self._last_flags, flags[:-1])
+        for kind, bit in episodes.KINDS.items():
+            self._starts[kind] += times[raised & bit != 0][-MOST_EPISODES:].tolist()
+        self._last_flags = flags[-1]
+
+
+class Digest:
+    """Memory stays bounded, as the stream that holds the most rows is thinned whenever there are too many."""
+
+    def __init__(self) -> None:
+        self.streams: dict[Key, StreamDigest] = {}
+        self.overfull = False
+        self._origin_ns = 0
+
+    def add(self, pair: Frames | None, batch: Batch) -> None:
+        """One stream's next rows, with their quaternions and angles."""
+        key = batch.topic, pair
+        if key not in self.streams:
+            if len(self.streams) >= (_MOST_WITH_FRAME_PAIRS if pair else _MOST_STREAMS):
+                self.overfull = True
+                return
+            if not self.streams:
+                self._origin_ns = int(batch.samples.log_time_ns[0])
+            self.streams[key] = StreamDigest(self._origin_ns, batch)
+        self.streams[key].add(batch)
+        self._thin_to(2 * MOST_ROWS)
+
+    def finish(self) -> float:
+        """Thin for the last time. Gives the seconds to add to all times, to count from the first sample."""
+        self._thin_to(MOST_ROWS)
+        first_ns = min((stream.first_ns for stream in self.streams.values()), default=0)
+        return (self._origin_ns - first_ns) / NS_PER_SECOND
+
+    def _thin_to(self, most: int) -> None:
+        thinners = [stream.thinner for stream in self.streams.values()]
+        while sum(thinner.kept for thinner in thinners) > most:
+            max(thinners, key=lambda thinner: thinner.kept).coarsen()

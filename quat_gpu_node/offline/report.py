@@ -1,0 +1,128 @@
+"""A recording as one page: its streams, episodes, findings and settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+from quat_gpu_node.columns import Batch, Frames, Kind, Source, Want
+from quat_gpu_node.errors import OutputError
+from quat_gpu_node.health.status import Level
+from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
+from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.rows import stream_name
+from quat_gpu_node.monitor.scene import Note, Scene, StreamView
+from quat_gpu_node.offline.account import Remarks
+from quat_gpu_node.offline.check import CheckedTopic, Checkup, check
+from quat_gpu_node.offline.reading import Progress
+from quat_gpu_node.offline.request import Request
+from quat_gpu_node.recordings.writers.destination import staged
+from quat_gpu_node.settings import DECLARATIONS, Settings
+
+_MOST_NOTES = 500
+
+
+def write_report(
+    request: Request,
+    path: Path,
+    remarks: Remarks,
+    on_progress: Progress | None = None,
+    *,
+    force: bool = False,
+    degrees: bool = True,
+) -> None:
+    """The file appears whole or not at all. `degrees` is the unit that the page starts in."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"a report is a web page, so {path} must end in .html")
+    digest = Digest()
+
+    def gather(batch: Batch, source: Source) -> None:
+        # Paths, markers and static transforms are no series in time, so they are drawn only on request.
+        is_series = not source.many or (
+            source.stream_per_frame_pair and not batch.topic.endswith("tf_static")
+        )
+        if len(batch) and (is_series or request.settings.topics):
+            for pair, stream in batch.streams(source):
+                digest.add(pair, stream)
+
+    with staged(path, folder=False, force=force, inputs=request.paths) as scratch:
+        checkup = check(request, remarks, on_progress, gather, Want.QUAT)
+        scratch.write_text(document(_scene(request, checkup, digest, remarks, degrees)), encoding="utf-8")
+
+
+def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
+    shift = digest.finish() + (request.start or 0)
+    topics = {topic.subject.topic: topic for topic in checkup.topics}
+
+    def rank(key: Key) -> tuple[bool, bool, bool, str]:
+        """The page opens on the first: an IMU if there is one, and a frame pair only as a last resort."""
+        is_imu = topics[key[0]].subject.source.kind is Kind.IMU
+        return not digest.streams[key].has_orientation, not is_imu, bool(key[1]), stream_name(*key)
+
+    notes = sorted(_notes(request, checkup, digest, remarks), key=lambda note: -note.level)
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [Note("", Level.OK, "there are more findings: quat-gpu check lists them all")]
+    return Scene(
+        # Names only: folders would give away more of the user's machine than a shared file should.
+        source=", ".join(path.absolute().name for path in request.paths),
+        device=next((topic.subject.device.name for topic in checkup.topics), ""),
+        streams=[
+            _view(number, topics[topic], pair, digest.streams[topic, pair], shift)
+            for number, (topic, pair) in enumerate(sorted(digest.streams, key=rank))
+        ],
+        notes=notes,
+        degrees=degrees,
+    )
+
+
+def _view(
+    number: int, topic: CheckedTopic, pair: Frames | None, digest: StreamDigest, shift: float
+) -> StreamView:
+    checked, rows = topic.streams[pair], digest.thinner.rows()
+    rows["time"] += shift
+    values = checked.status.values
+    return StreamView(
+        id=number,
+        name=stream_name(topic.subject.topic, pair),
+        frame=digest.frame,
+        labels=topic.subject.angle_names,
+        has_orientation=digest.has_orientation,
+        rows=rows,
+        samples=digest.thinner.total,
+        rate=cast("float | None", values.get("rate_hz")),
+        lost="",
+        lock_episodes=f"{values['gimbal_lock_episodes']:,}",
+        convention=str(values.get("convention", "")),
+        settings=_changed(topic.subject.settings),
+        overlaid=digest.has_orientation and not pair,
+        episodes=digest.placed(checked.episodes, shift),
+    )
+
+
+def _changed(settings: Settings) -> str:
+    return ", ".join(
+        f"{name}: {list(value) if isinstance(value, tuple) else value}"
+        for name, declared in DECLARATIONS.items()
+        if (value := getattr(settings, name)) != declared.default and name not in ("topics", "degrees")
+    )
+
+
+def _notes(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks) -> Iterator[Note]:
+    said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
+    for level, about, sentences in said:
+        for sentence in dict.fromkeys(sentences):
+            for path in (*request.paths, *request.msg_paths):
+                sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
+            yield Note(about, level, sentence)
+    yield from (Note("", finding.level, finding.message) for finding in checkup.findings)
+    for topic in checkup.topics:
+        for status in [stream.status for stream in topic.streams.values()] or [topic.status]:
+            yield from (Note(status.name, finding.level, finding.message) for finding in status.findings)
+    for key, stream in digest.streams.items():
+        if stream.timeless:
+            yield Note(stream_name(*key), Level.OK, "it has no times, so each row is drawn as one second")
+    if digest.overfull:
+        yield Note(
+            "", Level.WARN, f"only {len(digest.streams)} streams are drawn: choose others with --topic"
+        )

@@ -1,0 +1,123 @@
+"""`quat-gpu report`, from the command line to the browser."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support.recordings import shared_recording
+
+import quat_gpu_node as qg
+from quat_gpu_node.cli import main
+from quat_gpu_node.monitor import digest
+
+
+def table(path, seconds, degrees):
+    quats = Rotation.from_euler("xyz", degrees, degrees=True).as_quat()
+    np.savetxt(path, np.c_[seconds, quats], fmt="%.9f", delimiter=",", header="time,qx,qy,qz,qw", comments="")
+    return path
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(source, *options, status=0):
+        path = tmp_path / "out.html"
+        assert main(["report", str(source), "-o", str(path), *options]) == status
+        return path
+
+    return write
+
+
+def scene_of(path):
+    return json.loads(re.search(r'id="report">(.*?)</script>', path.read_text("utf-8"))[1])
+
+
+def test_the_husky(page, report):
+    bag = shared_recording("husky.bag")
+    page.open(report(bag).as_uri())
+    assert page.texts(".chip bdi") == ["/imu/data", "/husky_velocity_controller/odom"]
+    assert page.facts().items() >= {"Samples": "11,865", "Rate": "30.0 Hz", "Settings": "defaults"}.items()
+    assert page.ink(2, "stream-0") and page.ink(2, "stream-1")
+
+    rows = qg.read(bag).to_pydict()
+    imu = [row for row, topic in enumerate(rows["topic"]) if topic == "/imu/data"]
+    tips = []
+    for row in (imu[3000], imu[9000]):
+        page.scrub((rows["stamp_ns"][row] - min(rows["log_time_ns"])) / 1e9)
+        expected = Rotation.from_quat([rows["q" + part][row] for part in "xyzw"])
+        shown = [float(text.replace("−", "-")[:-1]) for text in page.figures().values()]
+        assert shown == pytest.approx(expected.as_euler("xyz", degrees=True), abs=0.011)
+        tips.append(page.axis_tips()["x"])
+    assert np.hypot(*np.subtract(*tips)) > 50
+    assert page.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_the_scrubber_moves_each_instrument_the_right_way(page, report, tmp_path):
+    poses = [(0, 0, 0), (30, 0, 0), (0, 30, 0), (0, 0, 30)]
+    page.open(report(table(tmp_path / "poses.csv", 100 + np.arange(4), poses)).as_uri())
+    page.assert_directions(lambda angles: page.scrub(poses.index(angles)))
+
+
+def test_a_thinned_recording_keeps_its_spike_and_leads_to_its_episode(page, report, tmp_path, monkeypatch):
+    monkeypatch.setattr(digest, "MOST_ROWS", 2000)
+    angles = np.random.default_rng(0).normal(0, 0.2, (50_000, 3))
+    angles[12_500, 0], angles[40_000:40_003] = 50, (0, 89.9, 0)
+    page.open(report(table(tmp_path / "long.csv", 5 + np.arange(50_000) / 1000, angles)).as_uri())
+    assert "of 50,000 samples" in page.text("#thinned") and "gimbal lock" in page.text("#findings")
+    assert np.mean([across for across, up in page.ink(0, "x") if up > 0.8]) == pytest.approx(0.25, abs=0.01)
+    assert page.texts("#episodes td")[:4] == ["40.000 s", "gimbal lock", "2 ms", "0.10°"]
+    page.click("#episodes .link")
+    assert page.text("#margin") == "GIMBAL LOCK · 0.10°" and page.text("#zoom-reset") == "2 s"
+
+
+def test_settings_names_and_units_reach_the_page_as_text(page, report, tmp_path):
+    folder = tmp_path / "private"
+    folder.mkdir()
+    source = table(folder / "<!--<script>$nonce<img src=x>.csv", [1, 2], [(10, 20, 30)] * 2)
+    frame = "</script><script>document.title='run'</script>"
+    path = report(source, "--naming", "graphics", "--radians", "--source-frame", frame)
+    page.open(path.as_uri())
+    assert page.text("#source") == source.name and frame in page.facts()["Settings"]
+    assert page.figures() == {"pitch": "0.175 rad", "yaw": "0.349 rad", "roll": "0.524 rad"}
+    assert not page.texts("img") and page.driver.title != "run" and "private" not in path.read_text("utf-8")
+
+
+def test_the_policy_stops_a_script_that_did_get_in(page, report, tmp_path):
+    path = report(table(tmp_path / "a.csv", [1, 2], [(0, 0, 0)] * 2))
+    path.write_text(
+        path.read_text("utf-8").replace("<main>", "<main><script>window.ran = 1</script>"), "utf-8"
+    )
+    page.open(path.as_uri())
+    assert page.run("return window.ran") is None
+    assert "Content Security Policy" in page.driver.get_log("browser")[0]["message"]
+
+
+def test_frame_pairs_are_streams_and_start_keeps_the_recordings_time(page, report):
+    path = report(shared_recording("nav2_turtlebot.mcap"), "--start", "50")
+    streams = {stream["name"]: stream["overlaid"] for stream in scene_of(path)["streams"]}
+    assert streams["/odom"] and not streams["/tf odom → base_link"]
+    assert not any("tf_static" in name for name in streams)
+    assert float(page.open(path.as_uri()).run("return scrubber.min")) == pytest.approx(50, abs=1)
+
+
+def test_a_recording_without_orientation_says_so(page, report):
+    page.open(report(shared_recording("phidgets_imu_upside_down.bag")).as_uri())
+    assert page.text("#margin") == "no orientation" and "1 error" in page.text("#alarms")
+
+
+def test_damage_is_on_the_page_and_in_the_exit_status(report, tmp_path):
+    cut = tmp_path / "cut.bag"
+    whole = shared_recording("husky.bag").read_bytes()
+    cut.write_bytes(whole[: len(whole) // 2])
+    path = report(cut, status=3)
+    assert scene_of(path)["notes"][0]["about"] == "damaged" and str(tmp_path) not in path.read_text("utf-8")
+
+
+def test_no_file_is_replaced_unasked(report, tmp_path, capsys):
+    source = table(tmp_path / "a.csv", [1, 2], [(0, 0, 0)] * 2)
+    (tmp_path / "out.html").write_text("mine")
+    assert report(source, status=2).read_text() == "mine"
+    assert scene_of(report(source, "--force"))["source"] == "a.csv"
+    assert main(["report", str(source), "-o", str(source), "--force"]) == 2
+    assert "must end in .html" in capsys.readouterr().err

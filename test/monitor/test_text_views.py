@@ -1,0 +1,133 @@
+import io
+import sys
+import threading
+
+import numpy as np
+import pytest
+from rich.console import Console
+from support.monitor import ROS_LABELS, batch
+
+from quat_gpu_node.cli import main
+from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.monitor import lines
+from quat_gpu_node.monitor.board import MAX_STREAMS
+from quat_gpu_node.monitor.sparklines import sparkline
+from quat_gpu_node.monitor.terminal import screen
+
+SECONDS = np.arange(10_000) / 1000
+HOSTILE = "\x1b]0;x\x07\x1b[2J[bold]\n\x9b"
+
+
+def add(board, angles=(10, 20, 30), seconds=SECONDS, **names):
+    board.add("/node", None, batch(seconds, angles, **names), ROS_LABELS)
+
+
+def report(board, *findings, topic="/imu/data", **values):
+    board.report(
+        "/node", [Status("device", [], {"device": "llvmpipe"}), Status(topic, list(findings), values)]
+    )
+
+
+def whole(board):
+    return board.scene(dict.fromkeys(range(100), 0))
+
+
+def shown(board, width=80, height=24):
+    console = Console(width=width, height=height, file=io.StringIO())
+    for line in screen(whole(board), console):
+        console.print(line)
+    return console.file.getvalue()
+
+
+def printed(board, capsys):
+    stop = threading.Event()
+    threading.Timer(0.1, stop.set).start()
+    lines.watch(board, stop)
+    return capsys.readouterr().out
+
+
+def test_both_views_give_angles_rate_settings_and_findings(board, capsys):
+    add(board)
+    report(
+        board,
+        Finding(Level.ERROR, "c", "set order: wxyz"),
+        lost=3,
+        lost_is_lower_bound=True,
+        settings="unwrap",
+    )
+    for text in (shown(board), printed(board, capsys)):
+        for part in ("roll 10.00°", "pitch 20.00°", "yaw 30.00°", "1000.0 Hz", "lost ≥3", "settings: unwrap"):
+            assert part in " ".join(text.split())
+        assert "ERROR /imu/data: set order: wxyz" in text and "llvmpipe" in text
+
+
+@pytest.mark.parametrize("streams", [0, 1, 2, 3, 40])
+@pytest.mark.parametrize(("width", "height"), [(80, 24), (40, 10), (200, 60)])
+def test_the_table_fits_the_screen_and_still_shows_the_worst_finding(board, streams, width, height):
+    for number in range(streams):
+        add(board, (-170, 90, -170), SECONDS[::100], topic=f"/{'長い' * 30}{number}")
+    notes = [Finding(Level.WARN, str(n), "word " * 40) for n in range(9)]
+    report(board, *notes, Finding(Level.ERROR, "worst", "the worst"), settings="s" * 200)
+    text = shown(board, width, height)
+    assert len(text.splitlines()) <= height and "the worst" in text
+    assert ("GIMBAL LOCK" in text) == (streams > 0) or width < 80
+
+
+def test_a_sparkline_keeps_a_spike_and_leaves_a_gap(board):
+    angles = np.zeros((len(SECONDS), 3))
+    angles[2500, 0] = 30
+    present = (SECONDS < 6) | (SECONDS >= 8)
+    add(board, angles[present], SECONDS[present])
+    assert sparkline(whole(board).streams[0], 0, 10)[0] == ["▁▁█▁▁▁  ▁▁"]
+
+
+def test_names_cannot_drive_the_terminal(board, capsys):
+    add(board, topic=HOSTILE, frame=HOSTILE)
+    report(board, Finding(Level.WARN, "c", HOSTILE), topic=HOSTILE, settings=HOSTILE)
+    for text in (shown(board, 200), printed(board, capsys)):
+        assert text.replace("\n", "").isprintable()
+        assert text.count(r"\x1b[2J[bold]\n\x9b") >= 4
+
+
+def test_old_data_is_called_stale_and_a_silent_node_is_named(board, clock, capsys):
+    add(board)
+    report(board, Finding(Level.WARN, "c", "old news"))
+    clock.now += 4
+    table, text = shown(board), printed(board, capsys)
+    assert "STALE 4 s" in table and "STALE 4 s" in text and "roll" not in text
+    assert "/node: silent for 4 s" in table and "old news" not in table
+
+
+def test_a_brief_warning_stays_for_a_while(board, clock):
+    report(board, Finding(Level.WARN, "c", "brief"))
+    for seconds, ages in ((2, [2]), (9, [])):
+        clock.now += seconds
+        report(board)
+        assert [note.age for note in board.scene().notes] == ages
+
+
+def test_streams_are_limited_and_dead_ones_make_way(board, clock):
+    for number in range(MAX_STREAMS + 1):
+        add(board, seconds=[0], topic=f"/{number}")
+    assert len(board.scene().streams) == MAX_STREAMS and "only the first" in board.scene().notes[0].message
+    clock.now += 60
+    add(board, seconds=[60], topic="/new")
+    names = [view.name for view in board.scene().streams]
+    assert len(names) == MAX_STREAMS and "/new" in names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "missing", "said"),
+    [
+        (["watch"], "rclpy", "source its setup.bash"),
+        (["monitor"], "aiohttp", 'pip install ".[monitor]"'),
+        (["report", "x.bag", "-o", "x.html"], "uplot", "pip install uplot-python"),
+        (["watch", "--node", "a", "--topic", "/imu"], "rclpy", "takes no topics or settings"),
+        (["watch", "--order", "zyxw"], "rclpy", "order must be"),
+    ],
+)
+def test_what_cannot_run_says_why_in_one_line(arguments, missing, said, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, missing, None)
+    assert main(arguments) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert said in line

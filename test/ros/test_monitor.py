@@ -1,0 +1,86 @@
+"""The live page in Chromium, on the real node."""
+
+import re
+import signal
+
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("aiohttp")
+
+from sensor_msgs.msg import Imu
+from support.browser import chromium
+from support.ros import Process, until
+from support.ros_messages import imu
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def page():
+    with chromium() as page:
+        yield page
+        page.close()
+
+
+def start_monitor(robot, *options):
+    log = robot.folder / f"monitor{len(robot.processes)}.log"
+    robot.processes.append(process := Process(["-m", "quat_gpu_node", "monitor", *options], log))
+    return process, until(lambda: re.search(r"http://127.0.0.1:(\d+)/", process.output), "the address")
+
+
+def test_figures_directions_and_markup_and_that_a_stalled_monitor_holds_up_nothing(robot, page):
+    robot.start()
+    monitor, address = start_monitor(robot, "--port", "0", "--node", "quat_gpu_node")
+    publisher, angles = robot.feed(Imu, "/imu/data", "rpy_deg")
+    page.open(address[0])
+
+    def show(degrees):
+        wanted = [f"{value:.2f}°" for value in degrees]
+        message = imu(degrees, frame_id=MARKUP)
+        page.until(lambda: publisher.publish(message) or page.texts(".figure strong") == wanted, wanted)
+        page.settle()
+
+    show((10, 20, 30))
+    assert page.text("#source") == "/quat_gpu_node" and page.text(".chip bdi") == "/imu/data"
+    assert page.facts()["Frame"] == MARKUP and page.facts()["Device"] and not page.texts("img")
+    page.assert_directions(show)
+
+    [listener] = robot.node.get_subscriptions_info_by_topic("/quat_gpu_node/imu/data/batch")
+    assert listener.qos_profile.reliability.name == "BEST_EFFORT"
+    monitor.popen.send_signal(signal.SIGSTOP)
+    try:
+        for _ in range(1500):
+            publisher.publish(imu((0, 0, 77)))
+        until(lambda: sum(round(rpy.vector.z) == 77 for rpy in angles) == 1500, "all the angles")
+        page.wait_for("#state", "Disconnected")
+    finally:
+        monitor.popen.send_signal(signal.SIGCONT)
+    show((1, 2, 3))
+
+
+def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page):
+    monitor, address = start_monitor(robot, "--port", "0")
+    page.open(address[0]).wait_for("#source", "own pipeline")
+    robot.start("-r", "__ns:=/robot", module="quat_gpu_node.ros.simulator", rate=30)
+    page.wait_for("#state", "Live")
+
+    renamed = ("-r", "__ns:=/robot", "-r", "__node:=attitude")
+    node = robot.start(*renamed)
+    page.wait_for("#source", "/robot/attitude")
+    page.wait_for("#margin", "GIMBAL LOCK")
+    page.wait_for("#findings", "gimbal lock")
+    page.until(lambda: int(page.facts()["Lock episodes"]) and page.ink(1, "error"), "a shaded episode")
+    assert page.text(".chip bdi") == "/robot/imu/data"
+
+    assert node.stop() == 0
+    page.wait_for("#state", "Stale")
+    page.wait_for("#findings", "is it still running?")
+    robot.start(*renamed, naming="graphics")
+    page.wait_for("#state", "Live")
+    page.wait_for(".figure h2", "pitch yaw roll")
+
+    assert monitor.stop(signal.SIGTERM) == 0
+    page.wait_for("#state", "Disconnected")
+    start_monitor(robot, "--port", address[1])
+    page.wait_for("#state", "Live")
