@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, Array, Flag
-from quat_gpu_node.health.tally import Tally
+from quat_gpu_node.health.tally import Tally, Worst
 
 KINDS = {"gimbal_lock": int(Flag.GIMBAL_LOCK), "near_lock": int(Flag.NEAR_LOCK)}
 
@@ -65,6 +65,7 @@ class Episodes:
         self.latest += found
         tally.sums[f"{self.kind}_episodes"] += len(firsts) - int(continued)
         tally.sums[f"{self.kind}_samples"] += len(rows)
+        tally.keep_worst(self.kind, Worst(-float(columns[-1].min())))
 
 
 def _joined(first: Episode, rest: Episode) -> Episode:

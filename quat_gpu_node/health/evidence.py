@@ -39,7 +39,9 @@ class Evidence:
         """From the mean force to +Z, to -Z and to `up`."""
         self.leeway = 0.0
         """The tilt that a force greater than gravity explains, as in a long banked turn."""
+        self.has_gyro = False
         self.gyro_windows = np.zeros(2)
+        """Those in which something turned."""
         self.miss = np.zeros((count, 2, 2))
         self.turn = np.zeros((count, 2))
         """The miss of a gyro of zero."""
@@ -65,6 +67,7 @@ class Evidence:
 
     def _add_gyro(self, windows: Windows, turned: Array, usable: Array) -> None:
         gyro, turned = windows.total(windows.turns)[usable].astype(np.float32), turned[:, usable]
+        self.has_gyro |= len(gyro) > 0
         sizes, gyro_sizes = lengths(turned), lengths(gyro) * _GYRO_UNITS
         moved = (sizes[0] > _ORIENTATION_MOVED) | ((gyro_sizes > _GYRO_MOVED) & (gyro_sizes < FASTEST_GYRO))
         if moved.any():

@@ -41,7 +41,10 @@ _SETTINGS = {
     "ned_orientation": ("convention", "ned_frd"),
     "enu_flu": ("convention", "enu_flu"),
 }
-_RARE = ("yzwx", "frd_vectors")
+_RARITY = {"yzwx": 2, "frd_vectors": 2, "xyz_angles": 1.5, "roll_yaw_swapped": 1.5, "roll_pitch_swapped": 1.5}
+"""How many ordinary mistakes each counts as, where several explanations fit."""
+_OF_THE_VECTORS = ("gyro_in_degrees", "negated_accelerometer")
+"""These leave the orientation right."""
 
 
 class Explanation(NamedTuple):
@@ -64,30 +67,28 @@ class Explanation(NamedTuple):
         }
         return tuple(name for name, differs in differences.items() if differs)
 
-    def unlikeliness(self, own: Explanation) -> int:
-        return sum(1 + (name in _RARE) for name in self.mistakes(own))
+    def unlikeliness(self, own: Explanation) -> float:
+        return sum(_RARITY.get(name, 1) for name in self.mistakes(own))
 
 
 @cache
 def explanations_beside(own: Explanation) -> tuple[Explanation, ...]:
     """All of them, in the order of an array whose axes are this type's fields."""
-    return tuple(Explanation(*parts) for parts in product(readings_beside(own.reading), *[(False, True)] * 3))
+    switches = list(product((False, True), repeat=3))
+    return tuple(Explanation(reading, *rest) for reading in readings_beside(own.reading) for rest in switches)
 
 
-def advise(topic: str, own: Explanation, explanation: Explanation) -> list[Advice]:
+def advise(topic: str, own: Explanation, explanation: Explanation) -> tuple[Advice, ...]:
     """A world with Z down and a negated accelerometer give the same numbers, so those two come as a pair."""
     mistakes = explanation.mistakes(own)
     negated = tuple("negated_accelerometer" if name in ("ned_frd", "enu_flu") else name for name in mistakes)
-    return [_advice(topic, own, names) for names in dict.fromkeys((mistakes, negated))]
+    return tuple(_advice(topic, own, names) for names in dict.fromkeys((mistakes, negated)))
 
 
 def _advice(topic: str, own: Explanation, mistakes: tuple[str, ...]) -> Advice:
     cause = " and ".join(_WORDS[name] for name in mistakes)
-    if not all(
-        name in _SETTINGS or name in ("gyro_in_degrees", "negated_accelerometer") for name in mistakes
-    ):
-        return Advice(mistakes, cause)
-    if not any(name in _SETTINGS for name in mistakes):
+    of_the_orientation = set(mistakes).difference(_OF_THE_VECTORS)
+    if not of_the_orientation or not of_the_orientation <= _SETTINGS.keys():
         return Advice(mistakes, cause)
     in_force = own.mistakes(Explanation(Reading("xyzw", invert=False)))
     settings = dict(_SETTINGS[name] for name in (*in_force, *mistakes) if name in _SETTINGS)

@@ -8,11 +8,13 @@ import numpy as np
 
 from quat_gpu_node.columns import Array, Source
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health import rules
 from quat_gpu_node.health.convention import Verdict, judge
 from quat_gpu_node.health.evidence import Evidence
 from quat_gpu_node.health.explanations import Explanation
 from quat_gpu_node.health.readings import Reading
 from quat_gpu_node.health.rest import Drift, frozen_windows
+from quat_gpu_node.health.status import Finding
 from quat_gpu_node.health.tally import Tally
 from quat_gpu_node.health.windows import Gatherer, Windows
 from quat_gpu_node.settings import Settings
@@ -24,14 +26,14 @@ _DRIFT_ESTIMATES = 10_000
 
 class ImuCheck:
     def __init__(self, topic: str, source: Source, settings: Settings, device: Device, *, live: bool) -> None:
-        self._topic, self._tolerance_deg = topic, settings.gravity_tolerance_deg
+        self._topic, self._settings = topic, settings
         order = source.order if settings.order == "auto" else settings.order
         self._own = Explanation(Reading(order, settings.invert), z_down=settings.convention == "ned_frd")
         up = _up(settings.world_rpy_deg, self._own.z_down)
         self._evidence = Evidence(device, self._own.reading, up, _LIVE_FADING if live else 1.0)
         self._gatherer = Gatherer()
         self._verdict, self._has_news = Verdict(), False
-        self.drift = Drift(1 if live else _DRIFT_ESTIMATES)
+        self._drift = Drift(1 if live else _DRIFT_ESTIMATES)
 
     def add(self, columns: Array, tally: Tally) -> None:
         """Take samples that `Steps` has judged."""
@@ -40,18 +42,32 @@ class ImuCheck:
     def finish(self, tally: Tally) -> None:
         self._score(self._gatherer.finish(), tally)
 
-    def verdict(self) -> Verdict:
+    def findings(self, recent: Tally) -> list[Finding]:
+        """Those that are not merely the effect of another."""
+        verdict = self._judged()
+        found = [] if verdict.names("gyro_in_degrees") else list(rules.of_freezing(recent))
+        if verdict.finding and (verdict.state == "wrong" or not found):
+            found.append(verdict.finding)
+        if not verdict.is_alarm:
+            found += rules.of_drift(self._drift.deg_per_min, self._settings.drift_deg_per_min)
+        return found
+
+    def values(self) -> dict[str, object]:
+        verdict, drift = self._judged(), self._drift.deg_per_min
+        return {"convention": verdict.state, **verdict.numbers} | (
+            {} if drift is None else {"drift_deg_per_min": drift}
+        )
+
+    def _judged(self) -> Verdict:
         if self._has_news:
+            tolerance_deg, self._has_news = self._settings.gravity_tolerance_deg, False
             with np.errstate(all="ignore"):
-                self._verdict = judge(
-                    self._topic, self._evidence, self._own, self._tolerance_deg, self._verdict
-                )
-            self._has_news = False
+                self._verdict = judge(self._topic, self._evidence, self._own, tolerance_deg, self._verdict)
         return self._verdict
 
     def _score(self, windows: Windows | None, tally: Tally) -> None:
         if windows:
-            self.drift.add(windows, self._evidence.add(windows, frozen_windows(windows, tally)))
+            self._drift.add(windows, self._evidence.add(windows, frozen_windows(windows, tally)))
             self._has_news = True
 
 

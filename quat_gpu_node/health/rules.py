@@ -92,8 +92,8 @@ def of_freezing(tally: Tally) -> Iterator[Finding]:
     if tally["frozen_deg"] >= _FROZEN_DEG:
         seconds, turned = tally["frozen_seconds"], tally["frozen_deg"]
         message = (
-            f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°: restart its "
-            "filter, or, if the sensor has none, have the driver set orientation_covariance[0] to -1"
+            f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°: "
+            "restart its filter, or, if it has none, have the driver set orientation_covariance[0] to -1"
         )
         numbers = {"seconds": seconds, "turn_deg": turned, "at_s": tally.worst["frozen_windows"].at_s}
         yield Finding(Level.ERROR, "frozen", message, numbers)

@@ -129,14 +129,8 @@ class StreamHealth:
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
         if self._imu and rules.usable(total):
-            verdict, drift = self._imu.verdict(), self._imu.drift.deg_per_min
-            frozen = [] if verdict.blames_gyro_unit else list(rules.of_freezing(recent))
-            # Each of these makes those after it meaningless.
-            said = [verdict.finding] if verdict.finding else []
-            findings += frozen or said or rules.of_drift(drift, subject.settings.drift_deg_per_min)
-            values |= {"convention": verdict.state, **verdict.numbers}
-            if drift is not None:
-                values["drift_deg_per_min"] = drift
+            findings += self._imu.findings(recent)
+            values |= self._imu.values()
         return Status(name, findings, values)
 
     def _new_imu_check(self) -> ImuCheck | None:
@@ -154,10 +148,12 @@ class StreamHealth:
         }
         for kind, episodes in self.counters.episodes.items():
             if episodes.open or recent[f"{kind}_samples"]:
-                closest = min(episode.closest_deg for episode in episodes.latest)
+                closest = (
+                    -recent.worst[kind].size if kind in recent.worst else episodes.latest[-1].closest_deg
+                )
                 count = max(recent[f"{kind}_episodes"], 1)
                 detail = f"{rules.counted(count, 'episode')}, to within {closest:.2f}°"
                 numbers = {"episodes": count, "samples": recent[f"{kind}_samples"], "closest_deg": closest}
-                advice = "use the quaternion there, or a mount that moves the pole"
+                advice = "use the quaternion there or, if the sensor stands on end, set mount_rpy_deg"
                 yield Finding(level, kind, f"{sentences[kind]} ({detail}): {advice}", numbers)
                 return

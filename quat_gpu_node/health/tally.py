@@ -12,7 +12,7 @@ HELD_REPORTS = 5
 
 class Worst(NamedTuple):
     size: float
-    at_s: float
+    at_s: float = 0.0
     """Seconds since the stream's first sample."""
 
 
@@ -31,15 +31,15 @@ class Tally:
         if len(sizes):
             row = sizes.argmax()
             self.sums[name] += len(sizes)
-            self._keep_worst(name, Worst(float(sizes[row]), float(times_s[row])))
+            self.keep_worst(name, Worst(float(sizes[row]), float(times_s[row])))
 
     def add(self, other: Tally) -> None:
         for name, amount in other.sums.items():
             self.sums[name] += amount
         for name, worst in other.worst.items():
-            self._keep_worst(name, worst)
+            self.keep_worst(name, worst)
 
-    def _keep_worst(self, name: str, worst: Worst) -> None:
+    def keep_worst(self, name: str, worst: Worst) -> None:
         if name not in self.worst or worst.size > self.worst[name].size:
             self.worst[name] = worst
 

@@ -27,7 +27,7 @@ class Timing:
     @property
     def steady(self) -> bool:
         """Whether the latest samples came often enough for a silence to be a fault."""
-        return sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
+        return bool(sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S)
 
     def add(self, samples: Samples, tally: Tally) -> tuple[Array, Array | int]:
         """Each row's seconds since the first, and its run: motion is continuous only within a run."""

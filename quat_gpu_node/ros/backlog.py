@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from quat_gpu_node.columns import Samples
+from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.messages import Decoder
 
 FULL = 2000
@@ -17,8 +17,10 @@ class Backlog:
         self.messages: list[bytes] = []
         self.log_time_ns: list[int] = []
 
-    def take(self) -> Samples | None:
-        """Their rows, if there are any."""
+    def hand_to(self, health: TopicHealth) -> None:
+        """Work off the messages, and the results that were counted with them."""
         messages, log_time_ns = self.messages, self.log_time_ns
         self.messages, self.log_time_ns = [], []
-        return self._decoder.decode_each(messages, log_time_ns) if messages else None
+        health.settle()
+        if messages and health.subject.follows_a_body:
+            health.watch(self._decoder.decode_each(messages, log_time_ns))

@@ -45,16 +45,13 @@ class Reporter:
     def keep_up(self, inputs: Iterable[Input]) -> None:
         """Follow new inputs and settings, and work off each backlog that is full or may be large."""
         for input in inputs:
-            if input.reader:
-                track, health = self._pipeline.tracks[input.topic], input.health
-                if not health:
-                    input.health = TopicHealth(self._subject(track))
-                elif (
-                    health.subject.settings is not track.settings or health.subject.source is not track.source
-                ):
+            if reader := input.reader:
+                track = self._pipeline.tracks[input.topic]
+                health = input.health = input.health or TopicHealth(self._subject(track))
+                if health.subject.settings is not track.settings or health.subject.source is not track.source:
                     health.change(self._subject(track))
-                if len(input.reader.backlog.messages) >= backlog.FULL or input.reader.depth < DEPTH:
-                    _digest(input)
+                if len(reader.backlog.messages) >= backlog.FULL or reader.depth < DEPTH:
+                    reader.backlog.hand_to(health)
 
     def statuses(self, inputs: list[Input]) -> list[Status]:
         self._histories = {input.topic: self._histories.get(input.topic) or _History() for input in inputs}
@@ -75,7 +72,8 @@ class Reporter:
 
     def _input(self, input: Input) -> Status:
         track, history = self._pipeline.tracks.get(input.topic), self._histories[input.topic]
-        _digest(input)
+        if input.reader and input.health:
+            input.reader.backlog.hand_to(input.health)
         status = merged(input.topic, input.health.statuses(named=input.named) if input.health else {})
         skipped = {"lost": input.losses.lost + (track.dropped if track else 0), "malformed": input.malformed}
         if track and track.comparison:
@@ -124,13 +122,6 @@ class Reporter:
         if len(input.publishers.type_names) > 1 and input.reader:
             types = f"{' and '.join(input.publishers.type_names)}; only {input.reader.type_name} is read"
             yield Finding(Level.WARN, "several_types", f"it is published as {types}")
-
-
-def _digest(input: Input) -> None:
-    if input.health:
-        input.health.settle()
-        if input.reader and (samples := input.reader.backlog.take()):
-            input.health.watch(samples)
 
 
 def _frames(track: Track) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ def test_one_locked_sample_between_reports_warns_and_is_counted(robot):
         publisher.publish(imu((0, pitch, 0)))
     status = robot.status("/imu", lambda status: status["gimbal_lock_samples"])
     assert (status.level, "gimbal lock" in status.message) == (WARN, True)
+    assert float(status.values["gimbal_lock_closest_deg"]) < 1e-3
 
     for pitch in (90, -90, 10, 90, 0):
         publisher.publish(imu((0, pitch, 0)))

@@ -1,0 +1,148 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support import motion
+from support.health import TOPIC, Rig, alarms, checked, findings, outcome, samples_of
+from support.motion import plant
+
+from quat_gpu_node.health.status import Level
+
+pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
+TUMBLING = motion.tumbling()
+LEVEL = motion.ideal(lambda t: (0, 0, 30 * t))
+
+
+def suspects(status):
+    return {advice.mistakes for advice in findings(status)["convention"].advice}
+
+
+@pytest.mark.parametrize(("kind", "seed"), list(product(motion.KINDS, range(3))))
+def test_simulated_sensors_raise_no_alarm_and_their_mistakes_are_named(kind, seed):
+    sensor, flawless = motion.simulate(kind, seed)
+    for status in (checked(sensor), *Rig(live=True).reports(sensor)):
+        assert alarms(status) <= {"gimbal_lock", "near_lock"}
+    for mistake in motion.MISTAKES:
+        found = outcome(checked(plant(sensor, mistake)), mistake)
+        assert found == "named" if motion.can_be_told(flawless, mistake) else found != "wrong", mistake
+
+
+@pytest.mark.parametrize("mistake", motion.MISTAKES)
+def test_each_mistake_is_an_error_with_the_disagreement_before_and_after(mistake):
+    status = checked(plant(TUMBLING, mistake))
+    finding = findings(status)["convention"]
+    assert suspects(status) == {(name,) for name in (motion.TWINS if mistake in motion.TWINS else [mistake])}
+    assert finding.level == Level.ERROR
+    assert max(finding.numbers["gravity_error_deg"], finding.numbers["gyro_error_deg"]) > 20
+    assert max(finding.numbers["gravity_error_deg_after"], finding.numbers["gyro_error_deg_after"]) < 0.5
+    assert bool(finding.advice[0].settings) == (
+        mistake in {"wxyz", "inverse", "ned_orientation", *motion.TWINS}
+    )
+
+
+def test_the_disagreement_with_gravity_is_the_true_angle():
+    tipped = Rotation.from_euler("x", 30, degrees=True) * Rotation.from_quat(TUMBLING.quat)
+    status = checked(replace(TUMBLING, quat=tipped.as_quat()))
+    assert status.values["gravity_error_deg"] == pytest.approx(30, abs=0.1)
+    assert (status.values["convention"], alarms(status)) == ("unexplained", {"disagreement"})
+    assert not findings(status)["disagreement"].advice
+    assert not alarms(checked(replace(TUMBLING, quat=tipped.as_quat()), world_rpy_deg=(-30, 0, 0)))
+    assert not alarms(checked(replace(TUMBLING, quat=tipped.as_quat()), gravity_tolerance_deg=35))
+
+
+@pytest.mark.parametrize("truth", list(product(["", "ned_frd"], ["", "inverse"], ["", "wxyz"])))
+def test_the_advice_is_complete_whatever_is_set_already(truth):
+    imu = plant(TUMBLING, *filter(None, truth))
+    right = ("ned_frd" if truth[0] else "enu_flu", bool(truth[1]), truth[2] or "xyzw")
+    for in_force in product(["enu_flu", "ned_frd"], [False, True], ["xyzw", "wxyz"]):
+        settings = dict(zip(("convention", "invert", "order"), in_force, strict=True))
+        status = checked(imu, mount_rpy_deg=(10, 0, 90), **settings)
+        assert ("convention" in alarms(status)) == (in_force != right)
+        if in_force != right:
+            advised = findings(status)["convention"].advice[0].settings
+            assert tuple((settings | advised).values()) == right
+            assert checked(imu, **advised).values["convention"] == "consistent"
+
+
+def test_the_option_and_the_parameter_are_spelt_out():
+    finding = findings(checked(plant(TUMBLING, "wxyz"), invert=True))["convention"]
+    assert f"--topic {TOPIC} --no-invert --order wxyz" in finding.message
+    assert f"per_topic: {{{TOPIC}: {{invert: false, order: wxyz}}}}" in finding.message
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"mount_rpy_deg": (180, 20, 90)},
+        {"world_rpy_deg": (40, 50, 60)},
+        {"zero": "attitude"},
+        {"unwrap": True, "snap_at_lock": True},
+    ],
+)
+def test_turning_the_result_neither_makes_nor_hides_a_finding(settings):
+    assert checked(TUMBLING, **settings).values["convention"] == "consistent"
+    assert suspects(checked(plant(TUMBLING, "inverse"), **settings)) == {("inverse",)}
+
+
+def test_ned_may_be_mended_by_the_two_rotations_instead():
+    status = checked(plant(TUMBLING, "ned_frd"), world_rpy_deg=(180, 0, 90), mount_rpy_deg=(180, 0, 0))
+    assert not status.findings
+
+
+def test_a_ned_orientation_beside_flu_vectors_leaves_a_note_once_mended():
+    status = checked(plant(TUMBLING, "ned_orientation"), convention="ned_frd")
+    assert (status.level, set(findings(status))) == (Level.OK, {"vector_axes"})
+
+
+def test_a_robot_that_never_tilts_leaves_the_cause_open():
+    status = checked(plant(LEVEL, "inverse"))
+    assert (status.level, status.values["convention"]) == (Level.ERROR, "undecided")
+    assert suspects(status) == {("inverse",), ("ned_orientation",)}
+    assert "tilt the sensor" in status.message and "--" not in status.message
+    assert checked(LEVEL).values["convention"] == "consistent"
+
+
+@pytest.mark.parametrize("gyro", [0.0, 0.002])
+def test_nothing_is_advised_at_rest(gyro):
+    still = motion.ideal(lambda t: (10, 20, 30))
+    still = replace(still, gyro=still.gyro + gyro)
+    assert (checked(still).values["convention"], checked(still).findings) == ("unchecked", [])
+    status = checked(plant(still, "wxyz"))
+    assert status.values["convention"] == "undecided" and ("wxyz",) in suspects(status)
+    assert not any(advice.settings for advice in findings(status)["convention"].advice)
+    assert ("tilt the sensor" if gyro else "usable gyro") in status.message
+
+
+@pytest.mark.parametrize("vector", ["gyro", "accel"])
+@pytest.mark.parametrize("fault", ["zero", "marked", "nan", "huge"])
+def test_unusable_vectors_are_no_evidence(vector, fault):
+    def spoilt(imu):
+        samples = samples_of(imu)
+        if fault == "marked":
+            samples.extras[f"{vector}_marker"] = np.full(len(samples), -1.0)
+        samples.extras[vector] = (
+            samples.extras[vector] * {"zero": 0, "marked": -1, "nan": np.nan, "huge": 1e200}[fault]
+        )
+        return samples
+
+    status = checked(spoilt(TUMBLING))
+    assert (status.values["convention"], status.findings) == ("unchecked", [])
+    assert checked(spoilt(plant(TUMBLING, "wxyz"))).values["convention"] == "undecided"
+
+
+def test_live_the_finding_holds_at_rest_and_clears_with_the_setting():
+    imu = plant(motion.ideal(lambda t: (50 * np.sin(u := np.minimum(t, 12)), 3 * u, 35 * u), 140, 25), "wxyz")
+    imu = replace(imu, gyro=imu.gyro + 0.001)
+    rig = Rig(live=True)
+    states = [status.values["convention"] for status in rig.reports(imu[: 130 * 25])]
+    assert set(states[6:]) == {"wrong"}
+    rig.change(order="wxyz")
+    assert not any(status.findings for status in rig.reports(imu[130 * 25 :]))
+
+
+def test_live_it_follows_a_mended_driver():
+    imu, rig = motion.tumbling(200, 25), Rig(live=True)
+    assert rig.reports(plant(imu[: 60 * 25], "inverse"))[-1].level == Level.ERROR
+    assert rig.reports(imu[60 * 25 :])[-1].values["convention"] == "consistent"

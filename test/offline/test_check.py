@@ -1,0 +1,200 @@
+"""`quat-gpu check`, on simulated bags and on real ones."""
+
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+from support import messages, motion
+from support.bags import START_NS, Message, write_mcap
+from support.health import checked, findings, outcome
+from support.offline import ENVIRONMENT
+from support.recordings import shared_recording
+
+from quat_gpu_node.cli import main
+from quat_gpu_node.columns import Want
+from quat_gpu_node.offline.check import check
+from quat_gpu_node.offline.reading import Remarks
+from quat_gpu_node.offline.request import make_request
+
+pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
+TUMBLING = motion.tumbling(10, 25)
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def topics(self):
+        return {topic["topic"]: topic for topic in json.loads(self.out)["topics"]}
+
+    @property
+    def alarms(self):
+        found = ((name, item) for name, topic in self.topics.items() for item in topic["findings"])
+        return {(name, item["code"]) for name, item in found if item["level"] != "OK"}
+
+
+@pytest.fixture
+def run(capfd):
+    return lambda *arguments: Ended(main(["check", *map(str, arguments)]), *capfd.readouterr())
+
+
+def recorded(imu, topic="/imu/data", type_name=messages.IMU):
+    """A simulated sensor as IMU messages, or its orientation as odometry."""
+    for second, quat, gyro, accel in zip(*(column.tolist() for column in vars(imu).values()), strict=True):
+        stamp = START_NS + round(second * 1e9)
+        if type_name == messages.IMU:
+            yield Message(topic, type_name, stamp, messages.imu(quat, stamp, gyro=gyro, accel=accel))
+        else:
+            yield Message(topic, type_name, stamp, messages.odometry(quat, stamp))
+
+
+@pytest.fixture
+def bag(tmp_path):
+    def write(*topics):
+        rows = sorted((message for topic in topics for message in topic), key=lambda row: row.log_time_ns)
+        return write_mcap(tmp_path / "in.mcap", rows)
+
+    return write
+
+
+def tf(child="wheel", topic="/tf", quat=(0, 0, 0, 1)):
+    return [Message(topic, messages.TF, START_NS, messages.tf([("base", child, quat)], START_NS))]
+
+
+def test_a_healthy_robot_is_quiet_and_every_topic_is_listed(run, bag):
+    raw = replace(TUMBLING, quat=0 * TUMBLING.quat)
+    depth = replace(TUMBLING, quat=np.tile([0.0, 0, 0, 1], (250, 1)))
+    path = [
+        Message(
+            "/plan", messages.PATH, START_NS, messages.path([((0, 0, 0, 0), 0, ""), ((0, 0, 0, 1), 0, "")])
+        )
+    ]
+    robot = bag(
+        recorded(TUMBLING), recorded(raw, "/raw"), recorded(depth, "/depth", messages.ODOMETRY), tf(), path
+    )
+    ended = run(robot, "--strict")
+    assert ended.status == 0
+    rows = {line.split()[0]: line.split()[1:] for line in ended.out.partition("\n\n")[0].splitlines()}
+    assert rows["/imu/data"] == ["Imu", "250", "25.0", "0", "0", "consistent", "ok"]
+    assert rows.keys() == {"topic", "/imu/data", "/raw", "/depth", "/tf", "base", "/plan"}
+    assert run(robot, "--topic", "/raw", "--topic", "imu/data").status == 1
+
+
+@pytest.mark.parametrize("mistakes", [["wxyz"], ["inverse"], ["ned_frd"], ["ned_frd", "inverse", "wxyz"]])
+def test_the_printed_option_and_parameter_each_clear_the_finding(run, bag, tmp_path, mistakes):
+    path = bag(recorded(motion.plant(TUMBLING, *mistakes)), recorded(TUMBLING, "/other"), tf())
+    ended = run(path, "--json")
+    assert (ended.status, ended.topics["/imu/data"]["level"]) == (1, "ERROR")
+    advice = ended.topics["/imu/data"]["findings"][0]["advice"][0]
+    assert advice["option"] in run(path).out and advice["parameter"] in run(path).out
+    assert run(path, "--strict", *shlex.split(advice["option"])).status == 0
+    (tmp_path / "p.yaml").write_text(f"/**:\n  ros__parameters:\n    {advice['parameter']}\n")
+    assert run(path, "--strict", "--params-file", tmp_path / "p.yaml").status == 0
+
+
+def test_settings_reach_the_topics_that_convert_would_read(run, bag):
+    path = bag(recorded(motion.plant(TUMBLING, "wxyz")), tf(quat=(0.5, -0.5, 0.5, 0.5)))
+    ended = run(path, "--json", "--order", "wxyz", "--output-frame", "base")
+    assert (ended.status, ended.alarms) == (0, set())
+    assert ended.topics["/tf"]["values"]["gimbal_lock_samples"] == 1
+
+
+def test_exit_statuses(run, bag, tmp_path):
+    stopping = bag(recorded(TUMBLING), recorded(TUMBLING[:100], "/odom", messages.ODOMETRY))
+    assert run(stopping, "--json").alarms == {("/odom", "no_data")}
+    assert [run(stopping, *more).status for more in ([], ["--strict"], ["--topic", "/none"])] == [0, 1, 2]
+    assert run(stopping, "--strict", "--stale-seconds", 10).status == 0
+    assert run(stopping, "--topic", "/odom", "--start", 8).status == 1
+
+    cut = write_mcap(tmp_path / "cut.mcap", list(recorded(TUMBLING)), chunk_size=4000)
+    cut.write_bytes(cut.read_bytes()[:50_000])
+    ended = run(cut, "--json")
+    assert ended.status == 3 and json.loads(ended.out)["damage"]
+    assert 0 < ended.topics["/imu/data"]["values"]["samples"] < 250
+
+    useless = bag(recorded(replace(TUMBLING, quat=0 * TUMBLING.quat)), tf(topic="/tf_static"))
+    assert (run(useless).status, "no topic holds a usable orientation" in run(useless).out) == (1, True)
+
+
+def test_names_cannot_drive_the_terminal_or_the_shell(run, bag):
+    name = "/imu\x1b[2J;$(x)"
+    path = bag(recorded(motion.plant(TUMBLING, "wxyz"), name), tf("a\nb\x07", quat=(0, 0, 0, 2)))
+    assert all(line.isprintable() for line in run(path).out.split("\n"))
+    assert "a\\nb\\x07" in run(path).out
+    assert shlex.split(run(path, "--json").topics[name]["findings"][0]["advice"][0]["option"])[1] == name
+
+
+def test_a_plain_terminal_and_a_closed_pipe(bag):
+    command = [sys.executable, "-m", "quat_gpu_node", "check", bag(tf())]
+    plain = {**ENVIRONMENT, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert b"wheel" in subprocess.check_output(command, env=plain)
+    with subprocess.Popen(command, env=plain, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_caller_gets_the_batches_and_the_episodes(bag):
+    looping, batches = motion.ideal(lambda t: (0, 45 * t, 0), 8, 25), []
+    request = make_request(bag(recorded(looping)), {})
+    (topic,) = check(
+        request, Remarks(), on_batch=lambda batch, _: batches.append(batch), want=Want.QUAT
+    ).topics
+    assert sum(len(batch.result.quat) for batch in batches) == 200
+    locks = [episode.start_ns for episode in topic.streams[None].episodes if episode.kind == "gimbal_lock"]
+    assert locks == [START_NS + 2 * 10**9, START_NS + 6 * 10**9]
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "alarms"),
+    [
+        ("husky.bag", 0, set()),
+        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("near_lock", "gaps", "jumps")}),
+        ("phidgets_imu_upside_down.bag", 1, set()),
+        ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
+        ("metadata_v2", 0, {("/pose", "not_unit"), ("/imu", "not_unit")}),
+        ("tf_example", 0, set()),
+        ("turtlesim_bz2.bag", 0, set()),
+        ("euroc_v102.csv", 0, {("/euroc_v102", "near_lock")}),
+        ("kitti_00.txt", 0, {("/kitti_00", "gimbal_lock")}),
+        ("tum_fr1_xyz.txt", 0, {("/tum_fr1_xyz", "gaps")}),
+        ("ngimu.csv", 0, set()),
+        ("xsens.txt", 0, set()),
+    ],
+)
+def test_real_recordings_have_only_their_true_findings(run, name, status, alarms):
+    ended = run(shared_recording(name), "--json")
+    assert (ended.status, ended.alarms) == (status, alarms)
+    assert not any(item["advice"] for topic in ended.topics.values() for item in topic["findings"])
+
+
+@cache
+def real_imu(name, topic):
+    with AnyReader([shared_recording(name)]) as reader:
+        chosen = reader.messages([each for each in reader.connections if each.topic == topic])
+        imus = [reader.deserialize(data, connection.msgtype) for connection, _, data in chosen]
+    seconds = np.array([imu.header.stamp.sec + imu.header.stamp.nanosec / 1e9 for imu in imus])
+    parts = {"orientation": "xyzw", "angular_velocity": "xyz", "linear_acceleration": "xyz"}
+    columns = (
+        [[getattr(getattr(imu, part), axis) for axis in axes] for imu in imus] for part, axes in parts.items()
+    )
+    return motion.Imu(seconds - seconds[0], *map(np.array, columns))
+
+
+@pytest.mark.parametrize("mistake", motion.MISTAKES)
+@pytest.mark.parametrize("recording", [("husky.bag", "/imu/data"), ("ardrone_imu.bag", "/ardrone/imu")])
+def test_mistakes_planted_in_real_data_are_named_or_left_open(recording, mistake):
+    imu = motion.plant(real_imu(*recording), mistake)
+    status = checked(imu)
+    may_be_open = mistake in ("yzwx", "roll_yaw_swapped", "roll_pitch_swapped")
+    assert outcome(status, mistake) == "named" or (may_be_open and outcome(status, mistake) == "open")
+    for advice in findings(status)["convention"].advice[:1] if outcome(status, mistake) == "named" else ():
+        assert not advice.settings or checked(imu, **advice.settings).values["convention"] == "consistent"

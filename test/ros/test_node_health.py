@@ -1,0 +1,56 @@
+"""The health engine in the running node."""
+
+from dataclasses import replace
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Vector3
+from sensor_msgs.msg import Imu
+from support import motion
+from support.ros import ERROR, OK, WARN
+from support.ros_messages import imu
+
+TUMBLING = motion.tumbling(24, 20)
+
+
+def publish(publisher, sensor):
+    """At once, with the stamps of the simulation."""
+    for second, quat, *vectors in zip(*(column.tolist() for column in vars(sensor).values()), strict=True):
+        gyro, accel = (Vector3(x=x, y=y, z=z) for x, y, z in vectors)
+        stamp_ns = round((1000 + second) * 1e9)
+        publisher.publish(imu(quat, stamp_ns, angular_velocity=gyro, linear_acceleration=accel))
+
+
+def test_names_a_wrong_order_and_the_advised_parameter_clears_it(robot):
+    robot.start(topics=["/imu"], stale_seconds=1000.0, mount_rpy_deg=[0.0, 0.0, 90.0])
+    (publisher,) = robot.feed(Imu, "/imu")
+    swapped = motion.plant(TUMBLING, "wxyz")
+    publish(publisher, swapped[:240])
+    status = robot.status("/imu", lambda status: status.values.get("convention") == "wrong")
+    assert status.level == ERROR
+    assert "per_topic: {/imu: {order: wxyz}}" in status.values["finding.convention"]
+
+    assert robot.set("order", "wxyz").successful
+    robot.next_report()
+    publish(publisher, swapped[240:])
+    status = robot.status("/imu", lambda status: status["samples"] == 480)
+    assert (status.level, status["convention"], status["rate_hz"]) == (OK, "consistent", 20)
+
+
+def test_frozen_looping_and_silent_streams(robot):
+    robot.start(per_topic={"/goal_pose": {"unwrap": True}})
+    robot.advertise(PoseStamped, "/goal_pose")
+    frozen, looping = robot.advertise(Imu, "/frozen"), robot.advertise(Imu, "/looping")
+    robot.heard(frozen, looping)
+    publish(frozen, replace(TUMBLING, quat=np.tile([0.0, 0, 0, 1], (480, 1)))[:60])
+    assert robot.status("/frozen", lambda status: "finding.frozen" in status.values).level == ERROR
+
+    for _ in range(3):
+        publish(looping, TUMBLING[:50])
+    status = robot.status("/looping", lambda status: status["samples"] == 150)
+    assert (status.level, status["restarts"], status["jumps"], status["rate_hz"]) == (OK, 2, 0, 20)
+    assert robot.status("/looping", lambda status: "finding.no_data" in status.values).level == WARN
+    assert robot.status("/goal_pose", lambda status: "finding.no_data" in status.values).level == OK
