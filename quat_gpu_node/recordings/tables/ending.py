@@ -1,6 +1,9 @@
-"""Whether a last line without a line end is whole, as editors leave it, or was cut by a loss of power."""
+"""Where rows end: past a line break inside quotes, or at a last line that a loss of power cut."""
 
 from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,6 +13,31 @@ from quat_gpu_node.recordings.tables.layout import split_lines
 from quat_gpu_node.recordings.tables.text import Block
 
 _ROWS_COMPARED = 10
+
+
+def whole_rows(blocks: Iterable[Block], separator: str) -> Iterator[Block]:
+    """The blocks, with any row whose quotes are still open at the end of one moved into the next."""
+    held = None
+    for block in blocks:
+        if held:
+            block, held = Block(held.text + block.text, held.first_line, block.progress), None
+        if block.text.endswith("\n") and _has_odd_quotes(block.text):
+            lines = block.text.split("\n")[:-1]
+            # The added line starts a row of its own unless a quote is open.
+            ((line, _),) = deque(split_lines([*lines, "0"], separator, block.first_line), maxlen=1)
+            if rest := "".join(text + "\n" for text in lines[line - block.first_line :]):
+                block, held = block._replace(text=block.text[: -len(rest)]), Block(rest, line, block.progress)
+        if block.text:
+            yield block
+    if held:
+        raise InputError(f"line {held.first_line} has a quote that is never closed")
+
+
+def _has_odd_quotes(text: str) -> bool:
+    if '"' not in text:
+        return False
+    data = np.frombuffer(text.encode(), np.uint8)
+    return bool((np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(data == ord("\n"))) & 1).any())
 
 
 def is_cut(last: Block, before: str, parser: Parser) -> bool:

@@ -72,9 +72,14 @@ def plain_number(cell: str) -> str:
 
 def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
     """The line number and cells of each row that is neither blank nor a comment."""
-    kept = ("" if COMMENT.match(line) else line.strip() if separator == " " else line for line in lines)
-    reader = csv.reader(kept, delimiter=separator, skipinitialspace=True)
     line = first_line
+
+    def kept() -> Iterator[str]:
+        for at, text in enumerate(lines, first_line):
+            # A line that goes on inside quotes is no comment, however it starts.
+            yield "" if at == line and COMMENT.match(text) else text.strip() if separator == " " else text
+
+    reader = csv.reader(kept(), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]

@@ -17,7 +17,7 @@ from quat_gpu_node.columns import Array, Frames, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.recordings.tables.cells import Cells, Parser
 from quat_gpu_node.recordings.tables.conversion import Names
-from quat_gpu_node.recordings.tables.ending import is_cut
+from quat_gpu_node.recordings.tables.ending import is_cut, whole_rows
 from quat_gpu_node.recordings.tables.layout import find_layout
 from quat_gpu_node.recordings.tables.names import words
 from quat_gpu_node.recordings.tables.orientation import KITTI_ROTATION, find_orientation
@@ -132,12 +132,7 @@ class Table:
     def _row_blocks(self) -> Iterator[Block]:
         """The lines below the header, without a last one that was cut."""
         before = ""
-        for block in blocks(self._path):
-            if (above := self._parser.layout.first_line - block.first_line) > 0:
-                text = "".join(block.text.split("\n", above)[above:])
-                block = Block(text, self._parser.layout.first_line, block.progress)
-            if not block.text:
-                continue
+        for block in whole_rows(self._below_header(), self._parser.layout.separator):
             if not block.text.endswith("\n") and is_cut(block, before, self._parser):
                 self.damage[:] = [
                     f"{self._path}: the last line, {block.first_line}, is cut short and was left out"
@@ -145,6 +140,13 @@ class Table:
             else:
                 yield block
             before = block.text
+
+    def _below_header(self) -> Iterator[Block]:
+        for block in blocks(self._path):
+            if (above := self._parser.layout.first_line - block.first_line) > 0:
+                text = "".join(block.text.split("\n", above)[above:])
+                block = Block(text, self._parser.layout.first_line, block.progress)
+            yield block
 
     def _to_samples(self, cells: Cells) -> Samples:
         quat = cells.numbers

@@ -70,7 +70,8 @@ def test_a_row_without_any_quaternion_is_kept(read):
         (CLEAN.replace("0.15,", "#DIV/0!,"), "line 3, column time: '#DIV/0!'"),
         (CLEAN.replace("-0.153046,", ""), "line 3 has 5 cells where 6 are expected"),
         (CLEAN.replace("-0.153046,", "1,2,"), "line 3 has 7 cells where 6 are expected"),
-        (CLEAN.replace("0.15,ok", '0.15,"ok'), "line 3 has 2 cells"),
+        (CLEAN.replace("0.15,ok", '0.15,"ok'), "line 3 has a quote that is never closed"),
+        ('qx,qy,qz,qw,note\n0,0,0,1,"5 in\n0,0,1,0,ok\n', "line 2 has a quote that is never closed"),
         ('qx,qy,qz,qw\n100,200,300,"15,000"\n', "line 2, column qw: '15,000' .* thousands"),
     ],
 )

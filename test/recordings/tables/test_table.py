@@ -66,3 +66,11 @@ def test_blocks_are_bounded_in_order_and_can_be_read_again(read, small_blocks, e
 def test_a_fault_far_down_has_its_line(read, small_blocks):
     with pytest.raises(InputError, match="line 602, column qy"):
         read(table_text("qx,qy,qz,qw", "{x},{y},{z},{w}", XYZW * 200) + "0,?,0,1\n")
+
+
+@pytest.mark.parametrize("note", ['"one\ntwo"', '"one\n\n# two"', '"a ""b""\n0,c,0,0,0,1\n"', '5" long'])
+@pytest.mark.parametrize("row", ["{i},NOTE,{x},{y},{z},{w}", "{i},{x},{y},{z},{w},NOTE"])
+def test_a_quoted_line_break_may_lie_anywhere_among_the_blocks(read, small_blocks, note, row):
+    header = row.format(i="time_ns", x="qx", y="qy", z="qz", w="qw")
+    got = read(table_text(header, row.replace("NOTE", note), XYZW * 100).removesuffix("\n"))
+    assert (got.xyzw.tolist(), got.stamps, got.table.damage) == (XYZW * 100, list(range(300)), [])
