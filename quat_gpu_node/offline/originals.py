@@ -11,6 +11,7 @@ import numpy as np
 
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.parts import BagPart, Block, Part
 from quat_gpu_node.offline.reading import Reading
 from quat_gpu_node.recordings.recording import Topic
@@ -89,7 +90,7 @@ class Originals:
     def _in_ros2(self, part: BagPart, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"a ROS 2 bag cannot hold its encoding, {topic.encoding!r}")
-        if not topic.qos and topic.name.endswith(_STATIC_TF):
+        if not topic.qos and (topic.latched or topic.name.endswith(_STATIC_TF)):
             topic = replace(topic, qos=LATCHED)
         if not topic.schema.strip():
             try:
@@ -99,15 +100,13 @@ class Originals:
             except InputError:
                 if topic.encoding == "ros1":
                     raise
-                topic = replace(
-                    topic, schema_encoding=""
-                )  # Viewers need the definition, but ROS plays without it.
+                # Viewers need the definition, but ROS plays without it.
+                topic = replace(topic, schema_encoding="")
         if topic.encoding == "cdr":
             return topic, None
+        all_fields(part.definition(topic.name))  # rosbags sets no limits of its own.
         converter = self._converter(topic.type_name, topic.schema)
-        return replace(
-            topic, type_name=converter.type_name, schema=converter.schema, schema_encoding="ros2msg"
-        ), converter
+        return replace(topic, schema=converter.schema, schema_encoding="ros2msg"), converter
 
 
 def _moved(messages: Serialized, time_ns: int) -> Serialized:

@@ -92,8 +92,7 @@ class BagPart:
         return self.recording.topics[topic].count == 0
 
     def definition(self, topic: str) -> Definition:
-        recorded = self.recording.topics[topic]
-        key = recorded.type_name, recorded.encoding, recorded.schema
+        key = self.recording.topics[topic].definition_key
         if key not in self._definitions:
             try:
                 self._definitions[key] = self.recording.definition(topic)

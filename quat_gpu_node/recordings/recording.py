@@ -26,6 +26,15 @@ class Topic:
     schema_encoding: str = ""
     qos: str = ""
     """rosbag2's `offered_qos_profiles` YAML, if any."""
+    latched: bool = False
+    """Whether a ROS 1 bag says so of any of its publishers."""
+    distribution: str = ""
+    """The ROS 2 release that recorded it, such as `humble`, if the bag says."""
+
+    @property
+    def definition_key(self) -> tuple[str, ...]:
+        """Topics that agree in this have the same definition."""
+        return self.type_name, self.encoding, self.schema, self.distribution
 
 
 class Recording(Protocol):

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from mcap.reader import NonSeekingReader, make_reader
 from mcap.writer import Writer
+from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 from support import messages
@@ -192,3 +193,22 @@ def test_a_table_becomes_a_bag(command, tmp_path):
     assert command(tmp_path / "head.csv", "-o", tmp_path / "out.mcap").status == 0
     ((time, message),) = deserialized(tmp_path / "out.mcap")["/quat_gpu_node/head/rpy_deg"]
     assert (time, abs(message.vector.z)) == (1_500_000_000, pytest.approx(180))
+
+
+def test_ros1_topics_stay_latched_and_both_names_of_the_tf_message_are_one(command, tmp_path):
+    store = messages.typestore("ros1")
+    text, digest = store.generate_msgdef(messages.TF)
+    data = messages.tf([("map", "base", QUATS[0])], encoding="ros1")
+    with rosbag1.Writer(tmp_path / "in.bag") as writer:
+        for topic, kind, latching in [
+            ("/tf", "tf/msg/tfMessage", 0),
+            ("/tf", messages.TF, 0),
+            ("/fixed", messages.TF, 0),
+            ("/fixed", messages.TF, 1),
+        ]:
+            connection = writer.add_connection(topic, kind, msgdef=text, md5sum=digest, latching=latching)
+            writer.write(connection, START_NS, data)
+    assert len(command(tmp_path / "in.bag", "--topic", "/tf").columns["qx"]) == 2
+    assert command(tmp_path / "in.bag", "--topic", "/tf", "--keep", "-o", tmp_path / "out.mcap").status == 0
+    found = durabilities(tmp_path / "out.mcap")
+    assert (found["/fixed"], found["/tf"]) == ([TRANSIENT_LOCAL], [])

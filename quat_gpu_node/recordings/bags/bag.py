@@ -176,7 +176,8 @@ def _merged(channels: Iterable[Topic]) -> dict[str, Topic]:
             topics[channel.name] = channel
         elif _same_type(known, channel):
             count = None if known.count is None or channel.count is None else known.count + channel.count
-            topics[channel.name] = replace(known if known.schema else channel, count=count)
+            latched = known.latched or channel.latched
+            topics[channel.name] = replace(known if known.schema else channel, count=count, latched=latched)
     return topics
 
 

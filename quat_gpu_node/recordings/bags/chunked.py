@@ -60,7 +60,8 @@ class ChunkedFile(ABC):
         with path.open("rb") as file:
             self.entries = self.read_contents(file)
             if self.entries:
-                self.start_ns = min(entry.start_ns for entry in self.entries)
+                # A chunk that holds only declarations gives zero for its times.
+                self.start_ns = min((e.start_ns for e in self.entries if e.channels or e.end_ns), default=0)
             else:
                 self.scan = Scan(file, self.syntax, len(self.magic), report)
                 if self.start_ns is None:

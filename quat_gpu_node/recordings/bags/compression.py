@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +15,10 @@ from quat_gpu_node.recordings.bags.blocks import packed, payloads
 from quat_gpu_node.recordings.bags.storage import BLOCK_BYTES, MAX_BYTES, OVER_LIMIT, DamageError, Report
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_RATIO = 1000
+"""How much a whole file may grow, beyond `MAX_BYTES`, as it is unpacked into scratch space."""
+PIECE_BYTES = 8192
+"""Few enough to unpack at once: zstd grows at most 32,768 times."""
 
 
 class ChunkDecompressor:
@@ -86,9 +89,16 @@ def decompress_file(path: Path, target: Path, report: Report) -> None:
     with path.open("rb") as source, target.open("wb") as out:
         checked = zstandard.get_frame_parameters(source.read(18)).has_checksum
         source.seek(0)
-        reader = zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True)
+        most = MAX_BYTES + MAX_RATIO * path.stat().st_size
+        # A stream reader would keep back the last block of a frame that is left open, as rosbag2 may do.
+        stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
         try:
-            shutil.copyfileobj(reader, out, zstandard.BLOCKSIZE_MAX)
+            while piece := source.read(PIECE_BYTES):
+                out.write(stream.decompress(piece))
+                if out.tell() > most:
+                    raise DamageError(
+                        f"grows past the limit of {MAX_RATIO:,} times its size: run zstd -d on it"
+                    )
         except zstandard.ZstdError as error:
             if checked:
                 raise DamageError("fails its zstd checksum") from error

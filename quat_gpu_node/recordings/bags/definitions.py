@@ -29,11 +29,11 @@ class Definitions:
 
     def __init__(self, msg_paths: Iterable[Path]) -> None:
         self._msg_paths = msg_paths
-        self._known: dict[tuple[str, str, str], Definition] = {}
+        self._known: dict[tuple[str, ...], Definition] = {}
 
     def of(self, topic: Topic) -> Definition:
         """The topic's definition, or an `InputError` that says what is missing."""
-        key = topic.type_name, topic.encoding, topic.schema
+        key = topic.definition_key
         if key not in self._known:
             self._known[key] = self._resolve(topic)
         return self._known[key]
@@ -52,7 +52,7 @@ class Definitions:
             name = needed.pop()
             if name in store.fielddefs:
                 continue
-            types = recorded if name in recorded else self._look_up(name, topic.encoding)
+            types = recorded if name in recorded else self._look_up(name, topic)
             if name not in types:
                 raise InputError(
                     f"the recording {fault} {name!r}, which {topic.name!r} needs: "
@@ -63,12 +63,12 @@ class Definitions:
             needed += [item[1] for item in items if item[0] == Nodetype.NAME]
         return definition_of(store, topic.type_name)
 
-    def _look_up(self, name: str, encoding: str) -> Typesdict:
+    def _look_up(self, name: str, topic: Topic) -> Typesdict:
         package, stem = name.split("/")[0], name.split("/")[-1]
         files = [(file, _declared_package(file)) for file in self._msg_files if file.stem == stem]
         own = [file for file, owner in files if owner == package or (not owner and package in file.parts)]
         if not own:
-            standard = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.LATEST).fielddefs
+            standard = _built_in(name, topic)
             own = [file for file, owner in files if not owner]
             if name in standard or not own:
                 return standard
@@ -90,6 +90,13 @@ class Definitions:
             for folder, _, names in sorted(os.walk(path)):
                 files += [Path(folder, name) for name in names if name.endswith(".msg")]
         return [file for file in files if file.is_file()]
+
+
+def _built_in(name: str, topic: Topic) -> Typesdict:
+    """The standard types of the recording's own release, as a few differ from the latest."""
+    release = "ROS1_NOETIC" if topic.encoding == "ros1" else f"ROS2_{topic.distribution.upper()}"
+    own = get_typestore(Stores.__members__.get(release, Stores.LATEST)).fielddefs
+    return own if name in own or topic.encoding == "ros1" else get_typestore(Stores.LATEST).fielddefs
 
 
 def _recorded(topic: Topic) -> Typesdict:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from itertools import pairwise
+from contextlib import suppress
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from quat_gpu_node.errors import InputError
@@ -12,12 +13,16 @@ from quat_gpu_node.recordings.bags.compression import ZSTD_MAGIC, first_bytes
 from quat_gpu_node.recordings.bags.storage import Report
 
 METADATA = "metadata.yaml"
-MAX_METADATA_BYTES = 16 << 20
+MAX_METADATA_BYTES = 8 << 20
+MAX_METADATA_NESTING = 32
 MAGICS = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V"}
 SUFFIX = re.compile(r"\.(mcap|db3|bag(\.active)?)(\.zstd?)?$", re.IGNORECASE)
 ZSTD_SUFFIX = re.compile(r"\.zstd?$")
-# Recorders add a number to each part of a split recording, and ROS 1's a date before that.
-PART = re.compile(r"(.*?)(?:_?\d{4}(?:-\d\d){5})?_(\d+)")
+# How the parts of a split recording are named: since Lyrical; and before it, where ROS 1 adds a date.
+PARTS = (
+    re.compile(r"(?P<number>\d{1,18})_(?P<series>.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d"),
+    re.compile(r"(?P<series>.*?)(?:_?\d{4}(?:-\d\d){5})?_(?P<number>\d{1,18})"),
+)
 
 
 def is_bag(path: str | os.PathLike[str]) -> bool:
@@ -44,12 +49,14 @@ def files_of(path: Path, report: Report) -> list[Path]:
     if path.is_file() and path.name != METADATA:
         return [path]
     folder = path.parent if path.is_file() else path
-    # Of a file and its compressed twin the plain one wins, as compression may have been interrupted.
-    present = {_plain(file.name): file for file in sorted(folder.iterdir(), reverse=True) if file.is_file()}
+    listed = _listed(folder / METADATA, report)
+    # Packing or unpacking may have been interrupted. Of two twins, the listed one is whole, else the plain.
+    files = sorted(folder.iterdir(), key=lambda file: (file.name in listed, -len(file.name)))
+    present = {_plain(file.name): file for file in files if file.is_file()}
     parts = sorted(
         (name for name in present if SUFFIX.search(name) and name[0] != "."), key=_series_and_number
     )
-    names = _listed(folder / METADATA, report)
+    names = [_plain(name) for name in listed]
     if names:
         for name in names:
             if name not in present:
@@ -72,8 +79,8 @@ def _plain(name: str) -> str:
 
 def _series_and_number(name: str) -> tuple[str, int]:
     stem = SUFFIX.sub("", name)
-    part = PART.fullmatch(stem)
-    return (part[1], int(part[2])) if part else (stem, -1)
+    part = PARTS[0].fullmatch(stem) or PARTS[1].fullmatch(stem)
+    return (part["series"], int(part["number"])) if part else (stem, -1)
 
 
 def _check_one_series(folder: Path, names: list[str], report: Report) -> None:
@@ -87,17 +94,22 @@ def _check_one_series(folder: Path, names: list[str], report: Report) -> None:
             report(f"the recording has no part between {name!r} and {following!r}")
 
 
-def _listed(metadata: Path, report: Report) -> list[str]:
+def _listed(metadata: Path, report: Report) -> dict[str, None]:
     """The names that the metadata lists, without their folders, so that none can lead out of the bag's."""
     if not metadata.is_file():
-        return []
+        return {}
     import yaml
 
-    try:
-        if metadata.stat().st_size > MAX_METADATA_BYTES:
-            raise ValueError
-        paths = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
-        return [_plain(re.split(r"[/\\]", path)[-1]) for path in paths]
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError):
-        report(f"{METADATA} cannot be read, so whether a file is missing cannot be told")
-        return []
+    with metadata.open("rb") as file, suppress(yaml.YAMLError):
+        # Events, since building the document lets a few aliases take all memory.
+        events, depth = yaml.parse(file.read(MAX_METADATA_BYTES), yaml.CBaseLoader), 0
+        for event in events:
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_METADATA_NESTING:
+                break
+            is_key = depth == 2 and getattr(event, "value", "") == "relative_file_paths"
+            if is_key and isinstance(next(events), yaml.SequenceStartEvent):
+                paths = takewhile(bool, (getattr(event, "value", "") for event in events))
+                return {re.split(r"[/\\]", path)[-1]: None for path in paths}
+    report(f"{METADATA} cannot be read, so whether a file is missing cannot be told")
+    return {}

@@ -36,7 +36,8 @@ class McapFile(ChunkedFile):
     magic = MAGIC
 
     def __init__(self, path: Path, report: Report) -> None:
-        self._schemas: dict[int, Schema] = {}
+        self._schemas: dict[int, tuple[str, str, str]] = {}
+        """Each one's type name, text and encoding."""
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
         self._stated_start_ns: int | None = None
@@ -80,7 +81,10 @@ class McapFile(ChunkedFile):
         try:
             if record[0] == Opcode.SCHEMA:
                 schema = Schema.read(stream)
-                self._schemas.setdefault(schema.id, schema)
+                if schema.id in self._schemas or not schema.id:
+                    return
+                text = schema.data.decode(errors="replace")
+                self._schemas[schema.id] = ros2_type_name(schema.name), text, schema.encoding
                 affected = [channel for channel in self._declared.values() if channel.schema_id == schema.id]
             else:
                 channel = Channel.read(stream)
@@ -88,15 +92,16 @@ class McapFile(ChunkedFile):
         except PARSE_ERRORS as error:
             raise DamageError from error
         for channel in affected:
-            schema = self._schemas.get(channel.schema_id) or Schema(id=0, data=b"", encoding="", name="")
+            type_name, text, text_encoding = self._schemas.get(channel.schema_id, ("", "", ""))
             self.channels[channel.id] = Topic(
                 channel.topic,
-                ros2_type_name(schema.name),
+                type_name,
                 channel.message_encoding,
                 None,
-                schema.data.decode(errors="replace"),
-                schema.encoding,
+                text,
+                text_encoding,
                 channel.metadata.get("offered_qos_profiles", ""),
+                latched=channel.metadata.get("latching") in ("1", "true"),
             )
 
     def trusts(self, chunk: Chunk) -> bool:

@@ -21,6 +21,8 @@ from quat_gpu_node.recordings.bags.storage import DamageError
 SLACK = 64
 """Spare bytes at the end of a buffer of records, so that a message's head can be read from anywhere in it."""
 SEARCH_BYTES = 1 << 19
+MAX_OTHER_RECORDS = 200_000
+"""In one chunk, beside its messages. Each costs a step in Python."""
 
 
 class Record(Enum):
@@ -114,8 +116,8 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
     declarations, reached = [], []
     view = data.data
     for at, end in spans:
-        broken_at = end
-        while at < end:
+        broken_at, others = end, 0
+        while at < end and others <= MAX_OTHER_RECORDS:
             first = int(guesses.searchsorted(at))
             if first < len(guesses) and guesses[first] == at and ends[first] <= end:
                 run = ends[first : run_ends[run_ends.searchsorted(first, "right")]]
@@ -132,8 +134,9 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
                 unguessed.append(at)
             elif kind is Record.DECLARATION:
                 declarations.append(bytes(view[at:after]))
+            others += kind is not Record.MESSAGE
             at = after
-        reached.append(broken_at)
+        reached.append(min(broken_at, at))
     if unguessed or not confirmed.all():
         guesses = np.sort(np.append(guesses[confirmed], np.array(unguessed, np.int64)), kind="stable")
         heads = syntax.heads(data, guesses)
@@ -154,15 +157,17 @@ def _search(syntax: Syntax, data: Array) -> Array:
     """Offsets that look like the start of a message record, and that link to another such."""
     first_byte, zero_at = syntax.mark
     size = len(data) - SLACK
-    marked = [np.empty(0, np.int64)]
+    marked, lengths = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for start in range(0, size, SEARCH_BYTES):
         end = min(start + SEARCH_BYTES, size)
         hits = np.flatnonzero((data[start:end] == first_byte) & (data[start + zero_at : end + zero_at] == 0))
-        marked.append(hits + start)
+        hits += start
+        heads = syntax.heads(data, hits)
+        kept = np.flatnonzero(heads.valid)[: SEARCH_BYTES // syntax.head_size + 1]  # No more can be real.
+        marked.append(hits[kept])
+        lengths.append(heads.lengths[kept])
     offsets = np.concatenate(marked)
-    heads = syntax.heads(data, offsets)
-    offsets = offsets[heads.valid]
-    ends = offsets + heads.lengths[heads.valid]
+    ends = offsets + np.concatenate(lengths)
     following = offsets.searchsorted(ends).clip(max=len(offsets) - 1)
     linked = offsets[following] == ends
     linked[following[linked]] = True

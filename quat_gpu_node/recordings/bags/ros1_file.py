@@ -52,7 +52,8 @@ class Ros1File(ChunkedFile):
         header = read_header(view, 0)
         details = Fields(view[header.start :])
         type_name, schema = ros2_type_name(details.text(b"type")), details.text(b"message_definition")
-        topic = Topic(header.fields.text(b"topic"), type_name, "ros1", None, schema, "ros1msg")
+        name, latched = header.fields.text(b"topic"), details.text(b"latching") == "1"
+        topic = Topic(name, type_name, "ros1", None, schema, "ros1msg", latched=latched)
         if len(header.fields[b"conn"]) != 4:
             raise DamageError
         self.channels.setdefault(header.fields.number(b"conn"), topic)

@@ -115,6 +115,7 @@ class SqliteFile:
 
     def _read_channels(self, db: apsw.Connection, counts: dict[int, int] | None) -> dict[int, Topic]:
         definitions = {row.get("topic_type"): row for row in self._rows(db, "message_definitions")}
+        distribution = "".join(str(row.get("ros_distro", "")) for row in self._rows(db, "schema"))
         channels = {}
         for row in self._rows(db, "topics"):
             definition = definitions.get(row.get("type"), {})
@@ -127,6 +128,7 @@ class SqliteFile:
                     str(definition.get("encoded_message_definition", "")),
                     str(definition.get("encoding", "")),
                     str(row.get("offered_qos_profiles", "")),
+                    distribution=distribution,
                 )
         if not channels and (self._ids or self._damaged):
             raise DamageError

@@ -54,6 +54,8 @@ class Storage(Protocol):
 
 def ros2_type_name(name: str) -> str:
     """`sensor_msgs/Imu` as `sensor_msgs/msg/Imu`."""
+    if name == "tf/tfMessage":  # The same message, which often shares `/tf` with its successor.
+        return "tf2_msgs/msg/TFMessage"
     return name.replace("/", "/msg/") if name.count("/") == 1 else name
 
 

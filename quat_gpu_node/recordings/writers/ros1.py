@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 from functools import partial
 
-from rosbags.convert.converter import STATIC_MSGTYPE_RENAMES, is_same_wireformat, migrate_bytes
+from rosbags.convert.converter import is_same_wireformat, migrate_bytes
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
@@ -19,8 +19,7 @@ from quat_gpu_node.recordings.writers.packing import serialized
 class Ros1Converter:
     """Standard types take their ROS 2 layout, so that ROS 2 nodes can read them. Others keep their fields."""
 
-    def __init__(self, type_name: str, schema: str) -> None:
-        name = STATIC_MSGTYPE_RENAMES.get(type_name, type_name)
+    def __init__(self, name: str, schema: str) -> None:
         old, new = get_typestore(Stores.EMPTY), get_typestore(Stores.ROS2_JAZZY)
         try:
             types = get_types_from_msg(schema, name)
@@ -29,8 +28,7 @@ class Ros1Converter:
             same_layout = is_same_wireformat(old, new, name, name)
             self.schema, _ = new.generate_msgdef(name, ros_version=2)
         except (TypesysError, KeyError, RecursionError) as error:
-            raise InputError(f"its definition of {type_name} cannot be read") from error
-        self.type_name = name
+            raise InputError(f"its definition of {name} cannot be read") from error
         self._to_cdr: Callable[[memoryview], memoryview] = (
             partial(new.ros1_to_cdr, typename=name)
             if same_layout

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from mcap.writer import Writer
 from support import bags
@@ -156,3 +159,12 @@ def test_a_real_bag_with_an_empty_definition_is_read():
         assert bag.damage == []
         with pytest.raises(InputError, match="led_array_msgs/msg/Status"):
             bag.definition(topic.name)
+
+
+@pytest.mark.parametrize(("release", "last"), [("humble", "range"), ("jazzy", "variance"), ("", "variance")])
+def test_built_in_types_are_those_of_the_bags_release(tmp_path, release, last):
+    folder = bags.write_bag(tmp_path, "sqlite3_humble", [ARM._replace(type_name="sensor_msgs/msg/Range")])
+    with closing(sqlite3.connect(bags.storage_file(folder), isolation_level=None)) as db:
+        db.execute("UPDATE schema SET ros_distro = ?", [release])
+    with open_bag(folder) as bag:
+        assert field_names(bag.definition("/arm"))[-1] == last

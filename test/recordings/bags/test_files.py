@@ -136,3 +136,30 @@ def test_nothing_is_made_beside_the_input_or_left_in_scratch(tmp_path, monkeypat
         assert any(scratch.iterdir()) == ("zstd" in form)
     assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == before
     assert not any(scratch.iterdir())
+
+
+def test_the_listed_twin_wins_over_a_copy_that_was_left_half_unpacked(tmp_path):
+    folder = bags.write_bag(tmp_path, "sqlite3_file_zstd", MESSAGES)
+    with zstandard.open(folder / "bag.db3.zstd") as whole:
+        (folder / "bag.db3").write_bytes(whole.read(20_000))
+    assert read(folder) == (bags.expected(MESSAGES, "sqlite3"), [])
+
+
+@pytest.mark.parametrize("copies", [1, 40, 200])
+def test_a_zstd_frame_that_rosbag2_never_ended_loses_nothing(tmp_path, copies):
+    """It leaves one open whenever the file's size is a multiple of its buffer's."""
+    packer = zstandard.ZstdCompressor().compressobj()
+    data = packer.compress(bags.write_bag(tmp_path, "sqlite3_bare", MESSAGES * copies).read_bytes())
+    (tmp_path / "bag.db3.zstd").write_bytes(data + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))
+    assert read(tmp_path / "bag.db3.zstd") == (bags.expected(MESSAGES * copies, "sqlite3"), [])
+
+
+@pytest.mark.parametrize("listed", [0, 2])
+def test_lyricals_parts_are_found_without_their_metadata(tmp_path, listed):
+    folder = bags.write_bag(tmp_path, "mcap_split", MESSAGES, metadata=False)
+    names = [f"{number}_run_2026_05_01-10_{number:02}_30.mcap" for number in range(12)]
+    for number, name in enumerate(names):
+        (folder / f"bag_{number}.mcap").rename(folder / name)
+    if listed:
+        list_files(folder, names[:listed])
+    assert read(folder) == (bags.expected(MESSAGES, "mcap"), [])

@@ -1,4 +1,5 @@
 import pytest
+from mcap.writer import Writer
 from rosbags.highlevel import AnyReader
 from support import bags
 from support.recordings import shared_recording
@@ -30,6 +31,8 @@ def test_real_bags_give_the_messages_that_rosbags_gives(name):
         for connection, time, data in reader.messages():
             wanted.setdefault(connection.topic, []).append((time, bytes(data)))
         types = {connection.topic: connection.msgtype for connection in reader.connections}
+    if types.get("/tf") == "tf/msg/tfMessage":
+        types["/tf"] = "tf2_msgs/msg/TFMessage"
     with open_bag(path) as bag:
         # rosbags sorts by time, where we keep the recorded order.
         found = {topic: sorted(rows, key=lambda row: row[0]) for topic, rows in bags.contents(bag).items()}
@@ -104,3 +107,17 @@ def test_recorded_order_is_kept_when_the_clock_jumps_back(tmp_path, form):
 def test_a_bag_without_messages_is_not_damaged(tmp_path, form):
     with open_bag(bags.write_bag(tmp_path, form, [])) as bag:
         assert (bags.contents(bag), bag.start_ns, bag.damage) == ({}, None, [])
+
+
+def test_a_chunk_without_messages_does_not_move_the_start(tmp_path):
+    with (tmp_path / "bag.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start()
+        channel = writer.register_channel("/a", "cdr", writer.register_schema(bags.IMU, "", b""))
+        # The C++ and Go writers close a chunk of declarations alone; this one has to be made to.
+        writer._Writer__chunk_builder.num_messages = 1
+        writer._Writer__finalize_chunk()
+        writer.add_message(channel, bags.START_NS, b"\0\1\0\0", 0)
+        writer.finish()
+    with open_bag(tmp_path / "bag.mcap") as bag:
+        assert (bag.start_ns, bag.damage) == (bags.START_NS, [])
