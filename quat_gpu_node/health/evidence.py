@@ -34,6 +34,7 @@ class Evidence:
         self._device, self._own, self._fading = device, own, fading
         self._ups = np.array([[0, 0, 1], [0, 0, -1], up], np.float32).T
         count = len(readings_beside(own))
+        self._seconds = self._seconds_with_gravity = 0.0
         self.gravity_windows = 0.0
         self.tilt = np.zeros((count, 2, 3))
         """From the mean force to +Z, to -Z and to `up`."""
@@ -45,6 +46,11 @@ class Evidence:
         self.miss = np.zeros((count, 2, 2))
         self.turn = np.zeros((count, 2))
         """The miss of a gyro of zero."""
+
+    @property
+    def has_gravity(self) -> bool:
+        """An accelerometer with gravity taken out may still read about 1 g now and then."""
+        return self._seconds_with_gravity > self._seconds / 3
 
     def add(self, windows: Windows, frozen: Array) -> Array:
         """Gives (W, 3): how far the orientation turned in each window, in the sensor's frame."""
@@ -78,6 +84,8 @@ class Evidence:
             self.gyro_windows = self.gyro_windows * kept + weights.sum(axis=-1)
 
     def _add_gravity(self, windows: Windows, in_world: Array, usable: Array) -> None:
+        self._seconds += float(windows.seconds.sum())
+        self._seconds_with_gravity += float(windows.seconds[windows.force > 0].sum())
         if usable.any():
             in_world = in_world[:, :, usable]
             weights, kept = self._weights(usable[usable])

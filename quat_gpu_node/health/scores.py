@@ -22,7 +22,8 @@ class Scores:
     def __init__(self, evidence: Evidence, own: Explanation, tolerance_deg: float) -> None:
         self.explanations = explanations_beside(own)
         self.own = self.explanations.index(own)
-        gravity_windows = evidence.gravity_windows if evidence.gravity_windows > _FEWEST_WINDOWS else math.nan
+        enough = evidence.has_gravity and evidence.gravity_windows > _FEWEST_WINDOWS
+        gravity_windows = evidence.gravity_windows if enough else math.nan
         gyro_windows = np.where(evidence.gyro_windows > _FEWEST_WINDOWS, evidence.gyro_windows, np.nan)
         tilt, miss, turn, share = np.empty((4, len(evidence.tilt), 2, 2, 2))
         tilt[:] = evidence.tilt[:, :, :2, None] / gravity_windows

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Samples, Source, Want
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Source, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health import rules
@@ -14,13 +15,13 @@ from quat_gpu_node.health.episodes import Episode
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import Subject
 from quat_gpu_node.health.topic import TopicHealth, merged
-from quat_gpu_node.messages import Decoder, motion_extras
-from quat_gpu_node.offline.parts import BagPart, Block, Part, open_parts
-from quat_gpu_node.offline.reading import Progress, Reading, Remarks
+from quat_gpu_node.messages import motion_extras
+from quat_gpu_node.offline.parts import Part, open_parts
+from quat_gpu_node.offline.reading import Progress, Reading, Remarks, open_reading
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.selection import Catalogue
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
-from quat_gpu_node.outputs.topics import is_output
+from quat_gpu_node.outputs.topics import is_default_name, is_output
 from quat_gpu_node.settings import Settings
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
@@ -68,11 +69,12 @@ def check(
     """
     with _open_every_topic(request, remarks, on_progress) as reading:
         healths = {topic: TopicHealth(_subject(reading, topic)) for topic in reading.sources}
-        motion = _Motion(reading.sources)
-        with reading.batches(want | Want.RPY, motion.topics) as blocks:
+        decoded: Counter[str] = Counter()
+        with reading.batches(want | Want.RPY, extras=motion_extras) as blocks:
             for block in blocks:
-                for topic in block.samples:
-                    healths[topic].watch(motion.samples(block, topic))
+                for topic, samples in block.samples.items():
+                    healths[topic].watch(samples)
+                    decoded[topic] += len(samples)
                 for batch in block.batches:
                     health = healths[batch.topic]
                     for pair, stream in batch.streams(health.subject.source):
@@ -81,66 +83,57 @@ def check(
                     if on_batch:
                         on_batch(batch, health.subject.source)
         named = {reading.catalogue.full_name(topic) for topic in request.settings.topics}
-    ends_ns = [stream.last_log_time_ns for health in healths.values() for stream in health.streams.values()]
-    topics = [_checked(health, topic in named, max(ends_ns, default=0)) for topic, health in healths.items()]
+    streams = (stream for health in healths.values() for stream in health.streams.values())
+    end_ns = max((stream.last_log_time_ns for stream in streams), default=0)
+    topics = [_checked(health, topic in named, decoded[topic], end_ns) for topic, health in healths.items()]
     return Checkup(topics, list(_of_recording(list(healths.values()))))
-
-
-class _Motion:
-    """Decodes IMU messages once more, with their vectors."""
-
-    def __init__(self, sources: dict[str, Source]) -> None:
-        self.topics = {topic: source for topic, source in sources.items() if motion_extras(source)}
-        self._decoders: dict[tuple[Part, str], Decoder] = {}
-
-    def samples(self, block: Block, topic: str) -> Samples:
-        part = block.part
-        if topic not in self.topics or not isinstance(part, BagPart):
-            return block.samples[topic]
-        if (part, topic) not in self._decoders:
-            source, encoding = self.topics[topic], part.recording.topics[topic].encoding
-            self._decoders[part, topic] = Decoder(
-                part.definition(topic), field=source.field, encoding=encoding, extras=motion_extras(source)
-            )
-        return self._decoders[part, topic].decode(block.originals[topic])
 
 
 @contextmanager
 def _open_every_topic(request: Request, remarks: Remarks, on_progress: Progress | None) -> Iterator[Reading]:
     """What `convert` would read, under the same settings, and the other topics in their own frames."""
     with ExitStack() as stack:
-        parts = open_parts(request, stack, remarks.notes)
-        stack.callback(lambda: remarks.damage.extend(loss for part in parts for loss in part.damage))
-        catalogue = Catalogue(parts, request.namespace)
-        settings = request.settings.with_full_names(catalogue.full_name)
-        others = {} if settings.topics else _beyond_defaults(parts, catalogue, settings, remarks.notes)
-        if others and not _defaults(catalogue, settings):
-            if len(others) > 1:
-                settings.require_named_sensors()
-            request, others = replace(request, settings=replace(settings, topics=tuple(others))), {}
-        reading = Reading(request, parts, remarks, on_progress)
-        own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
-        reading.settings = replace(reading.settings, per_topic={**reading.settings.per_topic, **own})
-        reading.sources |= others
+        try:
+            reading = stack.enter_context(open_reading(request, remarks, on_progress))
+        except InputError:
+            if request.settings.topics or not (topics := _topics_if_none_is_default(request)):
+                raise
+            if len(topics) > 1:
+                request.settings.require_named_sensors()
+            every = replace(request, settings=replace(request.settings, topics=topics))
+            reading = stack.enter_context(open_reading(every, remarks, on_progress))
+        if not request.settings.topics:
+            settings = reading.settings
+            holders = _holders(reading.parts, reading.catalogue, settings, remarks.notes)
+            others = {topic: source for topic, source in holders.items() if topic not in reading.sources}
+            own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
+            reading.settings = replace(settings, per_topic={**settings.per_topic, **own})
+            reading.sources |= others
         yield reading
 
 
-def _defaults(catalogue: Catalogue, settings: Settings) -> dict[str, Source]:
-    with suppress(InputError):
-        return catalogue.defaults(settings, [])
-    return {}
+def _topics_if_none_is_default(request: Request) -> tuple[str, ...]:
+    """Such as those of a recording that holds only `/tf`."""
+    with ExitStack() as stack:
+        parts = open_parts(request, stack, [])
+        catalogue = Catalogue(parts, request.namespace)
+        holders = _holders(parts, catalogue, request.settings.with_full_names(catalogue.full_name), [])
+    defaults = (source.by_default and is_default_name(topic, catalogue) for topic, source in holders.items())
+    return () if any(defaults) else tuple(holders)
 
 
-def _beyond_defaults(
+def _holders(
     parts: Sequence[Part], catalogue: Catalogue, settings: Settings, notes: list[str]
 ) -> dict[str, Source]:
-    sources, defaults = {}, _defaults(catalogue, settings)
+    """The topics that hold quaternions, other than the node's own outputs."""
+    sources = {}
     for topic in dict.fromkeys(name for part in parts for name in part.types if not part.is_empty(name)):
-        if topic in defaults or is_output(topic, catalogue):
-            continue
         try:
-            sources[topic] = catalogue.source(topic, settings.for_topic(topic).field)
+            if not is_output(topic, catalogue):
+                sources[topic] = catalogue.source(topic, settings.for_topic(topic).field)
         except InputError as error:
+            if settings.per_topic.get(topic, {}).get("field"):
+                raise InputError(f"{topic}: {error}") from None
             if "several quaternions" in str(error):
                 notes.append(f"skipped {topic}: {error}")
     return sources
@@ -151,23 +144,24 @@ def _subject(reading: Reading, topic: str) -> Subject:
     return Subject(topic, reading.sources[topic], settings, device, ANGLE_NAMES[settings.naming], live=False)
 
 
-def _checked(health: TopicHealth, named: bool, end_ns: int) -> CheckedTopic:
-    subject, statuses, streams = health.subject, health.statuses(named=named), {}
-    for pair, stream in health.streams.items():
+def _checked(health: TopicHealth, named: bool, decoded: int, end_ns: int) -> CheckedTopic:
+    subject, statuses = health.subject, health.statuses(named=named)
+    # Tables that are checked together need not share a clock.
+    for pair, stream in health.streams.items() if subject.source.type_name != "table" else ():
         silence = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND
-        # Tables that are checked together need not share a clock.
-        if (
-            stream.timing.steady
-            and silence > subject.settings.stale_seconds
-            and subject.source.type_name != "table"
-        ):
+        if stream.timing.steady and silence > subject.settings.stale_seconds:
             level = Level.WARN if named or subject.source.by_default else Level.OK
             message = f"it stopped {silence:.1f} s before the other topics did: look at its publisher"
             statuses[pair].findings.append(Finding(level, "no_data", message, {"seconds": silence}))
-        streams[pair] = CheckedStream(statuses[pair], stream.episodes)
     status = merged(subject.topic, statuses)
-    if named and not streams:
+    if left_out := decoded - sum(stream.ledger.total["samples"] for stream in health.streams.values()):
+        message = f"{rules.counted(left_out, 'sample')} gave no result under target_frame or relative_to"
+        status.findings.append(Finding(Level.WARN, "left_out", message, {"samples": left_out}))
+    elif named and not decoded:
         status.findings.append(Finding(Level.ERROR, "no_data", "it has no sample"))
+    streams = {
+        pair: CheckedStream(statuses[pair], stream.episodes) for pair, stream in health.streams.items()
+    }
     return CheckedTopic(subject, status, streams)
 
 

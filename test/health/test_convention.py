@@ -132,6 +132,11 @@ def test_unusable_vectors_are_no_evidence(vector, fault):
     assert checked(spoilt(plant(TUMBLING, "wxyz"))).values["convention"] == "undecided"
 
 
+def test_an_accelerometer_without_gravity_is_no_evidence_even_when_shaken():
+    shaken = np.outer((TUMBLING.seconds > 5) & (TUMBLING.seconds < 10), [9.0, 0, 0])
+    assert not checked(replace(TUMBLING, accel=shaken + 0.01)).findings
+
+
 def test_live_the_finding_holds_at_rest_and_clears_with_the_setting():
     imu = plant(motion.ideal(lambda t: (50 * np.sin(u := np.minimum(t, 12)), 3 * u, 35 * u), 140, 25), "wxyz")
     imu = replace(imu, gyro=imu.gyro + 0.001)

@@ -108,6 +108,17 @@ def test_settings_reach_the_topics_that_convert_would_read(run, bag):
     assert ended.topics["/tf"]["values"]["gimbal_lock_samples"] == 1
 
 
+def test_a_mount_from_tf_and_a_comparison_leave_the_sensor_consistent(run, bag):
+    mount = tf("imu", "/tf_static", (0.8, 0.6, 0, 0))
+    path = bag(recorded(TUMBLING), recorded(TUMBLING[:225], "/odom", messages.ODOMETRY), mount, tf())
+    ended = run(path, "--json", "--topic", "/imu/data", "--target-frame", "base")
+    assert (ended.alarms, ended.topics["/imu/data"]["values"]["convention"]) == (set(), "consistent")
+    ended = run(path, "--json", "--relative-to", "/odom")
+    assert ended.topics.keys() == {"/imu/data", "/odom", "/tf", "/tf_static"}
+    assert ended.topics["/imu/data"]["values"]["convention"] == "consistent"
+    assert ended.alarms == {("/imu/data", "left_out")}
+
+
 def test_exit_statuses(run, bag, tmp_path):
     stopping = bag(recorded(TUMBLING), recorded(TUMBLING[:100], "/odom", messages.ODOMETRY))
     assert run(stopping, "--json").alarms == {("/odom", "no_data")}

@@ -7,10 +7,11 @@ import pytest
 pytest.importorskip("rclpy")
 
 import numpy as np
+import yaml
 from geometry_msgs.msg import PoseStamped, Vector3
 from sensor_msgs.msg import Imu
 from support import motion
-from support.ros import ERROR, OK, WARN
+from support.ros import ERROR, OK, ROOT, WARN
 from support.ros_messages import imu
 
 TUMBLING = motion.tumbling(24, 20)
@@ -40,6 +41,15 @@ def test_names_a_wrong_order_and_the_advised_parameter_clears_it(robot):
     assert (status.level, status["convention"], status["rate_hz"]) == (OK, "consistent", 20)
 
 
+def test_the_aggregator_configuration_matches_every_status(robot):
+    config = yaml.safe_load((ROOT / "config/diagnostic_aggregator.yaml").read_text())
+    (pattern,) = config["/**"]["ros__parameters"]["orientation"]["contains"]
+    robot.start("-r", "__ns:=/rover", topics=["imu"], device="cpu")
+    robot.next_report()
+    assert len(robot.statuses) == 2
+    assert all(pattern in name for name in robot.statuses)
+
+
 def test_frozen_looping_and_silent_streams(robot):
     robot.start(per_topic={"/goal_pose": {"unwrap": True}})
     robot.advertise(PoseStamped, "/goal_pose")
@@ -52,5 +62,5 @@ def test_frozen_looping_and_silent_streams(robot):
         publish(looping, TUMBLING[:50])
     status = robot.status("/looping", lambda status: status["samples"] == 150)
     assert (status.level, status["restarts"], status["jumps"], status["rate_hz"]) == (OK, 2, 0, 20)
-    assert robot.status("/looping", lambda status: "finding.no_data" in status.values).level == WARN
+    assert robot.status("/looping", lambda status: "no data for" in status.message).level == WARN
     assert robot.status("/goal_pose", lambda status: "finding.no_data" in status.values).level == OK
