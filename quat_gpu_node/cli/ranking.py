@@ -49,7 +49,7 @@ def run(options: argparse.Namespace, as_json: AsJson) -> int:
 
 
 def _as_text(summary: Json) -> str:
-    rows = [("recording", "status", *_COUNTS, "worst finding")]
+    rows: list[tuple[str, ...]] = [("recording", "status", *_COUNTS, "worst finding")]
     for row in summary["recordings"]:
         counts = ("" if row["error"] else f"{row[name]:,}" for name in _COUNTS)
         rows.append((printable(row["recording"]), row["verdict"], *counts, printable(row["worst"])))

@@ -32,7 +32,7 @@ def run_on_cluster(
     from distributed import Client, KilledWorker, as_completed
 
     # Its tracebacks would only repeat the errors below.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

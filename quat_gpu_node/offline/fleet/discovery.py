@@ -46,6 +46,7 @@ def find_members(inputs: Sequence[Path], notes: list[str]) -> list[Member]:
         for found in everything:
             below = found.path.relative_to(root).parts
             name = "/".join(below if below and len(roots) == 1 else (*label, *below))
+            name += f"..{found.paths[-1].name}" if len(found.paths) > 1 else ""
             member = Member(os.fsencode(name).decode(errors="backslashreplace"), found.paths, found.problem)
             members.setdefault(os.path.realpath(found.path), member)
         if not everything:

@@ -77,5 +77,6 @@ def _continues(group: Sequence[_File], file: _File) -> bool:
     """Only a recorder's own names are trusted, as `robot_1.mcap` and `robot_2.mcap` are two recordings."""
     first, last = group[0], group[-1]
     follows = (file.series, file.suffix, file.number) == (last.series, last.suffix, last.number + 1)
-    split_by_ros1 = first.suffix == "bag" and f"{first.series}_0." in first.name
-    return follows and first.number >= 0 and (bool(first.date) or split_by_ros1)
+    # People name MCAP files themselves, and seldom the others.
+    from_zero = first.suffix != "mcap" and f"{first.series}_0." in first.name
+    return follows and first.number >= 0 and (bool(first.date) or from_zero)

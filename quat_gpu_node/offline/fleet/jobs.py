@@ -66,4 +66,5 @@ class Job:
         for path in sorted(paths, key=lambda path: -len(path.parts)) if sentence else ():
             if path.parent.name:
                 sentence = re.sub(rf"(?<![\w/]){re.escape(str(path.parent))}[/\\]", "", sentence)
-        return sentence
+        # It is always shown beside the recording's name.
+        return sentence.removeprefix(f"{request.paths[0].name}: ") if len(request.paths) == 1 else sentence

@@ -31,6 +31,7 @@ _THREAD_LIMITS = ("LP_NUM_THREADS", "OMP_NUM_THREADS", "PYTHON_CPU_COUNT")
 """llvmpipe's, Arrow's, and from Python 3.13 our readers'."""
 _MOST_BY_DEFAULT = 16
 _GRACE_S = 5.0
+_IDLE_S = 300
 
 
 class Workers:
@@ -112,7 +113,9 @@ def serve() -> None:
     os.dup2(2, 1)
     with suppress(EOFError, BrokenPipeError), os.fdopen(replies, "wb") as stream:
         while True:
+            signal.alarm(_IDLE_S)  # On a cluster, a run that was killed cannot end its processes.
             job = pickle.load(sys.stdin.buffer)
+            signal.alarm(0)
             try:
                 reply = job.run()
             except QuatGpuError as error:

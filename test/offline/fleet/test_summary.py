@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from support.bags import imu_messages, write_mcap
+
+LEVEL, LOCKED, ZERO = (0, 0, 0, 1), (0, 0.5**0.5, 0, 0.5**0.5), (0, 0, 0, 0)
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    """Their names sort the other way from their ranks."""
+    folder = tmp_path / "fleet"
+    folder.mkdir()
+    for name, quat in {"a_ok": LEVEL, "b_warning": LOCKED, "c_error": ZERO, "d_damaged": LEVEL}.items():
+        write_mcap(folder / f"{name}.mcap", imu_messages([quat] * 50))
+    damaged = folder / "d_damaged.mcap"
+    damaged.write_bytes(damaged.read_bytes()[:-100])
+    (folder / "e_\x1b[2Jfailed.mcap").touch()
+    return folder
+
+
+def test_recordings_are_ranked_kept_and_skipped(quat_gpu, fleet, tmp_path):
+    kept = tmp_path / "health.json"
+    first = quat_gpu("check", fleet, "-o", kept, "-j1")
+    summary = json.loads(kept.read_text())
+    verdicts = ["failed", "damaged", "error", "warning", "ok"]
+    assert [row["verdict"] for row in summary["recordings"]] == verdicts
+    assert all(row["verdict"] in row["recording"] for row in summary["recordings"])
+    assert [line.split()[1] for line in first.out.splitlines()[1:6]] == verdicts
+    assert first.status == 2 and "\x1b" not in first.out and tmp_path.name not in kept.read_text()
+
+    alone = json.loads(quat_gpu("check", fleet / "b_warning.mcap", "--json").out)
+    assert summary["recordings"][3]["result"]["topics"] == alone["topics"]
+
+    again = quat_gpu("check", fleet, "-o", kept, "--json")
+    assert json.loads(again.out) == summary and "4 of 5 recording(s) were already done" in again.said
+    assert "already done" not in quat_gpu("check", fleet, "-o", kept, "--near-lock-deg", 70, "-j1").said
+
+
+def test_the_exit_status_is_the_worst(quat_gpu, fleet, tmp_path):
+    def status(letters, *options):
+        inputs = fleet.glob(f"[{letters}]_*")
+        return quat_gpu("check", *inputs, "-o", tmp_path / "health.json", "-j1", *options).status
+
+    assert [status("abcd"), status("abc"), status("ab", "--strict"), status("ab")] == [3, 1, 1, 0]
+
+
+def test_another_file_is_never_replaced(quat_gpu, fleet):
+    bag = fleet / "a_ok.mcap"
+    before = bag.read_bytes()
+    ended = quat_gpu("check", fleet, "-o", bag, "--force")
+    assert (ended.status, bag.read_bytes()) == (2, before) and "never replaced" in ended.said
