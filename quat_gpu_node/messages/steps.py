@@ -101,6 +101,8 @@ class _Compiler:
         if field.sequence:
             yield prefix
         if field.length == 0:
+            if path in enclosing(self._paths[0]):
+                raise InputError(f"field {path!r} of {self._type_name} is an array of no items")
             return
         if field.type_name in NUMBERS:
             size = NUMBERS[field.type_name].itemsize

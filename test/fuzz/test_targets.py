@@ -22,3 +22,12 @@ def test_mutations_of_good_input(name):
     draw = random.Random(name)
     for _ in range(300):
         check(mutated(draw.choice(seeds), draw))
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("definition", b"std_msgs/Header header\ngeometry_msgs/Quaternion[0] q\0\0\1\0\0" + bytes(12))],
+    ids=["quaternions in an array of no items"],
+)
+def test_what_the_fuzzer_found(name, data):
+    TARGETS[name].check(data)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.messages.definition import Definition, all_fields
 from quat_gpu_node.recordings.bags.blocks import coalesce
 from quat_gpu_node.recordings.bags.compression import are_compressed, decompress_file, decompress_messages
 from quat_gpu_node.recordings.bags.files import files_of, format_of
@@ -50,7 +50,9 @@ class Bag:
         with ExitStack() as self._scratch, _reading(path):
             self._open_files(files_of(path, self._report))
             self._scratch = self._scratch.pop_all()
-        self.topics: Mapping[str, Topic] = _merged(t for s in self._storages for t in s.channels.values())
+        self.topics: Mapping[str, Topic] = self._merged(
+            t for s in self._storages for t in s.channels.values()
+        )
         self.start_ns = min((s.start_ns for s in self._storages if s.start_ns is not None), default=None)
 
     def definition(self, topic: str) -> Definition:
@@ -129,6 +131,26 @@ class Bag:
 
         return SqliteFile(file, report, self._scratch_file)
 
+    def _merged(self, channels: Iterable[Topic]) -> dict[str, Topic]:
+        """One topic for all the channels of a name. The first that is most worth reading decides its type."""
+        topics: dict[str, Topic] = {}
+        for channel in channels:
+            known = topics.get(channel.name)
+            if known and _same_type(known, channel):
+                count = None if known.count is None or channel.count is None else known.count + channel.count
+                latched = known.latched or channel.latched
+                topics[known.name] = replace(known if known.schema else channel, count=count, latched=latched)
+            elif not known or self._worth(channel) > self._worth(known):
+                topics[channel.name] = channel
+        return topics
+
+    def _worth(self, channel: Topic) -> tuple[bool, bool]:
+        """Whether it has messages, and whether they hold a quaternion."""
+        with suppress(InputError):
+            fields = all_fields(self._definitions.of(channel)).values()
+            return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
+        return channel.count != 0, False
+
     def _stored(self, topics: Collection[str], start_ns: int, end_ns: int) -> Iterator[Block]:
         done, total = 0, sum(self._sizes)
         for storage, size in zip(self._storages, self._sizes, strict=True):
@@ -165,20 +187,6 @@ class Bag:
 
 def _same_type(one: Topic, other: Topic) -> bool:
     return (one.type_name, one.encoding) == (other.type_name, other.encoding)
-
-
-def _merged(channels: Iterable[Topic]) -> dict[str, Topic]:
-    """One topic for all the channels of a name. The first with messages decides its type."""
-    topics: dict[str, Topic] = {}
-    for channel in channels:
-        known = topics.get(channel.name)
-        if known is None or (known.count == 0 and not _same_type(known, channel)):
-            topics[channel.name] = channel
-        elif _same_type(known, channel):
-            count = None if known.count is None or channel.count is None else known.count + channel.count
-            latched = known.latched or channel.latched
-            topics[channel.name] = replace(known if known.schema else channel, count=count, latched=latched)
-    return topics
 
 
 @contextmanager

@@ -290,3 +290,14 @@ def test_messages_in_a_write_ahead_log_are_read_without_touching_it(tmp_path, cu
         assert bags.contents(bag) == bags.expected(messages[:-1] if cut else messages, "sqlite3")
         assert bool(bag.damage) == bool(cut)
     assert {file.name: file.read_bytes() for file in folder.iterdir()} == files
+
+
+@pytest.mark.parametrize("form", ["ros1_bz2", "mcap_lz4"])
+def test_no_flipped_byte_gives_a_wrong_message_from_a_checked_compressed_chunk(tmp_path, form):
+    """Topic names are left aside, as ROS 1's index has no checksum."""
+    messages = marked(6)
+    data = stored_bytes(tmp_path, form, messages, chunk_size=200)
+    right = {(message.log_time_ns, message.value) for message in messages}
+    for at in interesting_offsets(data):
+        found, _ = recover(tmp_path / "flipped", flipped(data, at, (0xFF, 0x01, 0x80)[at % 3]))
+        assert {row[1:] for row in rows_of(found)} <= right, at

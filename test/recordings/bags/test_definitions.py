@@ -168,3 +168,12 @@ def test_built_in_types_are_those_of_the_bags_release(tmp_path, release, last):
         db.execute("UPDATE schema SET ros_distro = ?", [release])
     with open_bag(folder) as bag:
         assert field_names(bag.definition("/arm"))[-1] == last
+
+
+def test_of_two_types_on_a_topic_the_one_with_a_quaternion_is_read(tmp_path):
+    path = write_channels(
+        tmp_path / "a.mcap", ("/t", "std_msgs/msg/String", "", "", "cdr"), ("/t", bags.IMU, "", "", "cdr")
+    )
+    with open_bag(path) as bag:
+        assert (bag.topics["/t"].type_name, bags.contents(bag)) == (bags.IMU, {"/t": [(99, b"\1")]})
+        assert "'std_msgs/msg/String', left out" in bag.damage[0]
