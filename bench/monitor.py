@@ -1,19 +1,30 @@
-"""The live page's frame rate, and its and the monitor's memory, with four 1 kHz streams overlaid.
+"""The page in Chromium, which paints without a GPU here.
 
-The streams are noisy, and each sample comes as a `batch` message of its own, which is the worst case. All
-is real from those messages' bytes to Chromium's pixels; DDS is left out. Chromium paints without a GPU.
+live: frame rate and memory with four noisy 1 kHz streams overlaid. Each sample comes as a `batch` message of
+its own, which is the worst case. All is real from those messages' bytes to the pixels; DDS is left out.
+
+report: the size of a long recording's report, the time to write and to open it, and its one-sample spikes.
 """
 
 import argparse
+import base64
+import json
 import os
+import resource
+import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.monitor.rows import ROW
 from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.cloud_reader import CloudReader
 
@@ -21,7 +32,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 from support.browser import chromium
 from support.monitor import batch, served
 
-STREAMS, RATE, SECONDS_BETWEEN_LOOKS, HEAD_START = 4, 1000, 0.025, 20
+STREAMS, RATE, SECONDS_BETWEEN_LOOKS, HEAD_START, SPIKES = 4, 1000, 0.025, 20, 100
 COUNT_FRAMES = """
 window.counts = {frames: 0, figures: 0};
 const context = document.querySelector("canvas").getContext("2d"), clear = context.clearRect;
@@ -90,10 +101,7 @@ def measure(page, feed, seconds):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10)
-    minutes = parser.parse_args().minutes
+def live(minutes):
     feed = Feed(Board())
     with chromium() as page, served(feed.board) as url:
         feed.start()
@@ -108,6 +116,46 @@ def main():
                 print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
             print(f"| {' | '.join(f'{value:.1f}' for value in row.values())} |", flush=True)
         page.close()
+
+
+def write_table(path, samples, spikes):
+    """A noisy 1 kHz stream that rocks and turns, with a roll of 60° in the rows `spikes`."""
+    random, names = np.random.default_rng(0), ["time", "qx", "qy", "qz", "qw"]
+    with csv.CSVWriter(path, pa.schema((name, pa.float64()) for name in names)) as writer:
+        for rows in np.array_split(np.arange(samples), samples // 100_000 + 1):
+            seconds = rows / RATE
+            angles = np.c_[20 * np.sin(seconds / 50), 40 * np.sin(seconds / 300), seconds / 3]
+            angles += random.normal(0, 0.3, angles.shape)
+            angles[np.isin(rows, spikes), 0] = 60
+            quat = Rotation.from_euler("xyz", angles, degrees=True).as_quat().round(7)
+            writer.write(pa.table([1000 + seconds, *quat.T], names=names))
+
+
+def report(samples):
+    spikes = np.linspace(7, samples - 7, SPIKES).astype(int)
+    with TemporaryDirectory() as folder, chromium() as page:
+        table, html = Path(folder, "long.csv"), Path(folder, "long.html")
+        write_table(table, samples, spikes)
+        began = time.monotonic()
+        subprocess.run([sys.executable, "-m", "quat_gpu_node", "report", table, "-o", html], check=True)
+        writing, peak = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+        page.open(html.as_uri())
+        opening = page.run("return performance.now()") / 1000
+        rows = np.frombuffer(base64.b64decode(json.loads(page.text("#report"))["streams"][0]["rows"]), ROW)
+        kept = np.isin(spikes, np.rint(rows["time"][rows["rpy"][:, 0] > 1] * RATE)).sum()
+        print(f"{samples:,} samples: written in {writing:.1f} s with {peak:.0f} MB of memory")
+        print(f"{html.stat().st_size / 1e6:.1f} MB, {len(rows):,} samples kept, {kept} of {SPIKES} spikes")
+        print(f"drawn {opening:.2f} s after opening, at load average {os.getloadavg()[0]:.1f}")
+        page.close()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", choices=("live", "report"))
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--samples", type=int, default=10_000_000)
+    options = parser.parse_args()
+    live(options.minutes) if options.part == "live" else report(options.samples)
 
 
 if __name__ == "__main__":

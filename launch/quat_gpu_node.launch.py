@@ -1,12 +1,13 @@
 """Starts the node. Each setting is an argument: list them with `--show-args`."""
 
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, from_keywords, from_parameters
@@ -29,6 +30,9 @@ def generate_launch_description():
             argument("namespace", "The node's namespace, inside which it looks for topics."),
             argument("name", "The node's name, under which it publishes.", "quat_gpu_node"),
             argument("use_sim_time", "Take the time from /clock: true or false."),
+            argument("monitor", "Also serve the live page: true or false."),
+            argument("monitor_host", "Where the page listens. Unless set, only this machine can open it."),
+            argument("monitor_port", "The page's port. Unless set: 8390"),
             OpaqueFunction(function=start_node),
         ]
     )
@@ -48,25 +52,39 @@ def start_node(context):
     settings = from_keywords(values)
     overrides = {name: as_parameter(getattr(settings, name)) for name in values}
 
-    if text := given.get("use_sim_time"):
-        if text.lower() not in SWITCH:
-            raise SettingsError(f"use_sim_time must be true or false, not {text!r}")
-        overrides["use_sim_time"] = SWITCH[text.lower()]
+    if "use_sim_time" in given:
+        overrides["use_sim_time"] = is_on(given, "use_sim_time")
     files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
     # launch_ros would start the node without the file.
     if not all(file.is_file() for file in files):
         raise SettingsError(f"params_file {given['params_file']!r} is not a file")
 
-    return [
-        Node(
-            package="quat_gpu_node",
-            executable="quat_gpu_node",
-            name=given["name"],
-            namespace=given.get("namespace", ""),
-            parameters=[*files, overrides] if overrides else files,
-            output="screen",
-        )
-    ]
+    node = Node(
+        package="quat_gpu_node",
+        executable="quat_gpu_node",
+        name=given["name"],
+        namespace=given.get("namespace", ""),
+        parameters=[*files, overrides] if overrides else files,
+        output="screen",
+    )
+    return [node, monitor(given)] if is_on(given, "monitor") else [node]
+
+
+def monitor(given):
+    # An including file's PushRosNamespace holds for a namespace that is not absolute.
+    name = PurePosixPath("/", given.get("ros_namespace", ""), given.get("namespace", ""), given["name"])
+    options = [f"--{key}={given[f'monitor_{key}']}" for key in ("host", "port") if f"monitor_{key}" in given]
+    program = ExecutableInPackage("quat-gpu", "quat_gpu_node")
+    return ExecuteProcess(
+        cmd=[program, "monitor", f"--node={name}", *options], name="monitor", output="screen"
+    )
+
+
+def is_on(given, name):
+    text = given.get(name, "false")
+    if text.lower() not in SWITCH:
+        raise SettingsError(f"{name} must be true or false, not {text!r}")
+    return SWITCH[text.lower()]
 
 
 def as_parameter(value):

@@ -7,7 +7,8 @@ env=$root/.env
 source "$root/scripts/setup-wheels.sh"
 
 # What the node and its tests need beside rclpy. With no pyarrow here, the tests show that the node needs none.
-ros_requirements=(moderngl pytest-timeout pyyaml rosbags scipy 'transforms3d>=0.4.2')
+ros_requirements=(moderngl pytest-timeout pyyaml rosbags scipy 'transforms3d>=0.4.2'
+  aiohttp rich selenium uplot-python)
 
 say() { echo "$*" >&2; }
 fail() { say "error: $*"; exit 1; }
@@ -37,6 +38,14 @@ need_python() {
 }
 
 need_opengl() { system_packages "the compute shaders" libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri; }
+
+# Ubuntu has Chromium only as a snap. The page's tests use one that is on PATH, and else skip.
+need_browser_and_terminal() {
+  system_packages "the terminal view's test" tmux
+  if grep -qsx ID=debian /etc/os-release; then
+    system_packages "the page's tests" chromium chromium-driver fonts-dejavu-core
+  fi
+}
 
 # once FOLDER INPUTS MAKE [ARGUMENT...]: call `MAKE FOLDER ARGUMENT...` on an empty folder, unless it has
 # already finished there with the same code, arguments and inputs.
@@ -123,6 +132,7 @@ make_overlay() {
   # shellcheck disable=SC2016
   local run='exec "$QUAT_GPU_PYTHON" -m'
   write_command "$1/lib/quat_gpu_node/quat_gpu_node" "$run quat_gpu_node.ros \"\$@\""
+  write_command "$1/lib/quat_gpu_node/quat-gpu" "$run quat_gpu_node \"\$@\""
   write_command "$1/lib/quat_gpu_node/simulated_imu" "$run quat_gpu_node.ros.simulator \"\$@\""
 }
 
@@ -150,7 +160,7 @@ set_up_ros() {
   else
     set_up_wheels "${ROS_WHEELS:-jazzy}" "${ros_requirements[@]}"
   fi
-  once "$env/overlay" "$(echo "$root"/config/*.yaml "$root"/launch/*.py)" make_overlay
+  once "$env/overlay" "$(echo "$root"/config/* "$root"/launch/*.py)" make_overlay
   export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
   export AMENT_PREFIX_PATH=$env/overlay${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}
   isolate_dds

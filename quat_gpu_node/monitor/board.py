@@ -19,6 +19,7 @@ MAX_STREAMS = 64
 _STALE_SECONDS = 0.5
 _SILENT_NODE_SECONDS = 3.0
 _SECONDS_TO_READ_A_WARNING = 10.0
+_SECONDS_TO_FORGET_A_NODE = 60.0
 _DEVICE = "device"
 
 
@@ -88,6 +89,11 @@ class Board:
         """What a node says of its device and its inputs."""
         now = self._clock()
         with self._lock:
+            # One that came back under another name must not be missed for ever.
+            for name, other in list(self._nodes.items()):
+                if name != node and now - other.heard_at > _SECONDS_TO_FORGET_A_NODE:
+                    del self._nodes[name]
+                    self._streams = {key: stream for key, stream in self._streams.items() if key[0] != name}
             known = self._nodes.setdefault(node, _Node())
             known.statuses, known.heard_at = {status.name: status for status in statuses}, now
             # A warning that lasts for one report stays long enough to be read.

@@ -35,7 +35,7 @@ class Plotter:
     def __init__(self, origin_ns: int) -> None:
         self._origin_ns = origin_ns
         self._last = np.zeros(0, ROW)
-        self._stamp_ns = self._log_time_ns = self._place_ns = 0
+        self._stamp_ns = self._stamped_at_ns = self._place_ns = self._shown_ns = 0
         self._steps_ns: Array = np.zeros(0, np.int64)
         self.gap_ns = _LEAP_NS
         """A longer wait than this is unusual for the stream."""
@@ -61,24 +61,30 @@ class Plotter:
     def _times(self, stamp_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
         """Each row's seconds, and whether a gap comes before it."""
         if not len(self._last):
-            self._stamp_ns, self._log_time_ns = int(stamp_ns[0]), int(log_time_ns[0])
-            same_clock = abs(self._stamp_ns - self._log_time_ns) < _SAME_CLOCK_NS
-            self._place_ns = (self._stamp_ns if same_clock else self._log_time_ns) - self._origin_ns
+            self._stamp_ns, self._stamped_at_ns = int(stamp_ns[0]), int(log_time_ns[0])
+            same_clock = abs(self._stamp_ns - self._stamped_at_ns) < _SAME_CLOCK_NS
+            self._place_ns = (self._stamp_ns if same_clock else self._stamped_at_ns) - self._origin_ns
+            self._shown_ns = self._place_ns
         steps = np.diff(stamp_ns, prepend=self._stamp_ns)
-        waits = np.maximum(np.diff(log_time_ns, prepend=self._log_time_ns), 0)
+        waits = self._since_new_stamp(log_time_ns, steps != 0)
         jumps = (steps < -JUMP_BACK_NS) | (steps > waits + _LEAP_NS)
+        places = self._place_ns + np.cumsum(np.where(jumps, waits, steps))
         # A driver that repeats one stamp would otherwise stand still.
-        steps = np.where(jumps | (steps == 0), waits, steps)
-        places = self._place_ns + np.cumsum(steps)
-        self._stamp_ns, self._log_time_ns = int(stamp_ns[-1]), int(log_time_ns[-1])
-        self._place_ns = int(places[-1])
+        shown = np.maximum.accumulate(np.append(self._shown_ns, places + waits * (steps == 0)))
+        self._stamp_ns, self._place_ns, self._shown_ns = int(stamp_ns[-1]), int(places[-1]), int(shown[-1])
 
+        steps = np.diff(shown)
         self._steps_ns = np.concatenate((self._steps_ns[-_STEPS_REMEMBERED:], steps[steps > 0]))
         if count := len(self._steps_ns):
             # Not the median, since some drivers send in bursts.
             rank = (count - 1) * 9 // 10
             self.gap_ns = _USUAL_STEPS_IN_A_GAP * int(np.partition(self._steps_ns, rank)[rank])
-        seconds = places / NS_PER_SECOND
-        if len(self._last):
-            seconds[0] = max(seconds[0], self._last["time"][0])
-        return np.maximum.accumulate(seconds), jumps | (steps > self.gap_ns)
+        return shown[1:] / NS_PER_SECOND, jumps | (steps > self.gap_ns)
+
+    def _since_new_stamp(self, log_time_ns: Array, is_new: Array) -> Array:
+        """How long after the previous row's stamp was first seen each row was received."""
+        seen_ns = np.append(self._stamped_at_ns, log_time_ns)
+        seen_ns = seen_ns[np.maximum.accumulate(np.arange(len(seen_ns)) * np.append(False, is_new))]
+        self._stamped_at_ns = int(seen_ns[-1])
+        waits: Array = np.maximum(log_time_ns - seen_ns[:-1], 0)
+        return waits

@@ -71,6 +71,27 @@ def test_a_thinned_recording_keeps_its_spike_and_leads_to_its_episode(page, repo
     assert page.text("#margin") == "GIMBAL LOCK · 0.10°" and page.text("#zoom-reset") == "2 s"
 
 
+def test_the_pointer_and_the_keys_zoom_and_play(page, report, tmp_path):
+    from selenium.webdriver import ActionChains
+
+    seconds = np.arange(101)
+    page.open(report(table(tmp_path / "turn.csv", 9 + seconds, np.outer(seconds, (0, 0, 1)))).as_uri())
+    plot = page.driver.find_element("css selector", ".u-over")
+    quarter, user = plot.size["width"] // 4, ActionChains(page.driver, duration=50)
+    user.move_to_element(plot).perform()
+    page.wait_for_angles((0, 0, 50))
+    user.click_and_hold().move_by_offset(quarter, 0).release().perform()
+    page.wait_for("#zoom-reset", lambda text: abs(float(text[:-2]) - 25) < 0.5)
+    user.double_click().perform()
+    page.wait_for("#zoom-reset", "100 s")
+    user.send_keys("+").perform()
+    page.wait_for("#zoom-reset", "50 s")
+    page.scrub(99)
+    user.send_keys(" ").perform()
+    page.wait_for_angles((0, 0, 100))
+    page.wait_for("#pause", "Play")
+
+
 def test_settings_names_and_units_reach_the_page_as_text(page, report, tmp_path):
     folder = tmp_path / "private"
     folder.mkdir()

@@ -45,6 +45,7 @@ def test_the_flip_over_a_pole_breaks_the_line_but_a_spike_does_not():
         pytest.param([0, 0.1, -60, -59.9], id="a looped bag"),
         pytest.param([0, 0.1, 1e8, 0.3], id="one wild stamp"),
         pytest.param([0, 0, 0, 0], id="a stuck stamp"),
+        pytest.param([0, 0, 0.2, 0.2], id="each stamp twice"),
         pytest.param([-EPOCH_NS / 1e9] * 4, id="stamps of zero"),
     ],
 )

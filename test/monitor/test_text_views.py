@@ -106,6 +106,16 @@ def test_a_brief_warning_stays_for_a_while(board, clock):
         assert [note.age for note in board.scene().notes] == ages
 
 
+def test_a_dead_node_is_forgotten_only_beside_a_living_one(board, clock):
+    add(board)
+    report(board)
+    for seconds, source, names in ((5, "/node, /other", ["/imu/data (/node)"]), (100, "/other", [])):
+        clock.now += seconds
+        assert board.scene().streams
+        board.report("/other", [])
+        assert (board.scene().source, [view.name for view in board.scene().streams]) == (source, names)
+
+
 def test_streams_are_limited_and_dead_ones_make_way(board, clock):
     for number in range(MAX_STREAMS + 1):
         add(board, seconds=[0], topic=f"/{number}")

@@ -1,5 +1,6 @@
 """The live page in Chromium, on the real node."""
 
+import os
 import re
 import signal
 
@@ -10,7 +11,7 @@ pytest.importorskip("aiohttp")
 
 from sensor_msgs.msg import Imu
 from support.browser import chromium
-from support.ros import Process, until
+from support.ros import ROOT, Process, until
 from support.ros_messages import imu
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -26,7 +27,11 @@ def page():
 def start_monitor(robot, *options):
     log = robot.folder / f"monitor{len(robot.processes)}.log"
     robot.processes.append(process := Process(["-m", "quat_gpu_node", "monitor", *options], log))
-    return process, until(lambda: re.search(r"http://127.0.0.1:(\d+)/", process.output), "the address")
+    return process, address_in(process)
+
+
+def address_in(process):
+    return until(lambda: re.search(r"http://127.0.0.1:(\d+)/", process.output), "the address")
 
 
 def test_figures_directions_and_markup_and_that_a_stalled_monitor_holds_up_nothing(robot, page):
@@ -84,3 +89,14 @@ def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page
     page.wait_for("#state", "Disconnected")
     start_monitor(robot, "--port", address[1])
     page.wait_for("#state", "Live")
+
+
+@pytest.mark.skipif("QUAT_GPU_PYTHON" not in os.environ, reason="runs under scripts/test")
+def test_the_demo_ends_at_the_live_page(robot, page):
+    robot.processes.append(
+        demo := Process([ROOT / "scripts" / "demo.py", "--port", "0"], robot.folder / "demo.log")
+    )
+    page.open(address_in(demo)[0]).wait_for("#state", "Live")
+    assert page.text("#source") == "/quat_gpu_node" and page.text(".chip bdi") == "/imu/data"
+    assert demo.stop() == 0
+    page.wait_for("#state", "Disconnected")

@@ -1,6 +1,4 @@
-import os
 import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("rclpy")
 
 from sensor_msgs.msg import Imu
-from support.ros import PATIENCE, ROOT, until
+from support.ros import until
 
 from quat_gpu_node.ros.tumble import reading_at
 
@@ -69,11 +67,3 @@ def test_a_bad_rate_is_refused_in_one_line(robot):
     process = robot.start(module=SIMULATOR, rate=0)
     assert process.wait() == 2
     assert process.output == "simulated_imu: rate must be a number from 0.1 to 10000, not 0\n"
-
-
-@pytest.mark.skipif("QUAT_GPU_PYTHON" not in os.environ, reason="runs under scripts/test")
-def test_the_demo_shows_angles_lock_and_diagnostics():
-    command = [os.environ["QUAT_GPU_PYTHON"], ROOT / "scripts" / "demo.py", "--seconds", "8"]
-    output = subprocess.check_output(command, text=True, timeout=2 * PATIENCE)
-    for wanted in ("pitch", "GIMBAL LOCK", "quat_gpu_node: /imu/data", "quat_gpu_node: device"):
-        assert wanted in output
