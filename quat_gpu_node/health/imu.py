@@ -33,6 +33,8 @@ class ImuCheck:
         self._evidence = Evidence(device, self._own.reading, up, _LIVE_FADING if live else 1.0)
         self._gatherer = Gatherer()
         self._verdict, self._has_news = Verdict(), False
+        self._frozen: list[Finding] = []
+        self._still_frozen = False
         self._drift = Drift(1 if live else _DRIFT_ESTIMATES)
 
     def add(self, columns: Array, tally: Tally) -> None:
@@ -45,7 +47,9 @@ class ImuCheck:
     def findings(self, recent: Tally) -> list[Finding]:
         """Those that are not merely the effect of another."""
         verdict = self._judged()
-        found = [] if verdict.names("gyro_in_degrees") else list(rules.of_freezing(recent))
+        # In slow playback, the next windows may take longer than a tally stays recent.
+        self._frozen = list(rules.of_freezing(recent)) or (self._frozen if self._still_frozen else [])
+        found = [] if verdict.names("gyro_in_degrees") else [*self._frozen]
         if verdict.finding and (verdict.state == "wrong" or not found):
             found.append(verdict.finding)
         if not verdict.is_alarm:
@@ -67,8 +71,9 @@ class ImuCheck:
 
     def _score(self, windows: Windows | None, tally: Tally) -> None:
         if windows:
-            self._drift.add(windows, self._evidence.add(windows, frozen_windows(windows, tally)))
-            self._has_news = True
+            frozen = frozen_windows(windows, tally)
+            self._drift.add(windows, self._evidence.add(windows, frozen))
+            self._has_news, self._still_frozen = True, bool(frozen[-1])
 
 
 def _up(world_rpy_deg: tuple[float, float, float], z_down: bool) -> Array:

@@ -71,6 +71,12 @@ def test_identity_while_the_gyro_turns_is_frozen():
     assert alarms(Rig(live=True).reports(imu)[6]) == {"frozen"}
 
 
+def test_frozen_does_not_flicker_in_slow_playback():
+    imu, rig = replace(TURNING, quat=np.tile([0.0, 0, 0, 1], (2000, 1))), Rig(live=True)
+    levels = [rig.feed(imu[start : start + 20]).status().level for start in range(0, 2000, 20)]
+    assert set(levels[25:]) == {Level.ERROR}
+
+
 def test_a_freeze_is_measured_and_live_it_clears():
     imu = replace(TURNING, quat=motion.ideal(lambda t: (0, 0, 20 * np.where((t > 2) & (t <= 5), 2, t))).quat)
     numbers = findings(checked(imu))["frozen"].numbers
