@@ -15,10 +15,10 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Imu
 
 from quat_gpu_node.ros.inlet import Inlet
+from quat_gpu_node.ros.input import DEPTH
 from quat_gpu_node.ros.waiter import Waiter
 
 PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
-DEPTH = 10_000
 NUMBER = struct.Struct("<I")
 """Each message carries its number as the stamp's nanoseconds."""
 NUMBER_AT = 8

@@ -14,7 +14,7 @@ from sensor_msgs.msg import Imu
 from transforms3d.euler import quat2euler
 
 # As deep as our own queues, so that neither node loses a burst that the other would keep.
-DEPTH = 10_000
+DEPTH = 4000
 
 
 class Textbook(Node):

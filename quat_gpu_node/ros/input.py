@@ -22,7 +22,8 @@ from quat_gpu_node.ros.inlet import Inlet
 from quat_gpu_node.ros.pace import Pace
 from quat_gpu_node.settings import Settings
 
-DEPTH = 10_000
+DEPTH = 4000
+"""Fast DDS holds 5,000 samples at most. With a deeper history it stalls there, and drops the newest."""
 DEPTH_OF_LARGE_MESSAGES = 100
 
 

@@ -6,7 +6,7 @@ import time
 
 
 class Pace:
-    """Limits a batch to what the last one shows can be done in `budget_ns`. Only a backlog meets the limit."""
+    """Limits a batch to what the last one shows can be done in `budget_ns`. Only a backlog reaches that."""
 
     def __init__(self, budget_ns: int) -> None:
         self._budget_ns = budget_ns

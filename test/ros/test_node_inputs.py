@@ -8,10 +8,11 @@ import signal
 import time
 
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
-from support.ros import BEST_EFFORT, ERROR, LATCHED, WARN, gathered, until
+from support.ros import BEST_EFFORT, ERROR, LATCHED, PATIENCE, WARN, gathered, until
 from support.ros_messages import imu, quaternion, stamp_ns, xyz
 
 from quat_gpu_node.ros.inlet import Inlet
@@ -59,7 +60,7 @@ def test_the_queue_keeps_the_latest_messages_up_to_its_depth(robot):
     message = serialize_message(imu((0, 0, 0)))
     for _ in range(DEPTH + 50):
         publisher.publish(message)
-    assert publisher.wait_for_all_acked()
+    assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     numbers = [info.get("publication_sequence_number") for _, info in inlet.take() + inlet.take()]
     assert len(numbers) == DEPTH
     assert numbers[0] in (51, None)
@@ -143,7 +144,7 @@ def test_a_signal_flushes_and_exits_0(robot, number):
     publisher, rpy = robot.feed(Imu, "/imu", "rpy")
     for stamp in range(50):
         publisher.publish(imu((0, 0, 0), stamp))
-    assert publisher.wait_for_all_acked()
+    assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     assert node.stop(number) == 0
     assert len(gathered(rpy, 50)) == 50
     robot.status("/imu", lambda status: status["samples"] == 50)

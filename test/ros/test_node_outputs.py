@@ -129,7 +129,7 @@ def test_the_husky_comes_out_complete_in_order_and_right(robot):
             recorded.append((connection.topic, bytes(store.ros1_to_cdr(raw, connection.msgtype))))
     robot.start()
     # An executor would take longer over these than the node does.
-    profile = {"depth": 20_000, "reliable": True, "latched": False}
+    profile = {"depth": 4000, "reliable": True, "latched": False}
     inlets = {
         t: Inlet(robot.node, f"/quat_gpu_node{t}/rpy", geometry.Vector3Stamped, **profile) for t in topics
     }

@@ -24,7 +24,7 @@ from std_msgs.msg import Bool, Float64MultiArray
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
 PATIENCE = 60
-RELIABLE = QoSProfile(depth=20_000)
+RELIABLE = QoSProfile(depth=4000)
 BEST_EFFORT = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 OUTPUT_TYPES = {

@@ -1,0 +1,85 @@
+"""The node's work from bytes in to bytes out, which needs no ROS and so runs natively. Prints Markdown.
+
+usage: python bench/live_path.py [--device software]
+"""
+
+import argparse
+import timeit
+
+import numpy as np
+from rosbags.typesys import Stores, get_typestore
+from transforms3d.euler import quat2euler
+
+from quat_gpu_node.compute import open_device
+from quat_gpu_node.messages import Decoder
+from quat_gpu_node.outputs.topics import RPY, StreamEncoder
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.recordings.typestore import definition_of
+from quat_gpu_node.settings import Settings
+
+IMU = "sensor_msgs/msg/Imu"
+STORE = get_typestore(Stores.ROS2_JAZZY)
+
+
+def make(name, *fields):
+    package = {"Header": "std_msgs", "Time": "builtin_interfaces", "Imu": "sensor_msgs"}.get(
+        name, "geometry_msgs"
+    )
+    return STORE.types[f"{package}/msg/{name}"](*fields)
+
+
+def imu_messages(count):
+    still, unknown = make("Vector3", 0, 0, 0), np.zeros(9)
+    quats = np.random.default_rng(0).normal(size=(count, 4))
+    for number, quat in enumerate(quats / np.linalg.norm(quats, axis=1, keepdims=True)):
+        header = make("Header", make("Time", 1_800_000_000, number), "imu_link")
+        imu = make("Imu", header, make("Quaternion", *quat), unknown, still, unknown, still, unknown)
+        yield bytes(STORE.serialize_cdr(imu, IMU))
+
+
+def our_path(device):
+    decoder, encoder = Decoder(definition_of(STORE, IMU)), StreamEncoder("ros")
+    pipeline = Pipeline(Settings(), open_device(device, resident=True))
+    pipeline.add("/imu", decoder.source)
+
+    def run(messages):
+        samples = decoder.decode_each(messages, [0] * len(messages))
+        (batch,) = pipeline.process({"/imu": samples}, RPY.want)
+        return encoder.encode(RPY, batch)[0].tolist()
+
+    return run
+
+
+def one_by_one(messages):
+    """rosbags' generated serializers are quicker than rclpy's, so this flatters the textbook way."""
+    stamped, vector = STORE.types[RPY.type_name], STORE.types["geometry_msgs/msg/Vector3"]
+    answers = []
+    for message in messages:
+        imu = STORE.deserialize_cdr(message, IMU)
+        q = imu.orientation
+        answer = stamped(imu.header, vector(*quat2euler((q.w, q.x, q.y, q.z))))
+        answers.append(bytes(STORE.serialize_cdr(answer, RPY.type_name)))
+    return answers
+
+
+def microseconds(function, messages):
+    number = max(1, 2000 // len(messages))
+    return min(timeit.repeat(lambda: function(messages), number=number, repeat=9)) / number * 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="auto")
+    ours = our_path(parser.parse_args().device)
+    print("| Batch | quat_gpu_node | A message | rosbags with transforms3d |\n|--:|--:|--:|--:|")
+    for count in (1, 10, 100, 10_000):
+        messages = list(imu_messages(count))
+        for mine, theirs in zip(ours(messages), one_by_one(messages), strict=True):
+            assert mine[:-24] == theirs[:-24]
+            np.testing.assert_allclose(np.frombuffer(mine[-24:]), np.frombuffer(theirs[-24:]), atol=1e-4)
+        time, peer = microseconds(ours, messages), microseconds(one_by_one, messages)
+        print(f"| {count:,} | {time:,.0f} µs | {time / count:.2f} µs | {peer:,.0f} µs ({peer / time:.1f}x) |")
+
+
+if __name__ == "__main__":
+    main()
