@@ -166,6 +166,6 @@ class Board:
                 notes.append(Note(name, Level.ERROR, f"silent for {silence:.0f} s: is it still running?"))
                 continue
             for (about, _), (finding, at) in node.findings.items():
-                whose = self._whose(name, "" if about == _DEVICE else about).strip()
-                notes.append(Note(whose, finding.level, finding.message, (now - at) * (at < node.heard_at)))
+                age = now - at if at < node.heard_at else 0.0
+                notes.append(Note(self._whose(name, about), finding.level, finding.message, age))
         return notes

@@ -48,13 +48,15 @@ class StreamDigest:
 
     def placed(self, found: Sequence[episodes.Episode], shift: float) -> list[Episode]:
         """The latest episodes, on the plots' time axis. A stamp would not place one, as stamps can repeat."""
-        return [
-            Episode(kind == "gimbal_lock", start + shift, episode.seconds, np.radians(episode.closest_deg))
-            for kind, starts in self._starts.items()
-            for start, episode in zip(
-                reversed(starts), [e for e in reversed(found) if e.kind == kind], strict=False
-            )
-        ]
+        placed = []
+        for kind, starts in self._starts.items():
+            of_kind = (episode for episode in reversed(found) if episode.kind == kind)
+            for start, episode in zip(reversed(starts), of_kind, strict=False):
+                seconds = episode.samples - 1 if self.timeless else episode.seconds
+                placed.append(
+                    Episode(kind == "gimbal_lock", start + shift, seconds, np.radians(episode.closest_deg))
+                )
+        return placed
 
     def _note_starts(self, times: Array, flags: Array) -> None:
         raised = flags & ~np.append(self._last_flags, flags[:-1])

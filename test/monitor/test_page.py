@@ -140,5 +140,5 @@ def test_it_fits_a_phone_in_either_theme_with_markup_as_text(page, url, board, d
     page.open(url, width=360, dark=dark).wait_for("#findings", name)
     assert page.facts()["Frame"] == page.facts()["Settings"] == page.text(".chip bdi") == name
     assert not page.texts("img")
-    assert page.run("const root = document.documentElement; return root.scrollWidth - root.clientWidth") == 0
+    assert page.run("const root = document.documentElement; return root.scrollWidth - root.clientWidth") <= 0
     assert page.run("return getComputedStyle(document.body).colorScheme") == ("dark" if dark else "light")

@@ -27,7 +27,7 @@ export class Plot {
     const options = {
       width: 300,
       height: 100,
-      padding: [8, 14, axis === 2 ? 0 : 8, 0],
+      padding: [8, 24, axis === 2 ? 0 : 8, 0],
       legend: { show: false },
       cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: 6 } },
       scales: {
