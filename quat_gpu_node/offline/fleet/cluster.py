@@ -30,10 +30,13 @@ def run_on_cluster(
 ) -> Generator[Outcome, None, None]:
     """The outcomes, as they come. Dask gives the jobs of a worker that dies to another."""
     from distributed import Client, KilledWorker, as_completed
+    from distributed.comm import get_address_host_port
 
     # Its tracebacks would only repeat the errors below.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
+        # A client that was given a malformed address holds up the exit for a minute.
+        get_address_host_port(address)
         client = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise QuatGpuError(f"cannot reach a Dask scheduler at {address}: {error}") from error

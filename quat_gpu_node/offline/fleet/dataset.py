@@ -63,7 +63,7 @@ def _indexed(folder: Path) -> list[Outcome]:
 
 
 def _is_whole(outcome: Outcome, folder: Path) -> bool:
-    path = folder / outcome.result.get("file", "")
+    path = Path(folder, outcome.result.get("file", ""))
     return path.is_file() and path.stat().st_size == int(outcome.result["bytes"])
 
 

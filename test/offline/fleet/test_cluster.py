@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from support.bags import imu_messages, random_quats, write_mcap
 from support.fleet import contents, eventually
-from support.offline import COMMAND
+from support.offline import COMMAND, run_process
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -68,6 +68,13 @@ def test_losing_the_scheduler_is_one_line(cluster, start, logs, out, faults):
     said = run.communicate(timeout=60)[1]
     assert (run.returncode, said.count("\n"), out.exists()) == (2, 1, False)
     assert f"the cluster at {address} failed" in said
+
+
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1:port"])
+def test_a_malformed_address_is_one_line(logs, address):
+    pytest.importorskip("distributed")
+    ended = run_process("check", logs, "--scheduler", address)
+    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1) and address in ended.stderr
 
 
 def test_a_missing_extra_gives_its_install_command(quat_gpu, logs, monkeypatch):
