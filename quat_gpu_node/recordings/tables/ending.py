@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -34,9 +35,9 @@ def whole_rows(blocks: Iterable[Block], separator: str) -> Iterator[Block]:
 
 
 def _has_odd_quotes(text: str) -> bool:
-    if '"' not in text:
-        return False
-    data = np.frombuffer(text.encode(), np.uint8)
+    """Among the last lines only, as a cell that began before them is refused for its length."""
+    start = text.rfind("\n", 0, max(len(text) - csv.field_size_limit(), 0)) + 1
+    data = np.frombuffer(text[start:].encode(), np.uint8)
     return bool((np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(data == ord("\n"))) & 1).any())
 
 

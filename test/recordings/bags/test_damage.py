@@ -12,7 +12,7 @@ from mcap.reader import make_reader
 from support import bags
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.bags import open_bag
+from quat_gpu_node.recordings.bags import open_bag, sqlite_file
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -217,6 +217,16 @@ def test_a_compressed_message_that_is_bad_or_past_the_limit_loses_only_itself(tm
         assert bags.contents(bag) == bags.expected(messages[1:5], "mcap")
         assert "not valid zstd" in bag.damage[0]
         assert "limit of 512 MiB" in bag.damage[1]
+
+
+def test_a_message_in_a_database_that_is_past_the_limit_loses_only_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_file, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(sqlite_file, "MAX_BYTES", 100_000)
+    small, (large,), (too_large,) = marked(9), marked(1, 90_000), marked(1, 110_000)
+    data = stored_bytes(tmp_path, "sqlite3", [*small, too_large, large])
+    found, (sentence,) = recover(tmp_path / "large", data)
+    assert found == bags.expected([*small, large], "sqlite3")
+    assert "message 10 is larger than the limit" in sentence
 
 
 def test_a_zstd_file_that_fails_its_checksum_gives_no_row(tmp_path):

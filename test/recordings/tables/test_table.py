@@ -63,6 +63,11 @@ def test_blocks_are_bounded_in_order_and_can_be_read_again(read, small_blocks, e
     assert got.table.progress == 1
 
 
+def test_a_quote_left_open_far_above_the_end_is_named(read):
+    with pytest.raises(InputError, match="line 1002 cannot be split"):
+        read("qx,qy,qz,qw,note\n" + "0,0,0,1,\n" * 1000 + '0,0,0,1,"5 in\n' + "0,0,0,1,\n" * 20_000)
+
+
 def test_a_fault_far_down_has_its_line(read, small_blocks):
     with pytest.raises(InputError, match="line 602, column qy"):
         read(table_text("qx,qy,qz,qw", "{x},{y},{z},{w}", XYZW * 200) + "0,?,0,1\n")
