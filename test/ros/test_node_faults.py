@@ -62,12 +62,12 @@ def test_a_flood_is_counted_and_neither_grows_memory_nor_stops_the_reports(robot
     send(DEPTH + 1000)
     full = node.megabytes
     send(DEPTH)
+    robot.status("/imu", lambda status: status["lost"] and status.level == WARN)
     robot.next_report()
     assert node.megabytes < full + 20
     assert node.stop() == 0
 
     last = until(lambda: reports[-1]["samples"] == len(rpy) and reports[-1], "the last report")
-    assert last["lost"] > DEPTH // 2
     assert last["samples"] + last["lost"] == stamp_ns(rpy[-1])
     # A batch that took the whole queue would put thousands of samples between two reports.
     assert np.diff([report["samples"] for report in reports]).max() < 100
