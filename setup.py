@@ -30,7 +30,7 @@ REQUIREMENTS = [
     "transforms3d>=0.4.2",
     "webencodings",
     "zlib-ng",
-    "zstandard",
+    "zstandard>=0.22",
 ]
 MONITOR = ["aiohttp", "uplot-python"]
 CLUSTER = ["distributed"]
@@ -80,6 +80,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         shared("config", "*.yaml"),
+        shared("config", "*.rviz"),
         shared("launch", "*.launch.py"),
     ],
     install_requires=REQUIREMENTS,

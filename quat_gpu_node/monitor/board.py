@@ -150,7 +150,8 @@ class Board:
             # The node counts what a best-effort subscriber may have missed.
             rate=float(str(values["rate_hz"])) if "rate_hz" in values else stream.rate,
             lost="≥" * bool(values.get("lost_is_lower_bound")) + str(values.get("lost", "")),
-            lock_episodes=str(values.get("gimbal_lock_episodes", "")),
+            # The node reports only the sum over a topic's frame pairs.
+            lock_episodes="" if pair else str(values.get("gimbal_lock_episodes", "")),
             convention=str(values.get("convention", "")),
             settings=str(values.get("settings", "")),
             age=age,

@@ -70,6 +70,11 @@ def test_a_browser_that_fell_behind_gets_only_the_history_and_holds_up_no_other(
     assert len(stream["rows"]) * 3 // 4 // ROW.itemsize == CAPACITY and stream["samples"] == 3 * CAPACITY
 
 
+def test_an_impossible_port_is_named(board):
+    with pytest.raises(OutputError, match=r"port 99999: .*0-65535"):
+        serve(board, None, host="127.0.0.1", port=99999, announce=print)
+
+
 def test_a_port_in_use_is_named(board, port):
     with pytest.raises(OutputError, match=f"port {port}: it is in use; choose another with --port"):
         serve(board, None, host="127.0.0.1", port=port, announce=print)

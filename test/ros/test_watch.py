@@ -12,8 +12,13 @@ pytest.importorskip("rich")
 
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Imu
+from support.monitor import batch
 from support.ros import PATIENCE, PYTHON, ROOT, Process, until
 from support.ros_messages import imu
+
+from quat_gpu_node.columns import Frames, Kind, Source
+from quat_gpu_node.health.status import Status
+from quat_gpu_node.ros.publishing import Publishing
 
 WATCH = ["-m", "quat_gpu_node", "watch"]
 
@@ -49,6 +54,23 @@ def test_it_follows_only_the_named_node_and_shows_its_findings(robot):
     robot.status("/imu/data")
     robot.next_report()
     assert "source: /wanted," in process.output and "quat_gpu_node" not in process.output
+
+
+def test_each_frame_pair_is_a_stream(robot):
+    # The node's own publishers, fed by hand, since not every ROS has tf2_msgs.
+    publishing, pairs = Publishing(robot.node), {Frames("odom", "base"): 10, Frames("base", "arm/tip"): 20}
+    publishing.open("/tf", Source("tf2_msgs/msg/TFMessage", Kind.TRANSFORM, "", many=True))
+    process = watch(robot, "--node", "robot")
+
+    def shows_both():
+        publishing.report([Status("device", [], {"inputs": 1}), Status("/tf", [], {})])
+        for pair, roll in pairs.items():
+            publishing.deliver(pair, batch([0], (roll, 0, 0), "/tf", pair.frame_id))
+        return all(
+            f"/tf {' → '.join(pair)}  roll {roll}.00°" in process.output for pair, roll in pairs.items()
+        )
+
+    until(shows_both, "both pairs")
 
 
 def test_a_setting_for_an_unnamed_sensor_is_refused(robot):

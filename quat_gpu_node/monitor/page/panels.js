@@ -35,7 +35,8 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
   const thinned = isReport && trace?.length < stream?.samples;
-  setText(byId("thinned"), thinned ? `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes` : "");
+  const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes`;
+  setText(byId("thinned"), kept || "");
 }
 
 /** The findings may be out of sight, so the header counts the worst kind. */
@@ -58,7 +59,8 @@ function drawStreams(view) {
   }));
   fill(byId("streams"), chips, ({ id, name, chosen, shown, remark }, index) => {
     const number = html("b", `stream-${index % MOST_STREAMS_SHOWN}`, `${index + 1}`);
-    const button = html("button", "", ...(streams.length > 1 ? [number] : []), html("bdi", "", name), html("small", "", remark));
+    const button = html("button", "", html("bdi", "", name), html("small", "", remark));
+    if (streams.length > 1) button.prepend(number);
     Object.assign(button, { ariaPressed: chosen, onclick: () => view.choose(id) });
     const box = Object.assign(html("input"), { type: "checkbox", checked: shown, disabled: full && !shown });
     box.onchange = () => view.overlaid[box.checked ? "add" : "delete"](id);
