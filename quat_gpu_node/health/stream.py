@@ -70,6 +70,7 @@ class StreamHealth:
         self._imu = self._new_imu_check()
         self._may_jump = False
         self._watched = self._unfinished = False
+        self.counters.settle(self.ledger.open)
         self.ledger.forget_recent()
 
     @property

@@ -64,5 +64,7 @@ class Ledger:
         return recent
 
     def forget_recent(self) -> None:
+        """Leave all that has happened so far in the total alone."""
+        self.close()
         if self._recent:
             self._recent.clear()

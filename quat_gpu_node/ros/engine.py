@@ -81,6 +81,7 @@ class Engine:
                 self._transforms = StaticTransforms(self._node)
                 self._roster.changed = True
             self._pipeline.change(settings)
+            self._reporter.keep_up(self._roster.inputs.values())
             self._sink.configure(settings)
             self._retry_waiting()
 

@@ -107,7 +107,7 @@ def test_a_robot_that_never_tilts_leaves_the_cause_open():
 @pytest.mark.parametrize("gyro", [0.0, 0.002])
 def test_nothing_is_advised_at_rest(gyro):
     still = motion.ideal(lambda t: (10, 20, 30))
-    still = replace(still, gyro=still.gyro + gyro)
+    still = replace(still, gyro=np.full_like(still.gyro, gyro))
     assert (checked(still).values["convention"], checked(still).findings) == ("unchecked", [])
     status = checked(plant(still, "wxyz"))
     assert status.values["convention"] == "undecided" and ("wxyz",) in suspects(status)

@@ -61,6 +61,13 @@ def test_one_locked_sample_warns_at_the_next_report_and_the_status_does_not_flic
     assert reports[1].values["gimbal_lock_start_ns"] == START_NS + 1_500_000_000
 
 
+def test_new_settings_start_the_findings_afresh_and_keep_the_totals():
+    rig = Rig(POSE, live=True).feed(pitching([70, 90, 70]))
+    rig.change(mount_rpy_deg=(0, 70, 0))
+    status = rig.status()
+    assert (status.findings, status.values["gimbal_lock_episodes"]) == ([], 1)
+
+
 def test_bad_quaternions_are_counted_by_kind():
     samples = samples_of(TURNING, quat=TURNING.quat.copy(), no_orientation=np.arange(2000) == 9)
     samples.quat[[3, 4]], samples.quat[5], samples.quat[6:9] = 0, np.nan, samples.quat[6:9] * 1000
