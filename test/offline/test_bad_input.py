@@ -152,6 +152,12 @@ def test_a_definition_without_end(tmp_path, cause):
     assert (status, cause in said) == (3, True)
 
 
+@pytest.mark.parametrize("filler", ["\n", " ", "#\n"], ids=["lines", "spaces", "comments"])
+def test_a_definition_that_is_mostly_filler(tmp_path, filler):
+    schema = filler * (1_000_000 // len(filler)) + "geometry_msgs/Quaternion q"
+    assert capped(beside_an_imu(tmp_path, schema, b"\0\1\0\0" + bytes(32)))[:2] == (0, 2)
+
+
 def test_many_channels_share_one_copy_of_their_definition(tmp_path):
     assert capped(beside_an_imu(tmp_path, "#" * 900_000, copies=3000), "--topic", "/imu") == (0, 1, "")
 

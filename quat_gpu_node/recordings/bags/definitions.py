@@ -20,7 +20,6 @@ from quat_gpu_node.recordings.typestore import definition_of
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
 IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
-IDL_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionError)
 
 
@@ -99,18 +98,20 @@ def _built_in(name: str, topic: Topic) -> Typesdict:
     return own if name in own or topic.encoding == "ros1" else get_typestore(Stores.LATEST).fielddefs
 
 
+def compact(text: str) -> str:
+    """A definition without comment lines and runs of space, on which rosbags takes quadratic time."""
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return "".join(f"{line}\n" for line in lines if line and line[0] != "#")
+
+
 def _recorded(topic: Topic) -> Typesdict:
     if len(topic.schema) > MAX_SCHEMA_CHARACTERS:
         raise ValueError
-    text = topic.schema.replace("\r\n", "\n")
-    if not text.strip():
+    text = compact(topic.schema)
+    if not text:
         return {}
     if topic.schema_encoding in ("ros2idl", "omgidl"):
-        parts = (
-            get_types_from_idl(IDL_DIRECTIVE.sub("", part))
-            for part in IDL_HEADING.split(text)
-            if part.strip()
-        )
+        parts = (get_types_from_idl(part) for part in IDL_HEADING.split(text) if part.strip())
         return {name: fields for types in parts for name, fields in types.items()}
     return _parse_msg(text, topic.type_name)
 

@@ -13,6 +13,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.recordings.bags.blocks import payloads
+from quat_gpu_node.recordings.bags.definitions import compact
 from quat_gpu_node.recordings.writers.packing import serialized
 
 
@@ -22,7 +23,7 @@ class Ros1Converter:
     def __init__(self, name: str, schema: str) -> None:
         old, new = get_typestore(Stores.EMPTY), get_typestore(Stores.ROS2_JAZZY)
         try:
-            types = get_types_from_msg(schema, name)
+            types = get_types_from_msg(compact(schema), name)
             old.register(types)
             new.register({key: fields for key, fields in types.items() if key not in new.fielddefs})
             same_layout = is_same_wireformat(old, new, name, name)
