@@ -76,7 +76,7 @@ def idle(driver, seconds):
 
 def soak(node, rate, minutes):
     arguments = ["-m", "quat_gpu_node.ros"]
-    print("| Minute | Peak memory | Lost |\n|--:|--:|--:|")
+    print("| Minute | Resident memory | Lost |\n|--:|--:|--:|")
     with Driver(node, OURS, arguments, ["/imu0"]) as driver:
         for minute in range(1, minutes + 1):
             lost = driver.run(rate, 60).lost
@@ -109,7 +109,7 @@ def main():
         if "idle" in options.only:
             loads, sizes = zip(*(idle(driver, options.seconds) for driver in contenders(node)), strict=True)
             print(f"| Idle, of one core | {' | '.join(f'{load:.2f}%' for load in loads)} |")
-            print(f"| Peak memory | {' | '.join(f'{size:.0f} MB' for size in sizes)} |")
+            print(f"| Resident memory | {' | '.join(f'{size:.0f} MB' for size in sizes)} |")
 
 
 if __name__ == "__main__":

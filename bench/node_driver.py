@@ -92,7 +92,7 @@ class Driver:
 
     def megabytes(self):
         lines = Path(f"/proc/{self._process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
 
     def run(self, rate, seconds):
         """Send at that rate over all the topics, and check every answer."""

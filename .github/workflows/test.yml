@@ -46,10 +46,12 @@ jobs:
           if [ "$ROS_DISTRO" = humble ]; then pip install moderngl; else apt-get install -y python3-moderngl; fi
       - name: Build, and run the launch tests
         run: |
+          # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
           colcon test --return-code-on-test-failure --event-handlers console_direct+
       - name: Run the node's tests
         run: |
+          # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           src/quat_gpu_node/scripts/test test/ros
