@@ -36,9 +36,9 @@ class Agreement:
 class Comparison:
     """Holds a stream's rows until the other stream has passed their stamps."""
 
-    def __init__(self, topic: str, yardstick: Yardstick, max_gap: float, agreement: Agreement) -> None:
+    def __init__(self, topic: str, yardstick: Yardstick, agreement: Agreement) -> None:
         self._topic, self.yardstick, self._agreement = topic, yardstick, agreement
-        self.max_gap_ns = round(max_gap * NS_PER_SECOND)
+        self.max_gap_ns = 0
         self._held: list[Samples] = []
         self._last_time_ns = 0
 
@@ -46,6 +46,12 @@ class Comparison:
         """Take in composed rows."""
         extras = {**batch.samples.extras, "flags": batch.result.flags}
         self._held.append(replace(batch.samples, quat=batch.result.quat, extras=extras))
+
+    def abandon(self) -> int:
+        """Start the figures afresh, and give up the held rows. Gives how many those were."""
+        self._agreement.matched, self._agreement.sum_of_squares, self._agreement.worst = 0, 0.0, 0.0
+        held, self._held = self._held, []
+        return sum(map(len, held))
 
     def forget_past_runs(self, samples: Samples) -> None:
         """Live, keep new rows that jumped back in time from meeting the other stream's previous run."""

@@ -27,7 +27,8 @@ def plain_name(frame: str) -> str:
 class FrameTree:
     """A frame's first transform holds from the start of time; a changed one, from when it was logged."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, live: bool) -> None:
+        self._live = live
         self._links: dict[str, list[_Link]] = {}
         self.changes_ns: list[int] = []
         """When a known transform changed, in order."""
@@ -42,11 +43,14 @@ class FrameTree:
 
     def _add(self, child: str, link: _Link) -> None:
         history = self._links.setdefault(child, [])
+        if self._live and history and link.since_ns < history[-1].since_ns:
+            # The clock was set back, so what came before says nothing of the times ahead.
+            history.clear()
         if history and history[-1][1:] == link[1:]:
             return
         if history:
             insort(self.changes_ns, link.since_ns)
-        insort(history, link)
+        insort(history, link, key=_since_ns)
 
     def forget_before(self, time_ns: int) -> None:
         """Drop the transforms that had been replaced by then."""
@@ -77,5 +81,9 @@ class FrameTree:
         return found
 
 
+def _since_ns(link: _Link) -> int:
+    return link.since_ns
+
+
 def _place_in_force(history: list[_Link], time_ns: int) -> int:
-    return max(bisect_right(history, time_ns, key=lambda link: link.since_ns) - 1, 0)
+    return max(bisect_right(history, time_ns, key=_since_ns) - 1, 0)

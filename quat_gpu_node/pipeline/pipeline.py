@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 
-from quat_gpu_node.columns import Batch, Samples, Source, Want
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Samples, Source, Want
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Agreement, Comparison
+from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
 from quat_gpu_node.pipeline.composition import compose
 from quat_gpu_node.pipeline.correction import correct
 from quat_gpu_node.pipeline.frame_tree import FrameTree
@@ -29,7 +29,7 @@ class Pipeline:
         self, settings: Settings, device: Device, yardsticks: Mapping[str, Yardstick] | None = None
     ) -> None:
         self.settings, self.device = settings, device
-        self.tree = FrameTree()
+        self.tree = FrameTree(live=yardsticks is None)
         self.tracks: dict[str, Track] = {}
         self._gathers = yardsticks is None
         self._yardsticks = dict(yardsticks or {})
@@ -70,9 +70,12 @@ class Pipeline:
         self.tracks[topic] = Track(topic, source, settings, self.tree)
         self._wire()
 
-    def remove(self, topic: str) -> None:
-        del self.tracks[topic]
+    def remove(self, topic: str) -> int:
+        """End a topic. Gives how many of its rows were dropped or were still waiting."""
+        track = self.tracks.pop(topic)
+        track.stop_comparing()
         self._wire()
+        return track.dropped + track.waiting_rows
 
     def change(self, settings: Settings) -> None:
         """Go on under new settings; or raise `SettingsError` and change nothing."""
@@ -85,11 +88,18 @@ class Pipeline:
             except InputError as error:
                 raise SettingsError(f"{topic}: {error}") from None
         self.settings = settings
-        for track, own, framing in changes:
-            if (own.relative_to, own.max_gap) != (track.settings.relative_to, track.settings.max_gap):
-                track.comparison, track.agreement = None, Agreement()
-            track.change(own, framing)
+        turned = [track.topic for track, own, framing in changes if track.change(own, framing)]
         self._wire()
+        self.compare_afresh(turned)
+
+    def compare_afresh(self, turned: Collection[str]) -> None:
+        """Live, after these topics were zeroed or turned: no row from before may meet one from after."""
+        for topic, comparison in self.comparing.items():
+            track = self.tracks[topic]
+            if topic in turned or track.settings.relative_to in turned:
+                track.agreement.unmatched += comparison.abandon()
+        for topic in self._yardsticks.keys() & turned:
+            self._yardsticks[topic].clear()
 
     def learn_transforms(self, transforms: Samples) -> None:
         """Take in rows of `/tf_static`. `take_waiting` then gives the rows to try again."""
@@ -153,8 +163,9 @@ class Pipeline:
         for topic, track in self.tracks.items():
             if other := track.settings.relative_to:
                 track.comparison = track.comparison or Comparison(
-                    topic, self._yardsticks[other], track.settings.max_gap, track.agreement
+                    topic, self._yardsticks[other], track.agreement
                 )
+                track.comparison.max_gap_ns = round(track.settings.max_gap * NS_PER_SECOND)
                 self.comparing[topic] = track.comparison
         unwraps = any(track.settings.unwrap for track in self.tracks.values())
         self._needs = (Want.QUAT if self.comparing else 0) | (Want.RPY if unwraps else 0)

@@ -46,19 +46,27 @@ class Track:
         self.waiting: deque[Samples] = deque()
         self.waiting_rows = 0
         self.dropped = 0
-        """Rows that left the queue for TF because it was full."""
+        """Rows that left the full queue for TF, or were held for a comparison that ended."""
         self._streams: defaultdict[Frames | None, _Stream] = defaultdict(_Stream)
         self._latest: dict[Frames | None, Samples] = {}
 
-    def change(self, settings: Settings, framing: Framing) -> None:
-        """Go on under new settings."""
+    def change(self, settings: Settings, framing: Framing) -> bool:
+        """Go on under new settings. True if they turn the result."""
         changed = {name for name in vars(settings) if getattr(settings, name) != getattr(self.settings, name)}
         self.settings, self.framing = settings, framing
-        if changed.intersection(_TURN_THE_RESULT):
+        if turned := not changed.isdisjoint(_TURN_THE_RESULT):
             self.clear_zero()
             self.zero_at_first = settings.zero
         if changed & {"unwrap", "relative_to"}:
             self._streams.clear()
+        if "relative_to" in changed:
+            self.stop_comparing()
+        return turned
+
+    def stop_comparing(self) -> None:
+        if self.comparison:
+            self.dropped += self.comparison.abandon()
+            self.comparison = None
 
     def admit(self, samples: Samples) -> Samples:
         """The rows whose mount is known. The others join the queue."""
@@ -68,9 +76,13 @@ class Track:
         self.waiting.append(samples.take(lacking))
         self.waiting_rows += len(self.waiting[-1])
         while self.waiting_rows > MAX_WAITING_ROWS and len(self.waiting) > 1:
-            oldest = len(self.waiting.popleft())
-            self.waiting_rows -= oldest
-            self.dropped += oldest
+            oldest, excess = self.waiting.popleft(), self.waiting_rows - MAX_WAITING_ROWS
+            # Half a path is of no use.
+            count = len(oldest) if self.source.many else min(excess, len(oldest))
+            if count < len(oldest):
+                self.waiting.appendleft(oldest.take(slice(count, None)))
+            self.waiting_rows -= count
+            self.dropped += count
         return samples.take(~lacking)
 
     def take_waiting(self) -> Samples:

@@ -16,16 +16,21 @@ class _History(NamedTuple):
     log_time_ns: Array
     quat: Array
     run: Array
-    """Counts up where time jumped back or the estimator was reset; nothing is blended across that."""
+    """Counts up where time jumped back."""
+    piece: Array
+    """Counts up there, and where the estimator was reset. Nothing is blended across that."""
 
 
 class Yardstick:
     """Stamps rise within a run. Where runs overlap, the one logged nearest to the asker is used."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         none = np.empty(0, np.int64)
-        self._parts = [_History(none, none, np.empty((0, 4), np.float32), none)]
-        self._run = 0
+        self._parts = [_History(none, none, np.empty((0, 4), np.float32), none, none)]
+        self._run = self._piece = 0
         self._last: tuple[int, int] | None = None
         """The latest row's time and reset counter."""
         self._newest_ns = 0
@@ -37,10 +42,10 @@ class Yardstick:
             return
         samples, time_ns = batch.samples, batch.samples.time_ns
         resets = samples.extras.get("reset_counter", np.zeros(len(batch), np.uint8))
-        last_time, last_reset = self._last or (time_ns[0], -1)
-        breaks = (np.diff(time_ns, prepend=last_time) < -JUMP_BACK_NS) | (
-            np.diff(resets, prepend=last_reset) != 0
-        )
+        last_time, last_reset = self._last or (0, 0)
+        breaks = np.diff(time_ns, prepend=last_time) < -JUMP_BACK_NS
+        breaks[0] |= self._last is None
+        piece = self._piece + np.cumsum(breaks | (np.diff(resets, prepend=last_reset) != 0))
         keep = np.ones(len(batch), bool)
         edges = np.flatnonzero(breaks).tolist()
         for start, end in zip([0, *edges], [*edges, len(batch)], strict=True):
@@ -50,9 +55,12 @@ class Yardstick:
                 keep[start:end] = time_ns[start:end] > newest_yet[:-1]
                 self._newest_ns = int(newest_yet[-1])
         run = self._run + np.cumsum(breaks)
-        self._run, self._last = int(run[-1]), (int(time_ns[-1]), int(resets[-1]))
+        self._run, self._piece = int(run[-1]), int(piece[-1])
+        self._last = int(time_ns[-1]), int(resets[-1])
         self._parts.append(
-            _History(time_ns[keep], samples.log_time_ns[keep], batch.result.quat[keep], run[keep])
+            _History(
+                time_ns[keep], samples.log_time_ns[keep], batch.result.quat[keep], run[keep], piece[keep]
+            )
         )
 
     def forget(self, before_ns: int, most_rows: int) -> None:
@@ -73,7 +81,9 @@ class Yardstick:
         covered = after >= 0
         before = np.where(history.time_ns[after] == time_ns, after, after - 1).clip(0)
         gap_ns = history.time_ns[after] - history.time_ns[before]
-        rows = np.flatnonzero(covered & (gap_ns <= max_gap_ns))
+        rows = np.flatnonzero(
+            covered & (gap_ns <= max_gap_ns) & (history.piece[before] == history.piece[after])
+        )
         if len(rows):
             before, after = before[rows], after[rows]
             fraction = (time_ns[rows] - history.time_ns[before]) / np.maximum(gap_ns[rows], 1)

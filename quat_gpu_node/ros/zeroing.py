@@ -31,6 +31,7 @@ def _zero(pipeline: Pipeline, what: str) -> tuple[bool, str]:
         if None in same:
             angles = ", ".join(f"{round(angle, 4) + 0.0:.4f}" for angle in same[None])
             lasting.append(f"{topic}: {{world_rpy_deg: [{angles}]}}")
+    pipeline.compare_afresh(zeroed)
     if not zeroed:
         return False, "No input has given a valid orientation yet, so there is nothing to take as zero."
     advice = f" To make it permanent, set per_topic: {{{', '.join(lasting)}}}" if lasting else ""
@@ -38,6 +39,7 @@ def _zero(pipeline: Pipeline, what: str) -> tuple[bool, str]:
 
 
 def _clear(pipeline: Pipeline) -> tuple[bool, str]:
+    pipeline.compare_afresh([topic for topic, track in pipeline.tracks.items() if track.zeros])
     for track in pipeline.tracks.values():
         track.clear_zero()
     return True, "No input is zeroed now."

@@ -172,7 +172,8 @@ class Settings:
     def for_topic(self, topic: str) -> Settings:
         """The settings that hold for one topic: the shared ones that reach it, under its own."""
         shared = self
-        if topic not in self.topics and topic == self.relative_to:
+        is_yardstick = topic == self.relative_to or (self.topics and topic in self.yardsticks())
+        if topic not in self.topics and is_yardstick:
             # What turns the inputs must not turn the yardstick that they are measured by.
             shared = Settings(**{name: getattr(self, name) for name in _REACH_A_YARDSTICK})
         elif topic not in self.topics and self.topics:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
@@ -99,3 +101,52 @@ def test_zeroing_aligns_the_streams_before_they_are_compared():
     rig = rig_of(zero="heading")
     send(rig, "/other", (100, 10), (110, 20))
     np.testing.assert_allclose(degrees(send(rig, "/imu", (-30, 10), (-19, 20)))[:, 2], [0, 1], atol=1e-4)
+
+
+def test_a_new_max_gap_keeps_the_held_rows():
+    rig = rig_of(max_gap=0.1)
+    send(rig, "/other", (0, 100))
+    send(rig, "/imu", (30, 200))
+    rig.pipeline.change(replace(rig.pipeline.settings, max_gap=1.0))
+    np.testing.assert_allclose(degrees(send(rig, "/other", (20, 300)))[:, 2], [20], atol=1e-4)
+
+
+def test_rows_held_for_a_comparison_that_ends_are_counted():
+    rig = rig_of()
+    send(rig, "/imu", (0, 1), (0, 2))
+    assert rig.pipeline.remove("/imu") == 2
+    rig = rig_of()
+    send(rig, "/imu", (0, 1), (0, 2))
+    rig.pipeline.change(replace(rig.pipeline.settings, relative_to=""))
+    assert rig.pipeline.tracks["/imu"].dropped == 2
+
+
+def test_nothing_is_blended_or_summed_across_a_turn_of_the_other_stream():
+    rig = rig_of()
+    send(rig, "/other", (0, 100))
+    send(rig, "/imu", (90, 100), (90, 150))
+    rig.pipeline.change(replace(rig.pipeline.settings, per_topic={"/other": {"world_rpy_deg": (0, 0, 90)}}))
+    send(rig, "/imu", (90, 180), (91, 250))
+    np.testing.assert_allclose(degrees(send(rig, "/other", (0, 200), (0, 300)))[:, 2], [1], atol=1e-4)
+    agreement = rig.pipeline.tracks["/imu"].agreement
+    assert (agreement.unmatched, np.degrees(agreement.worst)) == (2, pytest.approx(1, abs=1e-4))
+
+
+def test_all_between_resets_is_matched_whenever_it_was_logged():
+    rig = rig_of(PX4_ATTITUDE)
+    stamps_ms = range(10, 130, 10)
+    resets = [px4_attitude(stamp_us=ms * 1000, reset_counter=row // 2) for row, ms in enumerate(stamps_ms)]
+    rig.send("/other", resets, np.array(stamps_ms) * MS)
+    (batch,) = send(rig, "/imu", *((90, ms + 5) for ms in stamps_ms[:-1]), late_ms=1000)
+    assert (batch.samples.stamp_ns // MS).tolist() == [15, 35, 55, 75, 95, 115]
+
+
+def test_shared_settings_do_not_turn_the_other_stream_of_one_topic():
+    rig = Rig(
+        {"/imu": IMU, "/other": IMU},
+        topics=["/imu"],
+        world_rpy_deg=[0, 0, 90],
+        per_topic={"/imu": {"relative_to": "/other"}},
+    )
+    send(rig, "/other", (0, 5))
+    np.testing.assert_allclose(degrees(send(rig, "/imu", (0, 5)))[:, 2], [90], atol=1e-4)

@@ -120,3 +120,28 @@ def test_a_pose_needs_source_frame():
 def test_frame_names_cannot_hold_for_all_of_tf():
     with pytest.raises(InputError, match="separate bodies"):
         Rig({"/tf": TF}, target_frame="base")
+
+
+def test_a_queue_that_was_tried_again_drops_only_its_excess():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    rig.send("/imu", [imu()] * MAX_WAITING_ROWS)
+    rig.send_static(("base", "wheel", (0, 0, 0, 1)))
+    rig.send("/imu", [imu()] * 3)
+    assert (rig.pipeline.tracks["/imu"].dropped, rig.pipeline.remove("/imu")) == (3, MAX_WAITING_ROWS + 3)
+
+
+@pytest.mark.parametrize("yaws", [(10, 20), (20, 10)])
+def test_of_two_transforms_logged_at_once_the_later_holds(yaws):
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    for yaw in yaws:
+        rig.send_static(("base", "imu", tuple(quat_of(0, 0, yaw))), log_time_ns=50)
+    np.testing.assert_allclose(degrees(rig.send("/imu", [imu()], [60]))[:, 2], [-yaws[1]], atol=1e-4)
+
+
+def test_transforms_follow_a_bag_that_loops():
+    rig, seen = Rig({"/imu": IMU}, target_frame="base"), []
+    for seconds, yaw in [(100, 10), (150, 20)] * 2:
+        rig.send_static(("base", "imu", tuple(quat_of(0, 0, yaw))), log_time_ns=seconds * 10**9)
+        rig.pipeline.expire((seconds + 10) * 10**9, Want.ALL)
+        seen += rig.send("/imu", [imu()], [(seconds + 10) * 10**9])
+    np.testing.assert_allclose(degrees(seen)[:, 2], [-10, -20] * 2, atol=1e-4)
