@@ -44,7 +44,9 @@ def main():
 
         executor = EventsExecutor()
         executor.add_node(node)
-        executor.spin()
+        # Its spin() can hang on Jazzy.
+        while True:
+            executor.spin_once(timeout_sec=1)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ env=$root/.env
 source "$root/scripts/setup-wheels.sh"
 
 # What the node and its tests need beside rclpy. With no pyarrow here, the tests show that the node needs none.
-ros_requirements=(moderngl pytest-timeout pyyaml rosbags scipy 'transforms3d>=0.4.2'
+ros_requirements=(moderngl pytest-timeout pyyaml 'rosbags>=0.11,<0.12' scipy 'transforms3d>=0.4.2'
   aiohttp rich selenium uplot-python)
 
 say() { echo "$*" >&2; }
