@@ -27,7 +27,7 @@ def plain_name(frame: str) -> str:
 class FrameTree:
     """A frame's first transform holds from the start of time; a changed one, from when it was logged."""
 
-    def __init__(self, *, live: bool) -> None:
+    def __init__(self, *, live: bool = False) -> None:
         self._live = live
         self._links: dict[str, list[_Link]] = {}
         self.changes_ns: list[int] = []
