@@ -1,11 +1,13 @@
-"""The benchmark's bags, with a real sensor's noise, written by rosbags and mcap."""
+"""The benchmark's inputs, with a real sensor's noise, written by rosbags and mcap."""
 
 import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from mcap.writer import CompressionType, Writer
+import pyarrow as pa
+from mcap.writer import CompressionType, IndexType, Writer
+from pyarrow import csv
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
@@ -13,6 +15,7 @@ from scipy.spatial.transform import Rotation
 IMU = ("/imu/data", "sensor_msgs/msg/Imu")
 CAMERA = ("/camera/image_raw", "sensor_msgs/msg/Image")
 TF = ("/tf", "tf2_msgs/msg/TFMessage")
+PATH = ("/plan", "nav_msgs/msg/Path")
 START_NS = 1_700_000_000_000_000_000
 STEP_NS = 5_000_000
 IMUS_PER_IMAGE = 7
@@ -66,6 +69,11 @@ def imu_messages(count, ros1=False):
             yield IMU, time, data
 
 
+def imus_in_turn(count, topics):
+    for number, (_, time, data) in enumerate(imu_messages(count)):
+        yield (f"/imu{number % topics}/data", IMU[1]), time, data
+
+
 def imu_among_images(count):
     """A 200 Hz IMU beside a VGA colour camera at about 30 Hz."""
     store = get_typestore(Stores.LATEST)
@@ -95,15 +103,30 @@ def tf_messages(count):
             yield TF, time, bytes(store.serialize_cdr(message, TF[1]))
 
 
+def path_messages(poses):
+    """Plans of up to some hundreds of poses, whose length changes with every message."""
+    store, random = get_typestore(Stores.LATEST), np.random.default_rng(3)
+    stamped, pose, point, quaternion = (
+        store.types[f"geometry_msgs/msg/{name}"] for name in ("PoseStamped", "Pose", "Point", "Quaternion")
+    )
+    for stamps, log_times, quats in motion(poses):
+        cuts = np.unique(random.integers(1, len(stamps), len(stamps) // 100))
+        for rows in np.split(np.arange(len(stamps)), cuts):
+            header = _header(store, int(stamps[rows[0]]), "map")
+            plan = [stamped(header, pose(point(*q[1:]), quaternion(*q))) for q in quats[rows].tolist()]
+            data = store.serialize_cdr(store.types[PATH[1]](header, plan), PATH[1])
+            yield PATH, int(log_times[rows[0]]), bytes(data)
+
+
 def _header(store, stamp_ns, frame_id):
     stamp = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
     return store.types["std_msgs/msg/Header"](stamp, frame_id)
 
 
-def write_mcap(path, messages, compression=CompressionType.NONE, crcs=True):
+def write_mcap(path, messages, compression=CompressionType.NONE, chunk_size=ROSBAG2_CHUNK_BYTES, **options):
     store = get_typestore(Stores.LATEST)
     with path.open("wb") as file:
-        writer = Writer(file, ROSBAG2_CHUNK_BYTES, compression, enable_crcs=crcs)
+        writer = Writer(file, chunk_size, compression, **options)
         writer.start("ros2")
         channels = {}
         for channel, time, data in messages:
@@ -124,19 +147,32 @@ def write_imu_by_rosbags(path, count, ros1):
             writer.write(connection, time, data)
 
 
+def write_table(path, count):
+    stamps, _, quats = map(np.concatenate, zip(*motion(count), strict=True))
+    vectors = np.random.default_rng(1).normal(size=(3, count))
+    names = ["timestamp_ns", "x", "y", "z", "qx", "qy", "qz", "qw"]
+    csv.write_csv(pa.table([stamps, *vectors.round(6), *quats.T.round(9)], names), path)
+
+
 WRITERS = {
     "imu.mcap": lambda path, count: write_mcap(path, imu_messages(count)),
     "imu_zstd.mcap": lambda path, count: write_mcap(path, imu_messages(count), CompressionType.ZSTD),
     "imu.bag": partial(write_imu_by_rosbags, ros1=True),
     "imu_sqlite3": partial(write_imu_by_rosbags, ros1=False),
     "camera.mcap": lambda path, count: write_mcap(path, imu_among_images(count)),
-    "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), crcs=False),
+    "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), enable_crcs=False),
     "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
+    "paths.mcap": lambda path, count: write_mcap(path, path_messages(count)),
+    "two_topics.mcap": lambda path, count: write_mcap(path, imus_in_turn(count, 2)),
+    "hundred_topics.mcap": lambda path, count: write_mcap(path, imus_in_turn(count, 100)),
+    "tiny_chunks.mcap": lambda path, count: write_mcap(path, imu_messages(count), chunk_size=512),
+    "no_index.mcap": lambda path, count: write_mcap(path, imu_messages(count), index_types=IndexType.NONE),
+    "poses.csv": write_table,
 }
 
 
 def cached_input(scratch: Path, name: str, count: int) -> Path:
-    """The bag of this name and size, written unless an earlier run finished it."""
+    """The input of this name and size, written unless an earlier run finished it."""
     folder = scratch / f"{count}_{name}"
     if not folder.exists():
         unfinished = scratch / "unfinished"

@@ -17,33 +17,49 @@ def merely_read(bag, _topic, _out):
 
 
 def rosbags(bag, topic, out):
+    write_parquet(out, (angles_table(*columns) for columns in rosbags_columns(bag, topic)))
+
+
+def rosbags_messages(bag, topic):
+    """(connection, log time, bytes, message) of the topics that start with `topic`."""
     import gc
 
-    import numpy as np
     from rosbags.highlevel import AnyReader
 
+    gc.disable()
+    with AnyReader([bag]) as reader:
+        for connection, time, data in reader.messages(
+            [c for c in reader.connections if c.topic.startswith(topic)]
+        ):
+            yield connection, time, data, reader.deserialize(data, connection.msgtype)
+
+
+def rosbags_columns(bag, topic):
+    """Batches of frames, child frames, stamps, log times and quaternions."""
+    import numpy as np
+
     def imu_rows(messages):
-        for connection, time, data in messages:
-            imu = reader.deserialize(data, connection.msgtype)
+        for _, time, _, imu in messages:
             stamp, q = imu.header.stamp, imu.orientation
             yield imu.header.frame_id, "", stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
 
     def tf_rows(messages):
-        for connection, time, data in messages:
-            for tf in reader.deserialize(data, connection.msgtype).transforms:
+        for _, time, _, message in messages:
+            for tf in message.transforms:
                 stamp, q = tf.header.stamp, tf.transform.rotation
                 frames = tf.header.frame_id, tf.child_frame_id
                 yield *frames, stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
 
-    def tables(rows):
-        while batch := list(islice(rows, BATCH)):
-            frames, children, stamps, times, *quat = zip(*batch, strict=True)
-            yield angles_table(frames, children, np.array(stamps), np.array(times), np.array(quat).T)
+    def path_rows(messages):
+        for _, time, _, path in messages:
+            for pose in path.poses:
+                stamp, q = pose.header.stamp, pose.pose.orientation
+                yield pose.header.frame_id, "", stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
 
-    gc.disable()
-    with AnyReader([bag]) as reader:
-        messages = reader.messages([c for c in reader.connections if c.topic == topic])
-        write_parquet(out, tables(tf_rows(messages) if topic == "/tf" else imu_rows(messages)))
+    rows = {"/tf": tf_rows, "/plan": path_rows}.get(topic, imu_rows)(rosbags_messages(bag, topic))
+    while batch := list(islice(rows, BATCH)):
+        frames, children, stamps, times, *quat = zip(*batch, strict=True)
+        yield frames, children, np.array(stamps), np.array(times), np.array(quat).T
 
 
 def roboto(bag, topic, out):

@@ -1,10 +1,11 @@
 """Time `convert` to Parquet beside its peers, each as a whole process, and print a Markdown table.
 
-Needs SciPy and roboto-mcap-codec. Inputs are kept in the scratch folder: about 7 GB at the default size.
+Every input is in the page cache. Needs SciPy and roboto-mcap-codec.
+Inputs are kept in the scratch folder: about 10 GB at the default size.
 """
 
 import argparse
-import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.parquet as pq
+from pyarrow import csv, parquet
 from recording_inputs import IMU, TF, cached_input
 
 BENCH = Path(__file__).resolve().parent
@@ -24,12 +25,14 @@ PEERS = {
 }
 ANGLE_TOLERANCE = 1e-5
 SMALL_BAG = 2000
+SLOW_SECONDS = 4
+"""A command that takes longer is timed only once."""
 
 # A child's peak memory starts from its parent's, so a bare interpreter stands between.
 STOPWATCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 """
@@ -41,13 +44,15 @@ class Case(NamedTuple):
     share: float | None = 1
     """Its size as a share of `--messages`; None for the small bag."""
     topic: str = IMU[0]
+    peers: tuple[str, ...] = ("rosbags", "roboto", "merely_read")
 
 
 CASES = {
     "mcap": Case("MCAP", "imu.mcap"),
+    "large": Case("MCAP", "imu.mcap", 10 / 3, peers=("roboto", "roboto_threads", "merely_read")),
     "zstd": Case("MCAP, zstd", "imu_zstd.mcap"),
-    "ros1": Case("ROS 1", "imu.bag"),
-    "sqlite3": Case("sqlite3", "imu_sqlite3"),
+    "ros1": Case("ROS 1", "imu.bag", peers=("rosbags", "merely_read")),
+    "sqlite3": Case("sqlite3", "imu_sqlite3", peers=("rosbags", "merely_read")),
     "camera": Case("IMU among images", "camera.mcap", 1 / 300),
     "camera_no_crc": Case("IMU among images, no CRCs", "camera_no_crc.mcap", 1 / 300),
     "tf": Case("`/tf`", "tf.mcap", 1 / 3, TF[0]),
@@ -63,8 +68,8 @@ class Run(NamedTuple):
 
 def best_run(arguments, out, repeat):
     runs = []
-    for _ in range(repeat):
-        out.unlink(missing_ok=True)
+    while len(runs) < repeat and all(run.seconds < SLOW_SECONDS for run in runs):
+        shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
         command = [sys.executable, "-S", "-c", STOPWATCH, sys.executable, *arguments]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=BENCH.parent).stdout
         runs.append(Run(*map(float, printed.split())))
@@ -72,8 +77,14 @@ def best_run(arguments, out, repeat):
 
 
 def check_agreement(ours, theirs):
+    def column(path, name):
+        if path.suffix == ".csv":
+            options = csv.ConvertOptions(include_columns=[name], null_values=[])
+            return csv.read_csv(path, convert_options=options)[name]
+        return parquet.read_table(path, columns=[name])[name]
+
     for name in "stamp_ns", "log_time_ns", "frame_id", "child_frame_id", "roll", "pitch", "yaw":
-        a, b = (pq.read_table(path, columns=[name])[name] for path in (ours, theirs))
+        a, b = column(ours, name), column(theirs, name)
         if name in ("roll", "pitch", "yaw"):
             difference = (a.to_numpy() - b.to_numpy() + np.pi) % (2 * np.pi) - np.pi
             agree = np.abs(difference).max() < ANGLE_TOLERANCE
@@ -104,10 +115,10 @@ def measure(case, options, folder):
         f"{ours.megabytes:.0f} MB",
     ]
     for peer in options.peers:
-        if peer == "merely_read":
-            cells.append(f"{reading.seconds:.2f} s")
-        elif peer.startswith("roboto") and bag.suffix != ".mcap":
+        if peer not in case.peers:
             cells.append("")
+        elif peer == "merely_read":
+            cells.append(f"{reading.seconds:.2f} s")
         else:
             theirs, their_out = run_peer(peer, options.repeat)
             check_agreement(out, their_out)
@@ -121,18 +132,28 @@ def print_row(cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=3_000_000, help="in each bag of Imu messages")
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--repeat", type=int, default=1, help="report the best of so many runs of each")
+def print_headings(headings):
+    print_row(headings)
+    print_row(["---"] * len(headings))
+
+
+def parse_options(parser, cases, messages):
+    parser.add_argument("--messages", type=int, default=messages, help="in a bag of the usual size")
+    parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
+    parser.add_argument(
+        "--repeat", type=int, default=3, help="report the best of so many runs of what is quick"
+    )
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir(), "quat-gpu-bench"))
     options = parser.parse_args()
     options.scratch = options.scratch.absolute()
     options.scratch.mkdir(parents=True, exist_ok=True)
+    return options
 
-    print(f"Whole process, to Parquet, on {os.cpu_count()} cores, with the input in the page cache.\n")
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    options = parse_options(parser, CASES, 3_000_000)
     headings = [
         "Input",
         "Messages",
@@ -141,8 +162,7 @@ def main():
         "Its peak memory",
         *map(PEERS.get, options.peers),
     ]
-    print_row(headings)
-    print_row(["---"] * len(headings))
+    print_headings(headings)
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         for name in options.cases:
             print_row(measure(CASES[name], options, Path(folder)))
