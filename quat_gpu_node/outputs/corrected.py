@@ -78,13 +78,15 @@ _PX4_ODOMETRY_FIELDS = (
 
 def corrected_type(source: Source) -> str | None:
     """The type of `corrected`; None where we cannot know how the rest of the message turns."""
-    return _PX4_TYPES.get(source.kind, source.type_name if source.type_name in _SHAPES else None)
+    if source.kind in _PX4_TYPES:
+        return None if "." in source.field else _PX4_TYPES[source.kind]
+    return source.type_name if source.type_name in _SHAPES else None
 
 
 def corrected_extras(source: Source) -> dict[str, str]:
     """The columns that the decoder must add for `corrected`, and their paths."""
     if source.kind in _PX4_TYPES:
-        return {name: name for name in _PX4_ODOMETRY_FIELDS} if source.kind is Kind.PX4_ODOMETRY else {}
+        return {name: name for name in _PX4_ODOMETRY_FIELDS} if corrected_type(source) == _ODOMETRY else {}
     shape = _SHAPES.get(source.type_name, _Shape(0, ()))
     extras = {part.column: part.path for part in shape.parts if part is not _QUAT}
     if shape.listed:

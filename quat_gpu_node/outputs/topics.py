@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -75,6 +75,17 @@ def is_output(topic: str, all_topics: Container[str]) -> bool:
         return False
     neighbours = (f"{prefix}/{output.name}" for output in (GIMBAL_LOCK, BATCH))
     return NODE_NAME in prefix.split("/") or any(neighbour in all_topics for neighbour in neighbours)
+
+
+def betray_an_instance(published: Iterable[tuple[str, list[str]]], node: str) -> bool:
+    """Whether these topics and types show `node` to be an instance. A driver may have an `rpy_deg` too."""
+    found = {
+        output
+        for topic, type_names in published
+        for output in OUTPUTS
+        if output.type_name in type_names and re.fullmatch(f"{re.escape(node)}/.+/{output.name}", topic)
+    }
+    return GIMBAL_LOCK in found or BATCH in found or {RPY, RPY_DEG} <= found
 
 
 def is_default_name(topic: str, all_topics: Container[str]) -> bool:

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from rclpy.node import Node, NodeNameNonExistentError
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import describe
-from quat_gpu_node.outputs.topics import BATCH, GIMBAL_LOCK, RPY_DEG, is_default_name
+from quat_gpu_node.outputs.topics import betray_an_instance, is_default_name
 from quat_gpu_node.ros import definitions
 
 _UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"
 _SECONDS_TO_NAME_A_NODE = 2.0
-_TELLTALE_ENDINGS = tuple(f"/{output.name}" for output in (GIMBAL_LOCK, BATCH, RPY_DEG))
 
 
 @dataclass(frozen=True)
@@ -90,14 +89,12 @@ class Graph:
 
     def _ask_if_instance(self, name: str, namespace: str, _publisher_id: bytes) -> bool:
         """Whatever it is called, and wherever one output is remapped to, the others give an instance away."""
-        if name.startswith("_CREATED_BY_"):
-            return False
         try:
             topics = self._node.get_publisher_names_and_types_by_node(name, namespace)
-        except NodeNameNonExistentError:
+        except RuntimeError:
+            # It has gone, or it is a bridge or a plain DDS program whose name ROS would not allow.
             return False
-        private = f"{namespace.rstrip('/')}/{name}/"
-        return any(topic.startswith(private) and topic.endswith(_TELLTALE_ENDINGS) for topic, _ in topics)
+        return betray_an_instance(topics, f"{namespace.rstrip('/')}/{name}")
 
 
 @lru_cache(maxsize=1024)

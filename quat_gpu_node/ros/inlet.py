@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from rclpy.callback_groups import CallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.ros.session import reason_of
 
 _HANDOVER_SECONDS = 2.0
 
@@ -15,11 +20,21 @@ Taken = tuple[bytes, dict[str, Any]]
 """A serialized message, and what the middleware knows of it."""
 
 
-class HiddenFromExecutors(CallbackGroup):
+class HiddenFromExecutors(ReentrantCallbackGroup):
     """An executor neither waits on what is in this group, nor keeps it from being destroyed."""
 
     def can_execute(self, entity: object) -> bool:
         return False
+
+
+@contextmanager
+def creating(what: str) -> Iterator[None]:
+    """Round the making of a publisher or subscription, so that one topic's failure is an `InputError`."""
+    try:
+        yield
+    # The middleware's refusals and a type's missing libraries have no narrower class in common.
+    except Exception as error:
+        raise InputError(f"ROS cannot create {what}: {reason_of(error)}") from error
 
 
 class Inlet:
@@ -73,9 +88,11 @@ class Inlet:
             reliability=ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if self._latched else DurabilityPolicy.VOLATILE,
         )
-        return self._node.create_subscription(
-            self._class, self._topic, lambda _: None, profile, callback_group=HiddenFromExecutors(), raw=True
-        )
+        group = HiddenFromExecutors()
+        with creating(f"a subscription to {self._topic}"):
+            return self._node.create_subscription(
+                self._class, self._topic, lambda _: None, profile, callback_group=group, raw=True
+            )
 
 
 def _unseen(taken: list[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:

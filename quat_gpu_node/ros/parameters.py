@@ -59,9 +59,27 @@ class Parameters:
         self._values = values
 
     def _checked(self, values: dict[str, object]) -> Settings:
-        settings = from_parameters(values).with_full_names(self._full_name)
+        as_spelt = from_parameters(values)
+        settings = as_spelt.with_full_names(self._full_name)
+        self._require_one_spelling(as_spelt)
         settings.require_named_sensors()
+        # Not refused, as one file may serve runs with different topics.
+        if settings.topics and (
+            unread := settings.per_topic.keys() - {*settings.topics, *settings.yardsticks()}
+        ):
+            names = ", ".join(sorted(unread))
+            self._node.get_logger().warning(f"per_topic has settings for {names}, which topics does not name")
         return settings
+
+    def _require_one_spelling(self, settings: Settings) -> None:
+        """Parameters have no order, so of `imu` and `/imu` neither could be relied on to win."""
+        spellings: dict[tuple[str, str], str] = {}
+        for topic, own in settings.per_topic.items():
+            for name in own:
+                if (first := spellings.setdefault((self._full_name(topic), name), topic)) != topic:
+                    raise SettingsError(
+                        f"{PER_TOPIC}.{topic}.{name} and {PER_TOPIC}.{first}.{name} are one setting; use one"
+                    )
 
     def _full_name(self, topic: str) -> str:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -16,7 +17,7 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.topics import CORRECTED, Output, StreamEncoder, output_prefix, outputs_for
 from quat_gpu_node.ros import definitions
-from quat_gpu_node.ros.inlet import HiddenFromExecutors
+from quat_gpu_node.ros.inlet import HiddenFromExecutors, creating
 from quat_gpu_node.ros.input import DEPTH
 from quat_gpu_node.settings import Settings
 
@@ -106,13 +107,20 @@ class Publishing:
         return [stream for streams in self._streams.values() for stream in streams.values()]
 
     def _add_pair(self, topic: str, pair: Frames) -> bool:
+        streams, logger = self._streams[topic], self._node.get_logger()
+        if len(streams) >= MAX_FRAME_PAIRS:
+            logger.error(
+                f"{topic}: only its first {MAX_FRAME_PAIRS} frame pairs are published",
+                throttle_duration_sec=10,
+            )
+            return False
         try:
-            if len(self._streams[topic]) >= MAX_FRAME_PAIRS:
-                raise InputError(f"only its first {MAX_FRAME_PAIRS} frame pairs are published")
-            self._streams[topic][pair] = self._advertise(topic, self._sources[topic], pair)
+            streams[pair] = self._advertise(topic, self._sources[topic], pair)
         except InputError as error:
-            self._node.get_logger().error(f"{topic}: {error}", throttle_duration_sec=10)
-        return pair in self._streams[topic]
+            logger.error(f"{topic}: {tuple(pair)} is not published: {error}")
+            # With no outputs, so that it is not tried again for every batch.
+            streams[pair] = _Stream(StreamEncoder(self._settings.naming), [])
+        return True
 
     def _advertise(self, topic: str, source: Source, pair: Frames | None) -> _Stream:
         prefix, outputs = output_prefix(topic, pair, self._name), outputs_for(source)
@@ -120,13 +128,21 @@ class Publishing:
         for output in outputs:
             self._require_free(prefix + output.name, {topic, *self._sources}, taken)
         depth = _DEPTH_OF_LISTS if source.many and pair is None else DEPTH
-        publishers = [(output, self._create(output, prefix + output.name, depth)) for output in outputs]
+        publishers = []
+        with ExitStack() as undo:
+            for output in outputs:
+                publishers.append((output, self._create(output, prefix + output.name, depth)))
+                undo.callback(self._node.destroy_publisher, publishers[-1][1])
+            undo.pop_all()
         return _Stream(StreamEncoder(self._settings.naming), publishers)
 
     def _create(self, output: Output, name: str, depth: int) -> Publisher:
         message_class, _ = definitions.load(output.type_name)
         profile = _LATCHED if output.latched else depth
-        return self._node.create_publisher(message_class, name, profile, callback_group=HiddenFromExecutors())
+        with creating(f"its output {name}"):
+            return self._node.create_publisher(
+                message_class, name, profile, callback_group=HiddenFromExecutors()
+            )
 
     def _require_free(self, name: str, inputs: set[str], outputs: set[str]) -> None:
         try:

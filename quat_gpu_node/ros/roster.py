@@ -70,6 +70,7 @@ class Roster:
             try:
                 input.open(self._node, settings, partial(self._accept, input.topic))
             except InputError as error:
+                self._close(input)
                 if str(error) != input.problem:
                     self._node.get_logger().error(f"{input.topic}: {error}")
                 input.problem = str(error)
@@ -88,6 +89,6 @@ class Roster:
     def _close(self, input: Input) -> None:
         if input.reader:
             input.close()
-            self._pipeline.remove(input.topic)
+            input.losses.lost += self._pipeline.remove(input.topic)
             self._sink.close(input.topic)
             self.changed = True

@@ -23,14 +23,18 @@ _ARGUMENT_ERRORS = (
 )
 
 
+def reason_of(error: Exception) -> str:
+    """An error of ROS as one line, without the places in its source."""
+    return re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
+
+
 @contextmanager
 def ros_node(name: str, arguments: list[str]) -> Iterator[Node]:
     """A node in a context that no signal shuts down under it."""
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except _ARGUMENT_ERRORS as error:
-        reason = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
-        raise SettingsError(f"ROS refuses the arguments: {reason}") from None
+        raise SettingsError(f"ROS refuses the arguments: {reason_of(error)}") from None
     try:
         # Undeclared parameters are allowed so that `per_topic` can gain entries at run time.
         node = Node(name, allow_undeclared_parameters=True)

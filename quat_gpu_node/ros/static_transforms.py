@@ -16,11 +16,11 @@ class StaticTransforms:
     def __init__(self, node: Node) -> None:
         try:
             self._reader = reader = Reader("tf2_msgs/msg/TFMessage", "")
+            self.inlet = Inlet(
+                node, STATIC_TRANSFORMS, reader.message_class, reader.depth, reliable=True, latched=True
+            )
         except InputError as error:
             raise SettingsError(f"target_frame needs {STATIC_TRANSFORMS}, but {error}") from None
-        self.inlet = Inlet(
-            node, STATIC_TRANSFORMS, reader.message_class, reader.depth, reliable=True, latched=True
-        )
 
     def take(self, clock: ReceiveClock) -> Samples:
         taken = self.inlet.take()

@@ -11,8 +11,15 @@ def stop_signals() -> Iterator[threading.Event]:
     """An event that SIGINT and SIGTERM set. `ros2 launch` repeats a Ctrl-C, so later ones are ignored."""
     stop = threading.Event()
     numbers = (signal.SIGINT, signal.SIGTERM)
+    first = threading.Lock()
+
+    def handle(*_: object) -> None:
+        # A second handler can run inside the first, and would wait for ever for the event's lock.
+        if first.acquire(blocking=False):
+            stop.set()
+
     for number in numbers:
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, handle)
     try:
         yield stop
     finally:

@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
-from support.messages import IMU, imu
+from support import messages
+from support.messages import IMU, PX4_ODOMETRY, imu
 from support.piping import Rig
 from support.rotations import quat_of
 
 from quat_gpu_node.columns import Frames
-from quat_gpu_node.outputs.topics import is_default_name, output_prefix
+from quat_gpu_node.messages import Decoder, describe
+from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type
+from quat_gpu_node.outputs.topics import OUTPUTS, betray_an_instance, is_default_name, output_prefix
+from quat_gpu_node.recordings.typestore import definition_of
 
 
 @pytest.mark.parametrize(
@@ -59,3 +63,26 @@ def test_gimbal_lock_is_sent_at_first_and_on_each_change():
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["odom/gimbal_lock"], True),
+        (["plan/batch"], True),
+        (["odom/rpy", "odom/rpy_deg"], True),
+        (["rpy", "rpy_deg", "batch"], False),
+        (["data/rpy_deg", "data/quaternion"], False),
+    ],
+)
+def test_a_driver_with_a_topic_named_like_ours_is_no_instance(names, expected):
+    types = {output.name: output.type_name for output in OUTPUTS}
+    published = [(f"/imu/{name}", [types[name.rpartition("/")[2]]]) for name in names]
+    assert betray_an_instance([*published, ("/imu/raw/batch", ["my_msgs/msg/Batch"])], "/imu") == expected
+
+
+def test_px4_odometry_inside_another_type_has_no_corrected():
+    store = messages.new_typestore(texts={"fleet/msg/Report": "px4_msgs/VehicleOdometry odometry"})
+    definition = definition_of(store, "fleet/msg/Report")
+    source = Decoder(definition, extras=corrected_extras(describe(definition))).source
+    assert (source.kind, corrected_type(source)) == (describe(messages.definition(PX4_ODOMETRY)).kind, None)

@@ -14,10 +14,11 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.serialization import serialize_message
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, PointCloud2
 from support.faulty_node import FATAL_QUATERNION
-from support.ros import OK, WARN, gathered, until
+from support.ros import ERROR, OK, WARN, gathered, until
 from support.ros_messages import angles, header, imu, stamp_ns, xyz
 
 from quat_gpu_node.ros.inlet import HiddenFromExecutors, Inlet
@@ -176,3 +177,19 @@ def test_a_device_that_fails_hands_over_and_the_batch_is_redone(robot):
     np.testing.assert_allclose(angles(gathered(rpy, 3))[:, 1], [0, 2 * np.arcsin(0.6), 0], atol=2e-6)
     status = robot.status("device", lambda status: status["kind"] == "cpu")
     assert (status.level, "the context was lost" in status.message) == (WARN, True)
+
+
+@pytest.mark.skipif(
+    "fastrtps" not in get_rmw_implementation_identifier(), reason="it takes Fast DDS to refuse"
+)
+def test_what_ros_cannot_create_stops_only_that_input(robot):
+    # Within one process Fast DDS allows a topic one type, and the node already uses these two.
+    robot.start("-r", "/quat_gpu_node/a/matrix:=/diagnostics", use_sim_time=True)
+    refused = robot.advertise(Imu, "/a")
+    robot.advertise(Imu, "/clock")
+    status = robot.status("/a", lambda status: status.level == ERROR)
+    assert "ROS cannot create its output /quat_gpu_node/a/matrix" in status.message
+    robot.status("/clock", lambda status: "ROS cannot create a subscription" in status.message)
+    publisher, rpy = robot.feed(Imu, "/b", "rpy_deg")
+    publisher.publish(LEVEL)
+    assert (len(gathered(rpy, 1)), refused.get_subscription_count()) == (1, 0)

@@ -72,21 +72,26 @@ def test_px4_needs_no_settings(robot):
 
 
 def test_each_frame_pair_of_tf_has_its_own_outputs(robot):
-    robot.start(module=BORROWING, topics=["/tf"])
+    node = robot.start(module=BORROWING, topics=["/tf"])
     outputs = [
         robot.listen(Vector3Stamped, f"/quat_gpu_node/tf/{pair}/rpy_deg")
         for pair in ("odom/base", "base/arm")
     ]
     (publisher,) = robot.feed(TF_CARRIER, "/tf")
     sent = messages.tf(
-        [("odom", "base", tuple(quat_of(0, 0, 10))), ("base", "arm", tuple(quat_of(0, 20, 0)))]
+        [
+            ("odom", "base", tuple(quat_of(0, 0, 10))),
+            ("base", "arm", tuple(quat_of(0, 20, 0))),
+            ("base", "too_long" * 40, tuple(quat_of(0, 0, 0))),
+        ]
     )
     publisher.publish(sent)
-    robot.status("/tf", lambda status: status["samples"] == 2)
+    robot.status("/tf", lambda status: status["samples"] == 3)
     robot.next_report()
     publisher.publish(sent)
     for output, expected in zip(outputs, ([0, 0, 10], [0, 20, 0]), strict=True):
         assert xyz(gathered(output, 1)[0].vector) == pytest.approx(expected, abs=0.01)
+    assert node.output.count("is not published") == 1
 
 
 def test_corrected_keeps_positions_and_asks_for_a_frame_name(robot):
@@ -146,3 +151,5 @@ def test_one_stream_against_another(robot):
     assert np.degrees(rows(gathered(clouds, 1))["angle"]) == pytest.approx([20], abs=0.01)
     status = robot.status("/imu", lambda status: status["samples"])
     assert (status["unmatched"], status["relative_worst_deg"]) == (1, pytest.approx(20, abs=0.01))
+    assert robot.call(Trigger, "/quat_gpu_node/zero_heading").success
+    robot.status("/imu", lambda status: status["zeroed"] and status["relative_worst_deg"] == 0)

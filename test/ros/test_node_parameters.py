@@ -34,8 +34,9 @@ def test_settings_reach_their_topics(robot):
     per_topic = {
         "/b": {"order": "wxyz", "mount_rpy_deg": [0.0, 0.0, 0.0]},
         "/c": {"snap_at_lock": True, "mount_rpy_deg": [0, 0, 0]},
+        "/typo": {"invert": True},
     }
-    robot.start(
+    node = robot.start(
         topics=["/a", "/b", "/c"], mount_rpy_deg=[0, 0, 90], per_topic=per_topic, robot_name="another node's"
     )
     for topic, value, expected in (
@@ -46,6 +47,7 @@ def test_settings_reach_their_topics(robot):
         publisher, rpy = robot.feed(Imu, topic, "rpy_deg")
         publisher.publish(imu(value))
         assert xyz(gathered(rpy, 1)[0].vector) == pytest.approx(expected, abs=0.01)
+    assert "per_topic has settings for /typo, which topics does not name" in node.output
 
 
 def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):
@@ -66,6 +68,7 @@ def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):
         ("snap_at_lok", True, "did you mean snap_at_lock?"),
         ("per_topic./imu.naming", "ros", "all topics"),
         ("per_topic./imu.field", "x", "only at start-up"),
+        ("per_topic.imu.mount_rpy_deg", [0.0, 0.0, 9.0], "are one setting"),
         ("target_frame", "base_link", "both give the mount"),
         ("device", "cpu", "read-only"),
     ):
