@@ -18,7 +18,6 @@ from quat_gpu_node.offline.check import CheckedTopic, Checkup, check
 from quat_gpu_node.offline.reading import Progress
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.recordings.writers.destination import staged
-from quat_gpu_node.settings import DECLARATIONS, Settings
 
 _MOST_NOTES = 500
 
@@ -94,17 +93,9 @@ def _view(
         lost="",
         lock_episodes=f"{values['gimbal_lock_episodes']:,}",
         convention=str(values.get("convention", "")),
-        settings=_changed(topic.subject.settings),
+        settings=topic.subject.settings.summary(),
         overlaid=digest.has_orientation and not pair,
         episodes=digest.placed(checked.episodes, shift),
-    )
-
-
-def _changed(settings: Settings) -> str:
-    return ", ".join(
-        f"{name}: {list(value) if isinstance(value, tuple) else value}"
-        for name, declared in DECLARATIONS.items()
-        if (value := getattr(settings, name)) != declared.default and name not in ("topics", "degrees")
     )
 
 

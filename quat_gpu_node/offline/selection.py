@@ -76,7 +76,8 @@ class Catalogue:
                 if own_field:
                     raise InputError(f"{topic}: {error}") from None
             else:
-                if source.by_default or own_field or settings.field or isinstance(holders[0], TablePart):
+                named = topic in settings.per_topic or isinstance(holders[0], TablePart)
+                if source.by_default or named or settings.field:
                     sources[topic] = source
         for skipped in undecodable.values():
             notes.append(f"skipped {listed(topic for topic, _ in skipped)}: {skipped[0][1]}")

@@ -19,6 +19,8 @@ from quat_gpu_node.pipeline.framing import Framing
 from quat_gpu_node.settings import Settings
 
 MAX_WAITING_ROWS = 10_000
+MAX_STREAMS = 10_000
+"""Trackers name a new frame for each object, so the frame pairs that are longest idle are forgotten."""
 _TURN_THE_RESULT = (
     *("order", "invert", "convention", "mount_rpy_deg", "world_rpy_deg"),
     *("target_frame", "source_frame", "zero"),
@@ -100,7 +102,12 @@ class Track:
         """Keep each stream's latest rows with an orientation, to zero on."""
         for pair, stream in batch.streams(self.source):
             if stream.lock_marks:
+                self._latest.pop(pair, None)
                 self._latest[pair] = stream.samples
+        while len(self._latest) > MAX_STREAMS:
+            idlest = next(iter(self._latest))
+            for state in (self._latest, self._streams, self.zeros):
+                state.pop(idlest, None)
 
     def zero_on_first(self, device: Device, samples: Samples) -> None:
         """Give each stream that has no zero yet its first valid row."""

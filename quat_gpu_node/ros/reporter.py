@@ -20,7 +20,6 @@ from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.pipeline.track import Track
 from quat_gpu_node.ros import backlog
 from quat_gpu_node.ros.input import DEPTH, Input
-from quat_gpu_node.settings import DECLARATIONS
 
 _STEADY_SAMPLES_A_REPORT = 5
 _SILENT_BY_NATURE = re.compile("goal|initial_?pose|tf_static")
@@ -135,14 +134,9 @@ def _frames(track: Track) -> Iterator[Finding]:
 
 
 def _description(track: Track) -> dict[str, object]:
-    changed = {name: value for name, value in vars(track.settings).items() if name in DECLARATIONS}
     values: dict[str, object] = {
         "type": track.source.type_name,
-        "settings": ", ".join(
-            f"{name}: {list(value) if isinstance(value, tuple) else value}"
-            for name, value in changed.items()
-            if value != DECLARATIONS[name].default and name != "topics"
-        ),
+        "settings": track.settings.summary(),
         "zeroed": bool(track.zeros),
     }
     if track.comparison:

@@ -211,6 +211,14 @@ class Settings:
                 raise SettingsError(f"{topic} cannot be relative_to itself")
         return self
 
+    def summary(self) -> str:
+        """Those that shape a topic's results and are not at their default, as in a parameter file."""
+        return ", ".join(
+            f"{name}: {list(value) if isinstance(value, tuple) else value}"
+            for name, declared in DECLARATIONS.items()
+            if (value := getattr(self, name)) != declared.default and name not in ("topics", "degrees")
+        )
+
     def require_named_sensors(self) -> None:
         """Refuse a description of one sensor that would fall on every discovered topic."""
         for declaration in DECLARATIONS.values():

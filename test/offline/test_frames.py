@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from support import messages
 from support.bags import START_NS, Message, write_mcap
 from support.messages import IMU, MSG_TEXTS, ODOMETRY, POSE_STAMPED, PX4_ATTITUDE, TF, imu
-from support.offline import deserialized, xyzw
+from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.rotations import quat_of
 
@@ -141,3 +141,12 @@ def test_corrected_messages_in_a_bag(command, bag, tmp_path):
     assert out_imu.angular_velocity.y == pytest.approx(1)
     for orientation in (out_imu.orientation, out_pose.pose.orientation):
         assert abs(np.dot(xyzw(orientation), quat_of(0, 15, 0))) == pytest.approx(1, abs=1e-6)
+
+
+def test_a_topic_under_per_topic_is_read_as_the_node_reads_it(bag):
+    path = bag(reading((0, 0, 0)), static((0, 0, 90)))
+    result = by_python(path, per_topic={"/tf_static": {"invert": True}}, degrees=True)
+    assert dict(zip(result.columns["topic"], result.degrees[:, 2].round(), strict=True)) == {
+        "/imu": 0,
+        "/tf_static": -90,
+    }

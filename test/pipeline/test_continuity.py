@@ -93,3 +93,11 @@ def test_the_setting_that_zeroing_gives_does_the_same(what):
     assert zeroed[0, 2] == pytest.approx(0, abs=1e-4)
     rig.pipeline.change(from_keywords({"topics": ["/imu"], "world_rpy_deg": same}))
     np.testing.assert_allclose(degrees(rig.send("/imu", sent)), zeroed, atol=1e-4)
+
+
+def test_the_longest_idle_frame_pairs_are_forgotten(monkeypatch):
+    monkeypatch.setattr("quat_gpu_node.pipeline.track.MAX_STREAMS", 2)
+    rig, yaws = Rig({"/tf": TF}, unwrap=True), []
+    for child, yaw in (("a", 170), ("b", 170), ("a", 175), ("c", 0), ("a", 190), ("b", 190)):
+        yaws.append(degrees(rig.send("/tf", [tf([("map", child, tuple(quat_of(0, 0, yaw)))])]))[0, 2])
+    np.testing.assert_allclose(yaws[-2:], [190, -170], atol=1e-4)

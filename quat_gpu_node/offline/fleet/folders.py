@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.bags.files import METADATA, SUFFIX, ZSTD_SUFFIX, _series_and_number, files_of
+from quat_gpu_node.recordings.bags.files import METADATA, SUFFIX, ZSTD_SUFFIX, series_and_number, files_of
 
 # As `ros2 bag record` and `rosbag record` write it.
 _DATE = re.compile(r"\d{4}([-_]\d\d){5}")
@@ -69,7 +69,7 @@ def _describes_a_bag(metadata: Path) -> bool:
 
 def _parsed(name: str) -> _File:
     suffix = name[len(SUFFIX.sub("", name)) :].split(".")[1].lower()
-    (series, number), date = _series_and_number(name), _DATE.search(name)
+    (series, number), date = series_and_number(name), _DATE.search(name)
     return _File(series, suffix, date[0] if date else "", number, name)
 
 

@@ -54,7 +54,7 @@ def files_of(path: Path, report: Report) -> list[Path]:
     files = sorted(folder.iterdir(), key=lambda file: (file.name in listed, -len(file.name)))
     present = {_plain(file.name): file for file in files if file.is_file()}
     parts = sorted(
-        (name for name in present if SUFFIX.search(name) and name[0] != "."), key=_series_and_number
+        (name for name in present if SUFFIX.search(name) and name[0] != "."), key=series_and_number
     )
     names = [_plain(name) for name in listed]
     if names:
@@ -62,8 +62,8 @@ def files_of(path: Path, report: Report) -> list[Path]:
             if name not in present:
                 report(f"{METADATA} lists {name!r}, which is missing")
         # A recorder that died may have begun parts that it never listed.
-        series, last = _series_and_number(names[-1])
-        later = [name for name in parts if (series, last) < _series_and_number(name) < (series, 2**63)]
+        series, last = series_and_number(names[-1])
+        later = [name for name in parts if (series, last) < series_and_number(name) < (series, 2**63)]
         names = [name for name in dict.fromkeys(names + (later if last >= 0 else [])) if name in present]
     if not names:
         names = parts
@@ -77,7 +77,7 @@ def _plain(name: str) -> str:
     return ZSTD_SUFFIX.sub("", name)
 
 
-def _series_and_number(name: str) -> tuple[str, int]:
+def series_and_number(name: str) -> tuple[str, int]:
     stem = SUFFIX.sub("", name)
     part = PARTS[0].fullmatch(stem) or PARTS[1].fullmatch(stem)
     return (part["series"], int(part["number"])) if part else (stem, -1)
@@ -85,7 +85,7 @@ def _series_and_number(name: str) -> tuple[str, int]:
 
 def _check_one_series(folder: Path, names: list[str], report: Report) -> None:
     for name, following in pairwise(names):
-        (series, number), (next_series, next_number) = _series_and_number(name), _series_and_number(following)
+        (series, number), (next_series, next_number) = series_and_number(name), series_and_number(following)
         if series != next_series or not 0 <= number < next_number:
             raise InputError(
                 f"{folder} holds several recordings, such as {name!r} and {following!r}: name one"
