@@ -19,7 +19,7 @@ from recordings import (
     BENCH,
     best_run,
     check_agreement,
-    parse_options,
+    prepare,
     print_headings,
     print_row,
 )
@@ -135,7 +135,7 @@ def start_up(options, folder):
 
 def main():
     others = {"settings": settings, "help": start_up}
-    options = parse_options(argparse.ArgumentParser(description=__doc__), JOBS | others, 500_000)
+    options = prepare(argparse.ArgumentParser(description=__doc__), JOBS | others, 500_000)
     print_headings(["Job", "Rows in", "`quat-gpu`", "Its peak memory", "The peer", "Speed"])
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:
         for case in options.cases:

@@ -5,6 +5,7 @@ Inputs are kept in the scratch folder: about 10 GB at the default size.
 """
 
 import argparse
+import compileall
 import shutil
 import subprocess
 import sys
@@ -48,8 +49,8 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "mcap": Case("MCAP", "imu.mcap"),
-    "large": Case("MCAP", "imu.mcap", 10 / 3, peers=("roboto", "roboto_threads", "merely_read")),
+    "mcap": Case("MCAP", "imu.mcap", peers=tuple(PEERS)),
+    "large": Case("MCAP", "imu.mcap", 10 / 3, peers=("roboto", "merely_read")),
     "zstd": Case("MCAP, zstd", "imu_zstd.mcap"),
     "ros1": Case("ROS 1", "imu.bag", peers=("rosbags", "merely_read")),
     "sqlite3": Case("sqlite3", "imu_sqlite3", peers=("rosbags", "merely_read")),
@@ -137,7 +138,9 @@ def print_headings(headings):
     print_row(["---"] * len(headings))
 
 
-def parse_options(parser, cases, messages):
+def prepare(parser, cases, messages):
+    """Parse the options, and give the checkout the bytecode that the installed peers have."""
+    compileall.compile_dir(BENCH.parent / "quat_gpu_node", quiet=2)
     parser.add_argument("--messages", type=int, default=messages, help="in a bag of the usual size")
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
     parser.add_argument(
@@ -153,7 +156,7 @@ def parse_options(parser, cases, messages):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    options = parse_options(parser, CASES, 3_000_000)
+    options = prepare(parser, CASES, 3_000_000)
     headings = [
         "Input",
         "Messages",
