@@ -47,7 +47,9 @@ class MappedBuffer:
         error = gl.error
         if not address or error != "GL_NO_ERROR":
             raise DeviceError(f"a buffer of {size} bytes cannot be mapped ({error})")
-        self.words = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B").cast("i")
+        self._bytes = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
+        self._row = np.dtype((port.dtype, port.shape))
+        self.words = self._bytes.cast("i")
         self.array: Array = np.frombuffer(self.words, port.dtype).reshape(rows, *port.shape)
 
     def bind(self) -> None:
@@ -56,6 +58,10 @@ class MappedBuffer:
             self._bind_texture(_TEXTURE_BUFFER, self._texture)
         else:
             self._buffer.bind_to_storage_buffer(self.port.binding)
+
+    def read(self, count: int) -> Array:
+        """A copy of the first rows."""
+        return np.frombuffer(bytearray(self._bytes[: count * self._row.itemsize]), self._row)
 
     def write(self, source: Array, count: int) -> None:
         """Convert `count` rows, or one for them all, to float32."""

@@ -88,7 +88,7 @@ class Runner:
         if 0 < count <= self._chunk_rows:
             lane = next(self._lanes)
             with lane.lock:
-                return [out.array[:count].copy() for out in self._compute(lane, kernel, count, sources)]
+                return [out.read(count) for out in self._compute(lane, kernel, count, sources)]
 
         results: list[Array] = [np.empty((count, *port.shape), port.dtype) for port in kernel.outputs]
         starts = iter(range(0, count, self._chunk_rows))

@@ -19,6 +19,9 @@ class Losses:
 
     def see(self, numbers: Sequence[int | None]) -> None:
         """The sequence numbers of messages as taken; None where the middleware gives none."""
+        if len(numbers) == 1 and self._last and numbers[0] == self._last + 1:
+            self._last += 1
+            return
         known = [number for number in (self._last, *numbers) if number is not None]
         if numbers[-1] is None:
             self.is_lower_bound = True

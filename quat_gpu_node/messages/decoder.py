@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from operator import itemgetter
@@ -22,6 +23,7 @@ _FEW_ROWS = 32
 """Up to here, plain Python beats the fixed cost of NumPy's calls."""
 _SMALL_BYTES = 8192
 """A larger message may be too long to remember, and should not be walked twice."""
+_INT64 = np.dtype(np.int64)
 _NOT_REPORTED = -1.0
 
 
@@ -113,9 +115,8 @@ class Decoder:
             if numbers:
                 stamps.append(selection.stamp_ns(numbers))
         frames, frame_codes = _merge_frames(shapes)
-        samples = Samples(
-            records["0"], np.array(stamps or logged, np.int64), np.array(logged, np.int64), frames
-        )
+        stamp_ns = np.frombuffer(array("q", stamps or logged), _INT64)
+        samples = Samples(records["0"], stamp_ns, np.frombuffer(array("q", logged), _INT64), frames)
         if frame_codes:
             samples.frame_code = np.array(frame_codes)
         if self.source.many:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.columns import NS_PER_SECOND, Array, Frames, Rows, Samples
 
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
-_SECOND = np.array(NS_PER_SECOND)
+_STAMP = struct.Struct("<II")
+
+
+class _Slot(NamedTuple):
+    dtype: np.dtype[np.generic]
+    offset: int
+    packer: struct.Struct
 
 
 class Template:
@@ -22,7 +30,7 @@ class Template:
     def __init__(self, offset: int | None = None) -> None:
         self._bytes = bytearray(_LITTLE_ENDIAN_CDR if offset is None else b"")
         self._origin = len(self._bytes) - (offset or 0)
-        self._slots: dict[str, tuple[np.dtype[np.generic], int]] = {}
+        self._slots: dict[str, _Slot] = {}
         self._dtypes: tuple[np.dtype[np.void], np.dtype[np.void]] | None = None
 
     def constant(self, code: str, *values: float) -> Template:
@@ -41,7 +49,7 @@ class Template:
         """Room for one row of a column."""
         dtype = np.dtype(("<" + code, shape))
         self._align(dtype.base.itemsize)
-        self._slots[name] = (dtype, len(self._bytes))
+        self._slots[name] = _Slot(dtype, len(self._bytes), struct.Struct(f"<{math.prod(shape)}{code}"))
         self._bytes += bytes(dtype.itemsize)
         return self
 
@@ -52,16 +60,25 @@ class Template:
     def fill(self, count: int, stamp_ns: Array | None, columns: Mapping[str, Array]) -> Array:
         """`count` messages, as an array whose `tolist()` gives their bytes."""
         if self._dtypes is None:
-            formats, offsets = zip(*self._slots.values(), strict=True)
+            formats, offsets, _ = zip(*self._slots.values(), strict=True)
             layout = {"names": list(self._slots), "formats": formats, "offsets": offsets}
             size = len(self._bytes)
             self._dtypes = np.dtype({**layout, "itemsize": size}), np.dtype((np.void, size))  # type: ignore[call-overload]
         buffer = self._bytes * count
-        records = np.frombuffer(buffer, self._dtypes[0])
-        if stamp_ns is not None:
-            records["sec"], records["nanosec"] = np.divmod(stamp_ns, _SECOND)
-        for name, column in columns.items():
-            records[name] = column
+        if count == 1:
+            # The node's usual batch, for which NumPy's casts cost several times this.
+            if stamp_ns is not None:
+                sec, nanosec = divmod(stamp_ns.item(), NS_PER_SECOND)
+                _STAMP.pack_into(buffer, self._slots["sec"].offset, sec % 2**32, nanosec)
+            for name, column in columns.items():
+                _, offset, packer = self._slots[name]
+                packer.pack_into(buffer, offset, *column.ravel().tolist())
+        else:
+            records = np.frombuffer(buffer, self._dtypes[0])
+            if stamp_ns is not None:
+                records["sec"], records["nanosec"] = np.divmod(stamp_ns, NS_PER_SECOND)
+            for name, column in columns.items():
+                records[name] = column
         return np.frombuffer(buffer, self._dtypes[1])
 
     def _align(self, size: int) -> None:

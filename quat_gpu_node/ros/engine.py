@@ -23,6 +23,7 @@ from quat_gpu_node.settings import Settings
 
 _REPORT_NS = NS_PER_SECOND
 _REVIEW_NS = NS_PER_SECOND // 4
+_REVIEW_SLACK_NS = NS_PER_SECOND // 20
 _FLUSH_NS = 2 * NS_PER_SECOND
 _END_OF_TIME_NS = 2**62
 
@@ -54,7 +55,8 @@ class Engine:
                     self._review(report=now_ns >= report_at_ns)
                 review_at_ns = _next_beat(review_at_ns, _REVIEW_NS, now_ns)
                 report_at_ns = _next_beat(report_at_ns, _REPORT_NS, now_ns)
-            ready = self._waiter.wait(review_at_ns - now_ns)
+            # A review that waits for a batch to end is over before the next sample comes.
+            ready = self._waiter.wait(review_at_ns + _REVIEW_SLACK_NS - now_ns)
             if ready and (window := self._pipeline.settings.batch_window) and not self._pace.behind:
                 time.sleep(window)
                 ready = self._waiter.wait(0)
@@ -96,17 +98,16 @@ class Engine:
         if None in ready and self._transforms:
             self._pipeline.learn_transforms(self._transforms.take(self._clock))
             self._retry_waiting()
+        topics = {topic for topic in ready if topic is not None}
         self._pace.start(len(ready))
-        want, corrected = self._wants(topic for topic in ready if topic is not None)
+        want, corrected = self._wants(topics)
         arrived = {}
-        for topic in ready:
-            if topic is not None and topic not in arrived:
-                # Rows that may wait for TF keep all their columns, in case those are wanted by then.
-                whole = topic in corrected or bool(self._pipeline.tracks[topic].settings.target_frame)
-                if (
-                    samples := self._roster.inputs[topic].take(self._clock, self._pace, whole=whole)
-                ) is not None:
-                    arrived[topic] = samples
+        for topic in topics:
+            # Rows that may wait for TF keep all their columns, in case those are wanted by then.
+            whole = topic in corrected or bool(self._pipeline.tracks[topic].settings.target_frame)
+            samples = self._roster.inputs[topic].take(self._clock, self._pace, whole=whole)
+            if samples is not None:
+                arrived[topic] = samples
         self._deliver(self._pipeline.process(arrived, want, corrected))
         self._pace.finish()
 
