@@ -7,15 +7,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from rclpy.node import Node
 
 from quat_gpu_node.columns import Batch, Frames, Source, Want
-from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.ros.node_feed import SECONDS_BETWEEN_LOOKS, Display, NodeFeed
+from quat_gpu_node.ros.parameters import in_full
 from quat_gpu_node.ros.session import ros_node
 from quat_gpu_node.settings import Settings
 
@@ -58,23 +57,13 @@ def _compute(
     # Imported here, so that following a node needs no compute device.
     from quat_gpu_node.ros.engine import Engine
 
-    settings = replace(settings, batch_window=SECONDS_BETWEEN_LOOKS).with_full_names(
-        partial(_full_name, node)
-    )
-    settings.require_named_sensors()
+    settings = in_full(node, replace(settings, batch_window=SECONDS_BETWEEN_LOOKS))
     display.start_afresh(OWN_PIPELINE)
     before = set(node.subscriptions)
     done = _Either(stop)
     Engine(node, settings, _ToDisplay(display, lambda: done.set() if relieved() else None)).run(done)
     for subscription in set(node.subscriptions) - before:
         node.destroy_subscription(subscription)
-
-
-def _full_name(node: Node, topic: str) -> str:
-    try:
-        return str(node.resolve_topic_name(topic))
-    except RuntimeError:
-        raise SettingsError(f"{topic!r} is not a valid topic name") from None
 
 
 class _Either(threading.Event):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -60,9 +61,8 @@ class Parameters:
 
     def _checked(self, values: dict[str, object]) -> Settings:
         as_spelt = from_parameters(values)
-        settings = as_spelt.with_full_names(self._full_name)
+        settings = in_full(self._node, as_spelt)
         self._require_one_spelling(as_spelt)
-        settings.require_named_sensors()
         # Not refused, as one file may serve runs with different topics.
         if settings.topics and (
             unread := settings.per_topic.keys() - {*settings.topics, *settings.yardsticks()}
@@ -76,16 +76,24 @@ class Parameters:
         spellings: dict[tuple[str, str], str] = {}
         for topic, own in settings.per_topic.items():
             for name in own:
-                if (first := spellings.setdefault((self._full_name(topic), name), topic)) != topic:
+                if (first := spellings.setdefault((_full_name(self._node, topic), name), topic)) != topic:
                     raise SettingsError(
                         f"{PER_TOPIC}.{topic}.{name} and {PER_TOPIC}.{first}.{name} are one setting; use one"
                     )
 
-    def _full_name(self, topic: str) -> str:
-        try:
-            return str(self._node.resolve_topic_name(topic))
-        except RuntimeError:
-            raise SettingsError(f"{topic!r} is not a valid topic name") from None
+
+def in_full(node: Node, settings: Settings) -> Settings:
+    """The settings as they hold for this node, with its namespace and remappings applied."""
+    settings = settings.with_full_names(partial(_full_name, node))
+    settings.require_named_sensors()
+    return settings
+
+
+def _full_name(node: Node, topic: str) -> str:
+    try:
+        return str(node.resolve_topic_name(topic))
+    except RuntimeError:
+        raise SettingsError(f"{topic!r} is not a valid topic name") from None
 
 
 def _declaration_of(parameter: str) -> Declaration | None:
