@@ -31,6 +31,10 @@ _MOTION = {
 _MOST_LISTED = 12
 
 
+class SeveralQuaternionsError(InputError):
+    """A type can be read once `field` says which of its quaternions is meant."""
+
+
 def describe(definition: Definition, field: str = "") -> Source:
     """What the type means by its quaternion, or by the one at the dotted path `field`.
 
@@ -96,7 +100,7 @@ def _choose(type_name: str, fields: Mapping[str, Field], quaternions: list[str],
     if field:
         raise InputError(f"{type_name} has no quaternion at field {field!r}; {_advice(usable)}")
     if quaternions:
-        raise InputError(f"{type_name} holds several quaternions; {_advice(quaternions)}")
+        raise SeveralQuaternionsError(f"{type_name} holds several quaternions; {_advice(quaternions)}")
     raise InputError(f"{type_name} holds no quaternion; if one is in a plain array, {_advice(usable)}")
 
 

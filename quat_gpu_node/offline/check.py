@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Source, Want
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.errors import InputError
 from quat_gpu_node.health import rules
 from quat_gpu_node.health.episodes import Episode
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import Subject
 from quat_gpu_node.health.topic import TopicHealth, merged
 from quat_gpu_node.messages import motion_extras
-from quat_gpu_node.offline.parts import Part, open_parts
 from quat_gpu_node.offline.reading import Progress, Reading, Remarks, open_reading
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.selection import Catalogue
+from quat_gpu_node.offline.selection import Survey
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
-from quat_gpu_node.outputs.topics import is_default_name, is_output
-from quat_gpu_node.settings import Settings
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
 
@@ -67,7 +62,9 @@ def check(
 
     `on_batch` is given each batch in order, on the caller's thread, with its angles and what `want` adds.
     """
-    with _open_every_topic(request, remarks, on_progress) as reading:
+    with open_reading(Survey(**vars(request)), remarks, on_progress) as reading:
+        if not request.settings.topics:
+            _add_other_topics(reading)
         healths = {topic: TopicHealth(_subject(reading, topic)) for topic in reading.sources}
         decoded: Counter[str] = Counter()
         with reading.batches(want | Want.RPY, extras=motion_extras) as blocks:
@@ -89,54 +86,14 @@ def check(
     return Checkup(topics, list(_of_recording(list(healths.values()))))
 
 
-@contextmanager
-def _open_every_topic(request: Request, remarks: Remarks, on_progress: Progress | None) -> Iterator[Reading]:
-    """What `convert` would read, under the same settings, and the other topics in their own frames."""
-    with ExitStack() as stack:
-        try:
-            reading = stack.enter_context(open_reading(request, remarks, on_progress))
-        except InputError:
-            if request.settings.topics or not (topics := _topics_if_none_is_default(request)):
-                raise
-            if len(topics) > 1:
-                request.settings.require_named_sensors()
-            every = replace(request, settings=replace(request.settings, topics=topics))
-            reading = stack.enter_context(open_reading(every, remarks, on_progress))
-        if not request.settings.topics:
-            settings = reading.settings
-            holders = _holders(reading.parts, reading.catalogue, settings, remarks.notes)
-            others = {topic: source for topic, source in holders.items() if topic not in reading.sources}
-            own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
-            reading.settings = replace(settings, per_topic={**settings.per_topic, **own})
-            reading.sources |= others
-        yield reading
-
-
-def _topics_if_none_is_default(request: Request) -> tuple[str, ...]:
-    """Such as those of a recording that holds only `/tf`."""
-    with ExitStack() as stack:
-        parts = open_parts(request, stack, [])
-        catalogue = Catalogue(parts, request.namespace)
-        holders = _holders(parts, catalogue, request.settings.with_full_names(catalogue.full_name), [])
-    defaults = (source.by_default and is_default_name(topic, catalogue) for topic, source in holders.items())
-    return () if any(defaults) else tuple(holders)
-
-
-def _holders(
-    parts: Sequence[Part], catalogue: Catalogue, settings: Settings, notes: list[str]
-) -> dict[str, Source]:
-    """The topics that hold quaternions, other than the node's own outputs."""
-    sources = {}
-    for topic in dict.fromkeys(name for part in parts for name in part.types if not part.is_empty(name)):
-        try:
-            if not is_output(topic, catalogue):
-                sources[topic] = catalogue.source(topic, settings.for_topic(topic).field)
-        except InputError as error:
-            if settings.per_topic.get(topic, {}).get("field"):
-                raise InputError(f"{topic}: {error}") from None
-            if "several quaternions" in str(error):
-                notes.append(f"skipped {topic}: {error}")
-    return sources
+def _add_other_topics(reading: Reading) -> None:
+    """Those that `convert` would pass over are read in their own frames."""
+    settings = reading.settings
+    holders = reading.catalogue.with_quaternions(settings, reading.remarks.notes)
+    others = {topic: source for topic, source in holders.items() if topic not in reading.sources}
+    own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
+    reading.settings = replace(settings, per_topic={**settings.per_topic, **own})
+    reading.sources |= others
 
 
 def _subject(reading: Reading, topic: str) -> Subject:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.messages.definition import all_fields
-from quat_gpu_node.offline.parts import BagPart, Part, TablePart, UndecodableError
+from quat_gpu_node.messages.meaning import SeveralQuaternionsError
+from quat_gpu_node.offline.parts import Part, TablePart, UndecodableError
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.outputs.topics import is_default_name
+from quat_gpu_node.outputs.topics import is_default_name, is_output
 from quat_gpu_node.settings import Settings
 
 _MOST_LISTED = 40
+
+
+class Survey(Request):
+    """A request that takes whatever holds quaternions, such as `/tf`, if no topic is read by default."""
 
 
 class Catalogue:
@@ -81,27 +84,42 @@ class Catalogue:
                     sources[topic] = source
         for skipped in undecodable.values():
             notes.append(f"skipped {listed(topic for topic, _ in skipped)}: {skipped[0][1]}")
-        if not sources:
-            what = f"quaternion at field {settings.field!r}" if settings.field else "default topic"
-            advice = self._alternatives()
-            raise InputError(
-                f"{self._title}: {advice}" if advice is _NOTHING else f"{self._title} has no {what}; {advice}"
-            )
         return sources
+
+    def with_quaternions(self, settings: Settings, notes: list[str]) -> dict[str, Source]:
+        """All the topics that hold quaternions, other than the node's own outputs."""
+        sources = {}
+        for topic in self._holders:
+            try:
+                if not (self._is_empty(topic) or is_output(topic, self)):
+                    sources[topic] = self.source(topic, settings.for_topic(topic).field)
+            except SeveralQuaternionsError as error:
+                notes.append(f"skipped {topic}: {error}")
+            except InputError as error:
+                if settings.per_topic.get(topic, {}).get("field"):
+                    raise InputError(f"{topic}: {error}") from None
+        return sources
+
+    def nothing_to_read(self, field: str) -> InputError:
+        what = f"quaternion at field {field!r}" if field else "default topic"
+        advice = self._alternatives()
+        return InputError(
+            f"{self._title}: {advice}" if advice is _NOTHING else f"{self._title} has no {what}; {advice}"
+        )
 
     def _is_empty(self, topic: str) -> bool:
         return all(part.is_empty(topic) for part in self._holders[topic])
 
     def _alternatives(self) -> str:
         working = []
-        for topic, (part, *_) in self._holders.items():
-            with suppress(InputError):
-                if self._is_empty(topic):
-                    continue
-                if isinstance(part, BagPart) and _holds_several(part, topic):
-                    working.append(f"{topic} (with --field)")
-                else:
+        for topic in self._holders:
+            try:
+                if not self._is_empty(topic):
                     working.append(f"{topic} ({self.source(topic, '').type_name})")
+            except SeveralQuaternionsError:
+                working.append(f"{topic} (with --field)")
+            except InputError:
+                continue
         return f"--topic can be {listed(working)}" if working else _NOTHING
 
 
@@ -117,6 +135,10 @@ def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Se
         }
     else:
         sources = catalogue.defaults(settings, notes)
+        if not sources and isinstance(request, Survey):
+            sources = catalogue.with_quaternions(settings, notes)
+        if not sources:
+            raise catalogue.nothing_to_read(settings.field)
         if len(sources) > 1:
             sources.pop(settings.relative_to, None)
         # A table is named by being given.
@@ -128,11 +150,6 @@ def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Se
     if absent := [topic for topic in settings.per_topic if topic not in catalogue]:
         notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
     return replace(settings, topics=tuple(sources)).without_contradictions(), sources
-
-
-def _holds_several(part: BagPart, topic: str) -> bool:
-    fields = all_fields(part.definition(topic)).values()
-    return sum(field.type_name.endswith("/Quaternion") for field in fields) > 1
 
 
 def listed(names: Iterable[str]) -> str:

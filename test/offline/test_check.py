@@ -19,6 +19,7 @@ from support.recordings import shared_recording
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.columns import Want
+from quat_gpu_node.offline import reading
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.reading import Remarks
 from quat_gpu_node.offline.request import make_request
@@ -117,6 +118,24 @@ def test_a_mount_from_tf_and_a_comparison_leave_the_sensor_consistent(run, bag):
     assert ended.topics.keys() == {"/imu/data", "/odom", "/tf", "/tf_static"}
     assert ended.topics["/imu/data"]["values"]["convention"] == "consistent"
     assert ended.alarms == {("/imu/data", "left_out")}
+
+
+def test_a_recording_of_only_tf_is_opened_once(run, bag, monkeypatch):
+    opened, open_parts = [], reading.open_parts
+    monkeypatch.setattr(reading, "open_parts", lambda *given: opened.append(1) or open_parts(*given))
+    path = bag(tf(), tf(topic="/tf_static"))
+    assert (run(path, "--json").topics.keys(), opened) == ({"/tf", "/tf_static"}, [1])
+    assert "--topic can be /tf, /tf_static" in run(path, "--invert").err
+
+
+def test_a_topic_with_several_quaternions_is_skipped_with_a_note(run, tmp_path):
+    custom = {"robot/msg/Arm": "geometry_msgs/Quaternion hand\ngeometry_msgs/Quaternion elbow"}
+    data = messages.serialize("robot/msg/Arm", store=messages.new_typestore(texts=custom))
+    arm = Message("/arm", "robot/msg/Arm", START_NS, data)
+    ended = run(write_mcap(tmp_path / "both.mcap", [arm, *tf()], custom.items()))
+    assert ended.status == 0 and "skipped /arm" in ended.err and "one of hand, elbow" in ended.err
+    ended = run(write_mcap(tmp_path / "arm.mcap", [arm], custom.items()))
+    assert ended.status == 2 and "/arm (with --field)" in ended.err
 
 
 def test_exit_statuses(run, bag, tmp_path):
