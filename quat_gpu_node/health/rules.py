@@ -10,6 +10,7 @@ from quat_gpu_node.health.tally import Tally
 
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
+_FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
 
 
 def counted(count: float, noun: str) -> str:
@@ -23,11 +24,22 @@ def usable(tally: Tally) -> float:
 
 def pace(tally: Tally) -> dict[str, float]:
     """The rate and the spread of the intervals, gaps aside; empty while they are unknown."""
-    if tally["interval_seconds"] <= 0:
+    count, seconds, squares = tally["intervals"], tally["interval_seconds"], tally["interval_squares"]
+    if _pauses_between_bursts(tally):
+        count += tally["gaps"]
+        seconds += tally["gap_seconds"]
+        squares += tally["gap_squares"]
+    if seconds <= 0:
         return {}
-    period = tally["interval_seconds"] / tally["intervals"]
-    variance = tally["interval_squares"] / tally["intervals"] - period**2
-    return {"rate_hz": 1 / period, "jitter_ms": 1000 * math.sqrt(max(variance, 0))}
+    period = seconds / count
+    return {"rate_hz": 1 / period, "jitter_ms": 1000 * math.sqrt(max(squares / count - period**2, 0))}
+
+
+def _pauses_between_bursts(tally: Tally) -> bool:
+    """Gaps that are short, alike and most of the time are the topic's rhythm, and no loss."""
+    if tally["gaps"] < _FEWEST_BURSTS or tally["gap_seconds"] < tally["interval_seconds"]:
+        return False
+    return tally.worst["gaps"].size < min(2 * tally["gap_seconds"] / tally["gaps"], _LONGEST_BURST_PAUSE_S)
 
 
 def of_samples(recent: Tally, total: Tally, *, named: bool, level: Level) -> Iterator[Finding]:
@@ -67,10 +79,17 @@ def of_stamps(tally: Tally, *, steady: bool, live: bool) -> Iterator[Finding]:
     # Live, that is a bag played in a loop.
     advice = "time went back, so rates and unwrapping start afresh"
     yield from _events(tally, "restarts", Level.OK if live else Level.WARN, "restart", "{:.3g} s", advice)
-    advice = "look at the driver, its link and the computer's load"
-    yield from _events(tally, "gaps", Level.WARN, "gap", "{:.3g} s", advice)
-    numbers = pace(tally)
-    if steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000:
+
+
+def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]:
+    numbers, bursty = pace(tally), _pauses_between_bursts(tally)
+    if may_pause:
+        yield from _events(tally, "gaps", Level.OK, "gap", "{:.3g} s", "a localiser is silent at rest")
+    elif not bursty:
+        advice = "look at the driver, its link and the computer's load"
+        yield from _events(tally, "gaps", Level.WARN, "gap", "{:.3g} s", advice)
+    uneven = steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000
+    if bursty or uneven:
         message = f"stamps come in bursts ({numbers['jitter_ms']:.3g} ms of jitter): use the sensor's clock"
         yield Finding(Level.OK, "jitter", message, numbers)
 
@@ -97,6 +116,15 @@ def of_freezing(tally: Tally) -> Iterator[Finding]:
         )
         numbers = {"seconds": seconds, "turn_deg": turned, "at_s": tally.worst["frozen_windows"].at_s}
         yield Finding(Level.ERROR, "frozen", message, numbers)
+
+
+def of_placeholder(total: Tally) -> Finding:
+    """A raw IMU topic may leave its quaternion as ROS 2 makes it."""
+    message = (
+        f"no orientation in {counted(total['samples'], 'sample')}, only a quaternion frozen at the identity: "
+        "the driver should set orientation_covariance[0] to -1"
+    )
+    return Finding(Level.OK, "no_orientation", message, {"samples": total["samples"]})
 
 
 def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:

@@ -27,6 +27,8 @@ COUNTS = (
     *("zero_stamps", "repeated_stamps", "backward_stamps"),
 )
 _FRAMES_THAT_JUMP = ("map", "earth")
+_LOCALISED = "geometry_msgs/msg/PoseWithCovarianceStamped"
+"""In such a frame, it is from the like of AMCL, which speaks only while the robot moves."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class StreamHealth:
         self.counters = Counters(1 if subject.live else MOST_EPISODES)
         self.ledger = Ledger(live=subject.live)
         self.last_log_time_ns = 0
+        is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
+        self.is_placeholder = is_imu and subject.topic.endswith("raw")
+        """A raw IMU topic (REP 145) whose quaternion has never been other than the identity."""
         self.start_afresh(subject)
 
     def start_afresh(self, subject: Subject) -> None:
@@ -77,7 +82,17 @@ class StreamHealth:
     def episodes(self) -> list[Episode]:
         return [episode for kind in self.counters.episodes.values() for episode in kind.latest]
 
+    @property
+    def keeps_a_pace(self) -> bool:
+        """Whether a silence is a fault."""
+        return self.timing.steady and not self._may_pause
+
+    @property
+    def _may_pause(self) -> bool:
+        return self._may_jump and self._subject.source.type_name == _LOCALISED
+
     def watch(self, samples: Samples) -> None:
+        self.is_placeholder = self.is_placeholder and not samples.quat[:, :3].any()
         self.last_log_time_ns = int(samples.log_time_ns[-1])
         if not (self.last_log_time_ns or samples.stamp_ns[-1] or samples.log_time_ns.any()):
             return  # A table without times.
@@ -120,6 +135,7 @@ class StreamHealth:
             *rules.of_samples(recent, total, named=named, level=bad_quaternion),
             *self._of_lock(recent, Level.WARN if wanted else Level.OK),
             *rules.of_stamps(recent, steady=self.timing.steady, live=subject.live),
+            *rules.of_pace(recent, steady=self.keeps_a_pace, may_pause=self._may_pause),
             *rules.of_steps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
         ]
         values: dict[str, object] = {name: total[name] for name in COUNTS}
@@ -129,7 +145,9 @@ class StreamHealth:
                 last = episodes.latest[-1]
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
-        if self._imu and rules.usable(total):
+        if self.is_placeholder and not named and rules.usable(total):
+            findings.append(rules.of_placeholder(total))
+        elif self._imu and rules.usable(total):
             findings += self._imu.findings(recent)
             values |= self._imu.values()
         return Status(name, findings, values)
@@ -155,6 +173,8 @@ class StreamHealth:
                 count = max(recent[f"{kind}_episodes"], 1)
                 detail = f"{rules.counted(count, 'episode')}, to within {closest:.2f}°"
                 numbers = {"episodes": count, "samples": recent[f"{kind}_samples"], "closest_deg": closest}
-                advice = "use the quaternion there or, if the sensor stands on end, set mount_rpy_deg"
+                advice = "use the quaternion there"
+                if not self._subject.source.many:
+                    advice += " or, if the sensor stands on end, set mount_rpy_deg"
                 yield Finding(level, kind, f"{sentences[kind]} ({detail}): {advice}", numbers)
                 return

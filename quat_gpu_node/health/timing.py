@@ -93,6 +93,8 @@ class Timing:
             usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]
             gaps = long[(usual > 0) & (usual <= STEADY_PERIOD_S) & (intervals[long] > _GAP_PERIODS * usual)]
             tally.events("gaps", intervals[gaps], seconds[gaps] - intervals[gaps])
+            tally.sums["gap_seconds"] += float(intervals[gaps].sum())
+            tally.sums["gap_squares"] += float((intervals[gaps] ** 2).sum())
             intervals = np.delete(intervals, gaps)
         tally.sums["intervals"] += len(intervals)
         tally.sums["interval_seconds"] += float(intervals.sum())

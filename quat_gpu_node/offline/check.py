@@ -106,7 +106,7 @@ def _checked(health: TopicHealth, named: bool, decoded: int, end_ns: int) -> Che
     # Tables that are checked together need not share a clock.
     for pair, stream in health.streams.items() if subject.source.type_name != "table" else ():
         silence = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND
-        if stream.timing.steady and silence > subject.settings.stale_seconds:
+        if stream.keeps_a_pace and silence > subject.settings.stale_seconds:
             level = Level.WARN if named or subject.source.by_default else Level.OK
             message = f"it stopped {silence:.1f} s before the other topics did: look at its publisher"
             statuses[pair].findings.append(Finding(level, "no_data", message, {"seconds": silence}))
@@ -124,6 +124,9 @@ def _checked(health: TopicHealth, named: bool, decoded: int, end_ns: int) -> Che
 
 def _of_recording(healths: list[TopicHealth]) -> Iterator[Finding]:
     moving = [health for health in healths if not health.subject.is_static] or healths
-    if not any(rules.usable(stream.ledger.total) for health in moving for stream in health.streams.values()):
+    streams = [stream for health in moving for stream in health.streams.values()]
+    if not streams:
+        yield Finding(Level.ERROR, "no_orientation", "there is no sample to judge")
+    elif not any(rules.usable(stream.ledger.total) and not stream.is_placeholder for stream in streams):
         message = "no topic holds a usable orientation: record the output of an orientation filter"
         yield Finding(Level.ERROR, "no_orientation", message)

@@ -99,6 +99,16 @@ def test_bursts_are_noted():
     assert (status.level, list(findings(status))) == (Level.OK, ["jitter"])
 
 
+@pytest.mark.parametrize(("size", "period"), [(3, 0.12), (10, 0.5)])
+def test_pauses_between_bursts_are_no_gaps_but_a_dropout_among_them_is(size, period):
+    rows = np.arange(2000)
+    bursts = replace(TURNING, seconds=rows // size * period + rows % size * 1e-4)
+    status = checked(samples_of(bursts, vectors=False), POSE)
+    assert (status.level, list(findings(status))) == (Level.OK, ["jitter"])
+    assert status.values["rate_hz"] == pytest.approx(size / period, rel=0.01)
+    assert alarms(checked(samples_of(bursts[np.r_[:900, 960:2000]], vectors=False), POSE)) == {"gaps"}
+
+
 def test_goals_are_not_judged_by_their_pace_or_their_steps():
     goals = motion.ideal(lambda t: (0, 0, 10_000 * t), 0.4)
     goals = replace(goals, seconds=np.cumsum(np.resize([0.5, 0.6, 200, 1], 40)))

@@ -138,6 +138,33 @@ def test_a_topic_with_several_quaternions_is_skipped_with_a_note(run, tmp_path):
     assert ended.status == 2 and "/arm (with --field)" in ended.err
 
 
+def test_a_raw_topic_that_leaves_the_identity_is_no_alarm_unless_named_or_alone(run, bag):
+    unfilled = replace(TUMBLING, quat=np.tile([0.0, 0, 0, 1], (250, 1)))
+    path = bag(recorded(TUMBLING), recorded(unfilled, "/imu/data_raw"))
+    assert run(path, "--strict").status == 0
+    assert run(path, "--json", "--topic", "/imu/data_raw").alarms == {("/imu/data_raw", "frozen")}
+    assert run(bag(recorded(unfilled, "/imu/data_raw"))).status == 1
+    stuck = replace(TUMBLING, quat=TUMBLING.quat[np.minimum(np.arange(250), 100)])
+    assert ("/imu/data_raw", "frozen") in run(bag(recorded(stuck, "/imu/data_raw")), "--json").alarms
+
+
+@pytest.mark.parametrize(("frame", "codes"), [("map", set()), ("odom", {"gaps", "no_data"})])
+def test_a_localiser_may_fall_silent_at_rest(run, bag, frame, codes):
+    name = "geometry_msgs/msg/PoseWithCovarianceStamped"
+    poses = []
+    for stamp in (START_NS + tenth * 10**8 for tenth in (*range(20), *range(40, 60))):
+        data = messages.serialize(name, (messages.header(stamp, frame), (((), messages.IDENTITY),)))
+        poses.append(Message("/amcl_pose", name, stamp, data))
+    assert run(bag(recorded(TUMBLING), poses), "--json").alarms == {("/amcl_pose", code) for code in codes}
+
+
+def test_no_advice_is_given_that_cannot_help(run, bag):
+    path = bag(tf(quat=(0.5, -0.5, 0.5, 0.5)))
+    assert "gimbal lock" in run(path).out and "mount_rpy_deg" not in run(path).out
+    ended = run(path, "--start", 99)
+    assert (ended.status, "no sample to judge" in ended.out) == (1, True)
+
+
 def test_exit_statuses(run, bag, tmp_path):
     stopping = bag(recorded(TUMBLING), recorded(TUMBLING[:100], "/odom", messages.ODOMETRY))
     assert run(stopping, "--json").alarms == {("/odom", "no_data")}
