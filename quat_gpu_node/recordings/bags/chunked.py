@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.recordings.bags.chunks import load, lost_chunk, read_at
+from quat_gpu_node.recordings.bags.contents import Entries
 from quat_gpu_node.recordings.bags.records import Chunk, Syntax, Walk
 from quat_gpu_node.recordings.bags.scan import HEAD_BYTES, Scan
 from quat_gpu_node.recordings.bags.storage import (
@@ -28,19 +28,6 @@ from quat_gpu_node.recordings.bags.storage import (
     on_threads,
 )
 from quat_gpu_node.recordings.recording import Topic
-
-
-class Entry(NamedTuple):
-    """What a file's table of contents says of a chunk."""
-
-    offset: int
-    """Of its record."""
-    end: int
-    """Of the message index after it."""
-    start_ns: int
-    end_ns: int
-    channels: frozenset[int]
-    """Empty if unknown."""
 
 
 class ChunkedFile(ABC):
@@ -72,7 +59,7 @@ class ChunkedFile(ABC):
             }
 
     @abstractmethod
-    def read_contents(self, file: BufferedReader) -> list[Entry]:
+    def read_contents(self, file: BufferedReader) -> Entries:
         """Set `channels` and `counts`, and list the chunks; none if the table is missing or bad.
 
         A table that lists no chunks but tells all else sets `start_ns` too, which saves a pass over the file.

@@ -8,15 +8,15 @@ from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
 
-import numpy as np
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.records import Channel, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.recordings.bags.chunked import ChunkedFile, Entry
+from quat_gpu_node.recordings.bags.chunked import ChunkedFile
 from quat_gpu_node.recordings.bags.chunks import read_at
+from quat_gpu_node.recordings.bags.contents import Contents, Entries, Entry
 from quat_gpu_node.recordings.bags.mcap_syntax import PREFIX, McapSyntax
 from quat_gpu_node.recordings.bags.records import Chunk
 from quat_gpu_node.recordings.bags.storage import MAX_BYTES, DamageError, Report, ros2_type_name
@@ -43,7 +43,7 @@ class McapFile(ChunkedFile):
         self._stated_start_ns: int | None = None
         super().__init__(path, report)
 
-    def read_contents(self, file: BufferedReader) -> list[Entry]:
+    def read_contents(self, file: BufferedReader) -> Entries:
         """The summary's chunk indexes, if it also describes all of their channels."""
         footer_at = self.size - FOOTER.size
         footer = read_at(file, max(footer_at, 0), FOOTER.size)
@@ -60,13 +60,13 @@ class McapFile(ChunkedFile):
             summary = read_at(file, summary_at, footer_at - summary_at)
             if crc and crc32(footer[: -4 - len(MAGIC)], crc32(summary)) != crc:
                 raise DamageError
-            entries = sorted(self._read_summary(summary))
+            entries = Contents(self._read_summary(summary))
         except PARSE_ERRORS:
             self.report("its summary is damaged, so the messages were found without it")
             self.channels, self.counts, self._schemas, self._declared = {}, None, {}, {}
             return []
         self._data_end = summary_at - DATA_END.size
-        used = set().union(*{entry.channels for entry in entries}, self.counts or ())
+        used = set().union(*entries.channel_sets, self.counts or ())
         described = {
             id_ for id_, c in self._declared.items() if not c.schema_id or c.schema_id in self._schemas
         }
@@ -123,7 +123,6 @@ class McapFile(ChunkedFile):
         return bool(crc == stated)
 
     def _read_summary(self, summary: bytes) -> Iterator[Entry]:
-        channel_sets: dict[frozenset[int], frozenset[int]] = {}
         at = 0
         while at < len(summary):
             opcode, length = PREFIX.unpack_from(summary, at)
@@ -140,9 +139,9 @@ class McapFile(ChunkedFile):
             elif opcode == Opcode.CHUNK_INDEX:
                 start_ns, end_ns, offset, size, map_size = CHUNK_INDEX.unpack_from(summary, body)
                 map_at = body + CHUNK_INDEX.size
-                channels = frozenset(np.frombuffer(summary, "<u2", map_size // 2, map_at)[::5].tolist())
+                channels = frozenset(dict(struct.iter_unpack("<HQ", summary[map_at : map_at + map_size])))
                 chunk_end = offset + size + struct.unpack_from("<Q", summary, map_at + map_size)[0]
                 if chunk_end > self.size:
                     raise DamageError
-                yield Entry(offset, chunk_end, start_ns, end_ns, channel_sets.setdefault(channels, channels))
+                yield Entry(offset, chunk_end, start_ns, end_ns, channels)
             at = end

@@ -7,8 +7,9 @@ from collections import Counter
 from io import BufferedReader
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.bags.chunked import ChunkedFile, Entry
+from quat_gpu_node.recordings.bags.chunked import ChunkedFile
 from quat_gpu_node.recordings.bags.chunks import read_at
+from quat_gpu_node.recordings.bags.contents import Entry
 from quat_gpu_node.recordings.bags.ros1_syntax import CHUNK_INFO, CONNECTION, Fields, Ros1Syntax, read_header
 from quat_gpu_node.recordings.bags.scan import HEAD_BYTES
 from quat_gpu_node.recordings.bags.storage import MAX_BYTES, DamageError, ros2_type_name
