@@ -19,6 +19,8 @@ _CACHE_BYTES = 4 << 20
 _LAYOUTS_PER_SIZE = 16
 _WORTH_COMPARING = 32
 _COMPARISONS_PER_SIZE = 32
+_PATIENCE = 256
+_RETRY_EVERY = 16
 
 # What picks the spans out of a message, and the shapes by what it picks.
 _Layout: TypeAlias = tuple[struct.Struct, dict[tuple[bytes, ...], Shape]]
@@ -34,18 +36,24 @@ class Shapes:
         self._whole = compile_steps(definition, selection, ros1)
         self._layouts_by_size: dict[int, tuple[_Layout, ...]] = {}
         self._cached_bytes = 0
+        self._misses = 0
 
     def of(self, message: bytes | memoryview) -> Shape | None:
         """The message's shape, or None if it is malformed."""
-        for layout, shapes in self._layouts_by_size.get(len(message), ()):
+        # Where shapes do not repeat, the memory costs as much as the walk, so it is tried only now and then.
+        hopeful = self._misses < _PATIENCE or not self._misses % _RETRY_EVERY
+        for layout, shapes in self._layouts_by_size.get(len(message), ()) if hopeful else ():
             if shape := shapes.get(layout.unpack_from(message)):
+                self._misses //= 2
                 return shape
+        self._misses += 1
         try:
             shape = Walk(message, self._selection, self._ros1).shape(self._whole)
         except MalformedError as fault:
             self.last_fault = self.last_fault or f"a message of {len(message):,} bytes was skipped: {fault}"
             return None
-        self._remember(message, shape)
+        if hopeful:
+            self._remember(message, shape)
         return shape
 
     def of_block(self, block: Serialized) -> tuple[list[Shape | None], Array]:

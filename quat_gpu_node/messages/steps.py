@@ -16,7 +16,8 @@ PHASES = 8
 _CHARACTER_BYTES = {"string": 1, "wstring": 4}
 
 
-class Values(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Values:
     """A string or a sequence of numbers."""
 
     size: int
@@ -42,7 +43,8 @@ class Items:
     """Those filled once for all the rows of a deeper array."""
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Step:
     """A run of fields of fixed size, and the field of varying size that ends it."""
 
     advance: tuple[int, ...]

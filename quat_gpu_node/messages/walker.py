@@ -80,16 +80,17 @@ class Walk:
 
     def _cross_item(self, items: Items, at: int) -> int:
         message, slots, spans, size = self._message, self._slots, self._spans, len(self._message)
-        first_row = len(slots[0])
-        for advance, marks, tail in items.steps:
-            phase = at % PHASES
-            if at + advance[phase] > size:
+        first_row, read_length = len(slots[0]), self._read_length
+        for step in items.steps:
+            phase, tail = at % PHASES, step.tail
+            if step.marks:
+                for slot, distances in step.marks:
+                    slots[slot].append(at + distances[phase])
+            at += step.advance[phase]
+            if at > size:
                 raise MalformedError(_TOO_SHORT)
-            for slot, distances in marks:
-                slots[slot].append(at + distances[phase])
-            at += advance[phase]
             if isinstance(tail, Values):
-                (count,) = self._read_length(message, at - 4)
+                (count,) = read_length(message, at - 4)
                 start = at + padding(at, tail.alignment) if count and tail.alignment > 4 else at
                 end = start + count * tail.size
                 if end > size:
@@ -105,16 +106,17 @@ class Walk:
                 spans.append((at - 4, at if tail.name_slot is None else end))
                 at = end
             elif tail:
-                at = self._cross_array(tail, at)
+                count = tail.length
+                if count is None:
+                    (count,) = read_length(message, at - 4)
+                    spans.append((at - 4, at))
+                if count:
+                    at = self._cross_array(tail, at, count)
         for slot in items.shared_slots:
             slots[slot][first_row:] *= len(slots[0]) - first_row
         return at
 
-    def _cross_array(self, items: Items, at: int) -> int:
-        left = items.length
-        if left is None:
-            (left,) = self._read_length(self._message, at - 4)
-            self._spans.append((at - 4, at))
+    def _cross_array(self, items: Items, at: int, left: int) -> int:
         if left > MAX_ITEMS:
             raise MalformedError(f"it has an array of {left:,} items, past the limit of {MAX_ITEMS:,}")
         # Guesses that fail are tried ever more rarely.
