@@ -111,6 +111,7 @@ def table(path, out):
 PEERS = {peer.__name__: peer for peer in (to_csv, to_bag, keep, corrected, relative, report, table)} | {
     "imus": lambda bag, out: rosbags(bag, "/imu", out),
     "paths": lambda bag, out: rosbags(bag, "/plan", out),
+    "markers": lambda bag, out: rosbags(bag, "/markers", out),
 }
 
 if __name__ == "__main__":

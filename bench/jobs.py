@@ -56,6 +56,9 @@ JOBS = {
     ),
     "report": Job("`report`, against a bare plot", "report", command="report", suffix=".html"),
     "paths": Job("Paths, by poses", "paths", "paths.mcap", "convert --topic /plan", share=2),
+    "markers": Job(
+        "Markers, no two messages alike", "markers", "markers.mcap", "convert --topic /markers", share=0.4
+    ),
     "tiny_chunks": Job("Chunks of two messages", "imus", "tiny_chunks.mcap"),
     "no_index": Job("No index", "imus", "no_index.mcap"),
     "topics": Job("A hundred topics", "imus", "hundred_topics.mcap"),

@@ -1,6 +1,7 @@
 """The benchmark's inputs, with a real sensor's noise, written by rosbags and mcap."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from mcap.writer import CompressionType, IndexType, Writer
 from pyarrow import csv
 from rosbags import rosbag1, rosbag2
+from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
@@ -16,6 +18,7 @@ IMU = ("/imu/data", "sensor_msgs/msg/Imu")
 CAMERA = ("/camera/image_raw", "sensor_msgs/msg/Image")
 TF = ("/tf", "tf2_msgs/msg/TFMessage")
 PATH = ("/plan", "nav_msgs/msg/Path")
+MARKERS = ("/markers", "visualization_msgs/msg/MarkerArray")
 START_NS = 1_700_000_000_000_000_000
 STEP_NS = 5_000_000
 IMUS_PER_IMAGE = 7
@@ -118,9 +121,39 @@ def path_messages(poses):
             yield PATH, int(log_times[rows[0]]), bytes(data)
 
 
+def marker_messages(markers):
+    """Ten labels a message, whose texts vary so that no two messages are laid out alike."""
+    store, random = get_typestore(Stores.LATEST), np.random.default_rng(4)
+    blank = _blank(store, (Nodetype.NAME, "visualization_msgs/msg/Marker"))
+    pose, quaternion = (store.types[f"geometry_msgs/msg/{name}"] for name in ("Pose", "Quaternion"))
+    for stamps, log_times, quats in motion(markers):
+        for first in range(0, len(stamps), 10):
+            header = _header(store, int(stamps[first]), "map")
+            labels = [
+                replace(
+                    blank,
+                    header=header,
+                    pose=pose(blank.pose.position, quaternion(*q)),
+                    text="x" * random.integers(40),
+                )
+                for q in quats[first : first + 10].tolist()
+            ]
+            data = store.serialize_cdr(store.types[MARKERS[1]](labels), MARKERS[1])
+            yield MARKERS, int(log_times[first]), bytes(data)
+
+
 def _header(store, stamp_ns, frame_id):
     stamp = store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
     return store.types["std_msgs/msg/Header"](stamp, frame_id)
+
+
+def _blank(store, field):
+    kind, details = field
+    if kind is Nodetype.NAME:
+        return store.types[details](*(_blank(store, part) for _, part in store.fielddefs[details][1]))
+    if kind is Nodetype.BASE:
+        return "" if details[0] == "string" else 0
+    return np.empty(0, np.uint8)
 
 
 def write_mcap(path, messages, compression=CompressionType.NONE, chunk_size=ROSBAG2_CHUNK_BYTES, **options):
@@ -163,6 +196,7 @@ WRITERS = {
     "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), enable_crcs=False),
     "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
     "paths.mcap": lambda path, count: write_mcap(path, path_messages(count)),
+    "markers.mcap": lambda path, count: write_mcap(path, marker_messages(count)),
     "two_topics.mcap": lambda path, count: write_mcap(path, imus_in_turn(count, 2)),
     "hundred_topics.mcap": lambda path, count: write_mcap(path, imus_in_turn(count, 100)),
     "tiny_chunks.mcap": lambda path, count: write_mcap(path, imu_messages(count), chunk_size=512),

@@ -50,13 +50,15 @@ def rosbags_columns(bag, topic):
                 frames = tf.header.frame_id, tf.child_frame_id
                 yield *frames, stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
 
-    def path_rows(messages):
-        for _, time, _, path in messages:
-            for pose in path.poses:
+    def pose_rows(messages):
+        for _, time, _, message in messages:
+            for pose in message.poses if topic == "/plan" else message.markers:
                 stamp, q = pose.header.stamp, pose.pose.orientation
                 yield pose.header.frame_id, "", stamp.sec * 10**9 + stamp.nanosec, time, q.x, q.y, q.z, q.w
 
-    rows = {"/tf": tf_rows, "/plan": path_rows}.get(topic, imu_rows)(rosbags_messages(bag, topic))
+    rows = {"/tf": tf_rows, "/plan": pose_rows, "/markers": pose_rows}.get(topic, imu_rows)(
+        rosbags_messages(bag, topic)
+    )
     while batch := list(islice(rows, BATCH)):
         frames, children, stamps, times, *quat = zip(*batch, strict=True)
         yield frames, children, np.array(stamps), np.array(times), np.array(quat).T
