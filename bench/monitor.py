@@ -143,8 +143,8 @@ def report(samples):
         opening = page.run("return performance.now()") / 1000
         rows = np.frombuffer(base64.b64decode(json.loads(page.text("#report"))["streams"][0]["rows"]), ROW)
         kept = np.isin(spikes, np.rint(rows["time"][rows["rpy"][:, 0] > 1] * RATE)).sum()
-        print(f"{samples:,} samples: written in {writing:.1f} s with {peak:.0f} MB of memory")
-        print(f"{html.stat().st_size / 1e6:.1f} MB, {len(rows):,} samples kept, {kept} of {SPIKES} spikes")
+        print(f"{samples:,} samples: written in {writing:.1f} s with {peak:.0f} MB of memory,")
+        print(f"{html.stat().st_size / 1e6:.1f} MB, {len(rows):,} samples kept, {kept} of {SPIKES} spikes,")
         print(f"drawn {opening:.2f} s after opening, at load average {os.getloadavg()[0]:.1f}")
         page.close()
 

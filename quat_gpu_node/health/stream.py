@@ -85,10 +85,11 @@ class StreamHealth:
     @property
     def keeps_a_pace(self) -> bool:
         """Whether a silence is a fault."""
-        return self.timing.steady and not self._may_pause
+        return self.timing.steady and not self.may_pause
 
     @property
-    def _may_pause(self) -> bool:
+    def may_pause(self) -> bool:
+        """A localiser publishes only while the robot moves."""
         return self._may_jump and self._subject.source.type_name == _LOCALISED
 
     def watch(self, samples: Samples) -> None:
@@ -135,7 +136,7 @@ class StreamHealth:
             *rules.of_samples(recent, total, named=named, level=bad_quaternion),
             *self._of_lock(recent, Level.WARN if wanted else Level.OK),
             *rules.of_stamps(recent, steady=self.timing.steady, live=subject.live),
-            *rules.of_pace(recent, steady=self.keeps_a_pace, may_pause=self._may_pause),
+            *rules.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
             *rules.of_steps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
         ]
         values: dict[str, object] = {name: total[name] for name in COUNTS}

@@ -82,7 +82,8 @@ class Reporter:
         arrived = cast(int, status.values["samples"]) + input.malformed + skipped.get("unmatched", 0)
         if arrived != history.arrived or (track and track.waiting):
             history.heard_at = time.monotonic()
-            history.was_steady |= arrived - history.arrived >= _STEADY_SAMPLES_A_REPORT
+            may_pause = input.health and any(stream.may_pause for stream in input.health.streams.values())
+            history.was_steady |= arrived - history.arrived >= _STEADY_SAMPLES_A_REPORT and not may_pause
         history.arrived = arrived
 
         settings = track.settings if track else self._pipeline.settings

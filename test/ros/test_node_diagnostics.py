@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from geometry_msgs.msg import Pose
+from geometry_msgs.msg import Pose, PoseWithCovarianceStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from support.ros import BEST_EFFORT, ERROR, OK, WARN, gathered
@@ -78,3 +78,14 @@ def test_sim_time_flows_without_a_clock_and_follows_one(robot):
     robot.next_report()
     publisher.publish(Pose())
     assert stamp_ns(gathered(rpy, 2)[1]) == 42 * 10**9
+
+
+def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):
+    robot.start()
+    (sensor,) = robot.feed(Imu, "/imu")
+    (localiser,) = robot.feed(PoseWithCovarianceStamped, "/amcl_pose")
+    for step in range(1, 31):
+        sensor.publish(imu((0, 0, 0), step * 10**8))
+        localiser.publish(PoseWithCovarianceStamped(header=header(step * 10**8, "map")))
+    for topic, level in (("/imu", WARN), ("/amcl_pose", OK)):
+        assert robot.status(topic, lambda status: "no data for" in status.message).level == level
