@@ -21,7 +21,7 @@ from support.faulty_node import FATAL_QUATERNION
 from support.ros import ERROR, OK, WARN, gathered, until
 from support.ros_messages import angles, header, imu, stamp_ns, xyz
 
-from quat_gpu_node.ros.inlet import HiddenFromExecutors, Inlet
+from quat_gpu_node.ros.inlet import Inlet
 from quat_gpu_node.ros.input import DEPTH
 
 FAULTY = "support.faulty_node"
@@ -107,8 +107,7 @@ def test_publishers_come_and_go_a_thousand_times(robot):
     steady, rpy = robot.feed(Imu, "/imu", "rpy")
     sizes = []
     for count in range(1000):
-        topic = "/imu" if count % 2 else "/other"
-        publisher = robot.node.create_publisher(Imu, topic, 1, callback_group=HiddenFromExecutors())
+        publisher = robot.advertise(Imu, "/imu" if count % 2 else "/other", 1)
         steady.publish(imu((0, 0, 0), count))
         robot.node.destroy_publisher(publisher)
         sizes.append(node.megabytes)

@@ -21,6 +21,8 @@ from rclpy.task import Future
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray
 
+from quat_gpu_node.ros.inlet import HiddenFromExecutors
+
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
 PATIENCE = 60
@@ -113,7 +115,8 @@ class Robot:
         return self.processes[-1]
 
     def advertise(self, message_class, topic, qos=RELIABLE):
-        return self.node.create_publisher(message_class, topic, qos)
+        # Destroying a publisher whose events the executor waits on can end the executor's thread.
+        return self.node.create_publisher(message_class, topic, qos, callback_group=HiddenFromExecutors())
 
     def heard(self, *publishers):
         """Wait until the node has subscribed to each, and has had time to see the match as well."""
