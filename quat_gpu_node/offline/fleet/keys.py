@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
+from importlib import metadata
 from pathlib import Path
 from stat import S_ISREG
 
@@ -43,7 +44,15 @@ def settings_key(request: Request, options: object) -> str:
     values = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.offline}
     reading = request.namespace, request.start, request.end, request.columns
     definitions = sorted(_definitions(request.msg_paths))
-    return _digest([provenance.FORMAT_VERSION, options, values, settings.per_topic, reading, definitions])
+    versions = provenance.FORMAT_VERSION, _package_version()
+    return _digest([versions, options, values, settings.per_topic, reading, definitions])
+
+
+def _package_version() -> str:
+    try:
+        return metadata.version("quat_gpu_node")
+    except metadata.PackageNotFoundError:  # A checkout that is run without being installed.
+        return ""
 
 
 def _files(path: Path) -> list[Path]:

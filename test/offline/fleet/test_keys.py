@@ -39,3 +39,14 @@ def test_settings_and_the_text_of_definitions_count(tmp_path):
     assert key() == keys[0]
     message.write_text("float64[4] q")
     assert len({*keys, key(), key(columns="w=1,x=2,y=3,z=4")}) == len(keys) + 2
+
+
+def test_the_installed_version_counts(tmp_path, monkeypatch):
+    def key_with(version):
+        installed = tmp_path / version / f"quat_gpu_node-{version}.dist-info"
+        installed.mkdir(parents=True, exist_ok=True)
+        (installed / "METADATA").write_text(f"Name: quat_gpu_node\nVersion: {version}\n")
+        monkeypatch.syspath_prepend(installed.parent)
+        return settings_key(make_request("bag", {}), None)
+
+    assert key_with("7.0") != key_with("7.1") != key_with("7.0") == key_with("7.0")
