@@ -49,9 +49,12 @@ class Originals:
         self.names = {name for _, name in self._kept}
 
     def begin(self, bag: Bag) -> None:
-        """Declare the topics, and move to `--start` what a subscriber would have been given by then."""
+        """Write all but the messages, and move to `--start` what a subscriber would have had by then."""
         for topic, _ in sorted(self._kept.values(), key=lambda kept: kept[0].name):
             bag.declare(topic)
+        for part in self._bags:
+            for record in part.recording.enclosures():
+                bag.enclose(record)
         start_ns = self._reading.span[0]
         if start_ns is None:
             return

@@ -121,7 +121,7 @@ class BagPart:
             if topic in self.types and not self.is_empty(topic)
         }
         malformed: Counter[str] = Counter()
-        blocks = self.recording.read({*decoders, *originals}, *span)
+        blocks = self.recording.read({*decoders, *originals}, *span, sent=bool(originals))
         for messages in (piece for block in blocks for piece in pieces(block, sources)):
             samples = {
                 name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages

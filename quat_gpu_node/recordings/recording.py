@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.messages.definition import Definition
+
+if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +55,21 @@ class Recording(Protocol):
         """The topic's message definition. Raises `InputError`, saying how to supply a missing one."""
 
     def read(
-        self, topics: Collection[str], start_ns: int | None = None, end_ns: int | None = None
+        self,
+        topics: Collection[str],
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        *,
+        sent: bool = False,
     ) -> Iterator[dict[str, Serialized]]:
         """Blocks of bounded size, in file order, of the messages logged in [start_ns, end_ns].
 
         It may be called again. A block stays valid for as long as it is referenced.
+        With `sent`, the messages are `Sent` where the format records that.
         """
+
+    def enclosures(self) -> Iterator[Attachment | Metadata]:
+        """What the bag holds beside its messages."""
 
     def close(self) -> None:
         """Release the files, and remove any scratch copies."""

@@ -5,13 +5,25 @@ import json
 import numpy as np
 import pytest
 import yaml
+import zstandard
 from mcap.reader import NonSeekingReader, make_reader
-from mcap.writer import Writer
+from mcap.writer import CompressionType, IndexType, Writer
 from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 from support import messages
-from support.bags import IMU, START_NS, STEP_NS, Message, expected, imu_messages, write_bag, write_mcap
+from support.bags import (
+    IMU,
+    START_NS,
+    STEP_NS,
+    Message,
+    expected,
+    imu_messages,
+    serialized,
+    typestore,
+    write_bag,
+    write_mcap,
+)
 from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.rotations import quat_of
@@ -112,6 +124,81 @@ def test_keep_gives_the_originals_in_cdr(command, tmp_path, form, monkeypatch):
     assert expected(written, "mcap").items() <= by_mcap(out).items()
     assert len(deserialized(out)[PREFIX + "rpy"]) == 30
     assert by_python(out) == by_python(write_mcap(tmp_path / "plain.mcap", written))
+
+
+def write_with_enclosures(path, first=0, ros1=False, pack=bytes, **options):
+    """Two topics with publish times and sequence numbers, among attachments and metadata."""
+    store, encoding = typestore(ros1), "ros1" if ros1 else "cdr"
+    text = store.generate_msgdef(IMU, ros_version=1 if ros1 else 2)[0].encode()
+    with path.open("wb") as file:
+        writer = Writer(file, compression=CompressionType.NONE, **options)
+        writer.start()
+        schema = writer.register_schema(IMU, "ros1msg" if ros1 else "ros2msg", text)
+        channels = [writer.register_channel(topic, encoding, schema) for topic in ("/a", "/b")]
+        for row, message in enumerate(imu_messages(30, start_ns=START_NS + first * STEP_NS), first):
+            time, data = message.log_time_ns, pack(serialized(message, store, ros1))
+            writer.add_message(channels[row % 2], time, data, time - row**2, 2**32 - 1 - row)
+            if row % 10 == 5:
+                writer.add_attachment(row, time, f"camera{row}.yaml", "text/yaml", b"focal: %d" % row * 999)
+                writer.add_metadata("robot", {"row": str(row)})
+        writer.add_metadata("rosbag2", {"serialized_metadata": "stale"})
+        writer.finish()
+    return path
+
+
+def beside_the_payloads(*paths, reader=make_reader):
+    """The originals' times and numbers, the attachments, and the metadata that is not the bag's own."""
+    sent, attachments, metadata = [], [], []
+    for path in paths:
+        with path.open("rb") as one, path.open("rb") as two, path.open("rb") as three:
+            sent += [
+                (channel.topic, message.log_time, message.publish_time, message.sequence)
+                for _, channel, message in reader(one).iter_messages(["/a", "/b"])
+            ]
+            attachments += reader(two).iter_attachments()
+            metadata += [record for record in reader(three).iter_metadata() if record.name == "robot"]
+    return sent, attachments, metadata
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"chunk_size": 700},
+        {"index_types": IndexType.CHUNK},
+        {"index_types": IndexType.NONE, "use_statistics": False},
+        {"use_chunking": False},
+        {"ros1": True},
+        {"pack": zstandard.compress},
+    ],
+)
+def test_keep_copies_publish_times_sequences_attachments_and_metadata(
+    command, tmp_path, options, monkeypatch
+):
+    monkeypatch.setattr(pieces, "_MOST_ROWS", 7)
+    (tmp_path / "in").mkdir()
+    parts = [write_with_enclosures(tmp_path / f"in/in_{n}.mcap", 30 * n, **options) for n in range(2)]
+    out = tmp_path / "out.mcap"
+    assert command(tmp_path / "in", "-o", out, "--keep").status == 0
+    originals = beside_the_payloads(*parts, reader=NonSeekingReader)
+    assert list(map(len, originals)) == [60, 6, 6]
+    assert beside_the_payloads(out) == beside_the_payloads(out, reader=NonSeekingReader) == originals
+    with out.open("rb") as file:
+        reader = make_reader(file)
+        statistics = reader.get_summary().statistics
+        assert (statistics.attachment_count, statistics.metadata_count) == (6, 8)
+        outputs = [message for *_, message in reader.iter_messages("/quat_gpu_node/a/rpy")]
+    assert [message.publish_time for message in outputs] == [row[1] for row in originals[0][::2]]
+
+
+def test_a_damaged_attachment_is_stated_and_the_rest_is_kept(command, tmp_path):
+    path, out = write_with_enclosures(tmp_path / "in.mcap"), tmp_path / "out.mcap"
+    sent, attachments, metadata = beside_the_payloads(path)
+    path.write_bytes(path.read_bytes().replace(b"focal: 5", b"focal: 6", 1))
+    result = command(path, "-o", out, "--keep")
+    assert result.status == 3
+    assert "fails its CRC" in result.said
+    assert beside_the_payloads(out) == (sent, attachments[1:], metadata)
 
 
 def test_a_second_conversion_replaces_the_first_ones_outputs(command, source, tmp_path):

@@ -21,6 +21,8 @@ from quat_gpu_node.recordings.bags.storage import ALL_TIME, Block, DamageError, 
 from quat_gpu_node.recordings.recording import Recording, Topic
 
 if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
+
     from quat_gpu_node.recordings.bags.definitions import Definitions
 
 MAX_DAMAGE_SENTENCES = 50
@@ -60,7 +62,12 @@ class Bag:
         return self._definitions.of(self.topics[topic])
 
     def read(
-        self, topics: Collection[str], start_ns: int | None = None, end_ns: int | None = None
+        self,
+        topics: Collection[str],
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        *,
+        sent: bool = False,
     ) -> Iterator[Block]:
         """Blocks of bounded size, in file order, of the messages logged in [start_ns, end_ns]."""
         earliest, latest = ALL_TIME
@@ -68,8 +75,14 @@ class Bag:
         end_ns = latest if end_ns is None else min(max(end_ns, earliest), latest)
         self.progress = 0.0
         with _reading(self._path):
-            yield from coalesce(self._decompressed(self._stored(topics, start_ns, end_ns)))
+            yield from coalesce(self._decompressed(self._stored(topics, start_ns, end_ns, sent)))
         self.progress = 1.0
+
+    def enclosures(self) -> Iterator[Attachment | Metadata]:
+        """What the bag holds beside its messages."""
+        with _reading(self._path):
+            for storage in self._storages:
+                yield from storage.enclosures()
 
     def close(self) -> None:
         """Remove any scratch copies."""
@@ -151,13 +164,13 @@ class Bag:
             return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
         return channel.count != 0, False
 
-    def _stored(self, topics: Collection[str], start_ns: int, end_ns: int) -> Iterator[Block]:
+    def _stored(self, topics: Collection[str], start_ns: int, end_ns: int, sent: bool) -> Iterator[Block]:
         done, total = 0, sum(self._sizes)
         for storage, size in zip(self._storages, self._sizes, strict=True):
             wanted = {
                 id_: t.name for id_, t in storage.channels.items() if t.name in topics and self._fits(t)
             }
-            for block, fraction in storage.read(Selection(wanted, start_ns, end_ns)) if wanted else ():
+            for block, fraction in storage.read(Selection(wanted, start_ns, end_ns, sent)) if wanted else ():
                 self.progress = (done + fraction * size) / total
                 yield block
             done += size

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.columns import Array, Rows, Serialized
 from quat_gpu_node.recordings.bags.storage import BLOCK_BYTES, Block, Selection
+from quat_gpu_node.recordings.sendings import sent_like
 
 ENOUGH_MESSAGES = 8192
 """With this many in a block, the fixed cost of a block no longer matters."""
@@ -52,20 +53,23 @@ def payloads(messages: Serialized) -> list[memoryview]:
     return [view[start:end] for start, end in zip(messages.starts.tolist(), ends.tolist(), strict=True)]
 
 
-def packed(data: bytes, sizes: Array, log_time_ns: Array) -> Serialized:
-    """Messages that lie end to end."""
-    return Serialized(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns)
+def rewritten(messages: Serialized, rows: Rows, contents: Sequence[bytes | memoryview]) -> Serialized:
+    """Some of the messages, each with new bytes."""
+    sizes = np.fromiter(map(len, contents), np.int64)
+    return sent_like(_packed(b"".join(contents), sizes, messages.log_time_ns[rows]), [messages], rows)
 
 
 def coalesce(blocks: Iterable[Block]) -> Iterator[Block]:
     """Pass full blocks on as they are, and copy the messages of meagre ones together."""
-    held: dict[str, list[tuple[bytes, Array, Array]]] = {}
+    held: dict[str, list[Serialized]] = {}
     held_fill = 0.0
     for block in blocks:
         fill = sum(len(m) / ENOUGH_MESSAGES + 2 * int(m.sizes.sum()) / BLOCK_BYTES for m in block.values())
         if fill < 1:
             for topic, m in block.items():
-                held.setdefault(topic, []).append((b"".join(payloads(m)), m.sizes, m.log_time_ns))
+                held.setdefault(topic, []).append(
+                    sent_like(_packed(b"".join(payloads(m)), m.sizes, m.log_time_ns), [m])
+                )
         # Even the thinnest sliver is passed on now and then, so that progress shows.
         held_fill += max(fill / 4, 1 / 64) if fill < 1 else 1
         if held_fill >= 1:
@@ -78,9 +82,14 @@ def coalesce(blocks: Iterable[Block]) -> Iterator[Block]:
         yield _joined(held)
 
 
-def _joined(held: dict[str, list[tuple[bytes, Array, Array]]]) -> Block:
+def _joined(held: dict[str, list[Serialized]]) -> Block:
     block = {}
     for topic, parts in held.items():
-        data, sizes, times = zip(*parts, strict=True)
-        block[topic] = packed(b"".join(data), np.concatenate(sizes), np.concatenate(times))
+        data, sizes, times = zip(*((part.data, part.sizes, part.log_time_ns) for part in parts), strict=True)
+        block[topic] = sent_like(_packed(b"".join(data), np.concatenate(sizes), np.concatenate(times)), parts)
     return block
+
+
+def _packed(data: bytes, sizes: Array, log_time_ns: Array) -> Serialized:
+    """Messages that lie end to end."""
+    return Serialized(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from quat_gpu_node.columns import Serialized
 from quat_gpu_node.recordings.bags.chunks import load, lost_chunk, read_at
 from quat_gpu_node.recordings.bags.contents import Entries
 from quat_gpu_node.recordings.bags.records import Chunk, Syntax, Walk
@@ -25,12 +26,13 @@ from quat_gpu_node.recordings.bags.storage import (
     DamageError,
     Report,
     Selection,
+    Storage,
     on_threads,
 )
 from quat_gpu_node.recordings.recording import Topic
 
 
-class ChunkedFile(ABC):
+class ChunkedFile(Storage, ABC):
     """A `Storage` that goes by the file's table of contents or, failing that, by a scan of all of it."""
 
     syntax: Syntax
@@ -73,12 +75,19 @@ class ChunkedFile(ABC):
         """Whether nothing known of the whole file speaks against this chunk."""
         return True
 
+    def with_sendings(self, messages: Serialized) -> Serialized:
+        """Messages that still lie in their records, with what those say of how they were sent."""
+        return messages
+
     def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
         """Blocks in file order, each with the fraction of the file that is done."""
 
         def work(group: list[Chunk]) -> tuple[Block, list[str]]:
             found, losses = load(self.path, self.syntax, group, selection.topics)
-            return found.messages.select(selection), losses
+            block = found.messages.select(selection)
+            if selection.sent:
+                block = {topic: self.with_sendings(messages) for topic, messages in block.items()}
+            return block, losses
 
         missing: Counter[str] = Counter()
         for channel, topic in selection.topics.items():

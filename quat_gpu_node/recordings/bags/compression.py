@@ -11,7 +11,7 @@ import numpy as np
 import zstandard
 
 from quat_gpu_node.columns import Array, Serialized
-from quat_gpu_node.recordings.bags.blocks import packed, payloads
+from quat_gpu_node.recordings.bags.blocks import payloads, rewritten
 from quat_gpu_node.recordings.bags.storage import BLOCK_BYTES, MAX_BYTES, OVER_LIMIT, DamageError, Report
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -57,7 +57,7 @@ def decompress_messages(topic: str, messages: Serialized, report: Report) -> Ite
     """The messages, decompressed, in as many parts as bound their size."""
     zstd = zstandard.ZstdDecompressor()
     parts: list[bytes] = []
-    times: list[int] = []
+    rows: list[int] = []
     held = 0
     for row, (stored, time) in enumerate(zip(payloads(messages), messages.log_time_ns.tolist(), strict=True)):
         try:
@@ -68,11 +68,11 @@ def decompress_messages(topic: str, messages: Serialized, report: Report) -> Ite
             cause = error if isinstance(error, DamageError) else "is not valid zstd data"
             report(f"the message of {topic!r} logged at {time} ns {cause}, and is left out")
         else:
-            times.append(time)
+            rows.append(row)
             held += len(parts[-1])
         if parts and (held >= BLOCK_BYTES or row == len(messages) - 1):
-            yield packed(b"".join(parts), np.array([len(part) for part in parts]), np.array(times))
-            parts, times, held = [], [], 0
+            yield rewritten(messages, np.array(rows), parts)
+            parts, rows, held = [], [], 0
 
 
 def first_bytes(path: Path, count: int) -> bytes:

@@ -11,16 +11,20 @@ from pathlib import Path
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Channel, Schema, Statistics
+from mcap.records import Attachment, Channel, Metadata, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
+from quat_gpu_node.columns import Serialized
 from quat_gpu_node.recordings.bags.chunked import ChunkedFile
 from quat_gpu_node.recordings.bags.chunks import read_at
 from quat_gpu_node.recordings.bags.contents import Contents, Entries, Entry
-from quat_gpu_node.recordings.bags.mcap_syntax import PREFIX, McapSyntax
-from quat_gpu_node.recordings.bags.records import Chunk
+from quat_gpu_node.recordings.bags.enclosures import read_enclosure
+from quat_gpu_node.recordings.bags.mcap_syntax import HEAD_END, PREFIX, McapSyntax
+from quat_gpu_node.recordings.bags.records import Chunk, gather
+from quat_gpu_node.recordings.bags.scan import Scan
 from quat_gpu_node.recordings.bags.storage import MAX_BYTES, DamageError, Report, ros2_type_name
 from quat_gpu_node.recordings.recording import Topic
+from quat_gpu_node.recordings.sendings import Sent
 
 MAGIC = b"\x89MCAP0\r\n"
 FOOTER = struct.Struct("<BQQQI8s")
@@ -41,6 +45,8 @@ class McapFile(ChunkedFile):
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
         self._stated_start_ns: int | None = None
+        self._indexed_enclosures: list[int] = []
+        self._enclosure_count: int | None = None
         super().__init__(path, report)
 
     def read_contents(self, file: BufferedReader) -> Entries:
@@ -108,6 +114,25 @@ class McapFile(ChunkedFile):
         """Where the CRC of all data fails, only a chunk's own can vouch for it."""
         return self._data_is_sound or bool(chunk.crc)
 
+    def with_sendings(self, messages: Serialized) -> Sent:
+        data, starts = messages.data, messages.starts
+        heads = gather(data, starts - HEAD_END.itemsize, HEAD_END.itemsize).view(HEAD_END)
+        return Sent(
+            data, starts, messages.sizes, messages.log_time_ns, heads["publish_time"], heads["sequence"]
+        )
+
+    def enclosures(self) -> Iterator[Attachment | Metadata]:
+        """Their indexes are optional, so those are used only if the statistics show that none is missing."""
+        with self.path.open("rb") as file:
+            offsets = self._indexed_enclosures
+            if self.scan or len(offsets) != self._enclosure_count:
+                offsets = (self.scan or Scan(file, self.syntax, len(MAGIC), self.report)).enclosures
+            for offset in sorted(set(offsets)):
+                try:
+                    yield read_enclosure(file, offset, self._data_is_sound)
+                except DamageError as error:
+                    self.report(f"the attachment or metadata at byte {offset:,} {error}, and is left out")
+
     @cached_property
     def _data_is_sound(self) -> bool:
         end = (self.scan and self.scan.end_record) or max(self._data_end, 0)
@@ -133,9 +158,12 @@ class McapFile(ChunkedFile):
                 self.declare(summary[at:end])
             elif opcode == Opcode.STATISTICS:
                 statistics = Statistics.read(ReadDataStream(BytesIO(summary[body:end])))
+                self._enclosure_count = statistics.attachment_count + statistics.metadata_count
                 if any(statistics.channel_message_counts.values()):
                     self.counts = statistics.channel_message_counts
                     self._stated_start_ns = statistics.message_start_time
+            elif opcode in (Opcode.ATTACHMENT_INDEX, Opcode.METADATA_INDEX):
+                self._indexed_enclosures += struct.unpack_from("<Q", summary, body)
             elif opcode == Opcode.CHUNK_INDEX:
                 start_ns, end_ns, offset, size, map_size = CHUNK_INDEX.unpack_from(summary, body)
                 map_at = body + CHUNK_INDEX.size

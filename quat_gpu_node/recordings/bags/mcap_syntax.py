@@ -19,6 +19,8 @@ INDEX_HEAD = struct.Struct("<BQHI")
 MESSAGE_HEAD = np.dtype(
     [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
 )
+HEAD_END = np.dtype([("sequence", "<u4"), ("log_time", "<i8"), ("publish_time", "<i8")])
+"""What comes just before a message's payload."""
 FIRST_PRIVATE_OPCODE = 0x80
 NOT_YET_KNOWN = 2**64 - 1
 """What the Rust writer puts for a chunk's sizes until it closes the chunk."""
@@ -28,6 +30,8 @@ KINDS: dict[int, Record] = dict.fromkeys([*Opcode, *range(FIRST_PRIVATE_OPCODE, 
     Opcode.CHANNEL: Record.DECLARATION,
     Opcode.CHUNK: Record.CHUNK,
     Opcode.MESSAGE_INDEX: Record.INDEX,
+    Opcode.ATTACHMENT: Record.ENCLOSURE,
+    Opcode.METADATA: Record.ENCLOSURE,
     Opcode.DATA_END: Record.END,
     Opcode.FOOTER: Record.END,
 }
@@ -36,7 +40,7 @@ KINDS: dict[int, Record] = dict.fromkeys([*Opcode, *range(FIRST_PRIVATE_OPCODE, 
 class McapSyntax:
     """MCAP's `Syntax`: a record is an opcode, a 64-bit length and a body."""
 
-    head_size = MESSAGE_HEAD.itemsize + 8  # The publish time is not read.
+    head_size = MESSAGE_HEAD.itemsize + 8  # The publish time follows.
     mark = (int(Opcode.MESSAGE), 8)
     chunk_start = re.compile(rb"\x06(?=.{4}\0{4}.{20}\0{4}.{4}[\0\3\4]\0\0\0)", re.DOTALL)
     message_start = re.compile(rb"\x05(?=.{4}\0{4})", re.DOTALL)

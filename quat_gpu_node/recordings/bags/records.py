@@ -33,6 +33,7 @@ class Record(Enum):
     CHUNK = auto()
     INDEX = auto()
     END = auto()
+    ENCLOSURE = auto()
     OTHER = auto()
 
 
@@ -89,6 +90,8 @@ class Walk(NamedTuple):
 
     messages: Messages
     declarations: list[bytes]
+    enclosures: list[int]
+    """Their offsets."""
     reached: list[int]
     """For each span, where the unbroken chain of records from its start ends."""
 
@@ -113,7 +116,7 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
     run_ends = np.append(np.flatnonzero(ends[:-1] != guesses[1:]) + 1, len(guesses))
     confirmed = np.zeros(len(guesses), bool)
     unguessed: list[int] = []
-    declarations, reached = [], []
+    declarations, enclosures, reached = [], [], []
     view = data.data
     for at, end in spans:
         broken_at, others = end, 0
@@ -134,6 +137,8 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
                 unguessed.append(at)
             elif kind is Record.DECLARATION:
                 declarations.append(bytes(view[at:after]))
+            elif kind is Record.ENCLOSURE:
+                enclosures.append(at)
             others += kind is not Record.MESSAGE
             at = after
         reached.append(min(broken_at, at))
@@ -141,7 +146,8 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
         guesses = np.sort(np.append(guesses[confirmed], np.array(unguessed, np.int64)), kind="stable")
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
-    return Walk(Messages(data, starts, sizes, heads.log_time_ns, heads.channels), declarations, reached)
+    messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)
+    return Walk(messages, declarations, enclosures, reached)
 
 
 def _step(syntax: Syntax, view: memoryview, at: int) -> tuple[Record | None, int]:

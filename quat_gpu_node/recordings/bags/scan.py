@@ -24,6 +24,8 @@ class Scan:
     def __init__(self, file: BufferedReader, syntax: Syntax, start: int, report: Report) -> None:
         self.chunks: list[Chunk] = []
         self.declarations: list[bytes] = []
+        self.enclosures: list[int] = []
+        """Their offsets."""
         self.end_record: int | None = None
         """The offset of the record that ends the messages, if it was reached."""
         self._file = file
@@ -61,6 +63,8 @@ class Scan:
             return self._take_messages(at, length)
         if kind is Record.DECLARATION:
             self.declarations.append(bytes(self._read(at, length)))
+        elif kind is Record.ENCLOSURE:
+            self.enclosures.append(at)
         elif kind is Record.END:
             self.end_record = at
         elif kind is Record.INDEX and self.chunks:
@@ -86,9 +90,10 @@ class Scan:
         self._unchunked = True
         data = np.empty(min(max(self._window, first_length), self._size - at) + SLACK, np.uint8)
         self._file.seek(at)
-        size = walk(self._syntax, data, [(0, self._file.readinto(data[:-SLACK].data))]).reached[0]
-        if not size:
+        found = walk(self._syntax, data, [(0, self._file.readinto(data[:-SLACK].data))])
+        if not (size := found.reached[0]):
             raise DamageError
+        self.enclosures += [at + offset for offset in found.enclosures]
         # The window follows what is found, lest short runs each cost a whole block.
         self._window = min(max(4 * size, FIRST_WINDOW), BLOCK_BYTES)
         self.chunks.append(Chunk(at, size, size))

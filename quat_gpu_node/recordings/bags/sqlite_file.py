@@ -22,6 +22,7 @@ from quat_gpu_node.recordings.bags.storage import (
     DamageError,
     Report,
     Selection,
+    Storage,
     on_threads,
     ros2_type_name,
 )
@@ -37,7 +38,7 @@ JOINED_ROWS = """
 """
 
 
-class SqliteFile:
+class SqliteFile(Storage):
     """A `Storage` that asks SQLite while it can answer, and then salvages the rest page by page."""
 
     def __init__(self, path: Path, report: Report, scratch: Callable[[], Path]) -> None:

@@ -7,10 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.recordings.recording import Topic
+
+if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
 
 MAX_BYTES = 512 << 20
 """The limit on one message, and on one chunk once decompressed."""
@@ -37,6 +40,8 @@ class Selection(NamedTuple):
     """The topic of each wanted channel."""
     start_ns: int
     end_ns: int
+    sent: bool = False
+    """Whether publish times and sequence numbers are wanted too."""
 
 
 ALL_TIME = (-(2**63), 2**63 - 1)
@@ -50,6 +55,10 @@ class Storage(Protocol):
 
     def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
         """Blocks in file order, each with the fraction of the file that is done."""
+
+    def enclosures(self) -> Iterator[Attachment | Metadata]:
+        """What the file holds beside its messages."""
+        return iter(())
 
 
 def ros2_type_name(name: str) -> str:

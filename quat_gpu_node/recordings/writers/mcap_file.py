@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -16,6 +16,7 @@ from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array, Serialized
 from quat_gpu_node.errors import OutputError
+from quat_gpu_node.recordings.sendings import as_sent
 from quat_gpu_node.recordings.writers.packing import copy_messages, runs, time_order
 
 _CHUNK_BYTES = 1 << 20
@@ -45,7 +46,7 @@ class McapFile:
         self._zstd = zstd
         self._schemas: dict[tuple[str, str, str], int] = {}
         self._channels = 0
-        self._chunks = 0
+        self._chunks = self._attachments = self._metadata = 0
         self._summary = {
             opcode: RecordBuilder()
             for opcode in (
@@ -53,6 +54,7 @@ class McapFile:
                 Opcode.CHANNEL,
                 Opcode.STATISTICS,
                 Opcode.CHUNK_INDEX,
+                Opcode.ATTACHMENT_INDEX,
                 Opcode.METADATA_INDEX,
             )
         }
@@ -95,7 +97,9 @@ class McapFile:
 
         heads = np.zeros(len(order), _MESSAGE)
         heads["opcode"], heads["length"], heads["channel"] = Opcode.MESSAGE, sizes - _RECORD_PREFIX, channels
-        heads["log"] = heads["sent"] = times
+        sent = [as_sent(part) for _, part in messages]
+        heads["log"], heads["sent"] = times, np.concatenate([part.publish_time_ns for part in sent])[order]
+        heads["sequence"] = np.concatenate([part.sequence for part in sent])[order]
         data = np.empty(ends[-1], np.uint8)
         runs(data, _MESSAGE.itemsize)[starts] = heads.view(f"V{_MESSAGE.itemsize}")
         places = np.empty_like(starts)
@@ -113,24 +117,37 @@ class McapFile:
             )
             first = last
 
-    def finish(self, metadata: Mapping[str, Mapping[str, str]]) -> None:
-        """End the file with named metadata records and the summary."""
-        for name, entries in metadata.items():
-            record = _serialize(records.Metadata(name, dict(entries)))
-            index = records.MetadataIndex(self._stream.tell(), len(record), name)
-            index.write(self._summary[Opcode.METADATA_INDEX])
-            self._stream.write(record)
+    def enclose(self, record: records.Attachment | records.Metadata) -> None:
+        """Write an attachment or a metadata record."""
+        offset, length = self._stream.tell(), self._stream.write(_serialize(record))
+        if isinstance(record, records.Metadata):
+            self._metadata += 1
+            records.MetadataIndex(offset, length, record.name).write(self._summary[Opcode.METADATA_INDEX])
+        else:
+            self._attachments += 1
+            records.AttachmentIndex(
+                offset,
+                length,
+                record.log_time,
+                record.create_time,
+                len(record.data),
+                record.name,
+                record.media_type,
+            ).write(self._summary[Opcode.ATTACHMENT_INDEX])
+
+    def finish(self) -> None:
+        """End the file with its summary."""
         self._stream.write(_serialize(records.DataEnd(0)))
         start, end = self.span_ns or (0, 0)
         records.Statistics(
-            attachment_count=0,
+            attachment_count=self._attachments,
             channel_count=self._channels,
             channel_message_counts=self.counts,
             chunk_count=self._chunks,
             message_count=self.counts.total(),
             message_end_time=end,
             message_start_time=start,
-            metadata_count=len(metadata),
+            metadata_count=self._metadata,
             schema_count=len(self._schemas),
         ).write(self._summary[Opcode.STATISTICS])
 

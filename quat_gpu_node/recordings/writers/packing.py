@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.recordings.sendings import sent_like
 
 
 def time_order(times: Sequence[Array]) -> Array:
@@ -16,7 +17,8 @@ def time_order(times: Sequence[Array]) -> Array:
 
 def taken(messages: Serialized, rows: slice) -> Serialized:
     """Some of the messages, not copied."""
-    return Serialized(messages.data, messages.starts[rows], messages.sizes[rows], messages.log_time_ns[rows])
+    some = Serialized(messages.data, messages.starts[rows], messages.sizes[rows], messages.log_time_ns[rows])
+    return sent_like(some, [messages], rows)
 
 
 def serialized(messages: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> Serialized:

@@ -6,15 +6,15 @@ import struct
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from rosbags.convert.converter import is_same_wireformat, migrate_bytes
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.bags.blocks import payloads
+from quat_gpu_node.recordings.bags.blocks import payloads, rewritten
 from quat_gpu_node.recordings.bags.definitions import compact
-from quat_gpu_node.recordings.writers.packing import serialized
 
 
 class Ros1Converter:
@@ -45,4 +45,4 @@ class Ros1Converter:
                 kept.append(row)
             except (SerdeError, ValueError, struct.error):
                 continue
-        return serialized(converted, messages.log_time_ns[kept])
+        return rewritten(messages, np.array(kept, int), converted)

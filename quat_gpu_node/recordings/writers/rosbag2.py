@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 import zstandard
+from mcap.records import Attachment, Metadata
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
@@ -22,6 +23,7 @@ from quat_gpu_node.recordings.writers.mcap_file import McapFile
 # Humble's, which every later rosbag2 reads too. It gives QoS policies as numbers.
 _METADATA_VERSION = 5
 _MAX_QOS_CHARACTERS = 1 << 17
+_ROSBAG2, _ABOUT = "rosbag2", "quat_gpu_node"
 _UNSET = QosTime(0, 0)
 LATCHED = dump_qos_v8(
     [
@@ -63,6 +65,11 @@ class Bag:
     def write(self, messages: Sequence[tuple[Topic, Serialized]]) -> None:
         """Write CDR messages of several topics, merged by log time."""
         self._mcap.write([(self.declare(topic), part) for topic, part in messages])
+
+    def enclose(self, record: Attachment | Metadata) -> None:
+        """Copy another bag's record, unless it describes that bag as this one describes itself."""
+        if isinstance(record, Attachment) or record.name not in (_ROSBAG2, _ABOUT):
+            self._mcap.enclose(record)
 
     def information(self, file_name: str) -> dict[str, Any]:
         """What rosbag2 keeps under `rosbag2_bagfile_information`."""
@@ -109,7 +116,9 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
         bag = Bag(mcap)
         yield bag
         information = bag.information(file.name)
-        mcap.finish({"rosbag2": {"serialized_metadata": _dump(information)}, "quat_gpu_node": about})
+        mcap.enclose(Metadata(_ROSBAG2, {"serialized_metadata": _dump(information)}))
+        mcap.enclose(Metadata(_ABOUT, dict(about)))
+        mcap.finish()
     if folder:
         (path / "metadata.yaml").write_text(_dump({"rosbag2_bagfile_information": information}), "utf-8")
 

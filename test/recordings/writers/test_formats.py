@@ -32,7 +32,7 @@ def test_mcap_holds_every_message_and_indexes_it(seed, monkeypatch):
             rows += zip(times.tolist(), data, strict=True)
             parts.append((channel, messages.block(data, times, gap=3)))
         file.write(parts)
-    file.finish({})
+    file.finish()
 
     whole, found, indexed = stream.getvalue(), {c: [] for c in written}, {c: [] for c in written}
     for _, channel, message in make_reader(io.BytesIO(whole), validate_crcs=True).iter_messages(
