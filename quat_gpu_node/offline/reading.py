@@ -98,7 +98,8 @@ class Reading:
             )
         if any(source.many for source in other.sources.values()):
             raise InputError(f"{name} holds several orientations a message, so nothing can be relative_to it")
-        yardstick = Yardstick()
+        (topic,) = other.sources
+        yardstick = Yardstick(other.settings.for_topic(topic).zero)
         with other.batches(Want.QUAT) as blocks:
             for block in blocks:
                 for batch in block.batches:

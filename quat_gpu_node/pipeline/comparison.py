@@ -10,6 +10,7 @@ import numpy as np
 from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Batch, Flag, Samples, Want
 from quat_gpu_node.compute.device import Device, Recipe
 from quat_gpu_node.pipeline.yardstick import Yardstick
+from quat_gpu_node.pipeline.zeroing import Alignment
 
 WAIT_NS = 2 * NS_PER_SECOND
 """Live, how long a sample waits for the other stream to pass its stamp, beyond `max_gap`."""
@@ -36,8 +37,9 @@ class Agreement:
 class Comparison:
     """Holds a stream's rows until the other stream has passed their stamps."""
 
-    def __init__(self, topic: str, yardstick: Yardstick, agreement: Agreement) -> None:
+    def __init__(self, topic: str, yardstick: Yardstick, agreement: Agreement, alignment: Alignment) -> None:
         self._topic, self.yardstick, self._agreement = topic, yardstick, agreement
+        self._alignment = alignment
         self.max_gap_ns = 0
         self._held: list[Samples] = []
         self._last_time_ns = 0
@@ -50,6 +52,7 @@ class Comparison:
     def abandon(self) -> int:
         """Start the figures afresh, and give up the held rows. Gives how many those were."""
         self._agreement.matched, self._agreement.sum_of_squares, self._agreement.worst = 0, 0.0, 0.0
+        self._alignment.turns.clear()
         held, self._held = self._held, []
         return sum(map(len, held))
 
@@ -61,8 +64,11 @@ class Comparison:
         if len(jumps):
             self.yardstick.forget(int(samples.log_time_ns[jumps[-1]]) - JUMP_BACK_NS, MAX_HELD_ROWS)
 
-    def release(self, device: Device, flagging: Recipe, want: int, now_ns: float) -> Batch | None:
-        """The rows that need wait no longer, less the unmatched. `samples.extras` gains `angle`."""
+    def release(self, device: Device, flagging: Recipe, zero: str, want: int, now_ns: float) -> Batch | None:
+        """The rows that need wait no longer, less the unmatched. `samples.extras` gains `angle`.
+
+        `zero` is what both streams take as zero, or `none`.
+        """
         if not self._held:
             return None
         held = Samples.join(self._held)
@@ -79,8 +85,9 @@ class Comparison:
         self._agreement.unmatched += count - len(rows)
         if not len(rows):
             return None
-        samples, unusable = held.take(rows), unusable[rows]
-        result = device.process(samples.quat, (flagging,), want | Want.QUAT, pre=other[rows] * _CONJUGATE)
+        samples, unusable, other = held.take(rows), unusable[rows], other[rows]
+        recipes, recipe_index = self._alignment.plan(device, flagging, zero, samples, other)
+        result = device.process(samples.quat, recipes, want | Want.QUAT, recipe_index, other * _CONJUGATE)
         own_flags = samples.extras.pop("flags")
         result.flags = np.where(unusable, own_flags, result.flags | (own_flags & _NOT_UNIT))
         angle = 2 * np.arctan2(np.linalg.norm(result.quat[:, :3], axis=1), np.abs(result.quat[:, 3]))

@@ -139,14 +139,16 @@ class Pipeline:
             now_ns = max(int(batch.samples.log_time_ns[-1]) for batch in batches)
             for batch in batches:
                 if batch.topic in self._yardsticks:
+                    self._yardsticks[batch.topic].zero = self.tracks[batch.topic].zero_at_first
                     self._yardsticks[batch.topic].extend(batch)
         return plain + self._release(want, now_ns) if batches else []
 
     def _release(self, want: int, now_ns: float) -> list[Batch]:
-        released = (
-            comparison.release(self.device, self.tracks[topic].framing.flagging, want, now_ns)
-            for topic, comparison in self.comparing.items()
-        )
+        released = []
+        for topic, comparison in self.comparing.items():
+            track = self.tracks[topic]
+            zero = track.zero_at_first if track.zero_at_first == comparison.yardstick.zero else "none"
+            released.append(comparison.release(self.device, track.framing.flagging, zero, want, now_ns))
         return [batch for batch in released if batch is not None]
 
     def _require_comparable(self, topic: str, source: Source, settings: Settings) -> None:
@@ -163,7 +165,7 @@ class Pipeline:
         for topic, track in self.tracks.items():
             if other := track.settings.relative_to:
                 track.comparison = track.comparison or Comparison(
-                    topic, self._yardsticks[other], track.agreement
+                    topic, self._yardsticks[other], track.agreement, track.alignment
                 )
                 track.comparison.max_gap_ns = round(track.settings.max_gap * NS_PER_SECOND)
                 self.comparing[topic] = track.comparison

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Result, Rows, Samples, Source, Want
+from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Rows, Samples, Source, Want
 from quat_gpu_node.compute.device import Device, Quaternion
 from quat_gpu_node.pipeline import rotations
 from quat_gpu_node.pipeline.comparison import Agreement, Comparison
@@ -16,6 +15,7 @@ from quat_gpu_node.pipeline.composition import compose
 from quat_gpu_node.pipeline.continuity import SignKeeper, Unwrapper
 from quat_gpu_node.pipeline.frame_tree import FrameTree
 from quat_gpu_node.pipeline.framing import Framing
+from quat_gpu_node.pipeline.zeroing import Alignment, zero_of
 from quat_gpu_node.settings import Settings
 
 MAX_WAITING_ROWS = 10_000
@@ -45,6 +45,7 @@ class Track:
         self.corrected_was_asked = False
         self.zeros: dict[Frames | None, Quaternion] = {}
         self.zero_at_first = settings.zero
+        self.alignment = Alignment(source.stream_per_frame_pair)
         self.waiting: deque[Samples] = deque()
         self.waiting_rows = 0
         self.dropped = 0
@@ -106,7 +107,7 @@ class Track:
                 self._latest[pair] = stream.samples
         while len(self._latest) > MAX_STREAMS:
             idlest = next(iter(self._latest))
-            for state in (self._latest, self._streams, self.zeros):
+            for state in (self._latest, self._streams, self.zeros, self.alignment.turns):
                 state.pop(idlest, None)
 
     def zero_on_first(self, device: Device, samples: Samples) -> None:
@@ -124,6 +125,8 @@ class Track:
             if self.framing.lacks_mount(samples) is None:
                 self.zeros[pair] = _zero_of(self._without_zero(device, samples), -1, what)
                 same[pair] = rotations.to_rpy_deg(rotations.product(self.zeros[pair], world))
+        if same and self.zero_at_first != "none":
+            self.zero_at_first = what  # Or a comparison would align more, or less, than was asked.
         self._streams.clear()
         return same
 
@@ -167,10 +170,7 @@ class Track:
 
 def _zero_of(batch: Batch, row: int, what: str) -> Quaternion:
     """The world rotation that takes one of the usable rows to zero."""
-    result: Result = batch.result.take(batch.usable_rows())
-    if what == "heading":
-        return rotations.from_rpy_deg((0.0, 0.0, -math.degrees(result.rpy[row, 2])))
-    return rotations.inverse(tuple(result.quat[row].tolist()))
+    return zero_of(batch.result.take(batch.usable_rows()), row, what)
 
 
 def _put(column: Array, parts: list[tuple[Rows, Array]], dtype: type) -> Array:

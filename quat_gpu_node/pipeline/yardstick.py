@@ -24,7 +24,9 @@ class _History(NamedTuple):
 class Yardstick:
     """Stamps rise within a run. Where runs overlap, the one logged nearest to the asker is used."""
 
-    def __init__(self) -> None:
+    def __init__(self, zero: str = "none") -> None:
+        self.zero = zero
+        """What its stream takes as zero."""
         self.clear()
 
     def clear(self) -> None:

@@ -98,6 +98,16 @@ def test_against_the_same_topic_in_another_file(convert, command, bag):
     assert "RMS 3.5355°, worst 4.0000°, over 2 samples" in command(estimate, "--relative-input", truth).said
 
 
+@pytest.mark.parametrize("apart", [False, True])
+def test_zero_aligns_streams_that_begin_at_different_times(convert, bag, apart):
+    truth = [reading((0, 0, ms), ms, "/odom") for ms in (0, 20, 40)]
+    estimate = [reading((0, 0, 100), 30), reading((0, 0, 112), 40)]
+    options = {"relative_input": str(bag(*truth, name="truth.mcap"))} if apart else {}
+    path = bag(*([] if apart else truth), *estimate)
+    result = convert(path, topics=["/imu"], relative_to="/odom", zero="heading", degrees=True, **options)
+    np.testing.assert_allclose(result.degrees[:, 2], [0, 2], atol=0.01)
+
+
 def test_the_husky_s_imu_against_its_odometry(convert):
     path, odometry = shared_recording("husky.bag"), "/husky_velocity_controller/odom"
     own, other = (convert(path, topics=[topic]) for topic in ("/imu/data", odometry))

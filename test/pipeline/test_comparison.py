@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
-from support.messages import IMU, PX4_ATTITUDE, imu, px4_attitude
+from support.messages import IMU, PX4_ATTITUDE, TF, imu, px4_attitude, tf
 from support.piping import MS, Rig, degrees
 from support.rotations import quat_of
 
@@ -101,6 +101,46 @@ def test_zeroing_aligns_the_streams_before_they_are_compared():
     rig = rig_of(zero="heading")
     send(rig, "/other", (100, 10), (110, 20))
     np.testing.assert_allclose(degrees(send(rig, "/imu", (-30, 10), (-19, 20)))[:, 2], [0, 1], atol=1e-4)
+
+
+@pytest.mark.parametrize("late", ["/imu", "/other"])
+@pytest.mark.parametrize("what", ["heading", "attitude"])
+def test_both_are_zeroed_at_their_first_match(what, late):
+    ms = np.arange(10, 200, 10)
+    body = Rotation.from_euler("xyz", np.outer(ms, (0.1, -0.2, 0.5)), degrees=True)
+    world = Rotation.from_euler("xyz", (0, 0, 70) if what == "heading" else (20, 30, 70), degrees=True)
+    quats = {"/imu": (world * body).as_quat(), "/other": body.as_quat()}
+    quats["/imu"][5] = 0
+    rig, batches = rig_of(zero=what), []
+    for row, stamp in enumerate(ms * MS):
+        for topic in (topic for topic in quats if row >= 5 or topic != late):
+            batches += rig.send(topic, [imu(tuple(quats[topic][row]), stamp)], [stamp])
+    angles = np.concatenate([batch.samples.extras["angle"] for batch in batches if batch.topic == "/imu"])
+    np.testing.assert_allclose(angles, [np.nan] + [0] * 13, atol=2e-6)
+
+
+def test_each_frame_pair_is_zeroed_at_its_own_first_match():
+    rig = Rig({"/tf": TF, "/other": IMU}, relative_to="/other", zero="heading")
+    send(rig, "/other", (0, 10), (40, 50))
+    yaws = (("a", 100, 20), ("b", -50, 30), ("a", 121, 40), ("b", -28, 50))
+    sent = [tf([("map", child, tuple(quat_of(0, 0, yaw)))], ms * MS) for child, yaw, ms in yaws]
+    batches = rig.send("/tf", sent, [ms * MS for *_, ms in yaws])
+    np.testing.assert_allclose(degrees(batches)[:, 2], [0, 0, 1, 2], atol=1e-4)
+
+
+def test_a_zero_on_one_stream_alone_aligns_nothing():
+    rig = rig_of(per_topic={"/imu": {"zero": "heading"}})
+    send(rig, "/other", (100, 10), (110, 20))
+    np.testing.assert_allclose(degrees(send(rig, "/imu", (-30, 20)))[:, 2], [-110], atol=1e-4)
+
+
+def test_the_streams_are_aligned_afresh_when_one_is_turned():
+    rig = rig_of(zero="heading")
+    send(rig, "/other", (0, 10), (10, 20))
+    send(rig, "/imu", (50, 20))
+    rig.pipeline.change(replace(rig.pipeline.settings, per_topic={"/imu": {"mount_rpy_deg": (0, 0, 90)}}))
+    send(rig, "/other", (30, 30), (40, 40))
+    np.testing.assert_allclose(degrees(send(rig, "/imu", (70, 30), (81, 40)))[:, 2], [0, 1], atol=1e-4)
 
 
 def test_a_new_max_gap_keeps_the_held_rows():
