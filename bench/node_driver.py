@@ -109,6 +109,10 @@ class Driver:
                 taken += self._take(0)
         while len(taken) < count and (more := self._take(2 * 10**9)):
             taken += more
+        if not taken:
+            raise RuntimeError(
+                f"no answer from {self._arguments}, whose exit status is {self._process.poll()}"
+            )
         cpu = self.cpu_seconds() - cpu
 
         numbers = [NUMBER.unpack_from(message, NUMBER_AT)[0] for message, _ in taken]

@@ -3,7 +3,7 @@
 usage: python bench/run.py [NAME...]
 
 The page says what to run: each table lies between `<!-- NAME: COMMAND -->` and `<!-- end -->`. Run it on a
-quiet machine, in an environment with the extras `test` and `bench`, such as the one that scripts/test makes.
+quiet machine, after `pip install -e '.[test,bench]'`.
 """
 
 import re

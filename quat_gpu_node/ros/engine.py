@@ -12,6 +12,7 @@ from rclpy.node import Node
 from quat_gpu_node.columns import NS_PER_SECOND, Batch, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros.chores import ROUND_NS, Chores
 from quat_gpu_node.ros.clock import ReceiveClock
 from quat_gpu_node.ros.pace import Pace
 from quat_gpu_node.ros.reporter import Reporter
@@ -21,9 +22,6 @@ from quat_gpu_node.ros.static_transforms import StaticTransforms
 from quat_gpu_node.ros.waiter import Waiter
 from quat_gpu_node.settings import Settings
 
-_REPORT_NS = NS_PER_SECOND
-_REVIEW_NS = NS_PER_SECOND // 4
-_REVIEW_SLACK_NS = NS_PER_SECOND // 20
 _FLUSH_NS = 2 * NS_PER_SECOND
 _END_OF_TIME_NS = 2**62
 
@@ -37,7 +35,7 @@ class Engine:
         self._roster = Roster(node, self._pipeline, sink)
         self._reporter = Reporter(self._pipeline)
         self._clock = ReceiveClock(node)
-        self._pace = Pace(_REVIEW_NS)
+        self._pace = Pace(ROUND_NS)
         self._transforms: StaticTransforms | None = None
         self._waiter: Waiter[str | None] = Waiter(node, ())
         self._lock = threading.Lock()
@@ -46,17 +44,15 @@ class Engine:
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set, then finish what has arrived."""
-        review_at_ns = time.monotonic_ns()
-        report_at_ns = review_at_ns + _REPORT_NS
+        chores = Chores(self._review)
         while not stop.is_set():
             now_ns = time.monotonic_ns()
-            if now_ns >= review_at_ns:
+            if now_ns >= chores.due_ns:
                 with self._lock:
-                    self._review(report=now_ns >= report_at_ns)
-                review_at_ns = _next_beat(review_at_ns, _REVIEW_NS, now_ns)
-                report_at_ns = _next_beat(report_at_ns, _REPORT_NS, now_ns)
-            # A review that waits for a batch to end is over before the next sample comes.
-            ready = self._waiter.wait(review_at_ns + _REVIEW_SLACK_NS - now_ns)
+                    chores.take_turn()
+                    self._follow_roster()
+                now_ns = time.monotonic_ns()
+            ready = self._waiter.wait(max(0, chores.late_ns - now_ns))
             if ready and (window := self._pipeline.settings.batch_window) and not self._pace.behind:
                 time.sleep(window)
                 ready = self._waiter.wait(0)
@@ -72,7 +68,8 @@ class Engine:
                     break
             self._expire(_END_OF_TIME_NS)
             self._roster.settle_losses()
-            self._report()
+            for _ in self._report():
+                pass
             self._waiter.close()
 
     def change(self, settings: Settings) -> None:
@@ -83,7 +80,8 @@ class Engine:
                 self._transforms = StaticTransforms(self._node)
                 self._roster.changed = True
             self._pipeline.change(settings)
-            self._reporter.keep_up(self._roster.inputs.values())
+            for input in self._roster.inputs.values():
+                self._reporter.keep_up(input)
             self._sink.configure(settings)
             self._retry_waiting()
 
@@ -136,13 +134,20 @@ class Engine:
     def _expire(self, now_ns: int) -> None:
         self._deliver(self._pipeline.expire(now_ns, self._wants(())[0]))
 
-    def _review(self, *, report: bool) -> None:
+    def _review(self, report: bool) -> Iterator[None]:
         self._clock.refresh()
-        self._roster.review(thorough=report)
-        self._reporter.keep_up(self._roster.inputs.values())
+        for input in self._roster.review(thorough=report):
+            self._reporter.keep_up(input)
+            yield
         self._expire(self._clock.now_ns())
         if report:
-            self._report()
+            yield from self._report()
+
+    def _report(self) -> Iterator[None]:
+        statuses = yield from self._reporter.statuses(self._roster.listed())
+        self._sink.report(statuses)
+
+    def _follow_roster(self) -> None:
         if self._roster.changed:
             self._roster.changed = False
             inlets = [(input.inlet, input.topic) for input in self._roster.inputs.values() if input.inlet]
@@ -151,11 +156,3 @@ class Engine:
             self._waiter = Waiter(
                 self._node, ((s, owner) for inlet, owner in everything for s in inlet.subscriptions)
             )
-
-    def _report(self) -> None:
-        self._sink.report(self._reporter.statuses(self._roster.listed()))
-
-
-def _next_beat(beat_ns: int, period_ns: int, now_ns: int) -> int:
-    """The first beat after now, skipping any that were missed."""
-    return beat_ns + period_ns * (1 + (now_ns - beat_ns) // period_ns)

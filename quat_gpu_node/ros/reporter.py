@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -41,20 +41,27 @@ class Reporter:
         self._first_device = pipeline.device.name
         self._histories: dict[str, _History] = {}
 
-    def keep_up(self, inputs: Iterable[Input]) -> None:
-        """Follow new inputs and settings, and work off each backlog that is full or may be large."""
-        for input in inputs:
-            if reader := input.reader:
-                track = self._pipeline.tracks[input.topic]
-                health = input.health = input.health or TopicHealth(self._subject(track))
-                if health.subject.settings is not track.settings or health.subject.source is not track.source:
-                    health.change(self._subject(track))
-                if len(reader.backlog.messages) >= backlog.FULL or reader.depth < DEPTH:
-                    reader.backlog.hand_to(health)
+    def keep_up(self, input: Input) -> None:
+        """Follow a new input or new settings, and work off a backlog that is full or may be large."""
+        if reader := input.reader:
+            track = self._pipeline.tracks[input.topic]
+            health = input.health = input.health or TopicHealth(self._subject(track))
+            if health.subject.settings is not track.settings or health.subject.source is not track.source:
+                health.change(self._subject(track))
+            if len(reader.backlog.messages) >= backlog.FULL or reader.depth < DEPTH:
+                reader.backlog.hand_to(health)
 
-    def statuses(self, inputs: list[Input]) -> list[Status]:
+    def statuses(self, inputs: list[Input]) -> Generator[None, None, list[Status]]:
+        """Yields wherever a batch may run in between."""
         self._histories = {input.topic: self._histories.get(input.topic) or _History() for input in inputs}
-        return [self._device(inputs), *map(self._input, inputs)]
+        statuses = [self._device(inputs)]
+        for input in inputs:
+            if input.reader and input.health:
+                input.reader.backlog.hand_to(input.health)
+                yield
+            statuses.append(self._input(input))
+            yield
+        return statuses
 
     def _subject(self, track: Track) -> Subject:
         names = ANGLE_NAMES[track.settings.naming]
@@ -71,8 +78,6 @@ class Reporter:
 
     def _input(self, input: Input) -> Status:
         track, history = self._pipeline.tracks.get(input.topic), self._histories[input.topic]
-        if input.reader and input.health:
-            input.reader.backlog.hand_to(input.health)
         status = merged(input.topic, input.health.statuses(named=input.named) if input.health else {})
         skipped = {"lost": input.losses.lost + (track.dropped if track else 0), "malformed": input.malformed}
         if track and track.comparison:

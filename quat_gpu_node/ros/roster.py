@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from rclpy.node import Node
@@ -25,8 +26,11 @@ class Roster:
         self.changed = True
         """The set of subscriptions is not what it was. Whoever acts on that clears it."""
 
-    def review(self, *, thorough: bool) -> None:
-        """Look for new topics and publishers. A `thorough` look also finds one that replaced another."""
+    def review(self, *, thorough: bool) -> Iterator[Input]:
+        """Look for new topics and publishers, giving each input once it has been looked at.
+
+        A `thorough` look also finds a publisher that replaced another.
+        """
         settings = self._pipeline.settings
         named = {*(settings.topics or settings.per_topic), *settings.yardsticks()}
         discovered = () if settings.topics else self._graph.default_topics()
@@ -41,6 +45,7 @@ class Roster:
             forgotten = time.monotonic() - input.published_at > _SECONDS_TO_FORGET_A_TOPIC
             if not input.named and (forgotten or settings.topics):
                 self._close(self.inputs.pop(topic))
+            yield input
 
     def settle_losses(self) -> None:
         """Count the gaps since the last review, before a last report."""
