@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from quat_gpu_node.columns import Batch, Frames, Kind, Source, Want
-from quat_gpu_node.errors import OutputError
+from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
@@ -15,8 +15,10 @@ from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.offline.account import Remarks
 from quat_gpu_node.offline.check import CheckedTopic, Checkup, check
+from quat_gpu_node.offline.fleet.discovery import is_tree
 from quat_gpu_node.offline.reading import Progress
 from quat_gpu_node.offline.request import Request
+from quat_gpu_node.offline.selection import listed
 from quat_gpu_node.recordings.writers.destination import staged
 
 _MOST_NOTES = 500
@@ -34,6 +36,8 @@ def write_report(
     """The file appears whole or not at all. `degrees` is the unit that the page starts in."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"a report is a web page, so {path} must end in .html")
+    for tree in filter(is_tree, request.paths):
+        raise InputError(f"{tree} is a folder of recordings, but report takes one: name the one to draw")
     digest = Digest()
 
     def gather(batch: Batch, source: Source) -> None:
@@ -47,17 +51,27 @@ def write_report(
 
     with staged(path, folder=False, force=force, inputs=request.paths) as scratch:
         checkup = check(request, remarks, on_progress, gather, Want.QUAT)
+        if not digest.streams:
+            raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
         scratch.write_text(document(_scene(request, checkup, digest, remarks, degrees)), encoding="utf-8")
+
+
+def _why_empty(request: Request, checkup: Checkup) -> str:
+    if passed_over := [topic.subject.topic for topic in checkup.topics if topic.status.values["samples"]]:
+        return f"paths, markers and static transforms need --topic, which can be {listed(passed_over)}"
+    if (request.start, request.end) == (None, None):
+        return "no topic gave a sample"
+    return "no sample lies between --start and --end, which are seconds from the recording's start"
 
 
 def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
     shift = digest.finish() + (request.start or 0)
     topics = {topic.subject.topic: topic for topic in checkup.topics}
 
-    def rank(key: Key) -> tuple[bool, bool, bool, str]:
-        """The page opens on the first: an IMU if there is one, and a frame pair only as a last resort."""
-        is_imu = topics[key[0]].subject.source.kind is Kind.IMU
-        return not digest.streams[key].has_orientation, not is_imu, bool(key[1]), stream_name(*key)
+    def rank(key: Key) -> tuple[bool, bool, bool, int, str]:
+        """The page opens on the first: an IMU, else the fullest, and a frame pair only as a last resort."""
+        stream, is_imu = digest.streams[key], topics[key[0]].subject.source.kind is Kind.IMU
+        return not stream.has_orientation, not is_imu, bool(key[1]), -stream.thinner.total, stream_name(*key)
 
     notes = sorted(_notes(request, checkup, digest, remarks), key=lambda note: -note.level)
     if len(notes) > _MOST_NOTES:

@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from support import messages
+from support.bags import START_NS, Message, imu_messages, write_mcap
 from support.recordings import shared_recording
 
 import quat_gpu_node as qg
@@ -117,6 +119,7 @@ def test_the_policy_stops_a_script_that_did_get_in(page, report, tmp_path):
 def test_frame_pairs_are_streams_and_start_keeps_the_recordings_time(page, report):
     path = report(shared_recording("nav2_turtlebot.mcap"), "--start", "50")
     streams = {stream["name"]: stream["overlaid"] for stream in scene_of(path)["streams"]}
+    assert next(iter(streams)) == "/odom", "the page opens on the fullest stream"
     assert streams["/odom"] and not streams["/tf odom → base_link"]
     assert not any("tf_static" in name for name in streams)
     assert float(page.open(path.as_uri()).run("return scrubber.min")) == pytest.approx(50, abs=1)
@@ -142,3 +145,29 @@ def test_no_file_is_replaced_unasked(report, tmp_path, capsys):
     assert scene_of(report(source, "--force"))["source"] == "a.csv"
     assert main(["report", str(source), "-o", str(source), "--force"]) == 2
     assert "must end in .html" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "said"),
+    [
+        (imu_messages([messages.IDENTITY] * 3), ["--start", "9"], "no sample lies between --start and --end"),
+        (
+            [Message("/plan", messages.PATH, START_NS, messages.path([(messages.IDENTITY, 0, "map")]))],
+            [],
+            "need --topic, which can be /plan",
+        ),
+    ],
+)
+def test_no_empty_page_is_written(report, tmp_path, capsys, written, options, said):
+    write_mcap(tmp_path / "a.mcap", written)
+    assert not report(tmp_path / "a.mcap", *options, status=2).exists()
+    assert said in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_folder_of_recordings_is_refused_as_such(report, tmp_path, capsys):
+    (monday := tmp_path / "logs" / "monday").mkdir(parents=True)
+    write_mcap(monday / "a.mcap", imu_messages([messages.IDENTITY] * 3))
+    (monday.parent / "junk.bag").write_text("junk")
+    assert not report(monday.parent, status=2).exists()
+    assert "is a folder of recordings, but report takes one" in capsys.readouterr().err
+    assert report(monday).exists()
