@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from quat_gpu_node.columns import Serialized
-from quat_gpu_node.recordings.bags.chunks import load, lost_chunk, read_at
+from quat_gpu_node.recordings.bags.chunks import load, lost_chunk, open_for_chunks, read_at
 from quat_gpu_node.recordings.bags.contents import Entries
 from quat_gpu_node.recordings.bags.records import Chunk, Syntax, Walk
 from quat_gpu_node.recordings.bags.scan import HEAD_BYTES, Scan
@@ -103,7 +103,7 @@ class ChunkedFile(Storage, ABC):
                 self.report(f"{count:,} of the messages of {topic!r} could not be read")
 
     def _listed_chunks(self, selection: Selection) -> Iterator[Chunk]:
-        with self.path.open("rb") as file:
+        with open_for_chunks(self.path, self.size, len(self.entries)) as file:
             for entry in self.entries:
                 if entry.end_ns < selection.start_ns or entry.start_ns > selection.end_ns:
                     continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from io import BufferedReader
+from io import DEFAULT_BUFFER_SIZE, BufferedReader, FileIO
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ SMALL_CHUNK = 32 << 10
 """Below this, searching for the messages is quicker than parsing their index."""
 LARGE_MESSAGES = 256
 """With this many bytes of messages to one of index, it pays to seek past the unwanted ones."""
+READ_AHEAD = 1 << 18
 
 
 def read_at(file: BufferedReader, offset: int, size: int) -> bytes:
@@ -26,11 +27,16 @@ def read_at(file: BufferedReader, offset: int, size: int) -> bytes:
     return file.read(size)
 
 
+def open_for_chunks(path: Path, size: int, count: int) -> BufferedReader:
+    """A file in which `count` chunks take up `size` bytes. Small ones are read many to a system call."""
+    return BufferedReader(FileIO(path), READ_AHEAD if size < SMALL_CHUNK * count else DEFAULT_BUFFER_SIZE)
+
+
 def load(
     path: Path, syntax: Syntax, chunks: Sequence[Chunk], wanted: Collection[int] | None = None
 ) -> tuple[Walk, list[str]]:
     """The chunks' records, and a sentence for each loss. Channels that are not `wanted` may be left out."""
-    with path.open("rb") as file:
+    with open_for_chunks(path, chunks[-1].offset - chunks[0].offset, len(chunks) - 1) as file:
         loader = _Loader(file, syntax, chunks)
         losses = []
         for chunk in chunks:

@@ -114,11 +114,12 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
         guesses, heads = guesses[heads.valid], Heads(*(column[heads.valid] for column in heads))
     ends = guesses + heads.lengths
     run_ends = np.append(np.flatnonzero(ends[:-1] != guesses[1:]) + 1, len(guesses))
-    confirmed = np.zeros(len(guesses), bool)
+    confirmed, unsettled = _whole_spans(guesses, ends, run_ends, spans)
     unguessed: list[int] = []
-    declarations, enclosures, reached = [], [], []
+    declarations, enclosures, reached = [], [], [end for _, end in spans]
     view = data.data
-    for at, end in spans:
+    for number in unsettled:
+        at, end = spans[number]
         broken_at, others = end, 0
         while at < end and others <= MAX_OTHER_RECORDS:
             first = int(guesses.searchsorted(at))
@@ -141,13 +142,29 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
                 enclosures.append(at)
             others += kind is not Record.MESSAGE
             at = after
-        reached.append(min(broken_at, at))
+        reached[number] = min(broken_at, at)
     if unguessed or not confirmed.all():
         guesses = np.sort(np.append(guesses[confirmed], np.array(unguessed, np.int64)), kind="stable")
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
     messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)
     return Walk(messages, declarations, enclosures, reached)
+
+
+def _whole_spans(
+    guesses: Array, ends: Array, run_ends: Array, spans: Sequence[tuple[int, int]]
+) -> tuple[Array, list[int]]:
+    """Which guesses lie in a span that one run of messages fills exactly; and the other spans' numbers."""
+    bounds = np.array(spans, np.int64).reshape(-1, 2)
+    first, after = guesses.searchsorted(bounds).T
+    whole = np.flatnonzero(first < after)
+    first, after = first[whole], after[whole]
+    fills = (guesses[first] == bounds[whole, 0]) & (ends[after - 1] == bounds[whole, 1])
+    fills &= after <= run_ends[run_ends.searchsorted(first, "right")]
+    edges = np.column_stack([first, after])[fills].ravel()
+    inside = np.arange(len(edges) + 1) % 2 == 1
+    confirmed = inside.repeat(np.diff(edges, prepend=0, append=len(guesses)))
+    return confirmed, np.delete(np.arange(len(spans)), whole[fills]).tolist()
 
 
 def _step(syntax: Syntax, view: memoryview, at: int) -> tuple[Record | None, int]:
