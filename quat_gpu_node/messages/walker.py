@@ -83,12 +83,12 @@ class Walk:
         first_row, read_length = len(slots[0]), self._read_length
         for step in items.steps:
             phase, tail = at % PHASES, step.tail
-            if step.marks:
-                for slot, distances in step.marks:
-                    slots[slot].append(at + distances[phase])
-            at += step.advance[phase]
+            start, at = at, at + step.advance[phase]
             if at > size:
                 raise MalformedError(_TOO_SHORT)
+            if step.marks:
+                for slot, distances in step.marks:
+                    slots[slot].append(start + distances[phase])
             if isinstance(tail, Values):
                 (count,) = read_length(message, at - 4)
                 start = at + padding(at, tail.alignment) if count and tail.alignment > 4 else at
