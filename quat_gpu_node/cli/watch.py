@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 
@@ -17,6 +18,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A locale may lack the bars and the degree sign.
     if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         from quat_gpu_node.monitor.terminal import watch
     else:

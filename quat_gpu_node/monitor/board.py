@@ -20,6 +20,7 @@ _STALE_SECONDS = 0.5
 _SILENT_NODE_SECONDS = 3.0
 _SECONDS_TO_READ_A_WARNING = 10.0
 _SECONDS_TO_FORGET_A_NODE = 60.0
+_BRISK_HZ = 5.0
 _DEVICE = "device"
 
 
@@ -35,6 +36,8 @@ class _Stream:
     patience: float = 0.0
     """It is stale after this many seconds of silence."""
     rate: float | None = None
+    is_brisk: bool = False
+    """It has at some time come steadily, unlike a goal or a resting localiser's pose."""
 
 
 @dataclass
@@ -83,6 +86,7 @@ class Board:
             stream.has_orientation |= bool(batch.lock_marks)
             if int(now * 2) != int(stream.heard_at * 2):
                 stream.rate = stream.history.rate()
+                stream.is_brisk |= (stream.rate or 0) >= _BRISK_HZ
             stream.heard_at = now
 
     def report(self, node: str, statuses: Sequence[Status]) -> None:
@@ -111,11 +115,14 @@ class Board:
                 self._view(*key, stream, (rows_from or {}).get(stream.id, stream.history.total - 1), now)
                 for key, stream in self._streams.items()
             ]
+            brisk = {stream.id for stream in self._streams.values() if stream.is_brisk}
+            # An IMU leads. None of these reasons comes and goes, so the order settles.
+            streams.sort(key=lambda v: (not v.has_orientation, not v.convention, v.id not in brisk, v.name))
             devices = (self._values(node, _DEVICE).get(_DEVICE, "") for node in self._nodes)
             return Scene(
                 source=", ".join(self._nodes) or self._waiting,
                 device=", ".join(dict.fromkeys(map(str, devices))),
-                streams=sorted(streams, key=lambda view: (not view.has_orientation, view.name)),
+                streams=streams,
                 notes=sorted(self._notes(now), key=lambda note: (bool(note.age), -note.level)),
                 degrees=self._degrees,
                 run=self.run,
@@ -153,7 +160,7 @@ class Board:
             # The node reports only the sum over a topic's frame pairs.
             lock_episodes="" if pair else str(values.get("gimbal_lock_episodes", "")),
             convention=str(values.get("convention", "")),
-            settings=str(values.get("settings", "")),
+            settings=str(values["settings"]) if "settings" in values else None,
             age=age,
             stale=age > stream.patience,
         )

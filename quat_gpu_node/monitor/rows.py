@@ -13,8 +13,10 @@ ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks"
 GAP, WRAP_X, WRAP_Z = 32, 64, 128
 """No line leads to this row: for any angle, for the one about X, for the one about Z."""
 BREAKS = GAP | WRAP_X | WRAP_Z
-AT_A_POLE = int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
 
+_LOCKED, _AT_A_POLE = int(Flag.GIMBAL_LOCK), int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
+_STEP_IN_LOCK = math.radians(5)
+"""On the pole itself the turn is shared out anew between the outer angles, by any amount."""
 _SAME_CLOCK_NS = 2 * NS_PER_SECOND
 _LEAP_NS = 10 * NS_PER_SECOND
 _STEPS_REMEMBERED = 200
@@ -50,10 +52,11 @@ class Plotter:
         flags_before = np.concatenate((flags[:1] if first else self._last["marks"], flags[:-1]))
         marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint8(GAP)
         # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
-        at_a_pole = flags & flags_before & AT_A_POLE != 0
+        both = flags & flags_before
+        longest = np.where(both & _LOCKED, _STEP_IN_LOCK, np.where(both & _AT_A_POLE, math.pi / 2, math.pi))
         for axis, wrap in ((0, WRAP_X), (2, WRAP_Z)):
             steps = np.abs(np.diff(rpy[:, axis], prepend=(rpy if first else self._last["rpy"])[0, axis]))
-            marks |= ((steps > math.pi) | (at_a_pole & (steps > math.pi / 2))) * np.uint8(wrap)
+            marks |= (steps > longest) * np.uint8(wrap)
         rows["marks"] = marks
         self._last = rows[-1:].copy()
         return rows

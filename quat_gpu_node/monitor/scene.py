@@ -42,8 +42,8 @@ class StreamView:
     lock_episodes: str
     convention: str
     """What gravity and the gyro say of an IMU's orientation; empty for other streams."""
-    settings: str
-    """Those that differ from the defaults."""
+    settings: str | None
+    """Those that differ from the defaults; None until they are known."""
     age: float = 0.0
     """Seconds since the last sample came."""
     stale: bool = False
@@ -69,6 +69,7 @@ class Scene:
     """Where the numbers come from."""
     device: str
     streams: list[StreamView]
+    """A view opens on the first."""
     notes: list[Note]
     """The worst first."""
     degrees: bool = True

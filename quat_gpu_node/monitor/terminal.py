@@ -15,17 +15,20 @@ from quat_gpu_node.health.status import Level
 from quat_gpu_node.monitor.board import Board
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.monitor.sparklines import SECONDS_SHOWN, lock_strip, sparkline
-from quat_gpu_node.monitor.wording import angle, context, facts, margin, state
+from quat_gpu_node.monitor.wording import angle, context, facts, margin, sentence, severity, state
 from quat_gpu_node.text import printable
 
 _SECONDS_A_FRAME = 0.1
 _ROWS_WANTED = 20_000
 _LINES_BESIDE_ANGLES = 4
 _TALLEST = 3
+_FEWEST_CELLS = 5
+_COLUMNS_OF_TABLE_WORDS = 50
+"""Three figures, the rate, the longest state, and the spaces between."""
 _LINES_FOR_FINDINGS = 4
 _AXIS_STYLES = ("red", "green", "bright_blue")
 _STATE_STYLES = {"live": "green", "near lock": "yellow"}
-_LEVELS = {Level.OK: ("note ", "dim"), Level.WARN: ("WARN ", "yellow"), Level.ERROR: ("ERROR", "bold red")}
+_LEVEL_STYLES = {Level.OK: "dim", Level.WARN: "yellow", Level.ERROR: "bold red"}
 
 
 def watch(board: Board, stop: threading.Event) -> None:
@@ -41,7 +44,7 @@ def watch(board: Board, stop: threading.Event) -> None:
 
 
 def screen(scene: Scene, console: Console) -> list[Text]:
-    """Lines that fit the console. Where there is no room to show the streams in full, each gets one."""
+    """Lines that fit the console."""
     width, height = console.size
     lines = [
         Text.assemble(
@@ -51,10 +54,8 @@ def screen(scene: Scene, console: Console) -> list[Text]:
     room = max(height - 2 - _LINES_FOR_FINDINGS, 2)
     if not scene.streams:
         lines += [Text(), Text("Waiting for orientation data. Ctrl-C stops.")]
-    elif (tall := min((room // len(scene.streams) - _LINES_BESIDE_ANGLES) // 3, _TALLEST)) > 0:
-        lines += [line for view in scene.streams for line in _in_full(view, scene.degrees, width, tall)]
     else:
-        lines += _fitted(list(_table(scene, width)), room)
+        lines += _streams(scene.streams, scene.degrees, width, room)
     findings = [line for note in scene.notes for line in _finding(note, console)]
     if scene.streams and not findings:
         findings = [Text("No findings.", "dim")]
@@ -62,6 +63,16 @@ def screen(scene: Scene, console: Console) -> list[Text]:
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines
+
+
+def _streams(views: list[StreamView], degrees: bool, width: int, room: int) -> list[Text]:
+    """All in full if they fit; else the first, above a line for each of the others; else only such lines."""
+    for count in (len(views), 1):
+        others = [Text(), *_table(views[count:], degrees, width)] if views[count:] else []
+        tall = min(((room - len(others)) // count - _LINES_BESIDE_ANGLES) // 3, _TALLEST)
+        if tall > 0:
+            return [line for view in views[:count] for line in _in_full(view, degrees, width, tall)] + others
+    return _fitted(list(_table(views, degrees, width)), room)
 
 
 def _name(view: StreamView, width: int) -> Text:
@@ -97,31 +108,31 @@ def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator
     yield Text(printable(f"  last {SECONDS_SHOWN:g} s · {context(view)}"), "dim")
 
 
-def _table(scene: Scene, width: int) -> Iterator[Text]:
-    name_width = min(max(len(printable(view.name)) for view in scene.streams), max(width - 62, 8))
-    labels = "".join(f"{printable(label):>8}{'':7}" for label in scene.streams[0].labels)
+def _table(views: list[StreamView], degrees: bool, width: int) -> Iterator[Text]:
+    spare = width - _COLUMNS_OF_TABLE_WORDS
+    name_width = min(max(cell_len(printable(view.name)) for view in views), max(spare - 3 * _FEWEST_CELLS, 8))
+    cells = max((spare - name_width) // 3, _FEWEST_CELLS)
+    labels = "".join(f"{printable(label):>8}{'':{cells + 2}}" for label in views[0].labels)
     yield Text(f"{'':{name_width}} {labels}{'Hz':>4}", "dim")
-    for view in scene.streams:
+    for view in views:
         line = _name(view, name_width)
         line.align("left", name_width + 1)
         for axis, style in enumerate(_AXIS_STYLES):
-            figure = angle(view.rows["rpy"][-1, axis], scene.degrees).removesuffix(" rad")
+            figure = angle(view.rows["rpy"][-1, axis], degrees).removesuffix(" rad")
             line.append(f"{figure:>8} ", "dim" if view.stale else "not bold")
-            line.append(sparkline(view, axis, 5)[0][0] + " ", "dim" if view.stale else style)
+            line.append(sparkline(view, axis, cells)[0][0] + " ", "dim" if view.stale else style)
         yield line.append(f"{0 if view.stale else view.rate or 0:4.0f} ", "not bold").append(_state(view))
-    for view in scene.streams:
+    for view in views:
         if view.settings:
             yield Text(printable(f"{view.name}: {view.settings}"), "dim")
 
 
 def _finding(note: Note, console: Console) -> Iterator[Text]:
-    word, style = _LEVELS[note.level]
+    word = f"{severity(note):5}", "dim" if note.age else _LEVEL_STYLES[note.level]
     when = f" ({note.age:.0f} s ago)" if note.age else ""
-    text = Text(
-        printable(": ".join(filter(None, (note.about, note.message))) + when), "dim" if note.age else ""
-    )
+    text = Text(printable(sentence(note) + when), "dim" if note.age else "")
     for place, line in enumerate(text.wrap(console, max(console.width - 6, 1))):
-        yield Text.assemble(" " * 5 if place else (word, style), " ", line)
+        yield Text.assemble(" " * 5 if place else word, " ", line)
 
 
 def _fitted(lines: list[Text], room: int) -> list[Text]:

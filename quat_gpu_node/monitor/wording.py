@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from quat_gpu_node.columns import UNUSABLE, Flag
-from quat_gpu_node.monitor.scene import StreamView
+from quat_gpu_node.monitor.scene import Note, StreamView
 
 
 def angle(radians: float, degrees: bool, *, brief: bool = False) -> str:
@@ -32,7 +32,16 @@ def state(view: StreamView) -> str:
 
 
 def context(view: StreamView) -> str:
-    return f"frame: {view.frame or '(none)'}, settings: {view.settings or 'defaults'}"
+    settings = "" if view.settings is None else f", settings: {view.settings or 'defaults'}"
+    return f"frame: {view.frame or '(none)'}{settings}"
+
+
+def severity(note: Note) -> str:
+    return note.level.name if note.level else "note"
+
+
+def sentence(note: Note) -> str:
+    return ": ".join(filter(None, (note.about, note.message)))
 
 
 def facts(view: StreamView) -> str:

@@ -39,7 +39,6 @@ def run_feed(
         feed = NodeFeed(node, node_name and "/" + node_name.strip("/"))
         if not node_name and not _finds_a_node(feed, stop):
             _compute(node, Settings(), display, stop, feed.has_news)
-        display.start_afresh(f"waiting for {node_name or 'the node'}")
         feed.run(display, stop)
 
 
@@ -85,6 +84,8 @@ class _ToDisplay:
 
     def configure(self, settings: Settings) -> None:
         self._labels = ANGLE_NAMES[settings.naming]
+        # The window is the monitor's own choice, so it is not shown among the user's settings.
+        self._shown = replace(settings, batch_window=Settings().batch_window)
 
     def open(self, topic: str, source: Source) -> None:
         """Every input is welcome."""
@@ -100,5 +101,11 @@ class _ToDisplay:
             self._display.add(OWN_PIPELINE, pair, batch, self._labels)
 
     def report(self, statuses: list[Status]) -> None:
-        self._display.report(OWN_PIPELINE, statuses)
+        self._display.report(OWN_PIPELINE, list(map(self._as_shown, statuses)))
         self._after_report()
+
+    def _as_shown(self, status: Status) -> Status:
+        if "settings" not in status.values:
+            return status
+        summary = self._shown.for_topic(status.name).summary()
+        return replace(status, values={**status.values, "settings": summary})

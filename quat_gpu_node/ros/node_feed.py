@@ -55,6 +55,8 @@ class NodeFeed:
         self._diagnostics = self._inlet("/diagnostics", DiagnosticArray, _DEPTH_OF_DIAGNOSTICS)
         self._taps: dict[str, _Tap] = {}
         self._reports: dict[str, list[Status]] = {}
+        self._other = ""
+        """An instance that was passed over, since a wrong name should lead to a right one."""
 
     def has_news(self) -> bool:
         """Take in the diagnostics, and say whether any of an instance are still to be shown."""
@@ -64,9 +66,12 @@ class NodeFeed:
                 statuses = deserialize_message(message, DiagnosticArray).status
                 if (name := _instance(statuses)) and self._only in ("", name):
                     self._reports[name] = [_status(status) for status in statuses]
+                else:
+                    self._other = self._other or name
         return bool(self._reports)
 
     def run(self, display: Display, stop: threading.Event) -> None:
+        self._wait(display, stop)
         while not stop.is_set():
             while self.has_news():
                 name, statuses = self._reports.popitem()
@@ -79,6 +84,14 @@ class NodeFeed:
                 except InputError:
                     continue  # Someone else's cloud, on the node's topic.
             time.sleep(SECONDS_BETWEEN_LOOKS)
+
+    def _wait(self, display: Display, stop: threading.Event) -> None:
+        """Clear the display, and say there what is missing until an instance reports."""
+        waiting = f"waiting for {self._only or 'the node'} in ROS domain {self._node.context.get_domain_id()}"
+        while True:
+            display.start_afresh(waiting + (f", where {self._other} runs" if self._other else ""))
+            if self.has_news() or stop.wait(SECONDS_BETWEEN_LOOKS):
+                return
 
     def _tap(self, name: str, inputs: list[str]) -> None:
         """Subscribe to the clouds that a node publishes now, and to no others of its own."""

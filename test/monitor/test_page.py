@@ -113,6 +113,18 @@ def test_streams_can_be_switched_and_overlaid(page, url, board):
     assert set(page.figures().values()) == {"–"}
 
 
+def test_an_empty_page_says_why_and_leaves_a_lone_pose_for_a_steady_stream(page, url, board):
+    board.report("/node", [Status("/imu/dat", [Finding(Level.ERROR, "c", "no publisher")], {})])
+    page.open(url).wait_for("#banner", "/imu/dat: no publisher")
+    add(board, (0, 0, 5), [0], topic="/amcl_pose")
+    page.wait_for_angles((0, 0, 5))
+    add(board, (1, 2, 3), topic="/odom")
+    page.wait_for_angles((1, 2, 3))
+    add(board, (4, 5, 6), topic="/later")
+    page.wait_for(".chip bdi", "/later")
+    assert page.text(".chip [aria-pressed=true] bdi") == "/odom"
+
+
 def test_old_data_looks_stale_and_a_restarted_monitor_is_found_again(page, board, clock):
     def opacity():
         return float(page.run("return getComputedStyle(document.querySelector('.figure')).opacity"))

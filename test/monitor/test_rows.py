@@ -38,6 +38,11 @@ def test_the_flip_over_a_pole_breaks_the_line_but_a_spike_does_not():
     assert not spike["marks"].any()
 
 
+def test_no_line_leads_to_the_angles_that_are_snapped_on_the_pole():
+    rows = plotted(batch([0, 0.01, 0.02, 0.03], [(10, pitch, 40) for pitch in (89.8, 89.9, 90, 89.9)]))
+    assert marked(rows, WRAP_X) == marked(rows, WRAP_Z) == [2, 3]
+
+
 @pytest.mark.parametrize(
     "stamps",
     [

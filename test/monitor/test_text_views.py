@@ -1,6 +1,7 @@
 import io
 import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,6 +72,43 @@ def test_the_table_fits_the_screen_and_still_shows_the_worst_finding(board, stre
     text = shown(board, width, height)
     assert len(text.splitlines()) <= height and "the worst" in text
     assert ("GIMBAL LOCK" in text) == (streams > 0) or width < 80
+
+
+def test_of_several_streams_the_first_is_in_full_and_no_state_is_cut_short(board):
+    add(board)
+    add(board, topic="/localization/ekf/odometry")
+    add(board, (np.nan,) * 3, topic="/imu/data_raw")
+    text = shown(board)
+    assert text.count("to lock") == 1 and "odometry" in text and "NO ORIENTATION" in text
+
+
+def test_an_imu_leads_and_a_sporadic_stream_follows_the_brisk_ones(board):
+    add(board, seconds=[0, 3], topic="/amcl_pose")
+    add(board, topic="/ekf")
+    add(board)
+    report(board, convention="undecided")
+    assert [view.name for view in board.scene().streams] == ["/imu/data", "/ekf", "/amcl_pose"]
+
+
+def test_settings_are_not_called_defaults_before_they_are_known(board):
+    add(board)
+    assert "settings" not in shown(board)
+    report(board, settings="")
+    assert "settings: defaults" in shown(board)
+
+
+def test_a_pipe_gets_a_finding_once_however_its_figures_move(board, capsys):
+    messages = ["none in 999 samples", "none in 1,200 samples", "no publisher"]
+
+    def is_set():
+        if not messages:
+            return True
+        report(board, Finding(Level.OK, "c", messages.pop(0)))
+        return False
+
+    lines.watch(board, SimpleNamespace(is_set=is_set))
+    said = [line.partition(" ")[2] for line in capsys.readouterr().out.splitlines()[1:]]
+    assert said == ["note /imu/data: none in 999 samples", "note /imu/data: no publisher"]
 
 
 def test_a_sparkline_keeps_a_spike_and_leaves_a_gap(board):

@@ -40,7 +40,7 @@ def test_with_no_node_it_applies_settings_by_itself_and_publishes_nothing(robot)
     published = dict(robot.node.get_publisher_names_and_types_by_node(name, "/"))
     assert published.keys() <= {"/parameter_events"}
     assert process.stop() == 0
-    assert "/unasked" not in process.output and "\x1b" not in process.output
+    assert not any(part in process.output for part in ("/unasked", "\x1b", "batch_window", "defaults"))
 
 
 def test_it_follows_only_the_named_node_and_shows_its_findings(robot):
@@ -53,7 +53,16 @@ def test_it_follows_only_the_named_node_and_shows_its_findings(robot):
     )
     robot.status("/imu/data")
     robot.next_report()
-    assert "source: /wanted," in process.output and "quat_gpu_node" not in process.output
+    _, found, since = process.output.partition("source: /wanted,")
+    assert found and "quat_gpu_node" not in since
+
+
+def test_a_wrong_node_name_leads_to_the_right_one_in_any_locale(robot, monkeypatch):
+    robot.start()
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    process = watch(robot, "--node", "nœud")
+    wanted = f"waiting for /n?ud in ROS domain {os.environ['ROS_DOMAIN_ID']}, where /quat_gpu_node runs"
+    until(lambda: wanted in process.output, wanted)
 
 
 def test_each_frame_pair_is_a_stream(robot):

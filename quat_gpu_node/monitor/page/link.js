@@ -4,6 +4,7 @@ import { Trace } from "trace";
 
 const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_IDLE_UPDATES = 500, PATIENCE_MS = 10_000;
 const MS_TO_SEEM_CUT_OFF = 1000;
+const SAMPLES_TO_SETTLE = 100;
 
 export class Link {
   #view;
@@ -62,8 +63,8 @@ export class Link {
       view.traces.get(stream.id).append(stream).fetchedFor = view.now;
       view.changed = true;
     }
-    // Stay on the first stream that has something to show, whatever turns up later.
-    if (view.stream?.has_orientation) view.chosen = view.stream.id;
+    // Stay on a stream that has shown something for a while, whatever turns up later.
+    if (view.stream?.has_orientation && (view.paused || view.stream.samples >= SAMPLES_TO_SETTLE)) view.chosen = view.stream.id;
     if (view.trace && wanted.has(view.stream.id)) {
       // Updates come unevenly, and the plots should scroll evenly.
       const error = view.trace.end + view.stream.age - performance.now() / 1000 - this.#offset;

@@ -24,7 +24,7 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   const [state, label, banner] =
     isReport ? ["report", "Report"]
     : !connected ? ["cut-off", "✕ Disconnected", "The monitor does not answer. Trying again…"]
-    : !stream ? ["waiting", "… Waiting", "No orientation data yet. It appears here as soon as it is published."]
+    : !stream ? ["waiting", "… Waiting", whyWaiting(scene.notes)]
     : paused ? ["paused", "‖ Paused"]
     : stream.stale ? ["stale", "! Stale", `No data from ${stream.name} for ${duration(Math.ceil(stream.age))}.`]
     : ["live", "● Live"];
@@ -37,6 +37,12 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   const thinned = isReport && trace?.length < stream?.samples;
   const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes`;
   setText(byId("thinned"), kept || "");
+}
+
+/** The findings lie below empty plots, so the one that may explain those is repeated above. */
+function whyWaiting([worst]) {
+  const why = worst?.level && !worst.age ? `${worst.about}: ${worst.message}` : "It appears here as soon as it is published.";
+  return `No orientation data yet. ${why}`;
 }
 
 /** The findings may be out of sight, so the header counts the worst kind. */
@@ -76,7 +82,7 @@ function facts({ scene, stream, isReport, connected }) {
     ["Lock episodes", stream.lock_episodes],
     ["Convention", stream.convention],
     ["Frame", stream.frame],
-    ["Settings", stream.settings || "defaults"],
+    ["Settings", stream.settings === "" ? "defaults" : stream.settings],
   ];
   return [...(all ?? []), ["Device", scene.device]].filter(([, value]) => value);
 }

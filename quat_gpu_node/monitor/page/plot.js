@@ -39,7 +39,8 @@ export class Plot {
         {
           ...style,
           size: 54,
-          space: 24,
+          // A step can be 2.5 times the space, and a scale needs two figures.
+          space: (_chart, _axis, _low, _high, height) => Math.min(height / 5.2, 24),
           incrs: () => [...(view.degrees ? DEGREE_STEPS : []), ...decades(view.degrees ? 3 : -3)],
           values: (_, ticks) => labels(ticks, view.degrees ? "°" : ""),
         },
@@ -165,6 +166,8 @@ export class Plot {
       const run = line.runs[Math.floor((line.runs.length * (length - place)) / (length + 1))];
       if (length < 2 || !run || run[0] < view.start || run[0] > view.end) return;
       const x = this.#x(run[0]), y = this.#y(run[1]);
+      ctx.fillStyle = this.ink("card");
+      ctx.fillRect(x - size * 0.6, y - size * 0.6, size * 1.2, size * 1.2);
       ctx.fillStyle = this.#colour(line);
       ctx.fillRect(x - size / 2, y - size / 2, size, size);
       ctx.fillStyle = this.ink("card");

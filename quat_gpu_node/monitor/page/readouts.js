@@ -17,7 +17,7 @@ export class Readouts {
 
   /** A block of label, figure and sense for each angle, for the page to place. */
   figures = SENSES.map((sense, axis) =>
-    html("div", `figure fades ${"xyz"[axis]}`, html("h2"), html("strong"), html("small", "", sense)),
+    html("div", `figure ${"xyz"[axis]}`, html("h2"), html("strong"), html("small", "", sense)),
   );
 
   draw(view) {

@@ -68,7 +68,8 @@ export class View {
     for (const stream of scene.streams) this.traces.set(stream.id, Trace.of(stream));
     this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).map(({ id }) => id));
     this.resetZoom();
-    this.cursor = this.trace?.start ?? 0;
+    // The first stamp may lie a little before the recording's start.
+    this.cursor = Math.min(Math.max(this.trace.start, 0), this.trace.end);
   }
 
   choose(id) {
