@@ -69,7 +69,7 @@ def _streams(views: list[StreamView], degrees: bool, width: int, room: int) -> l
     """All in full if they fit; else the first, above a line for each of the others; else only such lines."""
     for count in (len(views), 1):
         others = [Text(), *_table(views[count:], degrees, width)] if views[count:] else []
-        tall = min(((room - len(others)) // count - _LINES_BESIDE_ANGLES) // 3, _TALLEST)
+        tall = min(((room - len(others)) // count - _LINES_BESIDE_ANGLES) // 3, 1 if others else _TALLEST)
         if tall > 0:
             return [line for view in views[:count] for line in _in_full(view, degrees, width, tall)] + others
     return _fitted(list(_table(views, degrees, width)), room)

@@ -41,8 +41,8 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
 
 /** The findings lie below empty plots, so the one that may explain those is repeated above. */
 function whyWaiting([worst]) {
-  const why = worst?.level && !worst.age ? `${worst.about}: ${worst.message}` : "It appears here as soon as it is published.";
-  return `No orientation data yet. ${why}`;
+  if (worst?.level && !worst.age) return `No orientation data yet (${worst.about}: ${worst.message}).`;
+  return "No orientation data yet. It appears here as soon as it is published.";
 }
 
 /** The findings may be out of sight, so the header counts the worst kind. */
