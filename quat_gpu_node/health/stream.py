@@ -172,7 +172,8 @@ class StreamHealth:
                     -recent.worst[kind].size if kind in recent.worst else episodes.latest[-1].closest_deg
                 )
                 count = max(recent[f"{kind}_episodes"], 1)
-                detail = f"{rules.counted(count, 'episode')}, to within {closest:.2f}°"
+                noun = "recent episode" if self._subject.live else "episode"
+                detail = f"{rules.counted(count, noun)}, to within {closest:.2f}°"
                 numbers = {"episodes": count, "samples": recent[f"{kind}_samples"], "closest_deg": closest}
                 advice = "use the quaternion there"
                 if not self._subject.source.many:
