@@ -5,6 +5,7 @@ from __future__ import annotations
 import socket
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.duration import Duration
@@ -162,8 +163,14 @@ def _diagnostic(node_name: str, status: Status) -> DiagnosticStatus:
         name=f"{node_name}: {status.name}",
         message=status.message,
         hardware_id=socket.gethostname(),
-        values=[KeyValue(key=key, value=_text(value)) for key, value in (status.values | findings).items()],
+        values=[_key_value(key, _text(value)) for key, value in (status.values | findings).items()],
     )
+
+
+@lru_cache(maxsize=4096)
+def _key_value(key: str, value: str) -> KeyValue:
+    """Most are the same in every report, and rclpy's messages are slow to make."""
+    return KeyValue(key=key, value=value)
 
 
 def _text(value: object) -> str:
