@@ -1,6 +1,6 @@
 """The node beside the textbook node, both publishing angles to a subscriber. Prints Markdown.
 
-usage: scripts/ros-python bench/node.py [--only cpu window rate idle] [--scale 0.5]
+usage: scripts/ros-python bench/node.py [--only cpu window rate idle] [--most-hz 250]
 """
 
 import argparse
@@ -41,7 +41,7 @@ def steady(node, rate, seconds, window):
     runs = [driver.run(rate, seconds) for driver in contenders(node, window=window)]
     where = f"at {rate:,g} Hz" + (f", `batch_window` {window:g}" if window else "")
     if any(run.lost or np.median(run.latency) > LAGGING_SECONDS for run in runs):
-        where += " (a node fell behind: lower --scale)"
+        where += " (a node fell behind: lower --most-hz)"
     row(f"CPU a message {where}", [run.cpu_per_message * 1e6 for run in runs], "µs")
     if not window:
         for percent in (50, 99):
@@ -69,6 +69,7 @@ def highest_rate(driver, rate, seconds):
 
 
 def idle(driver, seconds):
+    time.sleep(5)  # The last samples are still being judged.
     before = driver.cpu_seconds()
     time.sleep(seconds)
     return (driver.cpu_seconds() - before) / seconds * 100, driver.megabytes()
@@ -87,24 +88,27 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ("cpu", "window", "rate", "idle")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rates, for slow machines")
+    parser.add_argument(
+        "--most-hz", type=float, default=1000.0, help="caps the steady rates, for slow machines"
+    )
     parser.add_argument("--seconds", type=float, default=15.0, help="how long each steady run lasts")
     parser.add_argument(
         "--soak", type=int, metavar="MINUTES", help="only watch our node's memory for so long"
     )
     options = parser.parse_args()
+    usual_hz, fast_hz = min(200, options.most_hz), min(1000, options.most_hz)
     with ros_node("driver", []) as node:
         if options.soak:
-            soak(node, 200 * options.scale, options.soak)
+            soak(node, usual_hz, options.soak)
             return
         print(f"| Measure | {OURS} | {' | '.join(PEERS)} |\n|---|---|---|---|")
         if "cpu" in options.only:
-            steady(node, 200 * options.scale, options.seconds, 0.0)
+            steady(node, usual_hz, options.seconds, 0.0)
         if "window" in options.only:
-            # As many samples share a batch at a scaled rate as at the full one.
-            steady(node, 1000 * options.scale, options.seconds, 0.02 / options.scale)
+            # As many samples share a batch at a capped rate as at the full one.
+            steady(node, fast_hz, options.seconds, 0.02 * 1000 / fast_hz)
         for count in (1, 16) if "rate" in options.only else ():
-            rates = [highest_rate(driver, 400 * options.scale, 3) for driver in contenders(node, count)]
+            rates = [highest_rate(driver, usual_hz, 3) for driver in contenders(node, count)]
             row(f"Highest rate without loss, over {count} topic(s)", rates, "Hz", higher_is_better=True)
         if "idle" in options.only:
             loads, sizes = zip(*(idle(driver, options.seconds) for driver in contenders(node)), strict=True)

@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,17 +68,32 @@ class Driver:
             for topic in self._topics
         ]
         self._waiter = Waiter(node, ((inlet.subscriptions[0], inlet) for inlet in self._inlets))
-        deadline = time.monotonic() + 120
-        while not all(publisher.get_subscription_count() for publisher in self._publishers):
-            if time.monotonic() > deadline or self._process.poll() is not None:
-                self.__exit__()
-                raise RuntimeError(f"{self._name} did not start")
-            time.sleep(0.1)
-        time.sleep(2)
-        self.run(50, 3)
+        try:
+            self._await_answers()
+            time.sleep(2)
+            self._take(0)
+            self.run(50, 3)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
+    def _await_answers(self):
+        """A match proves nothing: it may be with the last node, if that had to be killed."""
+        deadline, silent = time.monotonic() + 120, set(self._inlets)
+        while silent:
+            if time.monotonic() > deadline or self._process.poll() is not None:
+                raise RuntimeError(f"{self._name} did not start")
+            for publisher in self._publishers:
+                publisher.handle.publish_raw(NUMBER.pack(0).join(self._parts[0]))
+            time.sleep(0.5)
+            silent -= set(self._waiter.wait(0))
+
     def __exit__(self, *_):
+        # A node that leaves by itself tells DDS so, and its ghost does not slow the next.
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(10)
         self._process.kill()
         self._process.wait()
         self._waiter.close()
@@ -109,10 +125,6 @@ class Driver:
                 taken += self._take(0)
         while len(taken) < count and (more := self._take(2 * 10**9)):
             taken += more
-        if not taken:
-            raise RuntimeError(
-                f"no answer from {self._arguments}, whose exit status is {self._process.poll()}"
-            )
         cpu = self.cpu_seconds() - cpu
 
         numbers = [NUMBER.unpack_from(message, NUMBER_AT)[0] for message, _ in taken]
