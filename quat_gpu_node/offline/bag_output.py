@@ -24,8 +24,8 @@ from quat_gpu_node.outputs.topics import (
 )
 from quat_gpu_node.pipeline.frame_tree import FrameTree
 from quat_gpu_node.pipeline.framing import Framing
+from quat_gpu_node.recordings.bags.blocks import serialized
 from quat_gpu_node.recordings.recording import Topic
-from quat_gpu_node.recordings.writers.packing import serialized
 from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
 from quat_gpu_node.settings import NODE_NAME
 

@@ -53,10 +53,17 @@ def payloads(messages: Serialized) -> list[memoryview]:
     return [view[start:end] for start, end in zip(messages.starts.tolist(), ends.tolist(), strict=True)]
 
 
+def serialized(messages: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> Serialized:
+    """Messages, as an array of fixed-size void or as any sequence of bytes, packed into one buffer."""
+    if isinstance(messages, np.ndarray) and messages.dtype.kind == "V":
+        data = np.ascontiguousarray(messages).view(np.uint8)
+        return _packed(data, np.full(len(messages), messages.itemsize), log_time_ns)
+    return _packed(b"".join(messages), np.fromiter(map(len, messages), np.int64), log_time_ns)
+
+
 def rewritten(messages: Serialized, rows: Rows, contents: Sequence[bytes | memoryview]) -> Serialized:
     """Some of the messages, each with new bytes."""
-    sizes = np.fromiter(map(len, contents), np.int64)
-    return sent_like(_packed(b"".join(contents), sizes, messages.log_time_ns[rows]), [messages], rows)
+    return sent_like(serialized(contents, messages.log_time_ns[rows]), [messages], rows)
 
 
 def coalesce(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -90,6 +97,6 @@ def _joined(held: dict[str, list[Serialized]]) -> Block:
     return block
 
 
-def _packed(data: bytes, sizes: Array, log_time_ns: Array) -> Serialized:
+def _packed(data: bytes | Array, sizes: Array, log_time_ns: Array) -> Serialized:
     """Messages that lie end to end."""
     return Serialized(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns)

@@ -21,15 +21,6 @@ def taken(messages: Serialized, rows: slice) -> Serialized:
     return sent_like(some, [messages], rows)
 
 
-def serialized(messages: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> Serialized:
-    """Messages, as an array of fixed-size void or as any sequence of bytes, packed into one buffer."""
-    if isinstance(messages, np.ndarray) and messages.dtype.kind == "V":
-        data, sizes = np.ascontiguousarray(messages).view(np.uint8), np.full(len(messages), messages.itemsize)
-    else:
-        data, sizes = np.frombuffer(b"".join(messages), np.uint8), np.fromiter(map(len, messages), np.int64)
-    return Serialized(data, np.cumsum(sizes) - sizes, sizes, log_time_ns)
-
-
 def runs(data: Array, size: int) -> Array:
     """A view whose item i is `data[i : i + size]`."""
     return np.ndarray((len(data) - size + 1,), f"V{size}", data, strides=(1,))
