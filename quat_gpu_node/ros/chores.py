@@ -27,9 +27,13 @@ class Chores:
         self._round: Iterator[None] | None = None
         self.due_ns = now_ns() - _SLACK_NS
         """From then on, until the round is over, `take_turn` has work."""
-        self.late_ns = self._paused_ns = self.due_ns + _SLACK_NS
-        """From then on it should not wait for a batch."""
+        self._paused_ns = self.late_ns
         self._report_ns = self.due_ns + _REPORT_NS
+
+    @property
+    def late_ns(self) -> int:
+        """From then on it should not wait for a batch."""
+        return self.due_ns + _SLACK_NS
 
     def take_turn(self) -> None:
         now_ns = self._now_ns()
@@ -43,7 +47,6 @@ class Chores:
                 return
         self._round = None
         self.due_ns = _next_beat(self.due_ns, ROUND_NS, now_ns)
-        self.late_ns = self.due_ns + _SLACK_NS
 
 
 def _next_beat(beat_ns: int, period_ns: int, now_ns: int) -> int:
