@@ -42,8 +42,8 @@ class Engine:
         self.change(settings)
         node.get_logger().info(f"Computing on {self._pipeline.device.name}")
 
-    def run(self, stop: threading.Event) -> None:
-        """Work until `stop` is set, then finish what has arrived."""
+    def run(self, stop: threading.Event, own_window: float = 0.0) -> None:
+        """Work until `stop` is set, then finish what has arrived. `own_window` replaces `batch_window`."""
         chores = Chores(self._review)
         while not stop.is_set():
             now_ns = time.monotonic_ns()
@@ -53,7 +53,8 @@ class Engine:
                     self._follow_roster()
                 now_ns = time.monotonic_ns()
             ready = self._waiter.wait(max(0, chores.late_ns - now_ns))
-            if ready and (window := self._pipeline.settings.batch_window) and not self._pace.behind:
+            window = own_window or self._pipeline.settings.batch_window
+            if ready and window and not self._pace.behind:
                 time.sleep(window)
                 ready = self._waiter.wait(0)
             if ready:

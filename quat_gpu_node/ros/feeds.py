@@ -56,11 +56,13 @@ def _compute(
     # Imported here, so that following a node needs no compute device.
     from quat_gpu_node.ros.engine import Engine
 
-    settings = in_full(node, replace(settings, batch_window=SECONDS_BETWEEN_LOOKS))
+    # The monitor keeps its own pace, which is none of the user's settings.
+    settings = in_full(node, replace(settings, batch_window=Settings().batch_window))
     display.start_afresh(OWN_PIPELINE)
     before = set(node.subscriptions)
     done = _Either(stop)
-    Engine(node, settings, _ToDisplay(display, lambda: done.set() if relieved() else None)).run(done)
+    sink = _ToDisplay(display, lambda: done.set() if relieved() else None)
+    Engine(node, settings, sink).run(done, SECONDS_BETWEEN_LOOKS)
     for subscription in set(node.subscriptions) - before:
         node.destroy_subscription(subscription)
 
@@ -84,8 +86,6 @@ class _ToDisplay:
 
     def configure(self, settings: Settings) -> None:
         self._labels = ANGLE_NAMES[settings.naming]
-        # The window is the monitor's own choice, so it is not shown among the user's settings.
-        self._shown = replace(settings, batch_window=Settings().batch_window)
 
     def open(self, topic: str, source: Source) -> None:
         """Every input is welcome."""
@@ -101,11 +101,5 @@ class _ToDisplay:
             self._display.add(OWN_PIPELINE, pair, batch, self._labels)
 
     def report(self, statuses: list[Status]) -> None:
-        self._display.report(OWN_PIPELINE, list(map(self._as_shown, statuses)))
+        self._display.report(OWN_PIPELINE, statuses)
         self._after_report()
-
-    def _as_shown(self, status: Status) -> Status:
-        if "settings" not in status.values:
-            return status
-        summary = self._shown.for_topic(status.name).summary()
-        return replace(status, values={**status.values, "settings": summary})
