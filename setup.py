@@ -19,8 +19,10 @@ REQUIREMENTS = [
     "mcap",
     "moderngl>=5.8",
     "numpy>=1.21",
+    "pebble",
     "pyarrow>=18,<26; python_version < '3.13'",
     "pyarrow>=18; python_version >= '3.13'",
+    "pyulog",
     "PyYAML",
     "rich",
     "rosbags>=0.11,<0.12",  # Its converter and QoS functions are not public.

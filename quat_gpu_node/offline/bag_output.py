@@ -24,10 +24,10 @@ from quat_gpu_node.outputs.topics import (
 )
 from quat_gpu_node.pipeline.frame_tree import FrameTree
 from quat_gpu_node.pipeline.framing import Framing
-from quat_gpu_node.recordings.bags.blocks import serialized
-from quat_gpu_node.recordings.recording import Topic
-from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag
+from quat_gpu_node.readers.bags.blocks import serialized
+from quat_gpu_node.readers.recording import Topic
 from quat_gpu_node.settings import NODE_NAME
+from quat_gpu_node.writers.rosbag2 import LATCHED, Bag
 
 OFFERED = tuple(output.name for output in OUTPUTS)
 _BY_DEFAULT = tuple(name for name in OFFERED if name != CORRECTED.name)

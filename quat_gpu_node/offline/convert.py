@@ -13,7 +13,7 @@ from quat_gpu_node.errors import OutputError, SettingsError
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.reading import Reading, Remarks, open_reading
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.recordings.writers.destination import staged
+from quat_gpu_node.writers.destination import staged
 
 _FORMATS = {".csv": "csv", ".parquet": "parquet", ".mcap": "mcap", "": "folder"}
 _STANDARD_OUTPUT = "-"
@@ -89,7 +89,7 @@ def _write_standard_output(reading: Reading, target: Target) -> None:
 
 def _write_csv(stream: BinaryIO, reading: Reading, target: Target) -> None:
     from quat_gpu_node.offline.table import table_rows
-    from quat_gpu_node.recordings.writers.csv_file import write_csv
+    from quat_gpu_node.writers.csv_file import write_csv
 
     with table_rows(reading, target.matrix) as rows:
         write_csv(stream, rows)
@@ -97,7 +97,7 @@ def _write_csv(stream: BinaryIO, reading: Reading, target: Target) -> None:
 
 def _write_parquet(path: Path, reading: Reading, target: Target) -> None:
     from quat_gpu_node.offline.table import table_rows
-    from quat_gpu_node.recordings.writers.parquet_file import write_parquet
+    from quat_gpu_node.writers.parquet_file import write_parquet
 
     with table_rows(reading, target.matrix) as rows:
         write_parquet(path, rows)
@@ -105,7 +105,7 @@ def _write_parquet(path: Path, reading: Reading, target: Target) -> None:
 
 def _write_bag(path: Path, reading: Reading, target: Target) -> None:
     from quat_gpu_node.offline.bag_output import write_topics
-    from quat_gpu_node.recordings.writers.rosbag2 import write_bag
+    from quat_gpu_node.writers.rosbag2 import write_bag
 
     folder = target.format == "folder"
     with write_bag(path, folder=folder, compress=target.compress, about=provenance(reading)) as bag:

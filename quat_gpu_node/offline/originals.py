@@ -14,11 +14,11 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.parts import BagPart, Block, Part
 from quat_gpu_node.offline.reading import Reading
-from quat_gpu_node.recordings.recording import Topic
-from quat_gpu_node.recordings.writers.packing import taken
-from quat_gpu_node.recordings.writers.ros1 import Ros1Converter
-from quat_gpu_node.recordings.writers.rosbag2 import LATCHED, Bag, is_latched
-from quat_gpu_node.recordings.writers.schemas import schema_text
+from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.writers.packing import taken
+from quat_gpu_node.writers.ros1 import Ros1Converter
+from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, is_latched
+from quat_gpu_node.writers.schemas import schema_text
 
 _STATIC_TF = "tf_static"
 

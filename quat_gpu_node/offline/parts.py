@@ -16,8 +16,8 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, Definition, describe
 from quat_gpu_node.offline.pieces import pieces
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.recordings.bags import is_bag, open_bag
-from quat_gpu_node.recordings.recording import Recording
+from quat_gpu_node.readers.bags import is_bag, open_bag
+from quat_gpu_node.readers.recording import Recording
 
 Span = tuple[int | None, int | None]
 """The first and last log time to read."""
@@ -146,7 +146,7 @@ class TablePart:
     """A `Part` for one topic of a text table."""
 
     def __init__(self, path: Path, request: Request, topic: str | None, notes: list[str]) -> None:
-        from quat_gpu_node.recordings.tables import Table, open_table
+        from quat_gpu_node.readers.tables import Table, open_table
 
         def quat_from_matrix(matrices: Array) -> Array:
             return open_device(request.settings.device).process_matrices(matrices, Recipe(), Want.QUAT).quat

@@ -19,7 +19,7 @@ from quat_gpu_node.offline.fleet.discovery import is_tree
 from quat_gpu_node.offline.reading import Progress
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.selection import listed
-from quat_gpu_node.recordings.writers.destination import staged
+from quat_gpu_node.writers.destination import staged
 
 _MOST_NOTES = 500
 

@@ -14,8 +14,8 @@ from quat_gpu_node.offline.parts import Block
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.reading import Reading
 from quat_gpu_node.outputs.columns import result_columns
-from quat_gpu_node.recordings.writers import arrow
-from quat_gpu_node.recordings.writers.packing import time_order
+from quat_gpu_node.writers import arrow
+from quat_gpu_node.writers.packing import time_order
 
 
 @contextmanager

@@ -11,9 +11,9 @@ from support import bags, messages
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder
-from quat_gpu_node.recordings.bags import open_bag
-from quat_gpu_node.recordings.bags.definitions import Definitions
-from quat_gpu_node.recordings.recording import Topic
+from quat_gpu_node.readers.bags import open_bag
+from quat_gpu_node.readers.bags.definitions import Definitions
+from quat_gpu_node.readers.recording import Topic
 
 Q = (0.5, -0.5, 0.5, 0.5)
 MAKERS = {

@@ -9,7 +9,7 @@ from quat_gpu_node.columns import Frames
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type
 from quat_gpu_node.outputs.topics import OUTPUTS, betray_an_instance, is_default_name, output_prefix
-from quat_gpu_node.recordings.typestore import definition_of
+from quat_gpu_node.readers.typestore import definition_of
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.recordings.tables import open_table
+from quat_gpu_node.readers.tables import open_table
 
 XYZW = [
     [0.038135, 0.189308, 0.239298, 0.951549],

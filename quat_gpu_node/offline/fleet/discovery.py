@@ -10,7 +10,7 @@ from pathlib import Path
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.offline.fleet.folders import Found, recordings_in
-from quat_gpu_node.recordings.bags.files import METADATA, files_of
+from quat_gpu_node.readers.bags.files import METADATA, files_of
 
 
 @dataclass(frozen=True)

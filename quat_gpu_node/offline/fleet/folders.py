@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.recordings.bags.files import METADATA, SUFFIX, ZSTD_SUFFIX, files_of, series_and_number
+from quat_gpu_node.readers.bags.files import METADATA, SUFFIX, ZSTD_SUFFIX, files_of, series_and_number
 
 # As `ros2 bag record` and `rosbag record` write it.
 _DATE = re.compile(r"\d{4}([-_]\d\d){5}")

@@ -14,7 +14,7 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.offline import provenance
 from quat_gpu_node.offline.fleet.discovery import Member
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.recordings.bags.files import METADATA, SUFFIX
+from quat_gpu_node.readers.bags.files import METADATA, SUFFIX
 from quat_gpu_node.settings import DECLARATIONS
 
 DIGITS = 16

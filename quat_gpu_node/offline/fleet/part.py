@@ -18,8 +18,8 @@ from quat_gpu_node.offline.reading import Remarks, open_reading
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.table import table_rows
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
-from quat_gpu_node.recordings.writers import arrow
-from quat_gpu_node.recordings.writers.parquet_file import write_parquet
+from quat_gpu_node.writers import arrow
+from quat_gpu_node.writers.parquet_file import write_parquet
 
 PART_NAME = re.compile(rf"(?P<input>\w+-[0-9a-f]{{{DIGITS}}})-[0-9a-f]{{{DIGITS}}}\.parquet")
 _LONGEST_LABEL = 100

@@ -17,7 +17,7 @@ from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
 from quat_gpu_node.offline.fleet.journal import open_journal
 from quat_gpu_node.offline.fleet.run import Run, require_known_format, writing
 from quat_gpu_node.offline.reading import Remarks
-from quat_gpu_node.recordings.writers.destination import staged
+from quat_gpu_node.writers.destination import staged
 
 AsJson = Callable[[Checkup, Remarks], Json]
 """What `check --json` prints of one recording."""

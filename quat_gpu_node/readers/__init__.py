@@ -1,0 +1,1 @@
+"""Bags and tables, read as messages or samples."""

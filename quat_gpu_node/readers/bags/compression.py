@@ -1,0 +1,105 @@
+"""Decompression of chunks, of single messages and of whole files."""
+
+from __future__ import annotations
+
+import bz2
+from collections.abc import Iterator
+from pathlib import Path
+
+import lz4.frame
+import numpy as np
+import zstandard
+
+from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.readers.bags.blocks import payloads, rewritten
+from quat_gpu_node.readers.bags.storage import BLOCK_BYTES, MAX_BYTES, OVER_LIMIT, DamageError, Report
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_RATIO = 1000
+"""How much a whole file may grow, beyond `MAX_BYTES`, as it is unpacked into scratch space."""
+PIECE_BYTES = 8192
+"""Few enough to unpack at once: zstd grows at most 32,768 times."""
+
+
+class ChunkDecompressor:
+    """Decompresses chunks, for one thread."""
+
+    def __init__(self) -> None:
+        self._zstd = zstandard.ZstdDecompressor()
+
+    def into(self, out: Array, compression: str, stored: bytes) -> int:
+        """Fill `out` with as much as `stored` gives, even if it is cut short, and return that size."""
+        try:
+            if compression == "zstd":
+                reader = self._zstd.stream_reader(stored, read_size=len(stored) + 1, read_across_frames=True)
+                size: int = reader.readinto(out.data)
+                size += len(reader.read(1))  # Only the frame's end verifies its checksum.
+            elif compression in ("lz4", "bz2"):
+                stream = lz4.frame.LZ4FrameDecompressor() if compression == "lz4" else bz2.BZ2Decompressor()
+                data = np.frombuffer(stream.decompress(stored, len(out) + 1), np.uint8)
+                size = len(data)
+                out[:size] = data[: len(out)]
+            else:
+                raise DamageError(f"has the unknown compression {compression[:20]!r}")
+        except (zstandard.ZstdError, RuntimeError, OSError) as error:
+            raise DamageError(f"is not valid {compression} data") from error
+        if size > len(out):
+            raise DamageError("holds more than its stated size")
+        return size
+
+
+def are_compressed(messages: Serialized) -> bool:
+    """Whether CDR messages were compressed one by one, which only `metadata.yaml` would state."""
+    return any(messages.data[at : at + 4].tobytes() == ZSTD_MAGIC for at in messages.starts[:4].tolist())
+
+
+def decompress_messages(topic: str, messages: Serialized, report: Report) -> Iterator[Serialized]:
+    """The messages, decompressed, in as many parts as bound their size."""
+    zstd = zstandard.ZstdDecompressor()
+    parts: list[bytes] = []
+    rows: list[int] = []
+    held = 0
+    for row, (stored, time) in enumerate(zip(payloads(messages), messages.log_time_ns.tolist(), strict=True)):
+        try:
+            if zstandard.frame_content_size(stored) > MAX_BYTES:
+                raise DamageError(OVER_LIMIT)
+            parts.append(zstd.decompress(stored, max_output_size=MAX_BYTES))
+        except (zstandard.ZstdError, DamageError) as error:
+            cause = error if isinstance(error, DamageError) else "is not valid zstd data"
+            report(f"the message of {topic!r} logged at {time} ns {cause}, and is left out")
+        else:
+            rows.append(row)
+            held += len(parts[-1])
+        if parts and (held >= BLOCK_BYTES or row == len(messages) - 1):
+            yield rewritten(messages, np.array(rows), parts)
+            parts, rows, held = [], [], 0
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of what a zstd file holds; nothing if that cannot be read."""
+    try:
+        with zstandard.open(path) as reader:
+            return bytes(reader.read(count))
+    except zstandard.ZstdError:
+        return b""
+
+
+def decompress_file(path: Path, target: Path, report: Report) -> None:
+    """Write out as much as a zstd file gives. One that is cut short shows as a cut bag."""
+    with path.open("rb") as source, target.open("wb") as out:
+        checked = zstandard.get_frame_parameters(source.read(18)).has_checksum
+        source.seek(0)
+        most = MAX_BYTES + MAX_RATIO * path.stat().st_size
+        # A stream reader would keep back the last block of a frame that is left open, as rosbag2 may do.
+        stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        try:
+            while piece := source.read(PIECE_BYTES):
+                out.write(stream.decompress(piece))
+                if out.tell() > most:
+                    raise DamageError(
+                        f"grows past the limit of {MAX_RATIO:,} times its size: run zstd -d on it"
+                    )
+        except zstandard.ZstdError as error:
+            if checked:
+                raise DamageError("fails its zstd checksum") from error
+            report(f"its zstd data is damaged, so all after the first {out.tell():,} bytes is lost")

@@ -1,0 +1,151 @@
+"""A topic's message definition: as recorded, from the user's `.msg` files, or built in."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rosbags.interfaces import Nodetype
+from rosbags.interfaces.typing import BaseDesc, FieldDesc, NameDesc, Typesdict
+from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.typestore import definition_of
+
+MAX_SCHEMA_CHARACTERS = 1 << 20
+IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
+PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionError)
+
+
+class Definitions:
+    """Parses each definition when it is first asked for, and apart from the others."""
+
+    def __init__(self, msg_paths: Iterable[Path]) -> None:
+        self._msg_paths = msg_paths
+        self._known: dict[tuple[str, ...], Definition] = {}
+
+    def of(self, topic: Topic) -> Definition:
+        """The topic's definition, or an `InputError` that says what is missing."""
+        key = topic.definition_key
+        if key not in self._known:
+            self._known[key] = self._resolve(topic)
+        return self._known[key]
+
+    def _resolve(self, topic: Topic) -> Definition:
+        if topic.encoding not in ("cdr", "ros1"):
+            raise InputError(f"{topic.name!r} is encoded as {topic.encoding!r}; only CDR and ROS 1 are read")
+        try:
+            recorded, fault = _recorded(topic), "does not define"
+        except PARSE_ERRORS:
+            recorded, fault = {}, "has an unreadable definition of"
+        # Registering the types would generate and run code for each, which decoding has no use for.
+        store = get_typestore(Stores.EMPTY)
+        needed = [topic.type_name]
+        while needed:
+            name = needed.pop()
+            if name in store.fielddefs:
+                continue
+            types = recorded if name in recorded else self._look_up(name, topic)
+            if name not in types:
+                raise InputError(
+                    f"the recording {fault} {name!r}, which {topic.name!r} needs: "
+                    "give its .msg file, package or workspace with --msg-path"
+                )
+            store.fielddefs[name] = types[name]
+            items = (_item(node) for _, node in types[name][1])
+            needed += [item[1] for item in items if item[0] == Nodetype.NAME]
+        return definition_of(store, topic.type_name)
+
+    def _look_up(self, name: str, topic: Topic) -> Typesdict:
+        package, stem = name.split("/")[0], name.split("/")[-1]
+        files = [(file, _declared_package(file)) for file in self._msg_files if file.stem == stem]
+        own = [file for file, owner in files if owner == package or (not owner and package in file.parts)]
+        if not own:
+            standard = _built_in(name, topic)
+            own = [file for file, owner in files if not owner]
+            if name in standard or not own:
+                return standard
+        # A workspace holds the same file in src and install; differing ones are not ours to choose from.
+        first = _parse_file(own[0], name)
+        for other in own[1:]:
+            if _parse_file(other, name)[name][1] != first[name][1]:
+                raise InputError(
+                    f"{own[0]} and {other} define {name!r} differently: give only one to --msg-path"
+                )
+        return first
+
+    @cached_property
+    def _msg_files(self) -> list[Path]:
+        files = []
+        for path in map(Path.absolute, self._msg_paths):
+            if path.is_file():
+                files.append(path)
+            for folder, _, names in sorted(os.walk(path)):
+                files += [Path(folder, name) for name in names if name.endswith(".msg")]
+        return [file for file in files if file.is_file()]
+
+
+def _built_in(name: str, topic: Topic) -> Typesdict:
+    """The standard types of the recording's own release, as a few differ from the latest."""
+    release = "ROS1_NOETIC" if topic.encoding == "ros1" else f"ROS2_{topic.distribution.upper()}"
+    own = get_typestore(Stores.__members__.get(release, Stores.LATEST)).fielddefs
+    return own if name in own or topic.encoding == "ros1" else get_typestore(Stores.LATEST).fielddefs
+
+
+def compact(text: str) -> str:
+    """A definition without comment lines and runs of space, on which rosbags takes quadratic time."""
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return "".join(f"{line}\n" for line in lines if line and line[0] != "#")
+
+
+def _recorded(topic: Topic) -> Typesdict:
+    if len(topic.schema) > MAX_SCHEMA_CHARACTERS:
+        raise ValueError
+    text = compact(topic.schema)
+    if not text:
+        return {}
+    if topic.schema_encoding in ("ros2idl", "omgidl"):
+        parts = (get_types_from_idl(part) for part in IDL_HEADING.split(text) if part.strip())
+        return {name: fields for types in parts for name, fields in types.items()}
+    return _parse_msg(text, topic.type_name)
+
+
+def _parse_msg(text: str, name: str) -> Typesdict:
+    """rosbags' parser takes `wstring` for the name of a message, which is put right here."""
+
+    def mended(node: Any) -> Any:
+        if node[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+            return node[0], (mended(node[1][0]), node[1][1])
+        return (Nodetype.BASE, ("wstring", 0)) if str(node[1]).endswith("/wstring") else node
+
+    types = get_types_from_msg(re.sub(r"\bwstring<=\d+", "wstring", text), name)
+    return {
+        key: ([], [(field, mended(node)) for field, node in fields]) for key, (_, fields) in types.items()
+    }
+
+
+def _item(node: FieldDesc) -> BaseDesc | NameDesc:
+    """A field's type, or its items' if it is an array."""
+    return node if node[0] == Nodetype.BASE or node[0] == Nodetype.NAME else node[1][0]
+
+
+def _parse_file(file: Path, name: str) -> Typesdict:
+    try:
+        return _parse_msg(file.read_text("utf-8-sig", "replace"), name)
+    except (*PARSE_ERRORS, OSError) as error:
+        raise InputError(f"{file} cannot be read as a message definition") from error
+
+
+def _declared_package(file: Path) -> str | None:
+    """The name in the nearest `package.xml`, which a package's folder need not have."""
+    for folder in file.parents[:3]:
+        if (folder / "package.xml").is_file():
+            name = re.search(rb"<name>\s*(\w+)", (folder / "package.xml").read_bytes())
+            return name[1].decode() if name else None
+    return None

@@ -1,0 +1,145 @@
+"""The records of a ROS 1 bag (https://wiki.ros.org/Bags/Format/2.0)."""
+
+from __future__ import annotations
+
+import re
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.columns import NS_PER_SECOND, Array
+from quat_gpu_node.readers.bags.records import Chunk, Heads, Record, gather
+from quat_gpu_node.readers.bags.storage import MAX_BYTES, DamageError
+
+MESSAGE, BAG_HEADER, INDEX, CHUNK, CHUNK_INFO, CONNECTION = range(2, 8)
+KINDS = {
+    MESSAGE: Record.MESSAGE,
+    BAG_HEADER: Record.OTHER,
+    INDEX: Record.INDEX,
+    CHUNK: Record.CHUNK,
+    CHUNK_INFO: Record.OTHER,
+    CONNECTION: Record.DECLARATION,
+}
+
+# A message's header has three fields, whose order depends on the writer. Eight bytes tell each apart.
+TAGS = {"conn": b"\x09\0\0\0conn", "op": b"\x04\0\0\0op=\x02", "time": b"\x0d\0\0\0time"}
+FIELDS = {
+    "conn": [("conn", "<u8"), ("conn=", "u1"), ("channel", "<u4")],
+    "op": [("op", "<u8")],
+    "time": [("time", "<u8"), ("time=", "u1"), ("sec", "<u4"), ("nsec", "<u4")],
+}
+MESSAGE_HEADS = [
+    np.dtype([("header_size", "<u4"), *FIELDS[a], *FIELDS[b], *FIELDS[c], ("size", "<u4")])
+    for a, b, c in permutations(FIELDS)
+]
+MESSAGE_HEADER_SIZE = MESSAGE_HEADS[0].itemsize - 8
+
+
+class Fields(dict[bytes, bytes]):
+    """A run of `name=value` fields, each after its length."""
+
+    def __init__(self, view: memoryview) -> None:
+        at = 0
+        while at < len(view):
+            value, at = _sized(view, at)
+            name, _, self[name] = bytes(value).partition(b"=")
+
+    def __missing__(self, name: bytes) -> bytes:
+        raise DamageError
+
+    def number(self, name: bytes) -> int:
+        """An unsigned integer field."""
+        return int.from_bytes(self[name], "little")
+
+    def time_ns(self, name: bytes) -> int:
+        """A time field."""
+        nanoseconds, seconds = divmod(self.number(name), 1 << 32)
+        return seconds * NS_PER_SECOND + nanoseconds
+
+    def text(self, name: bytes) -> str:
+        """A text field; empty if absent."""
+        return self.get(name, b"").decode(errors="replace")
+
+
+class Header(NamedTuple):
+    """A record's header, and where its data lies."""
+
+    op: int
+    fields: Fields
+    start: int
+    end: int
+
+
+def read_header(view: memoryview, at: int) -> Header:
+    """The header of the record at an offset. The data need not be in the view."""
+    header, at = _sized(view, at)
+    if at + 4 > len(view):
+        raise DamageError
+    fields = Fields(header)
+    return Header(fields.number(b"op"), fields, at + 4, at + 4 + int.from_bytes(view[at : at + 4], "little"))
+
+
+def _sized(view: memoryview, at: int) -> tuple[memoryview, int]:
+    end = at + 4 + int.from_bytes(view[at : at + 4], "little")
+    if not at + 4 < end <= len(view):
+        raise DamageError
+    return view[at + 4 : end], end
+
+
+class Ros1Syntax:
+    """ROS 1's `Syntax`: a record is a header of fields and then data, each after its length."""
+
+    head_size = MESSAGE_HEADS[0].itemsize
+    mark = (MESSAGE_HEADER_SIZE, 1)
+    chunk_start = re.compile(rb"[\x28\x29](?=\0\0\0.\0\0\0(?:op=\x05|compression=|size=))", re.DOTALL)
+    message_start = re.compile(rb"\x26(?=\0\0\0.\0\0\0(?:op=\x02|conn=|time=))", re.DOTALL)
+
+    def record(self, view: memoryview, at: int) -> tuple[Record, int]:
+        header = read_header(view, at)
+        is_usual_message = header.start - at == self.head_size and all(
+            tag in bytes(view[at : at + self.head_size]) for tag in TAGS.values()
+        )
+        if header.op not in KINDS or (header.op == MESSAGE and not is_usual_message):
+            raise DamageError
+        return KINDS[header.op], header.end
+
+    def heads(self, data: Array, offsets: Array) -> Heads:
+        stored = gather(data, offsets, self.head_size)
+        lengths = stored.view(MESSAGE_HEADS[0])["size"].astype(np.int64) + self.head_size
+        possible = stored.view(MESSAGE_HEADS[0])["header_size"] == MESSAGE_HEADER_SIZE
+        count = len(offsets)
+        valid, channels, times = np.zeros(count, bool), np.zeros(count, np.uint32), np.zeros(count, np.int64)
+        for layout in MESSAGE_HEADS:
+            heads = stored.view(layout)
+            fits = possible.copy()
+            for name, tag in TAGS.items():
+                if fits.any():
+                    fits &= heads[name] == np.frombuffer(tag, "<u8")[0]
+            if fits.any():
+                np.copyto(channels, heads["channel"], where=fits)
+                np.copyto(times, heads["sec"].astype(np.int64) * NS_PER_SECOND + heads["nsec"], where=fits)
+                valid |= fits
+                possible &= ~fits
+        return Heads(valid, lengths, channels, times)
+
+    def chunk(self, head: memoryview, offset: int) -> Chunk:
+        op, fields, start, end = read_header(head, 0)
+        if op != CHUNK:
+            raise DamageError
+        compression, size = fields[b"compression"].decode("latin-1"), fields.number(b"size")
+        # The recorder fills in both sizes only when it closes the chunk.
+        if compression != "none":
+            return Chunk(offset + start, end - start, size or MAX_BYTES, compression, cut=end == start)
+        if size != end - start:
+            raise DamageError
+        return Chunk(offset + start, size, size)
+
+    def index(self, view: memoryview) -> list[tuple[int, Array]]:
+        index, at = [], 0
+        while at < len(view):
+            op, fields, start, at = read_header(view, at)
+            if op != INDEX or at > len(view) or at - start != 12 * fields.number(b"count"):
+                raise DamageError
+            index.append((fields.number(b"conn"), np.frombuffer(view[start:at], "<u4")[2::3]))
+        return index

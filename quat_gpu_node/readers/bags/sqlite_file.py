@@ -1,0 +1,206 @@
+"""rosbag2's sqlite3 files."""
+
+from __future__ import annotations
+
+import shutil
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import apsw
+import numpy as np
+
+from quat_gpu_node.readers.bags.blocks import Messages
+from quat_gpu_node.readers.bags.sqlite_pages import salvage, stated_size
+from quat_gpu_node.readers.bags.storage import (
+    BLOCK_BYTES,
+    MAX_BYTES,
+    OVER_LIMIT,
+    Block,
+    DamageError,
+    Report,
+    Selection,
+    Storage,
+    on_threads,
+    ros2_type_name,
+)
+from quat_gpu_node.readers.recording import Topic
+
+QUICK_TO_COUNT = 100_000
+SQL_ERRORS = (apsw.Error, UnicodeDecodeError, DamageError)
+# One row of joined columns costs a fraction of a Python tuple for each message.
+JOINED_ROWS = """
+    SELECT CAST(group_concat(data, '') AS BLOB), group_concat(length(data)),
+        group_concat(timestamp), {channels}
+    FROM messages NOT INDEXED WHERE id BETWEEN ? AND ? AND topic_id IN ({ids}) AND timestamp BETWEEN ? AND ?
+"""
+
+
+class SqliteFile(Storage):
+    """A `Storage` that asks SQLite while it can answer, and then salvages the rest page by page."""
+
+    def __init__(self, path: Path, report: Report, scratch: Callable[[], Path]) -> None:
+        log = Path(f"{path.resolve()}-wal")
+        self._path = _with_log(path, log, scratch(), report) if log.is_file() and log.stat().st_size else path
+        self._report = report
+        self._size = self._path.stat().st_size
+        self._ids: tuple[int, int] | None = None
+        """The first and last message; None if there is none, or the file is damaged."""
+        self._damaged = False
+        self.start_ns: int | None = None
+        try:
+            with closing(self._connect()) as db:
+                self.channels = self._read_channels(db, self._read_extent(db))
+        except SQL_ERRORS as error:
+            raise DamageError("has no readable table of topics") from error
+        if self._damaged:
+            self.start_ns = next((int(m.log_time_ns.min()) for m, _ in salvage(self._path, 0)), None)
+
+    def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
+        """Blocks in file order, each with the fraction of the file that is done."""
+        next_id = 0
+        if self._ids:
+            first, last = self._ids
+            try:
+                for ids, block in on_threads(
+                    lambda ids: self._fetch(ids, selection), self._ranges(first, last)
+                ):
+                    for part, end in self._in_parts(ids, block, selection):
+                        next_id = end + 1
+                        yield part, (next_id - first) / (last + 1 - first)
+            except SQL_ERRORS:
+                self._note_damage()
+            else:
+                return
+        if self._damaged:
+            for messages, done in salvage(self._path, next_id):
+                yield messages.select(selection), done
+
+    def _connect(self) -> apsw.Connection:
+        # Immutable: SQLite then takes no lock and makes no file beside the input.
+        uri = f"{self._path.absolute().as_uri()}?immutable=1"
+        db = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)  # A view could run for ever.
+        db.execute("PRAGMA writable_schema = ON")  # Else a cut file is refused outright.
+        db.execute("PRAGMA cache_size = 16")  # Each page is read once.
+        return db
+
+    def _note_damage(self) -> None:
+        self._damaged = True
+        self._report("the database is damaged, so only the messages on its sound pages are read")
+
+    def _read_extent(self, db: apsw.Connection) -> dict[int, int] | None:
+        """Find the first time and the range of ids; and each topic's count, if that is quick."""
+        if (stated := stated_size(self._path)) != self._size:
+            self._damaged = True
+            self._report(f"it has {self._size:,} bytes where it should have {stated:,}, so messages are lost")
+            return None
+        try:
+            first, last, start_ns = (
+                db.execute(f"SELECT {value} FROM messages").get
+                for value in ("min(id)", "max(id)", "min(timestamp)")
+            )
+            if first is None:
+                return {}
+            if not all(isinstance(value, int) for value in (first, last, start_ns)) or first > last:
+                raise DamageError
+            counting = "SELECT topic_id, count(*) FROM messages GROUP BY topic_id"
+            counts = dict(db.execute(counting)) if last - first < QUICK_TO_COUNT else None
+        except SQL_ERRORS:
+            self._note_damage()
+            return None
+        self._ids, self.start_ns = (first, last), start_ns
+        return counts
+
+    def _read_channels(self, db: apsw.Connection, counts: dict[int, int] | None) -> dict[int, Topic]:
+        definitions = {row.get("topic_type"): row for row in self._rows(db, "message_definitions")}
+        distribution = "".join(str(row.get("ros_distro", "")) for row in self._rows(db, "schema"))
+        channels = {}
+        for row in self._rows(db, "topics"):
+            definition = definitions.get(row.get("type"), {})
+            if isinstance(row.get("id"), int) and row.get("name"):
+                channels[row["id"]] = Topic(
+                    str(row["name"]),
+                    ros2_type_name(str(row.get("type"))),
+                    str(row.get("serialization_format")),
+                    None if counts is None else counts.get(row["id"], 0),
+                    str(definition.get("encoded_message_definition", "")),
+                    str(definition.get("encoding", "")),
+                    str(row.get("offered_qos_profiles", "")),
+                    distribution=distribution,
+                )
+        if not channels and (self._ids or self._damaged):
+            raise DamageError
+        return channels
+
+    def _rows(self, db: apsw.Connection, table: str) -> Iterator[dict[str, Any]]:
+        """The readable rows of a table, whose columns, like its presence, depend on the ROS release."""
+        try:
+            columns = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
+            for row in db.execute(f"SELECT * FROM {table}") if columns else ():
+                yield dict(zip(columns, row, strict=False))
+        except SQL_ERRORS:
+            self._report(f"its table of {table.replace('_', ' ')} is damaged, and part of it is lost")
+
+    def _ranges(self, first: int, last: int) -> Iterator[tuple[int, int]]:
+        """Ranges of ids that take about a block of the file each."""
+        step = max(1, (last + 1 - first) * BLOCK_BYTES // self._size)
+        return ((start, min(start + step - 1, last)) for start in range(first, last + 1, step))
+
+    def _in_parts(
+        self, ids: tuple[int, int], block: Block | None, selection: Selection
+    ) -> Iterator[tuple[Block, int]]:
+        """The block of a range with its last id, or those of its halves if it was too large."""
+        first, last = ids
+        if block is not None:
+            yield block, last
+        elif first == last:
+            self._report(f"message {first} {OVER_LIMIT}, and is left out")
+        else:
+            for half in (first, (first + last) // 2), ((first + last) // 2 + 1, last):
+                yield from self._in_parts(half, self._fetch(half, selection), selection)
+
+    def _fetch(self, ids: tuple[int, int], selection: Selection) -> Block | None:
+        """The chosen messages in a range of ids; None if they are too large for a block."""
+        wanted = list(selection.topics)
+        query = JOINED_ROWS.format(
+            channels="group_concat(topic_id)" if len(wanted) > 1 else f"'{wanted[0]}'",
+            ids=",".join(map(str, wanted)),
+        )
+        with closing(self._connect()) as db:
+            db.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_BYTES if ids[0] == ids[1] else 3 * BLOCK_BYTES)
+            try:
+                data, *lists = db.execute(query, (*ids, selection.start_ns, selection.end_ns)).get
+            except apsw.TooBigError:
+                return None
+        if lists[1] is None:
+            return {}
+        if not lists[0] or any(text.encode().translate(None, b"0123456789,-") for text in lists):
+            raise DamageError
+        sizes, times, channels = (np.fromstring(text, np.int64, sep=",") for text in lists)
+        data = np.frombuffer(data or b"", np.uint8)
+        if len(sizes) != len(times) or sizes.sum() != len(data):
+            raise DamageError
+        channels = np.broadcast_to(channels, times.shape)
+        return Messages(data, np.cumsum(sizes) - sizes, sizes, times, channels).select(selection)
+
+
+def _with_log(path: Path, log: Path, copy: Path, report: Report) -> Path:
+    """A copy of the database, with its write-ahead log merged in."""
+    shutil.copyfile(path, copy)
+    shutil.copyfile(log, f"{copy}-wal")
+    try:
+        with closing(apsw.Connection(str(copy))) as db:
+            frames = max(db.execute("PRAGMA wal_checkpoint").get[1], 0)
+    except SQL_ERRORS:
+        frames = 0
+    with log.open("rb") as file:
+        page_size, salt = struct.unpack(">8xI4x8s8x", file.read(32).ljust(32))
+        file.seek(32 + frames * (24 + page_size))
+        following = file.read(16)
+    # Frames with another salt are left from an earlier round of the log.
+    if following and salt.startswith(following[8:]):
+        report("its write-ahead log ends in an unfinished write, whose messages are lost")
+    return copy

@@ -1,1 +1,0 @@
-"""Files to batches, and batches to files."""

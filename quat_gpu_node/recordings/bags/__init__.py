@@ -1,6 +1,0 @@
-"""Readers of ROS 1 and ROS 2 bags."""
-
-from quat_gpu_node.recordings.bags.bag import open_bag
-from quat_gpu_node.recordings.bags.files import is_bag
-
-__all__ = ["is_bag", "open_bag"]

@@ -1,0 +1,34 @@
+"""Merging and copying whole columns of messages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.readers.sendings import sent_like
+
+
+def time_order(times: Sequence[Array]) -> Array:
+    """Indices into the joined columns that merge them by time, while each keeps its own order."""
+    return np.argsort(np.concatenate([np.maximum.accumulate(column) for column in times]), kind="stable")
+
+
+def taken(messages: Serialized, rows: slice) -> Serialized:
+    """Some of the messages, not copied."""
+    some = Serialized(messages.data, messages.starts[rows], messages.sizes[rows], messages.log_time_ns[rows])
+    return sent_like(some, [messages], rows)
+
+
+def runs(data: Array, size: int) -> Array:
+    """A view whose item i is `data[i : i + size]`."""
+    return np.ndarray((len(data) - size + 1,), f"V{size}", data, strides=(1,))
+
+
+def copy_messages(messages: Serialized, target: Array, places: Array) -> None:
+    """Copy message i to `target[places[i]:]`, in one NumPy call for each distinct size."""
+    by_size = np.argsort(messages.sizes, kind="stable")
+    for rows in np.split(by_size, np.flatnonzero(np.diff(messages.sizes[by_size])) + 1):
+        if size := int(messages.sizes[rows[0]]):
+            runs(target, size)[places[rows]] = runs(messages.data, size)[messages.starts[rows]]

@@ -1,0 +1,148 @@
+"""A ROS 2 bag: one MCAP file, bare or in a folder beside its metadata.yaml."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+import zstandard
+from mcap.records import Attachment, Metadata
+from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import ReaderError
+from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
+
+from quat_gpu_node.columns import Serialized
+from quat_gpu_node.errors import OutputError
+from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.writers.mcap_file import McapFile
+
+# Humble's, which every later rosbag2 reads too. It gives QoS policies as numbers.
+_METADATA_VERSION = 5
+_MAX_QOS_CHARACTERS = 1 << 17
+_ROSBAG2, _ABOUT = "rosbag2", "quat_gpu_node"
+_UNSET = QosTime(0, 0)
+LATCHED = dump_qos_v8(
+    [
+        Qos(
+            QosHistory.KEEP_LAST,
+            1,
+            QosReliability.RELIABLE,
+            QosDurability.TRANSIENT_LOCAL,
+            _UNSET,
+            _UNSET,
+            QosLiveliness.AUTOMATIC,
+            _UNSET,
+            avoid_ros_namespace_conventions=False,
+        )
+    ]
+)
+
+
+class Bag:
+    """Takes messages by topic. Get one from `write_bag`."""
+
+    def __init__(self, mcap: McapFile) -> None:
+        self._mcap = mcap
+        self._channels: dict[str, tuple[Topic, int]] = {}
+
+    def declare(self, topic: Topic) -> int:
+        """The topic's channel, made on first use. The first definition and QoS hold."""
+        if topic.name not in self._channels:
+            schema = (topic.type_name, topic.schema_encoding, topic.schema)
+            metadata = {"offered_qos_profiles": _numeric_qos(topic.qos)}
+            self._channels[topic.name] = topic, self._mcap.add_channel(topic.name, "cdr", schema, metadata)
+        first, channel = self._channels[topic.name]
+        if first.type_name != topic.type_name:
+            raise OutputError(
+                f"{topic.name} cannot hold both {first.type_name} and {topic.type_name} in one bag"
+            )
+        return channel
+
+    def write(self, messages: Sequence[tuple[Topic, Serialized]]) -> None:
+        """Write CDR messages of several topics, merged by log time."""
+        self._mcap.write([(self.declare(topic), part) for topic, part in messages])
+
+    def enclose(self, record: Attachment | Metadata) -> None:
+        """Copy another bag's record, unless it describes that bag as this one describes itself."""
+        if isinstance(record, Attachment) or record.name not in (_ROSBAG2, _ABOUT):
+            self._mcap.enclose(record)
+
+    def information(self, file_name: str) -> dict[str, Any]:
+        """What rosbag2 keeps under `rosbag2_bagfile_information`."""
+        start, end = self._mcap.span_ns or (0, 0)
+
+        def extent() -> dict[str, Any]:
+            return {
+                "starting_time": {"nanoseconds_since_epoch": start},
+                "duration": {"nanoseconds": end - start},
+                "message_count": self._mcap.counts.total(),
+            }
+
+        topics = [
+            {
+                "topic_metadata": {
+                    "name": topic.name,
+                    "type": topic.type_name,
+                    "serialization_format": "cdr",
+                    "offered_qos_profiles": _numeric_qos(topic.qos),
+                },
+                "message_count": self._mcap.counts[channel],
+            }
+            for topic, channel in self._channels.values()
+        ]
+        return {
+            "version": _METADATA_VERSION,
+            "storage_identifier": "mcap",
+            **extent(),
+            "topics_with_message_count": topics,
+            "compression_format": "",
+            "compression_mode": "",
+            "relative_file_paths": [file_name],
+            "files": [{"path": file_name, **extent()}],
+        }
+
+
+@contextmanager
+def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, str]) -> Iterator[Bag]:
+    """A new bag at `path`. `about` becomes the MCAP metadata record `quat_gpu_node`."""
+    file = path / f"{path.name}_0.mcap" if folder else path
+    file.parent.mkdir(exist_ok=True)
+    with file.open("wb") as stream:
+        mcap = McapFile(stream, zstandard.ZstdCompressor(1).compress if compress else None)
+        bag = Bag(mcap)
+        yield bag
+        information = bag.information(file.name)
+        mcap.enclose(Metadata(_ROSBAG2, {"serialized_metadata": _dump(information)}))
+        mcap.enclose(Metadata(_ABOUT, dict(about)))
+        mcap.finish()
+    if folder:
+        (path / "metadata.yaml").write_text(_dump({"rosbag2_bagfile_information": information}), "utf-8")
+
+
+def is_latched(topic: Topic) -> bool:
+    """Whether a late subscriber was given the topic's earlier messages."""
+    return any(offer.durability is QosDurability.TRANSIENT_LOCAL for offer in _offers(topic.qos))
+
+
+@cache
+def _offers(qos: str) -> list[Qos]:
+    """A garbled profile would stop `ros2 bag play`, so it counts as none, and the default is taken."""
+    if len(qos) > _MAX_QOS_CHARACTERS or "<<" in qos or "!" in qos:  # YAML's merges can grow without end.
+        return []
+    try:
+        return parse_qos(qos)
+    except (ReaderError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+        return []
+
+
+@cache
+def _numeric_qos(qos: str) -> str:
+    return dump_qos_v8(_offers(qos))
+
+
+def _dump(information: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(information, sort_keys=False)
