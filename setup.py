@@ -29,7 +29,6 @@ REQUIREMENTS = [
     f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
     "scipy; python_version >= '3.13'",
     "tqdm",
-    "transforms3d>=0.4.2",
     "webencodings",
     "zlib-ng",
     "zstandard>=0.22",
@@ -55,10 +54,11 @@ EXTRAS = {
         "scipy",
         "selenium",
         "setuptools>=70.1",
+        "transforms3d>=0.4.2",
         "types-PyYAML",
         "types-webencodings",
     ],
-    "bench": ["numba", "numpy-quaternion", "roboto-mcap-codec", "scipy"],
+    "bench": ["numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
 }
 
 

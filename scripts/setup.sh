@@ -39,9 +39,10 @@ need_python() {
 
 need_opengl() { system_packages "the compute shaders" libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri; }
 
-# Ubuntu has Chromium only as a snap. The page's tests use one that is on PATH, and else skip.
-need_browser_and_terminal() {
+need_test_programs() {
+  system_packages "validating the shaders" glslang-tools
   system_packages "the terminal view's test" tmux
+  # Ubuntu has Chromium only as a snap. The page's tests use one that is on PATH, and else skip.
   if grep -qsx ID=debian /etc/os-release; then
     system_packages "the page's tests" chromium chromium-driver fonts-dejavu-core
   fi

@@ -86,8 +86,8 @@ def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None) -> Device
     try:
         from quat_gpu_node.compute.gl_device import GlDevice
         from quat_gpu_node.compute.runner import Runner
-    except ImportError as error:
-        raise DeviceError(f"{error} (pip install moderngl)") from error
+    except Exception as error:  # A broken install can raise anything.
+        raise DeviceError(f"moderngl does not load: {error} (pip install 'moderngl>=5.8')") from error
     return _checked(GlDevice(Runner(egl.Context(device, inline=inline, resident=home is not None))))
 
 

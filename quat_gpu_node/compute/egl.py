@@ -101,10 +101,11 @@ class Context:
             display = c_void_p(get_display(_PLATFORM_DEVICE, self.device.handle, attributes))
             if not function("eglInitialize", c_uint, *[c_void_p] * 3)(display, None, None):
                 raise _failure("its driver does not start; is it installed, and may you open /dev/dri?")
-            function("eglBindAPI", c_uint, c_uint)(_OPENGL_API)
+            if not function("eglBindAPI", c_uint, c_uint)(_OPENGL_API):
+                raise _failure("it has only OpenGL ES, not desktop OpenGL 4.3")
             handle = function("eglCreateContext", c_void_p, *[c_void_p] * 4)(display, None, None, wanted)
         if not handle:
-            raise _failure("it has no OpenGL 4.3")
+            raise _failure("it has no desktop OpenGL 4.3")
         return display, handle
 
     def load_opengl_function(self, name: str) -> int:
@@ -124,7 +125,8 @@ def _library() -> ctypes.CDLL:
 
 
 def _failure(cause: str) -> DeviceError:
-    return DeviceError(f"{cause} (EGL error {function('eglGetError', c_int)():#x})")
+    # Every other EGL call clears the error, so this function is not looked up through EGL.
+    return DeviceError(f"{cause} (EGL error {_library().eglGetError():#x})")
 
 
 def _quiet() -> dict[str, str]:

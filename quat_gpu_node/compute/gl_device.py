@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import cast
 
 from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
-from quat_gpu_node.compute import kernels
+from quat_gpu_node.compute import kernels, known_answers
 from quat_gpu_node.compute.device import IDENTITY, Recipe
 from quat_gpu_node.compute.runner import Runner
 
@@ -18,7 +19,8 @@ class GlDevice:
         self.name = runner.name
         self.kind = "software" if runner.software else "gpu"
         self.notes: list[str] = []
-        self._run = runner.run
+        self._runner = runner
+        self._checked: set[kernels.Kernel] = set()
 
     def process(
         self,
@@ -56,6 +58,13 @@ class GlDevice:
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         return self._run(kernels.blend(True), len(t), (a, b, t[:, None]))[0]
+
+    def _run(self, kernel: kernels.Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
+        # Checking a variant at its first use compiles nothing that would not be compiled anyway.
+        if kernel not in self._checked:
+            known_answers.check_kernel(kernel, self._runner.run)
+            self._checked.add(kernel)
+        return self._runner.run(kernel, count, sources)
 
 
 @lru_cache(maxsize=256)

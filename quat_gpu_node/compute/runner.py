@@ -6,6 +6,8 @@ import os
 from collections.abc import Sequence
 from ctypes import c_uint
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec, module_from_spec
 from itertools import cycle
 from threading import Lock
 from typing import Any, NamedTuple
@@ -152,15 +154,23 @@ class Runner:
         return job
 
     def _start_moderngl(self) -> moderngl.Context:
-        # moderngl makes each new context the one that a caller's own get_context() returns.
-        store = vars(moderngl)["_store"]
-        default = store.default_context
-        loader: Any = self._context
+        module = _own_moderngl()
+        if tuple(map(int, module.__version__.split(".")[:2])) < (5, 8):
+            # Older releases ignore `context`, and would make one of their own.
+            raise DeviceError(f"moderngl {module.__version__} is too old (pip install 'moderngl>=5.8')")
         try:
-            gl = moderngl.create_context(430, standalone=True, context=loader)
-        except (moderngl.Error, ValueError) as error:
+            gl: moderngl.Context = module.create_context(430, standalone=True, context=self._context)
+        except Exception as error:  # It raises several kinds, plain Exception among them.
             raise DeviceError(f"moderngl cannot use it: {error}") from error
-        store.default_context = default
         if gl.version_code < 440 and "GL_ARB_buffer_storage" not in gl.extensions:
             raise DeviceError("it has no GL_ARB_buffer_storage")
         return gl
+
+
+@cache
+def _own_moderngl() -> Any:
+    """A second instance of the module, because each new context replaces what its `get_context` returns."""
+    spec: Any = find_spec("moderngl")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -11,8 +11,8 @@ from functools import lru_cache
 import numpy as np
 
 from quat_gpu_node.columns import ALL_ROWS, UNUSABLE, Array, Batch, Kind, Result, Samples, Want
+from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Device, Quaternion, Recipe
-from quat_gpu_node.pipeline import rotations
 from quat_gpu_node.pipeline.composition import compose
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE, imu_columns, odometry_columns, without_nan
 from quat_gpu_node.pipeline.track import Track

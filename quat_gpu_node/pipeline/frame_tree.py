@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from quat_gpu_node.columns import Samples
 from quat_gpu_node.compute.device import IDENTITY, Quaternion
-from quat_gpu_node.pipeline.rotations import inverse, product
+from quat_gpu_node.compute.rotations import inverse, product
 
 STATIC_TRANSFORMS = "/tf_static"
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from quat_gpu_node.columns import Array, Frames, Kind, Samples, Source
 from quat_gpu_node.compute.device import IDENTITY, Quaternion, Recipe
+from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD, from_rpy_deg, inverse, product
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.frame_tree import STATIC_TRANSFORMS, FrameTree
-from quat_gpu_node.pipeline.rotations import ENU_FROM_NED, FLU_FROM_FRD, from_rpy_deg, inverse, product
 from quat_gpu_node.settings import Settings
 
 PX4_FRAME_FRD = 2

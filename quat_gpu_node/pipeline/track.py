@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Rows, Samples, Source, Want
+from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Device, Quaternion
-from quat_gpu_node.pipeline import rotations
 from quat_gpu_node.pipeline.comparison import Agreement, Comparison
 from quat_gpu_node.pipeline.composition import compose
 from quat_gpu_node.pipeline.continuity import SignKeeper, Unwrapper

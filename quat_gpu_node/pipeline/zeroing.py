@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from quat_gpu_node.columns import ALL_ROWS, Array, Frames, Result, Samples, Want
+from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
-from quat_gpu_node.pipeline import rotations
 
 
 def zero_of(result: Result, row: int, what: str) -> Quaternion:

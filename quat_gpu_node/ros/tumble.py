@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import cos, pi, sin
 from typing import NamedTuple
 
-from transforms3d.euler import euler2quat
+from quat_gpu_node.compute.rotations import from_rpy
 
 GRAVITY = 9.80665
 LOOP_SECONDS = 12.0
@@ -37,10 +37,9 @@ def reading_at(seconds: float) -> Reading:
     pitch = phase + sin(2 * phase) / 2
     pitch_rate = _LOOP_RATE * (1 + cos(2 * phase))
 
-    w, x, y, z = map(float, euler2quat(roll, pitch, _YAW_RATE * seconds))
     up_x, up_y, up_z = -sin(pitch), cos(pitch) * sin(roll), cos(pitch) * cos(roll)
     return Reading(
-        orientation=(x, y, z, w),
+        orientation=from_rpy((roll, pitch, _YAW_RATE * seconds)),
         angular_velocity=(
             _YAW_RATE * up_x + roll_rate,
             _YAW_RATE * up_y + pitch_rate * cos(roll),

@@ -16,6 +16,7 @@ from quat_gpu_node.compute.runner import Runner
 from quat_gpu_node.errors import DeviceError
 
 KINDS = ["gpu", "software", "cpu"]
+IDENTITIES = np.tile([0.0, 0.0, 0.0, 1.0], (8, 1))
 
 
 @pytest.fixture
@@ -70,6 +71,27 @@ def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right
     monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
     device = Succession([as_gpu(runner), *candidates("cpu")])
     assert device.kind == "cpu" and reason in device.notes[0] and "\n" not in device.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "use"),
+    [
+        ("out_quat[4 * QUAD + 3] = d", "out_quat[4 * QUAD + 3] = c", {"want": Want.QUAT}),
+        ("mat3x4(b[1], b[2], c[0], c[1])", "mat3x4(b[1], b[2], c[1], c[0])", {"want": Want.MATRIX}),
+        ("texelFetch(in_pre, row)", "texelFetch(in_pre, 2)", {"pre": IDENTITIES}),
+        ("texelFetch(in_post, row)", "texelFetch(in_post, 2)", {"post": IDENTITIES}),
+        ("? 3 * row : 0", "? 0 : 0", {"recipes": (Recipe(), Recipe()), "recipe_index": np.arange(8) % 2}),
+        ("? conjugate(q) : q", "? q : q", {"recipes": (Recipe(wxyz=True),)}),
+    ],
+)
+def test_a_fault_in_one_kind_of_buffer_never_reaches_a_result(runner, monkeypatch, right, wrong, use):
+    source = kernels.Kernel.source
+    monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
+    device = Succession([as_gpu(runner), *candidates("cpu")])
+    assert device.kind == "gpu"
+    device.process(random_quats(8), **{"recipes": (Recipe(),), "want": Want.RPY} | use)
+    assert device.kind == "cpu"
+    assert device.notes == ["first failed: process.comp gives wrong answers to known rotations"]
 
 
 @pytest.mark.parametrize("count", [5, 1000])

@@ -43,6 +43,28 @@ except qg.DeviceError as error:
     assert run(script, **environment).startswith("no usable device")
 
 
+def test_a_driver_without_opengl_4_3_gives_its_true_error():
+    script = """
+from quat_gpu_node.compute import list_devices
+print(next(each.problem for each in list_devices() if each.kind == "software"))
+"""
+    bad_match = "it has no desktop OpenGL 4.3 (EGL error 0x3009)\n"
+    assert run(script, MESA_GL_VERSION_OVERRIDE="3.1") == bad_match
+
+
+@pytest.mark.parametrize("content", ['__version__ = "5.7.4"', "raise OSError('built for another Python')"])
+def test_scipy_stands_in_for_an_unusable_moderngl(tmp_path, content):
+    (tmp_path / "moderngl.py").write_text(content)
+    script = f"""
+import sys
+sys.path.insert(0, {str(tmp_path)!r})
+works()
+print(qg.open_device("auto").kind, qg.open_device("auto").notes)
+"""
+    notes = run(script)
+    assert notes.startswith("cpu") and "pip install" in notes and "moderngl>=5.8" in notes
+
+
 def test_no_device_at_all_gives_every_reason():
     script = """
 import sys

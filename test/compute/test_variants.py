@@ -1,0 +1,25 @@
+"""Every variant of the shaders against Khronos's reference compiler, which is stricter than Mesa."""
+
+import shutil
+import subprocess
+from itertools import product
+
+import pytest
+
+from quat_gpu_node.compute import kernels
+
+BOTH = (False, True)
+VARIANTS = [
+    *(kernels.process(*choice) for choice in product(range(8), *[BOTH] * 5)),
+    *map(kernels.rotate, BOTH),
+    *map(kernels.blend, BOTH),
+]
+
+
+@pytest.mark.skipif(not shutil.which("glslangValidator"), reason="needs the system package glslang-tools")
+def test_every_variant_is_valid_glsl(tmp_path):
+    files = [tmp_path / f"{number}_{kernel.entry}" for number, kernel in enumerate(VARIANTS)]
+    for file, kernel in zip(files, VARIANTS, strict=True):
+        file.write_text(kernel.source(64))
+    done = subprocess.run(["glslangValidator", *files], capture_output=True, text=True)
+    assert done.returncode == 0 and "WARNING" not in done.stdout, done.stdout
