@@ -22,7 +22,7 @@ def hook(event, arguments):
         while not os.path.exists(f"{folder}/go") and time.monotonic() < deadline:
             time.sleep(0.02)
 
-if sys.orig_argv[1] == "-c":
+if "--multiprocessing-fork" in sys.orig_argv:
     sys.addaudithook(hook)
 """
 

@@ -1,93 +1,76 @@
-"""Jobs run in processes of their own, so that a recording which crashes or hangs one harms no other.
-
-They are plain subprocesses: a fork would lose OpenGL, and a Dask worker, being a daemon, may start none of
-multiprocessing's.
-"""
+"""Jobs run in worker processes, so that a recording which crashes or hangs one harms no other."""
 
 from __future__ import annotations
 
+import multiprocessing
 import os
-import pickle
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from concurrent import futures
+from multiprocessing import resource_tracker
+
+from pebble import ProcessExpired, ProcessPool
 
 from quat_gpu_node.errors import QuatGpuError
 from quat_gpu_node.offline.fleet.jobs import Job, Outcome
 
-# Ctrl-C is the parent's to handle, even while the child is still importing.
-_CHILD = f"""
-import signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-sys.path[:] = sys.argv[1:]
-from {__name__} import serve
-serve()
-"""
-_THREAD_LIMITS = ("LP_NUM_THREADS", "OMP_NUM_THREADS", "PYTHON_CPU_COUNT")
-"""llvmpipe's, Arrow's, and from Python 3.13 our readers'."""
 _MOST_BY_DEFAULT = 16
-_GRACE_S = 5.0
 _IDLE_S = 300
+_START_S = 120
 
 
 class Workers:
-    """As many processes as there are threads that call `run`. They are kept, as starting one is slow."""
+    """A worker process for each thread that calls `run`.
+
+    Each has a Pebble pool to itself, as the workers of one pool share a lock that a killed worker may hold.
+    """
 
     def __init__(self, threads_each: int, time_limit: float) -> None:
-        limits = dict.fromkeys(_THREAD_LIMITS, str(threads_each))
-        self._environment = {**limits, "OPENBLAS_NUM_THREADS": "1", **os.environ}
-        self._time_limit = time_limit
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._threads_each, self._time_limit = threads_each, time_limit
+        self._pools: dict[int, ProcessPool] = {}
+        self._running: dict[int, futures.Future[Outcome]] = {}
         self._lock, self._closed = threading.Lock(), False
 
     def run(self, job: Job) -> Outcome:
-        """A crash is given a second chance, as it may have been none of the recording's doing."""
+        """After a crash the job is tried once more, as the recording may not have caused it."""
         for _ in range(2):
-            process = self._own_process()
-            overdue = threading.Timer(self._time_limit, process.kill)
-            overdue.daemon = True
-            overdue.start()
             try:
-                return _exchange(process, job)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                process.wait()
-                overdue.join(0.1)
-                if not overdue.is_alive():
-                    return job.failed(f"it took longer than the --time-limit of {self._time_limit:g} s")
-            finally:
-                overdue.cancel()
-        code = process.returncode
-        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+                return self._schedule(job).result(self._time_limit + _START_S)
+            except futures.TimeoutError:
+                return job.failed(f"it took longer than the --time-limit of {self._time_limit:g} s")
+            except ProcessExpired as crash:
+                code = crash.exitcode
+                how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            except futures.BrokenExecutor:
+                how = "before it began"
         return job.failed(f"the process that read it died twice ({how})")
 
     def close(self) -> None:
-        """End the processes, busy or not. They are given time to remove their scratch files."""
+        """End the processes, busy or not."""
         with self._lock:
             self._closed = True
-        for process in self._processes.values():
-            process.terminate()
-        for process in self._processes.values():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_S)
-            _dispose(process)
+        for pool in self._pools.values():
+            pool.stop()  # type: ignore[no-untyped-call]
+        for pool in self._pools.values():
+            pool.join()
+        for future in self._running.values():
+            future.cancel()
 
-    def _own_process(self) -> subprocess.Popen[bytes]:
+    def _schedule(self, job: Job) -> futures.Future[Outcome]:
+        thread = threading.get_ident()
         with self._lock:
             if self._closed:
                 raise QuatGpuError("the run was stopped")
-            process = self._processes.get(threading.get_ident())
-            if process is None or process.poll() is not None:
-                if process:
-                    _dispose(process)
-                command = [sys.executable, "-c", _CHILD, *sys.path]
-                process = self._processes[threading.get_ident()] = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
-                )
-            return process
+            if thread not in self._pools or not self._pools[thread].active:
+                # Ctrl-C is the parent's to handle, even while a worker starts. The tracker would unblock it.
+                resource_tracker.ensure_running()
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                spawn = multiprocessing.get_context("spawn")  # A fork would lose OpenGL.
+                self._pools[thread] = ProcessPool(1, 0, _initialize, [self._threads_each], spawn)
+            self._running[thread] = self._pools[thread].schedule(_run, [job], timeout=self._time_limit)
+            return self._running[thread]
 
 
 def run_locally(
@@ -96,44 +79,28 @@ def run_locally(
     """The outcomes, as they come. By default there is a process for each core."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     processes = min(processes or min(cores, _MOST_BY_DEFAULT), len(jobs))
-    workers, threads = Workers(max(1, cores // processes), time_limit), ThreadPoolExecutor(processes)
+    workers, threads = Workers(max(1, cores // processes), time_limit), futures.ThreadPoolExecutor(processes)
     try:
-        for future in as_completed([threads.submit(workers.run, job) for job in jobs]):
+        for future in futures.as_completed([threads.submit(workers.run, job) for job in jobs]):
             yield future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.close()
 
 
-def serve() -> None:
-    """The child's side: run the jobs that come on standard input, until it closes."""
+def _initialize(threads: int) -> None:
+    for name in "LP_NUM_THREADS", "OMP_NUM_THREADS":  # llvmpipe's and Arrow's.
+        os.environ.setdefault(name, str(threads))
+    os.dup2(2, 1)  # What a driver prints must not get into `check --json`.
+    # Pebble's own handler would leave scratch files behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    # Whatever a driver prints must not get among the replies.
-    replies = os.dup(1)
-    os.dup2(2, 1)
-    with suppress(EOFError, BrokenPipeError), os.fdopen(replies, "wb") as stream:
-        while True:
-            signal.alarm(_IDLE_S)  # On a cluster, a run that was killed cannot end its processes.
-            job = pickle.load(sys.stdin.buffer)
-            signal.alarm(0)
-            try:
-                reply = job.run()
-            except QuatGpuError as error:
-                reply = error
-            pickle.dump(reply, stream)
-            stream.flush()
 
 
-def _exchange(process: subprocess.Popen[bytes], job: Job) -> Outcome:
-    assert process.stdin and process.stdout
-    pickle.dump(job, process.stdin)
-    process.stdin.flush()
-    reply: Outcome | QuatGpuError = pickle.load(process.stdout)
-    if isinstance(reply, QuatGpuError):
-        raise reply
-    return reply
-
-
-def _dispose(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError), process:  # Leaving closes its pipes and waits for it.
-        process.kill()
+def _run(job: Job) -> Outcome:
+    signal.alarm(0)
+    try:
+        return job.run()
+    except SystemExit:  # Pebble would send it as the result, and wait for another job.
+        os._exit(1)
+    finally:
+        signal.alarm(_IDLE_S)  # On a cluster, a run that was killed cannot end its processes.

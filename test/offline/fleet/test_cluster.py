@@ -56,6 +56,18 @@ def test_killing_a_worker_in_mid_run_gives_the_serial_output(quat_gpu, cluster, 
     assert quat_gpu("check", logs, "--json", "--scheduler", address) == quat_gpu("check", logs, "--json")
 
 
+def test_workers_under_a_nanny_are_daemons_and_still_read(quat_gpu, logs, start, tmp_path):
+    pytest.importorskip("distributed")
+    file, dask = tmp_path / "scheduler.json", [sys.executable, "-m", "dask"]
+    start(*dask, "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
+    address = json.loads(eventually(lambda: file.exists() and file.read_text()))["address"]
+    nanny = start(*dask, "worker", address, *LOOPBACK, "--nthreads", 1, "--local-directory", tmp_path)
+    ended = quat_gpu("check", logs, "--json", "--scheduler", address)
+    nanny.terminate()
+    nanny.wait(30)
+    assert sorted(row["samples"] for row in json.loads(ended.out)["recordings"]) == [10, 20]
+
+
 def test_losing_the_scheduler_is_one_line(cluster, start, logs, out, faults):
     address, scheduler, _ = cluster
     write_mcap(logs / "wait.mcap", imu_messages(5))

@@ -3,6 +3,7 @@ import signal
 import subprocess
 
 import pytest
+import zstandard
 from support.bags import imu_messages, write_mcap
 from support.fleet import contents, eventually, rows_by_recording
 from support.offline import COMMAND
@@ -47,3 +48,21 @@ def test_a_stopped_run_leaves_the_old_data_set_and_is_resumed(quat_gpu, logs, tm
     faults.release()
     assert "1 converted, 2 already done" in quat_gpu(*arguments).said
     assert (len(rows_by_recording(out)), list(tmp_path.glob(".*"))) == (3, [])
+
+
+def test_a_worker_that_is_ended_removes_its_scratch_files(logs, tmp_path, faults):
+    folder = logs / "packed"
+    folder.mkdir()
+    whole = (logs / "r1/drive.mcap").read_bytes()
+    (folder / "first.mcap.zstd").write_bytes(zstandard.compress(whole))
+    (folder / "wait.mcap").write_bytes(whole)
+    listed = "rosbag2_bagfile_information: {relative_file_paths: [first.mcap.zstd, wait.mcap]}"
+    (folder / "metadata.yaml").write_text(listed)
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    environment = {**faults.environment, "TMPDIR": str(scratch)}
+    with subprocess.Popen([*COMMAND, "check", folder, "--each"], env=environment) as process:
+        faults.waiter()
+        assert any(scratch.iterdir())
+        process.terminate()
+    assert (process.returncode, list(scratch.iterdir())) == (128 + signal.SIGTERM, [])
