@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from quat_gpu_node.cli import check, convert, devices, monitor, report, status, watch
 from quat_gpu_node.cli.parser import Parser
-from quat_gpu_node.cli.terminal import say
+from quat_gpu_node.cli.terminal import checked_standard_output, say
 from quat_gpu_node.errors import QuatGpuError
 
 # Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Nothing here uses BLAS, whose threads would only slow NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        with _unwinding_on_termination():
+        with _unwinding_on_termination(), checked_standard_output():
             return _run(arguments)
     except QuatGpuError as error:
         say(f"error: {error}")

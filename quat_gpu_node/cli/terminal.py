@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import io
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING
 
+from quat_gpu_node.errors import OutputError
 from quat_gpu_node.text import printable
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _LONG_RUN_S = 1.0
 
@@ -19,9 +26,33 @@ def say(message: str) -> None:
 
 def show(text: str) -> None:
     """Print a result on standard output."""
-    # Its own buffer, so that a reader that has had enough leaves nothing to fail on at exit.
-    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "w", errors="replace", closefd=False) as stream:
-        print(text, file=stream)
+    with suppress(BrokenPipeError):  # The reader has had enough, and the exit status still counts.
+        print(text, flush=True)
+
+
+class _StandardOutput(io.FileIO):
+    def write(self, data: ReadableBuffer, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise OutputError(f"cannot write to standard output: {error.strerror}") from error
+
+
+@contextmanager
+def checked_standard_output() -> Iterator[None]:
+    """Inside, a failed write to `sys.stdout` is an `OutputError`, and nothing is left to fail at exit."""
+    # Where it is closed, a descriptor that is open only for reading gives the same error.
+    raw = _StandardOutput(sys.stdout.fileno() if sys.stdout else os.open(os.devnull, os.O_RDONLY), "w", False)
+    encoding = getattr(sys.stdout, "encoding", None)
+    stream = io.TextIOWrapper(io.BufferedWriter(raw), encoding, "replace", line_buffering=raw.isatty())
+    try:
+        with redirect_stdout(stream):
+            yield
+    finally:
+        with suppress(BrokenPipeError):
+            stream.close()
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:

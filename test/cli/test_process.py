@@ -92,3 +92,25 @@ def test_only_a_long_run_shows_a_bar_on_a_terminal(command, bag, tmp_path, monke
         while b"20,000 samples of /imu, computed on" not in text:
             text += output.read(4096)
     assert (b"%|" in text) == shown
+
+
+@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="there is no /dev/full")
+@pytest.mark.parametrize(
+    "arguments",
+    ["check {}", "check {} --json", "check {} --each", "convert {}", "devices", "--help", "watch --help"],
+)
+def test_a_full_standard_output_is_one_line(tmp_path, arguments):
+    small = write_mcap(tmp_path / "in.mcap", imu_messages(3))
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        result = run_process(*(word.format(small) for word in arguments.split()), stdout=full)
+    line = "quat-gpu: error: cannot write to standard output: No space left on device\n"
+    assert (result.returncode, result.stderr) == (2, line)
+
+
+def test_a_closed_standard_output_matters_only_if_it_is_written_to(bag, tmp_path):
+    def run(*arguments):
+        result = run_process(*arguments, preexec_fn=lambda: os.close(1))
+        return result.returncode, result.stderr
+
+    assert run("convert", bag, "-o", tmp_path / "out.csv") == (0, "")
+    assert run("devices") == (2, "quat-gpu: error: cannot write to standard output: Bad file descriptor\n")
