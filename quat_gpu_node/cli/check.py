@@ -16,7 +16,7 @@ from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
     from quat_gpu_node.offline.check import CheckedTopic, Checkup
-    from quat_gpu_node.offline.reading import Remarks
+    from quat_gpu_node.offline.run_summary import Remarks
 
 SUMMARY = "Say what is wrong with a recording's orientations, and which setting mends it."
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")

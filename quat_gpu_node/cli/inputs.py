@@ -11,8 +11,8 @@ from quat_gpu_node.cli.parser import Parser, given_settings
 from quat_gpu_node.cli.terminal import say
 
 if TYPE_CHECKING:
-    from quat_gpu_node.offline.reading import Remarks
     from quat_gpu_node.offline.request import Request
+    from quat_gpu_node.offline.run_summary import Remarks
 
 
 def add_arguments(parser: Parser) -> None:
@@ -59,7 +59,7 @@ def request_of(options: argparse.Namespace) -> Request:
 @contextmanager
 def stating_remarks() -> Iterator[Remarks]:
     """Remarks that are printed on leaving. They may explain an error, so that does not stop them."""
-    from quat_gpu_node.offline.reading import Remarks
+    from quat_gpu_node.offline.run_summary import Remarks
 
     remarks = Remarks()
     try:

@@ -1,5 +1,5 @@
 """Recordings through the node's own decoder, settings and shaders, without ROS."""
 
-from quat_gpu_node.offline.python import DamageWarning, RecordingWarning, read
+from quat_gpu_node.offline.read import DamageWarning, RecordingWarning, read
 
 __all__ = ["DamageWarning", "RecordingWarning", "read"]

@@ -11,8 +11,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Serialized, Want
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.offline.originals import Originals
-from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.offline.passthrough import Passthrough
+from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import (
     CORRECTED,
@@ -25,7 +25,7 @@ from quat_gpu_node.outputs.topics import (
 from quat_gpu_node.pipeline.frame_tree import FrameTree
 from quat_gpu_node.pipeline.framing import Framing
 from quat_gpu_node.readers.bags.blocks import serialized
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag
 
@@ -34,33 +34,33 @@ _BY_DEFAULT = tuple(name for name in OFFERED if name != CORRECTED.name)
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
 
 
-def write_topics(bag: Bag, reading: Reading, outputs: Sequence[str], keep: bool) -> None:
-    """Write the named outputs, or the usual ones, at their inputs' log times. `keep` adds the originals."""
-    streams = _Streams(reading, outputs)
-    originals = Originals(reading, streams.writes) if keep else None
-    if originals:
-        originals.begin(bag)
+def write_topics(bag: Bag, run: OfflineRun, outputs: Sequence[str], keep: bool) -> None:
+    """Write the named outputs, or the usual ones, at their inputs' log times. `keep` adds the input's own."""
+    streams = _Streams(run, outputs)
+    passthrough = Passthrough(run, streams.writes) if keep else None
+    if passthrough:
+        passthrough.begin(bag)
     extras = corrected_extras if streams.corrected else None
-    with reading.batches(
-        streams.want, originals.names if originals else (), extras, streams.corrected
+    with run.batches(
+        streams.want, passthrough.names if passthrough else (), extras, streams.corrected
     ) as blocks:
-        for block in blocks:
-            kept = originals.of(block) if originals else []
-            bag.write([*kept, *(messages for batch in block.batches for messages in streams.encode(batch))])
-    if originals:
-        originals.finish()
+        for block, batches in blocks:
+            kept = passthrough.of(block) if passthrough else []
+            bag.write([*kept, *(messages for batch in batches for messages in streams.encode(batch))])
+    if passthrough:
+        passthrough.finish()
 
 
 class _Streams:
     """Each stream's topics and encoder."""
 
-    def __init__(self, reading: Reading, names: Collection[str]) -> None:
+    def __init__(self, run: OfflineRun, names: Collection[str]) -> None:
         if unknown := [name for name in names if name not in OFFERED]:
             raise SettingsError(f"--outputs takes {', '.join(OFFERED)}; not {unknown[0]!r}")
-        self._reading = reading
-        self._node = f"{reading.request.namespace}/{NODE_NAME}"
+        self._run = run
+        self._node = f"{run.request.namespace}/{NODE_NAME}"
         self._outputs: dict[str, list[Output]] = {}
-        for topic, source in reading.sources.items():
+        for topic, source in run.sources.items():
             possible = outputs_for(source)
             self._outputs[topic] = [output for output in possible if output.name in (names or _BY_DEFAULT)]
             if not self._outputs[topic]:
@@ -68,7 +68,7 @@ class _Streams:
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
         self.corrected = [t for t, own in self._outputs.items() if own[-1].name == CORRECTED.name]
         for topic in self.corrected:
-            framing = Framing(reading.sources[topic], reading.settings.for_topic(topic), FrameTree())
+            framing = Framing(run.sources[topic], run.settings.for_topic(topic), FrameTree())
             if options := ["--" + name.replace("_", "-") for name in framing.unnamed_frames()]:
                 raise SettingsError(
                     f"corrected needs {' and '.join(options)}, to name the rotated frames of {topic}"
@@ -80,7 +80,7 @@ class _Streams:
     def writes(self, name: str) -> bool:
         """Whether a topic of this name may be among the outputs."""
         folder, _, leaf = name.rpartition("/")
-        for topic, source in self._reading.sources.items():
+        for topic, source in self._run.sources.items():
             prefix = output_prefix(topic, None, self._node)
             within = folder.startswith(prefix) if source.stream_per_frame_pair else f"{folder}/" == prefix
             if within and any(output.name == leaf for output in self._outputs[topic]):
@@ -89,10 +89,10 @@ class _Streams:
 
     def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
         outputs = self._outputs[batch.topic]
-        for pair, rows in batch.streams(self._reading.sources[batch.topic]) if len(batch) else ():
+        for pair, rows in batch.streams(self._run.sources[batch.topic]) if len(batch) else ():
             if (batch.topic, pair) not in self._streams:
                 prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))
-                encoder = StreamEncoder(self._reading.settings.naming, _CLOUD_SPAN_NS)
+                encoder = StreamEncoder(self._run.settings.naming, _CLOUD_SPAN_NS)
                 self._streams[batch.topic, pair] = encoder, [_topic(prefix, output) for output in outputs]
             encoder, topics = self._streams[batch.topic, pair]
             for output, topic in zip(outputs, topics, strict=True):
@@ -109,7 +109,12 @@ class _Streams:
 def _topic(prefix: str, output: Output) -> Topic:
     qos = LATCHED if output.latched else ""
     return Topic(
-        prefix + output.name, output.type_name, "cdr", None, _schema(output.type_name), "ros2msg", qos
+        prefix + output.name,
+        output.type_name,
+        encoding="cdr",
+        schema=_schema(output.type_name),
+        schema_encoding="ros2msg",
+        qos=qos,
     )
 
 

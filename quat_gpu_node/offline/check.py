@@ -14,9 +14,9 @@ from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import Subject
 from quat_gpu_node.health.topic import TopicHealth, merged
 from quat_gpu_node.messages import motion_extras
-from quat_gpu_node.offline.reading import Progress, Reading, Remarks, open_reading
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.selection import Survey
+from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
+from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
@@ -62,50 +62,53 @@ def check(
 
     `on_batch` is given each batch in order, on the caller's thread, with its angles and what `want` adds.
     """
-    with open_reading(Survey(**vars(request)), remarks, on_progress) as reading:
+    with open_run(request, remarks, on_progress, any_topic=True) as run:
         if not request.settings.topics:
-            _add_other_topics(reading)
-        healths = {topic: TopicHealth(_subject(reading, topic)) for topic in reading.sources}
+            _add_other_topics(run)
+        healths = {topic: TopicHealth(_subject(run, topic)) for topic in run.sources}
         decoded: Counter[str] = Counter()
-        with reading.batches(want | Want.RPY, extras=motion_extras) as blocks:
-            for block in blocks:
+        with run.batches(want | Want.RPY, extras=motion_extras) as blocks:
+            for block, batches in blocks:
                 for topic, samples in block.samples.items():
                     healths[topic].watch(samples)
                     decoded[topic] += len(samples)
-                for batch in block.batches:
+                for batch in batches:
                     health = healths[batch.topic]
                     for pair, stream in batch.streams(health.subject.source):
                         health.count(pair, stream)
                     health.settle()
                     if on_batch:
                         on_batch(batch, health.subject.source)
-        named = {reading.catalogue.full_name(topic) for topic in request.settings.topics}
+        named = {run.catalog.full_name(topic) for topic in request.settings.topics}
     streams = (stream for health in healths.values() for stream in health.streams.values())
     end_ns = max((stream.last_log_time_ns for stream in streams), default=0)
-    topics = [_checked(health, topic in named, decoded[topic], end_ns) for topic, health in healths.items()]
+    topics = [
+        _checked(health, topic in named, decoded[topic], None if run.catalog.is_standalone(topic) else end_ns)
+        for topic, health in healths.items()
+    ]
     return Checkup(topics, list(_of_recording(list(healths.values()))))
 
 
-def _add_other_topics(reading: Reading) -> None:
+def _add_other_topics(run: OfflineRun) -> None:
     """Those that `convert` would pass over are read in their own frames."""
-    settings = reading.settings
-    holders = reading.catalogue.with_quaternions(settings, reading.remarks.notes)
-    others = {topic: source for topic, source in holders.items() if topic not in reading.sources}
+    settings = run.settings
+    holders = run.catalog.with_quaternions(settings, run.remarks.notes)
+    others = {topic: source for topic, source in holders.items() if topic not in run.sources}
     own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
-    reading.settings = replace(settings, per_topic={**settings.per_topic, **own})
-    reading.sources |= others
+    run.settings = replace(settings, per_topic={**settings.per_topic, **own})
+    run.sources |= others
 
 
-def _subject(reading: Reading, topic: str) -> Subject:
-    settings, device = reading.settings.for_topic(topic), open_device(reading.settings.device)
-    return Subject(topic, reading.sources[topic], settings, device, ANGLE_NAMES[settings.naming], live=False)
+def _subject(run: OfflineRun, topic: str) -> Subject:
+    settings, device = run.settings.for_topic(topic), open_device(run.settings.device)
+    return Subject(topic, run.sources[topic], settings, device, ANGLE_NAMES[settings.naming], live=False)
 
 
-def _checked(health: TopicHealth, named: bool, decoded: int, end_ns: int) -> CheckedTopic:
+def _checked(health: TopicHealth, named: bool, decoded: int, end_ns: int | None) -> CheckedTopic:
+    """`end_ns` is None for a table, since those that are checked together need not share a clock."""
     subject, statuses = health.subject, health.statuses(named=named)
-    # Tables that are checked together need not share a clock.
-    for pair, stream in health.streams.items() if subject.source.type_name != "table" else ():
-        silence = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND
+    for pair, stream in health.streams.items():
+        silence = 0 if end_ns is None else (end_ns - stream.last_log_time_ns) / NS_PER_SECOND
         if stream.keeps_a_pace and silence > subject.settings.stale_seconds:
             level = Level.WARN if named or subject.source.by_default else Level.OK
             message = f"it stopped {silence:.1f} s before the other topics did: look at its publisher"

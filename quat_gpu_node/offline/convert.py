@@ -11,8 +11,9 @@ from typing import BinaryIO
 
 from quat_gpu_node.errors import OutputError, SettingsError
 from quat_gpu_node.offline.provenance import provenance
-from quat_gpu_node.offline.reading import Reading, Remarks, open_reading
 from quat_gpu_node.offline.request import Request
+from quat_gpu_node.offline.run import OfflineRun, open_run
+from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.writers.destination import staged
 
 _FORMATS = {".csv": "csv", ".parquet": "parquet", ".mcap": "mcap", "": "folder"}
@@ -56,57 +57,57 @@ class Target:
 def convert(request: Request, target: Target, remarks: Remarks, on_progress: Callable[[float], None]) -> None:
     """Write the target whole or not at all."""
     if target.name == _STANDARD_OUTPUT:
-        with open_reading(request, remarks, on_progress) as reading:
-            _write_standard_output(reading, target)
+        with open_run(request, remarks, on_progress) as run:
+            _write_standard_output(run, target)
         return
     folder = target.format == "folder"
     with (
         staged(Path(target.name), folder=folder, force=target.force, inputs=request.paths) as path,
-        open_reading(request, remarks, on_progress) as reading,
+        open_run(request, remarks, on_progress) as run,
     ):
         if target.format == "csv":
             with path.open("wb") as stream:
-                _write_csv(stream, reading, target)
+                _write_csv(stream, run, target)
         elif target.format == "parquet":
-            _write_parquet(path, reading, target)
+            _write_parquet(path, run, target)
         else:
-            _write_bag(path, reading, target)
+            _write_bag(path, run, target)
 
 
 # Each format imports its own libraries, since start-up is most of a small recording's time.
 
 
-def _write_standard_output(reading: Reading, target: Target) -> None:
+def _write_standard_output(run: OfflineRun, target: Target) -> None:
     try:
         # Its own buffer, so that nothing is left for Python to flush, and fail on, at exit.
         with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
-            _write_csv(stream, reading, target)
+            _write_csv(stream, run, target)
     except BrokenPipeError:
         pass  # The reader has had enough.
     except OSError as error:
         raise OutputError(f"cannot write to standard output: {error.strerror}") from error
 
 
-def _write_csv(stream: BinaryIO, reading: Reading, target: Target) -> None:
-    from quat_gpu_node.offline.table import table_rows
+def _write_csv(stream: BinaryIO, run: OfflineRun, target: Target) -> None:
+    from quat_gpu_node.offline.table_output import table_rows
     from quat_gpu_node.writers.csv_file import write_csv
 
-    with table_rows(reading, target.matrix) as rows:
+    with table_rows(run, target.matrix) as rows:
         write_csv(stream, rows)
 
 
-def _write_parquet(path: Path, reading: Reading, target: Target) -> None:
-    from quat_gpu_node.offline.table import table_rows
+def _write_parquet(path: Path, run: OfflineRun, target: Target) -> None:
+    from quat_gpu_node.offline.table_output import table_rows
     from quat_gpu_node.writers.parquet_file import write_parquet
 
-    with table_rows(reading, target.matrix) as rows:
+    with table_rows(run, target.matrix) as rows:
         write_parquet(path, rows)
 
 
-def _write_bag(path: Path, reading: Reading, target: Target) -> None:
+def _write_bag(path: Path, run: OfflineRun, target: Target) -> None:
     from quat_gpu_node.offline.bag_output import write_topics
     from quat_gpu_node.writers.rosbag2 import write_bag
 
     folder = target.format == "folder"
-    with write_bag(path, folder=folder, compress=target.compress, about=provenance(reading)) as bag:
-        write_topics(bag, reading, target.outputs, target.keep)
+    with write_bag(path, folder=folder, compress=target.compress, about=provenance(run)) as bag:
+        write_topics(bag, run, target.outputs, target.keep)

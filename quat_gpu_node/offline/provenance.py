@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 from quat_gpu_node.columns import Flag
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.settings import DECLARATIONS
 
 FORMAT_VERSION = 1
 
 
-def provenance(reading: Reading, columns: Sequence[str] = ()) -> dict[str, str]:
+def provenance(run: OfflineRun, columns: Sequence[str] = ()) -> dict[str, str]:
     """File metadata: JSON under the key `quat_gpu_node`, with the units of these columns."""
-    settings, request = reading.settings, reading.request
+    settings, request = run.settings, run.request
     about_x, about_y, about_z = ANGLE_NAMES[settings.naming]
     about = {
         "format_version": FORMAT_VERSION,

@@ -13,12 +13,12 @@ from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
-from quat_gpu_node.offline.account import Remarks
 from quat_gpu_node.offline.check import CheckedTopic, Checkup, check
 from quat_gpu_node.offline.fleet.discovery import is_tree
-from quat_gpu_node.offline.reading import Progress
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.selection import listed
+from quat_gpu_node.offline.run import Progress
+from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.writers.destination import staged
 
 _MOST_NOTES = 500

@@ -34,6 +34,17 @@ def sent_like(messages: Serialized, originals: Sequence[Serialized], rows: Rows 
     return _sent(messages, times[rows], np.concatenate([part.sequence for part in parts])[rows])
 
 
+def time_order(times: Sequence[Array]) -> Array:
+    """Indices into the joined columns that merge them by time, while each keeps its own order."""
+    return np.argsort(np.concatenate([np.maximum.accumulate(column) for column in times]), kind="stable")
+
+
+def taken(messages: Serialized, rows: slice) -> Serialized:
+    """Some of the messages, not copied."""
+    some = Serialized(messages.data, messages.starts[rows], messages.sizes[rows], messages.log_time_ns[rows])
+    return sent_like(some, [messages], rows)
+
+
 def _sent(messages: Serialized, publish_time_ns: Array, sequence: Array) -> Sent:
     return Sent(
         messages.data, messages.starts, messages.sizes, messages.log_time_ns, publish_time_ns, sequence

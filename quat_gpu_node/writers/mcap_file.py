@@ -16,8 +16,8 @@ from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array, Serialized
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.readers.sendings import as_sent
-from quat_gpu_node.writers.packing import copy_messages, runs, time_order
+from quat_gpu_node.readers.sendings import as_sent, time_order
+from quat_gpu_node.writers.packing import copy_messages, runs
 
 _CHUNK_BYTES = 1 << 20
 _MAX_CHANNELS = 0xFFFF

@@ -1,24 +1,10 @@
-"""Merging and copying whole columns of messages."""
+"""Copying whole columns of messages."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 import numpy as np
 
 from quat_gpu_node.columns import Array, Serialized
-from quat_gpu_node.readers.sendings import sent_like
-
-
-def time_order(times: Sequence[Array]) -> Array:
-    """Indices into the joined columns that merge them by time, while each keeps its own order."""
-    return np.argsort(np.concatenate([np.maximum.accumulate(column) for column in times]), kind="stable")
-
-
-def taken(messages: Serialized, rows: slice) -> Serialized:
-    """Some of the messages, not copied."""
-    some = Serialized(messages.data, messages.starts[rows], messages.sizes[rows], messages.log_time_ns[rows])
-    return sent_like(some, [messages], rows)
 
 
 def runs(data: Array, size: int) -> Array:

@@ -17,7 +17,7 @@ from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.writers.mcap_file import McapFile
 
 # Humble's, which every later rosbag2 reads too. It gives QoS policies as numbers.

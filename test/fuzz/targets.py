@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from support import bags, messages
+from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder
-from quat_gpu_node.readers.bags import open_bag
 from quat_gpu_node.readers.bags.definitions import Definitions
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Span, Topic
 
 Q = (0.5, -0.5, 0.5, 0.5)
 MAKERS = {
@@ -74,7 +74,7 @@ def decoder_seeds():
 def check_definition(data):
     """A recorded definition, a zero byte and a message: rows, a malformed message, or an `InputError`."""
     text, _, message = data.partition(b"\0")
-    topic = Topic("/t", "acme/msg/Thing", "cdr", 1, text.decode(errors="replace"), "ros2msg")
+    topic = Topic("/t", "acme/msg/Thing", encoding="cdr", schema=text.decode(errors="replace"))
     with suppress(InputError):
         samples = Decoder(Definitions([]).of(topic)).decode_each([message], [0])
         assert 16 * len(samples) <= len(message)
@@ -89,8 +89,8 @@ def check_bag(data):
     with TemporaryDirectory() as folder, suppress(InputError):
         Path(folder, "bag").write_bytes(data)
         with open_bag(Path(folder, "bag")) as bag:
-            for topics, start_ns in (list(bag.topics), None), (list(bag.topics)[:1], bag.start_ns):
-                for block in bag.read(topics, start_ns):
+            for topics, start_ns in (list(bag.topics), 0), (list(bag.topics)[:1], bag.start_ns or 0):
+                for block in bag.messages(topics, Span(start_ns)):
                     assert block.keys() <= set(topics)
                     for found in block.values():
                         assert min(found.starts.min(), found.sizes.min()) >= 0

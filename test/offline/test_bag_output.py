@@ -28,7 +28,7 @@ from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.rotations import quat_of
 
-from quat_gpu_node.offline import pieces
+from quat_gpu_node.readers.bags import pieces
 
 PREFIX = "/quat_gpu_node/imu/data/"
 QUATS = [quat_of(10, 20, 30), (0, 0, 0, 0), quat_of(25, 90, 0), quat_of(0, 25, 90), quat_of(0, 25, 90)]

@@ -19,10 +19,10 @@ from support.recordings import shared_recording
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.columns import Want
-from quat_gpu_node.offline import reading
+from quat_gpu_node.offline import run as offline_run
 from quat_gpu_node.offline.check import check
-from quat_gpu_node.offline.reading import Remarks
 from quat_gpu_node.offline.request import make_request
+from quat_gpu_node.offline.run_summary import Remarks
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 TUMBLING = motion.tumbling(10, 25)
@@ -121,8 +121,8 @@ def test_a_mount_from_tf_and_a_comparison_leave_the_sensor_consistent(run, bag):
 
 
 def test_a_recording_of_only_tf_is_opened_once(run, bag, monkeypatch):
-    opened, open_parts = [], reading.open_parts
-    monkeypatch.setattr(reading, "open_parts", lambda *given: opened.append(1) or open_parts(*given))
+    opened, open_reader = [], offline_run.open_reader
+    monkeypatch.setattr(offline_run, "open_reader", lambda *given: opened.append(1) or open_reader(*given))
     path = bag(tf(), tf(topic="/tf_static"))
     assert (run(path, "--json").topics.keys(), opened) == ({"/tf", "/tf_static"}, [1])
     assert "--topic can be /tf, /tf_static" in run(path, "--invert").err

@@ -22,6 +22,9 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from quat_gpu_node.readers.bags import Bag
+from quat_gpu_node.readers.source import ReadOptions, Span
+
 IMU = "sensor_msgs/msg/Imu"
 START_NS = 1_700_000_000_000_000_000
 STEP_NS = 5_000_000
@@ -227,10 +230,14 @@ def expected(messages, form, custom=()):
     return topics
 
 
+def open_bag(path, msg_paths=()):
+    return Bag(Path(path), ReadOptions(msg_paths=list(map(Path, msg_paths))))
+
+
 def contents(recording, topics=None, *span):
     """Each topic's (log time, bytes) pairs, as our reader gives them."""
     found = {}
-    for block in recording.read(recording.topics if topics is None else topics, *span):
+    for block in recording.messages(recording.topics if topics is None else topics, Span(*span)):
         for topic, m in block.items():
             rows = zip(m.log_time_ns.tolist(), m.starts.tolist(), m.sizes.tolist(), strict=True)
             found.setdefault(topic, []).extend(

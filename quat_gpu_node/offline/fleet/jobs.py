@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from quat_gpu_node.errors import DeviceError, OutputError, QuatGpuError
-from quat_gpu_node.offline.account import Remarks
 from quat_gpu_node.offline.request import Request
+from quat_gpu_node.offline.run_summary import Remarks
 
 Json = dict[str, Any]
 

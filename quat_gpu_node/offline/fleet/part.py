@@ -14,9 +14,10 @@ from quat_gpu_node.offline.fleet.jobs import Job, Json
 from quat_gpu_node.offline.fleet.keys import DIGITS
 from quat_gpu_node.offline.fleet.run import writing
 from quat_gpu_node.offline.provenance import provenance
-from quat_gpu_node.offline.reading import Remarks, open_reading
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.table import table_rows
+from quat_gpu_node.offline.run import open_run
+from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.offline.table_output import table_rows
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.writers import arrow
 from quat_gpu_node.writers.parquet_file import write_parquet
@@ -46,7 +47,7 @@ def write_part(job: Job, remarks: Remarks, *, folder: Path, matrix: bool) -> Jso
 
     try:
         with writing(folder):
-            with open_reading(job.request, remarks) as reading, table_rows(reading, matrix) as batches:
+            with open_run(job.request, remarks) as reading, table_rows(reading, matrix) as batches:
                 write_parquet(scratch, counted(batches))
             size = scratch.stat().st_size
             scratch.replace(path)

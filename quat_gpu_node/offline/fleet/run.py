@@ -10,13 +10,13 @@ from pathlib import Path
 
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.offline import provenance
-from quat_gpu_node.offline.account import Remarks
 from quat_gpu_node.offline.fleet.discovery import find_members
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
 from quat_gpu_node.offline.fleet.journal import Journal
 from quat_gpu_node.offline.fleet.keys import input_key, settings_key
-from quat_gpu_node.offline.reading import Progress
 from quat_gpu_node.offline.request import Request
+from quat_gpu_node.offline.run import Progress
+from quat_gpu_node.offline.run_summary import Remarks
 
 Executor = Callable[[Sequence[Job]], Generator[Outcome, None, None]]
 """Gives an outcome for each job, in any order."""

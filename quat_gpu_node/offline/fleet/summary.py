@@ -16,7 +16,7 @@ from quat_gpu_node.offline.check import Checkup, check
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
 from quat_gpu_node.offline.fleet.journal import open_journal
 from quat_gpu_node.offline.fleet.run import Run, require_known_format, writing
-from quat_gpu_node.offline.reading import Remarks
+from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.writers.destination import staged
 
 AsJson = Callable[[Checkup, Remarks], Json]

@@ -3,102 +3,116 @@
 from __future__ import annotations
 
 import errno
-import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
+from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, all_fields
 from quat_gpu_node.readers.bags.blocks import coalesce
 from quat_gpu_node.readers.bags.compression import are_compressed, decompress_file, decompress_messages
 from quat_gpu_node.readers.bags.files import files_of, format_of
-from quat_gpu_node.readers.bags.storage import ALL_TIME, Block, DamageError, Report, Selection, Storage
-from quat_gpu_node.readers.recording import Recording, Topic
+from quat_gpu_node.readers.bags.pieces import pieces
+from quat_gpu_node.readers.bags.storage import Block as ByTopic
+from quat_gpu_node.readers.bags.storage import DamageError, Report, Selection, Storage
+from quat_gpu_node.readers.source import (
+    ALL_TIME,
+    Block,
+    Extras,
+    Reader,
+    ReadOptions,
+    Span,
+    Topic,
+    UndecodableError,
+)
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
 
-    from quat_gpu_node.readers.bags.definitions import Definitions
-
 MAX_DAMAGE_SENTENCES = 50
 
 
-def open_bag(path: str | os.PathLike[str], msg_paths: Iterable[str | os.PathLike[str]] = ()) -> Recording:
-    """Open a ROS 1 or ROS 2 bag: a folder, its `metadata.yaml`, or a bare file.
+class Bag(Reader):
+    """A ROS 1 or ROS 2 bag: a folder, its `metadata.yaml`, or a bare file."""
 
-    `msg_paths` are `.msg` files, packages or workspaces that define the types which the bag does not.
-    """
-    return Bag(Path(path), [Path(msg_path) for msg_path in msg_paths])
-
-
-class Bag:
-    """A `Recording` over the files of one bag."""
-
-    def __init__(self, path: Path, msg_paths: list[Path]) -> None:
-        for msg_path in msg_paths:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path)
+        for msg_path in options.msg_paths:
             if not msg_path.exists():
                 raise InputError(f"the --msg-path {msg_path} does not exist")
-        self.damage: list[str] = []
-        self.progress = 0.0
-        self._path = path
-        self._msg_paths = msg_paths
+        self._options = options
         self._storages: list[Storage] = []
         self._sizes: list[int] = []
         with ExitStack() as self._scratch, _reading(path):
             self._open_files(files_of(path, self._report))
             self._scratch = self._scratch.pop_all()
-        self.topics: Mapping[str, Topic] = self._merged(
-            t for s in self._storages for t in s.channels.values()
-        )
+        self.topics = self._merged(t for s in self._storages for t in s.channels.values())
         self.start_ns = min((s.start_ns for s in self._storages if s.start_ns is not None), default=None)
 
     def definition(self, topic: str) -> Definition:
-        """The topic's message definition. Raises `InputError`, saying how to supply a missing one."""
-        return self._definitions.of(self.topics[topic])
+        try:
+            return self._options.definitions.of(self.topics[topic])
+        except InputError as error:
+            raise UndecodableError(str(error)) from error
+
+    def describe(self, topic: str, field: str) -> Source:
+        source = describe(self.definition(topic), field)
+        try:
+            self._decoder(topic, source, {})
+        except InputError as error:
+            raise UndecodableError(str(error)) from error
+        return source
 
     def read(
         self,
-        topics: Collection[str],
-        start_ns: int | None = None,
-        end_ns: int | None = None,
-        *,
-        sent: bool = False,
+        sources: Mapping[str, Source],
+        span: Span = ALL_TIME,
+        passthrough: Collection[str] = (),
+        extras: Extras | None = None,
     ) -> Iterator[Block]:
-        """Blocks of bounded size, in file order, of the messages logged in [start_ns, end_ns]."""
-        earliest, latest = ALL_TIME
-        start_ns = earliest if start_ns is None else min(max(start_ns, earliest), latest)
-        end_ns = latest if end_ns is None else min(max(end_ns, earliest), latest)
+        decoders = {
+            topic: self._decoder(topic, source, extras(source) if extras else {})
+            for topic, source in sources.items()
+            if topic in self.topics and self.topics[topic].count != 0
+        }
+        malformed: Counter[str] = Counter()
+        blocks = self.messages({*decoders, *passthrough}, span, sent=bool(passthrough))
+        for messages in (piece for block in blocks for piece in pieces(block, sources)):
+            samples = {
+                name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages
+            }
+            malformed.update({name: decoded.malformed for name, decoded in samples.items()})
+            yield Block(self, samples, {name: part for name, part in messages.items() if name in passthrough})
+        for name, count in (+malformed).items():
+            self._report(f"{name}: {count:,} malformed message(s) gave no row ({decoders[name].last_fault})")
+
+    def messages(
+        self, topics: Collection[str], span: Span = ALL_TIME, sent: bool = False
+    ) -> Iterator[ByTopic]:
+        """Blocks of bounded size, in file order, of the serialized messages."""
         self.progress = 0.0
-        with _reading(self._path):
-            yield from coalesce(self._decompressed(self._stored(topics, start_ns, end_ns, sent)))
+        with _reading(self.path):
+            yield from coalesce(self._decompressed(self._stored(topics, *span, sent)))
         self.progress = 1.0
 
-    def enclosures(self) -> Iterator[Attachment | Metadata]:
-        """What the bag holds beside its messages."""
-        with _reading(self._path):
+    def attachments(self) -> Iterator[Attachment | Metadata]:
+        with _reading(self.path):
             for storage in self._storages:
                 yield from storage.enclosures()
 
     def close(self) -> None:
-        """Remove any scratch copies."""
         self._scratch.close()
 
-    def __enter__(self) -> Bag:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @cached_property
-    def _definitions(self) -> Definitions:
-        from quat_gpu_node.readers.bags.definitions import Definitions
-
-        return Definitions(self._msg_paths)
+    def _decoder(self, topic: str, source: Source, extras: Mapping[str, str]) -> Decoder:
+        encoding = self.topics[topic].encoding
+        return Decoder(self.definition(topic), field=source.field, encoding=encoding, extras=extras)
 
     def _report(self, sentence: str, file: str = "") -> None:
         sentence = f"{file}: {sentence}" if file else sentence
@@ -121,7 +135,7 @@ class Bag:
                 refusals.append(f"{name} {error}")
                 self._report(f"{name} {error}, so its messages are left out")
         if not self._storages:
-            raise InputError(f"cannot read {self._path}: {refusals[0]}")
+            raise InputError(f"cannot read {self.path}: {refusals[0]}")
 
     def _open_file(self, file: Path, report: Report) -> Storage:
         """Each reader is imported only when needed, as start-up is most of a small bag's time."""
@@ -160,11 +174,11 @@ class Bag:
     def _worth(self, channel: Topic) -> tuple[bool, bool]:
         """Whether it has messages, and whether they hold a quaternion."""
         with suppress(InputError):
-            fields = all_fields(self._definitions.of(channel)).values()
+            fields = all_fields(self._options.definitions.of(channel)).values()
             return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
         return channel.count != 0, False
 
-    def _stored(self, topics: Collection[str], start_ns: int, end_ns: int, sent: bool) -> Iterator[Block]:
+    def _stored(self, topics: Collection[str], start_ns: int, end_ns: int, sent: bool) -> Iterator[ByTopic]:
         done, total = 0, sum(self._sizes)
         for storage, size in zip(self._storages, self._sizes, strict=True):
             wanted = {
@@ -181,14 +195,14 @@ class Bag:
         fits = _same_type(channel, topic)
         if fits and channel.schema not in ("", topic.schema):
             with suppress(InputError):
-                fits = self._definitions.of(channel) == self._definitions.of(topic)
+                fits = self._options.definitions.of(channel) == self._options.definitions.of(topic)
         if not fits and channel.count != 0:
             self._report(
                 f"{topic.name!r} has messages of another definition, {channel.type_name!r}, left out"
             )
         return fits
 
-    def _decompressed(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def _decompressed(self, blocks: Iterable[ByTopic]) -> Iterator[ByTopic]:
         for block in blocks:
             for topic in [
                 t for t, m in block.items() if self.topics[t].encoding == "cdr" and are_compressed(m)

@@ -27,9 +27,9 @@ from quat_gpu_node.readers.bags.storage import (
     Report,
     Selection,
     Storage,
-    on_threads,
 )
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.prefetch import prefetch
+from quat_gpu_node.readers.source import Topic
 
 
 class ChunkedFile(Storage, ABC):
@@ -82,22 +82,23 @@ class ChunkedFile(Storage, ABC):
     def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
         """Blocks in file order, each with the fraction of the file that is done."""
 
-        def work(group: list[Chunk]) -> tuple[Block, list[str]]:
+        def work(group: list[Chunk]) -> tuple[Block, list[str], float]:
             found, losses = load(self.path, self.syntax, group, selection.topics)
             block = found.messages.select(selection)
             if selection.sent:
                 block = {topic: self.with_sendings(messages) for topic, messages in block.items()}
-            return block, losses
+            return block, losses, group[-1].offset / self.size
 
         missing: Counter[str] = Counter()
         for channel, topic in selection.topics.items():
             missing[topic] += self.channels[channel].count or 0
         chunks = self.scan.chunks if self.scan else self._listed_chunks(selection)
-        for group, (block, losses) in on_threads(work, self._groups(filter(self.trusts, chunks)), _size):
-            for loss in losses:
-                self.report(loss)
-            missing.subtract({topic: len(messages) for topic, messages in block.items()})
-            yield block, group[-1].offset / self.size
+        with prefetch(work, self._groups(filter(self.trusts, chunks)), weight=_weight) as loaded:
+            for block, losses, done in loaded:
+                for loss in losses:
+                    self.report(loss)
+                missing.subtract({topic: len(messages) for topic, messages in block.items()})
+                yield block, done
         if (selection.start_ns, selection.end_ns) == ALL_TIME:
             for topic, count in (+missing).items():
                 self.report(f"{count:,} of the messages of {topic!r} could not be read")
@@ -141,11 +142,12 @@ class ChunkedFile(Storage, ABC):
         self._declare_all(scan.declarations)
         counts: Counter[int] = Counter()
         groups = self._groups(scan.chunks)
-        for _, (found, losses) in on_threads(lambda g: load(self.path, self.syntax, g), groups, _size):
-            for loss in losses:
-                self.report(loss)
-            self._declare_all(found.declarations)
-            counts.update(self._tally(found))
+        with prefetch(lambda group: load(self.path, self.syntax, group), groups, weight=_weight) as loaded:
+            for found, losses in loaded:
+                for loss in losses:
+                    self.report(loss)
+                self._declare_all(found.declarations)
+                counts.update(self._tally(found))
         if nameless := sum(count for channel, count in counts.items() if channel not in self.channels):
             self.report(f"{nameless:,} messages are left out, as the record that names their topic is lost")
         if self.counts is None:
@@ -164,5 +166,5 @@ class ChunkedFile(Storage, ABC):
         return dict(zip(channels.tolist(), counts.tolist(), strict=True))
 
 
-def _size(group: list[Chunk]) -> int:
-    return sum(chunk.size for chunk in group)
+def _weight(group: list[Chunk]) -> float:
+    return sum(chunk.size for chunk in group) / BLOCK_BYTES

@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.readers.typestore import definition_of
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
@@ -32,7 +32,7 @@ class Definitions:
 
     def of(self, topic: Topic) -> Definition:
         """The topic's definition, or an `InputError` that says what is missing."""
-        key = topic.definition_key
+        key = topic.type_name, topic.encoding, topic.schema, topic.distribution
         if key not in self._known:
             self._known[key] = self._resolve(topic)
         return self._known[key]

@@ -23,8 +23,8 @@ from quat_gpu_node.readers.bags.mcap_syntax import HEAD_END, PREFIX, McapSyntax
 from quat_gpu_node.readers.bags.records import Chunk, gather
 from quat_gpu_node.readers.bags.scan import Scan
 from quat_gpu_node.readers.bags.storage import MAX_BYTES, DamageError, Report, ros2_type_name
-from quat_gpu_node.readers.recording import Topic
 from quat_gpu_node.readers.sendings import Sent
+from quat_gpu_node.readers.source import Topic
 
 MAGIC = b"\x89MCAP0\r\n"
 FOOTER = struct.Struct("<BQQQI8s")
@@ -102,11 +102,10 @@ class McapFile(ChunkedFile):
             self.channels[channel.id] = Topic(
                 channel.topic,
                 type_name,
-                channel.message_encoding,
-                None,
-                text,
-                text_encoding,
-                channel.metadata.get("offered_qos_profiles", ""),
+                encoding=channel.message_encoding,
+                schema=text,
+                schema_encoding=text_encoding,
+                qos=channel.metadata.get("offered_qos_profiles", ""),
                 latched=channel.metadata.get("latching") in ("1", "true"),
             )
 

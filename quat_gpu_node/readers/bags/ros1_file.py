@@ -13,7 +13,7 @@ from quat_gpu_node.readers.bags.contents import Entry
 from quat_gpu_node.readers.bags.ros1_syntax import CHUNK_INFO, CONNECTION, Fields, Ros1Syntax, read_header
 from quat_gpu_node.readers.bags.scan import HEAD_BYTES
 from quat_gpu_node.readers.bags.storage import MAX_BYTES, DamageError, ros2_type_name
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Topic
 
 
 class Ros1File(ChunkedFile):
@@ -54,7 +54,9 @@ class Ros1File(ChunkedFile):
         details = Fields(view[header.start :])
         type_name, schema = ros2_type_name(details.text(b"type")), details.text(b"message_definition")
         name, latched = header.fields.text(b"topic"), details.text(b"latching") == "1"
-        topic = Topic(name, type_name, "ros1", None, schema, "ros1msg", latched=latched)
+        topic = Topic(
+            name, type_name, encoding="ros1", schema=schema, schema_encoding="ros1msg", latched=latched
+        )
         if len(header.fields[b"conn"]) != 4:
             raise DamageError
         self.channels.setdefault(header.fields.number(b"conn"), topic)

@@ -23,10 +23,10 @@ from quat_gpu_node.readers.bags.storage import (
     Report,
     Selection,
     Storage,
-    on_threads,
     ros2_type_name,
 )
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.prefetch import prefetch
+from quat_gpu_node.readers.source import Topic
 
 QUICK_TO_COUNT = 100_000
 SQL_ERRORS = (apsw.Error, UnicodeDecodeError, DamageError)
@@ -64,12 +64,12 @@ class SqliteFile(Storage):
         if self._ids:
             first, last = self._ids
             try:
-                for ids, block in on_threads(
-                    lambda ids: self._fetch(ids, selection), self._ranges(first, last)
-                ):
-                    for part, end in self._in_parts(ids, block, selection):
-                        next_id = end + 1
-                        yield part, (next_id - first) / (last + 1 - first)
+                ranges = self._ranges(first, last)
+                with prefetch(lambda ids: (ids, self._fetch(ids, selection)), ranges) as fetched:
+                    for ids, block in fetched:
+                        for part, end in self._in_parts(ids, block, selection):
+                            next_id = end + 1
+                            yield part, (next_id - first) / (last + 1 - first)
             except SQL_ERRORS:
                 self._note_damage()
             else:
@@ -124,11 +124,11 @@ class SqliteFile(Storage):
                 channels[row["id"]] = Topic(
                     str(row["name"]),
                     ros2_type_name(str(row.get("type"))),
-                    str(row.get("serialization_format")),
                     None if counts is None else counts.get(row["id"], 0),
-                    str(definition.get("encoded_message_definition", "")),
-                    str(definition.get("encoding", "")),
-                    str(row.get("offered_qos_profiles", "")),
+                    encoding=str(row.get("serialization_format")),
+                    schema=str(definition.get("encoded_message_definition", "")),
+                    schema_encoding=str(definition.get("encoding", "")),
+                    qos=str(row.get("offered_qos_profiles", "")),
                     distribution=distribution,
                 )
         if not channels and (self._ids or self._damaged):

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from quat_gpu_node.columns import Serialized
-from quat_gpu_node.readers.recording import Topic
+from quat_gpu_node.readers.source import Topic
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
@@ -19,14 +15,10 @@ MAX_BYTES = 512 << 20
 """The limit on one message, and on one chunk once decompressed."""
 OVER_LIMIT = f"is larger than the limit of {MAX_BYTES >> 20} MiB"
 BLOCK_BYTES = 10 << 20
-THREADS = min(os.cpu_count() or 1, 4)
 
 Block: TypeAlias = dict[str, Serialized]
 Report: TypeAlias = Callable[[str], None]
 """Takes a sentence that states a loss."""
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 
 class DamageError(Exception):
@@ -66,25 +58,3 @@ def ros2_type_name(name: str) -> str:
     if name == "tf/tfMessage":  # The same message, which often shares `/tf` with its successor.
         return "tf2_msgs/msg/TFMessage"
     return name.replace("/", "/msg/") if name.count("/") == 1 else name
-
-
-def on_threads(
-    work: Callable[[Job], Outcome], jobs: Iterable[Job], size: Callable[[Job], int] = lambda _: BLOCK_BYTES
-) -> Iterator[tuple[Job, Outcome]]:
-    """Each job with its outcome, in order, working only as far ahead as a few blocks' bytes allow."""
-    jobs = iter(jobs)
-    first_two = list(islice(jobs, 2))
-    if len(first_two) < 2:  # A thread would only be waited for.
-        yield from ((job, work(job)) for job in first_two)
-        return
-    pool = ThreadPoolExecutor(THREADS)
-    ahead: deque[tuple[Job, Future[Outcome]]] = deque()
-    try:
-        for job in chain(first_two, jobs):
-            ahead.append((job, pool.submit(work, job)))
-            while len(ahead) > THREADS + 1 or sum(size(j) for j, _ in ahead) > (THREADS + 2) * BLOCK_BYTES:
-                yield ahead[0][0], ahead.popleft()[1].result()
-        while ahead:
-            yield ahead[0][0], ahead.popleft()[1].result()
-    finally:
-        pool.shutdown(cancel_futures=True)

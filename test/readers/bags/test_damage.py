@@ -10,9 +10,10 @@ import pytest
 import zstandard
 from mcap.reader import make_reader
 from support import bags
+from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags import open_bag, sqlite_file
+from quat_gpu_node.readers.bags import sqlite_file
 
 pytestmark = pytest.mark.timeout(300)
 

@@ -4,10 +4,10 @@ from contextlib import closing
 import pytest
 from mcap.writer import Writer
 from support import bags
+from support.bags import open_bag
 from support.recordings import shared_recording
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags import open_bag
 
 CUSTOM = [
     ("arm_msgs/msg/Joint", "geometry_msgs/Quaternion turn\nfloat32 effort"),

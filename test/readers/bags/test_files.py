@@ -5,9 +5,10 @@ import pytest
 import yaml
 import zstandard
 from support import bags
+from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags import is_bag, open_bag
+from quat_gpu_node.readers.bags import is_bag
 
 MESSAGES = bags.imu_messages(24)
 

@@ -2,9 +2,10 @@ import pytest
 from mcap.writer import Writer
 from rosbags.highlevel import AnyReader
 from support import bags
+from support.bags import open_bag
 from support.recordings import shared_recording
 
-from quat_gpu_node.readers.bags import is_bag, open_bag
+from quat_gpu_node.readers.bags import is_bag
 
 REAL = [
     "husky.bag",
@@ -57,7 +58,7 @@ def test_every_form_gives_what_was_written(tmp_path, form):
         assert bag.progress == 1
         assert bags.contents(bag, ["/other"]) == {"/other": wanted["/other"]}
         assert bags.contents(bag, ["/other"], start, end) == {"/other": wanted["/other"][5:21]}
-        assert bags.contents(bag, ["/other"], 10**30) == bags.contents(bag, []) == {}
+        assert bags.contents(bag, ["/other"], 2**63 - 1) == bags.contents(bag, []) == {}
         assert {name: topic.count for name, topic in bag.topics.items()} == {"/imu/data": 150, "/other": 40}
         assert bag.start_ns == bags.START_NS
         header = bag.definition("/other").fields[0].type
@@ -80,9 +81,9 @@ def test_blocks_stay_bounded_and_a_sliver_comes_as_one(tmp_path, form):
     wanted = bags.expected(messages, form)
     with open_bag(bags.write_bag(tmp_path, form, messages)) as bag:
         assert bags.contents(bag) == wanted
-        assert max(m.data.nbytes for block in bag.read(bag.topics) for m in block.values()) < 40 << 20
+        assert max(m.data.nbytes for block in bag.messages(bag.topics) for m in block.values()) < 40 << 20
         assert bags.contents(bag, ["/sliver"]) == {"/sliver": wanted["/sliver"]}
-        assert len(list(bag.read(["/sliver"]))) == 1
+        assert len(list(bag.messages(["/sliver"]))) == 1
         assert bag.damage == []
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from quat_gpu_node.columns import Serialized, Source
-from quat_gpu_node.writers.packing import taken, time_order
+from quat_gpu_node.readers.sendings import taken, time_order
 
 _MOST_ROWS = 40_000
 _POSE_BYTES = 56

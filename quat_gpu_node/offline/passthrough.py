@@ -12,10 +12,9 @@ import numpy as np
 from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import all_fields
-from quat_gpu_node.offline.parts import BagPart, Block, Part
-from quat_gpu_node.offline.reading import Reading
-from quat_gpu_node.readers.recording import Topic
-from quat_gpu_node.writers.packing import taken
+from quat_gpu_node.offline.run import OfflineRun
+from quat_gpu_node.readers.sendings import taken
+from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span, Topic
 from quat_gpu_node.writers.ros1 import Ros1Converter
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, is_latched
 from quat_gpu_node.writers.schemas import schema_text
@@ -23,49 +22,51 @@ from quat_gpu_node.writers.schemas import schema_text
 _STATIC_TF = "tf_static"
 
 
-class Originals:
+class Passthrough:
     """Every topic of the inputs as a ROS 2 bag holds it, but those that `is_replaced` by new outputs."""
 
-    def __init__(self, reading: Reading, is_replaced: Callable[[str], bool]) -> None:
-        self._reading = reading
-        self._bags = [part for part in reading.parts if isinstance(part, BagPart)]
+    def __init__(self, run: OfflineRun, is_replaced: Callable[[str], bool]) -> None:
+        self._run = run
+        self._bags = [
+            reader for reader in run.readers if any(topic.encoding for topic in reader.topics.values())
+        ]
         if not self._bags:
-            raise InputError(f"--keep copies a bag's messages, but {reading.parts[0].path} is a table")
+            raise InputError(f"--keep copies a bag's messages, but {run.readers[0].path} holds none")
         self._converter = cache(Ros1Converter)
-        self._kept: dict[tuple[Part, str], tuple[Topic, Ros1Converter | None]] = {}
+        self._kept: dict[tuple[Reader, str], tuple[Topic, Ros1Converter | None]] = {}
         self._malformed: Counter[str] = Counter()
-        names = {name: None for part in self._bags for name in part.types}
+        names = {name: None for reader in self._bags for name in reader.topics}
         if replaced := [name for name in names if is_replaced(name)]:
-            reading.remarks.notes.append(
+            run.remarks.notes.append(
                 f"new outputs replace {len(replaced)} of the recording's topics, such as {replaced[0]}"
             )
-        for part in self._bags:
-            for name in part.types.keys() - replaced:
+        for reader in self._bags:
+            for name in reader.topics.keys() - replaced:
                 try:
-                    self._kept[part, name] = self._in_ros2(part, part.recording.topics[name])
+                    self._kept[reader, name] = self._in_ros2(reader, reader.topics[name])
                 except InputError as error:
-                    if not part.is_empty(name):
-                        reading.remarks.damage.append(f"{name} of {part.path} is not kept: {error}")
+                    if reader.topics[name].count != 0:
+                        run.remarks.damage.append(f"{name} of {reader.path} is not kept: {error}")
         self.names = {name for _, name in self._kept}
 
     def begin(self, bag: Bag) -> None:
         """Write all but the messages, and move to `--start` what a subscriber would have had by then."""
         for topic, _ in sorted(self._kept.values(), key=lambda kept: kept[0].name):
             bag.declare(topic)
-        for part in self._bags:
-            for record in part.recording.enclosures():
+        for reader in self._bags:
+            for record in reader.attachments():
                 bag.enclose(record)
-        start_ns = self._reading.span[0]
-        if start_ns is None:
+        start_ns = self._run.span.start_ns
+        if start_ns == ALL_TIME.start_ns:
             return
         latest: dict[str, tuple[Topic, Serialized]] = {}
-        for part in self._bags:
+        for reader in self._bags:
             latched = [
                 name
-                for name in part.types
-                if (part, name) in self._kept and is_latched(self._kept[part, name][0])
+                for name in reader.topics
+                if (reader, name) in self._kept and is_latched(self._kept[reader, name][0])
             ]
-            for block in part.read({}, (None, start_ns - 1), latched):
+            for block in reader.read({}, Span(end_ns=start_ns - 1), latched):
                 for topic, messages in self.of(block):
                     # Each publisher of static transforms has its own; other topics have one state.
                     if topic.name.endswith(_STATIC_TF):
@@ -77,9 +78,9 @@ class Originals:
     def of(self, block: Block) -> list[tuple[Topic, Serialized]]:
         """The block's messages, in CDR."""
         kept = []
-        for name, messages in block.originals.items():
-            if (block.part, name) in self._kept:
-                topic, converter = self._kept[block.part, name]
+        for name, messages in block.messages.items():
+            if (block.reader, name) in self._kept:
+                topic, converter = self._kept[block.reader, name]
                 converted = converter.convert(messages) if converter else messages
                 self._malformed[name] += len(messages) - len(converted)
                 kept.append((topic, converted))
@@ -88,9 +89,9 @@ class Originals:
     def finish(self) -> None:
         """State what could not be converted."""
         for name, count in (+self._malformed).items():
-            self._reading.remarks.damage.append(f"{name}: {count:,} malformed ROS 1 message(s) are not kept")
+            self._run.remarks.damage.append(f"{name}: {count:,} malformed ROS 1 message(s) are not kept")
 
-    def _in_ros2(self, part: BagPart, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
+    def _in_ros2(self, reader: Reader, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"a ROS 2 bag cannot hold its encoding, {topic.encoding!r}")
         if not topic.qos and (topic.latched or topic.name.endswith(_STATIC_TF)):
@@ -98,7 +99,7 @@ class Originals:
         if not topic.schema.strip():
             try:
                 topic = replace(
-                    topic, schema=schema_text(part.definition(topic.name)), schema_encoding="ros2msg"
+                    topic, schema=schema_text(reader.definition(topic.name)), schema_encoding="ros2msg"
                 )
             except InputError:
                 if topic.encoding == "ros1":
@@ -107,7 +108,7 @@ class Originals:
                 topic = replace(topic, schema_encoding="")
         if topic.encoding == "cdr":
             return topic, None
-        all_fields(part.definition(topic.name))  # rosbags sets no limits of its own.
+        all_fields(reader.definition(topic.name))  # rosbags sets no limits of its own.
         converter = self._converter(topic.type_name, topic.schema)
         return replace(topic, schema=converter.schema, schema_encoding="ros2msg"), converter
 

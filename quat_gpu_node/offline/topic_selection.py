@@ -8,31 +8,33 @@ from dataclasses import replace
 from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError
-from quat_gpu_node.offline.parts import Part, TablePart, UndecodableError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_default_name, is_output
+from quat_gpu_node.readers.source import Reader, UndecodableError
 from quat_gpu_node.settings import Settings
 
 _MOST_LISTED = 40
 
 
-class Survey(Request):
-    """A request that takes whatever holds quaternions, such as `/tf`, if no topic is read by default."""
-
-
-class Catalogue:
+class Catalog:
     """The topics of all the inputs."""
 
-    def __init__(self, parts: Sequence[Part], namespace: str) -> None:
+    def __init__(self, readers: Sequence[Reader], namespace: str) -> None:
         self._namespace = namespace
-        self._holders: dict[str, list[Part]] = {}
-        for part in parts:
-            for topic in part.types:
-                self._holders.setdefault(topic, []).append(part)
-        self._title = str(parts[0].path) if len({part.path for part in parts}) == 1 else "the recording"
+        self._holders: dict[str, list[Reader]] = {}
+        for reader in readers:
+            for topic in reader.topics:
+                self._holders.setdefault(topic, []).append(reader)
+        self._title = (
+            str(readers[0].path) if len({reader.path for reader in readers}) == 1 else "the recording"
+        )
 
     def __contains__(self, topic: object) -> bool:
         return topic in self._holders
+
+    def is_standalone(self, topic: str) -> bool:
+        """Whether the topic is a table's; see `Topic.standalone`."""
+        return self._holders[topic][0].topics[topic].standalone
 
     def full_name(self, name: str) -> str:
         """The name as the recording spells it; a relative one is tried in the node's namespace first."""
@@ -43,12 +45,13 @@ class Catalogue:
     def source(self, topic: str, field: str) -> Source:
         """What the topic holds, or an `InputError` that says why it cannot be read."""
         holders = self._holders[topic]
-        first, *others = [part for part in holders if not part.is_empty(topic)] or holders[:1]
+        first, *others = [reader for reader in holders if reader.topics[topic].count != 0] or holders[:1]
         source = first.describe(topic, field)
-        for part in others:
-            if part.describe(topic, field) != source:
+        for reader in others:
+            if reader.describe(topic, field) != source:
                 raise UndecodableError(
-                    f"{topic} is {source.type_name} in {first.path}, but {part.types[topic]} in {part.path}"
+                    f"{topic} is {source.type_name} in {first.path}, "
+                    f"but {reader.topics[topic].type_name} in {reader.path}"
                 )
         return source
 
@@ -74,12 +77,12 @@ class Catalogue:
             try:
                 source = self.source(topic, own_field or settings.field)
             except UndecodableError as error:
-                undecodable.setdefault(holders[0].types[topic], []).append((topic, error))
+                undecodable.setdefault(holders[0].topics[topic].type_name, []).append((topic, error))
             except InputError as error:
                 if own_field:
                     raise InputError(f"{topic}: {error}") from None
             else:
-                named = topic in settings.per_topic or isinstance(holders[0], TablePart)
+                named = topic in settings.per_topic or self.is_standalone(topic)
                 if source.by_default or named or settings.field:
                     sources[topic] = source
         for skipped in undecodable.values():
@@ -108,7 +111,7 @@ class Catalogue:
         )
 
     def _is_empty(self, topic: str) -> bool:
-        return all(part.is_empty(topic) for part in self._holders[topic])
+        return all(reader.topics[topic].count == 0 for reader in self._holders[topic])
 
     def _alternatives(self) -> str:
         working = []
@@ -126,28 +129,30 @@ class Catalogue:
 _NOTHING = "there is no orientation here, as no message is known to hold a quaternion"
 
 
-def select(request: Request, catalogue: Catalogue, notes: list[str]) -> tuple[Settings, dict[str, Source]]:
-    """The settings, with `topics` as the recording spells them, and what each of those topics holds."""
-    settings = request.settings.with_full_names(catalogue.full_name)
+def select(
+    request: Request, catalog: Catalog, notes: list[str], any_topic: bool
+) -> tuple[Settings, dict[str, Source]]:
+    """The settings, with `topics` as the recording spells them, and what each of those topics holds.
+
+    With `any_topic`, whatever holds quaternions, such as `/tf`, is taken if no topic is read by default.
+    """
+    settings = request.settings.with_full_names(catalog.full_name)
     if settings.topics:
-        sources = {
-            topic: catalogue.named(topic, settings.for_topic(topic).field) for topic in settings.topics
-        }
+        sources = {topic: catalog.named(topic, settings.for_topic(topic).field) for topic in settings.topics}
     else:
-        sources = catalogue.defaults(settings, notes)
-        if not sources and isinstance(request, Survey):
-            sources = catalogue.with_quaternions(settings, notes)
+        sources = catalog.defaults(settings, notes)
+        if not sources and any_topic:
+            sources = catalog.with_quaternions(settings, notes)
         if not sources:
-            raise catalogue.nothing_to_read(settings.field)
+            raise catalog.nothing_to_read(settings.field)
         if len(sources) > 1:
             sources.pop(settings.relative_to, None)
-        # A table is named by being given.
-        if len(sources) > 1 and any(source.type_name != "table" for source in sources.values()):
+        if len(sources) > 1 and not all(map(catalog.is_standalone, sources)):
             try:
                 settings.require_named_sensors()
             except SettingsError as error:
                 raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
-    if absent := [topic for topic in settings.per_topic if topic not in catalogue]:
+    if absent := [topic for topic in settings.per_topic if topic not in catalog]:
         notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
     return replace(settings, topics=tuple(sources)).without_contradictions(), sources
 

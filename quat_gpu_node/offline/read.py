@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from quat_gpu_node.offline.reading import Remarks, open_reading
 from quat_gpu_node.offline.request import PathLike, Paths, make_request
+from quat_gpu_node.offline.run import open_run
+from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def read(
     """
     import pyarrow as pa
 
-    from quat_gpu_node.offline.table import table_rows
+    from quat_gpu_node.offline.table_output import table_rows
 
     request = make_request(
         inputs,
@@ -59,7 +60,7 @@ def read(
     )
     remarks = Remarks()
     try:
-        with open_reading(request, remarks) as reading, table_rows(reading, matrix) as rows:
+        with open_run(request, remarks) as run, table_rows(run, matrix) as rows:
             table = pa.Table.from_batches(rows)
     finally:
         for sentences, category in ((remarks.notes, RecordingWarning), (remarks.damage, DamageWarning)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from quat_gpu_node.columns import Batch, Flag
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.offline.selection import listed
+from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.pipeline.track import Track
 
@@ -29,7 +29,7 @@ class Remarks:
     """What was done, once it has been."""
 
 
-class Account:
+class RunSummary:
     """Follows one pass of a pipeline. Rows without a transform are an error if their topic was `named`."""
 
     def __init__(self, pipeline: Pipeline, *, named: bool) -> None:

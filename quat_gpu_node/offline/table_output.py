@@ -10,24 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from quat_gpu_node.columns import Array, Batch, Result, Samples, Want
-from quat_gpu_node.offline.parts import Block
 from quat_gpu_node.offline.provenance import provenance
-from quat_gpu_node.offline.reading import Reading
+from quat_gpu_node.offline.run import Computed, OfflineRun
 from quat_gpu_node.outputs.columns import result_columns
+from quat_gpu_node.readers.sendings import time_order
 from quat_gpu_node.writers import arrow
-from quat_gpu_node.writers.packing import time_order
 
 
 @contextmanager
-def table_rows(reading: Reading, matrix: bool) -> Iterator[Iterator[pa.RecordBatch]]:
+def table_rows(run: OfflineRun, matrix: bool) -> Iterator[Iterator[pa.RecordBatch]]:
     """One or more record batches of one schema, whose text columns are dictionaries."""
-    with reading.batches(Want.QUAT | Want.RPY | (Want.MATRIX if matrix else 0)) as blocks:
-        yield _record_batches(reading, blocks, matrix)
+    with run.batches(Want.QUAT | Want.RPY | (Want.MATRIX if matrix else 0)) as blocks:
+        yield _record_batches(run, blocks, matrix)
 
 
-def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> Iterator[pa.RecordBatch]:
-    settings = reading.settings
-    owns = [settings.for_topic(topic) for topic in reading.sources]
+def _record_batches(run: OfflineRun, blocks: Iterator[Computed], matrix: bool) -> Iterator[pa.RecordBatch]:
+    settings = run.settings
+    owns = [settings.for_topic(topic) for topic in run.sources]
     compares = any(own.relative_to for own in owns)
 
     def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
@@ -44,9 +43,9 @@ def _record_batches(reading: Reading, blocks: Iterator[Block], matrix: bool) -> 
 
     blank = columns_of([_blank_batch(any(own.unwrap for own in owns))])
     fields = [pa.field(name, column.type, nullable=False) for name, column in blank.items()]
-    schema = pa.schema(fields, provenance(reading, list(blank)))
-    for block in blocks:
-        if batches := [batch for batch in block.batches if len(batch)]:
+    schema = pa.schema(fields, provenance(run, list(blank)))
+    for _, computed in blocks:
+        if batches := [batch for batch in computed if len(batch)]:
             yield pa.RecordBatch.from_arrays(list(columns_of(batches).values()), schema=schema)
     # So that even a table without rows has its columns.
     yield pa.RecordBatch.from_arrays(list(blank.values()), schema=schema)

@@ -1,0 +1,168 @@
+"""The one interface to recordings of every format, and the function that opens a path."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from quat_gpu_node.columns import Array, Samples, Serialized, Source
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.settings import Settings
+
+if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
+
+    from quat_gpu_node.readers.bags.definitions import Definitions
+
+Extras = Callable[[Source], Mapping[str, str]]
+"""For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
+AnyReader = TypeVar("AnyReader", bound="Reader")
+
+
+class UndecodableError(InputError):
+    """A topic may hold an orientation, but its messages cannot be decoded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """A recorded topic. The fields from `encoding` on are for serialized ROS messages only."""
+
+    name: str
+    type_name: str
+    """A ROS type is in ROS 2's form, `sensor_msgs/msg/Imu`."""
+    count: int | None = None
+    """Of messages or rows. None where only reading it all would tell."""
+    standalone: bool = False
+    """It is a table's topic: giving the file counts as naming it, and it has a clock of its own."""
+    encoding: str = ""
+    """`cdr`, `ros1`, or whatever else the bag says."""
+    schema: str = ""
+    """The message definition as recorded, if any."""
+    schema_encoding: str = ""
+    qos: str = ""
+    """rosbag2's `offered_qos_profiles` YAML, if any."""
+    latched: bool = False
+    """Whether a ROS 1 bag says so of any of its publishers."""
+    distribution: str = ""
+    """The ROS 2 release that recorded it, such as `humble`, if the bag says."""
+
+
+class Span(NamedTuple):
+    """The first and last log time to read, both included."""
+
+    start_ns: int = -(2**63)
+    end_ns: int = 2**63 - 1
+
+    def holds(self, log_time_ns: Array) -> Array:
+        """True for each time that lies in the span."""
+        return (log_time_ns >= self.start_ns) & (log_time_ns <= self.end_ns)
+
+    def clip(self, samples: Samples) -> Samples:
+        """The rows that were logged in the span."""
+        return samples if self == ALL_TIME else samples.take(self.holds(samples.log_time_ns))
+
+
+ALL_TIME = Span()
+
+
+@dataclass(slots=True)
+class Block:
+    """A stretch of one recording, of bounded size. It stays valid for as long as it is referenced."""
+
+    reader: Reader
+    samples: dict[str, Samples]
+    messages: Mapping[str, Serialized] = field(default_factory=dict)
+    """The serialized messages of the `passthrough` topics."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about how to read the files. Each format takes what applies to it."""
+
+    settings: Settings = field(default_factory=Settings)
+    """With topic names as the user spelt them."""
+    msg_paths: Sequence[Path] = ()
+    """`.msg` files, packages or workspaces that define the types which a bag does not."""
+    columns: str | Sequence[str | int] | None = None
+    quat_from_matrix: Callable[[Array], Array] | None = None
+    """Turns (N, 3, 3) rotations into (N, 4) as x, y, z, w, with NaN for invalid ones."""
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        """Shared by all the bags, since parsing definitions takes longer than reading a small bag."""
+        from quat_gpu_node.readers.bags.definitions import Definitions
+
+        return Definitions(self.msg_paths)
+
+
+class Reader(ABC):
+    """One recording, in one file or many. It is a context manager, and serves one `read` at a time.
+
+    A format sets `topics` and `start_ns` when it is opened, and raises `InputError` if it cannot be.
+    """
+
+    takes_columns = False
+    """Whether `ReadOptions.columns` means anything to this format."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.topics: Mapping[str, Topic] = {}
+        self.start_ns: int | None = None
+        """The log time that `--start` counts from. None if there is no message, or a table has no times."""
+        self.notes: list[str] = []
+        """A sentence for each thing that the user should know."""
+        self.damage: list[str] = []
+        """A sentence for each loss found so far, however often it is read. Complete once `read` has ended."""
+        self.progress = 0.0
+        """How far the latest `read` has come, from 0 to 1."""
+
+    @abstractmethod
+    def describe(self, topic: str, field: str) -> Source:
+        """What one of `topics` holds at `field`, or an `InputError` that says why it cannot be read."""
+
+    @abstractmethod
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span = ALL_TIME,
+        passthrough: Collection[str] = (),
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
+        """In recorded order, the samples of `sources` and the messages of `passthrough`.
+
+        Topics that this recording lacks are ignored, and so are `extras` that its format cannot have.
+        It may be called again.
+        """
+
+    def definition(self, topic: str) -> Definition:
+        """The message definition of a topic that has an `encoding`."""
+        raise UndecodableError(f"{self.path} holds no ROS messages")
+
+    def attachments(self) -> Iterator[Attachment | Metadata]:
+        """What the recording holds beside its messages."""
+        return iter(())
+
+    def close(self) -> None:  # noqa: B027 - most formats hold nothing open
+        """Release the files, and remove any scratch copies."""
+
+    def __enter__(self: AnyReader) -> AnyReader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_reader(path: Path, options: ReadOptions) -> Reader:
+    """Open a recording of any format. Each is imported only when needed, to keep start-up short."""
+    from quat_gpu_node.readers.bags import Bag, is_bag
+
+    if is_bag(path):
+        return Bag(path, options)
+    from quat_gpu_node.readers.tables.reader import TableReader
+
+    return TableReader(path, options)
