@@ -12,7 +12,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from rclpy.task import Future
 
 from quat_gpu_node.errors import SettingsError
 
@@ -51,13 +50,19 @@ def serving(node: Node) -> Iterator[None]:
     """Answer services and follow `/clock` on a thread, so that samples never pay for an executor."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    done = Future()
-    thread = threading.Thread(target=executor.spin_until_future_complete, args=(done,), name="services")
+    done = threading.Event()
+
+    def spin() -> None:
+        while not done.is_set():
+            executor.spin_once()
+
+    # Humble's executor goes back to waiting after `wake()`. It returns only once a callback has run.
+    stopper = node.create_guard_condition(done.set)
+    thread = threading.Thread(target=spin, name="services")
     thread.start()
     try:
         yield
     finally:
-        done.set_result(None)
-        executor.wake()
+        stopper.trigger()
         thread.join()
         executor.shutdown()

@@ -4,24 +4,23 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import QuaternionStamped, Vector3Stamped
 from rcl_interfaces.srv import SetParameters
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.task import Future
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray
 
 from quat_gpu_node.ros.inlet import HiddenFromExecutors
+from quat_gpu_node.ros.session import serving
 
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
@@ -98,10 +97,8 @@ class Robot:
         self.processes, self._reports = [], 0
         self.statuses = defaultdict(list)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnostics, 100)
-        self._executor, self._done = SingleThreadedExecutor(), Future()
-        self._executor.add_node(self.node)
-        self._thread = threading.Thread(target=self._executor.spin_until_future_complete, args=(self._done,))
-        self._thread.start()
+        self._spinning = ExitStack()
+        self._spinning.enter_context(serving(self.node))
 
     def start(self, *ros_arguments, module="quat_gpu_node.ros", env=None, **parameters):
         """The node, or another module of ours, with these parameters in a file."""
@@ -168,10 +165,7 @@ class Robot:
     def close(self):
         running = [process for process in self.processes if process.popen.poll() is None]
         statuses = [process.stop() for process in running]
-        self._done.set_result(None)
-        self._executor.wake()
-        self._thread.join()
-        self._executor.shutdown()
+        self._spinning.close()
         self.node.destroy_node()
         for process in self.processes:
             print(process.output)
