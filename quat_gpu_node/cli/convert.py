@@ -8,7 +8,7 @@ import sys
 from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
-from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.errors import OutputError, SettingsError
 
 SUMMARY = "Write a recording's orientations as CSV, Parquet or a ROS 2 bag."
 
@@ -67,6 +67,9 @@ def _convert_each(options: argparse.Namespace) -> int:
         if getattr(options, option):
             raise SettingsError(f"--{option} is for a bag, but many recordings make a Parquet data set")
     with fleet.running(options) as run:
+        for path in run.request.relative_paths:
+            if output.resolve() in (path.resolve(), *path.resolve().parents):
+                raise OutputError(f"writing {output} could destroy the input {path}")
         try:
             convert_fleet(run, output, matrix=options.matrix)
         finally:

@@ -32,13 +32,15 @@ class Parser(argparse.ArgumentParser):
         group = self.add_argument_group("settings", "The node's parameters. Options override --params-file.")
         for declaration in DECLARATIONS.values():
             if declaration.offline:
-                option, keywords = _option(declaration)
-                text = declaration.help.replace("%", "%%")
-                group.add_argument(
-                    option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords
-                )
-                if isinstance(declaration.value, Angles):
-                    self._angle_options.append(option)
+                self.add_setting(group, declaration)
+
+    def add_setting(self, group: argparse._ArgumentGroup, declaration: Declaration) -> None:
+        """Add one setting's option. Unless it is given, it is not among the parsed options."""
+        option, keywords = _option(declaration)
+        text = declaration.help.replace("%", "%%")
+        group.add_argument(option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords)
+        if isinstance(declaration.value, Angles):
+            self._angle_options.append(option)
 
     def parse_command(self, arguments: Sequence[str]) -> argparse.Namespace:
         """Parse options and inputs in any order. A setting that is not given is not in the result."""

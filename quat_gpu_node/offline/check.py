@@ -57,14 +57,19 @@ def check(
     on_progress: Progress | None = None,
     on_batch: Callable[[Batch, Source], None] | None = None,
     want: int = Want.RPY,
+    times_for: str = "",
 ) -> Checkup:
     """Judge the named topics, or else every topic that holds quaternions, in one pass.
 
     `on_batch` is given each batch in order, on the caller's thread, with its angles and what `want` adds.
+    `times_for` names a use of the batches that a table without times is refused for.
     """
     with open_run(request, remarks, on_progress, any_topic=True) as run:
         if not request.settings.topics:
             _add_other_topics(run)
+        if times_for:
+            run.require_times(times_for)
+        _skip_timing_without_times(run)
         healths = {topic: TopicHealth(_subject(run, topic)) for topic in run.sources}
         decoded: Counter[str] = Counter()
         with run.batches(want | Want.RPY, extras=motion_extras) as blocks:
@@ -97,6 +102,15 @@ def _add_other_topics(run: OfflineRun) -> None:
     own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
     run.settings = replace(settings, per_topic={**settings.per_topic, **own})
     run.sources |= others
+
+
+def _skip_timing_without_times(run: OfflineRun) -> None:
+    """Without times, no step can be called too fast. The other timing rules pass over stamps of zero."""
+    per_topic = dict(run.settings.per_topic)
+    for reader in run.without_times():
+        run.remarks.notes.append(f"{reader.path}: without times, its rate, gaps and jumps are not checked")
+        per_topic |= {topic: {**per_topic.get(topic, {}), "jump_deg": 180.0} for topic in reader.topics}
+    run.settings = replace(run.settings, per_topic=per_topic)
 
 
 def _subject(run: OfflineRun, topic: str) -> Subject:

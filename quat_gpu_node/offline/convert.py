@@ -62,7 +62,7 @@ def convert(request: Request, target: Target, remarks: Remarks, on_progress: Cal
         return
     folder = target.format == "folder"
     with (
-        staged(Path(target.name), folder=folder, force=target.force, inputs=request.paths) as path,
+        staged(Path(target.name), folder=folder, force=target.force, inputs=request.inputs) as path,
         open_run(request, remarks, on_progress) as run,
     ):
         if target.format == "csv":
@@ -108,6 +108,7 @@ def _write_bag(path: Path, run: OfflineRun, target: Target) -> None:
     from quat_gpu_node.offline.bag_output import write_topics
     from quat_gpu_node.writers.rosbag2 import write_bag
 
+    run.require_times("a bag")
     folder = target.format == "folder"
     with write_bag(path, folder=folder, compress=target.compress, about=provenance(run)) as bag:
         write_topics(bag, run, target.outputs, target.keep)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from quat_gpu_node.columns import Flag
 from quat_gpu_node.compute import open_device
+from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.settings import DECLARATIONS
@@ -30,6 +31,7 @@ def provenance(run: OfflineRun, columns: Sequence[str] = ()) -> dict[str, str]:
         },
         # Names only: folders would give away more of the user's machine than a shared file should.
         "inputs": [path.absolute().name for path in request.paths],
+        **_reference(request),
         "device": open_device(settings.device).name,
         "start": request.start,
         "end": request.end,
@@ -39,6 +41,12 @@ def provenance(run: OfflineRun, columns: Sequence[str] = ()) -> dict[str, str]:
         },
     }
     return {"quat_gpu_node": json.dumps(about, default=float)}
+
+
+def _reference(request: Request) -> dict[str, object]:
+    """Within one recording, the reference's settings are under `per_topic`."""
+    names = [path.absolute().name for path in request.relative_paths]
+    return {"reference": {"inputs": names, "settings": request.relative_settings}} if names else {}
 
 
 def _unit(column: str) -> str:

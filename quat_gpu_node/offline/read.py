@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from quat_gpu_node.offline.request import PathLike, Paths, make_request
+from quat_gpu_node.offline.request import Columns, PathLike, Paths, make_request
 from quat_gpu_node.offline.run import open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.text import printable
@@ -32,14 +32,16 @@ def read(
     params_file: PathLike | None = None,
     params_node: str | None = None,
     msg_path: Paths = (),
-    columns: str | Sequence[str | int] | None = None,
+    columns: Columns = None,
     relative_input: Paths = (),
+    relative_columns: Columns = None,
     **settings: object,
 ) -> pa.Table:
     """The orientations of a bag or table, or of several in order, with the columns of `quat-gpu convert`.
 
     Keywords are that command's options, so every setting is one: `topics=["/imu/data"], degrees=True`.
     `start` and `end` are seconds from the recording's start. `matrix` adds `r00` to `r22`.
+    `relative_order`, `relative_convention` and so on describe the stream of `relative_to`.
 
     Each loss gives a `DamageWarning`, and an unusable input raises `InputError`.
     """
@@ -57,6 +59,7 @@ def read(
         msg_path=msg_path,
         columns=columns,
         relative_input=relative_input,
+        relative_columns=relative_columns,
     )
     remarks = Remarks()
     try:
@@ -64,10 +67,17 @@ def read(
             table = pa.Table.from_batches(rows)
     finally:
         for sentences, category in ((remarks.notes, RecordingWarning), (remarks.damage, DamageWarning)):
-            for sentence in sentences:
-                warnings.warn(printable(sentence), category, stacklevel=2)
+            for sentence in dict.fromkeys(sentences):
+                _warn(printable(sentence), category)
     plain = [
         field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field
         for field in table.schema
     ]
     return table.cast(pa.schema(plain, table.schema.metadata))
+
+
+def _warn(sentence: str, category: type[Warning]) -> None:
+    """Warn at `read`'s caller every time: `warnings.warn` would hide a second file's equal sentence."""
+    caller = sys._getframe(2)
+    module = caller.f_globals.get("__name__", "<string>")
+    warnings.warn_explicit(sentence, category, caller.f_code.co_filename, caller.f_lineno, module)

@@ -49,8 +49,8 @@ def write_report(
             for pair, stream in batch.streams(source):
                 digest.add(pair, stream)
 
-    with staged(path, folder=False, force=force, inputs=request.paths) as scratch:
-        checkup = check(request, remarks, on_progress, gather, Want.QUAT)
+    with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
+        checkup = check(request, remarks, on_progress, gather, Want.QUAT, times_for="a report")
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
         scratch.write_text(document(_scene(request, checkup, digest, remarks, degrees)), encoding="utf-8")
@@ -117,7 +117,7 @@ def _notes(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks)
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
     for level, about, sentences in said:
         for sentence in dict.fromkeys(sentences):
-            for path in (*request.paths, *request.msg_paths):
+            for path in (*request.inputs, *request.msg_paths):
                 sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
             yield Note(about, level, sentence)
     yield from (Note("", finding.level, finding.message) for finding in checkup.findings)

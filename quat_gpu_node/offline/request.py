@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.settings import Settings, from_keywords
+from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings, from_keywords
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+Columns = str | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,19 @@ class Request:
     end: float | None
     """Seconds from the recording's start."""
     msg_paths: tuple[Path, ...]
-    columns: str | Sequence[str | int] | None
+    columns: Columns
+    params_file: Path | None = None
     relative_paths: tuple[Path, ...] = ()
     """The recording that holds the `relative_to` stream, if that is another."""
+    relative_columns: Columns = None
+    relative_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Of the `relative_to` stream alone."""
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every recording and file that is read, so that no output replaces one."""
+        files = [path for path in (*self.msg_paths, self.params_file) if path and path.is_file()]
+        return [*self.paths, *self.relative_paths, *files]
 
 
 def make_request(
@@ -42,19 +54,27 @@ def make_request(
     start: float | None = None,
     end: float | None = None,
     msg_path: Paths = (),
-    columns: str | Sequence[str | int] | None = None,
+    columns: Columns = None,
     relative_input: Paths = (),
+    relative_columns: Columns = None,
 ) -> Request:
-    """Check the options, before any recording is opened. `keywords` are settings."""
+    """Check the options, before any recording is opened. `keywords` are settings.
+
+    Those such as `relative_order` are of the reference stream.
+    """
     for name, seconds in (("start", start), ("end", end)):
         if seconds is not None and not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
             raise SettingsError(f"{name} must be seconds from the recording's start, not {seconds!r}")
     if start is not None and end is not None and end < start:
         raise SettingsError(f"end ({end:g} s) is before start ({start:g} s)")
+    of_reference = {f"relative_{name}": name for name in REFERENCE_SETTINGS}
+    relative = {name: _checked(name, keywords[key]) for key, name in of_reference.items() if key in keywords}
+    keywords = {key: value for key, value in keywords.items() if key not in of_reference}
     if params_file is not None:
+        params_file = Path(params_file)
         from quat_gpu_node.settings.parameter_file import from_parameter_file
 
-        settings, namespace = from_parameter_file(Path(params_file), params_node, keywords)
+        settings, namespace = from_parameter_file(params_file, params_node, keywords)
     elif params_node:
         raise SettingsError("--params-node chooses a section of --params-file, which is not given")
     else:
@@ -62,7 +82,44 @@ def make_request(
     paths = _paths(inputs)
     if not paths:
         raise InputError("no recording was given")
-    return Request(paths, settings, namespace, start, end, _paths(msg_path), columns, _paths(relative_input))
+    relative_paths = _paths(relative_input)
+    if relative_columns is not None and not relative_paths:
+        raise SettingsError(
+            "--relative-columns is for the table in --relative-input, which may be the input itself"
+        )
+    if relative and not relative_paths:
+        settings = _with_reference_settings(settings, relative)
+    return Request(
+        paths,
+        settings,
+        namespace,
+        start,
+        end,
+        _paths(msg_path),
+        columns,
+        params_file,
+        relative_paths,
+        relative_columns,
+        relative,
+    )
+
+
+def _checked(name: str, value: object) -> object:
+    try:
+        return getattr(from_keywords({name: value}), name)
+    except SettingsError as error:
+        raise SettingsError(f"relative_{error}") from None
+
+
+def _with_reference_settings(settings: Settings, own: Mapping[str, Any]) -> Settings:
+    """A reference in the same recording may be written too, so its settings go under `per_topic`."""
+    if not (references := settings.yardsticks()):
+        option = next(iter(own)).replace("_", "-")
+        raise SettingsError(f"--relative-{option} describes the stream of --relative-to, which is not given")
+    per_topic = dict(settings.per_topic)
+    for topic in sorted(references):
+        per_topic[topic] = {**per_topic.pop(topic, {}), **own}
+    return replace(settings, per_topic=per_topic)
 
 
 def _paths(given: Paths) -> tuple[Path, ...]:

@@ -6,10 +6,17 @@ from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.offline.reference import (
+    advising_on_reference,
+    reference_request,
+    skipped_settings,
+    with_reference_options,
+)
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run_summary import Remarks, RunSummary
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
@@ -18,12 +25,14 @@ from quat_gpu_node.pipeline.frame_tree import STATIC_TRANSFORMS
 from quat_gpu_node.pipeline.yardstick import Yardstick
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, open_reader
-from quat_gpu_node.settings import Settings
+from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
 
 Progress = Callable[[float], None]
 """Told the fraction that has been read."""
 Computed = tuple[Block, list[Batch]]
 """A block of samples, and what the pipeline made of them."""
+_LONGEST_LEAD_NS = 60 * NS_PER_SECOND
+"""A log time of 0 is the start of the recording if other messages follow within this."""
 
 
 class OfflineRun:
@@ -40,12 +49,24 @@ class OfflineRun:
         self.request, self.readers, self.remarks = request, readers, remarks
         self.catalog = Catalog(readers, request.namespace)
         self.settings, self.sources = select(request, self.catalog, remarks.notes, any_topic)
-        self.span = _span(request, readers)
+        self.span = self._span()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self._on_progress = on_progress
         self._current = 0
         self._note_disorder()
+
+    def without_times(self) -> list[Reader]:
+        """The inputs that hold a chosen topic and have no times."""
+        return [r for r in self.readers if not r.has_times and self.sources.keys() & r.topics.keys()]
+
+    def require_times(self, purpose: str) -> None:
+        """Raise `InputError` if an input has no times."""
+        for reader in self.without_times():
+            raise InputError(
+                f"{reader.path} has no times, which {purpose} needs; "
+                "if a column holds them, name it, as in --columns time_s=1"
+            )
 
     def samples(
         self, passthrough: Collection[str] = (), extras: Extras | None = None
@@ -97,16 +118,22 @@ class OfflineRun:
         return any(own.target_frame or own.relative_to for own in map(self.settings.for_topic, self.sources))
 
     def _reference(self, name: str) -> Yardstick:
+        self.require_times("--relative-to")
         other = self.others.get(name)
-        if other is None:
-            other = OfflineRun(
-                replace(self.request, settings=_alone(self.settings, name)), self.readers, self.remarks
+        with advising_on_reference():
+            other = other or OfflineRun(
+                reference_request(self.request, self.settings, name), self.readers, self.remarks
             )
+            other.require_times("a reference")
         if any(source.many for source in other.sources.values()):
             raise InputError(f"{name} holds several orientations a message, so nothing can be relative_to it")
-        (topic,) = other.sources
-        reference = Yardstick(other.settings.for_topic(topic).zero)
-        with other.batches(Want.QUAT) as blocks:
+        ((topic, source),) = other.sources.items()
+        own = other.settings.for_topic(topic)
+        if name not in self.sources:
+            stated = {*self.request.relative_settings, *self.settings.per_topic.get(name, ())}
+            self.remarks.notes += skipped_settings(self.request, self.sources.values(), name, source, stated)
+        reference = Yardstick(own.zero)
+        with advising_on_reference(), other.batches(Want.QUAT) as blocks:
             for _, batches in blocks:
                 for batch in batches:
                     reference.extend(batch)
@@ -122,6 +149,41 @@ class OfflineRun:
             summary.add(batches)
             yield block, batches
         summary.close(self.remarks, whole=self.span == ALL_TIME)
+
+    def _span(self) -> Span:
+        start, end = self.request.start, self.request.end
+        if start is None and end is None:
+            return ALL_TIME
+        self.require_times("--end" if start is None else "--start")
+        origin_ns = min((r.start_ns for r in self.readers if r.start_ns is not None), default=0)
+        origin_ns = origin_ns or self._start_despite_zero()
+
+        def log_time(seconds: float) -> int:
+            return min(origin_ns + round(min(seconds, 1e11) * NS_PER_SECOND), ALL_TIME.end_ns)
+
+        return Span(
+            ALL_TIME.start_ns if start is None else log_time(start),
+            ALL_TIME.end_ns if end is None else log_time(end),
+        )
+
+    def _start_despite_zero(self) -> int:
+        """The start, where the first log time is 0. Far before all others, that means "not known"."""
+        first_ns, last_ns, count = ALL_TIME.end_ns, 0, 0
+        for reader in self.readers:
+            known_losses = len(reader.damage)
+            for block in reader.read(self.sources, Span(start_ns=1), reader.topics):
+                columns = [rows.log_time_ns for rows in block.samples.values()]
+                for times in columns + [rows.log_time_ns for rows in block.messages.values()]:
+                    first_ns, last_ns = int(times.min(initial=first_ns)), int(times.max(initial=last_ns))
+                    count += len(times)
+                if first_ns <= _LONGEST_LEAD_NS:
+                    break
+            del reader.damage[known_losses:]  # Those that concern this run are found again.
+        # A slow sensor's samples may all lie that far apart.
+        if not count or first_ns <= max(_LONGEST_LEAD_NS, 10 * (last_ns - first_ns) // count):
+            return 0
+        self.remarks.notes.append("--start and --end count from the first log time that is not 0")
+        return first_ns
 
     def _report_progress(self) -> None:
         if self._on_progress:
@@ -145,14 +207,16 @@ def open_run(
     with ExitStack() as stack:
         others = {}
         if request.relative_paths:
-            other = stack.enter_context(open_run(_of_other_recording(request), remarks))
+            other = stack.enter_context(_open_reference(request, remarks))
             if len(other.sources) > 1:
                 raise InputError(f"--relative-to must choose one of {listed(other.sources)}")
             # Both recordings may well use one topic name, so the other's gets its file's in front.
             name = f"/{request.relative_paths[0].absolute().name}:{next(iter(other.sources))}"
-            others, request = (
-                {name: other},
-                replace(request, settings=replace(request.settings, relative_to=name)),
+            others = {name: other}
+            own = request.settings.per_topic.get(request.settings.relative_to, {})
+            settings = replace(request.settings, relative_to=name)
+            request = replace(
+                request, settings=settings, relative_settings={**own, **request.relative_settings}
             )
         readers = _open_readers(request, stack)
         try:
@@ -161,12 +225,35 @@ def open_run(
             yield run
         finally:
             for reader in readers:
-                losses = (
-                    loss if len(readers) == 1 or reader.path.name in loss else f"{reader.path}: {loss}"
-                    for loss in reader.damage
-                )
-                remarks.damage += losses
+                several = len(readers) > 1 or bool(request.relative_paths)
+                remarks.damage += (_located(loss, reader.path, several) for loss in reader.damage)
                 remarks.notes += reader.notes
+                if not (reader.has_times or reader.notes):
+                    remarks.notes.append(f"{reader.path} has no times, so its stamps are 0")
+
+
+@contextmanager
+def _open_reference(request: Request, remarks: Remarks) -> Iterator[OfflineRun]:
+    """The run over `--relative-input`."""
+    own, topic = Remarks(), request.settings.relative_to
+    alone = reference_request(request, replace(request.settings, topics=()), topic)
+    try:
+        with ExitStack() as stack:
+            with advising_on_reference():
+                run = stack.enter_context(open_run(alone, own))
+            yield run
+    finally:
+        remarks.notes += map(with_reference_options, own.notes)
+        remarks.damage += (_located(loss, alone.paths[0], len(alone.paths) == 1) for loss in own.damage)
+
+
+def _located(loss: str, path: Path, needs_path: bool) -> str:
+    """Readers name files without their folders, which may be all that tells two inputs apart."""
+    if loss.startswith((f"{path}:", f"{path} ")):
+        return loss
+    if loss.startswith((f"{path.name}:", f"{path.name} ")):
+        return f"{path}{loss.removeprefix(path.name)}"
+    return f"{path}: {loss}" if needs_path else loss
 
 
 def _open_readers(request: Request, stack: ExitStack) -> list[Reader]:
@@ -176,41 +263,10 @@ def _open_readers(request: Request, stack: ExitStack) -> list[Reader]:
         return open_device(request.settings.device).process_matrices(matrices, Recipe(), Want.QUAT).quat
 
     options = ReadOptions(request.settings, request.msg_paths, request.columns, quat_from_matrix)
-    readers = [stack.enter_context(open_reader(path, options)) for path in request.paths]
+    # Where one of several tables is the reference, only it can lack a setting that was given.
+    given = [n for n in REFERENCE_SETTINGS if getattr(request.settings, n) != getattr(Settings, n)]
+    with advising_on_reference(given if request.settings.relative_to and len(request.paths) > 1 else ()):
+        readers = [stack.enter_context(open_reader(path, options)) for path in request.paths]
     if request.columns is not None and not any(reader.takes_columns for reader in readers):
         raise InputError("--columns picks the quaternion among a table's columns; in a bag, --field does")
     return readers
-
-
-def _alone(settings: Settings, topic: str) -> Settings:
-    """The settings for reading only a stream that others are compared with."""
-    own = settings.for_topic(topic)
-    return replace(
-        own, topics=(topic,) if topic else (), relative_to="", unwrap=False, device=settings.device
-    )
-
-
-def _of_other_recording(request: Request) -> Request:
-    settings = replace(request.settings, topics=())
-    return replace(
-        request,
-        paths=request.relative_paths,
-        relative_paths=(),
-        settings=_alone(settings, settings.relative_to),
-        start=None,
-        end=None,
-        columns=None,
-    )
-
-
-def _span(request: Request, readers: Sequence[Reader]) -> Span:
-    origin = min((reader.start_ns for reader in readers if reader.start_ns is not None), default=0)
-    given = zip((request.start, request.end), ALL_TIME, strict=True)
-    return Span(
-        *(
-            bound
-            if seconds is None
-            else min(origin + round(min(seconds, 1e11) * NS_PER_SECOND), ALL_TIME.end_ns)
-            for seconds, bound in given
-        )
-    )

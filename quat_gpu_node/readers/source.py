@@ -121,6 +121,11 @@ class Reader(ABC):
         self.progress = 0.0
         """How far the latest `read` has come, from 0 to 1."""
 
+    @property
+    def has_times(self) -> bool:
+        """False if there are rows, but their stamps and log times are all given as 0 for lack of any."""
+        return self.start_ns is not None or all(t.encoding or t.count == 0 for t in self.topics.values())
+
     @abstractmethod
     def describe(self, topic: str, field: str) -> Source:
         """What one of `topics` holds at `field`, or an `InputError` that says why it cannot be read."""

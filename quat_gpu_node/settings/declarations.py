@@ -235,3 +235,9 @@ DECLARATIONS = {
     for item in fields(Settings)
     if item.metadata
 }
+REFERENCE_SETTINGS = tuple(
+    name
+    for name, declared in DECLARATIONS.items()
+    if declared.offline and (declared.describes_sensor or name in ("world_rpy_deg", "target_frame"))
+)
+"""Offline, the `relative_to` stream takes each of these under its own name, such as `relative_order`."""

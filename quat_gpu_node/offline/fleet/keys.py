@@ -43,9 +43,10 @@ def settings_key(request: Request, options: object) -> str:
     settings = request.settings
     values = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.offline}
     reading = request.namespace, request.start, request.end, request.columns
+    reference = request.relative_columns, request.relative_settings
     definitions = sorted(_definitions(request.msg_paths))
     versions = provenance.FORMAT_VERSION, _package_version()
-    return _digest([versions, options, values, settings.per_topic, reading, definitions])
+    return _digest([versions, options, values, settings.per_topic, reading, reference, definitions])
 
 
 def _package_version() -> str:

@@ -31,7 +31,7 @@ class TableReader(Reader):
             self._tables[table.topic] = table
             self.notes += table.notes
         self.topics = {name: Topic(name, "table", standalone=True) for name in self._tables}
-        starts = (table.start_ns for table in self._tables.values())
+        starts = (table.start_ns for table in self._tables.values() if table._clocks.stamp)
         self.start_ns = min((start_ns for start_ns in starts if start_ns is not None), default=None)
 
     def describe(self, topic: str, field: str) -> Source:
