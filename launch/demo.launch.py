@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -13,7 +13,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 def generate_launch_description():
     node_file = Path(__file__).with_name("quat_gpu_node.launch.py")
     frame_id = ParameterValue(LaunchConfiguration("frame_id"), value_type=str)
-    return LaunchDescription(
+    # The group keeps these arguments from a file that includes this one.
+    group = GroupAction(
         [
             DeclareLaunchArgument("rate", default_value="100.0", description="The IMU's messages a second."),
             DeclareLaunchArgument("frame_id", default_value="imu_link", description="The IMU's frame."),
@@ -27,3 +28,4 @@ def generate_launch_description():
             ),
         ]
     )
+    return LaunchDescription([group])

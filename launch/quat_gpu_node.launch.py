@@ -4,7 +4,7 @@ import sys
 from pathlib import Path, PurePosixPath
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
@@ -16,6 +16,7 @@ from quat_gpu_node.settings.text import from_text
 NODE_SETTINGS = [declaration for declaration in DECLARATIONS.values() if declaration.node]
 # An argument left at this is not passed on, so the parameter file's value holds.
 NOT_GIVEN = ""
+NAME = "quat_gpu_node"
 SWITCH = {"true": True, "false": False}
 
 
@@ -23,12 +24,13 @@ def generate_launch_description():
     def argument(name, description, default=NOT_GIVEN):
         return DeclareLaunchArgument(name, default_value=default, description=description)
 
-    return LaunchDescription(
+    # The group keeps these arguments, and their defaults, from a file that includes this one.
+    group = GroupAction(
         [
             *(argument(setting.name, describe(setting)) for setting in NODE_SETTINGS),
             argument("params_file", "A parameter file. Arguments that are given override it."),
             argument("namespace", "The node's namespace, inside which it looks for topics."),
-            argument("name", "The node's name, under which it publishes.", "quat_gpu_node"),
+            argument("name", "The node's name, under which it publishes.", NAME),
             argument("use_sim_time", "Take the time from /clock: true or false."),
             argument("monitor", "Also serve the live page: true or false."),
             argument("monitor_host", "Where the page listens. Unless set, only this machine can open it."),
@@ -36,6 +38,7 @@ def generate_launch_description():
             OpaqueFunction(function=start_node),
         ]
     )
+    return LaunchDescription([group])
 
 
 def describe(setting):
@@ -62,7 +65,7 @@ def start_node(context):
     node = Node(
         package="quat_gpu_node",
         executable="quat_gpu_node",
-        name=given["name"],
+        name=given.get("name", NAME),
         namespace=given.get("namespace", ""),
         parameters=[*files, overrides] if overrides else files,
         output="screen",
@@ -72,7 +75,9 @@ def start_node(context):
 
 def monitor(given):
     # An including file's PushRosNamespace holds for a namespace that is not absolute.
-    name = PurePosixPath("/", given.get("ros_namespace", ""), given.get("namespace", ""), given["name"])
+    name = PurePosixPath(
+        "/", given.get("ros_namespace", ""), given.get("namespace", ""), given.get("name", NAME)
+    )
     options = [f"--{key}={given[f'monitor_{key}']}" for key in ("host", "port") if f"monitor_{key}" in given]
     program = ExecutableInPackage("quat-gpu", "quat_gpu_node")
     return ExecuteProcess(

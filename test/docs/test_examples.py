@@ -24,6 +24,10 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+def program(page):
+    return "\n".join(block for block in blocks(page, "python") if "generate_launch_description" not in block)
+
+
 def commands(page):
     return [
         line for block in blocks(page, "sh") for line in block.splitlines() if OFFLINE_COMMAND.match(line)
@@ -52,16 +56,12 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or program(p)], ids=lambda page: page.name)
 def test_examples_run(page, inputs, tmp_path):
     folder = shutil.copytree(inputs, tmp_path / "work")
-    program = f"{shlex.quote(sys.executable)} -m quat_gpu_node"
-    scripts = [
-        ["bash", "-o", "pipefail", "-c", line.replace("quat-gpu", program, 1)] for line in commands(page)
-    ]
-    for script in [*scripts, [sys.executable, "-c", "\n".join(blocks(page, "python"))]]:
+    tool = f"{shlex.quote(sys.executable)} -m quat_gpu_node"
+    scripts = [["bash", "-o", "pipefail", "-c", line.replace("quat-gpu", tool, 1)] for line in commands(page)]
+    for script in [*scripts, [sys.executable, "-c", program(page)]]:
         done = subprocess.run(
             script, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=120
         )

@@ -2,11 +2,11 @@ import json
 import re
 import unittest
 from http.client import HTTPConnection
+from importlib.util import find_spec
 
 import pytest
 
 pytest.importorskip("launch_testing")
-pytest.importorskip("aiohttp")
 
 import launch_testing
 from launch import LaunchDescription
@@ -17,6 +17,8 @@ from support.launching import include
 from support.ros import until
 
 
+# launch_testing imports this file while it lists the folder, so a skip at import would skip every file.
+@pytest.mark.skipif(not (find_spec("aiohttp") and find_spec("uplot")), reason="needs the extra `monitor`")
 @pytest.mark.launch_test
 def generate_test_description():
     demo = include("demo.launch.py", namespace="robot", rate="20", monitor="true", monitor_port="0")

@@ -9,9 +9,7 @@ pytest.importorskip("launch_testing")
 import launch_testing
 from launch import LaunchDescription
 from launch_testing.actions import ReadyToTest
-from rcl_interfaces.srv import GetParameters
-from rclpy.parameter import parameter_value_to_python
-from support.launching import SHARE, connect, include
+from support.launching import SHARE, include, parameters_of
 
 PARAMETER_FILE = """
 /robot/from_file:
@@ -53,8 +51,7 @@ def generate_test_description():
 
 class TestRunning(unittest.TestCase):
     def check(self, name, **expected):
-        values = connect(self).call(GetParameters, f"{name}/get_parameters", names=list(expected)).values
-        assert dict(zip(expected, map(parameter_value_to_python, values), strict=True)) == expected
+        assert parameters_of(self, name, expected) == expected
 
     def test_arguments_reach_the_node_with_their_types(self):
         self.check(

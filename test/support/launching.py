@@ -7,6 +7,8 @@ import rclpy
 from ament_index_python import get_package_share_directory
 from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from rclpy.signals import SignalHandlerOptions
 from support.ros import Robot
 
@@ -26,3 +28,8 @@ def connect(case: unittest.TestCase):
     robot = Robot(folder=None)
     case.addCleanup(robot.close)
     return robot
+
+
+def parameters_of(case: unittest.TestCase, node, names):
+    values = connect(case).call(GetParameters, f"{node}/get_parameters", names=list(names)).values
+    return dict(zip(names, map(parameter_value_to_python, values), strict=True))
