@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import yaml
@@ -12,9 +13,13 @@ def parameters(text):
 
 
 def test_the_parameter_file_holds_every_node_setting_at_its_default():
-    shipped = parameters(CONFIG.read_text())
+    shipped = parameters(re.sub(r'# (\w+: "")$', r"\1", CONFIG.read_text(), flags=re.MULTILINE))
     assert set(shipped) == {name for name, declaration in DECLARATIONS.items() if declaration.node}
     assert from_keywords(shipped) == Settings()
+
+
+def test_it_holds_no_empty_string_which_humbles_ros2_param_load_crashes_on():
+    assert "" not in parameters(CONFIG.read_text()).values()
 
 
 def test_its_per_topic_example_works_once_uncommented():
