@@ -7,14 +7,20 @@
   <maintainer email="maintainers@users.noreply.quatgpunode.example">Quatgpunode maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- rosdep has no key for moderngl, EGL or pyarrow: see docs/install.md. -->
+  <!-- rosdep has no key for moderngl, uPlot or the bag tools' other libraries: see docs/install.md. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>opengl</exec_depend>
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <!-- Later distributions refuse pip installs into the system, and `rosdep install` would fail on this key. -->
+  <exec_depend condition="$ROS_DISTRO == humble">python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -26,6 +32,7 @@
   <exec_depend>tf2_msgs</exec_depend>
 
   <test_depend>launch_testing</test_depend>
+  <test_depend>launch_xml</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
 

@@ -14,27 +14,29 @@ NAME = MANIFEST.findtext("name")
 HUMBLE_PYTHON = "sys_platform == 'linux' and python_full_version <= '3.10.12'"
 OTHER_PYTHON = "(sys_platform != 'linux' or python_full_version > '3.10.12')"
 REQUIREMENTS = [
-    "apsw",
-    "lz4",
-    "mcap",
+    "apsw>=3.40",
+    "lz4>=4",
+    "mcap>=1",
     "moderngl>=5.8",
     "numpy>=1.21",
-    "pebble",
+    "pebble>=5.0.3",
     "pyarrow>=18,<26; python_version < '3.13'",
     "pyarrow>=18; python_version >= '3.13'",
-    "pyulog",
-    "PyYAML",
-    "rich",
+    # Later releases ask for NumPy 1.25, which is newer than that of Ubuntu 22.04 and Debian 12.
+    "pyulog==1.0.1; python_version < '3.12'",
+    "pyulog>=1.0.1; python_version >= '3.12'",
+    "PyYAML>=5.3.1",
+    "rich>=11.2",
     "rosbags>=0.11,<0.12",  # Its converter and QoS functions are not public.
     f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
-    "scipy; python_version >= '3.13'",
-    "tqdm",
-    "webencodings",
-    "zlib-ng",
+    "scipy>=1.8; python_version >= '3.13'",
+    "tqdm>=4.57",
+    "webencodings>=0.5.1",
+    "zlib-ng>=0.1",
     "zstandard>=0.22",
 ]
-MONITOR = ["aiohttp", "uplot-python"]
-CLUSTER = ["distributed"]
+MONITOR = ["aiohttp>=3.8.1", "uplot-python>=1"]
+CLUSTER = ["distributed>=2022.12.1"]
 EXTRAS = {
     "cluster": CLUSTER,
     "monitor": MONITOR,

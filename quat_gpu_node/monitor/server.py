@@ -9,6 +9,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -69,7 +70,7 @@ async def _run(
     logging.getLogger("aiohttp.server").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], ConnectionError))
     )
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.5, keepalive_timeout=30)
+    runner = web.AppRunner(application, access_log=None, keepalive_timeout=30)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
@@ -77,7 +78,9 @@ async def _run(
         while not stop.is_set():
             await asyncio.sleep(0.1)
     finally:
-        await runner.cleanup()
+        # aiohttp's own limit on this wait is set in different places before and after 3.9.
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(runner.cleanup(), 0.5)
 
 
 def _application(board: Board, names: Collection[str]) -> web.Application:

@@ -169,13 +169,13 @@ def test_streams_are_limited_and_dead_ones_make_way(board, clock):
     [
         (["watch"], "rclpy", "source its setup.bash"),
         (["monitor"], "aiohttp", 'pip install ".[monitor]"'),
-        (["report", "x.bag", "-o", "x.html"], "uplot", "pip install uplot-python"),
+        (["report", "x.bag", "-o", "x.html"], "uplot", "pip install --no-deps uplot-python"),
         (["watch", "--node", "a", "--topic", "/imu"], "rclpy", "takes no topics or settings"),
         (["watch", "--order", "zyxw"], "rclpy", "order must be"),
     ],
 )
-def test_what_cannot_run_says_why_in_one_line(arguments, missing, said, monkeypatch, capsys):
+def test_what_cannot_run_says_why_in_one_line(arguments, missing, said, monkeypatch, capfd):
     monkeypatch.setitem(sys.modules, missing, None)
     assert main(arguments) == 2
-    [line] = capsys.readouterr().err.splitlines()
+    [line] = capfd.readouterr().err.splitlines()
     assert said in line

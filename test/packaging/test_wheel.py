@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
 NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log")
-# Only mypy reads typing_extensions, and `compression` is in the standard library from Python 3.14 on.
-NEED_NO_PACKAGE = ("compression", "quat_gpu_node", "typing_extensions")
+# Only mypy reads _typeshed and typing_extensions. `compression` is in the standard library from Python 3.14.
+NEED_NO_PACKAGE = ("_typeshed", "compression", "quat_gpu_node", "typing_extensions")
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,8 @@ def test_every_import_is_declared_to_pip_or_to_rosdep(unpacked, distribution):
 @pytest.mark.parametrize(
     ("python", "harmful"),
     [
-        pytest.param("3.10.12", {"scipy": "1.11.0", "pyarrow": "26.0.0"}, id="humble"),
+        pytest.param("3.10.12", {"scipy": "1.11.0", "pyarrow": "26.0.0", "pyulog": "1.0.2"}, id="humble"),
+        pytest.param("3.11.2", {"scipy": "1.18.0", "pyarrow": "26.0.0", "pyulog": "1.0.2"}, id="debian12"),
         pytest.param("3.12.3", {"scipy": "1.18.0", "pyarrow": "26.0.0"}, id="jazzy"),
     ],
 )
