@@ -27,7 +27,7 @@ from quat_gpu_node.pipeline.framing import Framing
 from quat_gpu_node.readers.bags.blocks import serialized
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.settings import NODE_NAME
-from quat_gpu_node.writers.rosbag2 import LATCHED, Bag
+from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
 
 OFFERED = tuple(output.name for output in OUTPUTS)
 _BY_DEFAULT = tuple(name for name in OFFERED if name != CORRECTED.name)
@@ -89,6 +89,8 @@ class _Streams:
 
     def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
         outputs = self._outputs[batch.topic]
+        require_ros2_times(batch.topic, batch.samples.stamp_ns)
+        require_ros2_times(batch.topic, batch.samples.log_time_ns)
         for pair, rows in batch.streams(self._run.sources[batch.topic]) if len(batch) else ():
             if (batch.topic, pair) not in self._streams:
                 prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -15,7 +16,7 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
-from quat_gpu_node.columns import Serialized
+from quat_gpu_node.columns import NS_PER_SECOND, Array, Serialized
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.writers.mcap_file import McapFile
@@ -64,6 +65,8 @@ class Bag:
 
     def write(self, messages: Sequence[tuple[Topic, Serialized]]) -> None:
         """Write CDR messages of several topics, merged by log time."""
+        for topic, part in messages:
+            require_ros2_times(topic.name, part.log_time_ns)
         self._mcap.write([(self.declare(topic), part) for topic, part in messages])
 
     def enclose(self, record: Attachment | Metadata) -> None:
@@ -121,6 +124,15 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
         mcap.finish()
     if folder:
         (path / "metadata.yaml").write_text(_dump({"rosbag2_bagfile_information": information}), "utf-8")
+
+
+def require_ros2_times(topic: str, times_ns: Array) -> None:
+    """ROS 2 keeps a time's seconds in an int32, so a later time would be written as a negative one."""
+    if len(times_ns) and (latest := int(times_ns.max()) // NS_PER_SECOND) >= 2**31:
+        raise OutputError(
+            f"{topic} has a time in the year {time.gmtime(latest).tm_year}, but a ROS 2 bag holds none "
+            "after 19 January 2038: write a table instead"
+        )
 
 
 def is_latched(topic: Topic) -> bool:

@@ -9,13 +9,16 @@ from mcap import records
 from mcap.reader import make_reader
 from mcap.stream_reader import StreamReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from support import messages
+from support import bags, messages
 
+from quat_gpu_node.cli import main
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.typestore import definition_of
 from quat_gpu_node.writers import arrow, mcap_file, parquet_file
 from quat_gpu_node.writers.csv_file import write_csv
 from quat_gpu_node.writers.schemas import schema_text
+
+IN_2040_NS = 2_210_000_000 * 10**9
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -87,3 +90,22 @@ def test_parquet_has_dictionaries_only_for_text(tmp_path, monkeypatch):
     assert file.read().to_pydict() == {"topic": ["a", "a", "b", "a", "=c"], "yaw": [1, 2, 3, 4, 5]}
     assert (file.num_row_groups, file.metadata.metadata[b"key"]) == (2, b"value")
     assert [file.metadata.row_group(0).column(i).has_dictionary_page for i in (0, 1)] == [True, False]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("late", ["stamp", "log time", "kept log time"])
+def test_a_date_in_2040_is_refused_by_a_bag_and_kept_by_a_table(tmp_path, capfd, late, count):
+    now, then = bags.imu_messages(count), bags.imu_messages(count, "/late", start_ns=IN_2040_NS)
+    # rosbags takes a ROS 1 stamp's seconds for signed.
+    wrapped = bags.imu_messages(count, start_ns=IN_2040_NS - 2**32 * 10**9)
+    recorded = {
+        "stamp": [message._replace(log_time_ns=bags.START_NS) for message in wrapped],
+        "log time": [message._replace(log_time_ns=IN_2040_NS) for message in now],
+        "kept log time": now + [a._replace(value=b.value) for a, b in zip(then, now, strict=True)],
+    }[late]
+    arguments = ["convert", str(bags.write_ros1(tmp_path / "in.bag", recorded)), "--topic=/imu/data"]
+    assert main([*arguments, "--keep", "-o", str(tmp_path / "out.mcap")]) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert "a time in the year 2040" in line and not (tmp_path / "out.mcap").exists()
+    assert main(arguments) == 0
+    assert (str(IN_2040_NS) in capfd.readouterr().out) == (late != "kept log time")
