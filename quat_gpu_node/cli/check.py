@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from quat_gpu_node.cli import inputs, ranking, status
+from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, show
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
@@ -28,13 +28,13 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("judging").add_argument
     add("--json", action="store_true", help="Print JSON, with every value and episode.")
     add("--strict", action="store_true", help="Exit with 1 on a warning too, not only on an error.")
-    ranking.add_arguments(parser)
+    fleet.add_check_arguments(parser)
     inputs.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    if ranking.is_wanted(options):
-        return ranking.run(options, _as_json)
+    if fleet.is_wanted_by_check(options):
+        return fleet.check(options, _as_json)
     from quat_gpu_node.offline.check import check
 
     with inputs.stating_remarks() as remarks, progress_bar() as on_progress:

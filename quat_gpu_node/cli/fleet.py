@@ -1,8 +1,9 @@
-"""The options and remarks of a run that treats each recording apart, for `convert` and `check`."""
+"""`convert` and `check` on many recordings: the options, the notes and the ranking."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,14 +14,18 @@ from typing import TYPE_CHECKING
 
 from quat_gpu_node.cli import inputs, status
 from quat_gpu_node.cli.parser import Parser
-from quat_gpu_node.cli.terminal import progress_bar, say
+from quat_gpu_node.cli.terminal import aligned, progress_bar, say, show
 from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
-    from quat_gpu_node.offline.fleet.run import Executor, Run
+    from quat_gpu_node.offline.fleet.jobs import Json
+    from quat_gpu_node.offline.fleet.run import Executor, FleetRun
+    from quat_gpu_node.offline.fleet.summary import AsJson
 
 _TIME_LIMIT_S = 3600.0
 _LONGEST_LIMIT_S = 1e6
+_COUNTS = ("errors", "warnings", "samples")
 
 
 def add_arguments(parser: Parser) -> argparse._ArgumentGroup:
@@ -54,11 +59,11 @@ def path_of(name: str) -> Path:
 
 
 @contextmanager
-def running(options: argparse.Namespace) -> Iterator[Run]:
+def running(options: argparse.Namespace) -> Iterator[FleetRun]:
     """A run with a progress bar, whose notes are printed on leaving."""
-    from quat_gpu_node.offline.fleet.run import Run
+    from quat_gpu_node.offline.fleet.run import FleetRun
 
-    run = Run(inputs.request_of(options), _executor(options), force=options.force)
+    run = FleetRun(inputs.request_of(options), _executor(options), force=options.force)
     try:
         with progress_bar() as run.on_progress:
             yield run
@@ -66,16 +71,53 @@ def running(options: argparse.Namespace) -> Iterator[Run]:
         _say_notes(run)
 
 
-def exit_status(run: Run) -> int:
+def exit_status(run: FleetRun) -> int:
     """The worst: a recording that gave nothing, then one that gave a part."""
     if any(outcome.error for outcome in run.outcomes):
         return status.UNUSABLE
     return status.DAMAGED if any(outcome.damage for outcome in run.outcomes) else status.DONE
 
 
+def add_check_arguments(parser: Parser) -> None:
+    add = add_arguments(parser).add_argument
+    add(
+        "-o",
+        "--output",
+        metavar="OUT.json",
+        help="Keep the summary here, so that a rerun skips what is done.",
+    )
+    add("--force", action="store_true", help="Redo what is done.")
+
+
+def is_wanted_by_check(options: argparse.Namespace) -> bool:
+    return options.output is not None or options.force or is_wanted(options)
+
+
+def check(options: argparse.Namespace, as_json: AsJson) -> int:
+    from quat_gpu_node.offline.fleet.summary import check_fleet
+
+    with running(options) as run:
+        summary = check_fleet(run, None if options.output is None else path_of(options.output), as_json)
+    show(json.dumps(summary, indent=2) if options.json else _as_text(summary))
+    if run.skipped:
+        say(f"{run.skipped:,} of {len(run.outcomes):,} recording(s) were already done")
+    verdicts = summary["verdicts"]
+    found_a_fault = verdicts["error"] or (options.strict and verdicts["warning"])
+    return exit_status(run) or (status.FOUND_A_FAULT if found_a_fault else status.DONE)
+
+
+def _as_text(summary: Json) -> str:
+    rows: list[tuple[str, ...]] = [("recording", "status", *_COUNTS, "worst finding")]
+    for row in summary["recordings"]:
+        counts = ("" if row["error"] else f"{row[name]:,}" for name in _COUNTS)
+        rows.append((printable(row["recording"]), row["verdict"], *counts, printable(row["worst"])))
+    verdicts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items() if count)
+    return "\n".join([*aligned(rows, "<<>>><"), "", f"{len(rows) - 1:,} recording(s): {verdicts}"])
+
+
 def _executor(options: argparse.Namespace) -> Executor:
     from quat_gpu_node.offline.fleet.cluster import require_dask, run_on_cluster
-    from quat_gpu_node.offline.fleet.workers import run_locally
+    from quat_gpu_node.offline.fleet.pool import run_locally
 
     limit = _TIME_LIMIT_S if options.time_limit is None else options.time_limit
     if not limit > 0:
@@ -93,7 +135,7 @@ def _executor(options: argparse.Namespace) -> Executor:
     return partial(run_on_cluster, address=options.scheduler, time_limit=limit, tell=say)
 
 
-def _say_notes(run: Run) -> None:
+def _say_notes(run: FleetRun) -> None:
     """A note that a thousand recordings share is said once."""
     sharers = defaultdict(list)
     for outcome in run.outcomes:

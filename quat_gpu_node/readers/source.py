@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
     from quat_gpu_node.readers.bags.definitions import Definitions
 
+FORMAT_VERSION = 1
+"""Of the tables, bags, data sets and summaries that we write."""
 Extras = Callable[[Source], Mapping[str, str]]
 """For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
 AnyReader = TypeVar("AnyReader", bound="Reader")
@@ -168,6 +171,22 @@ def open_reader(path: Path, options: ReadOptions) -> Reader:
 
     if is_bag(path):
         return Bag(path, options)
+    if _starts_with(path, b"ULog"):
+        from quat_gpu_node.readers.ulog import ULogReader
+
+        return ULogReader(path)
+    if _starts_with(path, b"PAR1"):
+        from quat_gpu_node.readers.parquet import ParquetReader
+
+        return ParquetReader(path)
     from quat_gpu_node.readers.tables.reader import TableReader
 
     return TableReader(path, options)
+
+
+def _starts_with(path: Path, magic: bytes) -> bool:
+    with suppress(OSError):  # The table reader then names the cause.
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(magic)) == magic
+    return False

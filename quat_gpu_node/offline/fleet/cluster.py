@@ -12,9 +12,9 @@ from uuid import uuid4
 
 from quat_gpu_node.errors import QuatGpuError
 from quat_gpu_node.offline.fleet.jobs import Job, Outcome
-from quat_gpu_node.offline.fleet.workers import Workers
+from quat_gpu_node.offline.fleet.pool import WorkerPool
 
-_workers_by_run: dict[str, Workers] = {}
+_workers_by_run: dict[str, WorkerPool] = {}
 """Filled on the cluster. Dask's own workers only wait, so no recording can bring one down."""
 
 
@@ -69,9 +69,9 @@ def run_on_cluster(
 def _run(job: Job, run: str, time_limit: float) -> Outcome:
     # Under a nanny, Dask's worker is a daemon, and multiprocessing lets no daemon start a process.
     multiprocessing.current_process().daemon = False
-    return _workers_by_run.setdefault(run, Workers(1, time_limit)).run(job)
+    return _workers_by_run.setdefault(run, WorkerPool(1, time_limit)).run(job)
 
 
 def _end(run: str) -> None:
     """It stays known, so that a job which was already on its way starts no process."""
-    _workers_by_run.setdefault(run, Workers(1, 0)).close()
+    _workers_by_run.setdefault(run, WorkerPool(1, 0)).close()

@@ -9,58 +9,74 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.offline.fleet.folders import Found, recordings_in
-from quat_gpu_node.readers.bags.files import METADATA, files_of
+from quat_gpu_node.readers.bags.files import METADATA, bags_in
 
 
 @dataclass(frozen=True)
-class Member:
-    """One recording of a fleet."""
+class Recording:
+    """A bag folder, a file, or the files of a split bag that has no folder of its own."""
 
-    name: str
-    """Unique in the fleet, and free of the folders above it."""
     paths: tuple[Path, ...]
     """Absolute, and read in order."""
-    problem: str = ""
+    name: str = ""
+    """Unique in the fleet, and free of the folders above it."""
+    error: str = ""
     """Why it cannot be read, where that is plain without opening it."""
+    damage: tuple[str, ...] = ()
+    """The files that are missing between its `paths`."""
 
 
 def is_tree(path: Path) -> bool:
     """Whether this is a folder of recordings, rather than one bag."""
-    if not os.path.isdir(path) or os.path.exists(path / METADATA):  # noqa: PTH110, PTH112 - Path's may raise
+    if not os.path.isdir(path):  # noqa: PTH112 - Path's may raise
         return False
-    try:
-        own = {path, *files_of(path, lambda _: None)}
-    except (InputError, OSError):
-        own = {path}
-    return any(found.path not in own and not found.problem for found in _walk(path))
+    found = (recording.paths[0] for recording in _walk(path) if not recording.error)
+    first = next(found, None)
+    if first is None or (first == path and os.path.exists(path / METADATA)):  # noqa: PTH110
+        return False
+    is_own_bag = first == path or (first.parent == path and first.is_file() and not _is_ulog(first.name))
+    return not is_own_bag or next(found, None) is not None
 
 
-def find_members(inputs: Sequence[Path], notes: list[str]) -> list[Member]:
-    """Each named file, and each bag at or under a named folder, once, in the order of their names."""
+def find_recordings(inputs: Sequence[Path], notes: list[str]) -> list[Recording]:
+    """Each named file, and each bag or ULog at or under a named folder, once, in the order of their names."""
     roots = [path.absolute().parent if path.name == METADATA else path.absolute() for path in inputs]
     roots = list({os.path.realpath(root): root for root in sorted(roots, key=os.path.islink)[::-1]}.values())
-    members: dict[str, Member] = {}
+    recordings: dict[str, Recording] = {}
     for root, label in sorted(zip(roots, _labels(roots), strict=True)):
-        everything = sorted(_named(root), key=lambda found: found.path.is_symlink())
-        for found in everything:
-            below = found.path.relative_to(root).parts
+        found = list(_walk(root)) if os.path.isdir(root) else [Recording((root,))]  # noqa: PTH112
+        for recording in sorted(found, key=lambda recording: recording.paths[0].is_symlink()):
+            first, *others = recording.paths
+            below = first.relative_to(root).parts
             name = "/".join(below if below and len(roots) == 1 else (*label, *below))
-            name += f"..{found.paths[-1].name}" if len(found.paths) > 1 else ""
-            member = Member(os.fsencode(name).decode(errors="backslashreplace"), found.paths, found.problem)
-            members.setdefault(os.path.realpath(found.path), member)
-        if not everything:
-            notes.append(f"{'/'.join(label)} holds no bag")
-    if not members:
-        raise InputError(f"there is no bag in {', '.join(map(str, inputs))}; a table is read only if named")
-    return sorted(_distinct(members.values()), key=lambda member: member.name)
+            name = os.fsencode(f"{name}..{others[-1].name}" if others else name).decode(
+                errors="backslashreplace"
+            )
+            recordings.setdefault(os.path.realpath(first), replace(recording, name=name))
+        if not found:
+            notes.append(f"{'/'.join(label)} holds no bag or ULog")
+    if not recordings:
+        raise InputError(
+            f"there is no bag or ULog in {', '.join(map(str, inputs))}; a table is read only if named"
+        )
+    return sorted(_distinct(recordings.values()), key=lambda recording: recording.name)
 
 
-def _named(root: Path) -> Iterable[Found]:
-    return _walk(root) if os.path.isdir(root) else [Found((root,))]  # noqa: PTH112
+def _in_folder(folder: Path, files: list[str]) -> Iterator[Recording]:
+    for bag in bags_in(folder, files):
+        yield (
+            Recording((folder,))
+            if bag.owns_folder
+            else Recording(tuple(bag.files), damage=tuple(bag.missing))
+        )
+    yield from (Recording((folder / name,)) for name in files if _is_ulog(name))
 
 
-def _walk(root: Path) -> Iterator[Found]:
+def _is_ulog(name: str) -> bool:
+    return name.lower().endswith(".ulg")
+
+
+def _walk(root: Path) -> Iterator[Recording]:
     """Links come last, so that `latest` never takes the name of the recording that it points to."""
     folders, seen = deque([root]), set()
     while folders:
@@ -72,9 +88,9 @@ def _walk(root: Path) -> Iterator[Found]:
             with os.scandir(folder) as scan:
                 entries = sorted((e for e in scan if not e.name.startswith(".")), key=lambda e: e.name)
             inner = {entry.name: entry.is_symlink() for entry in entries if os.path.isdir(entry)}  # noqa: PTH112
-            yield from recordings_in(folder, [entry.name for entry in entries if entry.name not in inner])
+            yield from _in_folder(folder, [entry.name for entry in entries if entry.name not in inner])
         except OSError as error:
-            yield Found((folder,), f"the folder cannot be read: {error.strerror}")
+            yield Recording((folder,), error=f"the folder cannot be read: {error.strerror}")
             continue
         for name, is_link in inner.items():
             if not is_link:
@@ -94,10 +110,10 @@ def _labels(roots: Sequence[Path]) -> list[tuple[str, ...]]:
     return labels
 
 
-def _distinct(members: Iterable[Member]) -> Iterator[Member]:
+def _distinct(recordings: Iterable[Recording]) -> Iterator[Recording]:
     """A name can still recur, as when a tree `a` holds `x` and another `a/x` is named."""
     counts: Counter[str] = Counter()
-    for member in members:
-        counts[member.name] += 1
-        count = counts[member.name]
-        yield member if count == 1 else replace(member, name=f"{member.name} ({count})")
+    for recording in recordings:
+        counts[recording.name] += 1
+        count = counts[recording.name]
+        yield recording if count == 1 else replace(recording, name=f"{recording.name} ({count})")

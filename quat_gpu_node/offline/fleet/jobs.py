@@ -37,10 +37,12 @@ class Job:
     key: str
     request: Request
     work: Callable[[Job, Remarks], Json]
+    damage: tuple[str, ...] = ()
+    """What was known to be lost before it began."""
 
     def run(self) -> Outcome:
         """Only what would befall every recording is raised."""
-        remarks, result, error = Remarks(), {}, ""
+        remarks, result, error = Remarks(damage=list(self.damage)), {}, ""
         try:
             result = self.work(self, remarks)
         except (OutputError, DeviceError):
@@ -63,8 +65,8 @@ class Job:
         """Outcomes get shared, and the folders of the user's machine should not."""
         request = self.request
         paths = (*request.paths, *request.msg_paths, *request.relative_paths)
-        for path in sorted(paths, key=lambda path: -len(path.parts)) if sentence else ():
-            if path.parent.name:
-                sentence = re.sub(rf"(?<![\w/]){re.escape(str(path.parent))}[/\\]", "", sentence)
+        for folder in sorted({path.parent for path in paths}, reverse=True) if sentence else ():
+            if folder.name:
+                sentence = re.sub(rf"(?<![\w/]){re.escape(str(folder))}[/\\]", "", sentence)
         # It is always shown beside the recording's name.
         return sentence.removeprefix(f"{request.paths[0].name}: ") if len(request.paths) == 1 else sentence

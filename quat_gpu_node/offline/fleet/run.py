@@ -9,21 +9,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from quat_gpu_node.errors import InputError, OutputError
-from quat_gpu_node.offline import provenance
-from quat_gpu_node.offline.fleet.discovery import find_members
+from quat_gpu_node.offline.fleet.cache import Journal, input_key, settings_key
+from quat_gpu_node.offline.fleet.discovery import find_recordings
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
-from quat_gpu_node.offline.fleet.journal import Journal
-from quat_gpu_node.offline.fleet.keys import input_key, settings_key
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import Progress
 from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.readers.source import FORMAT_VERSION
 
 Executor = Callable[[Sequence[Job]], Generator[Outcome, None, None]]
 """Gives an outcome for each job, in any order."""
 
 
 @dataclass
-class Run:
+class FleetRun:
     """One run. What became of it is filled in as it goes, so that it can be told even after an error."""
 
     request: Request
@@ -36,7 +35,7 @@ class Run:
     skipped: int = 0
     notes: list[str] = field(default_factory=list)
 
-    def work_through(
+    def process(
         self,
         work: Callable[[Job, Remarks], Json],
         options: object,
@@ -55,17 +54,19 @@ class Run:
         # A shell's `logs/*` takes in the last run's output too.
         inputs = [path for path in request.paths if Path(os.path.realpath(path)) not in own_folders]
         outcomes, jobs = [], []
-        for member in find_members(inputs or request.paths, self.notes):
+        for recording in find_recordings(inputs or request.paths, self.notes):
             try:
-                key = f"{input_key(member, request)}-{settings}"
+                key = f"{input_key(recording, request)}-{settings}"
             except InputError as error:
-                outcomes.append(Outcome(member.name, error=str(error)))
+                outcomes.append(Outcome(recording.name, error=str(error)))
                 continue
             if key in known:
                 outcomes.append(known[key])
                 self.skipped += 1
             else:
-                jobs.append(Job(member.name, key, replace(request, paths=member.paths), work))
+                jobs.append(
+                    Job(recording.name, key, replace(request, paths=recording.paths), work, recording.damage)
+                )
         if jobs:
             with closing(self.execute(jobs)) as finished:
                 for count, outcome in enumerate(finished, 1):
@@ -77,7 +78,7 @@ class Run:
 
 
 def require_known_format(stored: Json, path: Path) -> None:
-    if stored["format_version"] > provenance.FORMAT_VERSION:
+    if stored["format_version"] > FORMAT_VERSION:
         raise OutputError(f"{path} was written by a later release, so it is left as it is")
 
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.health.status import Level
-from quat_gpu_node.offline import provenance
 from quat_gpu_node.offline.check import Checkup, check
+from quat_gpu_node.offline.fleet.cache import open_journal
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
-from quat_gpu_node.offline.fleet.journal import open_journal
-from quat_gpu_node.offline.fleet.run import Run, require_known_format, writing
+from quat_gpu_node.offline.fleet.run import FleetRun, require_known_format, writing
 from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.readers.source import FORMAT_VERSION
 from quat_gpu_node.writers.destination import staged
 
 AsJson = Callable[[Checkup, Remarks], Json]
@@ -26,14 +26,14 @@ _VERDICTS = ("failed", "damaged", "error", "warning", "ok")
 _KIND = "quat-gpu check"
 
 
-def check_fleet(run: Run, output: Path | None, as_json: AsJson) -> Json:
+def check_fleet(run: FleetRun, output: Path | None, as_json: AsJson) -> Json:
     """The summary. If it is kept in `output`, the next run starts from it."""
     work = partial(_check_one, as_json=as_json)
     if output is None:
-        run.work_through(work, _KIND)
+        run.process(work, _KIND)
         return _summary(run.outcomes)
     with writing(output), open_journal(Path(os.path.realpath(output))) as journal:
-        run.work_through(work, _KIND, [*_stored(output), *journal.outcomes], journal)
+        run.process(work, _KIND, [*_stored(output), *journal.outcomes], journal)
         summary = _summary(run.outcomes)
         _stored(output)  # Something else may have appeared there during a long run.
         with staged(output, folder=False, force=True) as path:
@@ -72,7 +72,7 @@ def _summary(outcomes: list[Outcome]) -> Json:
     counts = Counter(row["verdict"] for row in rows)
     return {
         "made_by": _KIND,
-        "format_version": provenance.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "verdicts": {verdict: counts[verdict] for verdict in _VERDICTS},
         "recordings": rows,
     }

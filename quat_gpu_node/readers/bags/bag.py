@@ -17,11 +17,11 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, all_fields
 from quat_gpu_node.readers.bags.blocks import coalesce
-from quat_gpu_node.readers.bags.compression import are_compressed, decompress_file, decompress_messages
-from quat_gpu_node.readers.bags.files import files_of, format_of
+from quat_gpu_node.readers.bags.compression import are_compressed, decompress_messages
+from quat_gpu_node.readers.bags.files import files_of, open_file
 from quat_gpu_node.readers.bags.pieces import pieces
 from quat_gpu_node.readers.bags.storage import Block as ByTopic
-from quat_gpu_node.readers.bags.storage import DamageError, Report, Selection, Storage
+from quat_gpu_node.readers.bags.storage import DamageError, Selection, Storage
 from quat_gpu_node.readers.source import (
     ALL_TIME,
     Block,
@@ -129,34 +129,13 @@ class Bag(Reader):
         for file in files:
             name = file.name if file.name.isprintable() else repr(file.name)
             try:
-                self._storages.append(self._open_file(file, partial(self._report, file=name)))
+                self._storages.append(open_file(file, partial(self._report, file=name), self._scratch_file))
                 self._sizes.append(file.stat().st_size)
             except DamageError as error:
                 refusals.append(f"{name} {error}")
                 self._report(f"{name} {error}, so its messages are left out")
         if not self._storages:
             raise InputError(f"cannot read {self.path}: {refusals[0]}")
-
-    def _open_file(self, file: Path, report: Report) -> Storage:
-        """Each reader is imported only when needed, as start-up is most of a small bag's time."""
-        kind, compressed = format_of(file)
-        if kind is None:
-            empty = not file.stat().st_size
-            raise DamageError("is empty" if empty else "does not start as an MCAP, sqlite3 or ROS 1 bag does")
-        if compressed:
-            source, file = file, self._scratch_file()
-            decompress_file(source, file, report)
-        if kind == "mcap":
-            from quat_gpu_node.readers.bags.mcap_file import McapFile
-
-            return McapFile(file, report)
-        if kind == "ros1":
-            from quat_gpu_node.readers.bags.ros1_file import Ros1File
-
-            return Ros1File(file, report)
-        from quat_gpu_node.readers.bags.sqlite_file import SqliteFile
-
-        return SqliteFile(file, report, self._scratch_file)
 
     def _merged(self, channels: Iterable[Topic]) -> dict[str, Topic]:
         """One topic for all the channels of a name. The first that is most worth reading decides its type."""

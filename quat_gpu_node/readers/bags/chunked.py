@@ -45,12 +45,14 @@ class ChunkedFile(Storage, ABC):
         self.channels: dict[int, Topic] = {}
         self.counts: dict[int, int] | None = None
         self.start_ns: int | None = None
+        self.end_ns: int | None = None
         self.scan: Scan | None = None
         with path.open("rb") as file:
             self.entries = self.read_contents(file)
             if self.entries:
                 # A chunk that holds only declarations gives zero for its times.
                 self.start_ns = min((e.start_ns for e in self.entries if e.channels or e.end_ns), default=0)
+                self.end_ns = max(entry.end_ns for entry in self.entries)
             else:
                 self.scan = Scan(file, self.syntax, len(self.magic), report)
                 if self.start_ns is None:
@@ -162,6 +164,7 @@ class ChunkedFile(Storage, ABC):
         if len(found.messages.starts):
             first = int(found.messages.log_time_ns.min())
             self.start_ns = first if self.start_ns is None else min(first, self.start_ns)
+            self.end_ns = max(int(found.messages.log_time_ns.max()), self.end_ns or 0)
         channels, counts = np.unique(found.messages.channels, return_counts=True)
         return dict(zip(channels.tolist(), counts.tolist(), strict=True))
 

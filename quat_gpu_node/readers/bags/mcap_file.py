@@ -44,7 +44,7 @@ class McapFile(ChunkedFile):
         """Each one's type name, text and encoding."""
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
-        self._stated_start_ns: int | None = None
+        self._stated_span: tuple[int | None, int | None] = None, None
         self._indexed_enclosures: list[int] = []
         self._enclosure_count: int | None = None
         super().__init__(path, report)
@@ -78,7 +78,7 @@ class McapFile(ChunkedFile):
         }
         if not used or not used <= described:
             return []
-        self.start_ns = self._stated_start_ns
+        self.start_ns, self.end_ns = self._stated_span
         return entries
 
     def declare(self, record: bytes) -> None:
@@ -160,7 +160,7 @@ class McapFile(ChunkedFile):
                 self._enclosure_count = statistics.attachment_count + statistics.metadata_count
                 if any(statistics.channel_message_counts.values()):
                     self.counts = statistics.channel_message_counts
-                    self._stated_start_ns = statistics.message_start_time
+                    self._stated_span = statistics.message_start_time, statistics.message_end_time
             elif opcode in (Opcode.ATTACHMENT_INDEX, Opcode.METADATA_INDEX):
                 self._indexed_enclosures += struct.unpack_from("<Q", summary, body)
             elif opcode == Opcode.CHUNK_INDEX:

@@ -50,6 +50,7 @@ class SqliteFile(Storage):
         """The first and last message; None if there is none, or the file is damaged."""
         self._damaged = False
         self.start_ns: int | None = None
+        self.end_ns: int | None = None
         try:
             with closing(self._connect()) as db:
                 self.channels = self._read_channels(db, self._read_extent(db))
@@ -98,20 +99,20 @@ class SqliteFile(Storage):
             self._report(f"it has {self._size:,} bytes where it should have {stated:,}, so messages are lost")
             return None
         try:
-            first, last, start_ns = (
+            first, last, start_ns, end_ns = (
                 db.execute(f"SELECT {value} FROM messages").get
-                for value in ("min(id)", "max(id)", "min(timestamp)")
+                for value in ("min(id)", "max(id)", "min(timestamp)", "max(timestamp)")
             )
             if first is None:
                 return {}
-            if not all(isinstance(value, int) for value in (first, last, start_ns)) or first > last:
+            if not all(isinstance(value, int) for value in (first, last, start_ns, end_ns)) or first > last:
                 raise DamageError
             counting = "SELECT topic_id, count(*) FROM messages GROUP BY topic_id"
             counts = dict(db.execute(counting)) if last - first < QUICK_TO_COUNT else None
         except SQL_ERRORS:
             self._note_damage()
             return None
-        self._ids, self.start_ns = (first, last), start_ns
+        self._ids, self.start_ns, self.end_ns = (first, last), start_ns, end_ns
         return counts
 
     def _read_channels(self, db: apsw.Connection, counts: dict[int, int] | None) -> dict[int, Topic]:

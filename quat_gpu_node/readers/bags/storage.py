@@ -44,6 +44,8 @@ class Storage(Protocol):
 
     channels: dict[int, Topic]
     start_ns: int | None
+    end_ns: int | None
+    """The last log time. None if there is no message, or if damage hides it."""
 
     def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
         """Blocks in file order, each with the fraction of the file that is done."""

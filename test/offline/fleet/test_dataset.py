@@ -16,7 +16,8 @@ from support.bags import (
 )
 from support.fleet import contents, index_of, rows_by_recording
 
-from quat_gpu_node.offline import provenance
+from quat_gpu_node.offline.fleet import cache, dataset
+from quat_gpu_node.readers.source import FORMAT_VERSION
 
 
 def test_pandas_polars_and_duckdb_read_one_table(quat_gpu, tmp_path, out):
@@ -129,7 +130,8 @@ def test_a_slip_that_fails_every_recording_changes_nothing(quat_gpu, logs, out):
 def test_a_new_format_is_redone_and_a_later_one_left_alone(quat_gpu, logs, out, monkeypatch):
     quat_gpu("convert", logs, "-o", out, "-j1")
     with monkeypatch.context() as patch:
-        patch.setattr(provenance, "FORMAT_VERSION", provenance.FORMAT_VERSION + 1)
+        for module in cache, dataset:
+            patch.setattr(module, "FORMAT_VERSION", FORMAT_VERSION + 1)
         assert "2 converted" in quat_gpu("convert", logs, "-o", out, "-j1").said
     assert "a later release" in quat_gpu("convert", logs, "-o", out).said
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.offline.fleet.discovery import find_members, is_tree
+from quat_gpu_node.offline.fleet.discovery import find_recordings, is_tree
 
 
 def make(root, names):
@@ -15,7 +15,7 @@ def make(root, names):
 
 
 def names(*inputs):
-    return [member.name for member in find_members(inputs, [])]
+    return [recording.name for recording in find_recordings(inputs, [])]
 
 
 DAY_1, DAY_2 = "2024-01-01-10-00-00", "2024-01-02-10-00-00"
@@ -32,7 +32,7 @@ DAY_1, DAY_2 = "2024-01-01-10-00-00", "2024-01-02-10-00-00"
         ("a/a_0.mcap a/a_1.mcap a/a_10.mcap", "a"),
         ("renamed/a_0.db3 renamed/a_1.db3", "renamed/a_0.db3..a_1.db3"),
         ("a.mcap a.mcap.zstd", "a.mcap"),
-        ("robot_0.mcap robot_1.mcap", "robot_0.mcap robot_1.mcap"),
+        ("a.ulg in/b.ULG b.mcap c.ulg.txt", "a.ulg b.mcap in/b.ULG"),
         ("robot_1.bag robot_2.bag", "robot_1.bag robot_2.bag"),
         ("a.bag a_0.bag a_1.bag a_2.bag.active b.bag", "a.bag a_0.bag..a_2.bag.active b.bag"),
         (
@@ -55,6 +55,9 @@ def test_what_a_tree_holds(tmp_path, files, expected):
         ("x_0.mcap x_1.mcap", False),
         ("./metadata.yaml x_0.db3 in/a.mcap", False),
         ("a.txt", False),
+        ("a.ulg", True),
+        ("robot_1.mcap robot_2.mcap", True),
+        ("metadata.yaml a.mcap b.mcap", True),
     ],
 )
 def test_a_tree_is_told_from_a_bag(tmp_path, files, expected):
@@ -96,7 +99,7 @@ def test_an_unreadable_folder_is_a_failure_of_its_own(tmp_path, monkeypatch):
     make(tmp_path, "locked/a.mcap b.mcap")
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", scandir)  # Modes would not stop root.
-        found = [(member.name, member.problem) for member in find_members([tmp_path], [])]
+        found = [(recording.name, recording.error) for recording in find_recordings([tmp_path], [])]
     assert found == [("b.mcap", ""), ("locked", "the folder cannot be read: Permission denied")]
 
 

@@ -21,7 +21,7 @@ _IDLE_S = 300
 _START_S = 120
 
 
-class Workers:
+class WorkerPool:
     """A worker process for each thread that calls `run`.
 
     Each has a Pebble pool to itself, as the workers of one pool share a lock that a killed worker may hold.
@@ -79,7 +79,10 @@ def run_locally(
     """The outcomes, as they come. By default there is a process for each core."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     processes = min(processes or min(cores, _MOST_BY_DEFAULT), len(jobs))
-    workers, threads = Workers(max(1, cores // processes), time_limit), futures.ThreadPoolExecutor(processes)
+    workers, threads = (
+        WorkerPool(max(1, cores // processes), time_limit),
+        futures.ThreadPoolExecutor(processes),
+    )
     try:
         for future in futures.as_completed([threads.submit(workers.run, job) for job in jobs]):
             yield future.result()

@@ -1,7 +1,7 @@
 import os
 
-from quat_gpu_node.offline.fleet.discovery import Member
-from quat_gpu_node.offline.fleet.keys import input_key, settings_key
+from quat_gpu_node.offline.fleet.cache import input_key, settings_key
+from quat_gpu_node.offline.fleet.discovery import Recording
 from quat_gpu_node.offline.request import make_request
 
 
@@ -10,15 +10,15 @@ def test_every_file_that_is_read_counts(tmp_path):
     files = [tmp_path / name for name in ("bag/metadata.yaml", "bag/a_0.db3", "bag/a_0.db3-wal", "truth.csv")]
     for file in files:
         file.write_text("1")
-    member = Member("bag", (tmp_path / "bag",))
-    request = make_request(member.paths, {}, relative_input=files[-1])
-    keys = [input_key(member, request)]
+    recording = Recording((tmp_path / "bag",), "bag")
+    request = make_request(recording.paths, {}, relative_input=files[-1])
+    keys = [input_key(recording, request)]
     for file in files:
         os.utime(file, (1, 1))
-        keys.append(input_key(member, request))
+        keys.append(input_key(recording, request))
     assert len(set(keys)) == len(keys)
     (tmp_path / "bag/angles.csv").touch()
-    assert input_key(member, request) == keys[-1]
+    assert input_key(recording, request) == keys[-1]
 
 
 def test_settings_and_the_text_of_definitions_count(tmp_path):

@@ -1,0 +1,149 @@
+"""A Parquet table that `convert` wrote, as an input again."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from quat_gpu_node.columns import Array, Flag, Frames, Kind, Samples, Source
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.source import ALL_TIME, FORMAT_VERSION, Block, Extras, Reader, Span, Topic
+
+_NAMES = ("topic", "frame_id", "child_frame_id")
+_NUMBERS = {
+    **dict.fromkeys(("qx", "qy", "qz", "qw"), np.float32),
+    **dict.fromkeys(("stamp_ns", "log_time_ns"), np.int64),
+    "index": np.int32,
+    "flags": np.uint8,
+}
+_BLOCK_ROWS = 1 << 17
+_READ_ERRORS = (pa.ArrowException, OSError, ValueError)
+
+
+class ParquetReader(Reader):
+    """All of the table's topics. The angles are computed again, so their units and names do not matter."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        try:
+            with path.open("rb") as stream:
+                self._metadata = pq.read_metadata(stream)
+            columns = self._metadata.schema.names
+            about = json.loads((self._metadata.metadata or {}).get(b"quat_gpu_node", "{}"))
+            is_newer = about.get("format_version", 0) > FORMAT_VERSION
+            self._convention = about.get("settings", {}).get("output_convention", "enu_flu")
+        except (*_READ_ERRORS, AttributeError, TypeError) as error:
+            raise InputError(f"cannot read {path} as Parquet, so it may be cut short: {error}") from error
+        if is_newer:
+            raise InputError(f"{path} was written by a later release of quat-gpu")
+        if missing := [name for name in (*_NAMES, *_NUMBERS) if name not in columns]:
+            raise InputError(
+                f"{path} has no column {missing[0]}: save Parquet that quat-gpu did not write as CSV"
+            )
+        self._children: defaultdict[str, set[str]] = defaultdict(set)
+        self._indexed: set[str] = set()
+        """The topics that have several rows for one message."""
+        self._find_topics(["recording"] if "recording" in columns else [])
+
+    def describe(self, topic: str, field: str) -> Source:
+        if field:
+            raise InputError(f"{self.path} has one quaternion in each row, so leave field empty")
+        children = self._children[topic] - {""}
+        is_tf = bool(children) and (len(children) > 1 or topic.endswith(("/tf", "/tf_static")))
+        kind = Kind.TRANSFORM if children else Kind.OTHER
+        return Source("table", kind, "", many=is_tf or topic in self._indexed, convention=self._convention)
+
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span = ALL_TIME,
+        passthrough: Collection[str] = (),
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
+        for batch in self._batches([*_NAMES, *_NUMBERS]):
+            numbers = {name: self._numbers(batch, name) for name in _NUMBERS}
+            quat = np.column_stack([numbers[name] for name in ("qx", "qy", "qz", "qw")])
+            unset = numbers["flags"] & np.uint8(Flag.NO_ORIENTATION) != 0
+            block = Block(self, {})
+            for topic, rows, frames, codes in _by_topic(batch):
+                if topic in sources:
+                    samples = Samples(
+                        quat[rows],
+                        numbers["stamp_ns"][rows],
+                        numbers["log_time_ns"][rows],
+                        frames,
+                        frame_code=codes if len(frames) > 1 else None,
+                        index=numbers["index"][rows] if sources[topic].many else None,
+                        no_orientation=unset[rows] if unset[rows].any() else None,
+                    )
+                    block.samples[topic] = span.clip(samples)
+            yield block
+
+    def _find_topics(self, recording: Sequence[str]) -> None:
+        counts: Counter[str] = Counter()
+        starts: list[int] = []
+        recordings: set[str] = set()
+        for batch in self._batches([*_NAMES, *recording, "index", "log_time_ns"]):
+            starts.append(int(self._numbers(batch, "log_time_ns").min()))
+            index = self._numbers(batch, "index")
+            for topic, rows, frames, _ in _by_topic(batch):
+                counts[topic] += len(rows)
+                self._children[topic].update(pair.child_frame_id for pair in frames)
+                if index[rows].any():
+                    self._indexed.add(topic)
+            recordings.update(*(batch[name].unique().to_pylist() for name in recording))
+        if len(recordings) > 1:
+            raise InputError(f"{self.path} holds rows of several recordings: give one part of the data set")
+        self.topics = {topic: Topic(topic, "table", count) for topic, count in counts.items()}
+        self.start_ns = min(starts, default=None)
+
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        """Batches that have rows. The names are dictionaries."""
+        groups = self._metadata.num_row_groups
+        with self.path.open("rb") as stream:
+            file = pq.ParquetFile(
+                stream, metadata=self._metadata, read_dictionary=_NAMES, page_checksum_verification=True
+            )
+            for group in range(groups):
+                self.progress = (group + 1) / groups
+                try:
+                    yield from filter(len, file.iter_batches(_BLOCK_ROWS, [group], columns))
+                except _READ_ERRORS:
+                    loss = f"row group {group + 1} of {groups} is damaged, and its rows are left out"
+                    self.damage += [loss] * (loss not in self.damage)
+
+    def _numbers(self, batch: pa.RecordBatch, name: str) -> Array:
+        try:
+            # pandas saves NaN as null, which becomes NaN again here. A null among integers is an error.
+            with np.errstate(invalid="raise"):
+                column: Array = batch[name].to_numpy(zero_copy_only=False).astype(_NUMBERS[name], copy=False)
+        except (*_READ_ERRORS, FloatingPointError, TypeError) as error:
+            raise InputError(f"{self.path}: the column {name} does not hold a number in every row") from error
+        return column
+
+
+def _by_topic(batch: pa.RecordBatch) -> Iterator[tuple[str, Array, tuple[Frames, ...], Array]]:
+    """Each topic, its rows, its distinct frames, and each of those rows' index into the frames."""
+    (topics, topic), (parents, parent), (children, child) = (_codes(batch[name]) for name in _NAMES)
+    order = np.argsort(topic, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(topic[order])) + 1):
+        pairs, codes = np.unique(
+            parent[rows].astype(np.int64) * len(children) + child[rows], return_inverse=True
+        )
+        frames = tuple(
+            Frames(parents[p // len(children)], children[p % len(children)]) for p in pairs.tolist()
+        )
+        yield topics[topic[rows[0]]], rows, frames, codes
+
+
+def _codes(column: pa.Array) -> tuple[list[str], Array]:
+    """The distinct names, and each row's index into them. A null is the empty name."""
+    if column.null_count or not pa.types.is_dictionary(column.type):
+        column = column.cast(pa.string()).fill_null("").dictionary_encode()
+    return list(map(str, column.dictionary.to_pylist())), column.indices.to_numpy()

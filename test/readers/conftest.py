@@ -1,0 +1,1 @@
+from support.commands import command, convert  # noqa: F401

@@ -1,0 +1,138 @@
+import json
+import struct
+
+import numpy as np
+import pytest
+from pyulog import ULog
+from scipy.spatial.transform import Rotation, Slerp
+from support.fleet import rows_by_recording
+from support.offline import by_python, deserialized, xyzw
+from support.recordings import shared_recording
+from support.ulog import ATTITUDE, SETPOINT, START_US, SYNC, attitude, record, setpoint, ulog, wxyz
+
+from quat_gpu_node.cli import main
+from quat_gpu_node.readers import ulog as reader
+
+TIMES = [START_US + 10_000 * row for row in range(20)]
+NED, ENU = (10, 5, 30), (10, -5, 60)
+FORMATS = {"vehicle_attitude": ATTITUDE}
+MESSAGES = [("vehicle_attitude", 0, attitude(time, NED)) for time in TIMES]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(data):
+        (tmp_path / "flight.ulg").write_bytes(data)
+        return tmp_path / "flight.ulg"
+
+    return save
+
+
+def by_pyulog(path, name, field):
+    data = ULog(str(path)).get_dataset(name).data
+    ned = Rotation.from_quat(np.column_stack([data[f"{field}[{i}]"] for i in (1, 2, 3, 0)]))
+    return data["timestamp"].astype(np.int64), Rotation.from_quat([1, 1, 0, 0]) * ned * Rotation.from_quat(
+        [1, 0, 0, 0]
+    )
+
+
+@pytest.mark.parametrize(("name", "field"), [("vehicle_attitude", "q"), ("vehicle_attitude_setpoint", "q_d")])
+def test_a_real_log_equals_pyulog_with_scipy(name, field):
+    path = shared_recording("px4_small.ulg")
+    times, rotations = by_pyulog(path, name, field)
+    read = by_python(path, topics=[name], degrees=True)
+    assert (read.status, read.columns["stamp_ns"]) == (0, (times * 1000).tolist())
+    np.testing.assert_allclose(read.degrees, rotations.as_euler("xyz", degrees=True), atol=1e-4)
+
+
+def test_a_real_log_s_tracking_error_equals_scipy_s():
+    path = shared_recording("px4_small.ulg")
+    times, actual = by_pyulog(path, "vehicle_attitude", "q")
+    wanted_times, wanted = by_pyulog(path, "vehicle_attitude_setpoint", "q_d")
+    inside = times <= wanted_times[-1]
+    read = by_python(path, topics=["/vehicle_attitude"], relative_to="/vehicle_attitude_setpoint")
+    expected = (Slerp(wanted_times, wanted)(times[inside]).inv() * actual[inside]).magnitude()
+    np.testing.assert_allclose(read.columns["angle"], expected, atol=1e-5)
+
+
+def test_measurements_and_their_instances_are_read_in_ned_and_merged_by_time(saved, monkeypatch):
+    monkeypatch.setattr(reader, "_BLOCK_ROWS", 7)
+    streams = [("vehicle_attitude", 0), ("vehicle_attitude_groundtruth", 0), ("estimator_attitude", 1)]
+    formats = {name: ATTITUDE for name, _ in streams} | {"vehicle_attitude_setpoint": SETPOINT}
+    messages = [(*stream, attitude(time + n, NED)) for time in TIMES for n, stream in enumerate(streams)]
+    path = saved(ulog(formats, [*messages, ("vehicle_attitude_setpoint", 0, setpoint(START_US, NED))]))
+    read = by_python(path, degrees=True)
+    names = ["/vehicle_attitude", "/vehicle_attitude_groundtruth", "/estimator_attitude_1"]
+    assert (read.status, read.said, read.columns["topic"]) == (0, "", names * 20)
+    assert (read.columns["log_time_ns"][0], read.columns["stamp_ns"][0]) == (5_000_000_000, 4_999_900_000)
+    np.testing.assert_allclose(read.degrees, [ENU] * 60, atol=1e-4)
+    assert len(by_python(path, topics=names[:1], start=0.05, end=0.07).columns["yaw"]) == 3
+
+
+def test_odometry_in_a_frame_with_its_own_heading_is_not_turned_to_east(saved):
+    formats = {
+        "vehicle_visual_odometry": "uint64_t timestamp;float[4] q;uint8_t pose_frame;uint8_t reset_counter;"
+    }
+    messages = [
+        ("vehicle_visual_odometry", 0, struct.pack("<Q4fBB", START_US, *wxyz(NED), f, 0)) for f in (1, 2)
+    ]
+    read = by_python(saved(ulog(formats, messages)), degrees=True)
+    np.testing.assert_allclose(read.degrees, [ENU, (10, -5, -30)], atol=1e-4)
+
+
+def test_a_setpoint_that_is_marked_invalid_gives_no_angles(saved):
+    messages = [("vehicle_attitude_setpoint", 0, setpoint(START_US, NED, valid)) for valid in (True, False)]
+    path = saved(ulog({"vehicle_attitude_setpoint": SETPOINT}, messages))
+    read = by_python(path, topics=["vehicle_attitude_setpoint"], degrees=True)
+    np.testing.assert_allclose(read.degrees, [ENU, [np.nan] * 3], atol=1e-4)
+
+
+@pytest.mark.parametrize("sync", [[], [SYNC]])
+@pytest.mark.parametrize("cut", [1, 35, 36, 37])
+def test_a_cut_log_gives_its_whole_messages(convert, saved, sync, cut):
+    read = convert(saved(ulog(FORMATS, [*MESSAGES[:5], *sync, *MESSAGES[5:]])[:-cut]))
+    assert (read.status, len(read.columns["yaw"])) == (3, 19) and "cut short" in read.said
+
+
+@pytest.mark.parametrize(
+    ("garbage", "rows"),
+    [(bytes(50) + SYNC, 20), (record("D", b"\x63\0" + bytes(33)), 20), (record("O", b"\1"), 5)],
+    ids=["zeros", "an unknown id", "what stops pyulog"],
+)
+def test_corruption_is_damage_and_stays_off_standard_output(command, saved, garbage, rows):
+    read = command(saved(ulog(FORMATS, [*MESSAGES[:5], garbage, *MESSAGES[5:]])))
+    assert (read.status, len(read.columns["yaw"])) == (3, rows) and "corrupt" in read.said
+
+
+def test_a_dropout_is_a_note(saved):
+    read = by_python(saved(ulog(FORMATS, [*MESSAGES, record("O", struct.pack("<H", 250))])))
+    assert read.status == 0 and "skipped 250 ms" in read.said
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"ULog\x01\x12", "as a ULog"),
+        (b"ULogEnc\x01" + bytes(99), "is encrypted"),
+        (ulog({"a": "uint64_t timestamp;a b;"}, [("a", 0, bytes(8))]), "larger than a message"),
+        (ulog({"a": "b[60000] x;", "b": "float[60000] y;"}, [("a", 0, b"")]), "larger than a message"),
+        (ulog({"a": "uint64_t timestamp;"}, [("a", 0, bytes(8))]), "no orientation"),
+    ],
+    ids=["header", "encrypted", "recursive", "huge", "no quaternion"],
+)
+def test_an_unusable_log_is_refused_by_its_cause(saved, data, cause):
+    read = by_python(saved(data))
+    assert read.status == 2 and cause in read.said
+
+
+def test_it_is_an_input_of_the_other_commands_and_of_fleets(saved, tmp_path, capfd):
+    path = str(saved(ulog(FORMATS, MESSAGES)))
+    assert main(["check", path, "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["topics"][0]["values"]["samples"] == 20
+    assert main(["convert", str(tmp_path), "-j1", "-o", str(tmp_path / "angles")]) == 0
+    assert rows_by_recording(tmp_path / "angles") == {"flight.ulg": 20}
+    bag = tmp_path / "out.mcap"
+    assert main(["convert", path, "--outputs=corrected", "--output-frame=base_link", "-o", str(bag)]) == 0
+    (imus,) = deserialized(bag).values()
+    angles = Rotation.from_quat([xyzw(imu.orientation) for _, imu in imus]).as_euler("xyz", degrees=True)
+    np.testing.assert_allclose(angles, [ENU] * 20, atol=1e-4)
