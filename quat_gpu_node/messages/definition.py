@@ -12,6 +12,10 @@ MAX_FIELDS = 50_000
 """With every nested type written out, which a short definition can make astronomical."""
 
 
+class LimitError(InputError):
+    """A definition is too large or too deeply nested to be read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Field:
     """One field of a message."""
@@ -74,7 +78,7 @@ def all_fields(definition: Definition) -> dict[str, Field]:
         if path in fields:
             raise InputError(f"{definition.name} has two fields named {path!r}")
         if len(fields) > MAX_FIELDS:
-            raise InputError(f"{definition.name} has more than the limit of {MAX_FIELDS:,} fields")
+            raise LimitError(f"{definition.name} has more than the limit of {MAX_FIELDS:,} fields")
         fields[path] = field
     return fields
 
@@ -92,4 +96,4 @@ def enclosing(path: str) -> list[str]:
 
 def _check_nesting(type_name: str, depth: int) -> None:
     if depth > MAX_NESTING:
-        raise InputError(f"{type_name} contains itself, or is nested past the limit of {MAX_NESTING} levels")
+        raise LimitError(f"{type_name} contains itself, or is nested past the limit of {MAX_NESTING} levels")

@@ -48,7 +48,10 @@ class OfflineRun:
     ) -> None:
         self.request, self.readers, self.remarks = request, readers, remarks
         self.catalog = Catalog(readers, request.namespace)
-        self.settings, self.sources = select(request, self.catalog, remarks.notes, any_topic)
+        try:
+            self.settings, self.sources = select(request, self.catalog, remarks.notes, any_topic)
+        finally:
+            remarks.damage += (f"skipped {topic}: {why}" for topic, why in self.catalog.past_limits.items())
         self.span = self._span()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.messages.definition import LimitError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_default_name, is_output
@@ -21,6 +22,8 @@ class Catalog:
 
     def __init__(self, readers: Sequence[Reader], namespace: str) -> None:
         self._namespace = namespace
+        self.past_limits: dict[str, str] = {}
+        """The topics that were passed over for the size of their definitions, and why."""
         self._holders: dict[str, list[Reader]] = {}
         for reader in readers:
             for topic in reader.topics:
@@ -63,6 +66,8 @@ class Catalog:
             return self.source(topic, field)
         except UndecodableError:
             raise
+        except LimitError as error:
+            raise LimitError(f"{topic}: {error}") from None
         except InputError as error:
             raise InputError(f"{topic}: {error}; {self._alternatives()}") from None
 
@@ -76,6 +81,8 @@ class Catalog:
             own_field = settings.per_topic.get(topic, {}).get("field")
             try:
                 source = self.source(topic, own_field or settings.field)
+            except LimitError as error:
+                self.past_limits[topic] = str(error)
             except UndecodableError as error:
                 undecodable.setdefault(holders[0].topics[topic].type_name, []).append((topic, error))
             except InputError as error:

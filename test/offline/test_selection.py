@@ -146,7 +146,7 @@ def test_a_misspelt_keyword_gets_the_likely_name(robot):
 
 
 def test_a_tables_own_order_is_applied_once(tmp_path):
-    (tmp_path / "head.csv").write_text("qw,qx,qy,qz\n0.70710678,0,0,0.70710678\n")
+    (tmp_path / "head.csv").write_text("time_s,qw,qx,qy,qz\n1,0.70710678,0,0,0.70710678\n")
     table = qg.read(tmp_path / "head.csv", degrees=True, per_topic={"head": {"order": "wxyz"}})
     assert table["yaw_deg"].to_pylist() == pytest.approx([90])
 

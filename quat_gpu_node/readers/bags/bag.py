@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
-from quat_gpu_node.messages.definition import Definition, all_fields
+from quat_gpu_node.messages.definition import Definition, LimitError, all_fields
 from quat_gpu_node.readers.bags.blocks import coalesce
 from quat_gpu_node.readers.bags.compression import are_compressed, decompress_messages
 from quat_gpu_node.readers.bags.files import files_of, open_file
@@ -59,6 +59,8 @@ class Bag(Reader):
     def definition(self, topic: str) -> Definition:
         try:
             return self._options.definitions.of(self.topics[topic])
+        except LimitError:
+            raise
         except InputError as error:
             raise UndecodableError(str(error)) from error
 

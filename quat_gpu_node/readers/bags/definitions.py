@@ -14,12 +14,13 @@ from rosbags.interfaces.typing import BaseDesc, FieldDesc, NameDesc, Typesdict
 from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.messages.definition import Definition, LimitError
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.readers.typestore import definition_of
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
 IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
+IDL_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\])*"?)', re.DOTALL)
 PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionError)
 
 
@@ -40,10 +41,13 @@ class Definitions:
     def _resolve(self, topic: Topic) -> Definition:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"{topic.name!r} is encoded as {topic.encoding!r}; only CDR and ROS 1 are read")
+        too_long = len(topic.schema) > MAX_SCHEMA_CHARACTERS
         try:
-            recorded, fault = _recorded(topic), "does not define"
+            recorded, fault = {} if too_long else _recorded(topic), "does not define"
         except PARSE_ERRORS:
             recorded, fault = {}, "has an unreadable definition of"
+        if too_long:
+            fault = f"is past the limit of {MAX_SCHEMA_CHARACTERS:,} characters in its definition of"
         # Registering the types would generate and run code for each, which decoding has no use for.
         store = get_typestore(Stores.EMPTY)
         needed = [topic.type_name]
@@ -53,7 +57,7 @@ class Definitions:
                 continue
             types = recorded if name in recorded else self._look_up(name, topic)
             if name not in types:
-                raise InputError(
+                raise (LimitError if too_long else InputError)(
                     f"the recording {fault} {name!r}, which {topic.name!r} needs: "
                     "give its .msg file, package or workspace with --msg-path"
                 )
@@ -105,29 +109,49 @@ def compact(text: str) -> str:
 
 
 def _recorded(topic: Topic) -> Typesdict:
-    if len(topic.schema) > MAX_SCHEMA_CHARACTERS:
-        raise ValueError
     text = compact(topic.schema)
     if not text:
         return {}
     if topic.schema_encoding in ("ros2idl", "omgidl"):
-        parts = (get_types_from_idl(part) for part in IDL_HEADING.split(text) if part.strip())
+        parts = (
+            get_types_from_idl(_simplified_idl(part)) for part in IDL_HEADING.split(text) if part.strip()
+        )
         return {name: fields for types in parts for name, fields in types.items()}
     return _parse_msg(text, topic.type_name)
 
 
-def _parse_msg(text: str, name: str) -> Typesdict:
-    """rosbags' parser takes `wstring` for the name of a message, which is put right here."""
+def _simplified_idl(text: str) -> str:
+    """IDL with the same CDR layout, but without the enums and arrays of arrays that rosbags cannot take."""
+    text = IDL_COMMENT_OR_TEXT.sub(lambda match: '""' if match[1] else " ", text)
+    if "@bit_bound" not in text:  # Writers differ on the size of such an enum.
+        text = re.sub(r"\benum\s+(\w+)\s*\{[^{}]*\}", r"struct \1 { uint32 value; }", text)
+    text = re.sub(
+        r"(?:\[[^][]*\]\s*){2,}",
+        lambda sizes: "[(" + ") * (".join(re.findall(r"\[(.*?)\]", sizes[0])) + ")]",
+        text,
+    )
+    items = set(
+        re.findall(r"\b(\w+)\s+\w+\s*\[", text) + re.findall(r"\bsequence\s*<[\w\s:]*?\b(\w+)\s*[,>]", text)
+    )
+    return re.sub(
+        r"\btypedef\s+([\w:<>, ]{1,200}?)\s(\w+)\s*(\[[^][]*\])\s*;",
+        lambda alias: (
+            f"struct {alias[2]} {{ {alias[1]} items{alias[3]}; }};" if alias[2] in items else alias[0]
+        ),
+        text,
+    )
 
-    def mended(node: Any) -> Any:
+
+def _parse_msg(text: str, name: str) -> Typesdict:
+    """rosbags' parser takes `wstring` for the name of a message, which is corrected here."""
+
+    def fixed(node: Any) -> Any:
         if node[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-            return node[0], (mended(node[1][0]), node[1][1])
+            return node[0], (fixed(node[1][0]), node[1][1])
         return (Nodetype.BASE, ("wstring", 0)) if str(node[1]).endswith("/wstring") else node
 
     types = get_types_from_msg(re.sub(r"\bwstring<=\d+", "wstring", text), name)
-    return {
-        key: ([], [(field, mended(node)) for field, node in fields]) for key, (_, fields) in types.items()
-    }
+    return {key: ([], [(field, fixed(node)) for field, node in fields]) for key, (_, fields) in types.items()}
 
 
 def _item(node: FieldDesc) -> BaseDesc | NameDesc:
