@@ -11,6 +11,7 @@ import mmap
 import struct
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,10 @@ _BLOCK_ROWS = 1 << 16
 _HEADER_BYTES = 16
 _MAX_MESSAGE_BYTES = 0xFFFF
 _MAX_MICROSECONDS = 2**53 - 1  # Keeps even a garbled time within int64 nanoseconds.
-_APPENDED_OFFSETS = struct.Struct("<35x3Q")
+_FLAGS = struct.Struct("<18xc8xB7x3Q")
+"""The first message's kind and, if it holds the flags, the incompatible ones and the appended offsets."""
+_MESSAGE_START = struct.Struct("<HcH")
+"""Its size, its kind and, if it is data, its topic's id."""
 _NUMBERS = {
     **{f"{name}{bits}_t": f"{name}{bits}" for name in ("int", "uint") for bits in (8, 16, 32, 64)},
     "float": "float32",
@@ -131,49 +135,56 @@ class ULogReader(Reader):
         """The log with the messages of these formats, or with None only its definitions."""
         try:
             # pyulog prints its warnings, which must not get among the rows on standard output.
-            with _File(io.FileIO(self.path)) as file, redirect_stdout(io.StringIO()):
+            with self.path.open("rb") as file, redirect_stdout(io.StringIO()):
                 if file.peek(7).startswith(b"ULogEnc"):
                     raise InputError(f"{self.path} is encrypted: run PX4's decrypt_ulog.py on it first")
-                log = ULog(file, names, parse_header_only=names is None)
-            if names is not None:
-                self._find_damage(log, file.stopped_at)
+                if names is None:
+                    return ULog(file, parse_header_only=True)
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    kept = self._filter(data, names)
+                # In a corrupt file, pyulog looks for the places where it can go on.
+                log = ULog(file if kept is None else io.BytesIO(kept), names)
         except InputError:
             raise
         except Exception as error:  # pyulog's types differ from one release to the next.
             raise InputError(f"cannot read {self.path} as a ULog: {error}") from error
+        if kept is None or log.file_corruption:
+            self.damage.append("some of it is corrupt, so messages there or after it may be lost or wrong")
         return log
 
-    def _find_damage(self, log: ULog, stopped_at: int) -> None:
-        if log.file_corruption:
-            self.damage.append("some of it is corrupt, so the messages there are lost or may be wrong")
-        with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if stopped_at < len(data):
-                self.damage.append(f"it is corrupt at byte {stopped_at:,}, and all later messages are lost")
-            elif not log.file_corruption and _is_cut(data, bool(log.has_data_appended)):
-                self.damage.append(
-                    "it ends inside a message, so it was cut short, and any later ones are lost"
-                )
+    def _filter(self, data: mmap.mmap, names: Collection[str]) -> bytes | None:
+        """The log without the messages of other formats; None if it is corrupt.
 
-
-class _File(io.BufferedReader):
-    """Remembers how far it was read, as pyulog gives up on some damage in silence."""
-
-    stopped_at = 0
-
-    def close(self) -> None:
-        if not self.closed:
-            self.stopped_at = self.tell()
-        super().close()
-
-
-def _is_cut(data: mmap.mmap, has_appended: bool) -> bool:
-    """Follows the messages' sizes to the end, from the last place where one is known to start."""
-    sync = b"\x08\0S" + ULog.SYNC_BYTES
-    at = max(_HEADER_BYTES, data.rfind(sync), *(_APPENDED_OFFSETS.unpack_from(data) if has_appended else ()))
-    last = len(data) - 3
-    while at <= last:
-        at += 3 + data[at] + 256 * data[at + 1]
-    return at != len(data)
+        pyulog takes four times as long to pass over a message, and does not tell that a log was cut.
+        """
+        flags = _FLAGS.unpack(data[: _FLAGS.size].ljust(_FLAGS.size))
+        # After a crash, PX4 appends a report, whether or not the last message was whole.
+        appended = [offset for offset in flags[2:] if offset] if flags[0] == b"B" and flags[1] & 1 else []
+        kept, unpack = [data[:_HEADER_BYTES]], _MESSAGE_START.unpack_from
+        is_wanted: dict[int, bool] = {}
+        for at, limit in pairwise([_HEADER_BYTES, *(min(o, len(data)) for o in appended), len(data)]):
+            last = limit - _MESSAGE_START.size
+            while at <= last:
+                size, kind, id_ = unpack(data, at)
+                end = at + 3 + size
+                if kind == b"D" and id_ in is_wanted:
+                    if end > limit:
+                        break
+                    if is_wanted[id_]:
+                        kept.append(data[at:end])
+                elif end > limit and kind.isupper():
+                    break
+                elif kind == b"D" or not kind.isupper() or size < (4 if kind == b"A" else 2):
+                    return None
+                elif kind in b"FA" or (kind == b"O" and size == 2):
+                    kept.append(data[at:end])
+                    if kind == b"A":
+                        name = data[at + 6 : end].decode(errors="ignore")
+                        is_wanted[int.from_bytes(data[at + 4 : at + 6], "little")] = name in names
+                at = end
+        if at != len(data):
+            self.damage.append("it ends inside a message, so it was cut short, and any later ones are lost")
+        return b"".join(kept)
 
 
 def _may_hold_quaternion(format_: ULog.MessageFormat) -> bool:

@@ -104,6 +104,13 @@ def test_corruption_is_damage_and_stays_off_standard_output(command, saved, garb
     assert (read.status, len(read.columns["yaw"])) == (3, rows) and "corrupt" in read.said
 
 
+def test_what_is_appended_after_a_crash_is_read(saved):
+    data = bytearray(ulog(FORMATS, MESSAGES)[:-9])
+    struct.pack_into("<B7xQ", data, 27, 1, len(data))
+    read = by_python(saved(data + record("D", bytes(2) + attitude(TIMES[-1], NED))))
+    assert (read.status, read.columns["log_time_ns"]) == (0, [time * 1000 for time in TIMES])
+
+
 def test_a_dropout_is_a_note(saved):
     read = by_python(saved(ulog(FORMATS, [*MESSAGES, record("O", struct.pack("<H", 250))])))
     assert read.status == 0 and "skipped 250 ms" in read.said
