@@ -24,7 +24,7 @@ from quat_gpu_node.outputs.topics import (
 )
 from quat_gpu_node.pipeline.frame_tree import FrameTree
 from quat_gpu_node.pipeline.framing import Framing
-from quat_gpu_node.readers.bags.blocks import serialized
+from quat_gpu_node.readers.serialized import pack
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
@@ -98,7 +98,7 @@ class _Streams:
                 self._streams[batch.topic, pair] = encoder, [_topic(prefix, output) for output in outputs]
             encoder, topics = self._streams[batch.topic, pair]
             for output, topic in zip(outputs, topics, strict=True):
-                yield topic, serialized(*encoder.encode(output, rows))
+                yield topic, pack(*encoder.encode(output, rows))
 
     def _free_prefix(self, prefix: str) -> str:
         """Names such as imu-1 and imu_1 give one prefix, but their streams must not mix."""

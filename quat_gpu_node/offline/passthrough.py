@@ -9,11 +9,10 @@ from functools import cache
 
 import numpy as np
 
-from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.run import OfflineRun
-from quat_gpu_node.readers.sendings import taken
+from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span, Topic
 from quat_gpu_node.writers.ros1 import Ros1Converter
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, is_latched
@@ -59,7 +58,7 @@ class Passthrough:
         start_ns = self._run.span.start_ns
         if start_ns == ALL_TIME.start_ns:
             return
-        latest: dict[str, tuple[Topic, Serialized]] = {}
+        latest: dict[str, tuple[Topic, Messages]] = {}
         for reader in self._bags:
             latched = [
                 name
@@ -72,10 +71,10 @@ class Passthrough:
                     if topic.name.endswith(_STATIC_TF):
                         bag.write([(topic, _moved(messages, start_ns))])
                     elif len(messages):
-                        latest[topic.name] = topic, _moved(taken(messages, slice(-1, None)), start_ns)
+                        latest[topic.name] = topic, _moved(messages.take(slice(-1, None)), start_ns)
         bag.write(list(latest.values()))
 
-    def of(self, block: Block) -> list[tuple[Topic, Serialized]]:
+    def of(self, block: Block) -> list[tuple[Topic, Messages]]:
         """The block's messages, in CDR."""
         kept = []
         for name, messages in block.messages.items():
@@ -113,5 +112,5 @@ class Passthrough:
         return replace(topic, schema=converter.schema, schema_encoding="ros2msg"), converter
 
 
-def _moved(messages: Serialized, time_ns: int) -> Serialized:
+def _moved(messages: Messages, time_ns: int) -> Messages:
     return replace(messages, log_time_ns=np.full(len(messages), time_ns))

@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from quat_gpu_node.columns import Array, Samples, Serialized, Source
+from quat_gpu_node.columns import Array, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.settings import Settings
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class Block:
 
     reader: Reader
     samples: dict[str, Samples]
-    messages: Mapping[str, Serialized] = field(default_factory=dict)
+    messages: Mapping[str, Messages] = field(default_factory=dict)
     """The serialized messages of the `passthrough` topics."""
 
 
@@ -167,10 +168,10 @@ class Reader(ABC):
 
 def open_reader(path: Path, options: ReadOptions) -> Reader:
     """Open a recording of any format. Each is imported only when needed, to keep start-up short."""
-    from quat_gpu_node.readers.bags import Bag, is_bag
+    from quat_gpu_node.readers.bags import BagReader, is_bag
 
     if is_bag(path):
-        return Bag(path, options)
+        return BagReader(path, options)
     if _starts_with(path, b"ULog"):
         from quat_gpu_node.readers.ulog import ULogReader
 

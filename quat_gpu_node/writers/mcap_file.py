@@ -16,7 +16,7 @@ from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array, Serialized
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.readers.sendings import as_sent, time_order
+from quat_gpu_node.readers.serialized import publish_info, time_order
 from quat_gpu_node.writers.packing import copy_messages, runs
 
 _CHUNK_BYTES = 1 << 20
@@ -97,9 +97,8 @@ class McapFile:
 
         heads = np.zeros(len(order), _MESSAGE)
         heads["opcode"], heads["length"], heads["channel"] = Opcode.MESSAGE, sizes - _RECORD_PREFIX, channels
-        sent = [as_sent(part) for _, part in messages]
-        heads["log"], heads["sent"] = times, np.concatenate([part.publish_time_ns for part in sent])[order]
-        heads["sequence"] = np.concatenate([part.sequence for part in sent])[order]
+        info = np.concatenate([publish_info(part) for _, part in messages])[order]
+        heads["log"], heads["sent"], heads["sequence"] = times, info["publish_time"], info["sequence"]
         data = np.empty(ends[-1], np.uint8)
         runs(data, _MESSAGE.itemsize)[starts] = heads.view(f"V{_MESSAGE.itemsize}")
         places = np.empty_like(starts)

@@ -11,10 +11,9 @@ from rosbags.convert.converter import is_same_wireformat, migrate_bytes
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-from quat_gpu_node.columns import Serialized
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags.blocks import payloads, rewritten
 from quat_gpu_node.readers.bags.definitions import compact
+from quat_gpu_node.readers.serialized import Messages
 
 
 class Ros1Converter:
@@ -36,13 +35,13 @@ class Ros1Converter:
             else partial(migrate_bytes, old, new, name, name, {}, src_is2=False, dst_is2=True)
         )
 
-    def convert(self, messages: Serialized) -> Serialized:
+    def convert(self, messages: Messages) -> Messages:
         """The messages in CDR. A malformed one is left out."""
         converted, kept = [], []
-        for row, message in enumerate(payloads(messages)):
+        for row, message in enumerate(messages.payloads()):
             try:
                 converted.append(self._to_cdr(message))
                 kept.append(row)
             except (SerdeError, ValueError, struct.error):
                 continue
-        return rewritten(messages, np.array(kept, int), converted)
+        return messages.take(np.array(kept, int)).with_payloads(converted)

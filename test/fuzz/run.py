@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["quat_gpu_node"]):
     from fuzz.targets import TARGETS
 
     # The readers that a bag would import only when it is opened.
-    from quat_gpu_node.readers.bags import mcap_file, ros1_file, sqlite_file  # noqa: F401
+    from quat_gpu_node.readers.bags import mcap, ros1, sqlite  # noqa: F401
 
 if len(sys.argv) < 3 or sys.argv[1] not in TARGETS:
     sys.exit(f"{__doc__}\nTARGET is one of {', '.join(TARGETS)}.")

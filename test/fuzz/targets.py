@@ -90,9 +90,9 @@ def check_bag(data):
         Path(folder, "bag").write_bytes(data)
         with open_bag(Path(folder, "bag")) as bag:
             for topics, start_ns in (list(bag.topics), 0), (list(bag.topics)[:1], bag.start_ns or 0):
-                for block in bag.messages(topics, Span(start_ns)):
-                    assert block.keys() <= set(topics)
-                    for found in block.values():
+                for block in bag.read({}, Span(start_ns), topics):
+                    assert block.messages.keys() <= set(topics)
+                    for found in block.messages.values():
                         assert min(found.starts.min(), found.sizes.min()) >= 0
                         assert (found.starts + found.sizes).max() <= len(found.data)
 

@@ -28,7 +28,7 @@ from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.rotations import quat_of
 
-from quat_gpu_node.readers.bags import pieces
+from quat_gpu_node.readers.bags import regroup
 
 PREFIX = "/quat_gpu_node/imu/data/"
 QUATS = [quat_of(10, 20, 30), (0, 0, 0, 0), quat_of(25, 90, 0), quat_of(0, 25, 90), quat_of(0, 25, 90)]
@@ -115,7 +115,7 @@ def test_metadata_has_all_that_rosbag2_reads(command, source, tmp_path):
     "form", ["mcap_zstd", "sqlite3_humble", "sqlite3_message_zstd", "ros1_lz4", "mcap_ros1"]
 )
 def test_keep_gives_the_originals_in_cdr(command, tmp_path, form, monkeypatch):
-    monkeypatch.setattr(pieces, "_MOST_ROWS", 7)
+    monkeypatch.setattr(regroup, "MOST_ROWS", 7)
     written = sorted(
         imu_messages(30) + imu_messages(9, "/b", start_ns=START_NS + 1), key=lambda m: m.log_time_ns
     )
@@ -175,7 +175,7 @@ def beside_the_payloads(*paths, reader=make_reader):
 def test_keep_copies_publish_times_sequences_attachments_and_metadata(
     command, tmp_path, options, monkeypatch
 ):
-    monkeypatch.setattr(pieces, "_MOST_ROWS", 7)
+    monkeypatch.setattr(regroup, "MOST_ROWS", 7)
     (tmp_path / "in").mkdir()
     parts = [write_with_enclosures(tmp_path / f"in/in_{n}.mcap", 30 * n, **options) for n in range(2)]
     out = tmp_path / "out.mcap"

@@ -22,7 +22,7 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from quat_gpu_node.readers.bags import Bag
+from quat_gpu_node.readers.bags import BagReader
 from quat_gpu_node.readers.source import ReadOptions, Span
 
 IMU = "sensor_msgs/msg/Imu"
@@ -231,14 +231,14 @@ def expected(messages, form, custom=()):
 
 
 def open_bag(path, msg_paths=()):
-    return Bag(Path(path), ReadOptions(msg_paths=list(map(Path, msg_paths))))
+    return BagReader(Path(path), ReadOptions(msg_paths=list(map(Path, msg_paths))))
 
 
 def contents(recording, topics=None, *span):
     """Each topic's (log time, bytes) pairs, as our reader gives them."""
     found = {}
-    for block in recording.messages(recording.topics if topics is None else topics, Span(*span)):
-        for topic, m in block.items():
+    for block in recording.read({}, Span(*span), recording.topics if topics is None else topics):
+        for topic, m in block.messages.items():
             rows = zip(m.log_time_ns.tolist(), m.starts.tolist(), m.sizes.tolist(), strict=True)
             found.setdefault(topic, []).extend(
                 (time, m.data[at : at + size].tobytes()) for time, at, size in rows

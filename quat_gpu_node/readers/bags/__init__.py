@@ -1,6 +1,6 @@
 """Readers of ROS 1 and ROS 2 bags."""
 
-from quat_gpu_node.readers.bags.bag import Bag
 from quat_gpu_node.readers.bags.files import is_bag
+from quat_gpu_node.readers.bags.reader import BagReader
 
-__all__ = ["Bag", "is_bag"]
+__all__ = ["BagReader", "is_bag"]

@@ -11,8 +11,8 @@ from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.readers.bags.compression import ChunkDecompressor
+from quat_gpu_node.readers.bags.damage import DamageError
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, Syntax, Walk, walk
-from quat_gpu_node.readers.bags.storage import DamageError
 
 SMALL_CHUNK = 32 << 10
 """Below this, searching for the messages is quicker than parsing their index."""
@@ -87,7 +87,7 @@ class _Loader:
         return np.sort(np.concatenate(self._offsets), kind="stable") if self._use_index else None
 
     def _index(self, chunk: Chunk) -> list[tuple[int, Array]]:
-        stored = read_at(self._file, chunk.offset + chunk.stored_size, chunk.index_size)
+        stored = read_at(self._file, chunk.end, chunk.index_size)
         try:
             index = self._syntax.index(memoryview(stored))
         except DamageError:

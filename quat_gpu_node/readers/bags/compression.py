@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import bz2
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import lz4.frame
 import numpy as np
 import zstandard
 
-from quat_gpu_node.columns import Array, Serialized
-from quat_gpu_node.readers.bags.blocks import payloads, rewritten
-from quat_gpu_node.readers.bags.storage import BLOCK_BYTES, MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.columns import Array
+from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
+from quat_gpu_node.readers.serialized import Messages
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_RATIO = 1000
@@ -48,31 +49,31 @@ class ChunkDecompressor:
         return size
 
 
-def are_compressed(messages: Serialized) -> bool:
-    """Whether CDR messages were compressed one by one, which only `metadata.yaml` would state."""
-    return any(messages.data[at : at + 4].tobytes() == ZSTD_MAGIC for at in messages.starts[:4].tolist())
+def decompress_messages(messages: Messages, names: Sequence[str], report: Report) -> Iterator[Messages]:
+    """CDR messages as they are or, if each was compressed, unpacked in as many runs as bound their size.
 
-
-def decompress_messages(topic: str, messages: Serialized, report: Report) -> Iterator[Serialized]:
-    """The messages, decompressed, in as many parts as bound their size."""
+    Only `metadata.yaml` would state that compression, so the bytes are asked. `channels` index `names`.
+    """
+    if not any(messages.data[at : at + 4].tobytes() == ZSTD_MAGIC for at in messages.starts[:4].tolist()):
+        yield messages
+        return
     zstd = zstandard.ZstdDecompressor()
-    parts: list[bytes] = []
-    rows: list[int] = []
+    unpacked: dict[int, bytes | memoryview] = {}
     held = 0
-    for row, (stored, time) in enumerate(zip(payloads(messages), messages.log_time_ns.tolist(), strict=True)):
+    for row, stored in enumerate(messages.payloads()):
         try:
-            if zstandard.frame_content_size(stored) > MAX_BYTES:
+            is_plain = bytes(stored[:1]) == b"\0"
+            if not is_plain and zstandard.frame_content_size(stored) > MAX_BYTES:
                 raise DamageError(OVER_LIMIT)
-            parts.append(zstd.decompress(stored, max_output_size=MAX_BYTES))
+            unpacked[row] = stored if is_plain else zstd.decompress(stored, max_output_size=MAX_BYTES)
+            held += len(unpacked[row])
         except (zstandard.ZstdError, DamageError) as error:
             cause = error if isinstance(error, DamageError) else "is not valid zstd data"
+            topic, time = names[messages.channels[row]], messages.log_time_ns[row]
             report(f"the message of {topic!r} logged at {time} ns {cause}, and is left out")
-        else:
-            rows.append(row)
-            held += len(parts[-1])
-        if parts and (held >= BLOCK_BYTES or row == len(messages) - 1):
-            yield rewritten(messages, np.array(rows), parts)
-            parts, rows, held = [], [], 0
+        if unpacked and (held >= BLOCK_BYTES or row == len(messages) - 1):
+            yield messages.take(np.array(list(unpacked))).with_payloads(list(unpacked.values()))
+            unpacked, held = {}, 0
 
 
 def first_bytes(path: Path, count: int) -> bytes:

@@ -102,6 +102,13 @@ def _built_in(name: str, topic: Topic) -> Typesdict:
     return own if name in own or topic.encoding == "ros1" else get_typestore(Stores.LATEST).fielddefs
 
 
+def ros2_type_name(name: str) -> str:
+    """`sensor_msgs/Imu` as `sensor_msgs/msg/Imu`."""
+    if name == "tf/tfMessage":  # The same message, which often shares `/tf` with its successor.
+        return "tf2_msgs/msg/TFMessage"
+    return name.replace("/", "/msg/") if name.count("/") == 1 else name
+
+
 def compact(text: str) -> str:
     """A definition without comment lines and runs of space, on which rosbags takes quadratic time."""
     lines = (" ".join(line.split()) for line in text.split("\n"))

@@ -11,13 +11,18 @@ from functools import lru_cache
 from itertools import count, pairwise, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from quat_gpu_node.columns import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.bags.compression import ZSTD_MAGIC, decompress_file, first_bytes
-from quat_gpu_node.readers.bags.storage import DamageError, Report, Storage
+from quat_gpu_node.readers.bags.damage import DamageError, Report
 
+if TYPE_CHECKING:
+    from quat_gpu_node.readers.bags.chunked_file import ChunkedFile
+    from quat_gpu_node.readers.bags.sqlite import SqliteFile
+
+BagFile: TypeAlias = "ChunkedFile | SqliteFile"
 METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 8 << 20
 MAX_METADATA_NESTING = 32
@@ -60,7 +65,7 @@ class _Name(NamedTuple):
 
 
 def is_bag(path: str | os.PathLike[str]) -> bool:
-    """Whether this is for `open_bag`: a folder, its `metadata.yaml`, or a file that starts as a bag does."""
+    """Whether this is for `BagReader`: a folder, its `metadata.yaml`, or a file that starts as a bag does."""
     path = Path(path)
     try:
         return path.is_dir() or (path.is_file() and (path.name == METADATA or format_of(path)[0] is not None))
@@ -78,7 +83,7 @@ def format_of(path: Path) -> tuple[str | None, bool]:
     return next((name for name, magic in MAGICS.items() if head.startswith(magic)), None), compressed
 
 
-def open_file(file: Path, report: Report, scratch_file: Callable[[], Path]) -> Storage:
+def open_file(file: Path, report: Report, scratch_file: Callable[[], Path]) -> BagFile:
     """Each reader is imported only when needed, as start-up is most of a small bag's time."""
     kind, compressed = format_of(file)
     if kind is None:
@@ -88,14 +93,14 @@ def open_file(file: Path, report: Report, scratch_file: Callable[[], Path]) -> S
         source, file = file, scratch_file()
         decompress_file(source, file, report)
     if kind == "mcap":
-        from quat_gpu_node.readers.bags.mcap_file import McapFile
+        from quat_gpu_node.readers.bags.mcap import McapFile
 
         return McapFile(file, report)
     if kind == "ros1":
-        from quat_gpu_node.readers.bags.ros1_file import Ros1File
+        from quat_gpu_node.readers.bags.ros1 import Ros1File
 
         return Ros1File(file, report)
-    from quat_gpu_node.readers.bags.sqlite_file import SqliteFile
+    from quat_gpu_node.readers.bags.sqlite import SqliteFile
 
     return SqliteFile(file, report, scratch_file)
 

@@ -15,8 +15,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from quat_gpu_node.columns import Array
-from quat_gpu_node.readers.bags.blocks import Messages
-from quat_gpu_node.readers.bags.storage import DamageError
+from quat_gpu_node.readers.bags.damage import DamageError
+from quat_gpu_node.readers.serialized import Messages
 
 SLACK = 64
 """Spare bytes at the end of a buffer of records, so that a message's head can be read from anywhere in it."""
@@ -33,7 +33,8 @@ class Record(Enum):
     CHUNK = auto()
     INDEX = auto()
     END = auto()
-    ENCLOSURE = auto()
+    ATTACHMENT = auto()
+    """Or metadata."""
     OTHER = auto()
 
 
@@ -48,8 +49,15 @@ class Chunk:
     crc: int = 0
     index_size: int = 0
     """The length of the message index that follows."""
+    extra_size: int = 0
+    """Of fields that a later version of the format puts between the records and that index."""
     cut: bool = False
     """Its end is missing, so `size` is only an upper bound and the CRC cannot be used."""
+
+    @property
+    def end(self) -> int:
+        """Of its record in the file."""
+        return self.offset + self.stored_size + self.extra_size
 
 
 class Heads(NamedTuple):
@@ -65,6 +73,8 @@ class Heads(NamedTuple):
 class Syntax(Protocol):
     """How a format writes its records. Its methods raise `DamageError` for bytes that make no sense."""
 
+    magic: bytes
+    """What a file starts with."""
     head_size: int
     """How far into a message record its payload starts."""
     mark: tuple[int, int]
@@ -90,7 +100,7 @@ class Walk(NamedTuple):
 
     messages: Messages
     declarations: list[bytes]
-    enclosures: list[int]
+    attachments: list[int]
     """Their offsets."""
     reached: list[int]
     """For each span, where the unbroken chain of records from its start ends."""
@@ -116,7 +126,7 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
     run_ends = np.append(np.flatnonzero(ends[:-1] != guesses[1:]) + 1, len(guesses))
     confirmed, unsettled = _whole_spans(guesses, ends, run_ends, spans)
     unguessed: list[int] = []
-    declarations, enclosures, reached = [], [], [end for _, end in spans]
+    declarations, attachments, reached = [], [], [end for _, end in spans]
     view = data.data
     for number in unsettled:
         at, end = spans[number]
@@ -138,8 +148,8 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
                 unguessed.append(at)
             elif kind is Record.DECLARATION:
                 declarations.append(bytes(view[at:after]))
-            elif kind is Record.ENCLOSURE:
-                enclosures.append(at)
+            elif kind is Record.ATTACHMENT:
+                attachments.append(at)
             others += kind is not Record.MESSAGE
             at = after
         reached[number] = min(broken_at, at)
@@ -148,7 +158,7 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
     messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)
-    return Walk(messages, declarations, enclosures, reached)
+    return Walk(messages, declarations, attachments, reached)
 
 
 def _whole_spans(

@@ -1,6 +1,6 @@
 import tracemalloc
 
-from quat_gpu_node.readers.bags.contents import Contents, Entry
+from quat_gpu_node.readers.bags.chunked_file import Contents, Entry
 
 
 def entries(count):

@@ -13,7 +13,7 @@ from support import bags
 from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags import sqlite_file
+from quat_gpu_node.readers.bags import sqlite
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -221,8 +221,8 @@ def test_a_compressed_message_that_is_bad_or_past_the_limit_loses_only_itself(tm
 
 
 def test_a_message_in_a_database_that_is_past_the_limit_loses_only_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite_file, "BLOCK_BYTES", 10_000)
-    monkeypatch.setattr(sqlite_file, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(sqlite, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(sqlite, "MAX_BYTES", 100_000)
     small, (large,), (too_large,) = marked(9), marked(1, 90_000), marked(1, 110_000)
     data = stored_bytes(tmp_path, "sqlite3", [*small, too_large, large])
     found, (sentence,) = recover(tmp_path / "large", data)

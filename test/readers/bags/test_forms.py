@@ -81,9 +81,16 @@ def test_blocks_stay_bounded_and_a_sliver_comes_as_one(tmp_path, form):
     wanted = bags.expected(messages, form)
     with open_bag(bags.write_bag(tmp_path, form, messages)) as bag:
         assert bags.contents(bag) == wanted
-        assert max(m.data.nbytes for block in bag.messages(bag.topics) for m in block.values()) < 40 << 20
+        assert (
+            max(
+                m.data.nbytes
+                for block in bag.read({}, passthrough=bag.topics)
+                for m in block.messages.values()
+            )
+            < 40 << 20
+        )
         assert bags.contents(bag, ["/sliver"]) == {"/sliver": wanted["/sliver"]}
-        assert len(list(bag.messages(["/sliver"]))) == 1
+        assert len(list(bag.read({}, passthrough=["/sliver"]))) == 1
         assert bag.damage == []
 
 

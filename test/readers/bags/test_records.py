@@ -3,8 +3,7 @@ import struct
 import numpy as np
 import pytest
 
-from quat_gpu_node.readers.bags.blocks import payloads
-from quat_gpu_node.readers.bags.mcap_syntax import McapSyntax
+from quat_gpu_node.readers.bags.mcap import McapSyntax
 from quat_gpu_node.readers.bags.records import SLACK, walk
 
 
@@ -29,5 +28,5 @@ def test_each_of_many_small_chunks_gives_its_own_whole_messages(seed):
             spans += [(start, len(data) - 4), (len(data) - 4, len(data))]
             reached.append(len(data) - 4)
     found = walk(McapSyntax(), np.frombuffer(data + bytes(SLACK), np.uint8), spans)
-    assert list(map(bytes, payloads(found.messages))) == expected
+    assert list(map(bytes, found.messages.payloads())) == expected
     assert found.reached == reached

@@ -3,40 +3,75 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from quat_gpu_node.columns import Serialized
+from quat_gpu_node.columns import Array
 from quat_gpu_node.readers.bags.chunks import load, lost_chunk, open_for_chunks, read_at
-from quat_gpu_node.readers.bags.contents import Entries
+from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.records import Chunk, Syntax, Walk
-from quat_gpu_node.readers.bags.scan import HEAD_BYTES, Scan
-from quat_gpu_node.readers.bags.storage import (
-    ALL_TIME,
-    BLOCK_BYTES,
-    MAX_BYTES,
-    OVER_LIMIT,
-    Block,
-    DamageError,
-    Report,
-    Selection,
-    Storage,
-)
+from quat_gpu_node.readers.bags.recovery import HEAD_BYTES, Scan
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query
 from quat_gpu_node.readers.prefetch import prefetch
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.serialized import Messages
+from quat_gpu_node.readers.source import ALL_TIME, Topic
+
+if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
+
+_NUMBERS = 4
 
 
-class ChunkedFile(Storage, ABC):
-    """A `Storage` that goes by the file's table of contents or, failing that, by a scan of all of it."""
+class Entry(NamedTuple):
+    """What a file's table of contents says of a chunk."""
+
+    offset: int
+    """Of its record."""
+    end: int
+    """Of the message index after it."""
+    start_ns: int
+    end_ns: int
+    channels: frozenset[int]
+    """Empty if unknown."""
+
+
+class Contents:
+    """Entries in file order. They are kept as bare numbers, as a file may have millions of chunks."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.channel_sets: dict[frozenset[int], frozenset[int]] = {}
+        """The distinct ones."""
+        self._channels: list[frozenset[int]] = []
+        self._numbers = array("Q")
+        for offset, end, start_ns, end_ns, channels in entries:
+            self._numbers.extend((offset, end, start_ns, end_ns))
+            self._channels.append(self.channel_sets.setdefault(channels, channels))
+        self._order = np.argsort(np.frombuffer(self._numbers, np.uint64)[::_NUMBERS], kind="stable")
+
+    def __len__(self) -> int:
+        return len(self._channels)
+
+    def __iter__(self) -> Iterator[Entry]:
+        for row in self._order.data:
+            offset, end, start_ns, end_ns = self._numbers[row * _NUMBERS : (row + 1) * _NUMBERS]
+            yield Entry(offset, end, start_ns, end_ns, self._channels[row])
+
+
+Entries: TypeAlias = Contents | list[Entry]
+
+
+class ChunkedFile(ABC):
+    """It is read by its table of contents or, failing that, by a scan. It is open only while it is read."""
 
     syntax: Syntax
-    magic: bytes
 
     def __init__(self, path: Path, report: Report) -> None:
         self.path = path
@@ -46,6 +81,7 @@ class ChunkedFile(Storage, ABC):
         self.counts: dict[int, int] | None = None
         self.start_ns: int | None = None
         self.end_ns: int | None = None
+        """The last log time. None if there is no message, or if damage hides it."""
         self.scan: Scan | None = None
         with path.open("rb") as file:
             self.entries = self.read_contents(file)
@@ -54,9 +90,9 @@ class ChunkedFile(Storage, ABC):
                 self.start_ns = min((e.start_ns for e in self.entries if e.channels or e.end_ns), default=0)
                 self.end_ns = max(entry.end_ns for entry in self.entries)
             else:
-                self.scan = Scan(file, self.syntax, len(self.magic), report)
+                self.scan = Scan(file, self.syntax, report)
                 if self.start_ns is None:
-                    self._survey(self.scan)
+                    self._read_everything(self.scan)
         if self.counts is not None:
             self.channels = {
                 id_: replace(t, count=self.counts.get(id_, 0)) for id_, t in self.channels.items()
@@ -77,46 +113,51 @@ class ChunkedFile(Storage, ABC):
         """Whether nothing known of the whole file speaks against this chunk."""
         return True
 
-    def with_sendings(self, messages: Serialized) -> Serialized:
-        """Messages that still lie in their records, with what those say of how they were sent."""
-        return messages
+    def publish_info(self, messages: Messages) -> Array | None:
+        """Of messages that still lie in their records, if the format records it."""
+        return None
 
-    def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
-        """Blocks in file order, each with the fraction of the file that is done."""
+    def attachments(self) -> Iterator[Attachment | Metadata]:
+        """What the file holds beside its messages."""
+        return iter(())
 
-        def work(group: list[Chunk]) -> tuple[Block, list[str], float]:
-            found, losses = load(self.path, self.syntax, group, selection.topics)
-            block = found.messages.select(selection)
-            if selection.sent:
-                block = {topic: self.with_sendings(messages) for topic, messages in block.items()}
-            return block, losses, group[-1].offset / self.size
+    def read(self, query: Query) -> Iterator[tuple[Messages, float]]:
+        """Runs of the selected messages in file order, each with the fraction of the file that is done."""
 
-        missing: Counter[str] = Counter()
-        for channel, topic in selection.topics.items():
+        def work(group: list[Chunk]) -> tuple[Messages, list[str], float]:
+            found, losses = load(self.path, self.syntax, group, query.topics)
+            messages = query.select(found.messages)
+            if query.with_publish_info:
+                messages.publish_info = self.publish_info(messages)
+            return messages, losses, group[-1].offset / self.size
+
+        missing = np.zeros(max(query.topics.values()) + 1, object)  # A damaged count may be of any size.
+        for channel, topic in query.topics.items():
             missing[topic] += self.channels[channel].count or 0
-        chunks = self.scan.chunks if self.scan else self._listed_chunks(selection)
+        chunks = self.scan.chunks if self.scan else self._listed_chunks(query)
         with prefetch(work, self._groups(filter(self.trusts, chunks)), weight=_weight) as loaded:
-            for block, losses, done in loaded:
+            for messages, losses, done in loaded:
                 for loss in losses:
                     self.report(loss)
-                missing.subtract({topic: len(messages) for topic, messages in block.items()})
-                yield block, done
-        if (selection.start_ns, selection.end_ns) == ALL_TIME:
-            for topic, count in (+missing).items():
-                self.report(f"{count:,} of the messages of {topic!r} could not be read")
+                missing -= np.bincount(messages.channels, minlength=len(missing))
+                yield messages, done
+        for channel, topic in query.topics.items() if query.span == ALL_TIME else ():
+            if missing[topic] > 0:
+                name = self.channels[channel].name
+                self.report(f"{missing[topic]:,} of the messages of {name!r} could not be read")
 
-    def _listed_chunks(self, selection: Selection) -> Iterator[Chunk]:
+    def _listed_chunks(self, query: Query) -> Iterator[Chunk]:
         with open_for_chunks(self.path, self.size, len(self.entries)) as file:
             for entry in self.entries:
-                if entry.end_ns < selection.start_ns or entry.start_ns > selection.end_ns:
+                if entry.end_ns < query.span.start_ns or entry.start_ns > query.span.end_ns:
                     continue
-                if entry.channels and entry.channels.isdisjoint(selection.topics):
+                if entry.channels and query.topics.keys().isdisjoint(entry.channels):
                     continue
                 try:
                     chunk = self.syntax.chunk(
                         memoryview(read_at(file, entry.offset, HEAD_BYTES)), entry.offset
                     )
-                    chunk.index_size = entry.end - chunk.offset - chunk.stored_size
+                    chunk.index_size = entry.end - chunk.end
                     if chunk.index_size < 0 or chunk.cut:
                         raise DamageError
                 except DamageError as error:
@@ -139,7 +180,7 @@ class ChunkedFile(Storage, ABC):
         if group:
             yield group
 
-    def _survey(self, scan: Scan) -> None:
+    def _read_everything(self, scan: Scan) -> None:
         """Learn the channels, counts and first time by reading everything."""
         self._declare_all(scan.declarations)
         counts: Counter[int] = Counter()

@@ -16,12 +16,11 @@ from quat_gpu_node.columns import Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, LimitError, all_fields
-from quat_gpu_node.readers.bags.blocks import coalesce
-from quat_gpu_node.readers.bags.compression import are_compressed, decompress_messages
-from quat_gpu_node.readers.bags.files import files_of, open_file
-from quat_gpu_node.readers.bags.pieces import pieces
-from quat_gpu_node.readers.bags.storage import Block as ByTopic
-from quat_gpu_node.readers.bags.storage import DamageError, Selection, Storage
+from quat_gpu_node.readers.bags.compression import decompress_messages
+from quat_gpu_node.readers.bags.damage import DamageError
+from quat_gpu_node.readers.bags.files import BagFile, files_of, open_file
+from quat_gpu_node.readers.bags.regroup import Query, regroup
+from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import (
     ALL_TIME,
     Block,
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
 MAX_DAMAGE_SENTENCES = 50
 
 
-class Bag(Reader):
+class BagReader(Reader):
     """A ROS 1 or ROS 2 bag: a folder, its `metadata.yaml`, or a bare file."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -48,13 +47,14 @@ class Bag(Reader):
             if not msg_path.exists():
                 raise InputError(f"the --msg-path {msg_path} does not exist")
         self._options = options
-        self._storages: list[Storage] = []
+        self._files: list[BagFile] = []
         self._sizes: list[int] = []
+        self._sources: dict[tuple[int, str], Source] = {}
         with ExitStack() as self._scratch, _reading(path):
             self._open_files(files_of(path, self._report))
             self._scratch = self._scratch.pop_all()
-        self.topics = self._merged(t for s in self._storages for t in s.channels.values())
-        self.start_ns = min((s.start_ns for s in self._storages if s.start_ns is not None), default=None)
+        self.topics = self._merged(t for s in self._files for t in s.channels.values())
+        self.start_ns = min((s.start_ns for s in self._files if s.start_ns is not None), default=None)
 
     def definition(self, topic: str) -> Definition:
         try:
@@ -65,12 +65,16 @@ class Bag(Reader):
             raise UndecodableError(str(error)) from error
 
     def describe(self, topic: str, field: str) -> Source:
-        source = describe(self.definition(topic), field)
-        try:
-            self._decoder(topic, source, {})
-        except InputError as error:
-            raise UndecodableError(str(error)) from error
-        return source
+        definition = self.definition(topic)
+        key = id(definition), field  # Topics of one type share their definition.
+        if key not in self._sources:
+            source = describe(definition, field)
+            try:
+                self._decoder(topic, source, {})
+            except InputError as error:
+                raise UndecodableError(str(error)) from error
+            self._sources[key] = source
+        return self._sources[key]
 
     def read(
         self,
@@ -85,8 +89,11 @@ class Bag(Reader):
             if topic in self.topics and self.topics[topic].count != 0
         }
         malformed: Counter[str] = Counter()
-        blocks = self.messages({*decoders, *passthrough}, span, sent=bool(passthrough))
-        for messages in (piece for block in blocks for piece in pieces(block, sources)):
+        names = [name for name in self.topics if name in decoders or name in passthrough]
+        lists = {name for name in decoders if sources[name].many}
+        for messages in regroup(
+            self._read_files(names, span, bool(passthrough)), names, lists, len(decoders)
+        ):
             samples = {
                 name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages
             }
@@ -95,19 +102,10 @@ class Bag(Reader):
         for name, count in (+malformed).items():
             self._report(f"{name}: {count:,} malformed message(s) gave no row ({decoders[name].last_fault})")
 
-    def messages(
-        self, topics: Collection[str], span: Span = ALL_TIME, sent: bool = False
-    ) -> Iterator[ByTopic]:
-        """Blocks of bounded size, in file order, of the serialized messages."""
-        self.progress = 0.0
-        with _reading(self.path):
-            yield from coalesce(self._decompressed(self._stored(topics, *span, sent)))
-        self.progress = 1.0
-
     def attachments(self) -> Iterator[Attachment | Metadata]:
         with _reading(self.path):
-            for storage in self._storages:
-                yield from storage.enclosures()
+            for file in self._files:
+                yield from file.attachments()
 
     def close(self) -> None:
         self._scratch.close()
@@ -124,19 +122,19 @@ class Bag(Reader):
             self.damage.append(sentence)
 
     def _scratch_file(self) -> Path:
-        return Path(self._scratch.enter_context(TemporaryDirectory(prefix="quat-gpu-")), "storage")
+        return Path(self._scratch.enter_context(TemporaryDirectory(prefix="quat-gpu-")), "bag")
 
     def _open_files(self, files: list[Path]) -> None:
         refusals = []
         for file in files:
             name = file.name if file.name.isprintable() else repr(file.name)
             try:
-                self._storages.append(open_file(file, partial(self._report, file=name), self._scratch_file))
+                self._files.append(open_file(file, partial(self._report, file=name), self._scratch_file))
                 self._sizes.append(file.stat().st_size)
             except DamageError as error:
                 refusals.append(f"{name} {error}")
                 self._report(f"{name} {error}, so its messages are left out")
-        if not self._storages:
+        if not self._files:
             raise InputError(f"cannot read {self.path}: {refusals[0]}")
 
     def _merged(self, channels: Iterable[Topic]) -> dict[str, Topic]:
@@ -159,16 +157,20 @@ class Bag(Reader):
             return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
         return channel.count != 0, False
 
-    def _stored(self, topics: Collection[str], start_ns: int, end_ns: int, sent: bool) -> Iterator[ByTopic]:
-        done, total = 0, sum(self._sizes)
-        for storage, size in zip(self._storages, self._sizes, strict=True):
-            wanted = {
-                id_: t.name for id_, t in storage.channels.items() if t.name in topics and self._fits(t)
-            }
-            for block, fraction in storage.read(Selection(wanted, start_ns, end_ns, sent)) if wanted else ():
-                self.progress = (done + fraction * size) / total
-                yield block
-            done += size
+    def _read_files(self, names: list[str], span: Span, with_publish_info: bool) -> Iterator[Messages]:
+        """Runs of these topics' messages, whose `channels` index `names`."""
+        numbers = {name: number for number, name in enumerate(names)}
+        self.progress, done, total = 0.0, 0, sum(self._sizes)
+        with _reading(self.path):
+            for file, size in zip(self._files, self._sizes, strict=True):
+                wanted = {id_: t for id_, t in file.channels.items() if t.name in numbers and self._fits(t)}
+                query = Query({id_: numbers[t.name] for id_, t in wanted.items()}, span, with_publish_info)
+                is_cdr = all(channel.encoding == "cdr" for channel in wanted.values())
+                for messages, fraction in file.read(query) if wanted else ():
+                    self.progress = (done + fraction * size) / total
+                    yield from decompress_messages(messages, names, self._report) if is_cdr else [messages]
+                done += size
+        self.progress = 1.0
 
     def _fits(self, channel: Topic) -> bool:
         """Whether a channel's messages can be decoded as its topic's. Those that cannot are a loss."""
@@ -182,15 +184,6 @@ class Bag(Reader):
                 f"{topic.name!r} has messages of another definition, {channel.type_name!r}, left out"
             )
         return fits
-
-    def _decompressed(self, blocks: Iterable[ByTopic]) -> Iterator[ByTopic]:
-        for block in blocks:
-            for topic in [
-                t for t, m in block.items() if self.topics[t].encoding == "cdr" and are_compressed(m)
-            ]:
-                for messages in decompress_messages(topic, block.pop(topic), self._report):
-                    yield {topic: messages}
-            yield block
 
 
 def _same_type(one: Topic, other: Topic) -> bool:

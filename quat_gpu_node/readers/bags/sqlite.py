@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import apsw
 import numpy as np
 
-from quat_gpu_node.readers.bags.blocks import Messages
-from quat_gpu_node.readers.bags.sqlite_pages import salvage, stated_size
-from quat_gpu_node.readers.bags.storage import (
-    BLOCK_BYTES,
-    MAX_BYTES,
-    OVER_LIMIT,
-    Block,
-    DamageError,
-    Report,
-    Selection,
-    Storage,
-    ros2_type_name,
-)
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.readers.bags.definitions import ros2_type_name
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query
+from quat_gpu_node.readers.bags.sqlite_recovery import salvage, stated_size
 from quat_gpu_node.readers.prefetch import prefetch
+from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import Topic
+
+if TYPE_CHECKING:
+    from mcap.records import Attachment, Metadata
 
 QUICK_TO_COUNT = 100_000
 SQL_ERRORS = (apsw.Error, UnicodeDecodeError, DamageError)
@@ -38,13 +35,16 @@ JOINED_ROWS = """
 """
 
 
-class SqliteFile(Storage):
-    """A `Storage` that asks SQLite while it can answer, and then salvages the rest page by page."""
+class SqliteFile:
+    """SQLite is asked while it can answer, and the rest is then salvaged page by page."""
 
     def __init__(self, path: Path, report: Report, scratch: Callable[[], Path]) -> None:
-        log = Path(f"{path.resolve()}-wal")
-        self._path = _with_log(path, log, scratch(), report) if log.is_file() and log.stat().st_size else path
-        self._report = report
+        self._path, self._report = path, report
+        self._state = _state(path)
+        if _log(path).is_file() and _log(path).stat().st_size:
+            with self._unchanged():
+                copy = _with_log(path, _log(path), scratch(), report)
+            self._path, self._state = copy, _state(copy)
         self._size = self._path.stat().st_size
         self._ids: tuple[int, int] | None = None
         """The first and last message; None if there is none, or the file is damaged."""
@@ -52,23 +52,23 @@ class SqliteFile(Storage):
         self.start_ns: int | None = None
         self.end_ns: int | None = None
         try:
-            with closing(self._connect()) as db:
+            with self._unchanged(), closing(self._connect()) as db:
                 self.channels = self._read_channels(db, self._read_extent(db))
         except SQL_ERRORS as error:
             raise DamageError("has no readable table of topics") from error
         if self._damaged:
             self.start_ns = next((int(m.log_time_ns.min()) for m, _ in salvage(self._path, 0)), None)
 
-    def read(self, selection: Selection) -> Iterator[tuple[Block, float]]:
-        """Blocks in file order, each with the fraction of the file that is done."""
+    def read(self, query: Query) -> Iterator[tuple[Messages, float]]:
+        """Runs of the selected messages in file order, each with the fraction of the file that is done."""
         next_id = 0
         if self._ids:
             first, last = self._ids
             try:
                 ranges = self._ranges(first, last)
-                with prefetch(lambda ids: (ids, self._fetch(ids, selection)), ranges) as fetched:
+                with prefetch(lambda ids: (ids, self._fetch(ids, query)), ranges) as fetched:
                     for ids, block in fetched:
-                        for part, end in self._in_parts(ids, block, selection):
+                        for part, end in self._in_parts(ids, block, query):
                             next_id = end + 1
                             yield part, (next_id - first) / (last + 1 - first)
             except SQL_ERRORS:
@@ -77,7 +77,21 @@ class SqliteFile(Storage):
                 return
         if self._damaged:
             for messages, done in salvage(self._path, next_id):
-                yield messages.select(selection), done
+                with self._unchanged():
+                    selected = query.select(messages)
+                yield selected, done
+
+    def attachments(self) -> Iterator[Attachment | Metadata]:
+        return iter(())
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """A lock could make a running recorder drop messages, so none is taken, and a change is an error."""
+        try:
+            yield
+        finally:
+            if _state(self._path) != self._state:
+                raise InputError(f"{self._path} is still being written: stop the recording first")
 
     def _connect(self) -> apsw.Connection:
         # Immutable: SQLite then takes no lock and makes no file beside the input.
@@ -151,8 +165,8 @@ class SqliteFile(Storage):
         return ((start, min(start + step - 1, last)) for start in range(first, last + 1, step))
 
     def _in_parts(
-        self, ids: tuple[int, int], block: Block | None, selection: Selection
-    ) -> Iterator[tuple[Block, int]]:
+        self, ids: tuple[int, int], block: Messages | None, query: Query
+    ) -> Iterator[tuple[Messages, int]]:
         """The block of a range with its last id, or those of its halves if it was too large."""
         first, last = ids
         if block is not None:
@@ -161,31 +175,47 @@ class SqliteFile(Storage):
             self._report(f"message {first} {OVER_LIMIT}, and is left out")
         else:
             for half in (first, (first + last) // 2), ((first + last) // 2 + 1, last):
-                yield from self._in_parts(half, self._fetch(half, selection), selection)
+                yield from self._in_parts(half, self._fetch(half, query), query)
 
-    def _fetch(self, ids: tuple[int, int], selection: Selection) -> Block | None:
+    def _fetch(self, ids: tuple[int, int], query: Query) -> Messages | None:
         """The chosen messages in a range of ids; None if they are too large for a block."""
-        wanted = list(selection.topics)
-        query = JOINED_ROWS.format(
+        wanted = list(query.topics)
+        sql = JOINED_ROWS.format(
             channels="group_concat(topic_id)" if len(wanted) > 1 else f"'{wanted[0]}'",
             ids=",".join(map(str, wanted)),
         )
-        with closing(self._connect()) as db:
+        with self._unchanged(), closing(self._connect()) as db:
             db.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_BYTES if ids[0] == ids[1] else 3 * BLOCK_BYTES)
             try:
-                data, *lists = db.execute(query, (*ids, selection.start_ns, selection.end_ns)).get
+                data, *lists = db.execute(sql, (*ids, *query.span)).get
             except apsw.TooBigError:
                 return None
         if lists[1] is None:
-            return {}
+            return Messages.end_to_end(b"", *np.empty((3, 0), np.int64))
         if not lists[0] or any(text.encode().translate(None, b"0123456789,-") for text in lists):
             raise DamageError
         sizes, times, channels = (np.fromstring(text, np.int64, sep=",") for text in lists)
-        data = np.frombuffer(data or b"", np.uint8)
+        data = data or b""
         if len(sizes) != len(times) or sizes.sum() != len(data):
             raise DamageError
         channels = np.broadcast_to(channels, times.shape)
-        return Messages(data, np.cumsum(sizes) - sizes, sizes, times, channels).select(selection)
+        return query.select(Messages.end_to_end(data, sizes, times, channels))
+
+
+def _log(path: Path) -> Path:
+    return Path(f"{path.resolve()}-wal")
+
+
+def _state(path: Path) -> list[tuple[int, int, bytes]]:
+    """What any write changes. File times are coarse, but the headers count the transactions."""
+    states = []
+    for each in (path, _log(path)):
+        if not each.is_file():
+            continue
+        with suppress(FileNotFoundError), each.open("rb", buffering=0) as file:
+            stat = os.fstat(file.fileno())
+            states += [(stat.st_size, stat.st_mtime_ns, file.read(32))] if stat.st_size else []
+    return states
 
 
 def _with_log(path: Path, log: Path, copy: Path, report: Report) -> Path:

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from quat_gpu_node.readers.bags.blocks import Messages
 from quat_gpu_node.readers.bags.chunks import read_at
-from quat_gpu_node.readers.bags.storage import BLOCK_BYTES, MAX_BYTES
+from quat_gpu_node.readers.bags.damage import MAX_BYTES
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
+from quat_gpu_node.readers.serialized import Messages
 
 HEADER = struct.Struct(">16xH2xB7xI")
 TABLE_LEAF = 13
@@ -51,10 +52,7 @@ def salvage(path: Path, first_id: int) -> Iterator[tuple[Messages, float]]:
             if rows and (held >= BLOCK_BYTES or place == len(leaves)):
                 _, channels, times, data = zip(*rows, strict=True)
                 sizes = np.array([len(item) for item in data])
-                joined = np.frombuffer(b"".join(data), np.uint8)
-                messages = Messages(
-                    joined, np.cumsum(sizes) - sizes, sizes, np.array(times), np.array(channels)
-                )
+                messages = Messages.end_to_end(b"".join(data), sizes, np.array(times), np.array(channels))
                 yield messages, place / len(leaves)
                 rows, held = [], 0
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from io import BufferedReader
 
 import numpy as np
 
 from quat_gpu_node.readers.bags.chunks import read_at
+from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, Record, Syntax, walk
-from quat_gpu_node.readers.bags.storage import BLOCK_BYTES, MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
 
 HEAD_BYTES = 1024
 """Enough of any record to tell its kind and length."""
@@ -21,10 +23,10 @@ UNWRITTEN_BYTES = 512
 class Scan:
     """One pass over a file's outermost records. Messages outside any chunk are listed as plain chunks."""
 
-    def __init__(self, file: BufferedReader, syntax: Syntax, start: int, report: Report) -> None:
+    def __init__(self, file: BufferedReader, syntax: Syntax, report: Report) -> None:
         self.chunks: list[Chunk] = []
         self.declarations: list[bytes] = []
-        self.enclosures: list[int] = []
+        self.attachments: list[int] = []
         """Their offsets."""
         self.end_record: int | None = None
         """The offset of the record that ends the messages, if it was reached."""
@@ -34,15 +36,38 @@ class Scan:
         self._size = _written_size(file)
         self._unchunked = False
         self._window = FIRST_WINDOW
-        at = start
+        at = len(syntax.magic)
         while at < self._size and self.end_record is None:
             try:
                 at = self._take(at)
             except DamageError as error:
+                if self._is_another_file(at):
+                    return
                 resumed = self._next_sound_record(at + 1)
                 cause = str(error) or ("is bad" if resumed < self._size else "is cut short or bad")
                 report(f"the record at byte {at:,} {cause}, so {resumed - at:,} bytes are left out")
                 at = resumed
+        if self.end_record is not None:
+            self._look_past_the_end(at)
+
+    def _look_past_the_end(self, at: int) -> None:
+        """Step over the summary, to where the file's closing magic should be its last bytes."""
+        magic = self._syntax.magic
+        with suppress(DamageError):
+            while at < self._size and (head := self._read(at, HEAD_BYTES))[: len(magic)] != magic:
+                at += self._syntax.record(head, 0)[1]
+        if at < self._size:
+            self._is_another_file(at + len(magic))
+
+    def _is_another_file(self, at: int) -> bool:
+        """Whether one starts here, which is then stated as a loss. Its channels' numbers are its own."""
+        found = read_at(self._file, at, len(self._syntax.magic)) == self._syntax.magic
+        if found:
+            self._report(
+                f"a second bag is joined on at byte {at:,}, and is left out: "
+                f"`tail -c +{at + 1}` makes it a file of its own"
+            )
+        return found
 
     def _read(self, at: int, size: int) -> memoryview:
         return memoryview(read_at(self._file, at, min(size, self._size - at)))
@@ -63,18 +88,20 @@ class Scan:
             return self._take_messages(at, length)
         if kind is Record.DECLARATION:
             self.declarations.append(bytes(self._read(at, length)))
-        elif kind is Record.ENCLOSURE:
-            self.enclosures.append(at)
+        elif kind is Record.ATTACHMENT:
+            self.attachments.append(at)
         elif kind is Record.END:
             self.end_record = at
         elif kind is Record.INDEX and self.chunks:
             last = self.chunks[-1]
-            if last.offset + last.stored_size + last.index_size == at:
+            if last.end + last.index_size == at:
                 last.index_size += length
         return at + length
 
     def _take_chunk(self, chunk: Chunk) -> int:
         self._unchunked = False
+        if chunk.extra_size and self._hides_a_record(chunk):
+            chunk.extra_size = 0
         left = self._size - chunk.offset
         if chunk.cut or chunk.stored_size > left:
             chunk.cut, chunk.stored_size = True, left
@@ -84,7 +111,14 @@ class Scan:
                 f"the last chunk, at byte {chunk.offset:,}, is cut short, and the rest of it is lost"
             )
         self.chunks.append(chunk)
-        return chunk.offset + chunk.stored_size
+        return chunk.end
+
+    def _hides_a_record(self, chunk: Chunk) -> bool:
+        """Whether what passes for its unknown fields is the next record, so that its length is damaged."""
+        with suppress(DamageError):
+            kind, length = self._syntax.record(self._read(chunk.end - chunk.extra_size, HEAD_BYTES), 0)
+            return kind is not Record.OTHER and length <= chunk.extra_size
+        return False
 
     def _take_messages(self, at: int, first_length: int) -> int:
         self._unchunked = True
@@ -93,7 +127,7 @@ class Scan:
         found = walk(self._syntax, data, [(0, self._file.readinto(data[:-SLACK].data))])
         if not (size := found.reached[0]):
             raise DamageError
-        self.enclosures += [at + offset for offset in found.enclosures]
+        self.attachments += [at + offset for offset in found.attachments]
         # The window follows what is found, lest short runs each cost a whole block.
         self._window = min(max(4 * size, FIRST_WINDOW), BLOCK_BYTES)
         self.chunks.append(Chunk(at, size, size))

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from io import BufferedReader, BytesIO
 from pathlib import Path
 
+import numpy as np
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.records import Attachment, Channel, Metadata, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.columns import Serialized
-from quat_gpu_node.readers.bags.chunked import ChunkedFile
+from quat_gpu_node.columns import Array
+from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entries, Entry
 from quat_gpu_node.readers.bags.chunks import read_at
-from quat_gpu_node.readers.bags.contents import Contents, Entries, Entry
-from quat_gpu_node.readers.bags.enclosures import read_enclosure
-from quat_gpu_node.readers.bags.mcap_syntax import HEAD_END, PREFIX, McapSyntax
-from quat_gpu_node.readers.bags.records import Chunk, gather
-from quat_gpu_node.readers.bags.scan import Scan
-from quat_gpu_node.readers.bags.storage import MAX_BYTES, DamageError, Report, ros2_type_name
-from quat_gpu_node.readers.sendings import Sent
+from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.readers.bags.definitions import ros2_type_name
+from quat_gpu_node.readers.bags.records import Chunk, Heads, Record, gather
+from quat_gpu_node.readers.bags.recovery import Scan
+from quat_gpu_node.readers.serialized import PUBLISH_INFO, Messages
 from quat_gpu_node.readers.source import Topic
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -33,11 +34,101 @@ CHUNK_INDEX = struct.Struct("<QQQQI")
 PARSE_ERRORS = (McapError, struct.error, ValueError, DamageError)
 
 
+PREFIX = struct.Struct("<BQ")
+CHUNK_HEAD = struct.Struct("<xQ16xQII")
+INDEX_HEAD = struct.Struct("<BQHI")
+MESSAGE_HEAD = np.dtype(
+    [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
+)
+HEAD_END = np.dtype({"names": ["sequence", "publish_time"], "formats": ["<u4", "<i8"], "offsets": [0, 12]})
+"""What comes just before a message's payload. The log time lies between the two."""
+MAX_EXTRA_BYTES = 1 << 16
+"""Of unknown fields at the end of a chunk. More is taken for a damaged length."""
+NOT_YET_KNOWN = 2**64 - 1
+"""What the Rust writer puts for a chunk's sizes until it closes the chunk."""
+# The specification has readers skip the records that they do not know.
+KINDS: dict[int, Record] = dict.fromkeys(range(1, 256), Record.OTHER) | {
+    Opcode.MESSAGE: Record.MESSAGE,
+    Opcode.SCHEMA: Record.DECLARATION,
+    Opcode.CHANNEL: Record.DECLARATION,
+    Opcode.CHUNK: Record.CHUNK,
+    Opcode.MESSAGE_INDEX: Record.INDEX,
+    Opcode.ATTACHMENT: Record.ATTACHMENT,
+    Opcode.METADATA: Record.ATTACHMENT,
+    Opcode.DATA_END: Record.END,
+    Opcode.FOOTER: Record.END,
+}
+
+
+class McapSyntax:
+    """MCAP's `Syntax`: a record is an opcode, a 64-bit length and a body."""
+
+    magic = MAGIC
+    head_size = MESSAGE_HEAD.itemsize + 8  # The publish time follows.
+    mark = (int(Opcode.MESSAGE), 8)
+    chunk_start = re.compile(rb"\x06(?=.{4}\0{4}.{20}\0{4}.{4}[\0\3\4]\0\0\0)", re.DOTALL)
+    message_start = re.compile(rb"\x05(?=.{4}\0{4})", re.DOTALL)
+
+    def record(self, view: memoryview, at: int) -> tuple[Record, int]:
+        try:
+            opcode, length = PREFIX.unpack_from(view, at)
+            kind = KINDS[opcode]
+        except (struct.error, KeyError) as error:
+            raise DamageError from error
+        if kind is Record.MESSAGE:
+            if PREFIX.size + length < self.head_size:
+                raise DamageError
+        else:
+            with suppress(DamageError):  # No CRC covers a chunk's opcode, but its two lengths vouch for it.
+                kind = kind if self.chunk(view[at:], 0).extra_size else Record.CHUNK
+        return kind, at + PREFIX.size + length
+
+    def heads(self, data: Array, offsets: Array) -> Heads:
+        heads = gather(data, offsets, MESSAGE_HEAD.itemsize).view(MESSAGE_HEAD)
+        lengths = heads["length"] + PREFIX.size
+        valid = (heads["opcode"] == int(Opcode.MESSAGE)) & (lengths >= self.head_size) & (lengths < len(data))
+        return Heads(valid, lengths, heads["channel"].copy(), heads["log_time"].copy())
+
+    def chunk(self, head: memoryview, offset: int) -> Chunk:
+        try:
+            length, size, crc, name_size = CHUNK_HEAD.unpack_from(head)
+            name, stored_size = struct.unpack_from(f"<{name_size}sQ", head, CHUNK_HEAD.size)
+        except struct.error as error:
+            raise DamageError from error
+        head_size = CHUNK_HEAD.size + name_size + 8
+        if length == stored_size == NOT_YET_KNOWN:
+            return Chunk(offset + head_size, 0, MAX_BYTES, name.decode("latin-1"), cut=True)
+        extra_size = PREFIX.size + length - head_size - stored_size
+        if not 0 <= extra_size <= MAX_EXTRA_BYTES or (extra_size and not name and size != stored_size):
+            raise DamageError
+        size = size if name else stored_size
+        return Chunk(
+            offset + head_size, stored_size, size, name.decode("latin-1"), crc, extra_size=extra_size
+        )
+
+    def index(self, view: memoryview) -> list[tuple[int, Array]]:
+        index, at = [], 0
+        while at < len(view):
+            try:
+                opcode, length, channel, size = INDEX_HEAD.unpack_from(view, at)
+                times_and_offsets = np.frombuffer(view, "<i8", size // 8, at + INDEX_HEAD.size)
+            except (struct.error, ValueError) as error:
+                raise DamageError from error
+            at += PREFIX.size + length
+            if (
+                opcode != Opcode.MESSAGE_INDEX
+                or PREFIX.size + length < INDEX_HEAD.size + size
+                or at > len(view)
+            ):
+                raise DamageError
+            index.append((channel, times_and_offsets[1::2]))
+        return index
+
+
 class McapFile(ChunkedFile):
     """One MCAP file."""
 
     syntax = McapSyntax()
-    magic = MAGIC
 
     def __init__(self, path: Path, report: Report) -> None:
         self._schemas: dict[int, tuple[str, str, str]] = {}
@@ -45,8 +136,8 @@ class McapFile(ChunkedFile):
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
         self._stated_span: tuple[int | None, int | None] = None, None
-        self._indexed_enclosures: list[int] = []
-        self._enclosure_count: int | None = None
+        self._indexed_attachments: list[int] = []
+        self._attachment_count: int | None = None
         super().__init__(path, report)
 
     def read_contents(self, file: BufferedReader) -> Entries:
@@ -113,22 +204,19 @@ class McapFile(ChunkedFile):
         """Where the CRC of all data fails, only a chunk's own can vouch for it."""
         return self._data_is_sound or bool(chunk.crc)
 
-    def with_sendings(self, messages: Serialized) -> Sent:
-        data, starts = messages.data, messages.starts
-        heads = gather(data, starts - HEAD_END.itemsize, HEAD_END.itemsize).view(HEAD_END)
-        return Sent(
-            data, starts, messages.sizes, messages.log_time_ns, heads["publish_time"], heads["sequence"]
-        )
+    def publish_info(self, messages: Messages) -> Array:
+        heads = gather(messages.data, messages.starts - HEAD_END.itemsize, HEAD_END.itemsize)
+        return heads.view(HEAD_END).astype(PUBLISH_INFO)
 
-    def enclosures(self) -> Iterator[Attachment | Metadata]:
+    def attachments(self) -> Iterator[Attachment | Metadata]:
         """Their indexes are optional, so those are used only if the statistics show that none is missing."""
         with self.path.open("rb") as file:
-            offsets = self._indexed_enclosures
-            if self.scan or len(offsets) != self._enclosure_count:
-                offsets = (self.scan or Scan(file, self.syntax, len(MAGIC), self.report)).enclosures
+            offsets = self._indexed_attachments
+            if self.scan or len(offsets) != self._attachment_count:
+                offsets = (self.scan or Scan(file, self.syntax, self.report)).attachments
             for offset in sorted(set(offsets)):
                 try:
-                    yield read_enclosure(file, offset, self._data_is_sound)
+                    yield _read_attachment(file, offset, self._data_is_sound)
                 except DamageError as error:
                     self.report(f"the attachment or metadata at byte {offset:,} {error}, and is left out")
 
@@ -157,12 +245,12 @@ class McapFile(ChunkedFile):
                 self.declare(summary[at:end])
             elif opcode == Opcode.STATISTICS:
                 statistics = Statistics.read(ReadDataStream(BytesIO(summary[body:end])))
-                self._enclosure_count = statistics.attachment_count + statistics.metadata_count
+                self._attachment_count = statistics.attachment_count + statistics.metadata_count
                 if any(statistics.channel_message_counts.values()):
                     self.counts = statistics.channel_message_counts
                     self._stated_span = statistics.message_start_time, statistics.message_end_time
             elif opcode in (Opcode.ATTACHMENT_INDEX, Opcode.METADATA_INDEX):
-                self._indexed_enclosures += struct.unpack_from("<Q", summary, body)
+                self._indexed_attachments += struct.unpack_from("<Q", summary, body)
             elif opcode == Opcode.CHUNK_INDEX:
                 start_ns, end_ns, offset, size, map_size = CHUNK_INDEX.unpack_from(summary, body)
                 map_at = body + CHUNK_INDEX.size
@@ -172,3 +260,25 @@ class McapFile(ChunkedFile):
                     raise DamageError
                 yield Entry(offset, chunk_end, start_ns, end_ns, channels)
             at = end
+
+
+def _read_attachment(file: BufferedReader, offset: int, data_is_sound: bool) -> Attachment | Metadata:
+    """The record at an offset. Unless the file's data is sound, only a CRC of its own can vouch for it."""
+    try:
+        opcode, length = PREFIX.unpack(read_at(file, offset, PREFIX.size))
+        if opcode not in (Opcode.ATTACHMENT, Opcode.METADATA):
+            raise DamageError("is bad")
+        if length > MAX_BYTES:
+            raise DamageError(OVER_LIMIT)
+        body = file.read(length)
+        stream = ReadDataStream(BytesIO(body))
+        record: Attachment | Metadata = (Attachment if opcode == Opcode.ATTACHMENT else Metadata).read(stream)
+    except (McapError, struct.error, ValueError, OverflowError) as error:
+        raise DamageError("is bad") from error
+    crc_at = stream.count - 4
+    crc = int.from_bytes(body[crc_at : stream.count], "little") if isinstance(record, Attachment) else 0
+    if crc and crc32(memoryview(body)[:crc_at]) != crc:
+        raise DamageError("fails its CRC")
+    if not (crc or data_is_sound):
+        raise DamageError("has no CRC of its own")
+    return record

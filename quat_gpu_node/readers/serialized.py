@@ -1,0 +1,66 @@
+"""Serialized messages as a bag holds them, for the readers and the writers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from quat_gpu_node.columns import Array, Rows, Serialized
+
+PUBLISH_INFO = np.dtype([("sequence", "<u4"), ("publish_time", "<i8")])
+
+
+@dataclass(slots=True)
+class Messages(Serialized):
+    """Recorded messages, of any channels."""
+
+    channels: Array
+    publish_info: Array | None = None
+    """Of type `PUBLISH_INFO`. None unless it was asked for, and only MCAP records it."""
+
+    def take(self, rows: Rows) -> Messages:
+        """The chosen messages. Their bytes are not copied."""
+        columns = (column[rows] for column in (self.starts, self.sizes, self.log_time_ns, self.channels))
+        starts, sizes, log_time_ns, channels = columns
+        info = None if self.publish_info is None else self.publish_info[rows]
+        return Messages(self.data, starts, sizes, log_time_ns, channels, info)
+
+    def payloads(self) -> list[memoryview]:
+        """Each message's bytes, not copied."""
+        view, ends = self.data.data, self.starts + self.sizes
+        return [view[start:end] for start, end in zip(self.starts.tolist(), ends.tolist(), strict=True)]
+
+    def with_payloads(self, payloads: Sequence[bytes | memoryview]) -> Messages:
+        """The same messages with these bytes, copied into a buffer of their own."""
+        packed = pack(payloads, self.log_time_ns)
+        return replace(self, data=packed.data, starts=packed.starts, sizes=packed.sizes)
+
+    @staticmethod
+    def end_to_end(data: bytes, sizes: Array, log_time_ns: Array, channels: Array) -> Messages:
+        """Messages with no other bytes between them."""
+        return Messages(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns, channels)
+
+
+def pack(payloads: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> Serialized:
+    """Messages, as an array of fixed-size void or as any sequence of bytes, in one buffer."""
+    if isinstance(payloads, np.ndarray) and payloads.dtype.kind == "V":
+        data, sizes = np.ascontiguousarray(payloads).view(np.uint8), np.full(len(payloads), payloads.itemsize)
+    else:
+        data, sizes = np.frombuffer(b"".join(payloads), np.uint8), np.fromiter(map(len, payloads), np.int64)
+    return Serialized(data, np.cumsum(sizes) - sizes, sizes, log_time_ns)
+
+
+def publish_info(messages: Serialized) -> Array:
+    """Where it is not known, MCAP asks for the log time, and a sequence number of 0."""
+    if isinstance(messages, Messages) and messages.publish_info is not None:
+        return messages.publish_info
+    info = np.zeros(len(messages), PUBLISH_INFO)
+    info["publish_time"] = messages.log_time_ns
+    return info
+
+
+def time_order(times: Sequence[Array]) -> Array:
+    """Indices into the joined columns that merge them by time, while each keeps its own order."""
+    return np.argsort(np.concatenate([np.maximum.accumulate(column) for column in times]), kind="stable")
