@@ -4,6 +4,7 @@ Each side is one process, and writes the angles of `vehicle_attitude` as Parquet
 """
 
 import argparse
+import compileall
 import struct
 import tempfile
 from pathlib import Path
@@ -66,6 +67,7 @@ def main():
     parser.add_argument("--minutes", type=float, nargs="+", default=[1, 10])
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
+    compileall.compile_dir(BENCH.parent / "quat_gpu_node", quiet=2)  # The installed peers have bytecode.
     print_headings(["Flight", "`convert`", "Its peak memory", "`ulog2csv -m vehicle_attitude`", "`ulog2csv`"])
     for minutes in options.minutes:
         with tempfile.TemporaryDirectory() as folder:
@@ -73,12 +75,12 @@ def main():
             write_log(log, round(minutes * 60 * RATE_HZ))
             ours = best_run(["-m", "quat_gpu_node", "convert", log, "-o", out], out, options.repeat)
             cells = [f"{minutes:g} min, {log.stat().st_size / 1e6:.0f} MB"]
-            cells += [f"{ours.seconds:.2f} s, {ours.cpu_seconds:.2f} s of CPU", f"{ours.megabytes:.0f} MB"]
+            cells += [f"{ours.seconds:.2f} s", f"{ours.megabytes:.0f} MB"]
             for only in "vehicle_attitude", "":
                 theirs = best_run(["-c", PEER, log, their_out, only], their_out, options.repeat)
                 check_agreement(out, their_out)
-                ratio = theirs.cpu_seconds / ours.cpu_seconds
-                cells.append(f"{theirs.cpu_seconds:.2f} s of CPU, **{ratio:.1f}x**")
+                ratio = theirs.seconds / ours.seconds
+                cells.append(f"{theirs.seconds:.2f} s, **{ratio:.1f}x**")
             print_row(cells)
 
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import messages
+from support import messages, ulog
 from support.bags import START_NS, STEP_NS, Message, imu_messages, write_folder, write_mcap, write_ros1
 from support.offline import ENVIRONMENT
 from support.rotations import quat_of
@@ -53,6 +53,13 @@ def inputs(tmp_path_factory):
         write_ros1(folder / name, imu)
     (folder / "imu.csv").write_text("qx,qy,qz,qw\n0,0,0,1\n")
     (folder / "log.csv").write_text("time_ms,q0,q1,q2,q3\n10,1,0,0,0\n20,1,0,0,0\n")
+    formats = dict.fromkeys(("vehicle_attitude", "vehicle_attitude_groundtruth"), ulog.ATTITUDE)
+    flight = [(name, 0, ulog.attitude(time, (0, 0, 5))) for time in (1000, 2000) for name in formats]
+    flight += [("vehicle_attitude_setpoint", 0, ulog.setpoint(time, (0, 0, 0))) for time in (500, 2500)]
+    (folder / "flight.ulg").write_bytes(
+        ulog.ulog(formats | {"vehicle_attitude_setpoint": ulog.SETPOINT}, flight)
+    )
+    shutil.copy(ROOT / "test/stored/0.1.0/table.parquet", folder / "earlier.parquet")
     return folder
 
 

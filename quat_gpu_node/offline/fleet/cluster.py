@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import multiprocessing
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -67,6 +66,8 @@ def run_on_cluster(
 
 
 def _run(job: Job, run: str, time_limit: float) -> Outcome:
+    import multiprocessing
+
     # Under a nanny, Dask's worker is a daemon, and multiprocessing lets no daemon start a process.
     multiprocessing.current_process().daemon = False
     return _workers_by_run.setdefault(run, WorkerPool(1, time_limit)).run(job)

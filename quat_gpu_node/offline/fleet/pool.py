@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Generator, Sequence
 from concurrent import futures
-from multiprocessing import resource_tracker
-
-from pebble import ProcessExpired, ProcessPool
+from typing import TYPE_CHECKING
 
 from quat_gpu_node.errors import QuatGpuError
 from quat_gpu_node.offline.fleet.jobs import Job, Outcome
 
+# A rerun that has nothing to do never imports Pebble or multiprocessing.
+if TYPE_CHECKING:
+    from pebble import ProcessPool
+
 _MOST_BY_DEFAULT = 16
 _IDLE_S = 300
 _START_S = 120
+"""Pebble's time limit runs only once a worker has started."""
 
 
 class WorkerPool:
@@ -35,6 +37,8 @@ class WorkerPool:
 
     def run(self, job: Job) -> Outcome:
         """After a crash the job is tried once more, as the recording may not have caused it."""
+        from pebble import ProcessExpired
+
         for _ in range(2):
             try:
                 return self._schedule(job).result(self._time_limit + _START_S)
@@ -59,6 +63,10 @@ class WorkerPool:
             future.cancel()
 
     def _schedule(self, job: Job) -> futures.Future[Outcome]:
+        from multiprocessing import get_context, resource_tracker
+
+        from pebble import ProcessPool
+
         thread = threading.get_ident()
         with self._lock:
             if self._closed:
@@ -67,7 +75,7 @@ class WorkerPool:
                 # Ctrl-C is the parent's to handle, even while a worker starts. The tracker would unblock it.
                 resource_tracker.ensure_running()
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-                spawn = multiprocessing.get_context("spawn")  # A fork would lose OpenGL.
+                spawn = get_context("spawn")  # A fork would lose OpenGL.
                 self._pools[thread] = ProcessPool(1, 0, _initialize, [self._threads_each], spawn)
             self._running[thread] = self._pools[thread].schedule(_run, [job], timeout=self._time_limit)
             return self._running[thread]
