@@ -17,7 +17,9 @@ from quat_gpu_node.monitor import digest
 
 def table(path, seconds, degrees):
     quats = Rotation.from_euler("xyz", degrees, degrees=True).as_quat()
-    np.savetxt(path, np.c_[seconds, quats], fmt="%.9f", delimiter=",", header="time,qx,qy,qz,qw", comments="")
+    np.savetxt(
+        path, np.c_[seconds, quats], fmt="%.9f", delimiter=",", header="time_s,qx,qy,qz,qw", comments=""
+    )
     return path
 
 
@@ -138,13 +140,13 @@ def test_damage_is_on_the_page_and_in_the_exit_status(report, tmp_path):
     assert scene_of(path)["notes"][0]["about"] == "damaged" and str(tmp_path) not in path.read_text("utf-8")
 
 
-def test_no_file_is_replaced_unasked(report, tmp_path, capsys):
+def test_no_file_is_replaced_unasked(report, tmp_path, capfd):
     source = table(tmp_path / "a.csv", [1, 2], [(0, 0, 0)] * 2)
     (tmp_path / "out.html").write_text("mine")
     assert report(source, status=2).read_text() == "mine"
     assert scene_of(report(source, "--force"))["source"] == "a.csv"
     assert main(["report", str(source), "-o", str(source), "--force"]) == 2
-    assert "must end in .html" in capsys.readouterr().err
+    assert "must end in .html" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -158,16 +160,16 @@ def test_no_file_is_replaced_unasked(report, tmp_path, capsys):
         ),
     ],
 )
-def test_no_empty_page_is_written(report, tmp_path, capsys, written, options, said):
+def test_no_empty_page_is_written(report, tmp_path, capfd, written, options, said):
     write_mcap(tmp_path / "a.mcap", written)
     assert not report(tmp_path / "a.mcap", *options, status=2).exists()
-    assert said in capsys.readouterr().err.splitlines()[-1]
+    assert said in capfd.readouterr().err.splitlines()[-1]
 
 
-def test_a_folder_of_recordings_is_refused_as_such(report, tmp_path, capsys):
+def test_a_folder_of_recordings_is_refused_as_such(report, tmp_path, capfd):
     (monday := tmp_path / "logs" / "monday").mkdir(parents=True)
     write_mcap(monday / "a.mcap", imu_messages([messages.IDENTITY] * 3))
     (monday.parent / "junk.bag").write_text("junk")
     assert not report(monday.parent, status=2).exists()
-    assert "is a folder of recordings, but report takes one" in capsys.readouterr().err
+    assert "is a folder of recordings, but report takes one" in capfd.readouterr().err
     assert report(monday).exists()
