@@ -14,18 +14,17 @@ NAME = MANIFEST.findtext("name")
 HUMBLE_PYTHON = "sys_platform == 'linux' and python_full_version <= '3.10.12'"
 OTHER_PYTHON = "(sys_platform != 'linux' or python_full_version > '3.10.12')"
 REQUIREMENTS = [
-    "apsw>=3.40",
+    "apsw>=3.42",
     "lz4>=4",
-    "mcap>=1",
+    "mcap>=1.1",
     "moderngl>=5.8",
     "numpy>=1.21",
     "pebble>=5.0.3",
     "pyarrow>=18,<26; python_version < '3.13'",
     "pyarrow>=18; python_version >= '3.13'",
-    # Later releases ask for NumPy 1.25, which is newer than that of Ubuntu 22.04 and Debian 12.
-    "pyulog==1.0.1; python_version < '3.12'",
-    "pyulog>=1.0.1; python_version >= '3.12'",
-    "PyYAML>=5.3.1",
+    # It asks for NumPy 1.25, but works with Humble's 1.21 when it is installed with --no-deps.
+    f"pyulog>=1.2.1; {OTHER_PYTHON}",
+    "PyYAML>=5.4.1",
     "rich>=11.2",
     "rosbags>=0.11,<0.12",  # Its converter and QoS functions are not public.
     f"scipy>=1.8,<1.18; python_version < '3.13' and {OTHER_PYTHON}",
@@ -36,7 +35,7 @@ REQUIREMENTS = [
     "zstandard>=0.22",
 ]
 MONITOR = ["aiohttp>=3.8.1", "uplot-python>=1"]
-CLUSTER = ["distributed>=2022.12.1"]
+CLUSTER = ["distributed>=2023.12.1"]
 EXTRAS = {
     "cluster": CLUSTER,
     "monitor": MONITOR,
@@ -52,6 +51,7 @@ EXTRAS = {
         "polars",
         "pytest",
         "pytest-timeout",
+        "pyulog>=1.2.1",
         "ruff~=0.17.8",
         "scipy",
         "selenium",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -173,6 +174,8 @@ def open_reader(path: Path, options: ReadOptions) -> Reader:
     if is_bag(path):
         return BagReader(path, options)
     if _starts_with(path, b"ULog"):
+        if not find_spec("pyulog"):  # pip leaves it out on Humble, whose NumPy it would replace.
+            raise InputError(f"{path} is a ULog, which needs pyulog: run pip install --no-deps pyulog")
         from quat_gpu_node.readers.ulog import ULogReader
 
         return ULogReader(path)

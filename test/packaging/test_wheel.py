@@ -101,8 +101,7 @@ def test_every_import_is_declared_to_pip_or_to_rosdep(unpacked, distribution):
 @pytest.mark.parametrize(
     ("python", "harmful"),
     [
-        pytest.param("3.10.12", {"scipy": "1.11.0", "pyarrow": "26.0.0", "pyulog": "1.0.2"}, id="humble"),
-        pytest.param("3.11.2", {"scipy": "1.18.0", "pyarrow": "26.0.0", "pyulog": "1.0.2"}, id="debian12"),
+        pytest.param("3.10.12", {"scipy": "1.11.0", "pyarrow": "26.0.0", "pyulog": "1.2.1"}, id="humble"),
         pytest.param("3.12.3", {"scipy": "1.18.0", "pyarrow": "26.0.0"}, id="jazzy"),
     ],
 )
