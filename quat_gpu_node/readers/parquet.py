@@ -119,13 +119,13 @@ class ParquetReader(Reader):
                     self.damage += [loss] * (loss not in self.damage)
 
     def _numbers(self, batch: pa.RecordBatch, name: str) -> Array:
-        try:
-            # pandas saves NaN as null, which becomes NaN again here. A null among integers is an error.
-            with np.errstate(invalid="raise"):
-                column: Array = batch[name].to_numpy(zero_copy_only=False).astype(_NUMBERS[name], copy=False)
-        except (*_READ_ERRORS, FloatingPointError, TypeError) as error:
-            raise InputError(f"{self.path}: the column {name} does not hold a number in every row") from error
-        return column
+        # pandas saves NaN as null, which becomes NaN again here.
+        column: Array = batch[name].to_numpy(zero_copy_only=False)
+        if column.dtype.kind not in ("fiu" if _NUMBERS[name] is np.float32 else "iu"):
+            raise InputError(
+                f"{self.path}: the column {name} does not hold a number of its type in every row"
+            )
+        return column.astype(_NUMBERS[name], copy=False)
 
 
 def _by_topic(batch: pa.RecordBatch) -> Iterator[tuple[str, Array, tuple[Frames, ...], Array]]:

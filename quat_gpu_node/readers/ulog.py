@@ -50,10 +50,14 @@ class ULogReader(Reader):
             if any(type_name not in _NUMBERS for type_name, _, _ in format_.fields):
                 self._check_size(name)
         # pyulog keeps all that it reads in memory, so it is given only what may hold a quaternion.
-        wanted = {name for name, format_ in self._formats.items() if _may_hold_quaternion(format_)}
+        wanted: dict[str, int] = {}
+        for name, format_ in self._formats.items():
+            if _may_hold_quaternion(format_):
+                with suppress(InputError):  # Old logs define only the nested types that they use.
+                    wanted[name] = _size(self._definition(name))
         log = self._parse(wanted)
         self._data = {f"/{d.name}_{d.multi_id}" if d.multi_id else f"/{d.name}": d for d in log.data_list}
-        self._names = {f"/{name}": name for name in self._formats.keys() - wanted}
+        self._names = {f"/{name}": name for name in self._formats.keys() - wanted.keys()}
         self._names.update({topic: data.name for topic, data in self._data.items()})
         counts = {topic: len(next(iter(data.data.values()))) for topic, data in self._data.items()}
         self.topics = {
@@ -114,7 +118,10 @@ class ULogReader(Reader):
             if name not in self._formats:
                 raise InputError(f"{self.path} does not define {name}")
             for type_name, length, field in self._formats[name].fields:
-                yield Field(field, _NUMBERS.get(type_name) or nested(type_name), length or None)
+                # A single value has the length 0 or 1, depending on pyulog's release.
+                yield Field(
+                    field, _NUMBERS.get(type_name) or nested(type_name), length if length > 1 else None
+                )
 
         logged = list(resolve(name, fields).fields)
         while logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
@@ -126,24 +133,24 @@ class ULogReader(Reader):
         with suppress(InputError):  # pyulog refuses the same, if the topic is logged at all.
             definition = self._definition(name)
             all_fields(definition)
-            if _count_numbers(definition) <= _MAX_MESSAGE_BYTES:
+            if _size(definition) <= _MAX_MESSAGE_BYTES:
                 return
         if all(kind in _NUMBERS or kind in self._formats for kind, _, _ in self._formats[name].fields):
             raise InputError(f"{self.path} is damaged: its format {name!r} is larger than a message can be")
 
-    def _parse(self, names: Collection[str] | None) -> ULog:
-        """The log with the messages of these formats, or with None only its definitions."""
+    def _parse(self, sizes: Mapping[str, int] | None) -> ULog:
+        """The log with the messages of the formats in `sizes`, or with None only its definitions."""
         try:
             # pyulog prints its warnings, which must not get among the rows on standard output.
             with self.path.open("rb") as file, redirect_stdout(io.StringIO()):
                 if file.peek(7).startswith(b"ULogEnc"):
                     raise InputError(f"{self.path} is encrypted: run PX4's decrypt_ulog.py on it first")
-                if names is None:
-                    return ULog(file, parse_header_only=True)
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    kept = self._filter(data, names)
+                    if sizes is None:
+                        return ULog(io.BytesIO(_definitions_section(data)), [])
+                    kept = self._filter(data, sizes)
                 # In a corrupt file, pyulog looks for the places where it can go on.
-                log = ULog(file if kept is None else io.BytesIO(kept), names)
+                log = ULog(file if kept is None else io.BytesIO(kept), sizes)
         except InputError:
             raise
         except Exception as error:  # pyulog's types differ from one release to the next.
@@ -152,8 +159,8 @@ class ULogReader(Reader):
             self.damage.append("some of it is corrupt, so messages there or after it may be lost or wrong")
         return log
 
-    def _filter(self, data: mmap.mmap, names: Collection[str]) -> bytes | None:
-        """The log without the messages of other formats; None if it is corrupt.
+    def _filter(self, data: mmap.mmap, sizes: Mapping[str, int]) -> bytes | None:
+        """The log with only the messages of these formats, cut to these sizes; None if it is corrupt.
 
         pyulog takes four times as long to pass over a message, and does not tell that a log was cut.
         """
@@ -161,17 +168,20 @@ class ULogReader(Reader):
         # After a crash, PX4 appends a report, whether or not the last message was whole.
         appended = [offset for offset in flags[2:] if offset] if flags[0] == b"B" and flags[1] & 1 else []
         kept, unpack = [data[:_HEADER_BYTES]], _MESSAGE_START.unpack_from
-        is_wanted: dict[int, bool] = {}
+        wanted_size: dict[int, int] = {}
         for at, limit in pairwise([_HEADER_BYTES, *(min(o, len(data)) for o in appended), len(data)]):
             last = limit - _MESSAGE_START.size
             while at <= last:
                 size, kind, id_ = unpack(data, at)
                 end = at + 3 + size
-                if kind == b"D" and id_ in is_wanted:
+                if kind == b"D" and id_ in wanted_size:
                     if end > limit:
                         break
-                    if is_wanted[id_]:
-                        kept.append(data[at:end])
+                    if wanted := wanted_size[id_]:
+                        if size < 2 + wanted:
+                            return None
+                        # Some loggers write the final padding, which an old pyulog misreads.
+                        kept += _MESSAGE_START.pack(2 + wanted, kind, id_), data[at + 5 : at + 5 + wanted]
                 elif end > limit and kind.isupper():
                     break
                 elif kind == b"D" or not kind.isupper() or size < (4 if kind == b"A" else 2):
@@ -180,7 +190,7 @@ class ULogReader(Reader):
                     kept.append(data[at:end])
                     if kind == b"A":
                         name = data[at + 6 : end].decode(errors="ignore")
-                        is_wanted[int.from_bytes(data[at + 4 : at + 6], "little")] = name in names
+                        wanted_size[int.from_bytes(data[at + 4 : at + 6], "little")] = sizes.get(name, 0)
                 at = end
         if at != len(data):
             self.damage.append("it ends inside a message, so it was cut short, and any later ones are lost")
@@ -191,12 +201,20 @@ def _may_hold_quaternion(format_: ULog.MessageFormat) -> bool:
     return any(kind in ("float", "double") and length == 4 for kind, length, _ in format_.fields)
 
 
-def _count_numbers(definition: Definition) -> int:
-    sizes = (
-        (f.length or 1) * (1 if isinstance(f.type, str) else _count_numbers(f.type))
-        for f in definition.fields
+def _size(definition: Definition) -> int:
+    """In bytes."""
+    items = (
+        np.dtype(f.type).itemsize if isinstance(f.type, str) else _size(f.type) for f in definition.fields
     )
-    return max(sum(sizes), 1)
+    return max(sum(item * (f.length or 1) for item, f in zip(items, definition.fields, strict=True)), 1)
+
+
+def _definitions_section(data: mmap.mmap) -> bytes:
+    """All before the first subscription. The pyulog that suits NumPy 1.21 cannot stop there by itself."""
+    at = _HEADER_BYTES
+    while at + 3 <= len(data) and data[at + 2] != ord("A"):
+        at += 3 + int.from_bytes(data[at : at + 2], "little")
+    return data[:at]
 
 
 def _type_name(name: str) -> str:

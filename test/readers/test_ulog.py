@@ -111,6 +111,13 @@ def test_what_is_appended_after_a_crash_is_read(saved):
     assert (read.status, read.columns["log_time_ns"]) == (0, [time * 1000 for time in TIMES])
 
 
+def test_final_padding_may_be_logged(saved):
+    padded = [(name, instance, data + bytes(7)) for name, instance, data in MESSAGES]
+    read = by_python(saved(ulog(FORMATS, padded)), degrees=True)
+    assert read.status == 0
+    np.testing.assert_allclose(read.degrees, [ENU] * 20, atol=1e-4)
+
+
 def test_a_dropout_is_a_note(saved):
     read = by_python(saved(ulog(FORMATS, [*MESSAGES, record("O", struct.pack("<H", 250))])))
     assert read.status == 0 and "skipped 250 ms" in read.said
