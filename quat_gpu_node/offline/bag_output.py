@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, reduce
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from operator import or_
 
 from rosbags.typesys import Stores, get_typestore
@@ -66,7 +66,7 @@ class _Streams:
             if not self._outputs[topic]:
                 has = ", ".join(output.name for output in possible)
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
-        self.corrected = [t for t, own in self._outputs.items() if own[-1].name == CORRECTED.name]
+        self.corrected = {t: None for t, own in self._outputs.items() if own[-1].name == CORRECTED.name}
         for topic in self.corrected:
             framing = Framing(run.sources[topic], run.settings.for_topic(topic), FrameTree())
             if options := ["--" + name.replace("_", "-") for name in framing.unnamed_frames()]:
@@ -76,16 +76,20 @@ class _Streams:
         self.want = reduce(or_, (output.want for own in self._outputs.values() for output in own), Want.FLAGS)
         self._streams: dict[tuple[str, Frames | None], tuple[StreamEncoder, list[Topic]]] = {}
         self._prefixes: set[str] = set()
+        self._names = {
+            (output_prefix(topic, None, self._node), output.name, source.stream_per_frame_pair)
+            for topic, source in run.sources.items()
+            for output in self._outputs[topic]
+        }
+        """Each output's prefix and last name, and whether a frame pair comes between the two."""
 
     def writes(self, name: str) -> bool:
         """Whether a topic of this name may be among the outputs."""
         folder, _, leaf = name.rpartition("/")
-        for topic, source in self._run.sources.items():
-            prefix = output_prefix(topic, None, self._node)
-            within = folder.startswith(prefix) if source.stream_per_frame_pair else f"{folder}/" == prefix
-            if within and any(output.name == leaf for output in self._outputs[topic]):
-                return True
-        return False
+        above = accumulate(f"{word}/" for word in folder.split("/"))
+        return (f"{folder}/", leaf, False) in self._names or any(
+            (a, leaf, True) in self._names for a in above
+        )
 
     def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
         outputs = self._outputs[batch.topic]

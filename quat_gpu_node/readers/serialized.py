@@ -9,8 +9,6 @@ import numpy as np
 
 from quat_gpu_node.columns import Array, Rows, Serialized
 
-PUBLISH_INFO = np.dtype([("sequence", "<u4"), ("publish_time", "<i8")])
-
 
 @dataclass(slots=True)
 class Messages(Serialized):
@@ -18,14 +16,14 @@ class Messages(Serialized):
 
     channels: Array
     publish_info: Array | None = None
-    """Of type `PUBLISH_INFO`. None unless it was asked for, and only MCAP records it."""
+    """(2, N) int64: publish times and sequence numbers. None unless asked for; only MCAP records them."""
 
     def take(self, rows: Rows) -> Messages:
         """The chosen messages. Their bytes are not copied."""
-        columns = (column[rows] for column in (self.starts, self.sizes, self.log_time_ns, self.channels))
-        starts, sizes, log_time_ns, channels = columns
-        info = None if self.publish_info is None else self.publish_info[rows]
-        return Messages(self.data, starts, sizes, log_time_ns, channels, info)
+        info = None if self.publish_info is None else self.publish_info[:, rows]
+        return Messages(
+            self.data, self.starts[rows], self.sizes[rows], self.log_time_ns[rows], self.channels[rows], info
+        )
 
     def payloads(self) -> list[memoryview]:
         """Each message's bytes, not copied."""
@@ -56,9 +54,7 @@ def publish_info(messages: Serialized) -> Array:
     """Where it is not known, MCAP asks for the log time, and a sequence number of 0."""
     if isinstance(messages, Messages) and messages.publish_info is not None:
         return messages.publish_info
-    info = np.zeros(len(messages), PUBLISH_INFO)
-    info["publish_time"] = messages.log_time_ns
-    return info
+    return np.stack([messages.log_time_ns, np.zeros(len(messages), np.int64)])
 
 
 def time_order(times: Sequence[Array]) -> Array:

@@ -97,8 +97,8 @@ class McapFile:
 
         heads = np.zeros(len(order), _MESSAGE)
         heads["opcode"], heads["length"], heads["channel"] = Opcode.MESSAGE, sizes - _RECORD_PREFIX, channels
-        info = np.concatenate([publish_info(part) for _, part in messages])[order]
-        heads["log"], heads["sent"], heads["sequence"] = times, info["publish_time"], info["sequence"]
+        info = np.concatenate([publish_info(part) for _, part in messages], axis=1)
+        heads["log"], heads["sent"], heads["sequence"] = times, info[0][order], info[1][order]
         data = np.empty(ends[-1], np.uint8)
         runs(data, _MESSAGE.itemsize)[starts] = heads.view(f"V{_MESSAGE.itemsize}")
         places = np.empty_like(starts)

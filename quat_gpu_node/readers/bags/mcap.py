@@ -24,7 +24,7 @@ from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError
 from quat_gpu_node.readers.bags.definitions import ros2_type_name
 from quat_gpu_node.readers.bags.records import Chunk, Heads, Record, gather
 from quat_gpu_node.readers.bags.recovery import Scan
-from quat_gpu_node.readers.serialized import PUBLISH_INFO, Messages
+from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import Topic
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -40,8 +40,8 @@ INDEX_HEAD = struct.Struct("<BQHI")
 MESSAGE_HEAD = np.dtype(
     [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
 )
-HEAD_END = np.dtype({"names": ["sequence", "publish_time"], "formats": ["<u4", "<i8"], "offsets": [0, 12]})
-"""What comes just before a message's payload. The log time lies between the two."""
+HEAD_END = np.dtype([("sequence", "<u4"), ("log_time", "<i8"), ("publish_time", "<i8")])
+"""What comes just before a message's payload."""
 MAX_EXTRA_BYTES = 1 << 16
 """Of unknown fields at the end of a chunk. More is taken for a damaged length."""
 NOT_YET_KNOWN = 2**64 - 1
@@ -206,7 +206,7 @@ class McapFile(ChunkedFile):
 
     def publish_info(self, messages: Messages) -> Array:
         heads = gather(messages.data, messages.starts - HEAD_END.itemsize, HEAD_END.itemsize)
-        return heads.view(HEAD_END).astype(PUBLISH_INFO)
+        return np.stack([heads.view(HEAD_END)[name] for name in ("publish_time", "sequence")])
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
         """Their indexes are optional, so those are used only if the statistics show that none is missing."""

@@ -91,9 +91,8 @@ class BagReader(Reader):
         malformed: Counter[str] = Counter()
         names = [name for name in self.topics if name in decoders or name in passthrough]
         lists = {name for name in decoders if sources[name].many}
-        for messages in regroup(
-            self._read_files(names, span, bool(passthrough)), names, lists, len(decoders)
-        ):
+        runs = self._read_files(names, span, bool(passthrough))
+        for messages in regroup(runs, names, lists, len(decoders)):
             samples = {
                 name: decoder.decode(messages[name]) for name, decoder in decoders.items() if name in messages
             }

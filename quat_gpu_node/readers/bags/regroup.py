@@ -13,13 +13,13 @@ import numpy as np
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.readers.serialized import Messages, publish_info, time_order
-from quat_gpu_node.readers.source import Span
+from quat_gpu_node.readers.source import ALL_TIME, Span
 
 BLOCK_BYTES = 10 << 20
 ENOUGH_MESSAGES = 8192
 MOST_ROWS = 40_000
 """Bytes are not bound enough, as a small message grows tenfold as output."""
-TOPICS_PER_BLOCK = 200
+TOPICS_PER_BLOCK = 100
 """Each decoded topic has a fixed cost in every block, so blocks grow in step with more topics than this."""
 _POSE_BYTES = 56
 
@@ -34,6 +34,10 @@ class Query(NamedTuple):
 
     def select(self, messages: Messages) -> Messages:
         """The wanted messages, with their topics' numbers as their `channels`."""
+        if len(messages) and (messages.channels == messages.channels[0]).all() and self.span == ALL_TIME:
+            number = self.topics.get(int(messages.channels[0]))
+            if number is not None:
+                return replace(messages, channels=np.full(len(messages), number, np.int32))
         ids = np.array(sorted(self.topics))
         numbers = np.array([self.topics[id_] for id_ in ids.tolist()], np.int32)
         places = np.searchsorted(ids, messages.channels).clip(max=len(ids) - 1)
@@ -80,7 +84,7 @@ def _join(runs: Sequence[Messages]) -> Messages:
     columns = zip(*((run.sizes, run.log_time_ns, run.channels) for run in runs), strict=True)
     joined = Messages.end_to_end(b"".join(run.data.data for run in runs), *map(np.concatenate, columns))
     if any(run.publish_info is not None for run in runs):
-        joined.publish_info = np.concatenate([publish_info(run) for run in runs])
+        joined.publish_info = np.concatenate([publish_info(run) for run in runs], axis=1)
     return joined
 
 
