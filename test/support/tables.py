@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.readers.tables import open_table
+from quat_gpu_node.readers.source import ReadOptions
+from quat_gpu_node.readers.tables import TableReader
+from quat_gpu_node.settings import Settings
 
 XYZW = [
     [0.038135, 0.189308, 0.239298, 0.951549],
@@ -20,15 +22,20 @@ def table_text(header, row, quats=XYZW):
     return "\n".join([header, *rows] if header else rows) + "\n"
 
 
-def read_file(path, columns=None, **options):
+def read_file(path, columns=None, topic=None, **given):
     """All rows, with `xyzw` as the pipeline takes them: by the user's order, else by the source's."""
-    table = open_table(path, columns, quat_from_matrix=lambda m: Rotation.from_matrix(m).as_quat(), **options)
-    blocks = list(table.read())
+    settings = Settings(topics=(topic,) if topic else (), **given)
+    table = TableReader(path, ReadOptions(settings, (), columns, lambda m: Rotation.from_matrix(m).as_quat()))
+    (topic,) = table.topics
+    source = table.describe(topic, settings.field)
+    blocks = [block.samples[topic] for block in table.read({topic: source})]
     quat = np.concatenate([np.empty((0, 4)), *(block.quat for block in blocks)])
     return SimpleNamespace(
         table=table,
+        topic=topic,
+        source=source,
         blocks=blocks,
-        xyzw=np.roll(quat, -1, axis=1) if options.get("order", table.source.order) == "wxyz" else quat,
+        xyzw=np.roll(quat, -1, axis=1) if given.get("order", source.order) == "wxyz" else quat,
         stamps=[stamp for block in blocks for stamp in block.stamp_ns.tolist()],
         log_times=[time for block in blocks for time in block.log_time_ns.tolist()],
     )

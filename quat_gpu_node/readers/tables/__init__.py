@@ -1,5 +1,5 @@
-"""CSV and TSV files, and TUM, EuRoC and KITTI trajectories."""
+"""Text tables: CSV, TSV, and the trajectories and exports that `layouts` describes."""
 
-from quat_gpu_node.readers.tables.table import Table, open_table
+from quat_gpu_node.readers.tables.reader import TableReader
 
-__all__ = ["Table", "open_table"]
+__all__ = ["TableReader"]

@@ -8,67 +8,83 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 UNITS = {
-    spelling: digits
-    for digits, spellings in {
-        9: "s sec secs second seconds",
-        6: "ms msec millis millisecond milliseconds",
-        3: "us µs μs usec micros microsecond microseconds",
-        0: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
+    spelling: nanoseconds
+    for nanoseconds, spellings in {
+        3600 * 10**9: "hour hours",
+        60 * 10**9: "min minute minutes",
+        10**9: "s sec secs second seconds",
+        10**6: "ms msec millis millisecond milliseconds",
+        10**3: "us µs μs usec micros microsecond microseconds",
+        1: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
     }.items()
     for spelling in spellings.split()
 }
-"""A unit of time is 10 ** digits nanoseconds."""
+"""Each unit of time in nanoseconds."""
 
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
-_NUMBERINGS = ("0123", "1234")
-_SAYS_QUATERNION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
+_SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
 _LONGEST_NAME = 200
 
 
 class Group(NamedTuple):
-    """Four columns whose names differ in one letter."""
+    """Columns whose names differ in one letter or index."""
 
     columns: tuple[int, ...]
-    stem: str
+    stem: str = ""
     """The words that the names share."""
 
     @property
-    def says_quaternion(self) -> bool:
+    def says_orientation(self) -> bool:
         """Otherwise the columns might be a position and something else."""
-        return bool(_SAYS_QUATERNION.search(self.stem))
+        return bool(_SAYS_ORIENTATION.search(self.stem))
 
 
 def words(name: str) -> list[str]:
     """`field.header.stamp` or `TimeUS [x]` as lower-case words. An undecodable character is a letter."""
-    return re.findall(r"(?:[^\W_]|\ufffd)+", re.sub(r"(?<=[a-z])(?=[A-Z][A-Za-z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][A-Za-z])", " ", name[:_LONGEST_NAME])
+    return re.findall(r"(?:[^\W_]|\ufffd)+", spaced.lower())
+
+
+def stated_unit(name: str) -> int | None:
+    """The unit of time that a name states, in nanoseconds."""
+    return next((UNITS[word] for word in reversed(words(name)) if word in UNITS), None)
 
 
 def named_quaternions(names: Sequence[str]) -> list[Group]:
     """Each set of columns that is named for the four axes, as x, y, z, w."""
-    found: dict[tuple[int, ...], Group] = {}
+    found: list[Group] = []
     for axes in _AXES:
         # Beside x, y, z and w, a column that ends in s or 0 is something else.
-        taken = {group.columns[0] for group in found.values()}
-        found |= {group.columns: group for group in _groups(names, axes) if group.columns[0] not in taken}
-    return list(found.values())
+        taken = {group.columns[0] for group in found}
+        found += [group for group in _groups(names, f"[{axes}]", axes) if group.columns[0] not in taken]
+    return list({group.columns: group for group in found}.values())
 
 
 def numbered_quaternions(names: Sequence[str]) -> list[Group]:
-    """Each set of columns like q0 to q3, whose names do not tell where w is."""
-    return [group for digits in _NUMBERINGS for group in _groups(names, digits) if group.says_quaternion]
+    """Each set of exactly four columns like q0 to q3, whose names do not tell where w is."""
+    groups = _groups(names, r"\d(?!\d)", "0123") + _groups(names, r"\d(?!\d)", "1234")
+    return [group for group in groups if group.says_orientation]
 
 
-def _groups(names: Sequence[str], letters: str) -> list[Group]:
-    members: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
+def named_matrices(names: Sequence[str]) -> list[Group]:
+    """Each set of nine columns that is named by row and column, like r11 or Mat[2][1], row by row."""
+    indices = ([row + column for row in digits for column in digits] for digits in ("012", "123"))
+    groups = (group for keys in indices for group in _groups(names, r"\d ?\d(?! ?\d)", keys))
+    return [group for group in groups if not re.search("cov|inertia", group.stem)]
+
+
+def _groups(names: Sequence[str], pattern: str, keys: Sequence[str]) -> list[Group]:
+    """The columns whose names are equal but for a match of `pattern`, which takes each of `keys`."""
+    members: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
     for column, name in enumerate(names):
-        name = re.sub(r"real|scalar", "w", " ".join(words(name[:_LONGEST_NAME])))
-        for match in re.finditer(f"[{letters}]", name):
-            members[name[: match.start()].strip(), name[match.end() :].strip()].append((column, match[0]))
+        name = re.sub(r"real|scalar", "w", " ".join(words(name)))
+        for match in re.finditer(pattern, name):
+            around = name[: match.start()].strip(), name[match.end() :].strip()
+            members[around].append((match[0].replace(" ", ""), column))
     groups = []
-    for around, columns in members.items():
+    for around, found in members.items():
         # Names may repeat, as in x, y, z, x, y, z, w.
-        for start in range(len(columns) - 3):
-            column_of = {letter: column for column, letter in columns[start : start + 4]}
-            if len(column_of) == 4:
-                groups.append(Group(tuple(column_of[letter] for letter in letters), " ".join(around).strip()))
+        for start in range(len(found) if dict(found).keys() == set(keys) else 0):
+            if len(column_of := dict(found[start : start + len(keys)])) == len(keys):
+                groups.append(Group(tuple(column_of[key] for key in keys), " ".join(around).strip()))
     return groups

@@ -1,135 +1,173 @@
-"""Which columns hold the orientation, and in what order."""
+"""Which columns hold the orientation, and in what order. `--columns` is read here too."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.layout import Layout
-from quat_gpu_node.readers.tables.names import Group, named_quaternions, numbered_quaternions, words
-from quat_gpu_node.readers.tables.request import Request, describe_columns
+from quat_gpu_node.readers.tables.head import Head
+from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.names import (
+    Group,
+    named_matrices,
+    named_quaternions,
+    numbered_quaternions,
+    stated_unit,
+    words,
+)
 
-KITTI_ROTATION = (0, 1, 2, 4, 5, 6, 8, 9, 10)
-_TUM_QUATERNION = (4, 5, 6, 7)
-_TOLERANCE = 0.02
 _WIDEST_SEARCH = 200
+_OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|position|vel|roll|pitch|yaw")
+
+
+class Choice(NamedTuple):
+    """The columns that the user chose, counted from 0."""
+
+    orientation: tuple[int, ...]
+    has_axes: bool
+    """The user said which is which, and `orientation` is x, y, z, w."""
+    times: dict[int, int | None]
+    """The columns to add up, each with its unit in nanoseconds if that was given."""
 
 
 class Orientation(NamedTuple):
-    """Four columns in `order`, or the nine of a matrix by rows."""
+    """Four columns in `order`, or the nine of a matrix, row by row."""
 
     columns: tuple[int, ...]
-    order: str
+    order: str = "xyzw"
 
 
-def find_orientation(layout: Layout, request: Request, order: str, field: str, file_name: str) -> Orientation:
-    """Go by the user's words, else the header's, else the numbers. Only words can tell xyzw from wxyz."""
-    if request.has_axes:
-        return _with_known_axes(request.quat, order, layout)
-    groups = named_quaternions(layout.names)
-    if request.quat:
-        for group in groups:
-            if set(group.columns) == set(request.quat):
-                return _with_known_axes(group.columns, order, layout, request.quat)
-        return _with_unknown_axes(request.quat, order, layout)
-    if named := [group for group in groups if group.says_quaternion or _is_unit(layout, group.columns)]:
-        return _with_known_axes(_only(_in_field(named, field), layout), order, layout)
-    if numbered := numbered_quaternions(layout.names):
-        return _with_unknown_axes(_only(_in_field(numbered, field), layout), order, layout)
-    if _is_kitti(layout):
+def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choice:
+    """Read `a,b,c,d` or `w=a,x=b,y=c,z=d`, and `time_ms=e`, where each is a name or a number from 1."""
+    items = columns.split(",") if isinstance(columns, str) else [str(item) for item in columns or ()]
+    times, roles, chosen = {}, [], []
+    for item in filter(None, map(str.strip, items)):
+        role, _, name = (part.strip() for part in item.partition("="))
+        if name and re.fullmatch("time(_[mun]?s)?", role.lower()):
+            times[_column(name, head)] = stated_unit(role)
+        else:
+            roles.append(role.lower() if name and role.lower() in tuple("xyzw") else "")
+            chosen.append(_column(name if roles[-1] else item, head))
+    has_axes = sorted(roles) == sorted("xyzw")
+    if len(set(chosen) - set(times)) != len(chosen) or len(chosen) not in (0, 4, 9) or has_axes != any(roles):
+        raise InputError(
+            "--columns takes four different columns, as A,B,C,D or w=A,x=B,y=C,z=D, or the nine of a matrix, "
+            f"and may add a time, as time_s=E; not {','.join(items)!r}"
+        )
+    return Choice(
+        tuple([chosen[roles.index(axis)] for axis in "xyzw"] if has_axes else chosen), has_axes, times
+    )
+
+
+def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, field: str) -> Orientation:
+    """Go by the user's words, else the header's, else the layout, else the numbers.
+
+    `order` and `field` are the settings of those names. Numbers never decide between xyzw and wxyz.
+    """
+    if choice.has_axes:
+        return _with_known_axes(choice.orientation, sorted(choice.orientation), order, head)
+    named = named_quaternions(head.names)
+    numbered = numbered_quaternions(head.names)
+    if layout.quaternion:
+        known = [group for group in numbered if re.fullmatch(layout.quaternion, group.stem)][:1]
+        named += [Group(_reordered(columns, layout.order, "xyzw"), stem) for columns, stem in known]
+    columns = choice.orientation or _only(
+        head,
+        _in_field([g for g in named if g.says_orientation or head.is_rotation(g.columns)], field)
+        or _in_field(numbered, field)
+        or _in_field([g for g in named_matrices(head.names) if head.is_rotation(g.columns, True)], field)
+        or [Group(layout.orientation)] * bool(layout.columns)
+        or _search(head),
+    )
+    if len(columns) == 9:
         if order == "wxyz":
-            raise InputError("it holds KITTI's matrices, to which --order wxyz does not apply")
-        return Orientation(KITTI_ROTATION, "xyzw")
-    if has_tum_shape(layout):
-        # Programs write this very shape with w first, too.
-        if order == "auto" and "tum" in words(file_name):
-            order = "xyzw"
-        return _with_unknown_axes(_TUM_QUATERNION, order, layout)
-    if runs := _unit_runs(layout):
-        return _with_unknown_axes(_only(runs, layout), order, layout)
+            raise InputError("it holds matrices, to which --order wxyz does not apply")
+        return Orientation(columns)
+    for group in named:
+        if set(group.columns) == set(columns):
+            return _with_known_axes(group.columns, choice.orientation or sorted(columns), order, head)
+    if order != "auto":
+        return Orientation(columns, order)
+    if columns == layout.orientation and not (layout.ambiguous or head.names):
+        return Orientation(columns, layout.order)
+    hint = {layout.order: f" (as {layout.name} has it)"} if columns == layout.orientation else {}
     raise InputError(
-        f"no quaternion was found; {describe_columns(layout)}. "
-        "If it has one, give its columns' names or numbers as --columns x=A,y=B,z=C,w=D"
+        f"nothing says which of the columns {head.label(*columns)} is w; add --order xyzw if it is the last"
+        f"{hint.get('xyzw', '')}, or --order wxyz if it is the first{hint.get('wxyz', '')}"
     )
 
 
-def has_tum_shape(layout: Layout) -> bool:
-    """Whether each row is a rising time, three numbers and a unit quaternion, with spaces between."""
-    if layout.width != 8 or layout.separator not in " \t":
-        return False
-    return _is_unit(layout, _TUM_QUATERNION) and _mostly(
-        np.diff(layout.numbers([0])[:, 0], prepend=-np.inf) > 0
-    )
+def _column(name: str, head: Head) -> int:
+    if name.isdecimal() and 1 <= int(name) <= head.width:
+        return int(name) - 1
+    exact = [column for column, other in enumerate(head.names) if other == name]
+    found = exact or [column for column, other in enumerate(head.names) if other.lower() == name.lower()]
+    if len(found) != 1:
+        problem = "several columns are called" if found else "there is no column"
+        raise InputError(f"{problem} {name!r}; {head.describe()}")
+    return found[0]
 
 
-def _with_known_axes(
-    xyzw: tuple[int, ...], order: str, layout: Layout, listed: Sequence[int] = ()
-) -> Orientation:
+def _reordered(columns: Sequence[int], old: str, new: str) -> tuple[int, ...]:
+    return tuple(columns[old.index(axis)] for axis in new)
+
+
+def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, head: Head) -> Orientation:
     """An `order` that repeats what the names say is applied once; one that differs is refused."""
     if order == "auto":
-        return Orientation(xyzw, "xyzw")
-    stored = "".join("xyzw"[xyzw.index(column)] for column in listed or sorted(xyzw))
+        return Orientation(xyzw)
+    stored = "".join("xyzw"[xyzw.index(column)] for column in listed)
     if order != stored:
         raise InputError(
-            f"--order {order} contradicts the columns {_labels(listed or sorted(xyzw), layout)}, which are "
-            f"{stored}; leave it out, or give each axis its column as --columns x=A,y=B,z=C,w=D"
+            f"--order {order} contradicts the columns {head.label(*listed)}, which are {stored}; "
+            "leave it out, or give each axis its column as --columns x=A,y=B,z=C,w=D"
         )
-    return Orientation(tuple(xyzw["xyzw".index(axis)] for axis in order), order)
+    return Orientation(tuple(listed), order)
 
 
-def _with_unknown_axes(columns: tuple[int, ...], order: str, layout: Layout) -> Orientation:
-    if order == "auto":
-        tum = " (as in a TUM trajectory)" if has_tum_shape(layout) else ""
-        raise InputError(
-            f"nothing says which of the columns {_labels(columns, layout)} is w; "
-            f"add --order xyzw if it is the last{tum}, or --order wxyz if it is the first"
-        )
-    return Orientation(columns, order)
-
-
-def _in_field(groups: list[Group], field: str) -> list[tuple[int, ...]]:
+def _in_field(groups: list[Group], field: str) -> list[Group]:
     wanted = " ".join(words(field))
-    exact = [group.columns for group in groups if wanted and group.stem == wanted]
-    chosen = exact or [group.columns for group in groups if not wanted or f" {wanted} " in f" {group.stem} "]
-    if not chosen:
+    exact = [group for group in groups if wanted and group.stem == wanted]
+    chosen = exact or [group for group in groups if not wanted or f" {wanted} " in f" {group.stem} "]
+    if groups and not chosen:
         raise InputError(
             f"no quaternion is called {field!r}; there is {', '.join(repr(g.stem) for g in groups)}"
         )
     return chosen
 
 
-def _only(choices: list[tuple[int, ...]], layout: Layout) -> tuple[int, ...]:
-    if len(choices) > 1:
-        options = " or ".join(f"--columns {_labels(sorted(columns), layout)}" for columns in choices)
-        raise InputError(f"{len(choices)} sets of columns could be the quaternion; choose with {options}")
-    return choices[0]
+def _only(head: Head, groups: list[Group]) -> tuple[int, ...]:
+    if not groups:
+        raise InputError(
+            f"no quaternion was found; {head.describe()}. "
+            "If it has one, give its columns' names or numbers as --columns x=A,y=B,z=C,w=D"
+        )
+    if len(groups) > 1:
+        options = " or ".join(
+            f"--columns {head.label(*(sorted(columns) if len(columns) == 4 else columns))}"
+            + f" ({stem})" * bool(stem)
+            for columns, stem in groups
+        )
+        raise InputError(f"{len(groups)} sets of columns could be the orientation; choose with {options}")
+    return groups[0].columns
 
 
-def _labels(columns: Sequence[int], layout: Layout) -> str:
-    return ",".join(map(layout.label, columns))
-
-
-def _unit_runs(layout: Layout) -> list[tuple[int, ...]]:
-    runs = (tuple(range(start, start + 4)) for start in range(min(layout.width, _WIDEST_SEARCH) - 3))
-    return [run for run in runs if _is_unit(layout, run)]
-
-
-def _is_unit(layout: Layout, columns: Sequence[int]) -> bool:
-    norm = np.hypot.reduce(layout.numbers(columns), axis=1)
-    return _mostly(abs(norm[norm > 0] - 1) < _TOLERANCE)
-
-
-def _is_kitti(layout: Layout) -> bool:
-    if layout.width != 12:
-        return False
-    matrices = layout.numbers(KITTI_ROTATION).reshape(-1, 3, 3)
-    matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))].clip(-2, 2)
-    return _mostly(abs(matrices @ matrices.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2)) < _TOLERANCE)
-
-
-def _mostly(holds: Array) -> bool:
-    return bool(holds.size and holds.mean() >= 0.75)
+def _search(head: Head) -> list[Group]:
+    """Neighbouring columns whose values are rotations. A matrix may be stored either way round."""
+    free = [not _OTHER_QUANTITY.search(name.lower()) for name in head.names or [""] * head.width]
+    free, found = free[:_WIDEST_SEARCH], []
+    for stride in (3, 4):
+        for start in range(len(free) - 2 * stride - 2):
+            cells = start + np.arange(3 * stride).reshape(3, stride)[:, :3]
+            if head.is_rotation(cells.ravel().tolist()):
+                found.append(Group(tuple(cells.ravel().tolist()), "a matrix, row by row"))
+                found.append(Group(tuple(cells.T.ravel().tolist()), "a matrix, column by column"))
+                # A matrix's row and a zero have unit length too.
+                free[start : cells.max() + 1] = [False] * (2 * stride + 3)
+    runs = [tuple(range(at, at + 4)) for at in range(len(free) - 3) if all(free[at : at + 4])]
+    runs = sorted((run for run in runs if head.is_rotation(run)), key=head.rotation_error)
+    return found + list(map(Group, runs))

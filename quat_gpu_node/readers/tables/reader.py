@@ -2,40 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import cache, partial
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from quat_gpu_node.columns import Source
+import numpy as np
+
+from quat_gpu_node.columns import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
-from quat_gpu_node.readers.tables.table import Table, open_table
+from quat_gpu_node.readers.tables.head import MISSING, read_head
+from quat_gpu_node.readers.tables.layouts import find_layout
+from quat_gpu_node.readers.tables.names import words
+from quat_gpu_node.readers.tables.orientation import find_orientation, parse_choice
+from quat_gpu_node.readers.tables.parser import Parser
+from quat_gpu_node.readers.tables.text import Lines, count_rows, read_lines, whole_rows
+from quat_gpu_node.readers.tables.times import find_clocks
+
+_LISTED_TOPICS = 50
+_LONGEST_FIRST_STEP_NS = 3600 * NS_PER_SECOND
+_LABELS = ("topic", ".*(?<!child_)frame_id", ".*child_frame_id")
 
 
 class TableReader(Reader):
-    """The topics of a table that the settings name, or else its only one."""
+    """One topic, named after the file; or, with a `topic` column, those that the settings name."""
 
     takes_columns = True
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
+        self._quat_from_matrix = options.quat_from_matrix
         settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
-        opened = cache(partial(open_table, path, options.columns, quat_from_matrix=options.quat_from_matrix))
-        self._tables: dict[str, Table] = {}
-        for topic in settings.topics or [None]:
-            # The settings help to find the columns, but only the table knows its topic, and so its own.
-            own = settings.for_topic(topic) if topic else settings
-            table = opened(order=own.order, field=own.field, topic=topic)
-            if table.topic in settings.topics or not settings.topics:
-                own = settings.for_topic(table.topic)
-                table = opened(order=own.order, field=own.field, topic=topic)
-            self._tables[table.topic] = table
-            self.notes += table.notes
-        self.topics = {name: Topic(name, "table", standalone=True) for name in self._tables}
-        starts = (table.start_ns for table in self._tables.values() if table._clocks.stamp)
-        self.start_ns = min((start_ns for start_ns in starts if start_ns is not None), default=None)
+        with self._naming_the_file():
+            with closing(read_lines(path)) as text:
+                layout, head = find_layout(read_head("".join(lines.text for lines in islice(text, 2))), path)
+            names = ["_".join(words(name)) for name in head.names or layout.columns.split()]
+            self._names_topics, self._is_named = "topic" in names and bool(head.rows), bool(settings.topics)
+            topics = [_topic_from_name(path.stem)]
+            if self._names_topics:
+                topics = list(settings.topics) or [head.rows[0][names.index("topic")]]
+            choice = parse_choice(options.columns, head)
+            ways = {(own.order, own.field) for own in map(settings.for_topic, topics)}
+            (columns, order), *others = {find_orientation(head, layout, choice, *way) for way in ways}
+            if others:
+                raise InputError("its topics cannot have different orders or fields; read one at a time")
+            stamp, log_time, note = find_clocks(head, layout, choice.times, columns)
+            labels = [_nearest(pattern, names, min(columns)) for pattern in _LABELS]
+            self._parser, self._is_sparse = Parser(head, columns, stamp, log_time, labels), layout.sparse
+            self.topics = {
+                name: Topic(name, "table", None if head.first_rows else 0, True) for name in topics
+            }
+            self._source = Source("table", Kind.QUATERNION, "", order=order, convention=layout.convention)
+            self._has_bodies: set[str] = set()
+            self._look_ahead()
+        note = note or ("" if self.has_times else "stamps are 0, as in the file")
+        self.notes = [f"{path}: {sentence}" for sentence in (note, layout.note) if sentence]
 
     def describe(self, topic: str, field: str) -> Source:
-        return self._tables[topic].source
+        source = replace(self._source, field=field)
+        return replace(source, kind=Kind.TRANSFORM, many=True) if topic in self._has_bodies else source
 
     def read(
         self,
@@ -44,8 +73,98 @@ class TableReader(Reader):
         passthrough: Collection[str] = (),
         extras: Extras | None = None,
     ) -> Iterator[Block]:
-        for topic, table in self._tables.items():
-            for samples in table.read() if topic in sources else ():
-                self.progress = table.progress
-                yield Block(self, {topic: span.clip(samples)})
-            self.damage += [loss for loss in table.damage if loss not in self.damage]
+        if not self.topics.keys() & sources.keys():
+            return
+        seen: dict[str, None] = {}
+        with self._naming_the_file(), prefetch(self._parse, self._rows()) as parsed:
+            for self.progress, parts in parsed:
+                seen |= dict.fromkeys(parts)
+                if (wanted := [name for name in parts if name in sources]) and (
+                    self._is_named or len(seen) == 1
+                ):
+                    yield Block(self, {name: self._finished(name, span.clip(parts[name])) for name in wanted})
+            options = " or ".join(f"--topic {name!r}" for name in islice(seen, _LISTED_TOPICS))
+            if len(seen) > 1 and not self._is_named:
+                raise InputError(f"it holds several topics; choose one with {options}")
+            if seen and (absent := [name for name in self.topics if name not in seen]):
+                raise InputError(f"it has no topic {absent[0]!r}; choose one with {options}")
+        self.progress = 1.0
+
+    def _look_ahead(self) -> None:
+        """Find the start, and the topics whose frame pairs are separate bodies, as on `/tf`."""
+        pairs: dict[str, set[Frames]] = {name: set() for name in self.topics}
+        undecided, head, clock = set(self.topics), self._parser.head, self._parser.log_time
+        begins_with_a_gap = any(row[t.column].lower() in MISSING for row in head.rows[:1] for t in clock)
+        for lines in self._rows():
+            known = [name for found in pairs.values() for pair in found for name in pair]
+            if known and _in_every_row(known, lines, head.separator):
+                continue
+            for name, samples in self._parse(lines)[1].items():
+                if name in undecided and len(samples):
+                    if self.start_ns is None and clock:
+                        self.start_ns = _start(samples.log_time_ns, begins_with_a_gap)
+                    pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
+                    if len(pairs[name]) > 1 or (pairs[name] and name.endswith("/tf")):
+                        self._has_bodies.add(name)
+                    if name in self._has_bodies or not pairs[name]:
+                        undecided.remove(name)
+            if not undecided:
+                return
+
+    def _rows(self) -> Iterator[Lines]:
+        """The text below the header, without a last line that was cut."""
+        head, above = self._parser.head, ""
+        for lines in whole_rows(read_lines(self.path, len(head.preamble) + 1), head.separator):
+            if not lines.text.endswith("\n") and self._parser.is_cut(lines, above):
+                self.damage[:] = [
+                    f"{self.path}: the last line, {lines.first_line}, is cut short and was left out"
+                ]
+            else:
+                yield lines
+            above = lines.text
+
+    def _parse(self, lines: Lines) -> tuple[float, dict[str, Samples]]:
+        parts = self._parser.parse(lines)
+        if self._is_sparse:
+            parts = {name: part.take(np.isnan(part.quat).sum(1) < 4) for name, part in parts.items()}
+        return lines.progress, parts if self._names_topics else dict(
+            zip(self.topics, parts.values(), strict=False)
+        )
+
+    def _finished(self, topic: str, samples: Samples) -> Samples:
+        if samples.quat.shape[1] == 9 and self._quat_from_matrix:
+            samples.quat = self._quat_from_matrix(samples.quat.reshape(-1, 3, 3))
+        return (
+            replace(samples, index=np.zeros(len(samples), np.int32)) if topic in self._has_bodies else samples
+        )
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OSError) as error:
+            raise InputError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:
+    """Of the columns of that name, the nearest before the orientation, else the first."""
+    found = [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
+    return max((column for column in found if column < orientation), default=found[0] if found else None)
+
+
+def _topic_from_name(stem: str) -> str:
+    name = "_".join(re.findall("[A-Za-z0-9]+", stem))
+    return f"/{name}" if name[:1].isalpha() else f"/table_{name}".rstrip("_")
+
+
+def _start(times: Array, begins_with_a_gap: bool) -> int | None:
+    """The first time. A zero is none if it stands for an empty cell, or if the next time is far from it."""
+    known = times[times != 0][:1].tolist() or [0 if len(times) == 1 else None]
+    is_near = known[0] and abs(known[0]) < _LONGEST_FIRST_STEP_NS
+    return 0 if times[0] == 0 and is_near and not begins_with_a_gap else known[0]
+
+
+def _in_every_row(names: Sequence[str], lines: Lines, separator: str) -> bool:
+    """Whether each of the names is a cell of every row, which is much faster to count than to parse."""
+    quote, rows = '"' * (f'"{names[-1]}"' in lines.text[:4096]), count_rows(lines.text)
+    return all(lines.text.count(f"{separator}{quote}{name}{quote}{separator}") == rows > 0 for name in names)

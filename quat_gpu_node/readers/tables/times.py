@@ -4,158 +4,191 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.columns import NS_PER_SECOND, Array
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.layout import MISSING, Layout, number
-from quat_gpu_node.readers.tables.names import UNITS, words
-from quat_gpu_node.readers.tables.orientation import has_tum_shape
-from quat_gpu_node.readers.tables.request import Request
+from quat_gpu_node.readers.tables.head import MISSING, Head
+from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.names import UNITS, stated_unit, words
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "x", "y", "z"}
+_NO_TIME = "stamps are 0, as no column is named as a time; if one is, give --columns time_s=COLUMN"
+_LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
-# Steps below this are seconds: as milliseconds they would mean over 2.5 kHz.
-_LONGEST_UNSTATED_STEP = 0.4
+# Smaller steps are seconds, but for those of a gyro at 4 or 8 kHz in milliseconds.
+_LONGEST_UNSTATED_STEP, _AMBIGUOUS_STEPS = 0.4, (0.25, 0.125)
 
 
-class Part(NamedTuple):
-    """A column that holds a time, or its whole seconds, or the nanoseconds past them."""
+class Term(NamedTuple):
+    """A column that holds a time, or a part of one, such as the nanoseconds past the second."""
 
     column: int
-    digits: int = 0
-    """The unit is 10 ** digits nanoseconds."""
+    unit_ns: int = 1
     date: pa.DataType | None = None
     """The type of an ISO 8601 date."""
+    below_ns: int | None = None
+    """The unit of the next larger part, which this one must stay below."""
 
 
-class Clocks(NamedTuple):
-    """The parts to add up for each time; none where the table has no usable one."""
-
-    stamp: tuple[Part, ...] = ()
-    log_time: tuple[Part, ...] = ()
-    notes: tuple[str, ...] = ()
+Clock = tuple[Term, ...]
+"""The columns to add up; none where the table has no usable time."""
 
 
-def find_clocks(layout: Layout, request: Request, orientation: Sequence[int]) -> Clocks:
-    """The stamp is the message's own where the table has that, and else its first time."""
-    if request.time is not None:
-        if request.time_digits is not None:
-            return Clocks((Part(request.time, request.time_digits),))
-        if clock := _clock(layout, request.time):
-            return Clocks(clock)
-        raise InputError(_why_no_time(layout, request.time))
-    if not layout.names:
-        return Clocks() if 0 in orientation else _first_column_clock(layout)
-    named = [c for c, name in enumerate(layout.names) if _names_time(name) and c not in orientation]
-    clocks = {column: clock for column in named if (clock := _clock(layout, column))}
-    for _, *rest in list(clocks.values()):
-        for nanoseconds in rest:
-            clocks.pop(nanoseconds.column, None)
-    if not clocks:
-        return Clocks(notes=tuple(f"stamps are 0, as {_why_no_time(layout, c)}" for c in named[:1]))
-    stamps = [column for column in clocks if "stamp" in words(layout.names[column])]
-    # Of the stamps of several topics, the quaternion's own is the nearest before it.
-    stamp = max((c for c in stamps if c < min(orientation)), default=(stamps or list(clocks))[0])
-    received = (c for c in clocks if layout.names[c].lower() in ("time", "__time", "log_time_ns"))
-    return Clocks(clocks[stamp], clocks[next(received, stamp)])
+class _Candidate(NamedTuple):
+    clock: Clock
+    fit: tuple[int, ...]
+    """The larger, the likelier it is the orientation's stamp."""
+    distinct: int
+    """How many different times the first rows have."""
 
 
-def _first_column_clock(layout: Layout) -> Clocks:
-    """Without a header, a rising column might as well be a counter or a position."""
-    values = layout.numbers([0])[:, 0]
-    digits = _unix_digits(values)
-    if digits is None and has_tum_shape(layout) and _has_fractions(values):
-        digits = 9
-    if digits is None:
-        return Clocks(notes=(f"stamps are 0, as {_why_no_time(layout, 0)}",))
-    return Clocks((Part(0, digits),))
+def find_clocks(
+    head: Head, layout: Layout, chosen: dict[int, int | None], orientation: Sequence[int]
+) -> tuple[Clock, Clock, str]:
+    """The stamp, the log time, and a note for the user. `chosen` is what `--columns` says of the time."""
+    names = [*(head.names or layout.columns.split() or ["time"]), *[""] * head.width]
+    if chosen:
+        clock = tuple(Term(c, unit) if unit else _term(head, layout, names, c) for c, unit in chosen.items())
+        return clock, clock, ""
+    # The rows of other topics say nothing about this one's times.
+    own = [row for row in head.rows if row[orientation[0]].lower() not in MISSING]
+    head, reasons = replace(head, first_rows=own or head.rows), []
+    found: dict[int, _Candidate] = {}
+    for column, name in enumerate(names):
+        is_sure = bool(layout.time and re.fullmatch(layout.time, name, re.IGNORECASE))
+        taken = {*orientation, *(term.column for other in found.values() for term in other.clock)}
+        if column not in taken and (is_sure or _may_be_time(name)):
+            try:
+                clock = _clock(head, layout, names, column)
+                found[column] = _candidate(head, clock, name, names[orientation[0]], is_sure)
+            except InputError as reason:
+                reasons.append(f"stamps are 0, as {reason}")
+    if not found:
+        return (), (), (reasons or [_NO_TIME])[0]
+    finest = max(candidate.distinct for candidate in found.values())
+
+    def rank(column: int) -> tuple[int, ...]:
+        """Of equal stamps, the orientation's own is the nearest before it."""
+        clock, fit, distinct = found[column]
+        is_stamp = bool({"stamp", "sample"} & set(words(names[column])))
+        place = column if is_stamp and column < min(orientation) else -column
+        return *fit, 2 * distinct > finest, is_stamp, len(clock), place
+
+    stamp = max(found, key=rank)
+    received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
+    is_doubtful = len(found) > 1 and not _is_plain(names[stamp])
+    note = f"the time is column {head.label(stamp)}; for another, give --columns time=COLUMN" * is_doubtful
+    return found[stamp].clock, found[(received or [stamp])[0]].clock, note
 
 
-def _names_time(name: str) -> bool:
+def _may_be_time(name: str) -> bool:
     said = set(words(name))
     if said & _NOT_A_CLOCK or re.fullmatch(r"T\W*[(\[]\W*[CFK]\W*", name):
         return False
-    return bool(said & _TIME_WORDS or (len(said) == 1 and said <= UNITS.keys() - {"s"}))
+    in_brackets = re.search(r"[(\[](\w+)[)\]]$", name.lower())
+    is_unit = (len(said) == 1 and said <= UNITS.keys() - {"s", "min"}) or (
+        in_brackets and in_brackets[1] in UNITS
+    )
+    return bool(said & _TIME_WORDS or is_unit)
 
 
-def _clock(layout: Layout, column: int) -> tuple[Part, ...]:
-    name = words(layout.names[column]) if layout.names else []
-    if date := next(filter(None, (_DATE.fullmatch(row[column]) for row in layout.rows)), None):
-        return (Part(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None)),)
-    values = layout.numbers([column])[:, 0]
-    if _text_in(layout, column):
-        return ()
-    stated = [UNITS[word] for word in name if word in UNITS]
-    if stated:
-        return (Part(column, stated[-1]), *(_nanosecond_part(layout, column) if stated == [9] else ()))
-    is_rostopic = layout.names[:1] == ["time"] and all(n.startswith("field") for n in layout.names[1:])
-    digits = 0 if is_rostopic else _unix_digits(values)
-    # A name with further words may state a unit that is not known here, such as minutes.
-    if digits is None and set(name) <= _TIME_WORDS | {"header"} | _topic_words(layout, column):
-        is_tum = column == 0 and has_tum_shape(layout)
-        step = _step(values)
-        is_days = step < 9e-4 and ((values > _SPREADSHEET_DAYS[0]) & (values < _SPREADSHEET_DAYS[1])).all()
-        if _has_fractions(values) and (is_tum or (step < _LONGEST_UNSTATED_STEP and not is_days)):
-            digits = 9
-    return () if digits is None else (Part(column, digits),)
+def _is_plain(name: str) -> bool:
+    """Whether the name says time and nothing else. `loop_time_us` may be a duration."""
+    said = set(words(name))
+    return bool(said & {"stamp", "timestamp"}) or said <= _TIME_WORDS | UNITS.keys()
 
 
-def _topic_words(layout: Layout, column: int) -> set[str]:
-    name = layout.names[column] if layout.names else ""
-    return set(words(name.rpartition("/")[0]))
+def _clock(head: Head, layout: Layout, names: Sequence[str], column: int) -> Clock:
+    """The column, with the parts beside it: `sec` and `nanosec`, or `Hour`, `Minute` and `Second`."""
+    terms = [_term(head, layout, names, column)]
+    stem = words(names[column])[:-1]
+    while (said := words(names[at := column + len(terms)])) and said[:-1] == stem and said[-1] in UNITS:
+        terms.append(Term(at, UNITS[said[-1]]))
+    clock, *smaller = (term for term in sorted(terms, key=lambda term: -term.unit_ns))
+    parts = [clock]
+    for term in smaller:
+        whole, rest = head.numbers([parts[-1].column, term.column]).T
+        # Otherwise the two are one time, in two units.
+        if _has_fractions(whole) or (rest * term.unit_ns >= parts[-1].unit_ns).any():
+            return (terms[0],)
+        parts.append(term._replace(below_ns=parts[-1].unit_ns))
+    return tuple(parts)
 
 
-def _nanosecond_part(layout: Layout, seconds: int) -> tuple[Part, ...]:
-    """The `nanosec` column beside a `sec` column."""
-    stem = words(layout.names[seconds])[:-1]
-    for column in (seconds + 1, seconds - 1):
-        name = words(layout.names[column]) if 0 <= column < layout.width else []
-        if name and name[:-1] == stem and UNITS.get(name[-1]) in (0, 3):
-            whole, rest = layout.numbers([seconds, column]).T
-            if not _has_fractions(whole) and not (rest * 10 ** UNITS[name[-1]] >= 1e9).any():
-                return (Part(column, UNITS[name[-1]]),)
-    return ()
+def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term:
+    cells = [row[column] for row in head.rows if row[column].lower() not in MISSING]
+    label, values = head.label(column), head.numbers([column])[:, 0]
+    if date := next(filter(None, map(_DATE.fullmatch, cells)), None):
+        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None))
+    if cells and np.isnan(values).all():
+        raise InputError(
+            f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
+        )
+    if layout.time and re.fullmatch(layout.time, names[column], re.IGNORECASE):
+        return Term(column, layout.unit_ns or 1)
+    if unit_ns := stated_unit(names[column]) or _unstated_unit(head, layout, names[column], values):
+        return Term(column, unit_ns)
+    raise InputError(
+        f"the unit of column {label} is not known; "
+        f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
+    )
 
 
-def _unix_digits(values: Array) -> int | None:
-    """The unit in which these are dates of this century, if their steps then suit a sensor."""
-    values = values[np.isfinite(values) & (values > 0)]
-    for digits in (9, 6, 3, 0):
-        seconds = values * 10.0 ** (digits - 9)
-        is_date = seconds.size and _UNIX_SECONDS[0] < np.median(seconds) < _UNIX_SECONDS[1]
-        if is_date and _step(seconds) <= _LONGEST_STEP_S:
-            return digits
-    return None
+def _unstated_unit(head: Head, layout: Layout, name: str, values: Array) -> int | None:
+    """The unit in which the values are dates of this century, else the layout's, else seconds if likely."""
+    values = values[np.isfinite(values)]
+    steps = np.diff(np.unique(values))
+    step, middle = (float(np.median(some)) if some.size else 0.0 for some in (steps, values[values > 0]))
+    for unit_ns in (10**9, 10**6, 10**3, 1):
+        scale = unit_ns / NS_PER_SECOND
+        if _UNIX_SECONDS[0] < middle * scale < _UNIX_SECONDS[1] and step * scale <= _LONGEST_STEP_S:
+            # Without a header, whole seconds that repeat may have their fraction in the next column.
+            lacks_fraction = scale == 1 and not head.names and len(steps) + 1 < len(values)
+            return None if lacks_fraction and not _has_fractions(values) else unit_ns
+    if not _has_fractions(values):
+        return 1 if layout.unit_ns == 1 else None
+    # Further words in a name may state another unit.
+    if not set(words(name.rpartition("/")[2])) <= _TIME_WORDS | {"header"}:
+        return None
+    if layout.unit_ns == NS_PER_SECOND and (head.names or (np.diff(values) > 0).mean() >= 0.75):
+        return NS_PER_SECOND
+    is_days = step < 9e-4 and _SPREADSHEET_DAYS[0] < middle < _SPREADSHEET_DAYS[1]
+    is_clear = step < _LONGEST_UNSTATED_STEP and not np.isclose(step, _AMBIGUOUS_STEPS, 0.02).any()
+    return NS_PER_SECOND if head.names and is_clear and not is_days else None
 
 
-def _step(values: Array) -> float:
-    steps = np.diff(np.unique(values[np.isfinite(values)]))
-    return float(np.median(steps)) if steps.size else 0.0
+def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: bool) -> _Candidate:
+    """Raises `InputError` if the first rows do not hold a clock's values."""
+    label, is_plain = head.label(clock[0].column), is_sure or _is_plain(name)
+    cells = {tuple(row[term.column].lower() for term in clock) for row in head.rows}
+    cells = {parts for parts in cells if parts[0] not in MISSING}
+    times = head.numbers([term.column for term in clock]) @ [float(term.unit_ns) for term in clock]
+    times = times[np.isfinite(times)]
+    is_constant = len(cells) == 1 < len(times)
+    # A driver may leave its stamps at zero, and a spreadsheet rounds them to 1.7E+18.
+    is_void = is_constant and not is_sure and (not times[0] or "e" in min(cells)[0] or not is_plain)
+    is_void |= is_constant and clock[-1].unit_ns > NS_PER_SECOND
+    if is_void or (head.rows and not cells):
+        raise InputError(f"column {label} is empty or does not change")
+    # The rows of several sensors may be out of order, but not by half of the whole span.
+    if not is_plain and len(times) and (np.maximum.accumulate(times) - times).max() > np.ptp(times) / 2:
+        raise InputError(f"column {label} does not rise; if it is the time, give --columns time={label}")
+    path = name.replace("/", ".").split(".")[:-1]
+    shared_levels = sum(
+        orientation.replace("/", ".").split(".")[:n] == path[:n] for n in range(1, len(path) + 1)
+    )
+    fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
+    return _Candidate(clock, fit, len(head.rows) if is_sure else len(cells))
 
 
 def _has_fractions(values: Array) -> bool:
     return bool((values[np.isfinite(values)] % 1).any())
-
-
-def _text_in(layout: Layout, column: int) -> str:
-    """The first value of a column that holds no number at all."""
-    cells = [row[column] for row in layout.rows if row[column].lower() not in MISSING]
-    return cells[0] if cells and all(number(cell) is None for cell in cells) else ""
-
-
-def _why_no_time(layout: Layout, column: int) -> str:
-    label = layout.label(column)
-    if text := _text_in(layout, column):
-        return f"{text[:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
-    return (
-        f"the unit of column {label} is not known; "
-        f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
-    )

@@ -75,7 +75,7 @@ def test_the_order_is_never_guessed(read, header):
 
 def test_an_order_that_repeats_the_names_is_applied_once(read):
     got = read(table_text("qw,qx,qy,qz", "{w},{x},{y},{z}"), order="wxyz")
-    assert (got.xyzw.tolist(), got.table.source.order) == (XYZW, "wxyz")
+    assert (got.xyzw.tolist(), got.source.order) == (XYZW, "wxyz")
 
 
 @pytest.mark.parametrize(("header", "order"), [("qx,qy,qz,qw", "wxyz"), ("qw,qx,qy,qz", "xyzw")])
@@ -105,7 +105,7 @@ def test_bad_columns(read, columns, message):
 
 def test_eight_columns_alone_do_not_make_a_tum_trajectory(read):
     text = table_text("", TUM_ROW)
-    with pytest.raises(InputError, match=r"--order xyzw if it is the last \(as in a TUM"):
+    with pytest.raises(InputError, match=r"--order xyzw if it is the last \(as TUM"):
         read(text, name="trajectory.txt")
     for got in (read(text, order="xyzw"), read(text, name="run.tum"), read(text, name="run_TUM.txt")):
         assert (got.xyzw.tolist(), got.stamps[1]) == (XYZW, 1305031098_150000000)
@@ -119,5 +119,30 @@ def test_twelve_columns_are_kitti_only_if_they_hold_rotations(read):
     np.testing.assert_allclose(Rotation.from_quat(read(text(matrices)).xyzw).as_matrix(), matrices, atol=1e-9)
     with pytest.raises(InputError, match="no quaternion was found"):
         read(text(matrices + 1))
-    with pytest.raises(InputError, match="KITTI's matrices"):
+    with pytest.raises(InputError, match="it holds matrices"):
         read(text(matrices), order="wxyz")
+
+
+@pytest.mark.parametrize("name", ["r{}{}", "Mat[{}][{}]", "Element {}{}"])
+@pytest.mark.parametrize("by_column", [False, True])
+def test_nine_named_columns_are_a_matrix(read, name, by_column):
+    cells = sorted(np.ndindex(3, 3), key=lambda cell: cell[::-1] if by_column else cell)
+    matrices = Rotation.from_quat(XYZW).as_matrix()
+    rows = [[name.format(r + 1, c + 1) for r, c in cells], *([m[cell] for cell in cells] for m in matrices)]
+    got = read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    np.testing.assert_allclose(Rotation.from_quat(got.xyzw).as_matrix(), matrices, atol=1e-9)
+
+
+@pytest.mark.parametrize("header", ["", ",".join(f"rot{i}" for i in range(9)) + "\n"])
+def test_a_matrix_without_rows_and_columns_in_its_names_needs_a_choice(read, header):
+    matrices = Rotation.from_euler("z", [[1], [2], [3]], degrees=True).as_matrix()
+    text = header + "".join(",".join(map(str, matrix.T.ravel())) + "\n" for matrix in matrices)
+    with pytest.raises(InputError, match="2 sets of columns") as error:
+        read(text)
+    (columns,) = re.findall(r"--columns (\S+) \(a matrix, column by column", str(error.value))
+    np.testing.assert_allclose(Rotation.from_quat(read(text, columns).xyzw).as_matrix(), matrices, atol=1e-9)
+
+
+def test_a_unit_vector_and_its_neighbour_are_not_offered(read):
+    with pytest.raises(InputError, match="no quaternion was found"):
+        read(table_text("Gyr_Z,Mag_X,Mag_Y,Mag_Z", "0.0{i},0.6,0,0.8"))

@@ -24,7 +24,7 @@ def test_named_columns_match_numpy(name, separator, above, xyzw, ns_per_unit):
     got = read_file(path)
     np.testing.assert_array_equal(got.xyzw, cells[:, xyzw].astype(float))
     assert got.stamps == [int(Decimal(cell) * ns_per_unit) for cell in cells[:, 0]]
-    assert got.table.damage == got.table.notes == []
+    assert (got.table.damage, bool(got.table.notes)) == ([], not ns_per_unit)
 
 
 def test_kitti_gives_its_matrices():

@@ -89,9 +89,27 @@ def test_a_cut_last_line_is_damage(read, lost, padding):
     assert "the last line, 4, is cut short" in got.table.damage[0]
 
 
-def test_a_short_last_value_is_no_damage(read):
-    got = read(CLEAN + "0.35,ok,1,0,0,0")
+@pytest.mark.parametrize("row", ["0.35,ok,1,0,0,0", "0.35,ok,0.707,0,0,0.707"])
+def test_a_short_last_value_is_no_damage(read, row):
+    got = read(CLEAN + row)
     assert (len(got.xyzw), got.table.damage) == (4, [])
+
+
+@pytest.mark.parametrize("label", ["#5", "#NV"])
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_row_that_starts_like_a_comment_is_kept_or_refused(read, label, row):
+    text = table_text("FIRST,qx,qy,qz,qw", "{i},{x},{y},{z},{w}").replace(f"\n{row},", f"\n{label},")
+    assert read(text.replace("FIRST", "label")).xyzw.tolist() == XYZW
+    with pytest.raises(InputError, match=f"line {row + 2}, column time_s: '{label}'"):
+        read(text.replace("FIRST", "time_s"))
+
+
+@pytest.mark.parametrize("mark", ["# ", "#", ""])
+def test_joined_files_must_agree_in_their_headers(read, mark):
+    first = table_text(mark + "t qx qy qz qw", "0.{i} {x} {y} {z} {w}")
+    assert read(first + first).xyzw.tolist() == XYZW * 2
+    with pytest.raises(InputError, match="line 5"):
+        read(first + table_text(mark + "t qw qx qy qz", "1.{i} {w} {x} {y} {z}"))
 
 
 @pytest.mark.parametrize(
@@ -99,20 +117,17 @@ def test_a_short_last_value_is_no_damage(read):
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n", "empty"),
-        (b"ULog\x01\x125\x01", "PX4 ULog"),
-        (b"\xa3\x95\x80\x80Y", "ArduPilot"),
-        (b"PAR1\x15\x04", "Parquet"),
-        (b"PK\x03\x04\x14\x00[Content_Types].xml", "xlsx"),
-        (b"PK\x03\x04\x14\x00log.csv", "zip"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "gzip"),
-        (b'[{"qx": 0}]', "JSON"),
+        (b"PK\x03\x04\x14\x00[Content_Types].xml", "binary.*save it as CSV"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "binary.*unpack it"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "begins 'version https://git-lfs"),
+        (b'[{"qx": 0}]', "no row of four numbers"),
         (bytes(range(256)), "binary"),
         (b"Dear reader\nthis is a letter\n", "no row of four numbers"),
         (b"x" * 2_000_000, "line 1 is longer than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_other_files_are_refused_by_name(read, content, message):
+def test_other_files_are_refused(read, content, message):
     with pytest.raises(InputError, match=f"log.csv: .*{message}"):
         read(content)
 

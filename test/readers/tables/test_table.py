@@ -1,6 +1,7 @@
 import pytest
 from support.tables import XYZW, table_text
 
+import quat_gpu_node as qg
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables import text
 
@@ -16,7 +17,7 @@ def small_blocks(monkeypatch):
 
 def test_our_own_output_keeps_its_topic_frames_and_times(read):
     got = read(IMU)
-    assert (got.table.topic, got.blocks[0].frames) == ("/imu", (("=imu", ""),))
+    assert (got.topic, got.blocks[0].frames) == ("/imu", (("=imu", ""),))
     assert (got.stamps, got.log_times, got.table.start_ns) == ([10, 11, 12], [20, 21, 22], 20)
 
 
@@ -29,20 +30,20 @@ def test_several_topics_are_not_merged(read, small_blocks, repeats):
         read(both, topic="/gps")
     imu = read(both, topic="/imu")
     assert imu.stamps == [10, 11, 12] * repeats
-    assert not imu.table.source.stream_per_frame_pair
+    assert not imu.source.stream_per_frame_pair
     assert read(both, topic="/tf").stamps == [30, 31, 32]
 
 
 def test_frame_pairs_are_streams_of_their_own(read):
     got = read(f"{OURS}\n{TF}")
     (block,) = got.blocks
-    assert got.table.source.stream_per_frame_pair
+    assert got.source.stream_per_frame_pair
     assert [block.frames[code] for code in block.frame_code] == [("map", f"link{i}") for i in range(3)]
 
 
 @pytest.mark.parametrize(("name", "topic"), [("My run-2.csv", "/My_run_2"), ("00.txt", "/table_00")])
 def test_the_topic_is_a_valid_name_made_from_the_files(read, name, topic):
-    assert read("qx,qy,qz,qw\n0,0,0,1\n", name=name).table.topic == topic
+    assert read("qx,qy,qz,qw\n0,0,0,1\n", name=name).topic == topic
 
 
 def test_a_header_alone_gives_no_rows(read):
@@ -57,14 +58,14 @@ def test_blocks_are_bounded_in_order_and_can_be_read_again(read, small_blocks, e
     assert (got.xyzw.tolist(), got.stamps) == (XYZW * 200, list(range(600)))
     assert max(map(len, got.blocks)) < 10
     assert {block.frames for block in got.blocks} == {(("é", ""),)}
-    progress = [got.table.progress for _ in got.table.read()]
+    progress = [got.table.progress for _ in got.table.read({got.topic: got.source})]
     assert progress == sorted(progress)
     assert progress[0] < 0.1
     assert got.table.progress == 1
 
 
 def test_a_quote_left_open_far_above_the_end_is_named(read):
-    with pytest.raises(InputError, match="line 1002 cannot be split"):
+    with pytest.raises(InputError, match="line 1002 has a quote that is never closed"):
         read("qx,qy,qz,qw,note\n" + "0,0,0,1,\n" * 1000 + '0,0,0,1,"5 in\n' + "0,0,0,1,\n" * 20_000)
 
 
@@ -79,3 +80,11 @@ def test_a_quoted_line_break_may_lie_anywhere_among_the_blocks(read, small_block
     header = row.format(i="time_ns", x="qx", y="qy", z="qz", w="qw")
     got = read(table_text(header, row.replace("NOTE", note), XYZW * 100).removesuffix("\n"))
     assert (got.xyzw.tolist(), got.stamps, got.table.damage) == (XYZW * 100, list(range(300)), [])
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_frame_pair_that_first_appears_far_down_has_its_own_zero(tmp_path, small_blocks, quote):
+    rows = [f"{i},map,{quote}a{quote},0,0,0,1" for i in range(200)] + [f"200,map,{quote}b{quote},0,0,1,1"]
+    path = tmp_path / "bodies.csv"
+    path.write_text("\n".join(["time_ms,frame_id,child_frame_id,qx,qy,qz,qw", *rows, ""]))
+    assert qg.read(path, zero="heading", degrees=True)["yaw_deg"][-1].as_py() == pytest.approx(0, abs=1e-3)

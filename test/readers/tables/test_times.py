@@ -22,6 +22,12 @@ def timed(header, cells):
         ("time_ms", "{i}.5", 1_500_000),
         ("TimeUS", "{i}", 1000),
         ("Time [µs]", "{i}", 1000),
+        ("Time (min)", "0.{i}", 6 * 10**9),
+        ("Zeit [s]", "0.{i}", 10**8),
+        ("loop_time_us,millis", "25{i},{i}", 10**6),
+        ("Hour,Minute,Second", "1,2,3.{i}", 3723_100_000_000),
+        ("time_sec,time_ms", "7,{i}00", 7_100_000_000),
+        ("time_sec,time_ms", "7,7{i}00", 7_100_000_000),
         ("millis", "{i}", 10**6),
         ("header.stamp.sec,header.stamp.nanosec", "1700000000,{i}", 1700000000_000000001),
         ("time", "2023-11-14T22:13:2{i}.000000001Z", 1700000001_000000001),
@@ -39,9 +45,11 @@ def test_stamps_are_exact(read, header, cells, second_stamp):
     ("header", "cells"),
     [
         ("time", "{i}0"),
+        ("loop_time_us", "250"),
+        ("rosbagTimestamp", "1.7E+18"),
         ("time", "{i}0.5"),
         ("timestamp", "120000{i}000"),  # Microseconds since boot, as large as seconds since 1970.
-        ("Time (min)", "0.{i}"),
+        ("Time (days)", "0.{i}"),
         ("time", "45352.5000{i}"),  # A spreadsheet's days.
         ("time", "01/03/2024 12:00:0{i}"),
     ],
@@ -50,6 +58,7 @@ def test_an_unclear_time_gives_zeros_and_says_so(read, header, cells):
     got = read(timed(header, cells))
     assert got.stamps == [0, 0, 0]
     assert "stamps are 0" in got.table.notes[0]
+    assert got.table.start_ns is None
 
 
 @pytest.mark.parametrize("header", ["Counter", "T (C)", "delta_time_s", "speed (m/s)"])
@@ -85,3 +94,28 @@ def test_a_missing_time_is_zero(read):
 def test_a_bad_time_is_named(read, cell):
     with pytest.raises(InputError, match=f"line 3, column time_s: '{cell}' is not a time"):
         read(timed("time_s", "{i}.5").replace("1.5", cell))
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "advice"),
+    [("time", (0, 0.25, 0.5), "time_s=time"), ("loop_time_us", (250, 262, 249), "time=loop_time_us")],
+)
+def test_a_time_that_may_be_something_else_names_the_choice(read, header, times, advice):
+    got = read(f"{header},qx,qy,qz,qw\n" + "".join(f"{time},0,0,0,1\n" for time in times))
+    assert got.table.start_ns is None
+    assert f"--columns {advice}" in got.table.notes[0]
+
+
+def test_a_fraction_that_outgrows_its_second_is_refused(read):
+    rows = "".join(f"{ms // 1000},{ms},0,0,0,1\n" for ms in range(1100))
+    with pytest.raises(InputError, match=r"line 1002, column time_ms: '1000' is not the fraction"):
+        read("time_sec,time_ms,qx,qy,qz,qw\n" + rows)
+    assert read("time_sec,time_ms,qx,qy,qz,qw\n" + rows, "time=time_ms").stamps[-1] == 1_099_000_000
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "start_s"), [("", 30, 30), ("0", 30, 0), ("0", 1700000000, 1700000000)]
+)
+def test_a_missing_first_time_is_not_the_start(read, first, second, start_s):
+    rows = "".join(f"{time},0,0,0,1\n" for time in (first, second, second + 1))
+    assert read("time_s,qx,qy,qz,qw\n" + rows).table.start_ns == start_s * 10**9

@@ -1,0 +1,233 @@
+"""A table's first lines: its separator, its header, and rows that show what the columns hold."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from quat_gpu_node.columns import Array
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.names import UNITS, named_matrices, named_quaternions, numbered_quaternions
+from quat_gpu_node.readers.tables.text import Lines, join_quoted
+
+HEAD_LINES = 500
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+"""Cells that hold no value, in lower case."""
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+\s*")
+"""A spreadsheet's error, such as #DIV/0!, is a cell."""
+_SEPARATORS = "\t;|, "
+_NUMBER = re.compile(r"[-−+]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-−+]?\d+)?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+)([eE][-+]?\d+)?")
+_LISTED_NAMES = 24
+_TOLERANCE = 0.04
+Row = tuple[int, list[str]]
+"""A line's number, from 1, and its cells."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """Columns count from 0."""
+
+    separator: str
+    preamble: Sequence[str]
+    """The lines above the first row, with the header."""
+    names: Sequence[str]
+    """Empty where there is no header."""
+    width: int
+    """How many columns there are, without those that trailing separators make."""
+    first_rows: Sequence[Sequence[str]]
+
+    @cached_property
+    def rows(self) -> list[Sequence[str]]:
+        """Those of the first rows that have a cell for each column."""
+        return [cells for cells in self.first_rows if self.fits(cells)]
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        """A comma if some number has one that cannot be a separator of thousands."""
+        cells = (cell for row in self.rows for cell in row if "," in cell)
+        return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether a row has a cell for each column, and nothing more."""
+        return filled(cells) <= self.width <= len(cells)
+
+    @cached_property
+    def _column(self) -> Callable[[int], list[float]]:
+        return cache(lambda column: [number(row[column]) for row in self.rows])
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """(rows, columns) floats; NaN for whatever is not a number."""
+        return np.array([self._column(column) for column in columns], float).T
+
+    def rotation_error(self, columns: Sequence[int]) -> float:
+        """How far most rows are from a unit quaternion or an orthonormal matrix; NaN if none has values."""
+        values = self.numbers(columns).clip(-2, 2)
+        size = 1 if len(columns) == 4 else 3
+        rows = values[abs(values).sum(axis=1) > 0].reshape(-1, size, len(columns) // size)
+        errors = np.sort(abs(rows @ rows.transpose(0, 2, 1) - np.eye(size)).max(axis=(1, 2)))
+        return float(errors[(3 * len(errors) - 1) // 4]) if len(errors) else math.nan
+
+    def is_rotation(self, columns: Sequence[int], if_no_values: bool = False) -> bool:
+        """Whether the first rows hold rotations in these four or nine columns."""
+        error = self.rotation_error(columns)
+        return if_no_values if math.isnan(error) else error < _TOLERANCE
+
+    def label(self, *columns: int) -> str:
+        """What to call columns in `--columns`: their names if those are safe to type, else their numbers."""
+        names = [self.names[column] if self.names else "" for column in columns]
+        is_plain = all(re.fullmatch(r"[A-Za-z_/][\w./]*", n) and self.names.count(n) == 1 for n in names)
+        return ",".join(names if is_plain else (str(column + 1) for column in columns))
+
+    def describe(self) -> str:
+        """The columns, for a message."""
+        if not self.names:
+            return f"it has {self.width} columns and no header"
+        listed = ", ".join(f"{at} {name[:60]!r}" for at, name in enumerate(self.names[:_LISTED_NAMES], 1))
+        more = self.width - _LISTED_NAMES
+        return f"its columns are {listed}" + (f" and {more} more" if more > 0 else "")
+
+
+def read_head(text: str) -> Head:
+    """Find the header, if there is one, among the titles and comments above the first row of numbers."""
+    if not text.strip():
+        raise InputError("the file is empty")
+    lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
+    content = [line for line in lines if line.strip() and not is_comment(line, re.split(r"[\s;|,]+", line))]
+    separator = _separator(content[:20] + content[20:][-20:])
+    joined = Lines(join_quoted("\n".join(lines), separator)[0], 1)
+    rows = [
+        (at, cells)
+        for at, row in joined.rows()
+        if any(cells := split(row, separator)) and not is_comment(row, cells)
+    ]
+    first_line, first = _first_numbers(rows) or (len(lines) + 1, [])
+    above = [row for row in rows if row[0] < first_line]
+    comments = [
+        (at, comment_names(line, separator, first)) for at, line in enumerate(lines[: first_line - 1], 1)
+    ]
+    line, names = _header(above[::-1] + comments[::-1], first)
+    if names:
+        # A name may stand in the row above, and its unit in the row below.
+        upper, lower = (next((cells for at, cells in above if at == line + by), []) for by in (-1, 1))
+        if len(upper) == len(names):
+            names = [name or other for name, other in zip(names, upper, strict=True)]
+        if _is_units(lower):
+            line += 1
+            for column, unit in enumerate(lower[: len(names)]):
+                names[column] += f" ({unit})" if _is_time_unit(unit) else ""
+        # A last column may have no name.
+        width = max(filled(names), min(len(names), filled(first)))
+    elif first:
+        # A row with gaps in it may come before the first full one.
+        gappy = (at for at, c in above if len(c) == len(first) and len(_texts(c)) < max(_numbers(c), 1))
+        line = next(gappy, first_line) - 1
+        width = max(filled(cells) for at, cells in rows if at > line and len(cells) == len(first))
+    else:
+        raise InputError(
+            "it is neither a recording nor a table with a quaternion: no row of four numbers was found, "
+            f"and it begins {text.strip()[:40]!r}"
+        )
+    return Head(separator, lines[:line], names[:width], width, [cells for at, cells in rows if at > line])
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line."""
+    line = line.strip() if separator == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"the line that begins {line[:40]!r} cannot be split into cells: {error}") from error
+    return [cell.strip() for cell in cells]
+
+
+def is_comment(line: str, cells: Sequence[str]) -> bool:
+    """Not so a row of numbers whose first cell is a label or a spreadsheet's error, such as #5 or #NV."""
+    is_row = re.fullmatch(r"#(\d{1,8}|[A-ZÄÖÜ][^\sa-z]*)", cells[0] if cells else "") and _numbers(cells) >= 4
+    return bool(COMMENT.match(line)) and not is_row
+
+
+def comment_names(line: str, separator: str, row: Sequence[str]) -> list[str]:
+    """A comment's name for each cell of a row, as in `# format: time[s], x, y`, whatever separates them."""
+    if mark := COMMENT.match(line):
+        text = re.sub(r"^[\w ]+:\s", "", line[mark.end() :])
+        for names in (split(text, separator), re.findall(r"[^\s,;]+(?: [(\[][^)\]]*[)\]])?", text)):
+            if filled(row) <= filled(names) <= len(row) or (not row and filled(names) >= 4):
+                return names
+    return []
+
+
+def number(cell: str) -> float:
+    """A cell's value, with a decimal point or comma; NaN if it has none."""
+    return float(cell.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(cell) else math.nan
+
+
+def filled(cells: Sequence[str]) -> int:
+    """How many cells there are, without the empty ones at the end."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that sets most numbers apart, or else most cells."""
+    unquoted = [re.sub('"[^"]*"', "0", line) for line in lines]
+
+    def score(separator: str) -> tuple[int, int]:
+        cells = [cell.strip() for line in unquoted if separator in line for cell in line.split(separator)]
+        return (count := _numbers(cells)), 0 if count else sum(map(bool, cells))
+
+    return max(_SEPARATORS, key=score)
+
+
+def _first_numbers(rows: Sequence[Row]) -> Row | None:
+    """The first row of four numbers that has text in no other column than most rows have; titles do."""
+    ends = (cells[:64] for _, cells in rows[::-1][:50])
+    usual = Counter(_texts(cells) for cells in ends if _numbers(cells) >= (4 if _texts(cells) else 1))
+    texts = max(usual, key=usual.__getitem__, default=frozenset())
+    numeric = (row for row in rows if _numbers(row[1]) >= 4 and not _is_numbering(row[1]))
+    return next((row for row in numeric if _texts(row[1][:64]) <= texts), None)
+
+
+def _header(candidates: Sequence[Row], first: Sequence[str]) -> Row:
+    """The first that names a quaternion, else the first that has a word for each column."""
+    for line, cells in candidates:
+        if named_quaternions(cells):
+            return line, cells
+    for line, cells in candidates:
+        is_words = not _numbers(cells) and not _is_units(cells) and len(_texts(cells)) >= 4
+        if (is_words or _is_numbering(cells)) and filled(first) <= len(cells) and filled(cells) <= len(first):
+            return line, cells
+    return 0, []
+
+
+def _numbers(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell and _NUMBER.fullmatch(cell))
+
+
+def _texts(cells: Sequence[str]) -> frozenset[int]:
+    """The columns that hold something other than a number."""
+    return frozenset(
+        at for at, c in enumerate(cells) if c.lower() not in MISSING and not _NUMBER.fullmatch(c)
+    )
+
+
+def _is_numbering(cells: Sequence[str]) -> bool:
+    """Whether these are the names 0, 1, 2, … that pandas gives to an array's columns."""
+    names = [cell for cell in cells if cell]
+    return len(names) >= 4 and names == [str(column) for column in range(len(names))]
+
+
+def _is_time_unit(cell: str) -> bool:
+    return cell.strip("[]()").lower() in UNITS
+
+
+def _is_units(cells: Sequence[str]) -> bool:
+    has_unit = any(_is_time_unit(cell) or re.fullmatch(r"-|\[.*\]", cell) for cell in cells)
+    names_orientation = named_quaternions(cells) or numbered_quaternions(cells) or named_matrices(cells)
+    return has_unit and not _numbers(cells) and not names_orientation

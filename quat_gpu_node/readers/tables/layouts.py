@@ -1,0 +1,106 @@
+"""The tables that well-known programs write, and what their headers leave unsaid."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.head import Head, split
+from quat_gpu_node.readers.tables.names import named_matrices, numbered_quaternions, words
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to recognise one program's tables, and what then holds. Patterns ignore letter case."""
+
+    name: str = ""
+    header: str = ".*"  # A pattern for the column names, joined by commas.
+    preamble: str = ""  # A pattern to find in the lines above the first row.
+    row: str = ".*"  # A pattern for the first row, joined by commas or by spaces as in the file.
+    columns: str = ""  # The names of the first columns, where the program writes none.
+    quaternion: str = ""  # A pattern for the orientation's name, among quaternions such as q0 to q3.
+    order: str = ""
+    ambiguous: bool = False  # Other programs write this shape too, so `order` is only suggested.
+    time: str = ""  # A pattern for the names of the columns that are times in `unit_ns`.
+    unit_ns: int | None = None  # Also that of other times, where their values suit it.
+    convention: str = "enu_flu"
+    sparse: bool = False  # Rows without a quaternion belong to other topics.
+    short_rows: bool = False  # The header names more columns than are written.
+    name_parts: str = ""  # A pattern for the lines above the header that hold further words of each name.
+    note: str = ""
+
+    @property
+    def orientation(self) -> tuple[int, ...]:
+        """Its place among `columns`."""
+        names = self.columns.split()
+        return next((group.columns for group in numbered_quaternions(names) + named_matrices(names)), ())
+
+
+_N, _TEXT = r"(?:-?nan|[-−+]?\.?\d[-−+.\de]*)", r"(?![-\d])[^,]*"
+_POSE, _STAMP = "x y z q0 q1 q2 q3", "stamp.sec stamp.nanosec frame_id"
+_ECHO = Layout("ros2 topic echo", order="xyzw")
+_ECHOED = (  # Each type's first columns, and its cells after the header, without and with covariances.
+    ("q0 q1 q2 q3", f"(,{_N}){{4}}", f"(,{_N}){{33}}"),  # QuaternionStamped, Imu
+    (_POSE, f"(,{_N}){{7}}", f"(,{_N}){{36}}"),  # PoseStamped, PoseWithCovarianceStamped
+    (f"child_frame_id {_POSE}", f",{_TEXT}(,{_N}){{7}}", f"(,{_N}){{78}}"),  # TransformStamped, Odometry
+)
+_MAY_BE_ECHO = "columns 1 and 2 are taken as seconds and nanoseconds; if not, give --columns time_s=COLUMN"
+_XSENS = Layout("Xsens", r".*(Quat_q0|Mat\[1\]\[1\]).*", "^//", time="SampleTimeFine", unit_ns=10**5)
+_PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
+_ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
+_PX4_NED = {"pose_frame": 1, "local_frame": 0}
+_TUM = Layout("TUM", row=f"{_N}( {_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
+_VINS = Layout("VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz")
+_Y_IS_UP = "Motive has Y up unless set otherwise; for Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
+
+LAYOUTS = [
+    Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", time="stamp_ns|log_time_ns", unit_ns=1),
+    Layout("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
+    Layout("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
+    Layout("PlotJuggler", "__time,.*", time="__time", unit_ns=10**9, sparse=True),
+    Layout("EuRoC", "#?time[^,]*(,p_RS_R_[^,]*){3},q_RS_w.*", unit_ns=1),
+    Layout(
+        "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", note=_Y_IS_UP
+    ),
+    replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
+    replace(_XSENS, quaternion="quat q", order="wxyz", preamble="^//.*system: NED", convention="ned_frd"),
+    replace(_XSENS, quaternion="quat q", order="wxyz"),
+    replace(_VINS, ambiguous=True),
+    replace(_TUM, ambiguous=True),
+    Layout("KITTI", row=f"{_N}([, ]{_N}){{11}}", columns="r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"),
+]
+for _names, _cells, _covariances in _ECHOED:
+    _row, _echo = rf",\d{{1,9}},{_TEXT}{_cells}", replace(_ECHO, columns=f"{_STAMP} {_names}")
+    # A short row that does not start with a Unix time might start with a counter and milliseconds.
+    LAYOUTS.append(replace(_echo, row=rf"\d+{_row}{_covariances}|\d{{10}}{_row}"))
+    LAYOUTS.append(replace(_echo, row=rf"\d+{_row}", ambiguous=True, note=_MAY_BE_ECHO))
+
+
+def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
+    """The layout, which is blank if none is known, and the head as that layout means it."""
+    first = [cell.replace(",", ".") for row in head.rows[:1] for cell in row[: head.width]]
+    row = ("," if head.separator.strip() else " ").join(first)
+    matching = (
+        layout
+        for layout in LAYOUTS
+        if re.fullmatch(layout.header, ",".join(head.names), re.IGNORECASE | re.DOTALL)
+        and re.search(layout.preamble, "\n".join(head.preamble), re.IGNORECASE | re.MULTILINE)
+        and re.fullmatch(layout.row, row, re.IGNORECASE)
+        and (not layout.columns or head.is_rotation(layout.orientation, if_no_values=True))
+    )
+    layout = next(matching, Layout())
+    if layout.name == "TUM" and "tum" in words(path.name):
+        layout = _TUM
+    for column, name in enumerate(head.names if layout.name == "ulog2csv" else ()):
+        if name in _PX4_NED and (head.numbers([column]) != _PX4_NED[name]).any():
+            raise InputError(f"its {name} is not NED; convert the ULog that it was exported from")
+    if layout.short_rows and head.first_rows:
+        width = min(head.width, max(map(len, head.first_rows)))
+        head = replace(head, names=head.names[:width], width=width)
+    for line in reversed(head.preamble if layout.name_parts else ()):
+        if re.match(layout.name_parts, line) and len(parts := split(line, head.separator)) >= head.width:
+            named = (f"{part} {name}" for part, name in zip(parts[2:], head.names[2:], strict=False))
+            head = replace(head, names=[*head.names[:2], *named])
+    return layout, head

@@ -1,0 +1,253 @@
+"""Rows of text to arrays, by Arrow's CSV parser.
+
+Arrays are read from Arrow's buffers, because its own conversions import pandas, which takes longer than
+reading a small table.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from quat_gpu_node.columns import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.head import MISSING, Head, Row, comment_names, is_comment, number, split
+from quat_gpu_node.readers.tables.names import named_quaternions, stated_unit
+from quat_gpu_node.readers.tables.text import Lines, count_rows
+from quat_gpu_node.readers.tables.times import Clock, Term
+
+Labels = tuple[Array, list[str]]
+"""A column of text: each row's index into the distinct values, and those."""
+_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
+_THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
+_EXACT_IN_FLOAT_NS = 2.0**50
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Reads the wanted columns of a table."""
+
+    head: Head
+    orientation: Sequence[int]
+    stamp: Clock
+    log_time: Clock
+    labels: Sequence[int | None]
+    """The columns of the topic, the frame and the child frame."""
+
+    def parse(self, block: Lines) -> dict[str, Samples]:
+        """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
+        text, separator = block.text, self.head.separator
+        if not (any(mark in text for mark in "#%/") and re.search(r"\n[ \t]*(#|%|//)", "\n" + text)):
+            with suppress(ValueError):
+                parts = self._parse(text)
+                has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
+                if not (has_gaps and re.search(f"\n[{separator} ]+\n", "\n" + text)):
+                    return parts
+        rows = [(line, cells) for line, row in block.rows() if (cells := self._tidy(row, line))]
+        return self._parse_or_explain(rows) if rows else {}
+
+    def is_cut(self, last: Lines, above: str) -> bool:
+        """Whether a last line without a line end has lost something. `above` is the text before it."""
+        try:
+            row = self._tidy(last.text, last.first_line)
+            self.parse(last)
+        except InputError:
+            return True
+        before = [
+            cells for line in above.rsplit("\n", 11)[-11:] if (cells := split(line, self.head.separator))
+        ]
+        before, end = list(filter(self.head.fits, before)), self.head.width - 1
+        if not (row and before) or len(row[end]) >= min(len(cells[end]) for cells in before):
+            return False
+        if end in self.orientation:
+            # A shorter value is no proof. The length must be off by more than the row's rounding explains.
+            *norms, norm = np.hypot.reduce(
+                [[number(r[c]) for c in self.orientation] for r in [*before, row]], 1
+            )
+            rounding = 0.1 ** max(
+                1, *(len(row[c].partition(self.head.decimal_mark)[2]) for c in self.orientation)
+            )
+            return not abs(norm - norms[-1]) <= 2 * np.ptp(np.nan_to_num(norms)) + rounding + 1e-6
+        if any(term.column == end for term in self.stamp + self.log_time):
+            return not number(row[end]) > number(before[-1][end])
+        return end in self.labels and before[-1][end].startswith(row[end])
+
+    def _parse(self, text: str) -> dict[str, Samples]:
+        """Raises `ValueError` unless each line is a row like the first."""
+        head, terms = self.head, {*self.stamp, *self.log_time}
+        width = max(head.width, len(split(text[: text.find("\n") + 1], head.separator)))
+        names, data = list(map(str, range(width))), np.frombuffer(text.encode(), np.uint8)
+        types = dict.fromkeys(range(head.width, width), pa.null())
+        types |= {
+            column: pa.string() for column in (*(t.column for t in terms), *self.labels) if column is not None
+        }
+        types |= dict.fromkeys(self.orientation, pa.float64())
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(_with_single_spaces(data) if head.separator == " " else data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=head.separator, quote_char='"' in text and '"'),
+            pyarrow.csv.ConvertOptions(
+                column_types={str(column): kind for column, kind in types.items()},
+                include_columns=[names[column] for column in types],
+                null_values=_NULLS,
+                decimal_point=head.decimal_mark,
+                check_utf8=False,
+            ),
+        )
+        if not len(table) or ('"' in text and len(table) != count_rows(text)):
+            raise ValueError("no row, or a quote that spans rows")
+        cells = {column: table[str(column)].chunk(0) for column in types}
+        times = {term: _nanoseconds(cells[term.column], term, head.decimal_mark) for term in terms}
+        zeros = np.zeros(len(table), np.int64)
+        stamp, log_time = (
+            sum((times[term] for term in clock), zeros) for clock in (self.stamp, self.log_time)
+        )
+        samples = Samples(
+            np.stack([_floats(cells[column]) for column in self.orientation], 1), stamp, log_time
+        )
+        return _by_topic(samples, *((zeros, [""]) if c is None else _distinct(cells[c]) for c in self.labels))
+
+    def _tidy(self, row: str, line: int) -> list[str]:
+        """The cells, with numbers as Arrow reads them; none for a blank row, a comment or the header."""
+        head, cells = self.head, split(row, self.head.separator)
+        if not any(cells) or cells[: head.width] == head.names or self._is_comment(row, cells, line):
+            return []
+        if not head.fits(cells):
+            raise InputError(
+                f"line {line} has {len(cells)} cells where {head.width} are expected: {row[:80]!r}"
+            )
+        for column in (*self.orientation, *(term.column for term in self.stamp + self.log_time)):
+            if _THOUSANDS[head.decimal_mark].fullmatch(cell := cells[column]):
+                raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
+            if cell.lower() in MISSING:
+                cells[column] = ""
+            elif not np.isnan(number(cell)):
+                cells[column] = re.sub("[.,]", head.decimal_mark, cell.replace("−", "-"))
+        return cells[: head.width]
+
+    def _is_comment(self, row: str, cells: Sequence[str], line: int) -> bool:
+        """A second header, as in files that were joined, must agree with the first."""
+        names = comment_names(row, self.head.separator, ["name"] * self.head.width)
+        if named_quaternions(names) and _meaning(names) != _meaning(self.head.names):
+            raise InputError(f"line {line} is a header that differs from the first; split the file there")
+        return is_comment(row, cells)
+
+    def _parse_or_explain(self, rows: Sequence[Row]) -> dict[str, Samples]:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=self.head.separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        writer.writerows(cells for _, cells in rows)
+        with suppress(ValueError):
+            return self._parse(text.getvalue())
+        # Halve the rows until the bad one stands alone.
+        for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]) if rows[1:] else ():
+            self._parse_or_explain(half)
+        line, cells = rows[0]
+        for term in self.stamp + self.log_time:
+            try:
+                _nanoseconds(pa.array([cells[term.column]]), term, self.head.decimal_mark)
+            except ValueError:
+                part = "the fraction that it seemed to be; name the time with --columns time=COLUMN"
+                raise self._bad_cell(line, cells, term.column, part if term.below_ns else "a time") from None
+        column = max(
+            self.orientation, key=lambda column: bool(cells[column]) and np.isnan(number(cells[column]))
+        )
+        raise self._bad_cell(line, cells, column, "a number")
+
+    def _bad_cell(self, line: int, cells: Sequence[str], column: int, expected: str) -> InputError:
+        return InputError(
+            f"line {line}, column {self.head.label(column)}: {cells[column][:40]!r} is not {expected}"
+        )
+
+
+def _by_topic(samples: Samples, topic: Labels, parent: Labels, child: Labels) -> dict[str, Samples]:
+    """The rows of each topic, with their frames."""
+    parts = {}
+    order = np.argsort(topic[0], kind="stable") if topic[1][1:] else None
+    each: Sequence[Rows] = (
+        [ALL_ROWS] if order is None else np.split(order, np.cumsum(np.bincount(topic[0]))[:-1])
+    )
+    for name, rows in zip(topic[1], each, strict=True):
+        part, count = samples.take(rows), len(child[1])
+        pairs, codes = np.zeros(1, int), None
+        if parent[1][1:] or child[1][1:]:
+            pairs, codes = np.unique(parent[0][rows] * count + child[0][rows], return_inverse=True)
+        part.frames = tuple(Frames(parent[1][pair // count], child[1][pair % count]) for pair in pairs)
+        part.frame_code = codes if len(pairs) > 1 else None
+        parts[name] = part
+    return parts
+
+
+def _meaning(names: Sequence[str]) -> tuple[list[tuple[int, ...]], list[int | None]]:
+    """Where a header has its quaternions, and its units of time."""
+    return [group.columns for group in named_quaternions(names)], list(map(stated_unit, names))
+
+
+def _with_single_spaces(data: Array) -> Array:
+    """Aligned columns without their padding."""
+    gap = data <= ord(" ")
+    if gap[0] or (gap[1:] & gap[:-1]).any():
+        data = data[(data != ord(" ")) | ~np.append(True, gap[:-1])]
+        data = data[(data != ord(" ")) | np.append(data[1:] != ord("\n"), False)]
+    return data
+
+
+def _floats(cells: pa.Array) -> Array:
+    values = _values(cells, np.float64)
+    return np.where(_mask(cells.is_null()), np.nan, values) if cells.null_count else values
+
+
+def _nanoseconds(cells: pa.Array, term: Term, decimal_mark: str) -> Array:
+    """Exact int64; 0 for a missing value. Raises `ValueError` for whatever is not a time."""
+    if decimal_mark == "," and term.date is None:  # A point may separate thousands, so it must fail.
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
+    try:
+        times = _exact(cells, term)
+    except ValueError:
+        cells, times = pc.ascii_trim_whitespace(cells), np.zeros(len(cells), np.int64)
+        present = pc.invert(pc.match_substring_regex(cells, f"(?i)^({'|'.join(MISSING)})$"))
+        times[_mask(present)] = _exact(cells.filter(present), term)
+    if term.below_ns and (times >= term.below_ns).any():
+        raise ValueError("no fraction")
+    return times
+
+
+def _exact(cells: pa.Array, term: Term) -> Array:
+    if term.date is not None:
+        return _values(cells.cast(term.date), np.int64)
+    if term.unit_ns == 1 and not pc.ascii_is_decimal(cells).false_count:
+        return _values(cells.cast(pa.int64()), np.int64)
+    rough = _values(cells.cast(pa.float64()), np.float64) * term.unit_ns
+    largest = abs(rough).max(initial=0)
+    if not largest < 2.0**63:
+        raise ValueError("out of range")
+    if largest < _EXACT_IN_FLOAT_NS or term.unit_ns > NS_PER_SECOND:
+        return np.asarray(np.rint(rough), np.int64)
+    # A decimal of this scale is the count of nanoseconds, in the low one of its two words.
+    exact = cells.cast(pa.decimal128(38, len(str(term.unit_ns)) - 1), safe=False)
+    return np.frombuffer(exact.buffers()[1], np.int64, 2 * len(exact))[::2].copy()
+
+
+def _distinct(cells: pa.Array) -> Labels:
+    encoded = cells.dictionary_encode()
+    code_of: dict[str, int] = {}
+    # A leading apostrophe keeps a spreadsheet from taking a name for a formula.
+    names = (re.sub("^'(?=[-=+@])", "", name.strip()) for name in encoded.dictionary.to_pylist())
+    codes = [code_of.setdefault(name.replace("\r", "\n"), len(code_of)) for name in names]
+    return np.array(codes, np.int64)[_values(encoded.indices, np.int32)], list(code_of)
+
+
+def _mask(cells: pa.Array) -> Array:
+    return _values(cells.cast(pa.uint8()), np.bool_)
+
+
+def _values(cells: pa.Array, dtype: type) -> Array:
+    return np.frombuffer(cells.buffers()[1] or b"", dtype, cells.offset + len(cells))[cells.offset :]
