@@ -92,7 +92,7 @@ setup(
     entry_points={
         "console_scripts": [
             "quat-gpu = quat_gpu_node.cli:main",
-            "quat_gpu_node = quat_gpu_node.ros.main:main",
+            "quat_gpu_node = quat_gpu_node.ros.node.main:main",
             "simulated_imu = quat_gpu_node.ros.simulator:main",
         ]
     },

@@ -1,6 +1,6 @@
-"""The convention check on simulated IMUs, and what health costs live and offline. Prints Markdown.
+"""The convention check on simulated IMUs, and the time of `check`. Prints Markdown.
 
-usage: python bench/health.py [--only study live offline]
+usage: python bench/health.py [--only study offline]
 """
 
 import argparse
@@ -17,12 +17,8 @@ from recording_inputs import cached_input
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test"))
 
-from support import messages, motion  # noqa: E402
-from support.health import START_NS, TOPIC, Rig, alarms, checked, outcome  # noqa: E402
-
-from quat_gpu_node.columns import Want  # noqa: E402
-from quat_gpu_node.messages import Decoder, motion_extras  # noqa: E402
-from quat_gpu_node.ros.backlog import Backlog  # noqa: E402
+from support import motion  # noqa: E402
+from support.health import Rig, alarms, checked, outcome  # noqa: E402
 
 SEEDS = {"seen": range(50), "unseen": range(50, 100)}
 """The thresholds were chosen on the first half alone."""
@@ -62,36 +58,6 @@ def study(seeds):
             print(f"| {'yes' if told else 'no'} | {kind} | {counts} |")
 
 
-def live(rate=200, seconds=24):
-    """In real time and between the node's other work, since a tick finds the caches cold."""
-    imu, definition = motion.tumbling(seconds, rate), messages.definition(messages.IMU)
-    times = [START_NS + round(second * 1e9) for second in imu.seconds]
-    rows = zip(imu.quat, times, imu.gyro, imu.accel, strict=True)
-    raw = [messages.imu(tuple(q), stamp, gyro=tuple(g), accel=tuple(a)) for q, stamp, g, a in rows]
-    rig, decoder = Rig(live=True), Decoder(definition)
-    backlog = Backlog(Decoder(definition, extras=motion_extras(decoder.source)))
-    spent, warm_up = Counter(), 8 * rate
-    for number, (message, stamp) in enumerate(zip(raw, times, strict=True)):
-        time.sleep(1 / rate)
-        start = time.thread_time()
-        (batch,) = rig.pipeline.process({TOPIC: decoder.decode_each([message], [stamp])}, Want.RPY)
-        computed, before = time.thread_time(), time.perf_counter()
-        backlog.messages += [message]
-        backlog.log_time_ns += [stamp]
-        rig.health.count(None, batch)
-        counting, counted = time.perf_counter() - before, time.thread_time()
-        if (number + 1) % rate == 0:
-            backlog.hand_to(rig.health)
-            status = rig.status()
-            spent["Health, at reports"] += (time.thread_time() - counted) * (number >= warm_up)
-        if number >= warm_up:
-            spent.update({"Decoding and computing": computed - start, "Health, for each batch": counting})
-    assert (status.values["convention"], status.values["samples"]) == ("consistent", len(raw))
-    print(f"\n| At {rate} Hz | CPU a second |\n|---|--:|")
-    for name, total in spent.items():
-        print(f"| {name} | {total / (len(raw) - warm_up) * rate * 1e3:.2f} ms |")
-
-
 def offline(scratch, count):
     print("\n| Bag | `check` | Decoding with rosbags |\n|---|--:|--:|")
     for name in ("imu.mcap", "imu_zstd.mcap", "imu.bag", "imu_sqlite3", "tf.mcap"):
@@ -110,7 +76,7 @@ def seconds_of(*arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["study", "live", "offline"]
+    parts = ["study", "offline"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", nargs="+", choices=SEEDS, default=list(SEEDS))
     parser.add_argument("--messages", type=int, default=1_000_000)
@@ -118,8 +84,6 @@ def main():
     options = parser.parse_args()
     for seeds in options.seeds if "study" in options.only else ():
         study(seeds)
-    if "live" in options.only:
-        live()
     if "offline" in options.only:
         offline(options.scratch, options.messages)
 

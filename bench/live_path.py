@@ -11,7 +11,7 @@ from rosbags.typesys import Stores, get_typestore
 from transforms3d.euler import quat2euler
 
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.messages import Decoder
+from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import RPY, StreamEncoder
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.readers.typestore import definition_of
@@ -37,15 +37,29 @@ def imu_messages(count):
         yield bytes(STORE.serialize_cdr(imu, IMU))
 
 
+class Angles:
+    """Encodes `rpy`, as the node's publishers do."""
+
+    want, corrected = RPY.want, False
+
+    def __init__(self):
+        self.encoder, self.sent = StreamEncoder("ros"), []
+
+    def deliver(self, batch, plan):
+        plan.do(self.send, self.encoder.encode(RPY, batch, plan)[0])
+
+    def send(self, messages):
+        self.sent = messages.tolist()
+
+
 def our_path(device):
-    decoder, encoder = Decoder(definition_of(STORE, IMU)), StreamEncoder("ros")
+    definition, angles = definition_of(STORE, IMU), Angles()
     pipeline = Pipeline(Settings(), open_device(device, resident=True))
-    pipeline.add("/imu", decoder.source)
+    pipeline.add("/imu", describe(definition), angles, definition)
 
     def run(messages):
-        samples = decoder.decode_each(messages, [0] * len(messages))
-        (batch,) = pipeline.process({"/imu": samples}, RPY.want)
-        return encoder.encode(RPY, batch)[0].tolist()
+        pipeline.receive("/imu", messages, [0] * len(messages))
+        return angles.sent
 
     return run
 

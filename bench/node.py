@@ -1,119 +1,196 @@
-"""The node beside the textbook node, both publishing angles to a subscriber. Prints Markdown.
+"""The node beside a plain rclcpp node and a textbook rclpy node, all fed from C++. Prints Markdown.
 
-usage: scripts/ros-python bench/node.py [--only cpu window rate idle] [--most-hz 250]
+usage: scripts/ros-python bench/node.py [--only cpu features window rate idle] [--seconds 10] [--soak MINUTES]
+
+It needs a sourced ROS 2 with rclcpp, and CMake.
 """
 
 import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
 import time
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
-from node_driver import Driver
-
-from quat_gpu_node.ros.session import ros_node
-
-TEXTBOOK = str(Path(__file__).with_name("textbook_node.py"))
-OURS, PEERS = "quat_gpu_node", ("Textbook", "Textbook on `EventsExecutor`")
+BENCH = Path(__file__).resolve().parent
+BUILD = Path(tempfile.gettempdir(), f"quat-gpu-bench-{os.environ.get('ROS_DISTRO', 'ros')}")
+OURS, PLAIN, TEXTBOOK = "quat_gpu_node", "plain", "textbook"
 LAGGING_SECONDS = 0.25
 """A node whose answers come later than this is not keeping up, though its queue has not overflowed yet."""
+MOUNT_YAW_DEG = 30.0
+MOUNTED = (f"mount_rpy_deg:=[0.0,0.0,{MOUNT_YAW_DEG}]", "unwrap:=true", "output_frame:=base_link")
 
 
-def contenders(node, topic_count=1, window=0.0):
-    """Each node in turn, running and warmed up."""
+@dataclass
+class Contender:
+    """A running node, and the feeder that is connected to it."""
+
+    node: subprocess.Popen
+    feeder: subprocess.Popen
+
+    def cpu_seconds(self):
+        """Of every thread of the node's process."""
+        tasks = Path(f"/proc/{self.node.pid}/task").glob("*/schedstat")
+        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+    def megabytes(self):
+        lines = Path(f"/proc/{self.node.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
+
+    def run(self, rate, seconds):
+        """Send at that rate over all the topics together. Every answer is checked."""
+        before = self.cpu_seconds()
+        print(rate, seconds, file=self.feeder.stdin, flush=True)
+        run = SimpleNamespace(**json.loads(self.feeder.stdout.readline()))
+        assert run.worst_error < 2e-6, run
+        run.cpu_us = (self.cpu_seconds() - before) / run.sent * 1e6
+        run.kept_up = run.received == run.sent and run.slowest < LAGGING_SECONDS
+        run.megabytes = self.megabytes()
+        return run
+
+
+@contextmanager
+def running(name, topic_count=1, parameters=(), also="", other_topics=0):
+    """A warmed-up `Contender`. Only our node takes the `parameters`, or has the output `also`."""
     topics = [f"/imu{number}" for number in range(topic_count)]
-    for name, arguments in (
-        (OURS, ["-m", "quat_gpu_node.ros", "--ros-args", "-p", f"batch_window:={window}"]),
-        ("textbook", [TEXTBOOK, "default", *topics]),
-        ("textbook", [TEXTBOOK, "events", *topics]),
+    is_mounted = name == OURS and MOUNTED[0] in parameters
+    parameters = (*parameters, f"topics:=[{','.join(topics)}]") if is_mounted else parameters
+    command = {
+        OURS: [
+            sys.executable,
+            "-m",
+            "quat_gpu_node.ros",
+            "--ros-args",
+            *(f for p in parameters for f in ("-p", p)),
+        ],
+        PLAIN: [BUILD / "plain_node", *topics],
+        TEXTBOOK: [sys.executable, BENCH / "textbook_node.py", *topics],
+    }[name]
+    arguments = (name, topic_count, other_topics, MOUNT_YAW_DEG * is_mounted, also * (name == OURS))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as node,
+        subprocess.Popen([BUILD / "feeder", *map(str, arguments)], text=True, **pipes) as feeder,
     ):
-        with Driver(node, name, arguments, topics) as driver:
-            yield driver
+        try:
+            contender = Contender(node, feeder)
+            contender.run(100 * topic_count, 2)
+            yield contender
+        finally:
+            node.terminate()
 
 
-def row(title, figures, unit, digits=0, higher_is_better=False):
+def measure(work, names=(OURS, PLAIN, TEXTBOOK), **setup):
+    results = []
+    for name in names:
+        with running(name, **setup) as contender:
+            results.append(work(contender))
+    return results
+
+
+def row(title, figures, unit, digits=0, *, higher_is_better=False):
+    """A peer's figure is None where it does not keep up."""
     ours, *peers = figures
-    ratios = [ours / peer if higher_is_better else peer / ours for peer in peers]
-    cells = [f"{peer:,.{digits}f} {unit} ({ratio:.1f}x)" for peer, ratio in zip(peers, ratios, strict=True)]
-    print(f"| {title} | {ours:,.{digits}f} {unit} | {' | '.join(cells)} |", flush=True)
+    cells = [
+        "falls behind"
+        if peer is None
+        else f"{peer:,.{digits}f} {unit} ({ours / peer if higher_is_better else peer / ours:.2g}x)"
+        for peer in peers
+    ]
+    print(f"| {title} | {ours:,.{digits}f} {unit} | {' | '.join([*cells, ''][:2])} |", flush=True)
 
 
-def steady(node, rate, seconds, window):
-    runs = [driver.run(rate, seconds) for driver in contenders(node, window=window)]
-    where = f"at {rate:,g} Hz" + (f", `batch_window` {window:g}" if window else "")
-    if any(run.lost or np.median(run.latency) > LAGGING_SECONDS for run in runs):
-        where += " (a node fell behind: lower --most-hz)"
-    row(f"CPU a message {where}", [run.cpu_per_message * 1e6 for run in runs], "µs")
-    if not window:
-        for percent in (50, 99):
-            row(
-                f"p{percent} latency {where}",
-                [np.percentile(r.latency, percent) * 1e3 for r in runs],
-                "ms",
-                2,
-            )
+def steady(title, rate, seconds, topic_count=1, **setup):
+    """Prints the CPU, and gives the runs; None for a peer that fell behind."""
+    total = rate * topic_count
+    ours, *peers = measure(lambda each: each.run(total, seconds), topic_count=topic_count, **setup)
+    assert ours.received == ours.sent, ours
+    runs = [ours, *(run if run.kept_up else None for run in peers)]
+    row(f"CPU a message, {topic_count} × {rate:,} Hz{title}", [run and run.cpu_us for run in runs], "µs", 1)
+    return runs
 
 
-def highest_rate(driver, rate, seconds):
-    """Double until it fails, then halve the interval. Where the driver is the limit, that is the answer."""
-    kept, failed = 0.0, np.inf
-    while failed > 1.1 * kept and rate > 1:
-        run = driver.run(rate, seconds)
-        if run.lost or run.latency.max() > LAGGING_SECONDS:
+def highest_rate(contender):
+    """Double until it fails, then halve the interval. Where the feeder is the limit, that is the answer."""
+    rate, kept, failed = 1000, 0.0, float("inf")
+    while failed > 1.06 * kept and rate > 1:
+        run = contender.run(rate, 3)
+        if not run.kept_up:
             failed = rate
-        elif run.rate < 0.9 * rate:
+        elif run.rate < 0.95 * rate:
             return max(kept, run.rate)
         else:
             kept = rate
-        rate = 2 * rate if failed == np.inf else (kept + failed) / 2
+        rate = min(2 * rate, (kept + failed) / 2)
     return kept
 
 
-def idle(driver, seconds):
-    time.sleep(5)  # The last samples are still being judged.
-    before = driver.cpu_seconds()
+def idle_percent(contender, seconds):
+    time.sleep(8)  # The last samples are still being judged.
+    before = contender.cpu_seconds()
     time.sleep(seconds)
-    return (driver.cpu_seconds() - before) / seconds * 100, driver.megabytes()
+    return (contender.cpu_seconds() - before) / seconds * 100
 
 
-def soak(node, rate, minutes):
-    arguments = ["-m", "quat_gpu_node.ros"]
+def soak(minutes):
     print("| Minute | Resident memory | Lost |\n|--:|--:|--:|")
-    with Driver(node, OURS, arguments, ["/imu0"]) as driver:
+    with running(OURS, 8) as contender:
         for minute in range(1, minutes + 1):
-            lost = driver.run(rate, 60).lost
-            print(f"| {minute} | {driver.megabytes():.1f} MB | {lost} |", flush=True)
+            run = contender.run(8000, 60)
+            print(f"| {minute} | {run.megabytes:.1f} MB | {run.sent - run.received} |", flush=True)
+
+
+def build():
+    """False where no rclcpp is sourced."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    if not any(Path(prefix, "share/rclcpp/cmake").is_dir() for prefix in prefixes):
+        return False
+    for arguments in (
+        ["-S", BENCH / "rclcpp", "-B", BUILD, "-DCMAKE_BUILD_TYPE=Release"],
+        ["--build", BUILD],
+    ):
+        subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+    return True
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ("cpu", "window", "rate", "idle")
+    parts = ("cpu", "features", "window", "rate", "idle")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument(
-        "--most-hz", type=float, default=1000.0, help="caps the steady rates, for slow machines"
-    )
-    parser.add_argument("--seconds", type=float, default=15.0, help="how long each steady run lasts")
-    parser.add_argument(
-        "--soak", type=int, metavar="MINUTES", help="only watch our node's memory for so long"
-    )
+    parser.add_argument("--seconds", type=float, default=10.0, help="how long each steady run lasts")
+    parser.add_argument("--soak", type=int, metavar="MINUTES", help="only watch our node's memory so long")
     options = parser.parse_args()
-    usual_hz, fast_hz = min(200, options.most_hz), min(1000, options.most_hz)
-    with ros_node("driver", []) as node:
-        if options.soak:
-            soak(node, usual_hz, options.soak)
-            return
-        print(f"| Measure | {OURS} | {' | '.join(PEERS)} |\n|---|---|---|---|")
-        if "cpu" in options.only:
-            steady(node, usual_hz, options.seconds, 0.0)
-        if "window" in options.only:
-            # As many samples share a batch at a capped rate as at the full one.
-            steady(node, fast_hz, options.seconds, 0.02 * 1000 / fast_hz)
-        for count in (1, 16) if "rate" in options.only else ():
-            rates = [highest_rate(driver, usual_hz, 3) for driver in contenders(node, count)]
-            row(f"Highest rate without loss, over {count} topic(s)", rates, "Hz", higher_is_better=True)
-        if "idle" in options.only:
-            loads, sizes = zip(*(idle(driver, options.seconds) for driver in contenders(node)), strict=True)
-            print(f"| Idle, of one core | {' | '.join(f'{load:.2f}%' for load in loads)} |")
-            print(f"| Resident memory | {' | '.join(f'{size:.0f} MB' for size in sizes)} |")
+    if not build():
+        sys.exit("Skipped: no ROS 2 with rclcpp is sourced.")
+    if options.soak:
+        soak(options.soak)
+        return
+    seconds, against_cpp = options.seconds, {"names": (OURS, PLAIN)}
+    print(f"| Measure | {OURS} | rclcpp | Textbook rclpy |\n|---|--:|--:|--:|")
+    if "cpu" in options.only:
+        runs = {(n, rate): steady("", rate, seconds, n) for n in (1, 8) for rate in (200, 1000)}
+        for share in ("p50", "p99"):
+            row(
+                f"{share} latency, 1 × 1,000 Hz", [r and getattr(r, share) * 1e6 for r in runs[1, 1000]], "µs"
+            )
+        row("Memory, 8 × 1,000 Hz", [run and run.megabytes for run in runs[8, 1000]], "MB")
+    for count, rate in ((1, 200), (1, 1000), (8, 1000)) if "features" in options.only else ():
+        steady(", a mount and `unwrap`", rate, seconds, count, parameters=MOUNTED, **against_cpp)
+        for also in ("corrected", "batch"):
+            steady(f", `{also}` too", rate, seconds, count, also=also, **against_cpp)
+    if "window" in options.only:
+        steady(", `batch_window` 0.02", 1000, seconds, 8, parameters=["batch_window:=0.02"], **against_cpp)
+    for count in (1, 8) if "rate" in options.only else ():
+        rates = measure(highest_rate, topic_count=count)
+        row(f"Highest rate without loss, in all, on {count} topic(s)", rates, "Hz", higher_is_better=True)
+    if "idle" in options.only:
+        loads = measure(lambda each: idle_percent(each, seconds), (OURS,), topic_count=20, other_topics=280)
+        print(f"| Idle, with 20 silent IMUs among 300 topics | {loads[0]:.2f}% of a core | | |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The node that a tutorial would have you write: typed callback, transforms3d, typed publish.
 
-usage: textbook_node.py default|events TOPIC...
+usage: textbook_node.py TOPIC...
 """
 
 import sys
@@ -36,17 +36,9 @@ class Textbook(Node):
 
 def main():
     rclpy.init()
-    node = Textbook(sys.argv[2:])
+    node = Textbook(sys.argv[1:])
     with suppress(KeyboardInterrupt, ExternalShutdownException):
-        if sys.argv[1] == "default":
-            rclpy.spin(node)
-        from rclpy.experimental import EventsExecutor
-
-        executor = EventsExecutor()
-        executor.add_node(node)
-        # Its spin() can hang on Jazzy.
-        while True:
-            executor.spin_once(timeout_sec=1)
+        rclpy.spin(node)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 #   ros2 launch quat_gpu_node quat_gpu_node.launch.py params_file:=my_robot.yaml
 #
 # /** matches the node under any name and namespace.
-# Empty text values are commented out, because Humble's `ros2 param load` cannot read them.
+# none stands for empty text, which Humble's `ros2 param load` cannot read.
 /**:
   ros__parameters:
     # The inputs, such as [/imu/data, /odom]. ROS cannot read an empty list, so [""] stands for one:
@@ -11,8 +11,10 @@
 
     # --- The sensor. To change these, name it in topics, or set them under per_topic. ---
 
+    # The type, such as sensor_msgs/msg/Imu, so that the topic is subscribed before it is published.
+    message_type: none
     # The dotted path of the quaternion, where a type has several or holds it in a plain array.
-    # field: ""
+    field: none
     # The order of the four stored numbers: xyzw, wxyz, or auto for what the message type says.
     order: auto
     # The input is the inverse rotation: the world as seen by the sensor.
@@ -23,22 +25,22 @@
     # Give every angle a decimal point: ROS refuses a mixed list such as [0, 0, 90.5].
     mount_rpy_deg: [0.0, 0.0, 0.0]
     # The sensor's frame, where its messages leave that empty or wrong.
-    # source_frame: ""
+    source_frame: none
 
     # --- The result ---
 
     # In place of mount_rpy_deg: take the mount from /tf_static, to give this frame's orientation.
-    # target_frame: ""
+    target_frame: none
     # The roll, pitch and yaw of the input's world frame in the output's world frame.
     world_rpy_deg: [0.0, 0.0, 0.0]
-    # The name of the rotated body frame. Empty takes target_frame.
-    # output_frame: ""
-    # The name of the rotated world frame. Empty takes the input's.
-    # output_world_frame: ""
+    # The name of the rotated body frame. none takes target_frame.
+    output_frame: none
+    # The name of the rotated world frame. none takes the input's.
+    output_world_frame: none
     # What of the first valid sample counts as zero: none, heading or attitude.
     zero: none
     # Another topic. The result is the rotation from its orientation to this one's.
-    # relative_to: ""
+    relative_to: none
     # The relative_to topic is never interpolated across more seconds than this.
     max_gap: 0.5
     # Let the angles about X and Z count whole turns.

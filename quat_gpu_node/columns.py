@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntFlag, auto
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -72,7 +73,7 @@ class Source:
     by_default: bool = True
     """It is taken without being named in `topics`."""
     order: str = "xyzw"
-    """The order of `Samples.quat`, unless the user says otherwise."""
+    """The order of `Samples.quat`, unless the user says otherwise. Empty where only the user can say."""
     convention: str = "enu_flu"
 
     @property
@@ -187,10 +188,12 @@ class Samples:
         """Which rows carry each of the frame names, in recorded order."""
         if self.frame_code is None:
             return [(self.frames[0], ALL_ROWS)]
-        order = np.argsort(self.frame_code, kind="stable")
-        ends = np.cumsum(np.bincount(self.frame_code, minlength=len(self.frames)))
-        groups = zip(self.frames, np.split(order, ends[:-1]), strict=True)
-        return [(frames, rows) for frames, rows in groups if len(rows)]
+        return [(self.frames[code], rows) for code, rows in rows_by_code(self.frame_code)]
+
+    def of_frames(self, frames: Frames, rows: Rows) -> Samples:
+        """One of the groups that `rows_by_frames` gives, knowing only its own frame names."""
+        own = self if rows is ALL_ROWS else self.take(rows)
+        return replace(own, frames=(frames,), frame_code=None)
 
 
 NOT_WANTED: Array = np.empty(0, np.float32)
@@ -246,11 +249,29 @@ class Batch:
             return self
         return Batch(self.topic, self.samples.take(rows), self.result.take(rows), self.corrected)
 
+    def copy(self) -> Batch:
+        """One that shares no array with this."""
+        return self.take(np.arange(len(self)))
+
     def streams(self, source: Source) -> list[tuple[Frames | None, Batch]]:
         """The rows of each frame pair where those are different bodies; else all, under None."""
         if not source.stream_per_frame_pair:
             return [(None, self)]
-        return [(frames, self.take(rows)) for frames, rows in self.samples.rows_by_frames()]
+        return [
+            (
+                pair,
+                Batch(self.topic, self.samples.of_frames(pair, rows), self.result.take(rows), self.corrected),
+            )
+            for pair, rows in self.samples.rows_by_frames()
+        ]
+
+
+def rows_by_code(codes: Array) -> list[tuple[int, Array]]:
+    """Each value that occurs in (N,) integers, with its rows in order."""
+    order = np.argsort(codes, kind="stable")
+    ordered = codes[order]
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(codes)]
+    return [(int(ordered[start]), order[start:end]) for start, end in pairwise(edges) if start < end]
 
 
 def _take(column: Array | None, rows: Rows) -> Array | None:

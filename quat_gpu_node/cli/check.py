@@ -15,7 +15,8 @@ from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
-    from quat_gpu_node.offline.check import CheckedTopic, Checkup
+    from quat_gpu_node.health.topic import TopicReport
+    from quat_gpu_node.offline.check import Checkup
     from quat_gpu_node.offline.run_summary import Remarks
 
 SUMMARY = "Say what is wrong with a recording's orientations, and which setting mends it."
@@ -77,7 +78,7 @@ def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
 def _findings(checkup: Checkup) -> Iterator[str]:
     statuses = [Status("the recording", checkup.findings, {})]
     for topic in checkup.topics:
-        statuses += [stream.status for stream in topic.streams.values()] or [topic.status]
+        statuses += topic.details
     found = [(finding, each.name) for each in statuses for finding in each.findings]
     for finding, name in sorted(found, key=lambda item: -item[0].level):
         yield printable(f"{_LABELS[finding.level]}: {name}: {finding.message}")
@@ -93,7 +94,7 @@ def _as_json(checkup: Checkup, remarks: Remarks) -> dict[str, object]:
     }
 
 
-def _topic_as_json(topic: CheckedTopic) -> dict[str, object]:
+def _topic_as_json(topic: TopicReport) -> dict[str, object]:
     whole = topic.streams.get(None)
     return {
         "topic": topic.status.name,

@@ -41,13 +41,13 @@ def run(options: argparse.Namespace, view: Callable[[Board, threading.Event], No
     from concurrent.futures import ThreadPoolExecutor
 
     from quat_gpu_node.monitor.board import Board
-    from quat_gpu_node.ros.feeds import run_feed
+    from quat_gpu_node.ros.monitor_source import fill_display
     from quat_gpu_node.ros.stopping import stop_signals
 
     board = Board(degrees=in_degrees(options))
     with stop_signals() as stop, ThreadPoolExecutor(1) as thread:
         feed = thread.submit(
-            run_feed, board, stop, node_name=options.node, settings=settings, namespace=namespace
+            fill_display, board, stop, node_name=options.node, settings=settings, namespace=namespace
         )
         feed.add_done_callback(lambda _: stop.set())
         try:

@@ -11,7 +11,7 @@ import moderngl
 import numpy as np
 
 from quat_gpu_node.columns import Array
-from quat_gpu_node.compute import egl, rules
+from quat_gpu_node.compute import egl, tolerances
 from quat_gpu_node.compute.kernels import IN_RECIPE, INPUTS, Port
 from quat_gpu_node.errors import DeviceError
 
@@ -65,7 +65,7 @@ class MappedBuffer:
 
     def write(self, source: Array, count: int) -> None:
         """Convert `count` rows, or one for them all, to float32."""
-        if source is self._constant:
+        if source is self._constant and count == 1:
             return
         self._constant = None
         if count == 1 and source.shape == (1, 4):
@@ -94,6 +94,6 @@ def _narrow(source: Array, target: Array, direction_axis: int | None) -> None:
     except FloatingPointError:
         with np.errstate(all="ignore"):
             if direction_axis is not None:
-                units, lengths = rules.unit(source, direction_axis)
+                units, lengths = tolerances.unit(source, direction_axis)
                 source = units * np.expand_dims(lengths.clip(_SHORTEST, _LONGEST), direction_axis)
             target[...] = source

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from threading import Thread
@@ -75,10 +76,12 @@ def _refuse(reason: str) -> Tiers:
 
 
 def _open_egl(device: egl.EglDevice, home: Thread | None) -> Tiers:
-    first = _open_gl(device, device.software, home if device.software else None)
+    first = _open_gl(device, device.software, home)
     if first.kind == "software" and not device.software:
         raise DeviceError(f"it has no hardware driver, only {first.name}")
-    return Tiers(first.name, first.kind, first, INLINE_ROWS, partial(_open_gl, device, False, None))
+    # A node does without llvmpipe's workers, whose context would have to compile every shader again.
+    small_rows = sys.maxsize if home else INLINE_ROWS
+    return Tiers(first.name, first.kind, first, small_rows, partial(_open_gl, device, False, home))
 
 
 @cache
@@ -88,7 +91,8 @@ def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None) -> Device
         from quat_gpu_node.compute.runner import Runner
     except Exception as error:  # A broken install can raise anything.
         raise DeviceError(f"moderngl does not load: {error} (pip install 'moderngl>=5.8')") from error
-    return _checked(GlDevice(Runner(egl.Context(device, inline=inline, resident=home is not None))))
+    context = egl.Context(device, inline=inline, resident=inline and home is not None)
+    return _checked(GlDevice(Runner(context), few_variants=home is not None))
 
 
 def _open_scipy() -> Tiers:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from quat_gpu_node.columns import Array, Result
+from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 
 Quaternion = tuple[float, float, float, float]
@@ -53,6 +55,14 @@ class Device(Protocol):
         `recipe_index` picks each row's recipe; without it all use the first. Passing the same recipes
         again saves packing them. `pre` and `post`, (N, 4), multiply outside the recipe's own.
         """
+
+    def record(self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], result: Result) -> bool:
+        """Add the last `process` call, which gave `result`, to a plan. False if it has no quicker way."""
+        return False
+
+    def warm_up(self) -> Iterator[None]:
+        """Prepare all that a node will ask for, yielding between the slow parts."""
+        return iter(())
 
     def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
         """As `process`, from (N, 3, 3) matrices whose columns are normalised first."""

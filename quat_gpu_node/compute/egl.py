@@ -73,6 +73,10 @@ class Context:
         self._lock = Lock()
         self._home_thread = get_ident() if resident else None
 
+    @property
+    def is_resident_here(self) -> bool:
+        return self._home_thread == get_ident()
+
     def call(self, work: Callable[..., T], *arguments: object, own_thread: bool = False) -> T:
         """Do the work with this context current, and leave any other as it was."""
         current = self._current()

@@ -2,25 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import cast
+
+import numpy as np
 
 from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
 from quat_gpu_node.compute import kernels, known_answers
 from quat_gpu_node.compute.device import IDENTITY, Recipe
 from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.plan import Plan
+
+_WANTS = (Want.QUAT, Want.MATRIX, Want.RPY, Want.FLAGS)
+_IDENTITY_ROW = np.array([IDENTITY], np.float32)
+_GENERAL = kernels.process(Want.ALL, False, False, False, False, False)
+_GENERAL_PER_ROW = kernels.process(Want.ALL, False, True, True, True, False)
 
 
 class GlDevice:
-    """A `Device` over one OpenGL context."""
+    """A `Device` over one OpenGL context.
 
-    def __init__(self, runner: Runner) -> None:
+    It compiles the quickest variant of a shader for each kind of call. With `few_variants`, a few general
+    ones serve every call of a node, so that `warm_up` can compile them all before any sample waits.
+    """
+
+    def __init__(self, runner: Runner, *, few_variants: bool = False) -> None:
         self.name = runner.name
         self.kind = "software" if runner.software else "gpu"
         self.notes: list[str] = []
-        self._runner = runner
+        self._runner, self._few_variants = runner, few_variants
         self._checked: set[kernels.Kernel] = set()
+
+    def warm_up(self) -> Iterator[None]:
+        """Compile and check the few variants, yielding after each."""
+        for kernel in (_GENERAL, _GENERAL_PER_ROW, kernels.rotate(False), kernels.blend(True)):
+            self._check(kernel)
+            yield
 
     def process(
         self,
@@ -34,12 +52,21 @@ class GlDevice:
         table, first, plain = _packed(recipes)
         indexed = recipe_index is not None and len(recipes) > 1
         sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
-        if pre is not None:
-            sources.append(pre)
-        if post is not None:
-            sources.append(post)
-        kernel = kernels.process(want, plain, indexed, pre is not None, post is not None, quat.ndim == 3)
-        next_output = iter(self._run(kernel, len(quat), sources)).__next__
+        if self._few_variants and quat.ndim == 2:
+            kernel = _GENERAL
+            if indexed or pre is not None or post is not None:
+                kernel = _GENERAL_PER_ROW
+                sources += [_IDENTITY_ROW if factor is None else factor for factor in (pre, post)]
+            columns = self._run(kernel, len(quat), sources)
+            outputs = [column for column, bit in zip(columns, _WANTS, strict=True) if want & bit == bit]
+        else:
+            if pre is not None:
+                sources.append(pre)
+            if post is not None:
+                sources.append(post)
+            kernel = kernels.process(want, plain, indexed, pre is not None, post is not None, quat.ndim == 3)
+            outputs = self._run(kernel, len(quat), sources)
+        next_output = iter(outputs).__next__
         return Result(
             next_output() if want & Want.QUAT else NOT_WANTED,
             next_output() if want & Want.MATRIX else NOT_WANTED,
@@ -47,11 +74,23 @@ class GlDevice:
             next_output(),
         )
 
+    def record(self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], result: Result) -> bool:
+        """Add the last `process` call, which gave `result`, to a plan. False if this device cannot."""
+        if not (self._few_variants and self._runner.can_record(len(quat))):
+            return False
+        *outputs, flags = self._runner.record(plan, _GENERAL, len(quat), (quat, _packed(recipes)[1]))
+        plan.expect(flags.data.tobytes)
+        for column, output in zip((result.quat, result.matrix, result.rpy), outputs, strict=True):
+            if column is not NOT_WANTED:
+                plan.copy(column, output)
+        return True
+
     def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
         return self.process(matrix, (recipe,), want)
 
     def rotate(self, quat: Array, vectors: Array) -> Array:
-        return self._run(kernels.rotate(len(quat) != len(vectors)), len(vectors), (quat, vectors))[0]
+        one_quat = len(quat) != len(vectors) and not self._few_variants
+        return self._run(kernels.rotate(one_quat), len(vectors), (quat, vectors))[0]
 
     def nlerp(self, a: Array, b: Array, t: Array) -> Array:
         return self._run(kernels.blend(False), len(t), (a, b, t[:, None]))[0]
@@ -61,10 +100,13 @@ class GlDevice:
 
     def _run(self, kernel: kernels.Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         # Checking a variant at its first use compiles nothing that would not be compiled anyway.
+        self._check(kernel)
+        return self._runner.run(kernel, count, sources)
+
+    def _check(self, kernel: kernels.Kernel) -> None:
         if kernel not in self._checked:
             known_answers.check_kernel(kernel, self._runner.run)
             self._checked.add(kernel)
-        return self._runner.run(kernel, count, sources)
 
 
 @lru_cache(maxsize=256)

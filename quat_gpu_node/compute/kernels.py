@@ -11,7 +11,7 @@ from importlib.resources import files
 import numpy as np
 
 from quat_gpu_node.columns import Array, Flag, Want
-from quat_gpu_node.compute import rules
+from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import Recipe
 
 ROWS_PER_INVOCATION = 4
@@ -65,10 +65,10 @@ class Kernel:
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
             **{str(flag.name): f"{flag.value}u" for flag in Flag},
-            "UNIT_TOLERANCE": rules.UNIT_TOLERANCE,
-            "SKEW_TOLERANCE": rules.SKEW_TOLERANCE,
-            "MAX_OUTER_ANGLE": rules.MAX_OUTER_ANGLE,
-            "MAX_MIDDLE_ANGLE": rules.MAX_MIDDLE_ANGLE,
+            "UNIT_TOLERANCE": tolerances.UNIT_TOLERANCE,
+            "SKEW_TOLERANCE": tolerances.SKEW_TOLERANCE,
+            "MAX_OUTER_ANGLE": tolerances.MAX_OUTER_ANGLE,
+            "MAX_MIDDLE_ANGLE": tolerances.MAX_MIDDLE_ANGLE,
         }
         defines = "".join(f"#define {name} {value}\n" for name, value in constants.items())
         return f"#version 430 core\n{defines}{_with_includes(self.entry, set())}"
@@ -109,12 +109,12 @@ def pack(recipes: tuple[Recipe, ...]) -> Array:
     """(N, 3, 4) float32, as `recipe.glsl` reads it."""
     rows = []
     for recipe in recipes:
-        lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in rules.lock_angles(recipe))
-        snap = max(rules.POLE_ROUNDING, lock if recipe.snap_at_lock else 0.0)
+        lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in tolerances.lock_angles(recipe))
+        snap = max(tolerances.POLE_ROUNDING, lock if recipe.snap_at_lock else 0.0)
         reading = recipe.wxyz + 2 * recipe.invert
         rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, reading)))
     table = np.array(rows)
-    table[:, :2], _ = rules.unit(table[:, :2])
+    table[:, :2], _ = tolerances.unit(table[:, :2])
     with np.errstate(under="ignore"):
         return table.astype(np.float32)
 

@@ -20,6 +20,7 @@ from quat_gpu_node.compute import egl, forks, kernels, threads
 from quat_gpu_node.compute.buffers import MappedBuffer
 from quat_gpu_node.compute.kernels import Kernel, Port
 from quat_gpu_node.errors import DeviceError
+from quat_gpu_node.plan import Plan
 
 _ALL_BARRIERS = 0xFFFFFFFF
 # No result starts with this word: it is neither four rows of flags nor the shaders' NaN.
@@ -112,6 +113,28 @@ class Runner:
             worker.result()
         return results
 
+    def can_record(self, count: int) -> bool:
+        """Only where a dispatch needs no lock and no waiting: llvmpipe, on the calling thread."""
+        return self._context.inline and self._context.is_resident_here and count <= self._chunk_rows
+
+    def record(self, plan: Plan, kernel: Kernel, count: int, sources: tuple[Array, Array]) -> list[Array]:
+        """Add the last run to a plan. Gives views of the output buffers, which the next run overwrites."""
+        job = next(self._lanes).jobs[kernel]
+        (rows, shared), (write_rows, write_shared) = sources, (buffer.write for buffer in job.inputs)
+        words, launch, groups = job.outputs[-1].words, self._launch, -(-count // self._group_rows)
+
+        def dispatch() -> None:
+            write_rows(rows, count)
+            write_shared(shared, 1)
+            words[0] = _UNWRITTEN
+            if job is not self._bound:
+                self._bind(job)
+            # Without worker threads, llvmpipe has finished when this returns.
+            launch(groups, 1, 1)
+
+        plan.repeat(dispatch)
+        return [output.array[:count] for output in job.outputs]
+
     def _compute(
         self, lane: _Lane, kernel: Kernel, count: int, sources: Sequence[Array]
     ) -> list[MappedBuffer]:
@@ -128,14 +151,17 @@ class Runner:
 
     def _dispatch(self, job: _Job, groups: int) -> None:
         if job is not self._bound:
-            self._bound = None
-            self._use_program(job.program)
-            for buffer in job.inputs + job.outputs:
-                buffer.bind()
-            self._bound = job
+            self._bind(job)
         self._launch(groups, 1, 1)
         self._barrier(_ALL_BARRIERS)
         self._finish()
+
+    def _bind(self, job: _Job) -> None:
+        self._bound = None
+        self._use_program(job.program)
+        for buffer in job.inputs + job.outputs:
+            buffer.bind()
+        self._bound = job
 
     def _prepare(self, lane: _Lane, kernel: Kernel) -> _Job:
         self._bound = None

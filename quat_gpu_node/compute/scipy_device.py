@@ -7,14 +7,16 @@ import scipy
 from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.columns import NOT_WANTED, Array, Flag, Result, Want
-from quat_gpu_node.compute import rules
-from quat_gpu_node.compute.device import IDENTITY, Recipe
+from quat_gpu_node.compute import tolerances
+from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
-_ANGLE_LIMITS = np.array([rules.MAX_OUTER_ANGLE, rules.MAX_MIDDLE_ANGLE, rules.MAX_OUTER_ANGLE])
+_ANGLE_LIMITS = np.array(
+    [tolerances.MAX_OUTER_ANGLE, tolerances.MAX_MIDDLE_ANGLE, tolerances.MAX_OUTER_ANGLE]
+)
 
 
-class ScipyDevice:
+class ScipyDevice(Device):
     """A `Device` that needs no OpenGL."""
 
     def __init__(self) -> None:
@@ -38,7 +40,7 @@ class ScipyDevice:
         def column(name: str) -> Array:
             return np.array([getattr(recipe, name) for recipe in recipes])[chosen]
 
-        q, norm = rules.unit(quat)
+        q, norm = tolerances.unit(quat)
         q = np.where(column("wxyz")[:, None], np.roll(q, -1, axis=1), q)
         q = np.where(column("invert")[:, None], q * _CONJUGATE, q)
         rotation, valid = _rotations(q)
@@ -47,16 +49,18 @@ class ScipyDevice:
                 other, other_valid = _rotations(factor)
                 rotation, valid = other * rotation if on_left else rotation * other, valid & other_valid
 
-        lock_angle, near_lock_angle = np.array([rules.lock_angles(recipe) for recipe in recipes])[chosen].T
+        lock_angle, near_lock_angle = np.array([tolerances.lock_angles(recipe) for recipe in recipes])[
+            chosen
+        ].T
         matrix = rotation.as_matrix()
         middle = np.arctan2(-matrix[:, 2, 0], np.hypot(matrix[:, 0, 0], matrix[:, 1, 0]))
         locked = np.abs(middle) > lock_angle
         flags = (
             locked * int(Flag.GIMBAL_LOCK)
             + (np.abs(middle) > near_lock_angle) * int(Flag.NEAR_LOCK)
-            + (np.abs(norm - 1) > rules.UNIT_TOLERANCE) * int(Flag.NOT_UNIT)
+            + (np.abs(norm - 1) > tolerances.UNIT_TOLERANCE) * int(Flag.NOT_UNIT)
         )
-        snap = (np.abs(middle) > np.pi / 2 - rules.POLE_ROUNDING) | (locked & column("snap_at_lock"))
+        snap = (np.abs(middle) > np.pi / 2 - tolerances.POLE_ROUNDING) | (locked & column("snap_at_lock"))
         return Result(
             _finished(rotation.as_quat(), valid) if want & Want.QUAT else NOT_WANTED,
             _finished(matrix, valid) if want & Want.MATRIX else NOT_WANTED,
@@ -65,9 +69,9 @@ class ScipyDevice:
         )
 
     def process_matrices(self, matrix: Array, recipe: Recipe, want: int) -> Result:
-        columns, _ = rules.unit(matrix, axis=1)
+        columns, _ = tolerances.unit(matrix, axis=1)
         skew = np.abs(columns.transpose(0, 2, 1) @ columns - np.eye(3)).max(axis=(1, 2))
-        valid = (skew <= rules.SKEW_TOLERANCE) & (np.linalg.det(columns) > 0)
+        valid = (skew <= tolerances.SKEW_TOLERANCE) & (np.linalg.det(columns) > 0)
         quat = np.zeros((len(matrix), 4))
         if valid.any():
             quat[valid] = Rotation.from_matrix(columns[valid]).as_quat()
@@ -83,10 +87,10 @@ class ScipyDevice:
         return _finished(turned, valid & _fits_float32(vectors).all(axis=1))
 
     def nlerp(self, a: Array, b: Array, t: Array) -> Array:
-        (start, _), (end, _) = rules.unit(a), rules.unit(b)
+        (start, _), (end, _) = tolerances.unit(a), tolerances.unit(b)
         end[(start * end).sum(axis=1) < 0] *= -1
         with np.errstate(all="ignore"):
-            blend, _ = rules.unit(start + t.astype(np.float32)[:, None] * (end - start))
+            blend, _ = tolerances.unit(start + t.astype(np.float32)[:, None] * (end - start))
         return _finished(blend, np.asarray(start.any(axis=1) & end.any(axis=1) & blend.any(axis=1)))
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
@@ -100,7 +104,7 @@ class ScipyDevice:
 
 def _rotations(quat: Array) -> tuple[Rotation, Array]:
     """SciPy refuses invalid rows, so the identity stands in for them."""
-    units, _ = rules.unit(quat)
+    units, _ = tolerances.unit(quat)
     valid = np.asarray(units.any(axis=1))
     units[~valid] = IDENTITY
     return Rotation.from_quat(units), valid

@@ -1,56 +1,161 @@
-"""Exact counts of a stream's samples. `Counters.add` is all the health work done for each live batch."""
+"""The counts and facts from which findings are made."""
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
 import numpy as np
 
-from quat_gpu_node.columns import UNUSABLE, Batch, Flag
-from quat_gpu_node.health.episodes import KINDS, Episodes
-from quat_gpu_node.health.tally import Tally
+from quat_gpu_node.columns import Array, Flag
 
-_COUNTED = {"invalid": Flag.INVALID, "no_orientation": Flag.NO_ORIENTATION, "not_unit": Flag.NOT_UNIT}
-_FAR_FROM_LOCK = bytes(flags for flags in range(256) if not flags & sum(KINDS.values()))
+HELD_REPORTS = 5
+Count = Literal[
+    "samples", "invalid", "no_orientation", "not_unit",
+    "near_lock_samples", "near_lock_episodes", "gimbal_lock_samples", "gimbal_lock_episodes",
+    "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
+    "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
+    "frozen_windows", "frozen_seconds", "frozen_deg",
+    "lost", "malformed", "unmatched", "unmounted",
+]  # fmt: skip
+_COUNTED_FLAGS: dict[Count, int] = {
+    "invalid": Flag.INVALID.value,
+    "no_orientation": Flag.NO_ORIENTATION.value,
+    "not_unit": Flag.NOT_UNIT.value,
+}
 
 
-class Counters:
-    def __init__(self, most_episodes: int) -> None:
-        self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
-        self._flags = bytearray()
-        self._keeping = False
-        self._kept: list[Batch] = []
+@dataclass
+class Agreement:
+    """The total angle between a stream and the one that it is `relative_to`, in radians."""
 
-    def add(self, batch: Batch) -> None:
-        """Take one stream's rows, with their angles. No NumPy function is called."""
-        flags = batch.result.flags.tobytes()
-        self._flags += flags
-        if self._keeping or flags.translate(None, _FAR_FROM_LOCK):
-            self._keeping = True
-            self._kept.append(batch)
+    matched: int = 0
+    sum_of_squares: float = 0.0
+    worst: float = 0.0
 
-    def settle(self, tally: Tally) -> None:
-        """Count what has gathered, and free it."""
-        gathered, self._flags = self._flags, bytearray()
-        tally.sums["samples"] += len(gathered)
-        if gathered.count(0) < len(gathered):
-            flags = np.frombuffer(gathered, np.uint8)
-            for name, flag in _COUNTED.items():
-                tally.sums[name] += int(np.count_nonzero(flags & flag.value))
-        if self._kept:
-            self._find_episodes(tally)
+    @property
+    def rms(self) -> float:
+        return math.sqrt(self.sum_of_squares / self.matched) if self.matched else math.nan
 
-    def _find_episodes(self, tally: Tally) -> None:
-        kept, self._kept = self._kept, []
-        flags = np.concatenate([batch.result.flags for batch in kept])
-        rpy = np.concatenate([batch.result.rpy for batch in kept])
-        time_ns = np.concatenate([batch.samples.stamp_ns for batch in kept])
-        if not time_ns.all():
-            time_ns = np.where(
-                time_ns, time_ns, np.concatenate([batch.samples.log_time_ns for batch in kept])
-            )
-        columns = [flags, rpy[:, 1], time_ns]
-        if not (usable := flags & UNUSABLE == 0).all():
-            columns = [column[usable] for column in columns]
-        if len(columns[0]):
-            for episodes in self.episodes.values():
-                episodes.add(columns[0], columns[1], columns[2], tally)
-        self._keeping = any(episodes.open for episodes in self.episodes.values())
+    def add(self, angles: Array) -> None:
+        self.matched += len(angles)
+        self.sum_of_squares += float(np.square(angles).sum())
+        self.worst = float(angles.max(initial=self.worst))
+
+
+@dataclass
+class TopicCounters:
+    """Totals of a topic's messages and samples that gave no result."""
+
+    lost: int = 0
+    """Samples that left a full queue for TF, or were still waiting when their topic or comparison ended."""
+    malformed: int = 0
+    why_malformed: str = ""
+    unmatched: int = 0
+    """Samples for whose stamps the `relative_to` stream has no orientation."""
+    waiting: int = 0
+    """Samples that wait for their transform now."""
+    unmounted: int = 0
+    """Samples whose transform never came."""
+    why_unmounted: str = ""
+    agreement: Agreement = field(default_factory=Agreement)
+
+
+class FrameState(NamedTuple):
+    """What the pipeline knows of a topic's output frames."""
+
+    is_zeroed: bool
+    unnamed: tuple[str, ...]
+    """The settings that must name a rotated frame before `corrected` can go out."""
+    corrected_was_asked: bool
+
+
+class Connection(NamedTuple):
+    """A subscription's state."""
+
+    publishers: int
+    type_names: tuple[str, ...] = ()
+    """Those that the topic is published as."""
+    problem: str = ""
+    """Why it is not read."""
+    reliable: bool | None = None
+    """How it is subscribed; None if it is not."""
+    hears_all: bool = True
+    silent_seconds: float = 0.0
+    lost: int = 0
+    lost_is_lower_bound: bool = True
+
+
+class Worst(NamedTuple):
+    size: float
+    at_s: float = 0.0
+    """Seconds since the stream's first sample."""
+
+
+class Tally:
+    """Named sums, and the worst of each kind of event. The tallies of two stretches add up."""
+
+    def __init__(self) -> None:
+        self.sums: defaultdict[Count, float] = defaultdict(int)
+        self.worst: dict[Count, Worst] = {}
+
+    def __getitem__(self, name: Count) -> float:
+        return self.sums.get(name, 0)
+
+    def events(self, name: Count, sizes: Array, times_s: Array) -> None:
+        """Count events, of which there may be none."""
+        if len(sizes):
+            row = sizes.argmax()
+            self.sums[name] += len(sizes)
+            self.keep_worst(name, Worst(float(sizes[row]), float(times_s[row])))
+
+    def count_flags(self, flags: bytes | bytearray) -> None:
+        """Count samples from their `Flag` bits, a byte each."""
+        self.sums["samples"] += len(flags)
+        if flags.count(0) < len(flags):
+            column = np.frombuffer(flags, np.uint8)
+            for name, flag in _COUNTED_FLAGS.items():
+                self.sums[name] += int(np.count_nonzero(column & flag))
+
+    def add(self, other: Tally) -> None:
+        for name, amount in other.sums.items():
+            self.sums[name] += amount
+        for name, worst in other.worst.items():
+            self.keep_worst(name, worst)
+
+    def keep_worst(self, name: Count, worst: Worst) -> None:
+        if name not in self.worst or worst.size > self.worst[name].size:
+            self.worst[name] = worst
+
+
+class Ledger:
+    """A stream's tallies. Live, an event stays recent for a few reports, so that nothing flickers."""
+
+    def __init__(self, *, live: bool) -> None:
+        self.open, self.total = Tally(), Tally()
+        self._recent: deque[Tally] | None = deque(maxlen=HELD_REPORTS) if live else None
+
+    def close(self) -> Tally:
+        """End the open tally, and give what is recent."""
+        closed, self.open = self.open, Tally()
+        self.total.add(closed)
+        if self._recent is None:
+            return self.total
+        self._recent.append(closed)
+        recent = Tally()
+        for tally in self._recent:
+            recent.add(tally)
+        return recent
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether closing it again would give nothing recent."""
+        return not any(any(tally.sums.values()) for tally in (self.open, *(self._recent or ())))
+
+    def forget_recent(self) -> None:
+        """Leave all that has happened so far in the total alone."""
+        self.close()
+        if self._recent:
+            self._recent.clear()

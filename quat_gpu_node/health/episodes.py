@@ -1,4 +1,4 @@
-"""Runs of samples in or near gimbal lock."""
+"""A stream's flags, and its runs of samples in or near gimbal lock."""
 
 from __future__ import annotations
 
@@ -7,10 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, Array, Flag
-from quat_gpu_node.health.tally import Tally, Worst
+from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
+from quat_gpu_node.health.counters import Count, Tally, Worst
+from quat_gpu_node.plan import Plan
 
-KINDS = {"gimbal_lock": int(Flag.GIMBAL_LOCK), "near_lock": int(Flag.NEAR_LOCK)}
+KINDS: dict[str, tuple[int, Count, Count]] = {
+    "gimbal_lock": (Flag.GIMBAL_LOCK.value, "gimbal_lock_samples", "gimbal_lock_episodes"),
+    "near_lock": (Flag.NEAR_LOCK.value, "near_lock_samples", "near_lock_episodes"),
+}
+_FAR_FROM_LOCK = bytes(flags for flags in range(256) if not flags & (Flag.GIMBAL_LOCK | Flag.NEAR_LOCK))
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Episodes:
 
     def __init__(self, kind: str, most: int) -> None:
         self.kind = kind
+        self._flag, self.samples_count, self.episodes_count = KINDS[kind]
         self.latest: deque[Episode] = deque(maxlen=most)
         self.open = False
         """The latest sample is in the latest episode."""
@@ -41,7 +47,7 @@ class Episodes:
 
     def add(self, flags: Array, middle: Array, time_ns: Array, tally: Tally) -> None:
         """Take usable rows, with their middle angles in radians."""
-        rows = np.flatnonzero(flags & KINDS[self.kind])
+        rows = np.flatnonzero(flags & self._flag)
         continued = self.open and len(rows) > 0 and rows[0] == 0
         self.open = len(rows) > 0 and int(rows[-1]) == len(flags) - 1
         if not len(rows):
@@ -63,9 +69,48 @@ class Episodes:
         if continued and len(found) == len(firsts):
             found[0] = _joined(self.latest.pop(), found[0])
         self.latest += found
-        tally.sums[f"{self.kind}_episodes"] += len(firsts) - int(continued)
-        tally.sums[f"{self.kind}_samples"] += len(rows)
-        tally.keep_worst(self.kind, Worst(-float(columns[-1].min())))
+        tally.sums[self.episodes_count] += len(firsts) - int(continued)
+        tally.sums[self.samples_count] += len(rows)
+        tally.keep_worst(self.episodes_count, Worst(-float(columns[-1].min())))
+
+
+class FlagLog:
+    """Gathers a stream's flags, to count them in bulk. `add` is all the health work that a batch does."""
+
+    def __init__(self, most_episodes: int) -> None:
+        self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
+        self._flags = bytearray()
+        self._near_lock: list[tuple[int, Array, Array]] = []
+        """Of each batch with such a row: its place in `_flags`, its middle angles and its times."""
+
+    def add(self, batch: Batch, plan: Plan) -> None:
+        """Take one stream's rows, with their angles."""
+        flags = batch.result.flags.tobytes()
+        if flags.translate(None, _FAR_FROM_LOCK):
+            plan.needs_times = True
+            plan.do(self._keep_angles, batch)
+        plan.do(self._flags.extend, flags)
+
+    def settle(self, tally: Tally) -> None:
+        """Count what has gathered, and free it."""
+        flags = bytes(self._flags)
+        self._flags.clear()
+        tally.count_flags(flags)
+        if flags and (self._near_lock or any(episodes.open for episodes in self.episodes.values())):
+            self._find_episodes(np.frombuffer(flags, np.uint8), tally)
+
+    def _keep_angles(self, batch: Batch) -> None:
+        self._near_lock.append((len(self._flags), batch.result.rpy[:, 1].copy(), batch.samples.time_ns))
+
+    def _find_episodes(self, flags: Array, tally: Tally) -> None:
+        middle, time_ns = np.zeros(len(flags)), np.zeros(len(flags), np.int64)
+        for start, angles, times in self._near_lock:
+            middle[start : start + len(angles)], time_ns[start : start + len(angles)] = angles, times
+        self._near_lock = []
+        if not (usable := flags & UNUSABLE == 0).all():
+            flags, middle, time_ns = flags[usable], middle[usable], time_ns[usable]
+        for episodes in self.episodes.values() if len(flags) else ():
+            episodes.add(flags, middle, time_ns, tally)
 
 
 def _joined(first: Episode, rest: Episode) -> Episode:

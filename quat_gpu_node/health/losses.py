@@ -11,24 +11,28 @@ class Losses:
 
     def __init__(self) -> None:
         self.lost = 0
-        self.is_lower_bound = False
+        self._is_exact: bool | None = None
+        """None until the first message shows whether any came before it."""
         self._publishers: Set[bytes] = frozenset()
         self._last: int | None = None
         self._gaps = 0
         self._rising = True
 
+    @property
+    def is_lower_bound(self) -> bool:
+        """False only while every message since the first of the topic's only publisher is accounted for."""
+        return not self._is_exact
+
     def see(self, numbers: Sequence[int | None]) -> None:
         """The sequence numbers of messages as taken; None where the middleware gives none."""
-        if len(numbers) == 1 and self._last and numbers[0] == self._last + 1:
-            self._last += 1
-            return
-        known = [number for number in (self._last, *numbers) if number is not None]
-        if numbers[-1] is None:
-            self.is_lower_bound = True
-        elif all(map(lt, known, known[1:])):
-            self._gaps += known[-1] - known[0] + 1 - len(known)
-        else:
-            self._rising = False
+        if self._is_exact is None:
+            self._is_exact = numbers[0] == 1
+        if numbers[-1] is not None:
+            known = [number for number in (self._last, *numbers) if number is not None]
+            if all(map(lt, known, known[1:])):
+                self._gaps += known[-1] - known[0] + 1 - len(known)
+            else:
+                self._rising = False
         self._last = numbers[-1]
 
     def settle(self, publishers: Set[bytes]) -> None:
@@ -36,8 +40,8 @@ class Losses:
         senders = self._publishers | publishers
         if len(senders) <= 1 and self._rising:
             self.lost += self._gaps
-        elif self._gaps or len(publishers) > 1 or len(senders) == 1:
-            self.is_lower_bound = True
+        else:
+            self._is_exact = False
         if len(senders) > 1:
             self._last = None
         self._publishers, self._gaps, self._rising = publishers or self._publishers, 0, True

@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from quat_gpu_node.columns import Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health import rules
-from quat_gpu_node.health.counters import Counters
-from quat_gpu_node.health.episodes import Episode
-from quat_gpu_node.health.imu import ImuCheck
-from quat_gpu_node.health.status import Finding, Level, Status
-from quat_gpu_node.health.steps import Steps, usable_columns
-from quat_gpu_node.health.tally import Ledger, Tally
+from quat_gpu_node.health import findings
+from quat_gpu_node.health.counters import Count, Ledger
+from quat_gpu_node.health.episodes import Episode, FlagLog
+from quat_gpu_node.health.imu.check import ImuCheck
+from quat_gpu_node.health.jumps import Jumps, usable_columns
+from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
 from quat_gpu_node.settings import Settings
 
 MOST_EPISODES = 10_000
 """Of each kind that are listed for a recording's stream."""
-COUNTS = (
-    *("samples", "invalid", "no_orientation", "not_unit", "near_lock_samples", "near_lock_episodes"),
-    *("gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts"),
-    *("zero_stamps", "repeated_stamps", "backward_stamps"),
-)
+COUNTS: tuple[Count, ...] = (
+    "samples", "invalid", "no_orientation", "not_unit", "near_lock_samples", "near_lock_episodes",
+    "gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts",
+    "zero_stamps", "repeated_stamps", "backward_stamps",
+)  # fmt: skip
 _FRAMES_THAT_JUMP = ("map", "earth")
 _LOCALISED = "geometry_msgs/msg/PoseWithCovarianceStamped"
-"""In such a frame, it is from the like of AMCL, which speaks only while the robot moves."""
+"""In such a frame, it is from the like of AMCL, which publishes only while the robot moves."""
+
+
+class Period(Enum):
+    """How far back findings look."""
+
+    RECENT = auto()
+    """The last few reports, as on `/diagnostics`."""
+    WHOLE = auto()
+    """Everything, for one report at the end of a recording."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,6 @@ class Subject:
     settings: Settings
     """The topic's own."""
     device: Device
-    angle_names: tuple[str, str, str]
     live: bool
 
     @property
@@ -56,36 +63,42 @@ class Subject:
 
 
 class StreamHealth:
-    """`counters` takes the results, and `watch` the same rows as they were decoded."""
+    """`flags` takes the results, and `watch` the same rows as they were decoded."""
 
     def __init__(self, subject: Subject) -> None:
-        self.counters = Counters(1 if subject.live else MOST_EPISODES)
+        self.flags = FlagLog(1 if subject.live else MOST_EPISODES)
         self.ledger = Ledger(live=subject.live)
         self.last_log_time_ns = 0
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
         self.is_placeholder = is_imu and subject.topic.endswith("raw")
         """A raw IMU topic (REP 145) whose quaternion has never been other than the identity."""
-        self.start_afresh(subject)
+        self._kept_a_pace = False
+        self._start(subject)
 
     def start_afresh(self, subject: Subject) -> None:
-        """Keep only the totals."""
+        """Keep only the totals, and the alarm of a stream that is silent now."""
+        self._kept_a_pace = self.keeps_a_pace
+        self._start(subject)
+
+    def _start(self, subject: Subject) -> None:
         self._subject = subject
+        self._idle_status: Status | None = None
         self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
-        self._steps = Steps(subject.settings.jump_deg)
+        self._jumps = Jumps(subject.settings.jump_deg)
         self._imu = self._new_imu_check()
         self._may_jump = False
         self._watched = self._unfinished = False
-        self.counters.settle(self.ledger.open)
+        self.flags.settle(self.ledger.open)
         self.ledger.forget_recent()
 
     @property
     def episodes(self) -> list[Episode]:
-        return [episode for kind in self.counters.episodes.values() for episode in kind.latest]
+        return [episode for kind in self.flags.episodes.values() for episode in kind.latest]
 
     @property
     def keeps_a_pace(self) -> bool:
         """Whether a silence is a fault."""
-        return self.timing.steady and not self.may_pause
+        return self._kept_a_pace or (self.timing.steady and not self.may_pause)
 
     @property
     def may_pause(self) -> bool:
@@ -101,12 +114,13 @@ class StreamHealth:
         restarts = tally["restarts"]
         self._may_jump = samples.frames_of(-1).frame_id.endswith(_FRAMES_THAT_JUMP)
         self._watched = self._unfinished = True
+        self._kept_a_pace = False
         with np.errstate(all="ignore"):
             columns = usable_columns(samples, *self.timing.add(samples, tally))
             if self._subject.live and tally["restarts"] > restarts:
                 self._imu = self._new_imu_check()
             if columns.shape[1]:
-                judged = self._steps.add(columns, tally)
+                judged = self._jumps.add(columns, tally)
                 if self._imu:
                     self._imu.add(judged, tally)
 
@@ -115,68 +129,60 @@ class StreamHealth:
         if self._unfinished:
             self._unfinished, tally = False, self.ledger.open
             with np.errstate(all="ignore"):
-                if (judged := self._steps.finish(tally)) is not None and self._imu:
+                if (judged := self._jumps.finish(tally)) is not None and self._imu:
                     self._imu.add(judged, tally)
                     self._imu.finish(tally)
 
     def status(self, name: str, *, named: bool) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
-        subject = self._subject
-        if not (subject.live and self._watched):
+        if not (self._subject.live and self._watched):
             self.finish()
         self._watched = False
-        self.counters.settle(self.ledger.open)
+        self.flags.settle(self.ledger.open)
+        # A robot may have many silent topics, whose status stays the same.
+        is_idle = self.ledger.is_quiet
+        status = (is_idle and self._idle_status) or self._status(name, named)
+        self._idle_status = status if is_idle else None
+        return status
+
+    def _status(self, name: str, named: bool) -> Status:
+        subject = self._subject
         recent, total = self.ledger.close(), self.ledger.total
 
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
         wanted = named or subject.source.by_default
         bad_quaternion = Level.WARN if wanted or subject.source.stream_per_frame_pair else Level.OK
         has_gyro = subject.source.kind is Kind.IMU
-        findings = [
-            *rules.of_samples(recent, total, named=named, level=bad_quaternion),
-            *self._of_lock(recent, Level.WARN if wanted else Level.OK),
-            *rules.of_stamps(recent, steady=self.timing.steady, live=subject.live),
-            *rules.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
-            *rules.of_steps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
+        found = [
+            *findings.of_samples(recent, total, named=named, level=bad_quaternion),
+            *findings.of_lock(
+                self.flags.episodes.values(),
+                recent,
+                subject.settings,
+                Level.WARN if wanted else Level.OK,
+                live=subject.live,
+                may_mount=not subject.source.many,
+            ),
+            *findings.of_stamps(recent, steady=self.timing.steady, live=subject.live),
+            *findings.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
+            *findings.of_jumps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
         ]
         values: dict[str, object] = {name: total[name] for name in COUNTS}
-        values |= {"gimbal_lock": self.counters.episodes["gimbal_lock"].open, **rules.pace(recent)}
-        for kind, episodes in self.counters.episodes.items():
+        values |= {"gimbal_lock": self.flags.episodes["gimbal_lock"].open, **findings.pace(recent)}
+        for kind, episodes in self.flags.episodes.items():
             if subject.live and episodes.latest:
                 last = episodes.latest[-1]
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
-        if self.is_placeholder and not named and rules.usable(total):
-            findings.append(rules.of_placeholder(total))
-        elif self._imu and rules.usable(total):
-            findings += self._imu.findings(recent)
+        if self.is_placeholder and not named and findings.usable(total):
+            found.append(findings.of_placeholder(total))
+        elif self._imu and findings.usable(total):
+            found += self._imu.findings(recent)
             values |= self._imu.values()
-        return Status(name, findings, values)
+        return Status(name, found, values)
 
     def _new_imu_check(self) -> ImuCheck | None:
         subject = self._subject
         if subject.source.kind is not Kind.IMU:
             return None
         return ImuCheck(subject.topic, subject.source, subject.settings, subject.device, live=subject.live)
-
-    def _of_lock(self, recent: Tally, level: Level) -> Iterator[Finding]:
-        first, middle, last = self._subject.angle_names
-        limit = self._subject.settings.near_lock_deg
-        sentences = {
-            "gimbal_lock": f"gimbal lock: {middle} reached ±90°, where {first} and {last} merge",
-            "near_lock": f"near gimbal lock: {middle} passed {limit:g}°, where {first} and {last} are noisy",
-        }
-        for kind, episodes in self.counters.episodes.items():
-            if episodes.open or recent[f"{kind}_samples"]:
-                closest = (
-                    -recent.worst[kind].size if kind in recent.worst else episodes.latest[-1].closest_deg
-                )
-                count = max(recent[f"{kind}_episodes"], 1)
-                noun = "recent episode" if self._subject.live else "episode"
-                detail = f"{rules.counted(count, noun)}, to within {closest:.2f}°"
-                numbers = {"episodes": count, "samples": recent[f"{kind}_samples"], "closest_deg": closest}
-                advice = "use the quaternion there"
-                if not self._subject.source.many:
-                    advice += " or, if the sensor stands on end, set mount_rpy_deg"
-                yield Finding(level, kind, f"{sentences[kind]} ({detail}): {advice}", numbers)
-                return

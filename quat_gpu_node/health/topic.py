@@ -1,70 +1,211 @@
-"""The health of one topic. The node and `check` both go through here."""
+"""The health of one topic: its streams' findings, and those about the topic as a whole."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from quat_gpu_node.columns import ALL_ROWS, Batch, Frames, Samples
-from quat_gpu_node.health import rules
-from quat_gpu_node.health.status import Finding, Status, worst_first
-from quat_gpu_node.health.stream import COUNTS, StreamHealth, Subject
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Samples, Source
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health import findings
+from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters
+from quat_gpu_node.health.episodes import Episode
+from quat_gpu_node.health.status import Finding, Level, Status, worst_first
+from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
+from quat_gpu_node.plan import Plan
+from quat_gpu_node.settings import Settings
 
 MOST_STREAMS = 1000
 """Further frame pairs are only counted, together, under None."""
+_SILENT_BY_NATURE = re.compile("goal|initial_?pose|tf_static")
+
+
+class StreamReport(NamedTuple):
+    status: Status
+    episodes: list[Episode]
+    """Those in lock, then those near it, each in recorded order."""
+
+
+@dataclass(frozen=True)
+class TopicReport:
+    status: Status
+    """Of all its streams together."""
+    streams: dict[Frames | None, StreamReport]
+    """Keyed as `Batch.streams` keys them."""
+    details: list[Status]
+    """Every finding once: under each frame pair, or else under the topic."""
+    has_orientation: bool
+    _subject: Subject | None
+
+    @property
+    def subject(self) -> Subject:
+        """Its name, source and settings. Only a topic that has been added to the pipeline has them."""
+        assert self._subject
+        return self._subject
 
 
 class TopicHealth:
-    """Give it each stream's results with `count`, and the same rows as they were decoded with `watch`."""
+    """Give it the results with `count`, and the same rows as they were decoded with `watch`.
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-        self.streams: dict[Frames | None, StreamHealth] = {}
+    Without a `period` it only counts, and reports only the samples that gave no orientation.
+    """
 
-    def change(self, subject: Subject) -> None:
-        """Go on under other settings or another type, keeping only the totals."""
-        changed, self.subject = subject != self.subject, subject
-        for stream in self.streams.values() if changed else ():
+    def __init__(self, topic: str, period: Period | None) -> None:
+        self.counters = TopicCounters()
+        self.last_log_time_ns = 0
+        self._topic, self._period = topic, period
+        self._subject: Subject | None = None
+        self._streams: dict[Frames | None, StreamHealth] = {}
+        self._ledger = Ledger(live=period is Period.RECENT)
+        self._flag_counts = Tally()
+
+    @property
+    def watches_motion(self) -> bool:
+        return bool(self._period and self._subject and self._subject.follows_a_body)
+
+    @property
+    def was_steady(self) -> bool:
+        """Whether its latest samples came often enough for a silence to be a fault."""
+        return any(stream.keeps_a_pace for stream in self._streams.values())
+
+    def start(self, source: Source, settings: Settings, device: Device) -> None:
+        """Go on under these. If they differ from the last, only the totals are kept."""
+        subject = Subject(self._topic, source, settings, device, self._period is Period.RECENT)
+        changed, self._subject = subject != self._subject, subject
+        for stream in self._streams.values() if changed else ():
             stream.start_afresh(subject)
 
-    def count(self, pair: Frames | None, batch: Batch) -> None:
-        """Take what `Batch.streams` gives, computed with `Want.RPY`."""
-        (self.streams.get(pair) or self._stream(pair)).counters.add(batch)
+    def count(self, batch: Batch, plan: Plan) -> None:
+        """Take results, which have their angles if there is a `period`."""
+        assert self._subject
+        if self._period:
+            for pair, rows in batch.streams(self._subject.source):
+                self._stream(pair).flags.add(rows, plan)
+        else:
+            plan.do(self._flag_counts.count_flags, batch.result.flags.tobytes())
+
+    def count_malformed(self, count: int, why: str) -> None:
+        if count:
+            self.counters.malformed += count
+            self.counters.why_malformed = why
 
     def watch(self, samples: Samples) -> None:
         """Take rows from the decoder, with its `motion_extras`."""
-        if not (len(samples) and self.subject.follows_a_body):
+        if not (len(samples) and self.watches_motion):
             return
-        if not self.subject.source.stream_per_frame_pair:
+        assert self._subject
+        self.last_log_time_ns = int(samples.log_time_ns[-1])
+        if not self._subject.source.stream_per_frame_pair:
             self._stream(None).watch(samples)
             return
         for pair, rows in samples.rows_by_frames():
-            if (stream := self._stream(pair)) is self.streams.get(pair):
-                own = samples if rows is ALL_ROWS else samples.take(rows)
-                stream.watch(replace(own, frames=(pair,), frame_code=None))
+            if (stream := self._stream(pair)) is self._streams.get(pair):
+                stream.watch(samples.of_frames(pair, rows))
 
     def settle(self) -> None:
         """Free the results that `count` has kept."""
-        for stream in self.streams.values():
-            stream.counters.settle(stream.ledger.open)
+        for stream in self._streams.values():
+            stream.flags.settle(stream.ledger.open)
 
-    def statuses(self, *, named: bool) -> dict[Frames | None, Status]:
-        """Of each stream. Live, call it once for each report; of a recording, once at the end."""
-        topic = self.subject.topic
-        return {
-            pair: stream.status(f"{topic} {_label(pair)}" if pair else topic, named=named)
-            for pair, stream in self.streams.items()
-        }
+    def report(
+        self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None
+    ) -> TopicReport:
+        """See `Pipeline.report`. `frames` is None while the topic is not read."""
+        streams = {pair: self._stream_status(pair, named, connection, end_ns) for pair in self._streams}
+        status = _merged(self._topic, streams)
+        found, values = list(status.findings), dict(status.values)
+        subject, counters = self._subject, self.counters
+        settings = subject.settings if subject else Settings()
+        if not self._period:
+            counts = self._flag_counts
+            found += findings.of_samples(Tally(), counts, named=False, level=Level.OK)
+            values["samples"] = counts["samples"]
+
+        lost = counters.lost + (connection.lost if connection else 0)
+        skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed}
+        skipped |= {"unmatched": counters.unmatched, "unmounted": counters.unmounted}
+        for name, total in skipped.items():
+            self._ledger.open.sums[name] = total - self._ledger.total[name]
+        is_exact = not (connection and connection.lost_is_lower_bound)
+        found += findings.of_skipping(
+            self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
+        )
+        if not (values["samples"] or counters.waiting or any(skipped.values())):
+            found[:0] = self._of_no_sample(named, connection, settings.stale_seconds)
+        if settings.relative_to:
+            values["unmatched"] = counters.unmatched
+            if (agreement := counters.agreement).matched:
+                values["matched"] = agreement.matched
+                values["relative_rms_deg"] = math.degrees(agreement.rms)
+                values["relative_worst_deg"] = math.degrees(agreement.worst)
+        if connection:
+            type_name = subject.source.type_name if subject and frames else ""
+            absence = Level.ERROR if named else Level.WARN if self.was_steady else Level.OK
+            found[:0] = findings.of_connection(connection, type_name, absence)
+            values |= {"lost": lost, "lost_is_lower_bound": not is_exact, "malformed": counters.malformed}
+            values["publishers"] = connection.publishers
+            if frames:
+                found += findings.of_frames(frames)
+                values |= {"type": type_name, "settings": settings.summary(), "zeroed": frames.is_zeroed}
+                values["reliability"] = "reliable" if connection.reliable else "best_effort"
+        whole = Status(self._topic, found, values)
+        own = replace(whole, findings=[finding for finding in found if finding not in status.findings])
+        return TopicReport(
+            whole,
+            {pair: StreamReport(status, self._streams[pair].episodes) for pair, status in streams.items()},
+            [*streams.values(), own],
+            any(findings.usable(s.ledger.total) and not s.is_placeholder for s in self._streams.values()),
+            subject,
+        )
+
+    def _stream_status(
+        self, pair: Frames | None, named: bool, connection: Connection | None, end_ns: int | None
+    ) -> Status:
+        assert self._subject
+        stream, subject = self._streams[pair], self._subject
+        status = stream.status(f"{self._topic} {_label(pair)}" if pair else self._topic, named=named)
+        if connection and not _can_hear(connection):
+            return status
+        # A frame pair can also fall silent while the others on its topic go on.
+        end_ns = self.last_log_time_ns if end_ns is None else end_ns
+        seconds = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND if stream.last_log_time_ns else 0.0
+        seconds = max(seconds, 0.0) + (connection.silent_seconds if connection else 0.0)
+        is_missed = stream.keeps_a_pace or (self._is_expected(named) and not (pair or stream.may_pause))
+        if not is_missed or seconds <= subject.settings.stale_seconds:
+            return status
+        silence = findings.of_silence(seconds, Level.WARN if named or subject.source.by_default else Level.OK)
+        return replace(status, findings=[silence, *status.findings])
+
+    def _of_no_sample(
+        self, named: bool, connection: Connection | None, stale_seconds: float
+    ) -> list[Finding]:
+        if not connection:
+            return [findings.of_no_sample(Level.ERROR, may_come=False)] if named else []
+        if not _can_hear(connection) or connection.silent_seconds <= stale_seconds:
+            return []
+        return [findings.of_no_sample(Level.WARN if self._is_expected(named) else Level.OK, may_come=True)]
+
+    def _is_expected(self, named: bool) -> bool:
+        return named and not _SILENT_BY_NATURE.search(self._topic)
 
     def _stream(self, pair: Frames | None) -> StreamHealth:
-        if pair not in self.streams:
-            pair = pair if len(self.streams) < MOST_STREAMS else None
-            self.streams[pair] = self.streams.get(pair) or StreamHealth(self.subject)
-        return self.streams[pair]
+        if pair not in self._streams:
+            assert self._subject
+            pair = pair if len(self._streams) < MOST_STREAMS else None
+            self._streams[pair] = self._streams.get(pair) or StreamHealth(self._subject)
+        return self._streams[pair]
 
 
-def merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
+def _can_hear(connection: Connection) -> bool:
+    """If not, another finding explains the silence."""
+    return bool(connection.publishers and connection.hears_all and not connection.problem)
+
+
+def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
     """One status for a topic: the sums of its streams' counts, and the worst finding of each kind."""
     if statuses.keys() == {None}:
         return statuses[None]
@@ -78,13 +219,13 @@ def merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
         for pair, status in statuses.items()
         for finding in status.findings
     )
-    findings: dict[str, Finding] = {}
+    worst: dict[str, Finding] = {}
     alike = Counter(finding.code for finding in found)
     for finding in found:
         others = alike[finding.code] - 1
-        more = f" (likewise {rules.counted(others, 'other frame pair')})" if others else ""
-        findings.setdefault(finding.code, replace(finding, message=finding.message + more))
-    return Status(topic, list(findings.values()), values)
+        more = f" (likewise {findings.counted(others, 'other frame pair')})" if others else ""
+        worst.setdefault(finding.code, replace(finding, message=finding.message + more))
+    return Status(topic, list(worst.values()), values)
 
 
 def _label(pair: Frames | None) -> str:

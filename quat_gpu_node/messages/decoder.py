@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import struct
-from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from operator import itemgetter
 from types import MappingProxyType
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Frames, Rows, Samples, Serialized
+from quat_gpu_node.columns import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples, Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition
+from quat_gpu_node.messages.layout import Layout, windows
+from quat_gpu_node.messages.layout_cache import LayoutCache
 from quat_gpu_node.messages.meaning import describe
 from quat_gpu_node.messages.selection import Selection
-from quat_gpu_node.messages.shapes import Shapes
-from quat_gpu_node.messages.walker import Shape, windows
+from quat_gpu_node.plan import NO_PLAN, Plan
 
-_FEW_ROWS = 32
-"""Up to here, plain Python beats the fixed cost of NumPy's calls."""
-_SMALL_BYTES = 8192
-"""A larger message may be too long to remember, and should not be walked twice."""
-_INT64 = np.dtype(np.int64)
 _NOT_REPORTED = -1.0
 
 
@@ -46,127 +39,123 @@ class Decoder:
         if encoding not in ("cdr", "ros1"):
             raise InputError(f"{definition.name} is encoded as {encoding!r}; only cdr and ros1 can be read")
         self._selection = selection = Selection(definition, self.source, extras, encoding == "ros1")
-        self._shapes = Shapes(definition, selection, encoding == "ros1")
-        self._record = np.dtype([(str(slot), column.dtype) for slot, column in enumerate(selection.columns)])
-        self._read_scalars = _scalar_reader(selection, self._record.itemsize).iter_unpack
+        self._layouts = LayoutCache(definition, selection, encoding == "ros1")
 
     @property
     def last_fault(self) -> str:
         """Why the first malformed message was skipped; empty while none has been."""
-        return self._shapes.last_fault
+        return self._layouts.last_fault
 
-    def decode(self, block: Serialized) -> Samples:
-        """The rows of many messages. A malformed one is counted, and gives no row."""
-        found, codes = self._shapes.of_block(block)
-        shapes = [shape for shape in found if shape]
+    def decode(self, block: Serialized, plan: Plan = NO_PLAN) -> Samples:
+        """The rows of many messages. A malformed one is counted, and gives no row.
+
+        With a `plan`, the block's bytes must be its `input`.
+        """
+        found, codes = self._layouts.of_block(block)
+        layouts = [layout for layout in found if layout]
         malformed = int(np.count_nonzero(codes == found.index(None))) if None in found else 0
-        message, shape_row, index = self._rows(found, codes)
+        if plan.reusable:
+            _expect_layouts(plan, block, [found[code] for code in codes.tolist()])
+        message, layout_row, index = self._rows(found, codes)
         starts = block.starts[message].astype(np.int64, copy=False)
-        big_endian = [bool(shape and shape.big_endian) for shape in found]
+        big_endian = [bool(layout and layout.big_endian) for layout in found]
         swap = np.array(big_endian)[codes][message] if any(big_endian) else None
         columns = []
         for slot, (_, dtype, _) in enumerate(self._selection.columns):
-            offsets = np.frombuffer(b"".join([shape.offsets[slot] for shape in shapes]), np.int64)
-            column = np.frombuffer(windows(block.data, dtype.itemsize)[starts + offsets[shape_row]], dtype)
+            offsets = np.frombuffer(b"".join([layout.offsets[slot] for layout in layouts]), np.int64)
+            column = _column(block.data, starts + offsets[layout_row], dtype, plan)
             if swap is not None:
                 column[swap] = column[swap].byteswap()
             columns.append(column)
 
         selection = self._selection
-        log_time_ns = block.log_time_ns[message]
-        times = [number for slot in selection.stamps for number in _as_int64(columns[slot])]
-        unset = None if selection.marker is None else columns[selection.marker] == _NOT_REPORTED
-        frames, frame_codes = _merge_frames(shapes)
+        stamp_ns = log_time_ns = block.log_time_ns
+        if message is not ALL_ROWS:
+            stamp_ns = log_time_ns = plan.compute(log_time_ns.take, message, for_times=True)
+        if stamps := [columns[slot] for slot in selection.stamps]:
+            stamp_ns = plan.compute(self._stamp_ns, stamps, for_times=True)
+            if plan.reusable and len(stamps) == 1 and not selection.is_px4:
+                plan.header_stamps = stamp_ns, stamps[0].view("<u8")
+        frames, frame_codes = _merge_frames(layouts)
         return Samples(
             columns[0],
-            selection.stamp_ns(times) if times else log_time_ns,
+            stamp_ns,
             log_time_ns,
             frames,
-            np.array(frame_codes)[shape_row] if frame_codes else None,
+            np.array(frame_codes)[layout_row] if frame_codes else None,
             index,
-            unset if unset is not None and unset.any() else None,
-            {name: _extra(columns[slot]) for name, slot in selection.extras.items()},
+            None if selection.marker is None else _not_reported(columns[selection.marker], plan),
+            {name: _extra(columns[slot], plan) for name, slot in selection.extras.items()},
             malformed,
         )
 
-    def decode_each(self, messages: list[bytes], log_time_ns: list[int]) -> Samples:
-        """The same as `decode`, for messages as they arrive; far quicker when there are few."""
-        if len(messages) > _FEW_ROWS:
-            return self.decode(_joined(messages, log_time_ns))
-        shapes: list[Shape] = []
-        pieces: list[bytes] = []
-        logged: list[int] = []
-        for message, log_time in zip(messages, log_time_ns, strict=True):
-            shape = self._shapes.of(message) if len(message) <= _SMALL_BYTES else None
-            if shape is None or shape.big_endian or len(logged) + shape.rows > _FEW_ROWS:
-                return self.decode(_joined(messages, log_time_ns))
-            shapes.append(shape)
-            pieces += (shape.picker or self._make_picker(shape))(message)
-            logged += [log_time] * shape.rows
+    def _stamp_ns(self, stamps: list[Array]) -> Array:
+        stamp_ns: Array = self._selection.stamp_ns([part for stamp in stamps for part in _as_int64(stamp)])
+        return stamp_ns
 
-        selection = self._selection
-        packed = b"".join(pieces)
-        records = np.frombuffer(packed, self._record)
-        stamps, unset = [], []
-        for numbers in self._read_scalars(packed):
-            if selection.marker is not None:
-                unset.append(numbers[-1] == _NOT_REPORTED)
-                numbers = numbers[:-1]
-            if numbers:
-                stamps.append(selection.stamp_ns(numbers))
-        frames, frame_codes = _merge_frames(shapes)
-        stamp_ns = np.frombuffer(array("q", stamps or logged), _INT64)
-        samples = Samples(records["0"], stamp_ns, np.frombuffer(array("q", logged), _INT64), frames)
-        if frame_codes:
-            samples.frame_code = np.array(frame_codes)
-        if self.source.many:
-            samples.index = np.array([row for shape in shapes for row in range(shape.rows)], np.int64)
-        if True in unset:
-            samples.no_orientation = np.array(unset)
-        for name, slot in selection.extras.items():
-            samples.extras[name] = _extra(records[str(slot)])
-        return samples
-
-    def _make_picker(self, shape: Shape) -> Callable[[bytes], tuple[bytes, ...]]:
-        widths = [column.dtype.itemsize for column in self._selection.columns]
-        rows = zip(*shape.offsets, strict=True)
-        cuts = [slice(at, at + width) for row in rows for at, width in zip(row, widths, strict=True)]
-        # With fewer than two cuts, itemgetter would not give a tuple.
-        shape.picker = itemgetter(*cuts, *[slice(0)] * (2 - len(cuts)))
-        return shape.picker
-
-    def _rows(self, found: list[Shape | None], codes: Array) -> tuple[Rows, Rows, Array | None]:
-        """Each row's message, its place among the rows of all the shapes, and its place in its message."""
-        rows = np.array([shape.rows if shape else 0 for shape in found], np.int64)
+    def _rows(self, found: list[Layout | None], codes: Array) -> tuple[Rows, Rows, Array | None]:
+        """Each row's message, its place among the rows of all the layouts, and its place in its message."""
+        rows = np.array([layout.rows if layout else 0 for layout in found], np.int64)
         if not self.source.many and rows.all():
-            return slice(None), slice(None) if len(found) == 1 else codes, None
+            return ALL_ROWS, ALL_ROWS if len(found) == 1 else codes, None
         counts = rows[codes]
         message = np.repeat(np.arange(len(codes)), counts)
         index = np.arange(len(message)) - np.repeat(counts.cumsum() - counts, counts)
-        shape_row = np.repeat((rows.cumsum() - rows)[codes], counts) + index
-        return message, shape_row, index if self.source.many else None
+        layout_row = np.repeat((rows.cumsum() - rows)[codes], counts) + index
+        return message, layout_row, index if self.source.many else None
 
 
-def _scalar_reader(selection: Selection, record_bytes: int) -> struct.Struct:
-    """What reads the stamps' numbers and the marker, which follow the quaternion in a record."""
-    quaternion, *others = (column.dtype for column in selection.columns)
-    scalars = others[: len(others) - len(selection.extras)]
-    numbers = [dtype[name] if name else dtype for dtype in scalars for name in dtype.names or [""]]
-    codes = "".join("q" if number.kind != "f" and number.itemsize == 8 else number.char for number in numbers)
-    read = f"<{quaternion.itemsize}x{codes}"
-    return struct.Struct(f"{read}{record_bytes - struct.calcsize(read)}x")
+def joined(
+    messages: Sequence[bytes], log_time_ns: Sequence[int], data: bytearray | None = None
+) -> Serialized:
+    """Separate messages as one block. `data` is their bytes end to end, if the caller has that already."""
+    edges = np.array([0, *accumulate(map(len, messages))], np.int64)
+    block = np.frombuffer(b"".join(messages) if data is None else data, np.uint8)
+    return Serialized(block, edges[:-1], edges[1:] - edges[:-1], np.array(log_time_ns, np.int64))
 
 
-def _merge_frames(shapes: Sequence[Shape]) -> tuple[tuple[Frames, ...], list[int] | None]:
-    """The distinct frames and, if there are several, the code of each row of each shape."""
-    if len(shapes) == 1 and shapes[0].rows:
-        return shapes[0].frames, shapes[0].frame_codes if len(shapes[0].frames) > 1 else None
+def _expect_layouts(plan: Plan, block: Serialized, layouts: list[Layout | None]) -> None:
+    """Messages with the same lengths and frame names have their numbers at the same offsets."""
+    spans = []
+    for at, layout in zip(block.starts.tolist(), layouts, strict=True):
+        if not layout or layout.spans is None or layout.big_endian:
+            plan.discard()
+            return
+        spans += [(at + start, at + end) for start, end in layout.spans]
+    plan.expect_bytes(spans)
+
+
+def _column(data: Array, offsets: Array, dtype: np.dtype[np.generic], plan: Plan) -> Array:
+    """The values at these byte offsets. For a plan, a view where that is possible, which costs no step."""
+    if plan.reusable and len(offsets):
+        places = offsets.tolist()
+        stride = places[1] - places[0] if len(places) > 1 else dtype.itemsize
+        if stride > 0 and places == list(range(places[0], places[-1] + 1, stride)):
+            strides = (stride, dtype.base.itemsize)[: 1 + dtype.ndim]
+            return np.ndarray((len(places), *dtype.shape), dtype.base, data, places[0], strides)
+    return np.frombuffer(plan.compute(windows(data, dtype.itemsize).__getitem__, offsets), dtype)
+
+
+def _not_reported(markers: Array, plan: Plan) -> Array | None:
+    """True where an IMU says that it has no orientation; None if no row does."""
+    unset: Array = markers == _NOT_REPORTED
+    count = np.count_nonzero(unset)
+    if 0 < count < len(unset):
+        plan.discard()
+    plan.expect(lambda: markers.tolist().count(_NOT_REPORTED))
+    return unset if count else None
+
+
+def _merge_frames(layouts: Sequence[Layout]) -> tuple[tuple[Frames, ...], list[int] | None]:
+    """The distinct frames and, if there are several, the code of each row of each layout."""
+    if len(layouts) == 1 and layouts[0].rows:
+        return layouts[0].frames, layouts[0].frame_codes if len(layouts[0].frames) > 1 else None
     known: dict[Frames, int] = {}
-    tables = [[known.setdefault(frames, len(known)) for frames in shape.frames] for shape in shapes]
+    tables = [[known.setdefault(frames, len(known)) for frames in layout.frames] for layout in layouts]
     if len(known) < 2:
         return tuple(known) or (Frames(),), None
     return tuple(known), [
-        table[code] for shape, table in zip(shapes, tables, strict=True) for code in shape.frame_codes
+        table[code] for layout, table in zip(layouts, tables, strict=True) for code in layout.frame_codes
     ]
 
 
@@ -174,15 +163,11 @@ def _as_int64(column: Array) -> Iterable[Array]:
     return [(column[name] if name else column).astype(np.int64) for name in column.dtype.names or [""]]
 
 
-def _extra(column: Array) -> Array:
-    if not column.dtype.names:
-        return column
-    sec, nanosec = _as_int64(column)
+def _extra(column: Array, plan: Plan) -> Array:
+    return plan.compute(_time_ns, column) if column.dtype.names else column
+
+
+def _time_ns(times: Array) -> Array:
+    sec, nanosec = _as_int64(times)
     time_ns: Array = sec * NS_PER_SECOND + nanosec
     return time_ns
-
-
-def _joined(messages: list[bytes], log_time_ns: list[int]) -> Serialized:
-    edges = np.array([0, *accumulate(map(len, messages))], np.int64)
-    data = np.frombuffer(b"".join(messages), np.uint8)
-    return Serialized(data, edges[:-1], np.diff(edges), np.array(log_time_ns, np.int64))

@@ -54,7 +54,7 @@ def describe(definition: Definition, field: str = "") -> Source:
         path,
         many=many,
         by_default=not many and set(quaternions) <= {path} and not any(map(_NOT_MEASUREMENTS.match, types)),
-        order="wxyz" if px4 else _named_order(fields[path]) or "xyzw",
+        order="wxyz" if px4 else _named_order(fields[path]) or "",
         convention="ned_frd" if px4 else "enu_flu",
     )
 
@@ -83,9 +83,12 @@ def px4_extras(fields: Mapping[str, Field], path: str) -> dict[str, str]:
         "quat_reset_counter": "reset_counter",
         "reset_counter": "reset_counter",
         "pose_frame": "pose_frame",
+        "local_frame": "local_frame",
     }
     if name != "q" or not is_px4(fields[parent]):
         return {}
+    if "/Gimbal" in fields[parent].type_name:
+        beside |= {"device_flags": "gimbal_flags", "flags": "gimbal_flags"}
     return {extra: join(parent, name) for name, extra in beside.items() if join(parent, name) in fields}
 
 

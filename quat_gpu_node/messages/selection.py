@@ -52,8 +52,8 @@ class Selection:
         self.columns: list[Column] = []
         """The quaternion, the stamps, the marker, then the extras."""
         self._add(self._quaternion())
-        self._in_microseconds = bool(parents) and is_px4(fields[parents[0]])
-        if self._in_microseconds:
+        self.is_px4 = bool(parents) and is_px4(fields[parents[0]])
+        if self.is_px4:
             stamps = self._plain(
                 [sibling(source, "timestamp_sample"), sibling(source, "timestamp")], "uint64"
             )
@@ -68,8 +68,8 @@ class Selection:
         self.extras = {name: self._add(self._column(path)) for name, path in wanted.items()}
 
     def stamp_ns(self, numbers: Sequence[Any]) -> Any:
-        """The stamp from the numbers of all `stamps` in order, given as ints or as int64 columns."""
-        if self._in_microseconds:
+        """The stamp from the numbers of all `stamps` in order, as int64 columns."""
+        if self.is_px4:
             stamps = [(micros & _MICROSECONDS_MASK) * 1000 for micros in numbers]
         else:
             stamps = [numbers[i] * NS_PER_SECOND + numbers[i + 1] for i in range(0, len(numbers), 2)]

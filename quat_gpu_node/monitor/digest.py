@@ -60,7 +60,7 @@ class StreamDigest:
 
     def _note_starts(self, times: Array, flags: Array) -> None:
         raised = flags & ~np.append(self._last_flags, flags[:-1])
-        for kind, bit in episodes.KINDS.items():
+        for kind, (bit, *_) in episodes.KINDS.items():
             self._starts[kind] += times[raised & bit != 0][-MOST_EPISODES:].tolist()
         self._last_flags = flags[-1]
 

@@ -22,8 +22,8 @@ from quat_gpu_node.outputs.topics import (
     output_prefix,
     outputs_for,
 )
-from quat_gpu_node.pipeline.frame_tree import FrameTree
-from quat_gpu_node.pipeline.framing import Framing
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.tf_tree import TfTree
 from quat_gpu_node.readers.serialized import pack
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.settings import NODE_NAME
@@ -68,8 +68,8 @@ class _Streams:
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
         self.corrected = {t: None for t, own in self._outputs.items() if own[-1].name == CORRECTED.name}
         for topic in self.corrected:
-            framing = Framing(run.sources[topic], run.settings.for_topic(topic), FrameTree())
-            if options := ["--" + name.replace("_", "-") for name in framing.unnamed_frames()]:
+            rotations = FrameRotations(run.sources[topic], run.settings.for_topic(topic), TfTree())
+            if options := ["--" + name.replace("_", "-") for name in rotations.unnamed_frames()]:
                 raise SettingsError(
                     f"corrected needs {' and '.join(options)}, to name the rotated frames of {topic}"
                 )

@@ -9,9 +9,8 @@ from quat_gpu_node.columns import Flag
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun
-from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.readers.source import FORMAT_VERSION
-from quat_gpu_node.settings import DECLARATIONS
+from quat_gpu_node.settings import ANGLE_NAMES, DECLARATIONS
 
 
 def provenance(run: OfflineRun, columns: Sequence[str] = ()) -> dict[str, str]:

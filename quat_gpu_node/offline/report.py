@@ -9,16 +9,18 @@ from typing import cast
 from quat_gpu_node.columns import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
-from quat_gpu_node.offline.check import CheckedTopic, Checkup, check
+from quat_gpu_node.offline.check import Checkup, check
 from quat_gpu_node.offline.fleet.discovery import is_tree
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import Progress
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
+from quat_gpu_node.settings import ANGLE_NAMES
 from quat_gpu_node.writers.destination import staged
 
 _MOST_NOTES = 500
@@ -90,7 +92,7 @@ def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks,
 
 
 def _view(
-    number: int, topic: CheckedTopic, pair: Frames | None, digest: StreamDigest, shift: float
+    number: int, topic: TopicReport, pair: Frames | None, digest: StreamDigest, shift: float
 ) -> StreamView:
     checked, rows = topic.streams[pair], digest.thinner.rows()
     rows["time"] += shift
@@ -99,7 +101,7 @@ def _view(
         id=number,
         name=stream_name(topic.subject.topic, pair),
         frame=digest.frame,
-        labels=topic.subject.angle_names,
+        labels=ANGLE_NAMES[topic.subject.settings.naming],
         has_orientation=digest.has_orientation,
         rows=rows,
         samples=digest.thinner.total,
@@ -122,7 +124,7 @@ def _notes(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks)
             yield Note(about, level, sentence)
     yield from (Note("", finding.level, finding.message) for finding in checkup.findings)
     for topic in checkup.topics:
-        for status in [stream.status for stream in topic.streams.values()] or [topic.status]:
+        for status in topic.details:
             yield from (Note(status.name, finding.level, finding.message) for finding in status.findings)
     for key, stream in digest.streams.items():
         if stream.timeless:

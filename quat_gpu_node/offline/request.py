@@ -113,7 +113,7 @@ def _checked(name: str, value: object) -> object:
 
 def _with_reference_settings(settings: Settings, own: Mapping[str, Any]) -> Settings:
     """A reference in the same recording may be written too, so its settings go under `per_topic`."""
-    if not (references := settings.yardsticks()):
+    if not (references := settings.reference_topics()):
         option = next(iter(own)).replace("_", "-")
         raise SettingsError(f"--relative-{option} describes the stream of --relative-to, which is not given")
     per_topic = dict(settings.per_topic)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
     reference_request,
@@ -18,11 +21,11 @@ from quat_gpu_node.offline.reference import (
     with_reference_options,
 )
 from quat_gpu_node.offline.request import Request
-from quat_gpu_node.offline.run_summary import Remarks, RunSummary
+from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
-from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.frame_tree import STATIC_TRANSFORMS
-from quat_gpu_node.pipeline.yardstick import Yardstick
+from quat_gpu_node.pipeline import Collector, Pipeline
+from quat_gpu_node.pipeline.reference_stream import ReferenceStream
+from quat_gpu_node.pipeline.tf_tree import STATIC_TRANSFORMS
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, open_reader
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
@@ -55,6 +58,7 @@ class OfflineRun:
         self.span = self._span()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
+        self.reports: dict[str, TopicReport] = {}
         self._on_progress = on_progress
         self._current = 0
         self._note_disorder()
@@ -86,23 +90,28 @@ class OfflineRun:
         passthrough: Collection[str] = (),
         extras: Extras | None = None,
         corrected: Collection[str] = (),
+        period: Period | None = None,
     ) -> Iterator[Iterator[Computed]]:
-        """Blocks with their batches. One thread reads and another computes, while the caller writes."""
-        # A recording can serve one reader at a time, so what must be known beforehand is read first.
-        pipeline = self.start_pipeline() if self._looks_ahead() else None
+        """Blocks with their batches. One thread reads and another computes, while the caller writes.
+
+        After the last block, `reports` has each topic's findings, over the `period` if there is one.
+        """
+        batches: list[Batch] = []
+        collectors = {topic: Collector(want, topic in corrected, batches) for topic in self.sources}
+        start = cache(partial(self._start_pipeline, collectors, period))
+        if self._looks_ahead():
+            start()  # A recording can serve one reader at a time, so what must be known is read first.
         with (
             in_background(self.samples(passthrough, extras)) as decoded,
-            in_background(
-                self._computed(pipeline, decoded, want, corrected), self._report_progress
-            ) as blocks,
+            in_background(self._computed(start, decoded, batches), self._report_progress) as blocks,
         ):
             yield blocks
 
-    def start_pipeline(self) -> Pipeline:
+    def _start_pipeline(self, collectors: Mapping[str, Collector], period: Period | None) -> Pipeline:
         """A pipeline that knows all the static transforms, and the streams to compare with."""
         owns = [self.settings.for_topic(topic) for topic in self.sources]
         references = {name: self._reference(name) for name in {own.relative_to for own in owns} - {""}}
-        pipeline = Pipeline(self.settings, open_device(self.settings.device), references)
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references)
         static = self.catalog.full_name(STATIC_TRANSFORMS.lstrip("/"))
         if any(own.target_frame for own in owns) and static in self.catalog:
             source = self.catalog.named(static, "")
@@ -112,7 +121,7 @@ class OfflineRun:
                         pipeline.learn_transforms(transforms)
         for topic, source in self.sources.items():
             try:
-                pipeline.add(topic, source)
+                pipeline.add(topic, source, collectors[topic])
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
         return pipeline
@@ -120,7 +129,7 @@ class OfflineRun:
     def _looks_ahead(self) -> bool:
         return any(own.target_frame or own.relative_to for own in map(self.settings.for_topic, self.sources))
 
-    def _reference(self, name: str) -> Yardstick:
+    def _reference(self, name: str) -> ReferenceStream:
         self.require_times("--relative-to")
         other = self.others.get(name)
         with advising_on_reference():
@@ -135,23 +144,35 @@ class OfflineRun:
         if name not in self.sources:
             stated = {*self.request.relative_settings, *self.settings.per_topic.get(name, ())}
             self.remarks.notes += skipped_settings(self.request, self.sources.values(), name, source, stated)
-        reference = Yardstick(own.zero)
+        reference = ReferenceStream()
         with advising_on_reference(), other.batches(Want.QUAT) as blocks:
             for _, batches in blocks:
                 for batch in batches:
-                    reference.extend(batch)
+                    reference.extend(batch, own.zero)
+        reference.is_complete = True
         return reference
 
     def _computed(
-        self, pipeline: Pipeline | None, blocks: Iterator[Block], want: int, corrected: Collection[str]
+        self, start: Callable[[], Pipeline], blocks: Iterator[Block], batches: list[Batch]
     ) -> Generator[Computed, None, None]:
-        pipeline = pipeline or self.start_pipeline()
-        summary = RunSummary(pipeline, named=bool(self.request.settings.topics))
+        pipeline = start()
+        earlier_notes = len(pipeline.device.notes)
+        named = {self.catalog.full_name(topic) for topic in self.request.settings.topics}
         for block in blocks:
-            batches = pipeline.process(block.samples, want, corrected)
-            summary.add(batches)
-            yield block, batches
-        summary.close(self.remarks, whole=self.span == ALL_TIME)
+            for topic, samples in block.samples.items():
+                pipeline.process(topic, samples)
+                # All the transforms were read first, so no row has anything to wait for.
+                if (why := pipeline.give_up_unmounted(topic)) and named:
+                    raise InputError(f"{topic}: {why}")
+            yield block, batches.copy()
+            batches.clear()
+        end_ns = max(map(pipeline.last_log_time_ns, self.sources), default=0)
+        for topic in self.sources:
+            # Tables that are read together need not share a clock.
+            own_end_ns = None if self.catalog.is_standalone(topic) else end_ns
+            self.reports[topic] = pipeline.report(topic, named=topic in named, end_ns=own_end_ns)
+        summarise(self.reports, pipeline.device.name, self.remarks, whole=self.span == ALL_TIME)
+        self.remarks.notes += pipeline.device.notes[earlier_notes:]
 
     def _span(self) -> Span:
         start, end = self.request.start, self.request.end

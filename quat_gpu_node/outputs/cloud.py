@@ -7,15 +7,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch
-from quat_gpu_node.messages.template import Template
+from quat_gpu_node.columns import Array, Batch
+from quat_gpu_node.messages.encoder import LITTLE_ENDIAN_CDR, STAMP, Template, write_stamps
 from quat_gpu_node.outputs.columns import result_columns
+from quat_gpu_node.plan import NO_PLAN, Plan
 
 _POINT_FIELD_TYPES = {"uint8": 2, "bool": 2, "int32": 5, "uint32": 6, "float32": 7, "float64": 8}
 _NOT_DENSE = b"\0"
+_STAMP = slice(4, 12)
+"""The bytes of a point that hold its stamp. Its log time follows."""
 
 
-def encode_clouds(batch: Batch, naming: str, span_ns: int | None) -> tuple[Array, Array]:
+def encode_clouds(
+    batch: Batch, naming: str, span_ns: int | None, plan: Plan = NO_PLAN
+) -> tuple[Array, Array]:
     """The messages and their log times. A cloud ends where the frame changes, and at each `span_ns`."""
     samples = batch.samples
     columns = result_columns(batch, naming=naming, angle="angle" in samples.extras)
@@ -23,21 +28,27 @@ def encode_clouds(batch: Batch, naming: str, span_ns: int | None) -> tuple[Array
     points = np.zeros(len(batch), point)
     if samples.index is not None:
         points["index"] = samples.index
-    points["stamp_sec"], points["stamp_nanosec"] = np.divmod(samples.stamp_ns, NS_PER_SECOND)
-    points["log_time_sec"], points["log_time_nanosec"] = np.divmod(samples.log_time_ns, NS_PER_SECOND)
+    for offset, time_ns in ((_STAMP.start, samples.stamp_ns), (_STAMP.stop, samples.log_time_ns)):
+        write_stamps(points.getfield(STAMP, offset), time_ns, plan)
     for name, column in columns.items():
-        points[name] = column
+        plan.copy(points[name], column)
 
     cuts: set[int] = set()
     for key in (samples.frame_code, None if span_ns is None else samples.log_time_ns // span_ns):
         if key is not None:
             cuts.update((np.flatnonzero(np.diff(key)) + 1).tolist())
-    edges = [0, *sorted(cuts), len(batch)]
-    messages = np.empty(len(edges) - 1, object)
-    for place, (start, end) in enumerate(pairwise(edges)):
-        frames = samples.frames_of(start)
-        head = _head(frames.frame_id, point, end - start).fill(1, samples.stamp_ns[start : start + 1], {})
-        messages[place] = head.tobytes() + points[start:end].tobytes() + _NOT_DENSE
+    edges, pieces = [0, *sorted(cuts), len(batch)], []
+    for start, end in pairwise(edges):
+        rows = points[start:end].view(np.uint8).data
+        head = _head(samples.frames_of(start).frame_id, point, end - start)
+        pieces.append((LITTLE_ENDIAN_CDR, rows[_STAMP], head, rows, _NOT_DENSE))
+    messages = np.empty(len(pieces), object)
+
+    def join() -> None:
+        for place, of_message in enumerate(pieces):
+            messages[place] = b"".join(of_message)
+
+    plan.do(join)
     return messages, samples.log_time_ns[[end - 1 for end in edges[1:]]]
 
 
@@ -52,11 +63,11 @@ def _point_type(results: tuple[tuple[str, np.dtype[np.generic]], ...]) -> np.dty
 
 
 @lru_cache(maxsize=256)
-def _head(frame_id: str, point: np.dtype[np.void], width: int) -> Template:
-    """All that comes before the points."""
+def _head(frame_id: str, point: np.dtype[np.void], width: int) -> bytes:
+    """All that lies between the cloud's stamp and its points."""
     assert point.fields
-    head = Template().header(frame_id).constant("I", 1, width, len(point.fields))
+    head = Template(STAMP.itemsize).text(frame_id).constant("I", 1, width, len(point.fields))
     for name, (dtype, offset, *_) in point.fields.items():
         head.text(name).constant("I", offset).constant("B", _POINT_FIELD_TYPES[dtype.name]).constant("I", 1)
     row_step = point.itemsize * width
-    return head.constant("?", False).constant("I", point.itemsize, row_step, row_step)
+    return bytes(head.constant("?", False).constant("I", point.itemsize, row_step, row_step))

@@ -12,7 +12,8 @@ import numpy as np
 
 from quat_gpu_node.columns import NOT_WANTED, NS_PER_SECOND, Array, Batch, Frames, Result, Samples
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.outputs.columns import ANGLE_NAMES, QUATERNION_NAMES
+from quat_gpu_node.outputs.columns import QUATERNION_NAMES
+from quat_gpu_node.settings import ANGLE_NAMES
 
 _PAST_THE_STAMP = 12
 _FORMATS = dict(enumerate(("i1", "u1", "<i2", "<u2", "<i4", "<u4", "<f4", "<f8"), 1))

@@ -7,10 +7,9 @@ import math
 import numpy as np
 
 from quat_gpu_node.columns import Array, Batch, Flag
+from quat_gpu_node.settings import ANGLE_NAMES
 
 QUATERNION_NAMES = ("qx", "qy", "qz", "qw")
-ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
-"""By `naming`: the labels of the angles about X, Y and Z."""
 MATRIX_NAMES = tuple(f"r{row}{column}" for row in range(3) for column in range(3))
 _DEGREES_PER_RADIAN = np.array([180 / math.pi])
 _LOCK_BIT = np.uint8(Flag.GIMBAL_LOCK)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Batch, Frames, Kind, Rows, Source
-from quat_gpu_node.messages.template import Template, encode_by_frames
+from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Kind, Rows, Source
+from quat_gpu_node.messages.encoder import Template, encode_by_frames
+from quat_gpu_node.plan import Plan
 
 
 class _Part(NamedTuple):
@@ -96,7 +97,7 @@ def corrected_extras(source: Source) -> dict[str, str]:
     return extras
 
 
-def encode_corrected(batch: Batch, type_name: str) -> tuple[Array, Array]:
+def encode_corrected(batch: Batch, type_name: str, plan: Plan) -> tuple[Array, Array]:
     """The messages and their log times, from a batch that is marked `corrected`."""
     shape, samples = _SHAPES[type_name], batch.samples
     found = {**samples.extras, "quat": batch.result.quat}
@@ -104,7 +105,8 @@ def encode_corrected(batch: Batch, type_name: str) -> tuple[Array, Array]:
 
     def fill(template: Template, rows: Rows) -> Array:
         columns = {part.column: found[part.column][rows] for part in shape.parts}
-        return template.fill(len(columns["quat"]), stamp_ns[rows] if shape.names else None, columns)
+        stamps = None if not shape.names else stamp_ns if rows is ALL_ROWS else stamp_ns[rows]
+        return template.fill(len(columns["quat"]), stamps, columns, plan)
 
     if not shape.listed:
         messages = encode_by_frames(samples, lambda frames, rows: fill(_template(shape, frames), rows))

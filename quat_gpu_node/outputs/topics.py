@@ -10,10 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Rows, Source, Want
-from quat_gpu_node.messages.template import Template, encode_by_frames
+from quat_gpu_node.messages.encoder import Template, encode_by_frames
 from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.columns import to_degrees
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
+from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import NODE_NAME
 
 
@@ -77,7 +78,7 @@ def is_output(topic: str, all_topics: Container[str]) -> bool:
     return NODE_NAME in prefix.split("/") or any(neighbour in all_topics for neighbour in neighbours)
 
 
-def betray_an_instance(published: Iterable[tuple[str, list[str]]], node: str) -> bool:
+def is_our_node(published: Iterable[tuple[str, list[str]]], node: str) -> bool:
     """Whether these topics and types show `node` to be an instance. A driver may have an `rpy_deg` too."""
     found = {
         output
@@ -105,14 +106,17 @@ class StreamEncoder:
         self._lock_mark = b"\2"
         """The state last sent. It starts as neither, so that the first is always sent."""
 
-    def encode(self, output: Output, batch: Batch) -> tuple[Array, Array]:
-        """The messages, as an array whose `tolist()` gives bytes, and the log time of each."""
+    def encode(self, output: Output, batch: Batch, plan: Plan = NO_PLAN) -> tuple[Array, Array]:
+        """The messages, as an array whose `tolist()` gives bytes, and the log time of each.
+
+        `gimbal_lock` has a message only for a change, so no plan can repeat it.
+        """
         if batch.corrected != (output.name == CORRECTED.name):
             return _NOTHING
         if batch.corrected:
-            return encode_corrected(batch, output.type_name)
+            return encode_corrected(batch, output.type_name, plan)
         if output is BATCH:
-            return encode_clouds(batch, self.naming, self._cloud_span_ns)
+            return encode_clouds(batch, self.naming, self._cloud_span_ns, plan)
         if output is GIMBAL_LOCK:
             return self._lock_changes(batch)
         if not batch.lock_marks:
@@ -120,21 +124,24 @@ class StreamEncoder:
         batch = batch.take(batch.usable_rows())
         result, samples = batch.result, batch.samples
         if output is MATRIX:
-            return _MATRIX.fill(len(batch), None, {"data": result.matrix}), samples.log_time_ns
-        values = (
-            result.quat if output is QUATERNION else result.rpy if output is RPY else to_degrees(result.rpy)
-        )
+            return _MATRIX.fill(len(batch), None, {"data": result.matrix}, plan), samples.log_time_ns
+        values = result.quat if output is QUATERNION else result.rpy
+        if output is RPY_DEG:
+            values = plan.compute(to_degrees, values)
 
         def stamped(frames: Frames, rows: Rows) -> Array:
             stamp_ns, data = (
                 (samples.stamp_ns, values) if rows is ALL_ROWS else (samples.stamp_ns[rows], values[rows])
             )
-            return _stamped(frames.frame_id, data.shape[1]).fill(len(data), stamp_ns, {"data": data})
+            return _stamped(frames.frame_id, data.shape[1]).fill(len(data), stamp_ns, {"data": data}, plan)
 
         return encode_by_frames(samples, stamped), samples.log_time_ns
 
+    def lock_changes_in(self, batch: Batch) -> bool:
+        return bool(batch.lock_marks.strip(self._lock_mark))
+
     def _lock_changes(self, batch: Batch) -> tuple[Array, Array]:
-        if not batch.lock_marks.strip(self._lock_mark):
+        if not self.lock_changes_in(batch):
             return _NOTHING
         marks = np.frombuffer(self._lock_mark + batch.lock_marks, np.uint8)
         self._lock_mark = batch.lock_marks[-1:]

@@ -1,5 +1,5 @@
-"""Every stream's state between decoding and output: frames, zeroing, alignment and unwrapping."""
+"""Every stream's state between decoding and output: frames, zeroing, comparison, unwrapping and health."""
 
-from quat_gpu_node.pipeline.pipeline import Pipeline
+from quat_gpu_node.pipeline.pipeline import Collector, Consumer, Pipeline
 
-__all__ = ["Pipeline"]
+__all__ = ["Collector", "Consumer", "Pipeline"]

@@ -1,173 +1,351 @@
-"""Decoded rows of every topic to finished batches. The node and the bag tools both go through here."""
+"""A topic's messages to its outputs. The node and the bag tools both go through here.
+
+A sample passes through `receive`, `_compute`, `_finish` and `_deliver`, in that order. Samples that a reader
+has decoded already start at `process`.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Samples, Source, Want
-from quat_gpu_node.compute.device import Device
+from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
+from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.topic import TopicHealth, TopicReport
+from quat_gpu_node.messages import Definition, joined
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
-from quat_gpu_node.pipeline.composition import compose
-from quat_gpu_node.pipeline.correction import correct
-from quat_gpu_node.pipeline.frame_tree import FrameTree
-from quat_gpu_node.pipeline.framing import Framing
-from quat_gpu_node.pipeline.track import Track
-from quat_gpu_node.pipeline.yardstick import Yardstick
+from quat_gpu_node.pipeline.corrected import correct
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.message_input import MessageInput
+from quat_gpu_node.pipeline.reference_stream import ReferenceStream
+from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.topic_state import TopicState
+from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import Settings
 
 
-class Pipeline:
-    """Keeps the state of all streams, so it must be given their rows in order.
+class Consumer(Protocol):
+    """Where a topic's results go. After a change of what it wants, call `Pipeline.replan`."""
 
-    `yardsticks` holds, whole, the streams that others are `relative_to`, as a recording can supply them.
-    Without it they are gathered from the inputs as those arrive, and rows wait for them.
+    want: int
+    """The `Want` bits of the results that it uses."""
+    corrected: bool
+    """It also takes whole messages in the output frames, as a second batch that is marked so."""
+
+    def deliver(self, batch: Batch, plan: Plan) -> None:
+        """The next rows. To keep them, it must `discard` the plan, whose repeats overwrite their arrays."""
+
+
+@dataclass
+class Collector:
+    """A `Consumer` that keeps the batches."""
+
+    want: int
+    corrected: bool = False
+    batches: list[Batch] = field(default_factory=list)
+
+    def deliver(self, batch: Batch, plan: Plan) -> None:
+        plan.discard()
+        self.batches.append(batch)
+
+
+@dataclass
+class _Topic:
+    state: TopicState
+    consumer: Consumer
+    health: TopicHealth
+    input: MessageInput | None
+
+
+class Pipeline:
+    """Keeps the state of all streams, so it must be given their rows in order, from one thread at a time.
+
+    `period` is how far back its findings look. Without one, samples are only counted. `references` holds
+    streams that others are `relative_to` and that are complete already. The others are gathered as they come.
     """
 
     def __init__(
-        self, settings: Settings, device: Device, yardsticks: Mapping[str, Yardstick] | None = None
+        self,
+        settings: Settings,
+        device: FallbackDevice,
+        period: Period | None = None,
+        references: Mapping[str, ReferenceStream] | None = None,
     ) -> None:
-        self.settings, self.device = settings, device
-        self.tree = FrameTree(live=yardsticks is None)
-        self.tracks: dict[str, Track] = {}
-        self._gathers = yardsticks is None
-        self._yardsticks = dict(yardsticks or {})
-        self.comparing: dict[str, Comparison] = {}
-        """The topics that are `relative_to` another."""
-        self._needs = Want.FLAGS
+        self.settings, self.device, self._period = settings, device, period
+        self._tree = TfTree()
+        self._topics: dict[str, _Topic] = {}
+        self._health: dict[str, TopicHealth] = {}
+        """It outlives a topic's state, so that totals hold across a change of type."""
+        self._references = dict(references or {})
+        self._comparisons: dict[str, Comparison] = {}
+        self._connect_references()
 
-    def process(
-        self, arrived: Mapping[str, Samples], want: int, corrected: Collection[str] = ()
-    ) -> list[Batch]:
-        """At most one batch a topic, and a further one, marked so, for each topic in `corrected`."""
-        want |= self._needs
-        tracks, plans = [], []
-        for topic, samples in arrived.items():
-            track = self.tracks[topic]
-            if len(samples) and len(samples := track.admit(samples)):
-                if track.zero_at_first != "none":
-                    track.zero_on_first(self.device, samples)
-                tracks.append(track)
-                plans.append(track.framing.plan(samples, track.zeros))
+    # The path of a sample.
 
-        batches, whole_messages = [], []
-        for track, plan, result in zip(tracks, plans, compose(self.device, plans, want), strict=True):
-            batches.append(Batch(track.topic, plan.samples, result))
-            track.remember(batches[-1])
-            if track.topic in corrected:
-                whole_messages += correct(self.device, track, plan.samples)
-        if self.comparing:
-            batches = self._compare(batches, want)
-        for batch in batches:
-            self.tracks[batch.topic].finish(batch, want)
-        return batches + whole_messages
+    def receive(self, name: str, messages: Sequence[bytes], log_time_ns: Sequence[int]) -> None:
+        """Take serialized messages of a topic that was added with its definition."""
+        topic, data = self._topics[name], b"".join(messages)
+        input, size = topic.input, (len(messages), len(data))
+        assert input
+        input.log_time_ns = log_time_ns
+        plans = topic.state.plans.get(size)
+        if not (plans and (plans[0].run(data) or topic.state.plans.run_any(size, data, skip=1))):
+            plan = Plan(data)
+            # Rows that may wait for TF keep all their columns, in case those are wanted by then.
+            whole = topic.consumer.corrected or bool(topic.state.settings.target_frame)
+            samples = input.decode(joined(messages, log_time_ns, plan.input), plan, whole=whole)
+            topic.health.count_malformed(samples.malformed, input.last_fault)
+            self._compute(topic, samples, plan)
+            topic.state.plans.keep(size, plan)
+        if input.keep_for_health(messages, len(data)):
+            self._update_health(topic)
 
-    def add(self, topic: str, source: Source) -> None:
+    def process(self, name: str, samples: Samples) -> None:
+        """Take decoded rows. For findings on an IMU, they need the decoder's `motion_extras`."""
+        topic = self._topics[name]
+        topic.health.count_malformed(samples.malformed, "see the damage of the recording")
+        topic.health.watch(samples)
+        self._compute(topic, samples, NO_PLAN)
+        topic.health.settle()
+
+    def _compute(self, topic: _Topic, samples: Samples, plan: Plan) -> None:
+        """Rotate the rows into the output frames, and take their angles, in one dispatch."""
+        state = topic.state
+        samples = state.hold_back_unmounted(samples, plan)
+        if not len(samples):
+            return
+        state.zero_on_first(samples)
+        batch = state.compute(samples, self._want(topic), plan)
+        unzeroed = None
+        if topic.consumer.corrected:
+            unzeroed = state.compute(samples, Want.QUAT, plan, zeroed=False) if state.zeros else batch
+
+        # What follows can be repeated as it is for one stream whose rows are all valid, or all invalid.
+        is_one_stream = not state.source.many and samples.frame_code is None
+        is_compared = state.comparison is not None or self._is_gathered(state.topic)
+        has_own_dispatch = unzeroed is not None and state.source.kind is Kind.PX4_ODOMETRY
+        if (
+            is_one_stream
+            and len(batch.lock_marks) in (0, len(batch))
+            and not (is_compared or has_own_dispatch)
+        ):
+            self._finish(topic, batch, unzeroed, plan)
+        elif plan.reusable:
+            plan.needs_times = True
+            plan.do(lambda: self._finish(topic, batch.copy(), unzeroed and unzeroed.copy(), NO_PLAN))
+        else:
+            self._finish(topic, batch, unzeroed, NO_PLAN)
+
+    def _finish(self, topic: _Topic, batch: Batch, unzeroed: Batch | None, plan: Plan) -> None:
+        """Deliver the rows, or hold them until the stream that they are compared with has caught up."""
+        state = topic.state
+        is_gathered = self._is_gathered(state.topic)
+        if is_gathered:
+            self._references[state.topic].extend(batch, state.zero_at_first)
+        if state.comparison:
+            state.comparison.hold(batch)
+        else:
+            self._deliver(topic, batch, plan)
+        if state.comparison or is_gathered:
+            self._release_compared(int(batch.samples.log_time_ns[-1]), state.topic)
+        if unzeroed is not None and (whole := correct(state, unzeroed, plan)) is not None:
+            topic.consumer.deliver(whole, plan)
+        state.remember_latest(batch, plan)
+
+    def _deliver(self, topic: _Topic, batch: Batch, plan: Plan) -> None:
+        """Make signs and angles continuous, name the frames, hand the rows over, and count them."""
+        state = topic.state
+        result = state.continuous(batch, bool(topic.consumer.want & Want.QUAT), plan)
+        batch = replace(batch, samples=state.rotations.renamed(batch.samples), result=result)
+        topic.consumer.deliver(batch, plan)
+        topic.health.count(batch, plan)
+
+    def _want(self, topic: _Topic) -> int:
+        state, consumer = topic.state, topic.consumer
+        needs_quat = consumer.corrected or state.comparison or self._is_gathered(state.topic)
+        # Health measures how near to gimbal lock a sample came.
+        needs_angles = state.settings.unwrap or self._period is not None
+        return consumer.want | (Want.QUAT if needs_quat else 0) | (Want.RPY if needs_angles else 0)
+
+    def _release_compared(self, now_ns: int, involving: str | None = None) -> None:
+        for name, comparison in self._comparisons.items():
+            topic = self._topics[name]
+            if involving in (None, name, topic.state.settings.relative_to):
+                state = topic.state
+                zero = state.zero_at_first if state.zero_at_first == comparison.reference.zero else "none"
+                batch = comparison.release(
+                    self.device, state.rotations.flagging, zero, self._want(topic), now_ns
+                )
+                if batch is not None:
+                    self._deliver(topic, batch, NO_PLAN)
+
+    # Topics and settings.
+
+    def add(
+        self, name: str, source: Source, consumer: Consumer, definition: Definition | None = None
+    ) -> None:
         """Start a topic afresh. Raises `InputError` if the settings cannot hold for its type."""
-        settings = self.settings.for_topic(topic)
-        self._require_comparable(topic, source, self.settings)
-        self.tracks[topic] = Track(topic, source, settings, self.tree)
-        self._wire()
+        self._require_comparable(name, source, self.settings)
+        health = self._health_of(name)
+        state = TopicState(
+            name, source, self.settings.for_topic(name), self._tree, self.device, health.counters
+        )
+        health.start(source, state.settings, self.device)
+        self._topics[name] = _Topic(
+            state, consumer, health, MessageInput(definition, source) if definition else None
+        )
+        self._connect_comparison(state)
 
-    def remove(self, topic: str) -> int:
-        """End a topic. Gives how many of its rows were dropped or were still waiting."""
-        track = self.tracks.pop(topic)
-        track.stop_comparing()
-        self._wire()
-        return track.dropped + track.waiting_rows
+    def remove(self, name: str) -> None:
+        """End a topic, keeping its totals. Rows that were still waiting count as lost."""
+        topic = self._topics.pop(name)
+        self._update_health(topic)
+        topic.state.end()
+        self._comparisons.pop(name, None)
+
+    def forget(self, name: str) -> None:
+        """Drop the totals of a topic that has ended."""
+        self._health.pop(name, None)
+
+    def replan(self, name: str) -> None:
+        """Call it when the topic's consumer wants something else."""
+        self._topics[name].state.plans.clear()
 
     def change(self, settings: Settings) -> None:
         """Go on under new settings; or raise `SettingsError` and change nothing."""
         changes = []
-        for topic, track in self.tracks.items():
-            own = settings.for_topic(topic)
+        for name, topic in self._topics.items():
+            own = settings.for_topic(name)
             try:
-                self._require_comparable(topic, track.source, settings)
-                changes.append((track, own, Framing(track.source, own, self.tree)))
+                self._require_comparable(name, topic.state.source, settings)
+                changes.append((topic, own, FrameRotations(topic.state.source, own, self._tree)))
             except InputError as error:
-                raise SettingsError(f"{topic}: {error}") from None
-        self.settings = settings
-        turned = [track.topic for track, own, framing in changes if track.change(own, framing)]
-        self._wire()
-        self.compare_afresh(turned)
+                raise SettingsError(f"{name}: {error}") from None
+        self.settings, self._comparisons, rotated = settings, {}, []
+        self._connect_references()
+        for topic, own, rotations in changes:
+            self._update_health(topic)
+            if topic.state.change(own, rotations):
+                rotated.append(topic.state.topic)
+            topic.health.start(topic.state.source, own, self.device)
+            self._connect_comparison(topic.state)
+        self._compare_afresh(rotated)
+        self._retry_unmounted()
 
-    def compare_afresh(self, turned: Collection[str]) -> None:
-        """Live, after these topics were zeroed or turned: no row from before may meet one from after."""
-        for topic, comparison in self.comparing.items():
-            track = self.tracks[topic]
-            if topic in turned or track.settings.relative_to in turned:
-                track.agreement.unmatched += comparison.abandon()
-        for topic in self._yardsticks.keys() & turned:
-            self._yardsticks[topic].clear()
+    def zero(self, what: str) -> dict[str, dict[Frames | None, list[float]]]:
+        """Take each stream's latest `heading` or `attitude` as zero.
+
+        Gives, by topic and stream, the `world_rpy_deg` that would do the same.
+        """
+        zeroed = {
+            name: same for name, topic in self._topics.items() if (same := topic.state.zero_on_latest(what))
+        }
+        self._compare_afresh(zeroed)
+        return zeroed
+
+    def clear_zero(self) -> None:
+        self._compare_afresh([name for name, topic in self._topics.items() if topic.state.zeros])
+        for topic in self._topics.values():
+            topic.state.clear_zero()
 
     def learn_transforms(self, transforms: Samples) -> None:
-        """Take in rows of `/tf_static`. `take_waiting` then gives the rows to try again."""
-        self.tree.learn(transforms)
-        for track in self.tracks.values():
-            track.framing.forget_mounts()
+        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them."""
+        self._tree.learn(transforms)
+        self._follow_tree()
 
-    def take_waiting(self) -> dict[str, Samples]:
-        """The rows that have been waiting for TF."""
-        return {topic: track.take_waiting() for topic, track in self.tracks.items() if track.waiting}
+    def expire(self, now_ns: int) -> None:
+        """Give up on rows that waited too long for another stream, and forget the distant past."""
+        self._release_compared(now_ns)
+        longest_gap_ns = max((comparison.max_gap_ns for comparison in self._comparisons.values()), default=0)
+        for reference in self._references.values():
+            reference.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
+        if self._tree.keep_only(now_ns - 2 * WAIT_NS, now_ns):
+            self._follow_tree()
 
-    def expire(self, now_ns: int, want: int) -> list[Batch]:
-        """Live: give up on rows that waited too long for another stream, and forget the distant past."""
-        batches = self._release(want | self._needs, now_ns)
-        for batch in batches:
-            self.tracks[batch.topic].finish(batch, want | self._needs)
-        longest_gap_ns = max((comparison.max_gap_ns for comparison in self.comparing.values()), default=0)
-        for yardstick in self._yardsticks.values():
-            yardstick.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
-        if self.tree.changes_ns:
-            self.tree.forget_before(now_ns - 2 * WAIT_NS)
-            for track in self.tracks.values():
-                track.framing.forget_mounts()
-        return batches
+    def give_up_unmounted(self, name: str) -> str:
+        """Call it when no further transform will come. Gives why rows were waiting; empty if none were."""
+        return self._topics[name].state.give_up_unmounted()
 
-    def _compare(self, batches: list[Batch], want: int) -> list[Batch]:
-        plain = []
-        for batch in batches:
-            if comparison := self.tracks[batch.topic].comparison:
-                comparison.hold(batch)
-                if self._gathers:
-                    comparison.forget_past_runs(batch.samples)
-            else:
-                plain.append(batch)
-        now_ns = math.inf
-        if self._gathers and batches:
-            now_ns = max(int(batch.samples.log_time_ns[-1]) for batch in batches)
-            for batch in batches:
-                if batch.topic in self._yardsticks:
-                    self._yardsticks[batch.topic].zero = self.tracks[batch.topic].zero_at_first
-                    self._yardsticks[batch.topic].extend(batch)
-        return plain + self._release(want, now_ns) if batches else []
+    # Health.
 
-    def _release(self, want: int, now_ns: float) -> list[Batch]:
-        released = []
-        for topic, comparison in self.comparing.items():
-            track = self.tracks[topic]
-            zero = track.zero_at_first if track.zero_at_first == comparison.yardstick.zero else "none"
-            released.append(comparison.release(self.device, track.framing.flagging, zero, want, now_ns))
-        return [batch for batch in released if batch is not None]
+    def last_log_time_ns(self, name: str) -> int:
+        """Of the topic's last sample, if its motion is watched; else 0."""
+        return self._health_of(name).last_log_time_ns
 
-    def _require_comparable(self, topic: str, source: Source, settings: Settings) -> None:
-        if source.many and self._gathers and topic in settings.yardsticks():
+    def catch_up(self, name: str) -> None:
+        """Do now the part of `report` that grows with the number of messages."""
+        if name in self._topics:
+            self._update_health(self._topics[name])
+
+    def report(
+        self, name: str, *, named: bool, connection: Connection | None = None, end_ns: int | None = None
+    ) -> TopicReport:
+        """A topic's findings and figures. Each call ends one stretch of the `period`.
+
+        `connection` is its subscription, if it has one. `end_ns` is the last log time on the same clock.
+        """
+        self.catch_up(name)
+        topic = self._topics.get(name)
+        return self._health_of(name).report(
+            named, topic.state.describe() if topic else None, connection, end_ns
+        )
+
+    def is_worth_keeping(self, name: str) -> bool:
+        """Whether forgetting the topic would lose a zero, a count of revolutions or an alarm."""
+        topic = self._topics.get(name)
+        return bool(topic and (topic.state.zeros or topic.health.was_steady))
+
+    def _health_of(self, name: str) -> TopicHealth:
+        if name not in self._health:
+            self._health[name] = TopicHealth(name, self._period)
+        return self._health[name]
+
+    def _update_health(self, topic: _Topic) -> None:
+        if topic.input and (samples := topic.input.take_for_health(topic.health.watches_motion)) is not None:
+            topic.health.watch(samples)
+        topic.health.settle()
+
+    # What joins one topic to another.
+
+    def _is_gathered(self, name: str) -> bool:
+        return name in self._references and not self._references[name].is_complete
+
+    def _require_comparable(self, name: str, source: Source, settings: Settings) -> None:
+        is_complete = name in self._references and self._references[name].is_complete
+        if source.many and name in settings.reference_topics() and not is_complete:
             raise InputError("it holds several orientations a message, so nothing can be relative_to it")
 
-    def _wire(self) -> None:
-        """Join each track to its yardstick, and work out what the pipeline itself needs computed."""
-        if self._gathers:
-            self._yardsticks = {
-                name: self._yardsticks.get(name, Yardstick()) for name in self.settings.yardsticks()
-            }
-        self.comparing = {}
-        for topic, track in self.tracks.items():
-            if other := track.settings.relative_to:
-                track.comparison = track.comparison or Comparison(
-                    topic, self._yardsticks[other], track.agreement, track.alignment
-                )
-                track.comparison.max_gap_ns = round(track.settings.max_gap * NS_PER_SECOND)
-                self.comparing[topic] = track.comparison
-        unwraps = any(track.settings.unwrap for track in self.tracks.values())
-        self._needs = (Want.QUAT if self.comparing else 0) | (Want.RPY if unwraps else 0)
+    def _connect_references(self) -> None:
+        names = self.settings.reference_topics()
+        self._references = {name: self._references.get(name) or ReferenceStream() for name in names}
+
+    def _connect_comparison(self, state: TopicState) -> None:
+        if other := state.settings.relative_to:
+            if not state.comparison:
+                pairs = state.source.stream_per_frame_pair
+                state.comparison = Comparison(state.topic, self._references[other], state.counters, pairs)
+            state.comparison.max_gap_ns = round(state.settings.max_gap * NS_PER_SECOND)
+            self._comparisons[state.topic] = state.comparison
+
+    def _compare_afresh(self, rotated: Collection[str]) -> None:
+        """After these topics were zeroed or rotated, no row from before may meet one from after."""
+        for name, comparison in self._comparisons.items():
+            state = self._topics[name].state
+            if name in rotated or state.settings.relative_to in rotated:
+                state.counters.unmatched += comparison.abandon()
+        for name in self._references.keys() & rotated:
+            self._references[name].clear()
+
+    def _follow_tree(self) -> None:
+        for topic in self._topics.values():
+            topic.state.forget_mounts()
+        self._retry_unmounted()
+
+    def _retry_unmounted(self) -> None:
+        for topic in self._topics.values():
+            if (samples := topic.state.take_unmounted()) is not None:
+                self._compute(topic, samples, NO_PLAN)

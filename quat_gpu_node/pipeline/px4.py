@@ -1,6 +1,8 @@
-"""PX4's attitude and odometry, as the columns of an Imu and an Odometry, still in PX4's axes."""
+"""PX4's world frames, and its attitude and odometry as the columns of an Imu and an Odometry."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,6 +13,24 @@ UNKNOWN_VARIANCE = 1e6
 """Stands for "not known" in messages that have no marker for it. Filters then give the value no weight."""
 _VELOCITY_FRAME_BODY = 3
 _BODY_FROM_WORLD = (Recipe(wxyz=True, invert=True),)
+WORLD_FRAME_EXTRAS = ("pose_frame", "local_frame", "gimbal_flags")
+_POSE_FRAME_FRD = 2
+_LOCAL_FRAMES_FRD = (1, 3)
+_YAW_LOCK, _YAW_IN_VEHICLE_FRAME, _YAW_IN_EARTH_FRAME = 16, 32, 64
+
+
+def world_is_frd(extras: Mapping[str, Array]) -> Array | None:
+    """True for the rows whose world has Z down but no north. None where the type always means NED."""
+    is_frd: Array | None = None
+    if "pose_frame" in extras:
+        is_frd = extras["pose_frame"] == _POSE_FRAME_FRD
+    elif "local_frame" in extras:  # Up to PX4 1.13.
+        is_frd = np.isin(extras["local_frame"], _LOCAL_FRAMES_FRD)
+    elif "gimbal_flags" in extras:
+        # In MAVLink, a gimbal that names neither frame counts from north only while its yaw is locked.
+        flags = extras["gimbal_flags"]
+        is_frd = (flags & _YAW_IN_VEHICLE_FRAME != 0) | (flags & (_YAW_IN_EARTH_FRAME | _YAW_LOCK) == 0)
+    return is_frd
 
 
 def imu_columns(count: int) -> dict[str, Array]:

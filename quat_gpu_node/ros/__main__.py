@@ -1,3 +1,3 @@
-from quat_gpu_node.ros.main import main
+from quat_gpu_node.ros.node.main import main
 
 raise SystemExit(main())

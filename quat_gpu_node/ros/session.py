@@ -9,17 +9,11 @@ from contextlib import contextmanager
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from quat_gpu_node.errors import SettingsError
-
-_ARGUMENT_ERRORS = (
-    rclpy_implementation.RCLError,
-    rclpy_implementation.RCLInvalidROSArgsError,
-    rclpy_implementation.UnknownROSArgsError,
-)
+from quat_gpu_node.ros.rclpy_private import ARGUMENT_ERRORS
 
 
 def reason_of(error: Exception) -> str:
@@ -32,7 +26,7 @@ def ros_node(name: str, arguments: list[str]) -> Iterator[Node]:
     """A node in a context that no signal shuts down under it."""
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-    except _ARGUMENT_ERRORS as error:
+    except ARGUMENT_ERRORS as error:
         raise SettingsError(f"ROS refuses the arguments: {reason_of(error)}") from None
     try:
         # Undeclared parameters are allowed so that `per_topic` can gain entries at run time.

@@ -1,6 +1,7 @@
 """Every setting, declared once for the node, the command line, Python and the reference page."""
 
 from quat_gpu_node.settings.declarations import (
+    ANGLE_NAMES,
     DECLARATIONS,
     NODE_NAME,
     REFERENCE_SETTINGS,
@@ -10,6 +11,7 @@ from quat_gpu_node.settings.declarations import (
 from quat_gpu_node.settings.parsing import from_keywords, from_parameters
 
 __all__ = [
+    "ANGLE_NAMES",
     "DECLARATIONS",
     "NODE_NAME",
     "REFERENCE_SETTINGS",

@@ -13,10 +13,8 @@ from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, N
 T = TypeVar("T")
 NODE_NAME = "quat_gpu_node"
 NO_ROTATION = (0.0, 0.0, 0.0)
-_REACH_A_YARDSTICK = (
-    *("zero", "reliability", "naming", "snap_at_lock", "lock_threshold", "near_lock_deg"),
-    *("gravity_tolerance_deg", "jump_deg", "drift_deg_per_min", "dropout_seconds", "stale_seconds"),
-)
+ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
+"""By `naming`: the labels of the angles about X, Y and Z."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,13 @@ class Declaration:
     per_topic: bool = True
     """It can be set for one topic."""
     describes_sensor: bool = False
-    """It never falls on a topic that was merely discovered."""
+    """It never applies to a topic that was merely discovered."""
+    rotates_result: bool = False
+    """Changing it clears the zero, and starts signs, unwrapping and comparisons afresh."""
+    restarts_streams: bool = False
+    """Changing it starts signs and unwrapping afresh."""
+    reaches_reference: bool = False
+    """Its shared value also applies to a topic that is read only because others are `relative_to` it."""
     node: bool = True
     offline: bool = True
     changes_live: bool = True
@@ -59,38 +63,60 @@ class Settings:
         describes_sensor=True,
         changes_live=False,
     )
+    message_type: str = _setting(
+        "",
+        Text(),
+        "A named topic's type, such as sensor_msgs/msg/Imu, to subscribe before it is published.",
+        describes_sensor=True,
+        offline=False,
+        changes_live=False,
+    )
     order: str = _setting(
         "auto",
         Choice(("auto", "xyzw", "wxyz")),
         "The order of the four stored numbers. auto is what the message type or file format says.",
         describes_sensor=True,
+        rotates_result=True,
     )
     invert: bool = _setting(
         False,
         Switch(),
         "The input is the inverse rotation: the world as seen by the sensor.",
         describes_sensor=True,
+        rotates_result=True,
     )
     convention: str = _setting(
         "auto",
         Choice(("auto", "enu_flu", "ned_frd")),
         "The input's axes. auto is ned_frd for PX4, else enu_flu. The output is always enu_flu.",
         describes_sensor=True,
+        rotates_result=True,
     )
     mount_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
         Angles(),
         "The sensor's orientation in the robot's frame, which is taken out of the result.",
         describes_sensor=True,
+        rotates_result=True,
     )
     world_rpy_deg: tuple[float, float, float] = _setting(
-        NO_ROTATION, Angles(), "The orientation of the input's world frame in the output's world frame."
+        NO_ROTATION,
+        Angles(),
+        "The orientation of the input's world frame in the output's world frame.",
+        rotates_result=True,
     )
     target_frame: str = _setting(
-        "", Text(), "Take the mount from /tf_static, so that the result is this frame's orientation."
+        "",
+        Text(),
+        "Take the mount from /tf_static, so that the result is this frame's orientation.",
+        rotates_result=True,
     )
     source_frame: str = _setting(
-        "", Text(), "The sensor's frame, where its messages leave that empty or wrong.", describes_sensor=True
+        "",
+        Text(),
+        "The sensor's frame, where its messages leave that empty or wrong.",
+        describes_sensor=True,
+        rotates_result=True,
     )
     output_frame: str = _setting("", Text(), "The name of the rotated body frame. Empty takes target_frame.")
     output_world_frame: str = _setting(
@@ -100,14 +126,21 @@ class Settings:
         "none",
         Choice(("none", "heading", "attitude")),
         "Take the heading, or the whole attitude, of the first valid sample as zero.",
+        rotates_result=True,
+        reaches_reference=True,
     )
     relative_to: str = _setting(
-        "", Text(), "Another topic. The result is the rotation from its orientation to this one's."
+        "",
+        Text(),
+        "Another topic. The result is the rotation from its orientation to this one's.",
+        restarts_streams=True,
     )
     max_gap: float = _setting(
         0.5, Number(0.0, 3600.0), "The relative_to topic is never interpolated across more seconds than this."
     )
-    unwrap: bool = _setting(False, Switch(), "Let the angles about X and Z count whole turns.")
+    unwrap: bool = _setting(
+        False, Switch(), "Let the angles about X and Z count whole revolutions.", restarts_streams=True
+    )
     degrees: bool = _setting(
         False,
         Switch(),
@@ -117,35 +150,58 @@ class Settings:
     )
     naming: str = _setting(
         "ros",
-        Choice(("ros", "graphics")),
+        Choice(tuple(ANGLE_NAMES)),
         "Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).",
         per_topic=False,
+        reaches_reference=True,
     )
     snap_at_lock: bool = _setting(
         False,
         Switch(),
         "In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.",
+        reaches_reference=True,
     )
     lock_threshold: float = _setting(
-        0.99999, Number(0.5, 1.0), "Gimbal lock is flagged where the sine of the middle angle is past this."
+        0.99999,
+        Number(0.5, 1.0),
+        "Gimbal lock is flagged where the sine of the middle angle is past this.",
+        reaches_reference=True,
     )
     near_lock_deg: float = _setting(
-        80.0, Number(0.0, 90.0), "Nearness to lock is flagged where the middle angle is past this."
+        80.0,
+        Number(0.0, 90.0),
+        "Nearness to lock is flagged where the middle angle is past this.",
+        reaches_reference=True,
     )
     gravity_tolerance_deg: float = _setting(
-        10.0, Number(0.0, 180.0), "Health: an IMU's orientation may disagree with gravity by this much."
+        10.0,
+        Number(0.0, 180.0),
+        "Health: an IMU's orientation may disagree with gravity by this much.",
+        reaches_reference=True,
     )
     jump_deg: float = _setting(
-        10.0, Number(0.0, 180.0), "Health: a step this much larger than the motion explains is a jump."
+        10.0,
+        Number(0.0, 180.0),
+        "Health: a step this much larger than the motion explains is a jump.",
+        reaches_reference=True,
     )
     drift_deg_per_min: float = _setting(
-        3.0, Number(0.0, 3600.0), "Health: an IMU's heading may drift this fast at rest."
+        3.0,
+        Number(0.0, 3600.0),
+        "Health: an IMU's heading may drift this fast at rest.",
+        reaches_reference=True,
     )
     dropout_seconds: float = _setting(
-        0.1, Number(0.0, 3600.0), "Health: an interval longer than this, and than five usual ones, is a gap."
+        0.1,
+        Number(0.0, 3600.0),
+        "Health: an interval longer than this, and than five usual ones, is a gap.",
+        reaches_reference=True,
     )
     stale_seconds: float = _setting(
-        2.0, Number(0.0, 86400.0), "Health: a steady topic that is silent for longer than this has stopped."
+        2.0,
+        Number(0.0, 86400.0),
+        "Health: a steady topic that is silent for longer than this has stopped.",
+        reaches_reference=True,
     )
     device: str = _setting(
         "auto",
@@ -159,6 +215,7 @@ class Settings:
         Choice(("auto", "reliable", "best_effort")),
         "How to subscribe. auto is reliable while all of a topic's publishers are, else best effort.",
         offline=False,
+        reaches_reference=True,
     )
     batch_window: float = _setting(
         0.0,
@@ -172,17 +229,18 @@ class Settings:
     def for_topic(self, topic: str) -> Settings:
         """The settings that hold for one topic: the shared ones that reach it, under its own."""
         shared = self
-        is_yardstick = topic == self.relative_to or (self.topics and topic in self.yardsticks())
-        if topic not in self.topics and is_yardstick:
-            # What turns the inputs must not turn the yardstick that they are measured by.
-            shared = Settings(**{name: getattr(self, name) for name in _REACH_A_YARDSTICK})
+        is_reference = topic == self.relative_to or (self.topics and topic in self.reference_topics())
+        if topic not in self.topics and is_reference:
+            # What rotates the inputs must not rotate the stream that they are compared with.
+            reaching = (name for name, declared in DECLARATIONS.items() if declared.reaches_reference)
+            shared = Settings(**{name: getattr(self, name) for name in reaching})
         elif topic not in self.topics and self.topics:
             shared = replace(self, **{d.name: d.default for d in DECLARATIONS.values() if d.describes_sensor})
         if topic == self.relative_to:
             shared = replace(shared, relative_to="")
         return replace(shared, per_topic={}, **self.per_topic.get(topic, {}))
 
-    def yardsticks(self) -> set[str]:
+    def reference_topics(self) -> set[str]:
         """The topics that some input is `relative_to`."""
         return {self.relative_to, *(own.get("relative_to", "") for own in self.per_topic.values())} - {""}
 
@@ -220,7 +278,7 @@ class Settings:
         )
 
     def require_named_sensors(self) -> None:
-        """Refuse a description of one sensor that would fall on every discovered topic."""
+        """Refuse a description of one sensor that would apply to every discovered topic."""
         for declaration in DECLARATIONS.values():
             is_set = getattr(self, declaration.name) != declaration.default
             if declaration.describes_sensor and is_set and not self.topics:
@@ -238,6 +296,7 @@ DECLARATIONS = {
 REFERENCE_SETTINGS = tuple(
     name
     for name, declared in DECLARATIONS.items()
-    if declared.offline and (declared.describes_sensor or name in ("world_rpy_deg", "target_frame"))
+    if declared.offline
+    and (declared.describes_sensor or (declared.rotates_result and not declared.reaches_reference))
 )
 """Offline, the `relative_to` stream takes each of these under its own name, such as `relative_order`."""

@@ -26,6 +26,11 @@ def from_parameters(parameters: Mapping[str, object]) -> Settings:
     return from_keywords(keywords_of_parameters(parameters))
 
 
+def is_setting(parameter: str) -> bool:
+    """Whether a flattened ROS parameter is one of ours."""
+    return parameter in DECLARATIONS or parameter.partition(".")[0] == PER_TOPIC
+
+
 def keywords_of_parameters(parameters: Mapping[str, object]) -> dict[str, Any]:
     """Our own among flattened ROS parameters, as keywords."""
     keywords: dict[str, Any] = {}

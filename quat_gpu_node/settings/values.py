@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Protocol
 
+NO_TEXT = "none"
+"""Stands for empty text, on which Humble's `ros2 param` crashes."""
+
 
 class Value(Protocol):
     """A kind of value."""
@@ -31,7 +34,9 @@ class Text:
     expected = "text"
 
     def parse(self, value: object) -> str | None:
-        return value.strip() if isinstance(value, str) else None
+        if not isinstance(value, str):
+            return None
+        return "" if value.strip() == NO_TEXT else value.strip()
 
 
 class Names:

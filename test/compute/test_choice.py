@@ -10,7 +10,7 @@ from support.rotations import random_quats, rebuilt_error
 from quat_gpu_node.columns import Want
 from quat_gpu_node.compute import Recipe, egl, kernels, known_answers, list_devices, open_device
 from quat_gpu_node.compute.candidates import Candidate, Tiers, candidates
-from quat_gpu_node.compute.choice import Succession
+from quat_gpu_node.compute.fallback import FallbackDevice
 from quat_gpu_node.compute.gl_device import GlDevice
 from quat_gpu_node.compute.runner import Runner
 from quat_gpu_node.errors import DeviceError
@@ -69,7 +69,7 @@ def test_an_unknown_index_lists_the_choices():
 def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right, wrong, reason):
     source = kernels.Kernel.source
     monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
-    device = Succession([as_gpu(runner), *candidates("cpu")])
+    device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
     assert device.kind == "cpu" and reason in device.notes[0] and "\n" not in device.notes[0]
 
 
@@ -87,7 +87,7 @@ def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right
 def test_a_fault_in_one_kind_of_buffer_never_reaches_a_result(runner, monkeypatch, right, wrong, use):
     source = kernels.Kernel.source
     monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
-    device = Succession([as_gpu(runner), *candidates("cpu")])
+    device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
     assert device.kind == "gpu"
     device.process(random_quats(8), **{"recipes": (Recipe(),), "want": Want.RPY} | use)
     assert device.kind == "cpu"
@@ -96,7 +96,7 @@ def test_a_fault_in_one_kind_of_buffer_never_reaches_a_result(runner, monkeypatc
 
 @pytest.mark.parametrize("count", [5, 1000])
 def test_the_next_device_redoes_a_failed_batch(runner, count):
-    device = Succession([as_gpu(runner), *candidates("cpu")])
+    device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
     assert_works(device, count + 1)
     assert (device.name, device.notes) == ("first", [])
     launch = runner._launch
@@ -107,7 +107,7 @@ def test_the_next_device_redoes_a_failed_batch(runner, count):
 
 
 def test_the_last_device_fails_with_its_reason(runner):
-    device = Succession([as_gpu(runner)])
+    device = FallbackDevice([as_gpu(runner)])
     runner._launch = lambda *groups: None
     for _ in range(2):
         with pytest.raises(DeviceError, match="no usable device: first failed: a shader did not run"):
@@ -117,7 +117,7 @@ def test_the_last_device_fails_with_its_reason(runner):
 def test_small_batches_avoid_a_slow_round_trip(runner):
     launches, launch = [], runner._launch
     runner._launch = lambda *groups: (launches.append(groups), time.sleep(0.001), launch(*groups))
-    device = Succession([as_gpu(runner), *candidates("software")])
+    device = FallbackDevice([as_gpu(runner), *candidates("software")])
     assert device.kind == "gpu" and "run on llvmpipe" in device.notes[0]
     launches.clear()
     assert_works(device, 1)

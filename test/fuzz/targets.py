@@ -56,9 +56,9 @@ def check_decoder(data):
     """The first byte picks a type. A message's rows depend neither on its neighbours nor on its way in."""
     name, encoding = KINDS[data[0] % len(KINDS) if data else 0]
     decoder, message, good = decoder_of(name, encoding), data[1:], good_message(name, encoding)
-    alone = decoder.decode_each([message], [0])
+    alone = messages.decoded_live(decoder, [message], [0])
     crowd = decoder.decode(messages.block([good, message] * 32, [0] * 64))
-    assert rows(crowd) == (rows(decoder.decode_each([good], [0])) + rows(alone)) * 32
+    assert rows(crowd) == (rows(messages.decoded_live(decoder, [good], [0])) + rows(alone)) * 32
     assert crowd.malformed == 32 * alone.malformed
 
 
@@ -76,7 +76,7 @@ def check_definition(data):
     text, _, message = data.partition(b"\0")
     topic = Topic("/t", "acme/msg/Thing", encoding="cdr", schema=text.decode(errors="replace"))
     with suppress(InputError):
-        samples = Decoder(Definitions([]).of(topic)).decode_each([message], [0])
+        samples = messages.decoded_live(Decoder(Definitions([]).of(topic)), [message], [0])
         assert 16 * len(samples) <= len(message)
 
 

@@ -8,9 +8,11 @@ A, B, BOTH, NONE = {b"a"}, {b"b"}, {b"a", b"b"}, set()
 @pytest.mark.parametrize(
     ("reports", "lost", "is_lower_bound"),
     [
-        ([([50, 51, 54], A), ([60], A)], 7, False),
+        ([([1, 2, 5], A), ([11], A)], 7, False),
+        ([([50, 51, 54], A), ([60], A)], 7, True),
+        ([([], A)], 0, True),
         ([([1, 2, 9], NONE)], 6, False),
-        ([([1, 2], A), ([], NONE), ([], B), ([70, 71], B)], 0, False),
+        ([([1, 2], A), ([], NONE), ([], B), ([70, 71], B)], 0, True),
         ([([1, 2], A), ([3, 900], BOTH)], 0, True),
         ([([500], A), ([502, 1, 503], A)], 0, True),
         ([([None, None], A)], 0, True),

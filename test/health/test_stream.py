@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from support import motion
-from support.health import POSE, START_NS, Rig, alarms, checked, findings, samples_of
+from support.health import IMU, POSE, START_NS, Rig, alarms, checked, findings, samples_of
 
 from quat_gpu_node.columns import Frames, Kind, Samples, Source
 from quat_gpu_node.health import topic
@@ -27,7 +27,7 @@ def pitching(pitches, rate=100):
 def in_pieces(samples, cuts, source=POSE):
     rig = Rig(source)
     for start, end in pairwise([0, *cuts, len(samples)]):
-        rig.feed(samples.take(slice(start, end))).health.settle()
+        rig.feed(samples.take(slice(start, end)))
     return rig
 
 
@@ -36,8 +36,9 @@ def test_episodes_have_their_start_length_and_closest_approach(cuts):
     samples = pitching([70, 85, 89.9, 0, 89.8, 84, 60, -90, 0, 81, 82])
     samples.quat[3] = 0
     rig = in_pieces(samples, cuts)
-    values = rig.status().values
-    found = [astuple(replace(e, start_ns=e.start_ns - START_NS)) for e in rig.health.streams[None].episodes]
+    report = rig.report()
+    values = report.status.values
+    found = [astuple(replace(e, start_ns=e.start_ns - START_NS)) for e in report.streams[None].episodes]
     assert found == [
         pytest.approx(episode, abs=1e-4)
         for episode in [
@@ -165,7 +166,8 @@ def test_each_frame_pair_is_a_stream_and_a_wheel_may_pass_through_lock():
 def test_frame_pairs_past_the_limit_are_still_counted(monkeypatch):
     monkeypatch.setattr(topic, "MOST_STREAMS", 2)
     rig = Rig(TF).feed(transforms(*(pitching([pitch] * 30) for pitch in (0, 10, 20, -60, 70))))
-    assert (len(rig.health.streams), rig.status().values["samples"], rig.status().findings) == (3, 150, [])
+    report = rig.report()
+    assert (len(report.streams), report.status.values["samples"], report.status.findings) == (3, 150, [])
 
 
 def test_a_path_is_only_counted():
@@ -181,7 +183,7 @@ def test_it_does_not_matter_where_batches_are_cut(seed):
     imu = motion.plant(imu[np.r_[:100, 160 : len(imu.seconds)]], "wxyz")
     imu.quat[300], imu.quat[320] = (0, 0.6, 0, 0.8), 0
     cuts = sorted({1, 2, 3, 100, 300, 301, *rng.integers(1, len(imu.seconds), 60).tolist()})
-    whole, cut = checked(imu), in_pieces(samples_of(imu), cuts, Rig().health.subject.source).status()
+    whole, cut = checked(imu), in_pieces(samples_of(imu), cuts, IMU).status()
     assert whole.values["gaps"] and whole.values["jumps"]
     assert cut.values.pop("convention") == whole.values.pop("convention") == "wrong"
     assert cut.values.pop("gimbal_lock") == whole.values.pop("gimbal_lock")

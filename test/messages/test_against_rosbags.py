@@ -113,7 +113,7 @@ def expected_table(rows_by_message):
 
 
 def one_by_one(decoder, messages):
-    return [table(decoder.decode_each([raw], [log_time])) for log_time, raw in enumerate(messages)]
+    return [table(make.decoded_live(decoder, [raw], [log_time])) for log_time, raw in enumerate(messages)]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -125,7 +125,7 @@ def test_generated_definitions(seed, encoding):
     copies = 34 if sum(map(len, rows)) < 100 else 1
     samples = made.decoder.decode(make.block(distinct * copies, gap=seed % 4))
     assert (table(samples), samples.malformed) == (expected_table(rows * copies), 0)
-    assert table(made.decoder.decode_each(distinct, list(range(6)))) == expected_table(rows)
+    assert table(make.decoded_live(made.decoder, distinct, list(range(6)))) == expected_table(rows)
     assert [row for part in one_by_one(made.decoder, distinct) for row in part] == expected_table(rows)
 
 

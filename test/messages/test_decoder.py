@@ -16,7 +16,7 @@ Q = (0.1, 0.2, 0.3, 0.4)
 CUSTOM = "robot/msg/Custom"
 
 
-@pytest.fixture(params=["decode", "decode_each"])
+@pytest.fixture(params=["decode", "live"])
 def decode(request):
     """Either way in, with log times 100, 101..."""
 
@@ -24,7 +24,7 @@ def decode(request):
         log_times = list(range(100, 100 + len(messages)))
         if request.param == "decode":
             return decoder.decode(make.block(messages, log_times, gap=5))
-        return decoder.decode_each(messages, log_times)
+        return make.decoded_live(decoder, messages, log_times)
 
     return run
 
@@ -239,7 +239,7 @@ def test_memory_stays_bounded_when_no_shape_repeats():
     decoder, message = decoder_of(IMU), make.imu(frame_id="######")
     tracemalloc.start()
     for i in range(10_000):
-        decoder.decode_each([message.replace(b"######", b"%06d" % i)], [0])
+        make.decoded_live(decoder, [message.replace(b"######", b"%06d" % i)], [0])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 6_000_000

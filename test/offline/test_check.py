@@ -117,7 +117,8 @@ def test_a_mount_from_tf_and_a_comparison_leave_the_sensor_consistent(run, bag):
     ended = run(path, "--json", "--relative-to", "/odom")
     assert ended.topics.keys() == {"/imu/data", "/odom", "/tf", "/tf_static"}
     assert ended.topics["/imu/data"]["values"]["convention"] == "consistent"
-    assert ended.alarms == {("/imu/data", "left_out")}
+    assert ended.alarms == {("/imu/data", "unmatched")}
+    assert "left_out" in [finding["code"] for finding in ended.topics["/imu/data"]["findings"]]
 
 
 def test_a_recording_of_only_tf_is_opened_once(run, bag, monkeypatch):

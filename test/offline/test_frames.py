@@ -72,7 +72,7 @@ def test_rows_without_a_transform_never_go_out(convert, bag):
     named = convert(path, topics=["/imu", "/stray"], target_frame="base_link")
     assert (named.status, "/stray: no transform from 'mast' to 'base_link'" in named.said) == (2, True)
     found = convert(path, target_frame="base_link")
-    assert (found.columns["topic"], "/stray has 1 samples that are left out" in found.said) == (
+    assert (found.columns["topic"], "/stray: 1 sample without a result" in found.said) == (
         ["/imu"],
         True,
     )
@@ -85,7 +85,7 @@ def test_one_topic_against_another(convert, bag):
     path = bag(reading((0, 0, -170), 0), reading((0, 0, -170), 20), *others)
     result = convert(path, relative_to="odom", degrees=True)
     np.testing.assert_allclose(result.stack("yaw_deg", "angle_deg"), [(20, 20)], atol=0.01)
-    assert "/imu has 1 samples that are left out" in result.said
+    assert "/imu: 1 sample without a result" in result.said
     assert "has no topic /gone" in convert(path, topics=["/imu"], relative_to="/gone").said
     assert "relative_to itself" in convert(path, topics=["/imu"], relative_to="/imu").said
 

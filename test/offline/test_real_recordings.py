@@ -1,5 +1,6 @@
 """Real recordings against rosbags with SciPy, or against their vendor's angles."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_a_bag_of_only_tf_says_what_would_work(convert):
 def test_no_orientation_here(convert, name, status):
     result = convert(shared_recording(name))
     assert result.status == status
-    assert "no orientation" in result.said
+    assert re.search("no (valid )?orientation", result.said)
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def test_a_sensor_setting_never_falls_on_several_discovered_topics(convert, robo
 
 
 def test_a_field_finds_the_one_topic_that_has_it(convert, robot):
-    result = convert(robot, field="data", degrees=True, naming="graphics")
+    unsure = convert(robot, field="data")
+    assert (unsure.status, "set order to wxyz or xyzw" in unsure.said) == (2, True)
+    result = convert(robot, field="data", order="xyzw", degrees=True, naming="graphics")
     assert result.columns["topic"] == ["/array"]
     assert result.columns["roll_deg"] == pytest.approx([90])
 

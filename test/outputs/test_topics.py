@@ -8,7 +8,7 @@ from support.rotations import quat_of
 from quat_gpu_node.columns import Frames
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type
-from quat_gpu_node.outputs.topics import OUTPUTS, betray_an_instance, is_default_name, output_prefix
+from quat_gpu_node.outputs.topics import OUTPUTS, is_default_name, is_our_node, output_prefix
 from quat_gpu_node.readers.typestore import definition_of
 
 
@@ -78,7 +78,7 @@ def test_gimbal_lock_is_sent_at_first_and_on_each_change():
 def test_a_driver_with_a_topic_named_like_ours_is_no_instance(names, expected):
     types = {output.name: output.type_name for output in OUTPUTS}
     published = [(f"/imu/{name}", [types[name.rpartition("/")[2]]]) for name in names]
-    assert betray_an_instance([*published, ("/imu/raw/batch", ["my_msgs/msg/Batch"])], "/imu") == expected
+    assert is_our_node([*published, ("/imu/raw/batch", ["my_msgs/msg/Batch"])], "/imu") == expected
 
 
 def test_px4_odometry_inside_another_type_has_no_corrected():

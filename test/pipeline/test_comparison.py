@@ -7,7 +7,7 @@ from support.messages import IMU, PX4_ATTITUDE, TF, imu, px4_attitude, tf
 from support.piping import MS, Rig, degrees
 from support.rotations import quat_of
 
-from quat_gpu_node.columns import Flag, Want
+from quat_gpu_node.columns import Flag
 
 LATER = 10**18
 
@@ -42,7 +42,7 @@ def test_equals_scipy_s_slerp_however_the_streams_interleave(seed):
         for topic in rng.permutation(list(times)):
             rows = np.flatnonzero((times[topic] >= start) & (times[topic] < end))
             batches += rig.send(str(topic), [sent[topic][row] for row in rows], times[topic][rows])
-    batches = [batch for batch in batches + rig.pipeline.expire(LATER, Want.ALL) if batch.topic == "/imu"]
+    batches = [batch for batch in batches + rig.expire(LATER) if batch.topic == "/imu"]
 
     inside = (times["/imu"] >= times["/other"][0]) & (times["/imu"] <= times["/other"][-1])
     expected = Slerp(times["/other"], turns["/other"])(times["/imu"][inside]).inv() * turns["/imu"][inside]
@@ -53,10 +53,10 @@ def test_equals_scipy_s_slerp_however_the_streams_interleave(seed):
     np.testing.assert_allclose(
         np.concatenate([b.result.matrix for b in batches]), expected.as_matrix(), atol=2e-6
     )
-    agreement = rig.pipeline.tracks["/imu"].agreement
-    assert agreement.unmatched == np.count_nonzero(~inside)
-    assert agreement.rms == pytest.approx(np.sqrt(np.mean(expected.magnitude() ** 2)), abs=1e-5)
-    assert agreement.worst == pytest.approx(expected.magnitude().max(), abs=1e-5)
+    values, angles = rig.status("/imu").values, np.degrees(expected.magnitude())
+    assert values["unmatched"] == np.count_nonzero(~inside)
+    assert values["relative_rms_deg"] == pytest.approx(np.sqrt(np.mean(angles**2)), abs=5e-4)
+    assert values["relative_worst_deg"] == pytest.approx(angles.max(), abs=5e-4)
 
 
 def test_never_blends_across_a_gap_and_passes_invalid_samples_on():
@@ -67,7 +67,7 @@ def test_never_blends_across_a_gap_and_passes_invalid_samples_on():
     )
     np.testing.assert_allclose(degrees(batches)[:, 2], [0, 0, np.nan], atol=1e-4)
     assert batches[-1].result.flags.tolist() == [Flag.NO_ORIENTATION]
-    assert rig.pipeline.tracks["/imu"].agreement.unmatched == 1
+    assert rig.status("/imu").values["unmatched"] == 1
 
 
 def test_never_blends_across_an_estimator_reset():
@@ -93,8 +93,8 @@ def test_a_restarted_stream_is_not_compared_with_the_previous_run():
 def test_samples_do_not_wait_for_ever():
     rig = rig_of()
     send(rig, "/imu", (0, 1), (0, 2000))
-    rig.pipeline.expire(3000 * MS, Want.ALL)
-    assert rig.pipeline.tracks["/imu"].agreement.unmatched == 1
+    rig.pipeline.expire(3000 * MS)
+    assert rig.status("/imu").values["unmatched"] == 1
 
 
 def test_zeroing_aligns_the_streams_before_they_are_compared():
@@ -154,11 +154,12 @@ def test_a_new_max_gap_keeps_the_held_rows():
 def test_rows_held_for_a_comparison_that_ends_are_counted():
     rig = rig_of()
     send(rig, "/imu", (0, 1), (0, 2))
-    assert rig.pipeline.remove("/imu") == 2
+    rig.pipeline.remove("/imu")
+    assert rig.status("/imu").values["lost"] == 2
     rig = rig_of()
     send(rig, "/imu", (0, 1), (0, 2))
     rig.pipeline.change(replace(rig.pipeline.settings, relative_to=""))
-    assert rig.pipeline.tracks["/imu"].dropped == 2
+    assert rig.status("/imu").values["lost"] == 2
 
 
 def test_nothing_is_blended_or_summed_across_a_turn_of_the_other_stream():
@@ -168,8 +169,8 @@ def test_nothing_is_blended_or_summed_across_a_turn_of_the_other_stream():
     rig.pipeline.change(replace(rig.pipeline.settings, per_topic={"/other": {"world_rpy_deg": (0, 0, 90)}}))
     send(rig, "/imu", (90, 180), (91, 250))
     np.testing.assert_allclose(degrees(send(rig, "/other", (0, 200), (0, 300)))[:, 2], [1], atol=1e-4)
-    agreement = rig.pipeline.tracks["/imu"].agreement
-    assert (agreement.unmatched, np.degrees(agreement.worst)) == (2, pytest.approx(1, abs=1e-4))
+    values = rig.status("/imu").values
+    assert (values["unmatched"], values["relative_worst_deg"]) == (2, pytest.approx(1, abs=1e-4))
 
 
 def test_all_between_resets_is_matched_whenever_it_was_logged():

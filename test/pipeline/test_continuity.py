@@ -88,7 +88,7 @@ def test_zero_takes_the_first_valid_sample(what, first):
 def test_the_setting_that_zeroing_gives_does_the_same(what):
     rig, sent = Rig({"/imu": IMU}, world_rpy_deg=[3, 2, 1]), [imu(tuple(quat_of(10, 20, 30))), yawed(77)]
     rig.send("/imu", [yawed(5), sent[0], imu((0, 0, 0, 0))])
-    same = rig.pipeline.tracks["/imu"].zero_on_latest(rig.pipeline.device, what)[None]
+    same = rig.pipeline.zero(what)["/imu"][None]
     zeroed = degrees(rig.send("/imu", sent))
     assert zeroed[0, 2] == pytest.approx(0, abs=1e-4)
     rig.pipeline.change(from_keywords({"topics": ["/imu"], "world_rpy_deg": same}))
@@ -96,7 +96,7 @@ def test_the_setting_that_zeroing_gives_does_the_same(what):
 
 
 def test_the_longest_idle_frame_pairs_are_forgotten(monkeypatch):
-    monkeypatch.setattr("quat_gpu_node.pipeline.track.MAX_STREAMS", 2)
+    monkeypatch.setattr("quat_gpu_node.pipeline.topic_state.MAX_STREAMS", 2)
     rig, yaws = Rig({"/tf": TF}, unwrap=True), []
     for child, yaw in (("a", 170), ("b", 170), ("a", 175), ("c", 0), ("a", 190), ("b", 190)):
         yaws.append(degrees(rig.send("/tf", [tf([("map", child, tuple(quat_of(0, 0, yaw)))])]))[0, 2])

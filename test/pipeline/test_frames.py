@@ -17,9 +17,9 @@ from support.messages import (
 from support.piping import Rig, degrees, turn
 from support.rotations import quat_of
 
-from quat_gpu_node.columns import Flag, Frames, Want
+from quat_gpu_node.columns import Flag, Frames
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.pipeline.track import MAX_WAITING_ROWS
+from quat_gpu_node.pipeline.topic_state import MAX_WAITING_ROWS
 
 ENU_FROM_NED = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
 FRD = turn(180, 0, 0)
@@ -40,15 +40,11 @@ def test_every_setting_combines_in_the_documented_order():
     np.testing.assert_allclose(batch.result.matrix[0], expected.as_matrix(), atol=2e-6)
 
 
-def test_topics_keep_their_own_settings_in_one_batch():
+def test_topics_keep_their_own_settings():
     rig = Rig({"/a": IMU, "/b": IMU, "/c": PX4_ATTITUDE}, per_topic={"/b": {"mount_rpy_deg": [0, 0, 90]}})
     reading = imu(tuple(quat_of(15, 0, 90)))
-    arrived = {
-        "/a": rig.decode("/a", [reading, imu(marker=-1.0)]),
-        "/b": rig.decode("/b", [reading]),
-        "/c": rig.decode("/c", [px4_attitude()]),
-    }
-    batches = rig.pipeline.process(arrived, Want.RPY)
+    sent = {"/a": [reading, imu(marker=-1.0)], "/b": [reading], "/c": [px4_attitude()]}
+    batches = [batch for topic, messages in sent.items() for batch in rig.send(topic, messages)]
     np.testing.assert_allclose(
         degrees(batches), [(15, 0, 90), [np.nan] * 3, (0, 15, 0), (0, 0, 90)], atol=1e-4
     )
@@ -72,7 +68,7 @@ def test_a_mount_is_found_over_any_chain_in_either_direction():
         rig.send_static(("hull", "base_link", tuple(base.as_quat())), ("hull", "mast", tuple(mast.as_quat())))
         == []
     )
-    assert "'/vio' to 'base_link'" in rig.pipeline.tracks["/odom"].explain_waiting()
+    assert "'/vio' to 'base_link'" in rig.finding("/odom", "no_transform").message
     (batch,) = rig.send_static(("mast", "vio", tuple(sensor.as_quat())))
     np.testing.assert_allclose(batch.result.matrix[0], robot.as_matrix(), atol=2e-6)
     assert batch.samples.frames == (Frames("odom", "base_link"),)
@@ -83,7 +79,7 @@ def test_a_row_of_an_unknown_frame_does_not_hold_up_the_others():
     rig.send_static(("base", "left", tuple(quat_of(0, 0, 90))), ("base", "right", tuple(quat_of(0, 0, -90))))
     batches = rig.send("/imu", [imu(frame_id=name) for name in ("left", "typo", "right", "base")])
     np.testing.assert_allclose(degrees(batches)[:, 2], [-90, 90, 0], atol=1e-4)
-    assert rig.pipeline.tracks["/imu"].waiting_rows == 1
+    assert rig.finding("/imu", "no_transform").numbers == {"count": 1}
 
 
 def test_a_changed_transform_holds_from_when_it_was_logged():
@@ -105,13 +101,13 @@ def test_the_queue_for_tf_is_bounded_and_counts_what_it_drops():
     for _ in range(12):
         rig.send("/imu", [imu()] * 1000)
     (batch,) = rig.send_static(("base", "imu", (0, 0, 0, 1)))
-    assert (len(batch), rig.pipeline.tracks["/imu"].dropped) == (MAX_WAITING_ROWS, 2000)
+    assert (len(batch), rig.status("/imu").values["lost"]) == (MAX_WAITING_ROWS, 2000)
 
 
 def test_a_pose_needs_source_frame():
     rig = Rig({"/pose": POSE_STAMPED}, target_frame="base")
     rig.send("/pose", [pose_stamped()])
-    assert "set source_frame" in rig.pipeline.tracks["/pose"].explain_waiting()
+    assert "set source_frame" in rig.finding("/pose", "no_transform").message
     rig = Rig({"/pose": POSE_STAMPED}, target_frame="base", source_frame="marker")
     rig.send_static(("base", "marker", tuple(quat_of(0, 0, 90))))
     np.testing.assert_allclose(degrees(rig.send("/pose", [pose_stamped()])), [(0, 0, -90)], atol=1e-4)
@@ -127,7 +123,9 @@ def test_a_queue_that_was_tried_again_drops_only_its_excess():
     rig.send("/imu", [imu()] * MAX_WAITING_ROWS)
     rig.send_static(("base", "wheel", (0, 0, 0, 1)))
     rig.send("/imu", [imu()] * 3)
-    assert (rig.pipeline.tracks["/imu"].dropped, rig.pipeline.remove("/imu")) == (3, MAX_WAITING_ROWS + 3)
+    assert rig.status("/imu").values["lost"] == 3
+    rig.pipeline.remove("/imu")
+    assert rig.status("/imu").values["lost"] == MAX_WAITING_ROWS + 3
 
 
 @pytest.mark.parametrize("yaws", [(10, 20), (20, 10)])
@@ -142,6 +140,6 @@ def test_transforms_follow_a_bag_that_loops():
     rig, seen = Rig({"/imu": IMU}, target_frame="base"), []
     for seconds, yaw in [(100, 10), (150, 20)] * 2:
         rig.send_static(("base", "imu", tuple(quat_of(0, 0, yaw))), log_time_ns=seconds * 10**9)
-        rig.pipeline.expire((seconds + 10) * 10**9, Want.ALL)
+        rig.pipeline.expire((seconds + 10) * 10**9)
         seen += rig.send("/imu", [imu()], [(seconds + 10) * 10**9])
     np.testing.assert_allclose(degrees(seen)[:, 2], [-10, -20] * 2, atol=1e-4)

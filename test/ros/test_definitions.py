@@ -66,7 +66,7 @@ def test_what_rclpy_serializes_decodes(type_name):
     for frame_id in ("é" + "x" * length for length in range(9)):
         message, rows = message_class(), []
         fill(message, definition, decoder.source.field.split("."), frame_id, rows)
-        samples = decoder.decode_each([serialize_message(message)], [7])
+        samples = make.decoded_live(decoder, [serialize_message(message)], [7])
         assert samples.quat.tolist() == rows, decoder.last_fault
         stamped = hasattr(message, "header")
         assert set(samples.stamp_ns.tolist()) == {1_700_000_000_000_000_042 if stamped else 7}
@@ -78,7 +78,7 @@ def test_empty_sequences_of_doubles_round_the_quaternion():
     decoder = Decoder(definition, field="velocity")
     for length in range(9):
         message = message_class(name=["j" * length], velocity=array.array("d", [1, 2, 3, 4]))
-        samples = decoder.decode_each([serialize_message(message)], [0])
+        samples = make.decoded_live(decoder, [serialize_message(message)], [0])
         assert samples.quat.tolist() == [[1, 2, 3, 4]], decoder.last_fault
 
 

@@ -87,5 +87,6 @@ def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):
     for step in range(1, 31):
         sensor.publish(imu((0, 0, 0), step * 10**8))
         localiser.publish(PoseWithCovarianceStamped(header=header(step * 10**8, "map")))
-    for topic, level in (("/imu", WARN), ("/amcl_pose", OK)):
-        assert robot.status(topic, lambda status: "no data for" in status.message).level == level
+    assert robot.status("/imu", lambda status: "no data for" in status.message).level == WARN
+    robot.next_report()
+    assert robot.statuses["quat_gpu_node: /amcl_pose"][-1].level == OK

@@ -4,7 +4,6 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-import os
 import signal
 import struct
 import threading
@@ -21,8 +20,8 @@ from support.faulty_node import FATAL_QUATERNION
 from support.ros import ERROR, OK, WARN, gathered, until
 from support.ros_messages import angles, header, imu, stamp_ns, xyz
 
-from quat_gpu_node.ros.inlet import Inlet
-from quat_gpu_node.ros.input import DEPTH
+from quat_gpu_node.ros.node.input_topic import DEPTH
+from quat_gpu_node.ros.raw_subscription import RawSubscription
 
 FAULTY = "support.faulty_node"
 LEVEL = serialize_message(imu((0, 0, 0)))
@@ -46,7 +45,6 @@ def flooding(publisher):
         thread.join()
 
 
-@pytest.mark.skipif(os.environ.get("ROS_DISTRO") == "humble", reason="Humble gives no sequence numbers")
 def test_a_flood_is_counted_and_neither_grows_memory_nor_stops_the_reports(robot):
     node = robot.start(module=FAULTY, env={"FAULT": "slow"})
     publisher, rpy = robot.feed(Imu, "/imu", "rpy")
@@ -69,7 +67,8 @@ def test_a_flood_is_counted_and_neither_grows_memory_nor_stops_the_reports(robot
     assert node.stop() == 0
 
     last = until(lambda: reports[-1]["samples"] == len(rpy) and reports[-1], "the last report")
-    assert last["samples"] + last["lost"] == stamp_ns(rpy[-1])
+    assert stamp_ns(rpy[-1]) <= last["samples"] + last["lost"] or last["lost_is_lower_bound"]
+    assert last["samples"] + last["lost"] <= sent
     # A batch that took the whole queue would put thousands of samples between two reports.
     assert np.diff([report["samples"] for report in reports]).max() < 100
 
@@ -132,7 +131,9 @@ def test_two_publishers_on_a_topic_give_no_false_losses(robot):
 
 def test_a_path_of_100_000_poses_beside_a_fast_imu(robot):
     robot.start(topics=["/imu", "/plan"])
-    clouds = Inlet(robot.node, "/quat_gpu_node/plan/batch", PointCloud2, 10, reliable=True, latched=False)
+    clouds = RawSubscription(
+        robot.node, "/quat_gpu_node/plan/batch", PointCloud2, 10, reliable=True, latched=False
+    )
     (plan,) = robot.feed(Path, "/plan")
     publisher, rpy = robot.feed(Imu, "/imu", "rpy")
     one, two = (serialize_message(Path(poses=[PoseStamped()] * count)) for count in (1, 2))
@@ -175,7 +176,7 @@ def test_a_device_that_fails_hands_over_and_the_batch_is_redone(robot):
         publisher.publish(imu(value))
     np.testing.assert_allclose(angles(gathered(rpy, 3))[:, 1], [0, 2 * np.arcsin(0.6), 0], atol=2e-6)
     status = robot.status("device", lambda status: status["kind"] == "cpu")
-    assert (status.level, "the context was lost" in status.message) == (WARN, True)
+    assert (status.level, "a shader did not run" in status.message) == (WARN, True)
 
 
 @pytest.mark.skipif(

@@ -43,7 +43,7 @@ def test_samples_wait_for_their_transform_and_never_go_out_uncorrected(robot):
     robot.start(module=BORROWING, topics=["/imu"], target_frame="base_link", convention="ned_frd")
     publisher, rpy, corrected = robot.feed(Imu, "/imu", "rpy_deg", "corrected")
     publisher.publish(imu((10, -20, 60), 1, "/imu", angular_velocity=Vector3(x=1.0, y=2.0, z=3.0)))
-    status = robot.status("/imu", lambda status: "wait" in status.message)
+    status = robot.status("/imu", lambda status: "finding.no_transform" in status.values)
     assert (status.level, "'/imu' to 'base_link'" in status.message, rpy, corrected) == (ERROR, True, [], [])
 
     static = robot.advertise(TF_CARRIER, "/tf_static", LATCHED)

@@ -15,8 +15,8 @@ from std_msgs.msg import String
 from support.ros import BEST_EFFORT, ERROR, LATCHED, PATIENCE, WARN, gathered, until
 from support.ros_messages import imu, quaternion, stamp_ns, xyz
 
-from quat_gpu_node.ros.inlet import Inlet
-from quat_gpu_node.ros.input import DEPTH
+from quat_gpu_node.ros.node.input_topic import DEPTH
+from quat_gpu_node.ros.raw_subscription import RawSubscription
 
 
 def test_follows_reliable_and_best_effort_publishers_without_loss_or_repeats(robot):
@@ -54,7 +54,7 @@ def test_hears_a_best_effort_publisher_and_a_latched_message_from_before(robot):
 
 
 def test_the_queue_keeps_the_latest_messages_up_to_its_depth(robot):
-    inlet = Inlet(robot.node, "/imu", Imu, DEPTH, reliable=True, latched=False)
+    inlet = RawSubscription(robot.node, "/imu", Imu, DEPTH, reliable=True, latched=False)
     publisher = robot.advertise(Imu, "/imu")
     until(publisher.get_subscription_count)
     message = serialize_message(imu((0, 0, 0)))

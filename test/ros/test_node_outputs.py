@@ -16,7 +16,7 @@ from support.recordings import shared_recording
 from support.ros import BEST_EFFORT, LATCHED, gathered, until
 from support.ros_messages import angles, header, imu, quaternion, rows, stamp_ns, xyz, xyzw
 
-from quat_gpu_node.ros.inlet import Inlet
+from quat_gpu_node.ros.raw_subscription import RawSubscription
 
 GENERAL = (0.038135, 0.189308, 0.239298, 0.951549)
 GENERAL_MATRIX = [0.813798, -0.440970, 0.378522, 0.469846, 0.882564, 0.018028, -0.342020, 0.163176, 0.925417]
@@ -131,7 +131,8 @@ def test_the_husky_comes_out_complete_in_order_and_right(robot):
     # An executor would take longer over these than the node does.
     profile = {"depth": 4000, "reliable": True, "latched": False}
     inlets = {
-        t: Inlet(robot.node, f"/quat_gpu_node{t}/rpy", geometry.Vector3Stamped, **profile) for t in topics
+        t: RawSubscription(robot.node, f"/quat_gpu_node{t}/rpy", geometry.Vector3Stamped, **profile)
+        for t in topics
     }
     outputs = {topic: [] for topic in topics}
 

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from rcl_interfaces.srv import DescribeParameters
+from rcl_interfaces.srv import DescribeParameters, GetParameters
 from sensor_msgs.msg import Imu
 from support.ros import gathered
 from support.ros_messages import imu, xyz
@@ -80,3 +80,20 @@ def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):
     names = [name for name, declaration in DECLARATIONS.items() if declaration.node]
     described = robot.call(DescribeParameters, "/quat_gpu_node/describe_parameters", names=names).descriptors
     assert [item.description for item in described] == [DECLARATIONS[name].help for name in names]
+
+
+def test_an_unknown_parameter_is_named_in_the_log(robot):
+    node = robot.start("-p", "max_tilt_dg:=25.0", "-p", "use_sim_time:=false", "-p", "unwrap:=true")
+    robot.status("device")
+    assert "Unknown parameters are ignored: max_tilt_dg\n" in node.output
+
+
+def test_no_parameter_is_empty_text_and_none_clears_one(robot):
+    robot.start(topics=["/imu"], output_frame="base", relative_to="")
+    names = [name for name, declaration in DECLARATIONS.items() if declaration.default == ""]
+    values = robot.call(GetParameters, "/quat_gpu_node/get_parameters", names=names).values
+    assert {value.string_value for value in values} == {"none", "base"}
+    publisher, rpy = robot.feed(Imu, "/imu", "rpy")
+    assert robot.set("output_frame", "none").successful
+    publisher.publish(imu((0, 0, 0)))
+    assert gathered(rpy, 1)[0].header.frame_id == "imu"

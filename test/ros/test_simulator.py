@@ -9,7 +9,7 @@ pytest.importorskip("rclpy")
 from sensor_msgs.msg import Imu
 from support.ros import until
 
-from quat_gpu_node.ros.tumble import reading_at
+from quat_gpu_node.ros.simulator import reading_at
 
 SIMULATOR = "quat_gpu_node.ros.simulator"
 TIMES = np.arange(0.0, 30.0, 0.1)

@@ -18,7 +18,8 @@ from support.ros_messages import imu
 
 from quat_gpu_node.columns import Frames, Kind, Source
 from quat_gpu_node.health.status import Status
-from quat_gpu_node.ros.publishing import Publishing
+from quat_gpu_node.plan import NO_PLAN
+from quat_gpu_node.ros.node.publishers import Publishers
 
 WATCH = ["-m", "quat_gpu_node", "watch"]
 
@@ -67,14 +68,16 @@ def test_a_wrong_node_name_leads_to_the_right_one_in_any_locale(robot, monkeypat
 
 def test_each_frame_pair_is_a_stream(robot):
     # The node's own publishers, fed by hand, since not every ROS has tf2_msgs.
-    publishing, pairs = Publishing(robot.node), {Frames("odom", "base"): 10, Frames("base", "arm/tip"): 20}
-    publishing.open("/tf", Source("tf2_msgs/msg/TFMessage", Kind.TRANSFORM, "", many=True))
+    publishing, pairs = Publishers(robot.node), {Frames("odom", "base"): 10, Frames("base", "arm/tip"): 20}
+    outputs = publishing.open("/tf", Source("tf2_msgs/msg/TFMessage", Kind.TRANSFORM, "", many=True))
     process = watch(robot, "--node", "robot")
 
     def shows_both():
         publishing.report([Status("device", [], {"inputs": 1}), Status("/tf", [], {})])
         for pair, roll in pairs.items():
-            publishing.deliver(pair, batch([0], (roll, 0, 0), "/tf", pair.frame_id))
+            rows = batch([0], (roll, 0, 0), "/tf")
+            rows.samples.frames = (pair,)
+            outputs.deliver(rows, NO_PLAN)
         return all(
             f"/tf {' → '.join(pair)}  roll {roll}.00°" in process.output for pair, roll in pairs.items()
         )

@@ -9,7 +9,7 @@ from std_msgs.msg import Int8MultiArray, UInt8MultiArray
 from support import messages
 
 from quat_gpu_node.ros import definitions
-from quat_gpu_node.ros.main import main
+from quat_gpu_node.ros.node.main import main
 
 PX4_CARRIER = Int8MultiArray
 TF_CARRIER = definitions.load(messages.TF)[0] if find_spec("tf2_msgs") else UInt8MultiArray

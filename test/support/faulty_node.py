@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+import struct
 import time
 
-from quat_gpu_node.compute.gl_device import GlDevice
-from quat_gpu_node.errors import DeviceError
-from quat_gpu_node.ros.main import main
-from quat_gpu_node.ros.publishing import Publishing
+from quat_gpu_node.compute import egl
+from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros.node import discovery
+from quat_gpu_node.ros.node.main import main
 
 SLOW_RATE = 20
 FATAL_QUATERNION = [0.0, 0.6, 0.0, 0.8]
@@ -15,13 +17,28 @@ FATAL_QUATERNION = [0.0, 0.6, 0.0, 0.8]
 
 def slow():
     """It can take only `SLOW_RATE` messages a second, so that any machine can flood it."""
-    deliver = Publishing.deliver
+    receive = Pipeline.receive
 
-    def slowly(self, pair, batch):
-        time.sleep(len(batch) / SLOW_RATE)
-        deliver(self, pair, batch)
+    def slowly(self, topic, messages, log_time_ns):
+        time.sleep(len(messages) / SLOW_RATE)
+        receive(self, topic, messages, log_time_ns)
 
-    Publishing.deliver = slowly
+    Pipeline.receive = slowly
+
+
+def forgetful():
+    """It forgets a topic after 2 s, not a minute, and keeps only three that are absent."""
+    discovery.FORGET_AFTER_NS, discovery.MOST_ABSENT = 2 * 10**9, 3
+
+
+def compiles_aloud():
+    prepare = Runner._prepare
+
+    def aloud(self, lane, kernel):
+        print("compiling", kernel.entry, flush=True)
+        return prepare(self, lane, kernel)
+
+    Runner._prepare = aloud
 
 
 def no_gl():
@@ -32,16 +49,22 @@ def no_gl():
 
 
 def device_dies():
-    process = GlDevice.process
+    """From one quaternion on, a dispatch does nothing and says nothing, as when a context is lost."""
+    function, lost = egl.function, []
 
-    def or_die(self, quat, *more):
-        if FATAL_QUATERNION in quat.tolist():
-            raise DeviceError("the context was lost")
-        return process(self, quat, *more)
+    def losing(name, *more, **options):
+        real = function(name, *more, **options)
+        return (lambda *groups: lost or real(*groups)) if name == "glDispatchCompute" else real
 
-    GlDevice.process = or_die
+    receive = Pipeline.receive
+
+    def or_lose(self, topic, messages, log_time_ns):
+        lost.extend(message for message in messages if struct.pack("<4d", *FATAL_QUATERNION) in message)
+        receive(self, topic, messages, log_time_ns)
+
+    egl.function, Pipeline.receive = losing, or_lose
 
 
 if __name__ == "__main__":
-    {"slow": slow, "no_gl": no_gl, "device_dies": device_dies}[os.environ["FAULT"]]()
+    globals()[os.environ["FAULT"]]()
     raise SystemExit(main())

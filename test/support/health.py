@@ -7,8 +7,7 @@ from support import motion
 
 from quat_gpu_node.columns import Kind, Samples, Source, Want
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.health.stream import Subject
-from quat_gpu_node.health.topic import TopicHealth, merged
+from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
 
@@ -25,39 +24,38 @@ def samples_of(imu, *, vectors=True, **changes):
     return replace(Samples(imu.quat, stamp_ns, stamp_ns + 10**6, extras=extras if vectors else {}), **changes)
 
 
+class Discard:
+    want, corrected = Want.FLAGS, False
+
+    def deliver(self, batch, plan):
+        pass
+
+
 class Rig:
     def __init__(self, source=IMU, *, live=False, named=False, **settings):
-        self._source, self._live, self._named = source, live, named
-        self.pipeline = Pipeline(
-            from_keywords({"topics": [TOPIC], **settings}), open_device("auto", resident=live)
-        )
-        self.pipeline.add(TOPIC, source)
-        self.health = TopicHealth(self._subject())
+        self._named, period = named, Period.RECENT if live else Period.WHOLE
+        settings = from_keywords({"topics": [TOPIC], **settings})
+        self.pipeline = Pipeline(settings, open_device("auto", resident=live), period)
+        self.pipeline.add(TOPIC, source, Discard())
 
     def change(self, **settings):
         self.pipeline.change(from_keywords({"topics": [TOPIC], **settings}))
-        self.health.change(self._subject())
 
     def feed(self, samples):
-        samples = samples_of(samples) if isinstance(samples, motion.Imu) else samples
-        for batch in self.pipeline.process({TOPIC: samples}, Want.RPY):
-            for pair, stream in batch.streams(self._source):
-                self.health.count(pair, stream)
-        self.health.watch(samples)
+        self.pipeline.process(TOPIC, samples_of(samples) if isinstance(samples, motion.Imu) else samples)
         return self
 
+    def report(self):
+        return self.pipeline.report(TOPIC, named=self._named)
+
     def status(self):
-        return merged(TOPIC, self.health.statuses(named=self._named))
+        return self.report().status
 
     def reports(self, samples):
         """The status after each second of log time."""
         samples = samples_of(samples) if isinstance(samples, motion.Imu) else samples
         second = (samples.log_time_ns - samples.log_time_ns[0]) // 10**9
         return [self.feed(samples.take(second == each)).status() for each in range(second.max() + 1)]
-
-    def _subject(self):
-        settings, device = self.pipeline.tracks[TOPIC].settings, self.pipeline.device
-        return Subject(TOPIC, self._source, settings, device, ("roll", "pitch", "yaw"), self._live)
 
 
 def checked(samples, source=IMU, **settings):

@@ -10,6 +10,8 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from quat_gpu_node.columns import NS_PER_SECOND, Serialized
+from quat_gpu_node.messages import joined
+from quat_gpu_node.plan import Plan
 from quat_gpu_node.readers.typestore import definition_of
 
 IMU = "sensor_msgs/msg/Imu"
@@ -105,6 +107,12 @@ def block(messages, log_time_ns=None, gap=0):
     data = np.frombuffer(b"".join(b"\xa5" * gap + message for message in messages), np.uint8)
     log_time_ns = np.array(range(len(messages)) if log_time_ns is None else log_time_ns, np.int64)
     return Serialized(data, np.cumsum(sizes + gap) - sizes, sizes, log_time_ns)
+
+
+def decoded_live(decoder, messages, log_time_ns):
+    """The rows as a running node reads them: in place, where a plan allows that."""
+    plan = Plan(b"".join(messages))
+    return decoder.decode(joined(messages, log_time_ns, plan.input), plan)
 
 
 def header(stamp_ns=0, frame_id=""):

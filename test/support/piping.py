@@ -6,10 +6,11 @@ from support import messages
 
 from quat_gpu_node.columns import Want
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.messages import Decoder, describe
+from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.messages import Decoder, describe, joined
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import StreamEncoder, outputs_for
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.settings import from_keywords
 
 MS = 10**6
@@ -26,28 +27,44 @@ def degrees(batches):
 class Rig:
     def __init__(self, types, **settings):
         self.pipeline = Pipeline(from_keywords({"topics": list(types), **settings}), open_device("auto"))
-        self._decoders = {}
+        self._decoders, self._collectors, self._batches = {}, {}, []
         for topic, type_name in types.items():
             definition = messages.definition(type_name)
             self._decoders[topic] = Decoder(definition, extras=corrected_extras(describe(definition)))
-            self.pipeline.add(topic, self._decoders[topic].source)
+            self._collectors[topic] = Collector(Want.ALL, batches=self._batches)
+            self.pipeline.add(topic, self._decoders[topic].source, self._collectors[topic])
 
-    def decode(self, topic, serialized, log_time_ns=None):
-        return self._decoders[topic].decode(messages.block(serialized, log_time_ns))
+    def delivered(self):
+        """The batches since the last call."""
+        batches, self._batches[:] = self._batches.copy(), []
+        return batches
 
     def send(self, topic, serialized, log_time_ns=None):
-        return self.pipeline.process({topic: self.decode(topic, serialized, log_time_ns)}, Want.ALL)
+        self.pipeline.process(topic, self._decoders[topic].decode(messages.block(serialized, log_time_ns)))
+        return self.delivered()
 
     def send_static(self, *transforms, log_time_ns=0):
         decoder = Decoder(messages.definition(messages.TF))
-        self.pipeline.learn_transforms(decoder.decode_each([messages.tf(transforms)], [log_time_ns]))
-        return self.pipeline.process(self.pipeline.take_waiting(), Want.ALL)
+        self.pipeline.learn_transforms(decoder.decode(joined([messages.tf(transforms)], [log_time_ns])))
+        return self.delivered()
+
+    def expire(self, now_ns):
+        self.pipeline.expire(now_ns)
+        return self.delivered()
+
+    def status(self, topic):
+        return self.pipeline.report(topic, named=True, connection=Connection(1)).status
+
+    def finding(self, topic, code):
+        (finding,) = (finding for finding in self.status(topic).findings if finding.code == code)
+        return finding
 
     def published(self, topic, name, serialized):
         """One output's messages, as rosbags reads them."""
         (output,) = [output for output in outputs_for(self._decoders[topic].source) if output.name == name]
-        batches = self.pipeline.process({topic: self.decode(topic, serialized)}, Want.ALL, [topic])
+        self._collectors[topic].corrected = True
         encoder, store = StreamEncoder("ros"), messages.typestore()
+        batches = self.send(topic, serialized)
         encoded = [raw for batch in batches for raw in encoder.encode(output, batch)[0].tolist()]
         decoded = [store.deserialize_cdr(raw, output.type_name) for raw in encoded]
         assert [bytes(store.serialize_cdr(message, output.type_name)) for message in decoded] == encoded

@@ -19,7 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float64MultiArray
 
-from quat_gpu_node.ros.inlet import HiddenFromExecutors
+from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors
 from quat_gpu_node.ros.session import serving
 
 ROOT = Path(__file__).resolve().parents[2]

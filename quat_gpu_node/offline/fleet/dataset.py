@@ -23,8 +23,8 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.table_output import table_rows
-from quat_gpu_node.outputs.columns import ANGLE_NAMES
 from quat_gpu_node.readers.source import FORMAT_VERSION
+from quat_gpu_node.settings import ANGLE_NAMES
 from quat_gpu_node.writers import arrow
 from quat_gpu_node.writers.parquet_file import write_parquet
 
@@ -162,7 +162,7 @@ def _columns(batch: pa.RecordBatch, job: Job) -> dict[str, pa.Array]:
 
 
 def _compares(request: Request) -> bool:
-    return bool(request.settings.yardsticks() or request.relative_paths)
+    return bool(request.settings.reference_topics() or request.relative_paths)
 
 
 def _unwraps(request: Request) -> bool:

@@ -1,0 +1,247 @@
+"""Counts to findings, for the node and for recordings alike. `imu/convention.py` adds its verdict.
+
+Live, a tally holds the last few seconds. Of a recording it holds everything.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
+from quat_gpu_node.health.episodes import Episodes
+from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.settings import ANGLE_NAMES, Settings
+
+_FROZEN_DEG = 10.0
+_FEWEST_INTERVALS = 20
+_FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
+
+
+def counted(count: float, noun: str) -> str:
+    """Such as "1 gap" and "1,200 gaps"."""
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def usable(tally: Tally) -> float:
+    return tally["samples"] - tally["invalid"] - tally["no_orientation"]
+
+
+def pace(tally: Tally) -> dict[str, float]:
+    """The rate and the spread of the intervals, gaps aside; empty while they are unknown."""
+    count, seconds, squares = tally["intervals"], tally["interval_seconds"], tally["interval_squares"]
+    if _pauses_between_bursts(tally):
+        count += tally["gaps"]
+        seconds += tally["gap_seconds"]
+        squares += tally["gap_squares"]
+    if seconds <= 0:
+        return {}
+    period = seconds / count
+    return {"rate_hz": 1 / period, "jitter_ms": 1000 * math.sqrt(max(squares / count - period**2, 0))}
+
+
+def _pauses_between_bursts(tally: Tally) -> bool:
+    """Gaps that are short, alike and most of the time are the topic's rhythm, and no loss."""
+    if tally["gaps"] < _FEWEST_BURSTS or tally["gap_seconds"] < tally["interval_seconds"]:
+        return False
+    return tally.worst["gaps"].size < min(2 * tally["gap_seconds"] / tally["gaps"], _LONGEST_BURST_PAUSE_S)
+
+
+def of_samples(recent: Tally, total: Tally, *, named: bool, level: Level) -> Iterator[Finding]:
+    """`level` is that of a bad quaternion. A topic that never has one is at fault only if it was `named`."""
+    if total["samples"] and not usable(total):
+        reasons = {
+            "zero or NaN quaternions": total["invalid"],
+            "orientation_covariance[0] is -1": total["no_orientation"],
+        }
+        why = ", or ".join(reason for reason, count in reasons.items() if count)
+        message = f"no valid orientation in {counted(total['samples'], 'sample')} ({why})"
+        advice = ": take the output of an orientation filter instead" if named else ""
+        numbers = {"samples": total["samples"]}
+        yield Finding(Level.ERROR if named else Level.OK, "no_orientation", message + advice, numbers)
+    elif bad := recent["invalid"] + recent["no_orientation"]:
+        message = f"{counted(bad, 'sample')} had no valid orientation, and gave no result"
+        yield Finding(level, "invalid", message, {"samples": bad})
+    if count := recent["not_unit"]:
+        message = (
+            f"{counted(count, 'quaternion')} not of unit length: normalised here, but tf2 may refuse such"
+        )
+        yield Finding(level, "not_unit", message, {"samples": count})
+
+
+def of_stamps(tally: Tally, *, steady: bool, live: bool) -> Iterator[Finding]:
+    # The first stamp of a simulation is rightly zero.
+    if (count := tally["zero_stamps"]) > 1:
+        message = f"{counted(count, 'stamp')} of zero, so the receive time is used: have the driver set them"
+        yield Finding(Level.WARN if steady else Level.OK, "zero_stamps", message, {"samples": count})
+    if count := tally["repeated_stamps"]:
+        message = f"{counted(count, 'repeated stamp')}: look for a second publisher, or a coarse clock"
+        yield Finding(Level.WARN if steady else Level.OK, "repeated_stamps", message, {"samples": count})
+    yield from _events(
+        tally,
+        "backward_stamps",
+        Level.WARN,
+        "backward stamp",
+        "{:.3g} s",
+        "look for a second publisher, or a clock that is being adjusted",
+    )
+    # Live, that is a bag played in a loop.
+    advice = "time went back, so rates and unwrapping start afresh"
+    yield from _events(tally, "restarts", Level.OK if live else Level.WARN, "restart", "{:.3g} s", advice)
+
+
+def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]:
+    numbers, bursty = pace(tally), _pauses_between_bursts(tally)
+    if may_pause:
+        yield from _events(tally, "gaps", Level.OK, "gap", "{:.3g} s", "a localiser is silent at rest")
+    elif not bursty:
+        advice = "look at the driver, its link and the computer's load"
+        yield from _events(tally, "gaps", Level.WARN, "gap", "{:.3g} s", advice)
+    uneven = steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000
+    if bursty or uneven:
+        message = f"stamps come in bursts ({numbers['jitter_ms']:.3g} ms of jitter): use the sensor's clock"
+        yield Finding(Level.OK, "jitter", message, numbers)
+
+
+def of_jumps(tally: Tally, *, has_gyro: bool, may_jump: bool) -> Iterator[Finding]:
+    if may_jump:
+        yield from _events(tally, "jumps", Level.OK, "jump", "{:.0f}°", "a pose in the map frame may do that")
+    else:
+        witness = "the gyro" if has_gyro else "the motion around it"
+        advice = f"{witness} does not explain that, so look for a filter's reset or a second publisher"
+        yield from _events(tally, "jumps", Level.WARN, "jump", "{:.0f}°", advice)
+    if count := tally["resets"]:
+        yield Finding(
+            Level.OK, "resets", f"the estimator reported {counted(count, 'reset')}", {"count": count}
+        )
+
+
+def of_freezing(tally: Tally) -> Iterator[Finding]:
+    if tally["frozen_deg"] >= _FROZEN_DEG:
+        seconds, turned = tally["frozen_seconds"], tally["frozen_deg"]
+        message = (
+            f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°: "
+            "restart its filter, or, if it has none, have the driver set orientation_covariance[0] to -1"
+        )
+        numbers = {"seconds": seconds, "turn_deg": turned, "at_s": tally.worst["frozen_windows"].at_s}
+        yield Finding(Level.ERROR, "frozen", message, numbers)
+
+
+def of_placeholder(total: Tally) -> Finding:
+    """A raw IMU topic may leave its quaternion as ROS 2 makes it."""
+    message = (
+        f"no orientation in {counted(total['samples'], 'sample')}, only a quaternion frozen at the identity: "
+        "the driver should set orientation_covariance[0] to -1"
+    )
+    return Finding(Level.OK, "no_orientation", message, {"samples": total["samples"]})
+
+
+def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:
+    if deg_per_min is not None and deg_per_min > limit:
+        message = f"the heading drifts {deg_per_min:.1f}° a minute at rest: calibrate the gyro's bias"
+        yield Finding(Level.WARN, "drift", message, {"deg_per_min": deg_per_min})
+
+
+def of_lock(
+    kinds: Iterable[Episodes], recent: Tally, settings: Settings, level: Level, *, live: bool, may_mount: bool
+) -> Iterator[Finding]:
+    """The worse of being in gimbal lock and being near it."""
+    first, middle, last = ANGLE_NAMES[settings.naming]
+    limit = settings.near_lock_deg
+    sentences = {
+        "gimbal_lock": f"gimbal lock: {middle} reached ±90°, where {first} and {last} merge",
+        "near_lock": f"near gimbal lock: {middle} passed {limit:g}°, where {first} and {last} are noisy",
+    }
+    for episodes in kinds:
+        if episodes.open or recent[episodes.samples_count]:
+            worst = recent.worst.get(episodes.episodes_count)
+            closest = -worst.size if worst else episodes.latest[-1].closest_deg
+            count = max(recent[episodes.episodes_count], 1)
+            detail = f"{counted(count, 'recent episode' if live else 'episode')}, to within {closest:.2f}°"
+            numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
+            advice = (
+                "use the quaternion there" + " or, if the sensor stands on end, set mount_rpy_deg" * may_mount
+            )
+            yield Finding(level, episodes.kind, f"{sentences[episodes.kind]} ({detail}): {advice}", numbers)
+            return
+
+
+def of_silence(seconds: float, level: Level) -> Finding:
+    return Finding(
+        level, "no_data", f"no data for {seconds:.1f} s: look at its publisher", {"seconds": seconds}
+    )
+
+
+def of_no_sample(level: Level, *, may_come: bool) -> Finding:
+    return Finding(
+        level, "no_data", "no data yet, although it has a publisher" if may_come else "it has no sample"
+    )
+
+
+def of_connection(connection: Connection, type_name: str, absence: Level) -> Iterator[Finding]:
+    """`absence` is the level of having no publisher."""
+    if not connection.publishers:
+        yield Finding(absence, "no_publisher", "no publisher")
+    if connection.problem:
+        yield Finding(Level.ERROR, "unreadable", connection.problem)
+    elif not connection.hears_all:
+        advice = "a best-effort publisher cannot be heard: set reliability to auto or best_effort"
+        yield Finding(Level.ERROR, "reliability", advice)
+    if len(connection.type_names) > 1 and type_name:
+        types = f"{' and '.join(connection.type_names)}; only {type_name} is read"
+        yield Finding(Level.WARN, "several_types", f"it is published as {types}")
+
+
+def of_skipping(
+    recent: Tally, counters: TopicCounters, relative_to: str, *, named: bool, lost_is_exact: bool
+) -> Iterator[Finding]:
+    """Messages and samples that gave no result."""
+    if count := recent["lost"]:
+        message = f"{'' if lost_is_exact else 'at least '}{counted(count, 'message')} lost"
+        yield Finding(Level.WARN, "lost", message, {"count": count})
+    if count := recent["malformed"]:
+        message = f"{counted(count, 'malformed message')} skipped: {counters.why_malformed}"
+        yield Finding(Level.WARN, "malformed", message, {"count": count})
+    if unmounted := counters.waiting + recent["unmounted"]:
+        message = f"{counted(unmounted, 'sample')} without a result: {counters.why_unmounted}"
+        yield Finding(Level.ERROR if named else Level.WARN, "no_transform", message, {"count": unmounted})
+    if unmatched := recent["unmatched"]:
+        message = (
+            f"{counted(unmatched, 'sample')} without a result: their stamps lie outside those of "
+            f"{relative_to}, or in a gap longer than max_gap"
+        )
+        yield Finding(Level.WARN, "unmatched", message, {"count": unmatched})
+    if count := unmounted + unmatched:
+        message = f"in all, {counted(count, 'sample')} gave no result under target_frame or relative_to"
+        yield Finding(Level.OK, "left_out", message, {"samples": count})
+
+
+def of_frames(frames: FrameState) -> Iterator[Finding]:
+    if frames.unnamed:
+        message = f"corrected is silent until {' and '.join(frames.unnamed)} is set, as its data is rotated"
+        yield Finding(Level.WARN if frames.corrected_was_asked else Level.OK, "unnamed_frame", message)
+
+
+def of_recording(*, has_samples: bool, has_orientation: bool) -> list[Finding]:
+    message = "no topic holds a usable orientation: record the output of an orientation filter"
+    message = message if has_samples else "there is no sample to judge"
+    return [] if has_orientation else [Finding(Level.ERROR, "no_orientation", message)]
+
+
+def device_status(device: Device, first_name: str, inputs: int) -> Status:
+    """`first_name` is that of the device which the node started on."""
+    findings = [Finding(Level.OK, "device", f"computing on {device.name}")]
+    level = Level.OK if device.name == first_name else Level.WARN
+    findings += [Finding(level, "device_note", note) for note in device.notes]
+    if not inputs:
+        findings.append(Finding(Level.WARN, "no_input", "no orientation topic has been found yet"))
+    return Status("device", findings, {"device": device.name, "kind": device.kind, "inputs": inputs})
+
+
+def _events(tally: Tally, code: Count, level: Level, noun: str, size: str, advice: str) -> Iterator[Finding]:
+    if count := tally[code]:
+        worst = tally.worst[code]
+        which = f"{', the largest' if count > 1 else ''} of {size.format(worst.size)}"
+        message = f"{counted(count, noun)}{which} at {worst.at_s:.1f} s: {advice}"
+        yield Finding(level, code, message, {"count": count, "largest": worst.size, "at_s": worst.at_s})

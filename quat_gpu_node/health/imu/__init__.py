@@ -1,0 +1,1 @@
+"""An IMU's orientation against its own gyro and accelerometer."""

@@ -1,0 +1,241 @@
+"""One topic's state in the pipeline."""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict, deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Flag, Frames, Result, Rows, Samples, Source, Want
+from quat_gpu_node.compute import FallbackDevice, rotations
+from quat_gpu_node.compute.device import Quaternion
+from quat_gpu_node.health.counters import FrameState, TopicCounters
+from quat_gpu_node.outputs.corrected import corrected_type
+from quat_gpu_node.pipeline.comparison import Comparison
+from quat_gpu_node.pipeline.continuity import SignKeeper, Unwrapper
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations, zero_of
+from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.plan import NO_PLAN, Plan, PlanCache
+from quat_gpu_node.settings import DECLARATIONS, Settings
+
+MAX_WAITING_ROWS = 10_000
+MAX_STREAMS = 10_000
+"""Trackers name a new frame for each object, so the frame pairs that are longest idle are forgotten."""
+_NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
+
+
+@dataclass
+class _Stream:
+    signs: SignKeeper = field(default_factory=SignKeeper)
+    revolutions: Unwrapper = field(default_factory=Unwrapper)
+
+
+class TopicState:
+    """A topic's settings, its zero, its rows that wait for TF, and what each of its streams last gave.
+
+    Its `plans` rest on all of that, so whatever changes it clears them.
+    """
+
+    def __init__(
+        self,
+        topic: str,
+        source: Source,
+        settings: Settings,
+        tree: TfTree,
+        device: FallbackDevice,
+        counters: TopicCounters,
+    ) -> None:
+        self.topic, self.source, self.settings = topic, source, settings
+        self.device, self.counters = device, counters
+        self.rotations = FrameRotations(source, settings, tree)
+        self.plans = PlanCache()
+        self.comparison: Comparison | None = None
+        self.corrected_signs = SignKeeper()
+        self.corrected_was_asked = False
+        self.zeros: dict[Frames | None, Quaternion] = {}
+        self.zero_at_first = settings.zero
+        self._unmounted: deque[Samples] = deque()
+        self._streams: defaultdict[Frames | None, _Stream] = defaultdict(_Stream)
+        self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
+
+    def compute(self, samples: Samples, want: int, plan: Plan, *, zeroed: bool = True) -> Batch:
+        """The rows in the output frames. Every row's mount must be known."""
+        recipes, recipe_index = self.rotations.recipes(samples, self.zeros if zeroed else {}, plan)
+        unset = samples.no_orientation
+        quat = samples.quat if unset is None else np.where(unset[:, None], np.nan, samples.quat)
+        result = self.device.process_planned(quat, recipes, want, recipe_index, plan)
+        if unset is not None:
+            result.flags = np.where(unset, _NO_ORIENTATION, result.flags)
+        return Batch(self.topic, samples, result)
+
+    def continuous(self, batch: Batch, with_signs: bool, plan: Plan) -> Result:
+        """The results, with each stream's signs and, under `unwrap`, its angles continued from its last."""
+        result, samples = replace(batch.result), batch.samples
+        streams = self._usable(batch) if with_signs or self.settings.unwrap else []
+        if with_signs:
+            quats = [(rows, stream.signs.apply(result.quat[rows], plan)) for stream, rows in streams]
+            result.quat = _put(result.quat, quats, np.float32)
+        if self.settings.unwrap:
+            # Each path or pose array is a sequence of its own.
+            is_list = samples.index is not None and not self.source.stream_per_frame_pair
+            message = np.cumsum(samples.index == 0) if is_list else None
+            plan.needs_times, angles = True, []
+            time_ns = plan.compute(_time_ns, samples)
+            for stream, rows in streams:
+                first = None if message is None else np.diff(message[rows], prepend=0) > 0
+                angles.append((rows, stream.revolutions.apply(result.rpy[rows], time_ns[rows], first, plan)))
+            result.rpy = _put(result.rpy, angles, np.float64)
+        return result
+
+    def change(self, settings: Settings, rotations: FrameRotations) -> bool:
+        """Go on under new settings. True if they rotate the result."""
+        changed = [
+            d for name, d in DECLARATIONS.items() if getattr(settings, name) != getattr(self.settings, name)
+        ]
+        if settings.relative_to != self.settings.relative_to:
+            self._stop_comparing()
+        self.settings, self.rotations = settings, rotations
+        self.plans.clear()
+        if is_rotated := any(declared.rotates_result for declared in changed):
+            self.clear_zero()
+            self.zero_at_first = settings.zero
+        if any(declared.restarts_streams for declared in changed):
+            self._streams.clear()
+        return is_rotated
+
+    def end(self) -> None:
+        self._stop_comparing()
+        self.counters.lost += self.counters.waiting
+        self.counters.waiting = 0
+
+    def describe(self) -> FrameState:
+        unnamed = self.rotations.unnamed_frames() if corrected_type(self.source) else []
+        if self._unmounted:
+            self.counters.why_unmounted = self.rotations.explain_lack(self._unmounted[-1])
+        return FrameState(bool(self.zeros), tuple(unnamed), self.corrected_was_asked)
+
+    # Rows that wait for TF.
+
+    def hold_back_unmounted(self, samples: Samples, plan: Plan) -> Samples:
+        """The rows whose mount is known. The others join a queue."""
+        lacking = self.rotations.lacks_mount(samples) if len(samples) else None
+        if lacking is None:
+            return samples
+        plan.discard()
+        queue, counters = self._unmounted, self.counters
+        queue.append(samples.take(lacking))
+        counters.waiting += len(queue[-1])
+        while counters.waiting > MAX_WAITING_ROWS and len(queue) > 1:
+            oldest, excess = queue.popleft(), counters.waiting - MAX_WAITING_ROWS
+            # Half a path is of no use.
+            count = len(oldest) if self.source.many else min(excess, len(oldest))
+            if count < len(oldest):
+                queue.appendleft(oldest.take(slice(count, None)))
+            counters.waiting -= count
+            counters.lost += count
+        return samples.take(~lacking)
+
+    def take_unmounted(self) -> Samples | None:
+        """Empty the queue."""
+        if not self._unmounted:
+            return None
+        samples = Samples.join(list(self._unmounted))
+        self._unmounted.clear()
+        self.counters.waiting = 0
+        return samples
+
+    def give_up_unmounted(self) -> str:
+        if (samples := self.take_unmounted()) is None:
+            return ""
+        self.counters.unmounted += len(samples)
+        self.counters.why_unmounted = self.rotations.explain_lack(samples)
+        return self.counters.why_unmounted
+
+    def forget_mounts(self) -> None:
+        """Call it when the TF tree has changed."""
+        self.rotations.forget_mounts()
+        self.plans.clear()
+
+    # Zeroing.
+
+    def remember_latest(self, batch: Batch, plan: Plan) -> None:
+        """Keep each stream's latest row with an orientation, to zero on."""
+        for pair, stream in batch.streams(self.source):
+            if stream.lock_marks:
+                usable = stream.usable_rows()
+                last = len(stream) - 1 if isinstance(usable, slice) else int(usable[-1])
+                row = stream.samples.take(slice(last, last + 1))
+                # A copy, since a plan overwrites its input before it knows whether the new rows are valid.
+                latest = replace(row, quat=np.empty_like(row.quat), extras=self.rotations.choosing(row))
+                plan.copy(latest.quat, row.quat)
+                plan.do(self._latest.__setitem__, pair, latest)
+                self._latest.move_to_end(pair)
+        while len(self._latest) > MAX_STREAMS:
+            idlest, _ = self._latest.popitem(last=False)
+            for state in (self._streams, self.zeros, self.comparison.alignments if self.comparison else {}):
+                state.pop(idlest, None)
+            self.plans.clear()
+
+    def zero_on_first(self, samples: Samples) -> None:
+        """Under the setting `zero`, give each stream that has no zero yet its first valid row."""
+        pairs = samples.frames if self.source.stream_per_frame_pair else (None,)
+        if self.zero_at_first != "none" and any(pair not in self.zeros for pair in pairs):
+            for pair, stream in self._unzeroed(samples).streams(self.source):
+                if pair not in self.zeros and stream.lock_marks:
+                    self.zeros[pair] = zero_of(
+                        stream.result.take(stream.usable_rows()), 0, self.zero_at_first
+                    )
+
+    def zero_on_latest(self, what: str) -> dict[Frames | None, list[float]]:
+        """Take the present `heading` or `attitude` as zero. Gives the `world_rpy_deg` that does the same."""
+        world, same = rotations.from_rpy_deg(self.settings.world_rpy_deg), {}
+        for pair, samples in self._latest.items():
+            if self.rotations.lacks_mount(samples) is None:
+                self.zeros[pair] = zero_of(self._unzeroed(samples).result, 0, what)
+                same[pair] = rotations.to_rpy_deg(rotations.product(self.zeros[pair], world))
+        if same and self.zero_at_first != "none":
+            self.zero_at_first = what  # Or a comparison would align more, or less, than was asked.
+        self._streams.clear()
+        self.plans.clear()
+        return same
+
+    def clear_zero(self) -> None:
+        self.zeros.clear()
+        self.zero_at_first = "none"
+        self._streams.clear()
+        self.plans.clear()
+
+    def _unzeroed(self, samples: Samples) -> Batch:
+        return self.compute(samples, Want.QUAT | Want.RPY, NO_PLAN, zeroed=False)
+
+    def _stop_comparing(self) -> None:
+        if self.comparison:
+            self.counters.lost += self.comparison.abandon()
+            self.comparison = None
+
+    def _usable(self, batch: Batch) -> list[tuple[_Stream, Rows]]:
+        """Each stream with its rows that have an orientation."""
+        usable = batch.usable_rows()
+        if not batch.lock_marks:
+            return []
+        if not self.source.stream_per_frame_pair:
+            return [(self._streams[None], usable)]
+        place = np.arange(len(batch))[usable]
+        return [
+            (self._streams[pair], place[rows]) for pair, rows in batch.take(usable).samples.rows_by_frames()
+        ]
+
+
+def _time_ns(samples: Samples) -> Array:
+    return samples.time_ns
+
+
+def _put(column: Array, parts: list[tuple[Rows, Array]], dtype: type) -> Array:
+    """The column with some rows replaced."""
+    if parts and parts[0][0] is ALL_ROWS:
+        return parts[0][1]
+    column = column.astype(dtype)
+    for rows, values in parts:
+        column[rows] = values
+    return column

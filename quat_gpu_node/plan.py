@@ -1,0 +1,148 @@
+"""Plans: the array operations that one batch took, kept so that the next one like it only repeats them.
+
+For a batch of one, deciding what to do costs many times more than doing it. So each stage takes a `Plan`,
+makes its decisions in ordinary code, and does its work on the arrays through the plan, which runs that work
+at once and records it. A later batch overwrites the input bytes, and the recorded steps fill the same arrays
+again. Stages follow one rule: a decision that depends on the data needs `expect`, or else `discard`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from struct import Struct
+
+from quat_gpu_node.columns import Array
+
+Step = Callable[[], object]
+_CACHE_BYTES = 1 << 20
+_BYTES_PER_PLAN = 4000
+_PLANS_PER_KEY = 16
+
+
+class Plan:
+    """The steps for one batch of serialized messages, whose bytes are `input`."""
+
+    def __init__(self, data: bytes = b"") -> None:
+        self.input = bytearray(data)
+        self.reusable = bool(data)
+        self.needs_times = False
+        """Set by a stage that reads `stamp_ns` or `log_time_ns`. Otherwise a repeat leaves those stale."""
+        self.header_stamps: tuple[Array, Array] | None = None
+        """`stamp_ns`, and the same stamps as each header's own eight bytes, which need no arithmetic."""
+        self._steps: list[tuple[Step, object]] = []
+        self._time_steps: list[Step] = []
+
+    def discard(self) -> None:
+        """The decisions hold for this batch only."""
+        self.reusable = False
+
+    def do(self, function: Callable[..., object], *arguments: object) -> None:
+        """Call it now, and at each repeat."""
+        function(*arguments)
+        self.repeat(function, *arguments)
+
+    def repeat(self, function: Callable[..., object], *arguments: object, for_times: bool = False) -> None:
+        """Call it at each repeat only. With `for_times`, it is left out unless the plan `needs_times`."""
+        if self.reusable:
+            step = partial(function, *arguments) if arguments else function
+            self._steps.append((step, None))
+            if for_times:
+                self._time_steps.append(step)
+
+    def compute(self, function: Callable[..., Array], *arguments: object, for_times: bool = False) -> Array:
+        """The function's result. Each repeat computes it again, into the same array."""
+        result = function(*arguments)
+        if self.reusable:
+            result = result.copy()  # It may be one of the arguments.
+
+            def step() -> None:
+                result[...] = function(*arguments)
+
+            self.repeat(step, for_times=for_times)
+        return result
+
+    def compute_on_change(self, function: Callable[[Array], Array], column: Array) -> Array:
+        """As `compute`, for a column that is usually the same in every batch."""
+        result = function(column)
+        if self.reusable:
+            result, last = result.copy(), column.tobytes()
+
+            def step() -> None:
+                nonlocal last
+                if (present := column.tobytes()) != last:
+                    result[...], last = function(column), present
+
+            self.repeat(step)
+        return result
+
+    def copy(self, target: Array, source: Array) -> None:
+        """`target[...] = source`, now and at each repeat."""
+        target[...] = source
+        if not self.reusable:
+            return
+        alike = (target.dtype, target.shape) == (source.dtype, source.shape)
+        if alike and target.size and target.flags.c_contiguous and source.flags.c_contiguous:
+            # Moving bytes takes a third of the time of NumPy's assignment.
+            self.repeat(target.data.cast("B").__setitem__, slice(None), source.data.cast("B"))
+        else:
+            self.repeat(target.__setitem__, ..., source)
+
+    def expect(self, read: Step) -> None:
+        """A repeat stops here unless `read` gives what it does now. No earlier step may change any state."""
+        if self.reusable:
+            self._steps.append((read, read()))
+
+    def expect_bytes(self, spans: Sequence[tuple[int, int]]) -> None:
+        """`expect` the input to be the same in these spans, which are in order."""
+        ends = [0, *(end for _, end in spans)]
+        fields = (
+            f"{start - before}x{end - start}s" for (start, end), before in zip(spans, ends, strict=False)
+        )
+        self.expect(partial(Struct("".join(fields)).unpack_from, self.input))
+
+    def finish(self) -> None:
+        """No more steps follow."""
+        if not self.needs_times:
+            self._steps = [entry for entry in self._steps if entry[0] not in self._time_steps]
+
+    def run(self, data: bytes) -> bool:
+        """Repeat the steps for other bytes of the same length. False if they do not suit those."""
+        self.input[:] = data
+        for step, expected in self._steps:
+            if expected is None:
+                step()
+            elif step() != expected:
+                return False
+        return True
+
+
+NO_PLAN = Plan()
+"""Runs each step and records none, as for a recording, whose blocks are large and all different."""
+
+
+class PlanCache(dict[Hashable, list[Plan]]):
+    """One topic's plans by the size of their batch, each list with the last used first. It is bounded."""
+
+    _bytes = 0
+
+    def run_any(self, key: Hashable, data: bytes, skip: int) -> bool:
+        """Run the first plan that suits, of all but the first `skip`."""
+        plans = self.get(key, [])
+        for place in range(skip, len(plans)):
+            if plans[place].run(data):
+                plans.insert(0, plans.pop(place))
+                return True
+        return False
+
+    def keep(self, key: Hashable, plan: Plan) -> None:
+        if plan.reusable and len(plan.input) < _CACHE_BYTES // 4:
+            plan.finish()
+            self._bytes += len(plan.input) + _BYTES_PER_PLAN
+            if self._bytes > _CACHE_BYTES:
+                self.clear()
+            self[key] = [plan, *self.get(key, [])][:_PLANS_PER_KEY]
+
+    def clear(self) -> None:
+        super().clear()
+        self._bytes = 0

@@ -1,0 +1,116 @@
+"""Keeps the node's inputs in step with its settings and with the ROS graph."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from rclpy.node import Node
+
+from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros import definitions
+from quat_gpu_node.ros.node.graph import Graph
+from quat_gpu_node.ros.node.input_topic import InputTopic, ReceiveClock, Sink
+
+FORGET_AFTER_NS = 60 * NS_PER_SECOND
+MOST_ABSENT = 100
+"""Of the discovered topics whose publishers have gone. Past that, the longest absent is forgotten."""
+_STANDARD_TYPES = {
+    re.compile(r".*/imu/data(_raw)?"): "sensor_msgs/msg/Imu",  # REP 145
+    re.compile(r".*/tf(_static)?"): "tf2_msgs/msg/TFMessage",
+}
+
+
+class Discovery:
+    def __init__(self, node: Node, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
+        self._node, self._pipeline, self._sink, self._clock = node, pipeline, sink, clock
+        self._graph = Graph(node)
+        self.inputs: dict[str, InputTopic] = {}
+
+    def review(self) -> None:
+        """Follow the topics and publishers that have come and gone."""
+        settings = self._pipeline.settings
+        named = {*(settings.topics or settings.per_topic), *settings.reference_topics()}
+        self._graph.list_topics()
+        for topic in (*sorted(named), *(() if settings.topics else self._graph.default_topics())):
+            if topic not in self.inputs and (topic in named or self._node.count_publishers(topic)):
+                self.inputs[topic] = InputTopic(self._node, topic, self._pipeline, self._sink, self._clock)
+        for topic, input in self.inputs.items():
+            input.named = topic in named
+            self._review(input)
+        for input in self._unwanted():
+            self.inputs.pop(input.topic).close()
+            self._pipeline.forget(input.topic)
+
+    def needs_review(self) -> bool:
+        """Whether time alone may change something, although the graph stays the same."""
+        return bool(self._unwanted()) or any(
+            input.publishers.ours is None or (input.subscription and input.subscription.is_changing_over)
+            for input in self.inputs.values()
+        )
+
+    def listed(self) -> list[InputTopic]:
+        """The inputs worth reporting on: not the outputs that discovery came across."""
+        return [
+            input
+            for input in self.inputs.values()
+            if input.named or input.subscription or input.publishers.ours is False
+        ]
+
+    def close(self) -> None:
+        while self.inputs:
+            self.inputs.popitem()[1].close()
+
+    def _unwanted(self) -> list[InputTopic]:
+        discovered = [input for input in self.inputs.values() if not input.named]
+        if self._pipeline.settings.topics:
+            return discovered
+        absent = sorted(
+            (input for input in discovered if input.left_ns), key=lambda input: input.left_ns or 0
+        )
+        long_ago_ns = time.monotonic_ns() - FORGET_AFTER_NS
+        passing = [input for input in absent if not self._pipeline.is_worth_keeping(input.topic)]
+        kept = [input for input in absent if input not in passing]
+        # Those with nothing to lose go first.
+        excess = (passing + kept)[: max(0, len(absent) - MOST_ABSENT)]
+        return list({*excess, *(input for input in passing if (input.left_ns or 0) < long_ago_ns)})
+
+    def _review(self, input: InputTopic) -> None:
+        publishers = self._graph.publishers(input.topic)
+        try:
+            input.see(publishers)
+            if publishers.ours:
+                input.close()
+                input.problem = (
+                    "it is an output of this node or of another instance, and those are never read"
+                )
+                return
+            if publishers.ids and input.type_name not in publishers.type_names:
+                input.close()
+            if not input.subscription and (type_name := self._type_to_read(input)):
+                input.open(type_name)
+                input.problem = ""
+                self._node.get_logger().info(f"Reading {input.topic} ({type_name})")
+        except InputError as error:
+            input.close()
+            if str(error) != input.problem:
+                self._node.get_logger().error(f"{input.topic}: {error}")
+            input.problem = str(error)
+
+    def _type_to_read(self, input: InputTopic) -> str:
+        """The type to subscribe with now; empty if it must wait."""
+        publishers = input.publishers
+        stated = self._pipeline.settings.for_topic(input.topic).message_type
+        stated = stated and definitions.load(stated)[1].name
+        if publishers.ids:
+            is_new = publishers.ours is False
+            return (
+                "" if not is_new else stated if stated in publishers.type_names else publishers.type_names[0]
+            )
+        if not input.named:
+            return ""
+        # No guess beyond these: a subscription of the wrong type would mislead `ros2 bag record`.
+        standard = (name for pattern, name in _STANDARD_TYPES.items() if pattern.fullmatch(input.topic))
+        return stated or self._graph.only_type(input.topic) or next(standard, "")

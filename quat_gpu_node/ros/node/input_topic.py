@@ -1,0 +1,239 @@
+"""One input of a running node. It owns the topic's subscription, its queue, its outputs and its losses."""
+
+from __future__ import annotations
+
+import time
+from contextlib import ExitStack
+from operator import itemgetter
+from typing import Any, Protocol
+
+from rclpy.node import Node
+
+from quat_gpu_node.columns import NS_PER_SECOND, Source
+from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.health.losses import Losses
+from quat_gpu_node.health.status import Status
+from quat_gpu_node.messages import Decoder, Definition, describe, joined
+from quat_gpu_node.messages.definition import all_fields
+from quat_gpu_node.pipeline import Consumer, Pipeline
+from quat_gpu_node.pipeline.tf_tree import STATIC_TRANSFORMS
+from quat_gpu_node.ros import definitions
+from quat_gpu_node.ros.node.graph import TopicPublishers
+from quat_gpu_node.ros.raw_subscription import RawSubscription
+from quat_gpu_node.ros.rclpy_private import Taken
+from quat_gpu_node.settings import Settings
+
+DEPTH = 4000
+"""Fast DDS holds 5,000 samples at most. With a deeper history it stalls there, and drops the newest."""
+DEPTH_OF_LARGE_MESSAGES = 100
+_FIRST_BATCH, _LARGEST_BATCH = 16, 256
+_BATCH_NS = NS_PER_SECOND // 20
+_RECOUNT_NS = NS_PER_SECOND // 10
+_NUMBER = "publication_sequence_number"
+_number_of = itemgetter(_NUMBER)
+
+
+class Outputs(Consumer, Protocol):
+    """Where one input's results go."""
+
+    def count_subscribers(self) -> bool:
+        """Follow who is listening. True if that changes what is delivered."""
+
+    def close(self) -> None: ...
+
+
+class Sink(Protocol):
+    """Where a running loop's results go. It is called from the loop's thread only."""
+
+    def configure(self, settings: Settings) -> None:
+        """The settings, at the start and after each change."""
+
+    def open(self, topic: str, source: Source) -> Outputs:
+        """An input is about to be read. Raising `InputError` refuses it."""
+
+    def report(self, statuses: list[Status]) -> None:
+        """The device's status and each input's, once a second."""
+
+
+class ReceiveClock:
+    """Simulated time under `use_sim_time`, once `/clock` has been published; else the system's."""
+
+    def __init__(self, node: Node) -> None:
+        self._clock = node.get_clock()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Follow a change of `use_sim_time`."""
+        self._simulated: bool = self._clock.ros_time_is_active
+
+    def now_ns(self) -> int:
+        return (self._simulated and int(self._clock.now().nanoseconds)) or time.time_ns()
+
+    def times_ns(self, infos: tuple[dict[str, Any], ...]) -> list[int]:
+        """When messages were received."""
+        if self._simulated and (now_ns := self._clock.now().nanoseconds):
+            return [now_ns] * len(infos)
+        # Some middlewares leave this at zero.
+        return [info["received_timestamp"] or time.time_ns() for info in infos]
+
+
+class InputTopic:
+    """A topic that is wanted, whether or not it can be read yet."""
+
+    def __init__(self, node: Node, topic: str, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
+        self._node, self.topic, self._pipeline, self._sink, self._clock = node, topic, pipeline, sink, clock
+        self.named = False
+        self.publishers = TopicPublishers()
+        self.type_name = ""
+        """The type that it is read as."""
+        self.subscription: RawSubscription | None = None
+        self.problem = ""
+        """Why it is not being read."""
+        self.left_ns: int | None = None
+        """When its last publisher went away, on the steady clock. None while it has one."""
+        self._opened = ExitStack()
+        self._waiting: list[Taken] = []
+        self._depth, self._batch_limit = DEPTH, _FIRST_BATCH
+        self._infos: list[dict[str, Any]] = []
+        """Of the messages whose sequence numbers have not been checked."""
+        self._losses = Losses()
+        self._heard_ns = time.monotonic_ns()
+        self._recount_ns = 0
+
+    def read(self, now_ns: int) -> bool:
+        """Take all that has arrived, and pass one batch to the pipeline. True if more is waiting."""
+        if not self.subscription:
+            return False
+        self._heard_ns = now_ns
+        if now_ns >= self._recount_ns:
+            self._recount_ns = now_ns + _RECOUNT_NS
+            if self._outputs.count_subscribers():
+                self._pipeline.replan(self.topic)
+        taken = self.subscription.take()
+        if self._waiting or len(taken) > self._batch_limit:
+            return self._work_off(taken)
+        if taken:
+            self._pass_on(taken)
+        return False
+
+    def count_subscribers_soon(self) -> None:
+        self._recount_ns = 0
+
+    def open(self, type_name: str) -> None:
+        """Subscribe, and create the outputs; or raise `InputError` and leave nothing behind."""
+        settings = self._pipeline.settings.for_topic(self.topic)
+        message_class, definition = definitions.load(type_name)
+        source = describe(definition, settings.field)
+        self._depth = _depth_for(definition, source)
+        with ExitStack() as opened:
+            self._outputs = self._sink.open(self.topic, source)
+            opened.callback(self._outputs.close)
+            self._pipeline.add(self.topic, source, self._outputs, definition)
+            opened.callback(self._pipeline.remove, self.topic)
+            # One more than may wait, so that an overflow shows even where messages have no numbers.
+            subscription = RawSubscription(
+                self._node, self.topic, message_class, self._depth + 1, **self._profile()
+            )
+            opened.callback(subscription.close)
+            self._opened = opened.pop_all()
+        self.subscription, self.type_name, self._recount_ns = subscription, type_name, 0
+
+    def see(self, publishers: TopicPublishers) -> None:
+        """Take in who publishes the topic now, and keep hearing them all."""
+        if publishers.ids and not self.publishers.ids:
+            self._heard_ns = time.monotonic_ns()
+        self.publishers = publishers
+        self.left_ns = None if publishers.ids else self.left_ns or time.monotonic_ns()
+        self._settle_losses()
+        if self.subscription and publishers.ids:
+            self.subscription.follow(**self._profile())
+
+    def drop_waiting(self) -> None:
+        """Count the messages that wait as lost."""
+        self._drop(len(self._waiting))
+
+    def close(self) -> None:
+        self.drop_waiting()
+        self._opened.close()
+        self.subscription, self.type_name = None, ""
+
+    def status(self) -> Status:
+        self._settle_losses()
+        reliable = self.subscription.reliable if self.subscription else None
+        connection = Connection(
+            len(self.publishers.ids),
+            self.publishers.type_names,
+            self.problem,
+            reliable,
+            hears_all=not reliable or self.publishers.reliable,
+            silent_seconds=(time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND,
+            lost=self._losses.lost,
+            lost_is_lower_bound=self._losses.is_lower_bound,
+        )
+        return self._pipeline.report(self.topic, named=self.named, connection=connection).status
+
+    def _pass_on(self, taken: list[Taken]) -> None:
+        messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
+        self._pipeline.receive(self.topic, messages, self._clock.times_ns(infos))
+        self._infos += infos
+
+    def _work_off(self, taken: list[Taken]) -> bool:
+        """A backlog goes in batches that are short enough for the other inputs and the reports to go on."""
+        self._waiting += taken
+        self._drop(len(self._waiting) - self._depth)
+        batch = self._waiting[: self._batch_limit]
+        del self._waiting[: len(batch)]
+        started_ns = time.monotonic_ns()
+        self._pass_on(batch)
+        possible = len(batch) * _BATCH_NS // (time.monotonic_ns() - started_ns + 1)
+        self._batch_limit = max(1, min(possible, _LARGEST_BATCH))
+        return bool(self._waiting)
+
+    def _drop(self, count: int) -> None:
+        """Drop the oldest messages that wait."""
+        if count > 0:
+            self._infos += [info for _, info in self._waiting[:count]]
+            del self._waiting[:count]
+            self._losses.lost += count
+
+    def _settle_losses(self) -> None:
+        if self._infos:
+            numbered = self._infos[-1].get(_NUMBER) is not None
+            self._losses.see(list(map(_number_of, self._infos)) if numbered else [None])
+            self._infos = []
+        self._losses.settle(self.publishers.ids)
+
+    def _profile(self) -> dict[str, bool]:
+        chosen, publishers = self._pipeline.settings.for_topic(self.topic).reliability, self.publishers
+        reliable = publishers.reliable if chosen == "auto" else chosen == "reliable"
+        return {"reliable": reliable, "latched": publishers.latched}
+
+
+class StaticTransforms:
+    """Listens to `/tf_static`, which only `target_frame` needs."""
+
+    def __init__(self, node: Node, pipeline: Pipeline, clock: ReceiveClock) -> None:
+        self._pipeline, self._clock = pipeline, clock
+        try:
+            message_class, definition = definitions.load("tf2_msgs/msg/TFMessage")
+            self.subscription = RawSubscription(
+                node, STATIC_TRANSFORMS, message_class, DEPTH, reliable=True, latched=True
+            )
+        except InputError as error:
+            raise SettingsError(f"target_frame needs {STATIC_TRANSFORMS}, but {error}") from None
+        self._decoder = Decoder(definition)
+
+    def read(self, now_ns: int) -> bool:
+        if taken := self.subscription.take():
+            messages, infos = zip(*taken, strict=True)
+            self._pipeline.learn_transforms(
+                self._decoder.decode(joined(messages, self._clock.times_ns(infos)))
+            )
+        return False
+
+
+def _depth_for(definition: Definition, source: Source) -> int:
+    """Fewer wait of a type that may hold a path or an image. `/tf` is never that large."""
+    may_be_large = any(field.sequence for field in all_fields(definition).values())
+    return DEPTH_OF_LARGE_MESSAGES if may_be_large and not source.stream_per_frame_pair else DEPTH

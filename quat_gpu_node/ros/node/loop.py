@@ -1,0 +1,224 @@
+"""The node's one working thread: wait, let each input that has messages read them, and report."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rclpy.node import Node
+
+from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.compute import open_device
+from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.health.findings import device_status
+from quat_gpu_node.health.stream import Period
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros.node.discovery import Discovery
+from quat_gpu_node.ros.node.input_topic import InputTopic, ReceiveClock, Sink, StaticTransforms
+from quat_gpu_node.ros.node.scheduler import Scheduler
+from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
+from quat_gpu_node.settings import Settings
+
+T = TypeVar("T")
+Read = Callable[[int], bool]
+"""Takes an input's messages, given the steady clock's time. True if it left some waiting."""
+_LONGEST_WAIT_NS = NS_PER_SECOND // 4
+"""Python sees a signal only between two waits."""
+_FLUSH_NS = NS_PER_SECOND // 2
+_END_OF_TIME_NS = 2**62
+_PAUSE_PER_REVIEW = 9
+"""A graph that keeps changing gets a tenth of the time at most."""
+
+
+class Loop:
+    """Runs on the steady clock, so that samples and reports flow whatever `/clock` does.
+
+    Only its thread touches the pipeline. Other threads go through `call`.
+    """
+
+    def __init__(self, node: Node, settings: Settings, sink: Sink) -> None:
+        self._node, self._sink = node, sink
+        self._pipeline = Pipeline(settings, open_device(settings.device, resident=True), Period.RECENT)
+        self._first_device = self._pipeline.device.name
+        self._clock = ReceiveClock(node)
+        self._discovery = Discovery(node, self._pipeline, sink, self._clock)
+        self._transforms: StaticTransforms | None = None
+        self._wait_set: WaitSet[Read] = WaitSet(node)
+        self._scheduler = Scheduler(self._report)
+        self._calls: deque[Callable[[], None]] = deque()
+        self._has_ended, self._ending = False, threading.Lock()
+        self._behind: dict[Read, None] = {}
+        self._woken = self._graph_changed = True
+        self._review_ns = 0
+        """The graph is not reviewed again before then."""
+        self._change(settings)
+
+    def run(self, stop: threading.Event, own_window: float = 0.0) -> None:
+        """Work until `stop` is set, then finish what has arrived. `own_window` replaces `batch_window`."""
+        try:
+            for _ in self._pipeline.device.warm_up():
+                if stop.is_set():
+                    return
+            device = self._pipeline.device
+            self._node.get_logger().info("; ".join([f"Computing on {device.name}", *device.notes]))
+            with self._following_the_graph():
+                self._work(stop, own_window)
+            self._flush()
+        finally:
+            with self._ending:
+                self._has_ended = True
+            self._answer_calls()
+            self._wait_set.close()
+
+    def call(self, work: Callable[[Pipeline], T]) -> T:
+        """From another thread: do the work between two batches, and give its result or raise its error."""
+        future: Future[T] = Future()
+
+        def answer() -> None:
+            try:
+                if self._has_ended:
+                    raise SettingsError("the node is stopping")
+                future.set_result(work(self._pipeline))
+            except Exception as error:  # The caller raises it.
+                future.set_exception(error)
+
+        with self._ending:
+            if self._has_ended:
+                answer()
+            else:
+                self._calls.append(answer)
+                self._wake()
+        return future.result()
+
+    def change(self, settings: Settings) -> None:
+        """From another thread: take new settings, or raise `SettingsError`."""
+        self.call(lambda _: self._change(settings))
+
+    def close(self) -> None:
+        """End every subscription and output."""
+        self._discovery.close()
+        if self._transforms:
+            self._transforms.subscription.close()
+
+    def _work(self, stop: threading.Event, own_window: float) -> None:
+        wait, behind = self._wait_set.wait, self._behind
+        due_ns = late_ns = now_ns = 0
+        while not stop.is_set():
+            if now_ns >= due_ns or self._woken:
+                due_ns, late_ns = self._attend()
+                window = own_window or self._pipeline.settings.batch_window
+                now_ns = time.monotonic_ns()
+            ready = wait(0 if behind or now_ns > late_ns else late_ns - now_ns)
+            if behind:
+                ready = {**behind, **dict.fromkeys(ready)}
+                behind.clear()
+            elif window and any(ready):
+                _sleep(window, stop)
+                ready = wait(0)
+            now_ns = time.monotonic_ns()
+            for read in ready:
+                if read(now_ns):
+                    behind[read] = None
+
+    def _attend(self) -> tuple[int, int]:
+        """Do all but reading. Gives when that is next due after a batch, and when even without one."""
+        self._woken = False
+        self._answer_calls()
+        now_ns = time.monotonic_ns()
+        if self._graph_changed:
+            for input in self._discovery.inputs.values():
+                input.count_subscribers_soon()
+            if now_ns >= self._review_ns:
+                self._graph_changed = False
+                self._discovery.review()
+                self._watch_inputs()
+                self._review_ns = now_ns + (time.monotonic_ns() - now_ns) * (1 + _PAUSE_PER_REVIEW)
+        if now_ns >= self._scheduler.due_ns:
+            self._scheduler.take_turn()
+        latest_ns = self._review_ns if self._graph_changed else now_ns + _LONGEST_WAIT_NS
+        return min(self._scheduler.due_ns, latest_ns), min(self._scheduler.late_ns, latest_ns)
+
+    def _report(self) -> Iterator[None]:
+        self._clock.refresh()
+        self._pipeline.expire(self._clock.now_ns())
+        self._graph_changed |= self._discovery.needs_review()
+        statuses = []
+        for input in self._discovery.listed():
+            self._pipeline.catch_up(input.topic)
+            yield
+            if self._discovery.inputs.get(input.topic) is input:
+                statuses.append(input.status())
+                yield
+        self._sink.report(
+            [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
+        )
+
+    def _flush(self) -> None:
+        # A flood never ends, so what has arrived gets only so long.
+        deadline_ns = time.monotonic_ns() + _FLUSH_NS
+        waiting = deque({**self._behind, **dict.fromkeys(self._wait_set.wait(0))})
+        while waiting and (now_ns := time.monotonic_ns()) < deadline_ns:
+            if (read := waiting.popleft())(now_ns):
+                waiting.append(read)
+        self._pipeline.expire(_END_OF_TIME_NS)
+        for input in self._discovery.inputs.values():
+            input.drop_waiting()
+        for _ in self._report():
+            pass
+
+    def _change(self, settings: Settings) -> None:
+        owns = (vars(settings), *settings.per_topic.values())
+        if not self._transforms and any(own.get("target_frame") for own in owns):
+            self._transforms = StaticTransforms(self._node, self._pipeline, self._clock)
+        self._pipeline.change(settings)
+        self._sink.configure(settings)
+        self._graph_changed = True
+
+    def _watch_inputs(self) -> None:
+        inputs: list[InputTopic | StaticTransforms] = [*self._discovery.inputs.values()]
+        inputs += filter(None, [self._transforms])
+        self._wait_set.watch(
+            (each, input.read)
+            for input in inputs
+            if input.subscription
+            for each in input.subscription.current
+        )
+
+    def _answer_calls(self) -> None:
+        while self._calls:
+            self._calls.popleft()()
+
+    def _wake(self) -> None:
+        self._woken = True
+        self._wait_set.wake()
+
+    @contextmanager
+    def _following_the_graph(self) -> Iterator[None]:
+        events = GraphEvents(self._node)
+
+        def follow() -> None:
+            while events.wait():
+                self._graph_changed = True
+                self._wake()
+
+        thread = threading.Thread(target=follow, name="graph")
+        thread.start()
+        try:
+            yield
+        finally:
+            events.stop()
+            thread.join()
+            events.close()
+
+
+def _sleep(seconds: float, stop: threading.Event) -> None:
+    """In short parts, since a signal's handler sets `stop` on this very thread."""
+    longest = _LONGEST_WAIT_NS / NS_PER_SECOND
+    while seconds > 0 and not stop.is_set():
+        time.sleep(min(seconds, longest))
+        seconds -= longest

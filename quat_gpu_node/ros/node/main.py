@@ -1,0 +1,40 @@
+"""The node's process: start, run until a signal, flush."""
+
+from __future__ import annotations
+
+import sys
+import threading
+
+from quat_gpu_node.errors import QuatGpuError
+from quat_gpu_node.ros.stopping import stop_signals
+from quat_gpu_node.settings import NODE_NAME
+
+
+def main() -> int:
+    """Exit status 0 after Ctrl-C or SIGTERM; 2, with one line that says why, if it cannot start."""
+    try:
+        with stop_signals() as stop:
+            _run(stop)
+    except QuatGpuError as error:
+        print(f"{NODE_NAME}: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _run(stop: threading.Event) -> None:
+    # Imported here so that a Ctrl-C while they load is as clean as a later one.
+    from quat_gpu_node.ros.node.loop import Loop
+    from quat_gpu_node.ros.node.parameters import Parameters
+    from quat_gpu_node.ros.node.publishers import Publishers
+    from quat_gpu_node.ros.node.services import offer_zeroing
+    from quat_gpu_node.ros.session import ros_node, serving
+
+    with ros_node(NODE_NAME, sys.argv) as node:
+        parameters = Parameters(node)
+        publishers = Publishers(node)
+        loop = Loop(node, parameters.settings, publishers)
+        parameters.on_change(loop.change)
+        offer_zeroing(node, loop)
+        with serving(node):
+            loop.run(stop)
+        publishers.flush()

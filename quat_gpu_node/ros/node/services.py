@@ -1,0 +1,41 @@
+"""The services that take the present heading or attitude as zero."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from quat_gpu_node.errors import QuatGpuError
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.ros.node.loop import Loop
+
+
+def offer_zeroing(node: Node, loop: Loop) -> None:
+    """`~/zero_heading`, `~/zero_attitude` and `~/clear_zero` act on every input."""
+
+    def answer(what: str, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            response.success, response.message = loop.call(partial(_zero, what))
+        except QuatGpuError as error:
+            response.success, response.message = False, str(error)
+        return response
+
+    for name, what in (("zero_heading", "heading"), ("zero_attitude", "attitude"), ("clear_zero", "none")):
+        node.create_service(Trigger, f"~/{name}", partial(answer, what))
+
+
+def _zero(what: str, pipeline: Pipeline) -> tuple[bool, str]:
+    if what == "none":
+        pipeline.clear_zero()
+        return True, "No input is zeroed now."
+    if not (zeroed := pipeline.zero(what)):
+        return False, "No input has given a valid orientation yet, so there is nothing to take as zero."
+    lasting = []
+    for topic, same in zeroed.items():
+        if None in same:
+            angles = ", ".join(f"{round(angle, 4) + 0.0:.4f}" for angle in same[None])
+            lasting.append(f"{topic}: {{world_rpy_deg: [{angles}]}}")
+    advice = f" To make it permanent, set per_topic: {{{', '.join(lasting)}}}" if lasting else ""
+    return True, f"The present {what} of {', '.join(zeroed)} is now zero.{advice}"

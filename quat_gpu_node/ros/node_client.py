@@ -1,0 +1,122 @@
+"""Following running nodes, through their diagnostics and their `batch` topics."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node, NodeNameNonExistentError
+from sensor_msgs.msg import PointCloud2
+
+from quat_gpu_node.columns import Batch, Frames
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.health.status import Status
+from quat_gpu_node.outputs.cloud_reader import CloudReader
+from quat_gpu_node.outputs.topics import BATCH, output_prefix
+from quat_gpu_node.ros import diagnostics
+from quat_gpu_node.ros.raw_subscription import RawSubscription
+
+SECONDS_BETWEEN_LOOKS = 0.025
+_DEPTH = 2000
+_DEPTH_OF_DIAGNOSTICS = 200
+
+
+class Display(Protocol):
+    """What the monitor shows."""
+
+    def start_afresh(self, waiting: str) -> None: ...
+    def add(self, node: str, pair: Frames | None, batch: Batch, labels: Sequence[str]) -> None: ...
+    def report(self, node: str, statuses: Sequence[Status]) -> None: ...
+
+
+@dataclass
+class _Tap:
+    """A subscription to one stream's `batch` topic."""
+
+    node: str
+    is_pair: bool
+    subscription: RawSubscription
+    reader: CloudReader
+
+
+class NodeClient:
+    """Subscribes best effort, so that a node never waits for it, and drains on a timer, to wake seldom."""
+
+    def __init__(self, node: Node, only: str) -> None:
+        """`only` is a node's full name, or empty for every instance."""
+        self._node, self._only = node, only
+        self._diagnostics = self._subscribe(diagnostics.TOPIC, DiagnosticArray, _DEPTH_OF_DIAGNOSTICS)
+        self._taps: dict[str, _Tap] = {}
+        self._reports: dict[str, list[Status]] = {}
+        self._other = ""
+        """An instance that was passed over, since a wrong name should lead to a right one."""
+
+    def has_news(self) -> bool:
+        """Take in the diagnostics, and say whether any of an instance are still to be shown."""
+        for message, _ in self._diagnostics.take():
+            name, statuses = diagnostics.decode(message)
+            if name and self._only in ("", name):
+                self._reports[name] = statuses
+            else:
+                self._other = self._other or name
+        return bool(self._reports)
+
+    def run(self, display: Display, stop: threading.Event) -> None:
+        self._wait(display, stop)
+        while not stop.is_set():
+            while self.has_news():
+                name, statuses = self._reports.popitem()
+                display.report(name, statuses)
+                self._tap(name, [status.name for status in statuses[1:]])
+            for batch_topic, tap in self._taps.items():
+                try:
+                    for batch, labels in tap.reader.read([message for message, _ in tap.subscription.take()]):
+                        display.add(tap.node, _pair(batch, batch_topic, tap), batch, labels)
+                except InputError:
+                    continue  # Someone else's cloud, on the node's topic.
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+
+    def _wait(self, display: Display, stop: threading.Event) -> None:
+        """Clear the display, and say there what is missing until an instance reports."""
+        waiting = f"waiting for {self._only or 'the node'} in ROS domain {self._node.context.get_domain_id()}"
+        while True:
+            display.start_afresh(waiting + (f", where {self._other} runs" if self._other else ""))
+            if self.has_news() or stop.wait(SECONDS_BETWEEN_LOOKS):
+                return
+
+    def _tap(self, name: str, inputs: list[str]) -> None:
+        """Subscribe to the clouds that a node publishes now, and to no others of its own."""
+        namespace, _, short_name = name.rpartition("/")
+        try:
+            published = self._node.get_publisher_names_and_types_by_node(short_name, namespace or "/")
+        except NodeNameNonExistentError:
+            return
+        clouds = [topic for topic, types in published if BATCH.type_name in types]
+        for gone in [topic for topic, tap in self._taps.items() if tap.node == name and topic not in clouds]:
+            self._taps.pop(gone).subscription.close()
+        prefixes = {output_prefix(topic, None, name): topic for topic in inputs}
+        for cloud in clouds:
+            prefix = max((prefix for prefix in prefixes if cloud.startswith(prefix)), key=len, default="")
+            # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
+            if cloud not in self._taps and (prefix or not cloud.startswith(name + "/")):
+                is_pair = bool(prefix) and cloud != prefix + BATCH.name
+                subscription = self._subscribe(cloud, PointCloud2, _DEPTH)
+                self._taps[cloud] = _Tap(
+                    name, is_pair, subscription, CloudReader(prefixes.get(prefix, cloud))
+                )
+
+    def _subscribe(self, topic: str, message_class: type, depth: int) -> RawSubscription:
+        return RawSubscription(self._node, topic, message_class, depth, reliable=False, latched=False)
+
+
+def _pair(batch: Batch, batch_topic: str, tap: _Tap) -> Frames | None:
+    """A cloud has no child frame, but its topic's name ends with it."""
+    if not tap.is_pair:
+        return None
+    parent = batch.samples.frames[0]
+    child = batch_topic.removeprefix(output_prefix(batch.topic, parent, tap.node))
+    return Frames(parent.frame_id, child.removesuffix("/" + BATCH.name))

@@ -1,0 +1,109 @@
+"""A subscription that is drained by hand, and that follows its publishers' reliability."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.ros.rclpy_private import Taken, taker
+from quat_gpu_node.ros.session import reason_of
+
+_HANDOVER_SECONDS = 2.0
+
+
+class HiddenFromExecutors(ReentrantCallbackGroup):
+    """An executor neither waits on what is in this group, nor keeps it from being destroyed."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+@contextmanager
+def creating(what: str) -> Iterator[None]:
+    """Round the making of a publisher or subscription, so that one topic's failure is an `InputError`."""
+    try:
+        yield
+    # The middleware's refusals and a type's missing libraries have no narrower class in common.
+    except Exception as error:
+        raise InputError(f"ROS cannot create {what}: {reason_of(error)}") from error
+
+
+class RawSubscription:
+    """Serialized messages, of which the middleware keeps the latest `depth`."""
+
+    def __init__(
+        self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool, latched: bool
+    ) -> None:
+        self._node, self._topic, self._class, self._depth = node, topic, message_class, depth
+        self.reliable, self._latched = reliable, latched
+        self.current = [self._subscribe()]
+        """rclpy's subscriptions. After a change they overlap for a moment, so that nothing is missed."""
+        self._takers = [taker(self.current[0])]
+        self._handover_ends = 0.0
+        self._may_latch = not (latched or node.count_publishers(topic))
+        """It was made before any publisher, so the first may turn out to have kept messages for it."""
+        self._seen: set[tuple[int, bytes]] | None = set() if self._may_latch else None
+
+    @property
+    def is_changing_over(self) -> bool:
+        """While it is, `follow` must be called now and then."""
+        return self._seen is not None and not self._may_latch
+
+    def take(self) -> list[Taken]:
+        """What has arrived, in order, up to a full queue."""
+        taken: list[Taken] = []
+        for take in self._takers:
+            taken += islice(iter(take, None), self._depth)
+        return taken if self._seen is None else _unseen(taken, self._seen)
+
+    def follow(self, *, reliable: bool, latched: bool) -> None:
+        """Move to a profile that hears all the publishers. That may change `current`."""
+        now = time.monotonic()
+        if reliable != self.reliable or (self._latched and not latched) or (latched and self._may_latch):
+            # Never latched a second time: that would deliver old messages again.
+            self.reliable, self._latched = reliable, latched and self._may_latch
+            self.current.append(self._subscribe())
+            self._takers.append(taker(self.current[-1]))
+            self._seen, self._handover_ends = self._seen or set(), now + _HANDOVER_SECONDS
+        elif now > self._handover_ends and len(self.current) > 1:
+            self._drop(len(self.current) - 1)
+        elif now > self._handover_ends + _HANDOVER_SECONDS:
+            self._seen = None
+        self._may_latch = False
+
+    def close(self) -> None:
+        self._drop(len(self.current))
+
+    def _drop(self, count: int) -> None:
+        for _ in range(count):
+            del self._takers[0]
+            self._node.destroy_subscription(self.current.pop(0))
+
+    def _subscribe(self) -> Any:
+        profile = QoSProfile(
+            depth=self._depth,
+            reliability=ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if self._latched else DurabilityPolicy.VOLATILE,
+        )
+        group = HiddenFromExecutors()
+        with creating(f"a subscription to {self._topic}"):
+            return self._node.create_subscription(
+                self._class, self._topic, lambda _: None, profile, callback_group=group, raw=True
+            )
+
+
+def _unseen(taken: list[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:
+    fresh = []
+    for message, info in taken:
+        if (key := (info["source_timestamp"], message)) not in seen:
+            seen.add(key)
+            fresh.append((message, info))
+    return fresh
