@@ -14,7 +14,7 @@ from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import RPY, StreamEncoder
 from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.settings import Settings
 
 IMU = "sensor_msgs/msg/Imu"

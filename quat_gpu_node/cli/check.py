@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from quat_gpu_node.offline.check import Checkup
     from quat_gpu_node.offline.run_summary import Remarks
 
-SUMMARY = "Say what is wrong with a recording's orientations, and which setting mends it."
+SUMMARY = "Say what is wrong with a recording's orientations, and which setting fixes it."
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
 _ALIGNMENTS = "<<>>>><<"
 _LABELS = {Level.OK: "note", Level.WARN: "warning", Level.ERROR: "error"}

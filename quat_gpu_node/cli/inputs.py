@@ -26,7 +26,8 @@ def add_arguments(parser: Parser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="A ROS 1 or ROS 2 bag, or a text table. Several are read in order, as one recording.",
+        help="A ROS 1 or ROS 2 bag, a PX4 ULog, a text table or our Parquet. "
+        "Several are read in order, as one recording.",
     )
     add = parser.add_argument_group("reading").add_argument
     add("--start", type=float, metavar="SECONDS", help="Begin this long after the recording's start.")

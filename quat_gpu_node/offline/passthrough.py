@@ -54,7 +54,7 @@ class Passthrough:
             bag.declare(topic)
         for reader in self._bags:
             for record in reader.attachments():
-                bag.enclose(record)
+                bag.attach(record)
         start_ns = self._run.span.start_ns
         if start_ns == ALL_TIME.start_ns:
             return

@@ -116,7 +116,7 @@ class McapFile:
             )
             first = last
 
-    def enclose(self, record: records.Attachment | records.Metadata) -> None:
+    def attach(self, record: records.Attachment | records.Metadata) -> None:
         """Write an attachment or a metadata record."""
         offset, length = self._stream.tell(), self._stream.write(_serialize(record))
         if isinstance(record, records.Metadata):

@@ -69,10 +69,10 @@ class Bag:
             require_ros2_times(topic.name, part.log_time_ns)
         self._mcap.write([(self.declare(topic), part) for topic, part in messages])
 
-    def enclose(self, record: Attachment | Metadata) -> None:
+    def attach(self, record: Attachment | Metadata) -> None:
         """Copy another bag's record, unless it describes that bag as this one describes itself."""
         if isinstance(record, Attachment) or record.name not in (_ROSBAG2, _ABOUT):
-            self._mcap.enclose(record)
+            self._mcap.attach(record)
 
     def information(self, file_name: str) -> dict[str, Any]:
         """What rosbag2 keeps under `rosbag2_bagfile_information`."""
@@ -119,8 +119,8 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
         bag = Bag(mcap)
         yield bag
         information = bag.information(file.name)
-        mcap.enclose(Metadata(_ROSBAG2, {"serialized_metadata": _dump(information)}))
-        mcap.enclose(Metadata(_ABOUT, dict(about)))
+        mcap.attach(Metadata(_ROSBAG2, {"serialized_metadata": _dump(information)}))
+        mcap.attach(Metadata(_ABOUT, dict(about)))
         mcap.finish()
     if folder:
         (path / "metadata.yaml").write_text(_dump({"rosbag2_bagfile_information": information}), "utf-8")

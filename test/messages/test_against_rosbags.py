@@ -11,7 +11,7 @@ from support import messages as make
 from support.recordings import shared_recording
 
 from quat_gpu_node.messages import Decoder
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 
 ENCODINGS = ["cdr", "cdr_be", "ros1"]
 NUMBERS = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "float32", "float64"]

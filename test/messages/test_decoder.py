@@ -10,7 +10,7 @@ from support.messages import IDENTITY, IMU, ODOMETRY, PATH, PX4_ATTITUDE, PX4_OD
 from quat_gpu_node.columns import Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, Definition, Field, motion_extras
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 
 Q = (0.1, 0.2, 0.3, 0.4)
 CUSTOM = "robot/msg/Custom"

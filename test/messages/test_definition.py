@@ -3,7 +3,7 @@ from support.messages import new_typestore
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, Definition, Field
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 
 QUATERNION = "geometry_msgs/Quaternion q"
 

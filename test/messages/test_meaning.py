@@ -4,7 +4,7 @@ from support.messages import IMU, PX4_ATTITUDE, PX4_ODOMETRY, TF, new_typestore
 from quat_gpu_node.columns import Kind
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import describe, motion_extras
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 
 STORE = new_typestore(
     texts={

@@ -9,7 +9,7 @@ from quat_gpu_node.columns import Frames
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type
 from quat_gpu_node.outputs.topics import OUTPUTS, is_default_name, is_our_node, output_prefix
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 
 
 @pytest.mark.parametrize(

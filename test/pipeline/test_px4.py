@@ -9,7 +9,7 @@ from quat_gpu_node.columns import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Collector, Pipeline
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.settings import Settings
 
 ODOMETRY_1_13 = "px4_msgs_v13/msg/VehicleOdometry"

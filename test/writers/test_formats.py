@@ -13,7 +13,7 @@ from support import bags, messages
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.readers.typestore import definition_of
+from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.writers import arrow, mcap_file, parquet_file
 from quat_gpu_node.writers.csv_file import write_csv
 from quat_gpu_node.writers.schemas import schema_text

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rosbags.interfaces import Nodetype
+from rosbags.interfaces import Nodetype, Typestore
 from rosbags.interfaces.typing import BaseDesc, FieldDesc, NameDesc, Typesdict
 from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.messages.definition import Definition, LimitError
+from quat_gpu_node.messages.definition import Definition, Field, LimitError, resolve
 from quat_gpu_node.readers.source import Topic
-from quat_gpu_node.readers.typestore import definition_of
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
 IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
 IDL_COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\])*"?)', re.DOTALL)
 PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionError)
+_NUMPY_NAMES = {"byte": "uint8", "char": "uint8"}
+# rosbags gives some empty types this field, although ROS 1 does not serialize it.
+_PLACEHOLDER = "structure_needs_at_least_one_member"
 
 
 class Definitions:
@@ -93,6 +95,24 @@ class Definitions:
             for folder, _, names in sorted(os.walk(path)):
                 files += [Path(folder, name) for name in names if name.endswith(".msg")]
         return [file for file in files if file.is_file()]
+
+
+def definition_of(typestore: Typestore, type_name: str) -> Definition:
+    """The type with all that it nests. Raises `InputError`, naming any type that the store lacks."""
+
+    def read_fields(name: str, nested: Callable[[str], Definition]) -> Iterator[Field]:
+        if name not in typestore.fielddefs:
+            needed_by = "" if name == type_name else f", which {type_name} needs"
+            raise InputError(f"there is no definition of {name}{needed_by}")
+        for field_name, node in typestore.fielddefs[name][1]:
+            if field_name == _PLACEHOLDER:
+                continue
+            length = node[1][1] if node[0] == Nodetype.ARRAY else None
+            item = _item(node)
+            kind = nested(item[1]) if item[0] == Nodetype.NAME else _NUMPY_NAMES.get(item[1][0], item[1][0])
+            yield Field(field_name, kind, length, node[0] == Nodetype.SEQUENCE)
+
+    return resolve(type_name, read_fields)
 
 
 def _built_in(name: str, topic: Topic) -> Typesdict:
