@@ -132,6 +132,11 @@ class OfflineRun:
     def _reference(self, name: str) -> ReferenceStream:
         self.require_times("--relative-to")
         other = self.others.get(name)
+        if other is None and name not in self.catalog and all(r.takes_columns for r in self.readers):
+            raise InputError(
+                f"the reference {name} is not among the topics that are read ({listed(self.sources)}); "
+                "if a table holds it, give that table as --relative-input, even if it is the input"
+            )
         with advising_on_reference():
             other = other or OfflineRun(
                 reference_request(self.request, self.settings, name), self.readers, self.remarks

@@ -87,10 +87,11 @@ class ParquetReader(Reader):
 
     def _find_topics(self, recording: Sequence[str]) -> None:
         counts: Counter[str] = Counter()
-        starts: list[int] = []
+        extremes: list[int] = []
         recordings: set[str] = set()
         for batch in self._batches([*_NAMES, *recording, "index", "log_time_ns"]):
-            starts.append(int(self._numbers(batch, "log_time_ns").min()))
+            times = self._numbers(batch, "log_time_ns")
+            extremes += (int(times.min()), int(times.max()))
             index = self._numbers(batch, "index")
             for topic, rows, frames, _ in _by_topic(batch):
                 counts[topic] += len(rows)
@@ -101,7 +102,7 @@ class ParquetReader(Reader):
         if len(recordings) > 1:
             raise InputError(f"{self.path} holds rows of several recordings: give one part of the data set")
         self.topics = {topic: Topic(topic, "table", count) for topic, count in counts.items()}
-        self.start_ns = min(starts, default=None)
+        self.start_ns = min(extremes) if any(extremes) else None
 
     def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """Batches that have rows. The names are dictionaries."""

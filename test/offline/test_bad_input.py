@@ -139,7 +139,7 @@ DEFINITIONS = {
     "contains itself": "geometry_msgs/Pose pose\nT0[] again",
     "limit of 32 levels": "".join(f"T{n} a{RULE}T{n}\n" for n in range(1, 2000)) + "int8 a",
     "limit of 50,000 fields": "".join(f"T{n} a\nT{n} b{RULE}T{n}\n" for n in range(1, 31)) + "int8 a",
-    "unreadable definition": "int8 a\n" * MIB,
+    "limit of 1,048,576 characters": "int8 a\n" * MIB,
 }
 
 

@@ -57,6 +57,13 @@ def test_no_bag_or_report_is_made_of_stamps_of_zero(untimed, tmp_path, capfd, co
     assert not (tmp_path / name).exists()
 
 
+@pytest.mark.parametrize("name", ["again.csv", "again.parquet"])
+def test_our_own_output_of_such_a_table_has_no_times_either(command, untimed, tmp_path, name):
+    assert command(untimed, "-o", tmp_path / name).status == 0
+    result = command(tmp_path / name, "--relative-input", tmp_path / name)
+    assert (result.status, f"{name} has no times" in result.said) == (2, True)
+
+
 def test_check_judges_no_timing_without_times(untimed, capfd):
     assert main(["check", untimed, "--json", "--strict"]) == 0
     checked = json.loads(capfd.readouterr().out)

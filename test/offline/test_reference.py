@@ -86,6 +86,12 @@ def test_two_orientations_in_one_table(convert, tmp_path):
     assert worst(convert(path, relative_columns="x=e,y=f,z=g,w=h", **options)) == pytest.approx(25, abs=0.01)
 
 
+def test_two_topics_of_one_table(command, two_imus, tmp_path):
+    command(two_imus, "-o", path := tmp_path / "both.csv")
+    assert "as --relative-input" in command(path, "--topic=/a", "--relative-to=/b").said
+    assert worst(command(path, "--topic=/a", "--relative-to=/b", "--relative-input", path)) < 0.01
+
+
 def test_the_reference_s_mount_leaves_a_topic_of_the_same_name_alone(convert, two_imus, tmp_path):
     write_mcap(tmp_path / "truth.mcap", imus("/a", (-170, 20, 30)))
     options = {"topics": ["/a"], "relative_to": "/a", "relative_input": str(tmp_path / "truth.mcap")}
