@@ -15,7 +15,7 @@ import numpy as np
 from quat_gpu_node.columns import Array
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.names import UNITS, named_matrices, named_quaternions, numbered_quaternions
-from quat_gpu_node.readers.tables.text import Lines, join_quoted
+from quat_gpu_node.readers.tables.text import Lines
 
 HEAD_LINES = 500
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
@@ -100,12 +100,13 @@ def read_head(text: str) -> Head:
     if not text.strip():
         raise InputError("the file is empty")
     lines = text.split("\n", HEAD_LINES)[:HEAD_LINES]
-    content = [line for line in lines if line.strip() and not is_comment(line, re.split(r"[\s;|,]+", line))]
-    separator = _separator(content[:20] + content[20:][-20:])
-    joined = Lines(join_quoted("\n".join(lines), separator)[0], 1)
+    content = (
+        line for line in lines if not is_comment(line, re.split("[\t;|, ]", line.lstrip(" "), maxsplit=20))
+    )
+    separator = _separator([line for line in content if line.strip()])
     rows = [
         (at, cells)
-        for at, row in joined.rows()
+        for at, row in Lines("\n".join(lines), 1).rows(separator)
         if any(cells := split(row, separator)) and not is_comment(row, cells)
     ]
     first_line, first = _first_numbers(rows) or (len(lines) + 1, [])
@@ -150,8 +151,9 @@ def split(line: str, separator: str) -> list[str]:
 
 def is_comment(line: str, cells: Sequence[str]) -> bool:
     """Not so a row of numbers whose first cell is a label or a spreadsheet's error, such as #5 or #NV."""
-    is_row = re.fullmatch(r"#(\d{1,8}|[A-ZÄÖÜ][^\sa-z]*)", cells[0] if cells else "") and _numbers(cells) >= 4
-    return bool(COMMENT.match(line)) and not is_row
+    if not COMMENT.match(line):
+        return False
+    return not (re.fullmatch(r"(#\d{1,8}|#[A-ZÄÖÜ][^\sa-z]*)?", cells[0]) and _numbers(cells) >= 4)
 
 
 def comment_names(line: str, separator: str, row: Sequence[str]) -> list[str]:
@@ -174,13 +176,14 @@ def filled(cells: Sequence[str]) -> int:
     return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The one that sets most numbers apart, or else most cells."""
-    unquoted = [re.sub('"[^"]*"', "0", line) for line in lines]
+def _separator(lines: list[str]) -> str:
+    """The first that finds four numbers furthest down, or else most rows of four cells."""
+    unquoted = [re.sub('"[^"]*"', "0", line) for line in lines[:20] + lines[20:][-20:]]
 
     def score(separator: str) -> tuple[int, int]:
-        cells = [cell.strip() for line in unquoted if separator in line for cell in line.split(separator)]
-        return (count := _numbers(cells)), 0 if count else sum(map(bool, cells))
+        rows = [[cell.strip() for cell in line.split(separator)] for line in unquoted]
+        last = next((at for at in range(len(rows), 0, -1) if _numbers(rows[at - 1]) >= 4), 0)
+        return last, 0 if last else sum(len(cells) >= 4 for cells in rows)
 
     return max(_SEPARATORS, key=score)
 

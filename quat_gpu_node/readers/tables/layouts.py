@@ -80,7 +80,7 @@ for _names, _cells, _covariances in _ECHOED:
 
 def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
     """The layout, which is blank if none is known, and the head as that layout means it."""
-    first = [cell.replace(",", ".") for row in head.rows[:1] for cell in row[: head.width]]
+    first = [re.sub("[, ]", ".", cell) for row in head.rows[:1] for cell in row[: head.width]]
     row = ("," if head.separator.strip() else " ").join(first)
     matching = (
         layout

@@ -83,8 +83,10 @@ def _groups(names: Sequence[str], pattern: str, keys: Sequence[str]) -> list[Gro
             members[around].append((match[0].replace(" ", ""), column))
     groups = []
     for around, found in members.items():
-        # Names may repeat, as in x, y, z, x, y, z, w.
         for start in range(len(found) if dict(found).keys() == set(keys) else 0):
-            if len(column_of := dict(found[start : start + len(keys)])) == len(keys):
+            column_of = dict(found[start : start + len(keys)])
+            # Where names repeat, as in x, y, z, x, y, z, w, a set stands side by side.
+            is_whole = len(found) == len(keys) or max(column_of.values()) < found[start][1] + len(keys)
+            if is_whole and len(column_of) == len(keys):
                 groups.append(Group(tuple(column_of[key] for key in keys), " ".join(around).strip()))
     return groups

@@ -12,6 +12,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -43,16 +44,21 @@ class Parser:
     labels: Sequence[int | None]
     """The columns of the topic, the frame and the child frame."""
 
+    @cached_property
+    def _numeric(self) -> set[int]:
+        return {*self.orientation, *(term.column for term in self.stamp + self.log_time)}
+
     def parse(self, block: Lines) -> dict[str, Samples]:
         """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
         text, separator = block.text, self.head.separator
-        if not (any(mark in text for mark in "#%/") and re.search(r"\n[ \t]*(#|%|//)", "\n" + text)):
-            with suppress(ValueError):
-                parts = self._parse(text)
-                has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
-                if not (has_gaps and re.search(f"\n[{separator} ]+\n", "\n" + text)):
-                    return parts
-        rows = [(line, cells) for line, row in block.rows() if (cells := self._tidy(row, line))]
+        with suppress(ValueError):
+            if any(mark in text for mark in "#%/"):
+                text = self._without_comments(text)
+            parts = self._parse(text)
+            has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
+            if not (has_gaps and re.search(f"\n[{separator} ]+\n", "\n" + text)):
+                return parts
+        rows = [(line, cells) for line, row in block.rows(separator) if (cells := self._tidy(row, line))]
         return self._parse_or_explain(rows) if rows else {}
 
     def is_cut(self, last: Lines, above: str) -> bool:
@@ -77,7 +83,7 @@ class Parser:
                 1, *(len(row[c].partition(self.head.decimal_mark)[2]) for c in self.orientation)
             )
             return not abs(norm - norms[-1]) <= 2 * np.ptp(np.nan_to_num(norms)) + rounding + 1e-6
-        if any(term.column == end for term in self.stamp + self.log_time):
+        if end in self._numeric:
             return not number(row[end]) > number(before[-1][end])
         return end in self.labels and before[-1][end].startswith(row[end])
 
@@ -119,27 +125,38 @@ class Parser:
     def _tidy(self, row: str, line: int) -> list[str]:
         """The cells, with numbers as Arrow reads them; none for a blank row, a comment or the header."""
         head, cells = self.head, split(row, self.head.separator)
-        if not any(cells) or cells[: head.width] == head.names or self._is_comment(row, cells, line):
+        if not any(cells) or cells[: head.width] == head.names:
+            return []
+        if is_comment(row, cells):
+            # A second header, as in files that were joined, must agree with the first.
+            names = comment_names(row, head.separator, ["name"] * head.width)
+            if named_quaternions(names) and _meaning(names) != _meaning(head.names):
+                raise InputError(f"line {line} is a header that differs from the first; split the file there")
             return []
         if not head.fits(cells):
             raise InputError(
                 f"line {line} has {len(cells)} cells where {head.width} are expected: {row[:80]!r}"
             )
-        for column in (*self.orientation, *(term.column for term in self.stamp + self.log_time)):
-            if _THOUSANDS[head.decimal_mark].fullmatch(cell := cells[column]):
-                raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
-            if cell.lower() in MISSING:
+        other_mark = "," if head.decimal_mark == "." else "."
+        for column in self._numeric:
+            if other_mark in (cell := cells[column]) or "−" in cell:
+                if _THOUSANDS[head.decimal_mark].fullmatch(cell):
+                    raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
+                if not np.isnan(number(cell)):
+                    cells[column] = cell.replace(other_mark, head.decimal_mark).replace("−", "-")
+            elif cell.lower() in MISSING:
                 cells[column] = ""
-            elif not np.isnan(number(cell)):
-                cells[column] = re.sub("[.,]", head.decimal_mark, cell.replace("−", "-"))
         return cells[: head.width]
 
-    def _is_comment(self, row: str, cells: Sequence[str], line: int) -> bool:
-        """A second header, as in files that were joined, must agree with the first."""
-        names = comment_names(row, self.head.separator, ["name"] * self.head.width)
-        if named_quaternions(names) and _meaning(names) != _meaning(self.head.names):
-            raise InputError(f"line {line} is a header that differs from the first; split the file there")
-        return is_comment(row, cells)
+    def _without_comments(self, text: str) -> str:
+        has_quotes = '"' in text
+
+        def kept(line: re.Match[str]) -> str:
+            if has_quotes:
+                raise ValueError("the line may lie inside quotes")
+            return line[0] if self._tidy(line[0][1:], 0) else ""
+
+        return re.sub(r"\n[ \t]*(?:#|%|//).*", kept, "\n" + text)[1:]
 
     def _parse_or_explain(self, rows: Sequence[Row]) -> dict[str, Samples]:
         text = io.StringIO()

@@ -96,8 +96,8 @@ class TableReader(Reader):
         undecided, head, clock = set(self.topics), self._parser.head, self._parser.log_time
         begins_with_a_gap = any(row[t.column].lower() in MISSING for row in head.rows[:1] for t in clock)
         for lines in self._rows():
-            known = [name for found in pairs.values() for pair in found for name in pair]
-            if known and _in_every_row(known, lines, head.separator):
+            known = [pair for found in pairs.values() for pair in found]
+            if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines.text, head.separator):
                 continue
             for name, samples in self._parse(lines)[1].items():
                 if name in undecided and len(samples):
@@ -164,7 +164,8 @@ def _start(times: Array, begins_with_a_gap: bool) -> int | None:
     return 0 if times[0] == 0 and is_near and not begins_with_a_gap else known[0]
 
 
-def _in_every_row(names: Sequence[str], lines: Lines, separator: str) -> bool:
-    """Whether each of the names is a cell of every row, which is much faster to count than to parse."""
-    quote, rows = '"' * (f'"{names[-1]}"' in lines.text[:4096]), count_rows(lines.text)
-    return all(lines.text.count(f"{separator}{quote}{name}{quote}{separator}") == rows > 0 for name in names)
+def _in_every_row(pair: Frames, text: str, separator: str) -> bool:
+    """Whether each row has these frames side by side, which is much faster to count than to parse."""
+    names = f'"?[{separator}]"?'.join(map(re.escape, filter(None, pair)))
+    cells = re.search(f'[{separator}]"?{names}"?[{separator}\\n]', text[:65536])
+    return cells is not None and text.count(cells[0]) == count_rows(text) > 0

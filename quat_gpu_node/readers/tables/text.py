@@ -26,10 +26,12 @@ class Lines(NamedTuple):
     """Counted from 1."""
     progress: float = 0.0
 
-    def rows(self) -> Iterator[tuple[int, str]]:
-        """Each row with its line number, where `\\r` stands for a line break inside quotes."""
+    def rows(self, separator: str) -> Iterator[tuple[int, str]]:
+        """Each row with its line number, and with `\\r` for a line break inside quotes."""
         line = self.first_line
-        for row in self.text.split("\n"):
+        for row in (_join_quoted(self.text, separator)[0] if '"' in self.text else self.text).split("\n"):
+            if "\r" in row and len(row) > LONGEST_CELL:
+                raise InputError(f"line {line} has a quote that is never closed")
             yield line, row
             line += 1 + row.count("\r")
 
@@ -59,7 +61,7 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
             yield Lines(rest + line_ends.decode("", final=True), line, 1.0)
 
 
-def join_quoted(text: str, separator: str) -> tuple[str, int]:
+def _join_quoted(text: str, separator: str) -> tuple[str, int]:
     """The text with `\\r` for each line break inside quotes, and where a row with an open quote starts."""
     comment_or_quote = rf'(?m)^ *(?:# |%|//).*|(?<![^{separator}\n]) *"[^"]*(?:""[^"]*)*(?:"|(\Z))'
     is_open = any(match[1] is not None for match in re.finditer(comment_or_quote, text))
@@ -68,15 +70,15 @@ def join_quoted(text: str, separator: str) -> tuple[str, int]:
 
 
 def whole_rows(blocks: Iterable[Lines], separator: str) -> Iterator[Lines]:
-    """The same text in which each `\\n` ends a row."""
+    """The same text, with a row whose quotes are still open at the end of a block moved into the next."""
     held = Lines("", 1)
     for block in blocks:
         if held.text:
             block, held = Lines(held.text + block.text, held.first_line, block.progress), Lines("", 1)
-        if '"' in block.text and _has_odd_quotes(block.text):
-            text, end = join_quoted(block.text, separator)
+        if _has_odd_quotes(block.text):
+            _, end = _join_quoted(block.text, separator)
             held = Lines(block.text[end:], block.first_line + block.text.count("\n", 0, end))
-            block = block._replace(text=text[:end])
+            block = block._replace(text=block.text[:end])
         if block.text:
             yield block
         if len(held.text) > LONGEST_CELL:
@@ -91,5 +93,6 @@ def count_rows(text: str) -> int:
 
 
 def _has_odd_quotes(text: str) -> bool:
-    data = np.frombuffer(text.encode(), np.uint8)
+    """Among the last lines only, as a cell that began before them is refused for its length."""
+    data = np.frombuffer(text[text.rfind("\n", 0, -LONGEST_CELL) + 1 :].encode(), np.uint8)
     return bool((np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(data == ord("\n"))) & 1).any())

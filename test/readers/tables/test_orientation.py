@@ -37,6 +37,7 @@ def test_names_tell_the_order(read, spelling, axes):
         ("x,y,z,x,y,z,w", "4,5,6,{x},{y},{z},{w}"),
         ("x,y,z,w,x,y,z", "4,5,6,{w},{x},{y},{z}"),
         ("x,y,z,w,qx,qy,qz,qw", "4,5,6,7,{x},{y},{z},{w}"),
+        ("orientation,x,y,z,w,linear,x,y,z", ",{x},{y},{z},{w},,0,0,0"),
         ("quatReal,quatI,quatJ,quatK", "{w},{x},{y},{z}"),
         ("q0,qx,qy,qz", "{w},{x},{y},{z}"),
     ],

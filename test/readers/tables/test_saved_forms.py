@@ -38,6 +38,7 @@ FORMS = {
     "units row": HEADER + "s,,-,-,-,-\n" + "".join(ROWS),
     "repeated header": HEADER + ROWS[0] + HEADER + ROWS[1] + ROWS[2],
     "separators in text": CLEAN.replace("ok", "a;\tb|c"),
+    "numbers in text": CLEAN.replace(",", ";").replace("ok", "1, 2, 3, 4, 5, 6, 7"),
     "line break in text": CLEAN.replace("ok", '"a,\nb"'),
     "no last line end": CLEAN.rstrip(),
     "zeros after the last line": CLEAN + "\0" * 999,
@@ -137,3 +138,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
         read_file(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="not a regular file"):
         read_file(tmp_path)
+
+
+def test_an_empty_first_cell_before_a_hash_makes_no_comment(read):
+    assert read(table_text("note\tn\tqx\tqy\tqz\tqw", "\t#{i}\t{x}\t{y}\t{z}\t{w}")).xyzw.tolist() == XYZW
