@@ -21,7 +21,16 @@ import pyarrow.csv
 
 from quat_gpu_node.columns import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.head import MISSING, Head, Row, comment_names, is_comment, number, split
+from quat_gpu_node.readers.tables.head import (
+    COMMENT,
+    MISSING,
+    Head,
+    Row,
+    comment_names,
+    is_comment,
+    number,
+    split,
+)
 from quat_gpu_node.readers.tables.names import named_quaternions, stated_unit
 from quat_gpu_node.readers.tables.text import Lines, count_rows
 from quat_gpu_node.readers.tables.times import Clock, Term
@@ -30,6 +39,7 @@ Labels = tuple[Array, list[str]]
 """A column of text: each row's index into the distinct values, and those."""
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 _THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
+_COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|%|//).*")
 _EXACT_IN_FLOAT_NS = 2.0**50
 
 
@@ -52,7 +62,7 @@ class Parser:
         """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
         text, separator = block.text, self.head.separator
         with suppress(ValueError):
-            if any(mark in text for mark in "#%/"):
+            if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _COMMENT_LINE.search(text)):
                 text = self._without_comments(text)
             parts = self._parse(text)
             has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
@@ -156,7 +166,7 @@ class Parser:
                 raise ValueError("the line may lie inside quotes")
             return line[0] if self._tidy(line[0][1:], 0) else ""
 
-        return re.sub(r"\n[ \t]*(?:#|%|//).*", kept, "\n" + text)[1:]
+        return _COMMENT_LINE.sub(kept, "\n" + text)[1:]
 
     def _parse_or_explain(self, rows: Sequence[Row]) -> dict[str, Samples]:
         text = io.StringIO()

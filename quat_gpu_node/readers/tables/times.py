@@ -63,13 +63,14 @@ def find_clocks(
     own = [row for row in head.rows if row[orientation[0]].lower() not in MISSING]
     head, reasons = replace(head, first_rows=own or head.rows), []
     found: dict[int, _Candidate] = {}
+    taken = set(orientation)
     for column, name in enumerate(names):
         is_sure = bool(layout.time and re.fullmatch(layout.time, name, re.IGNORECASE))
-        taken = {*orientation, *(term.column for other in found.values() for term in other.clock)}
         if column not in taken and (is_sure or _may_be_time(name)):
             try:
                 clock = _clock(head, layout, names, column)
                 found[column] = _candidate(head, clock, name, names[orientation[0]], is_sure)
+                taken.update(term.column for term in clock)
             except InputError as reason:
                 reasons.append(f"stamps are 0, as {reason}")
     if not found:
