@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Entry(NamedTuple):
 class Contents:
     """Entries in file order. They are kept as bare numbers, as a file may have millions of chunks."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.channel_sets: dict[frozenset[int], frozenset[int]] = {}
         """The distinct ones."""
         self._channels: list[frozenset[int]] = []
@@ -59,13 +59,17 @@ class Contents:
     def __len__(self) -> int:
         return len(self._channels)
 
+    def span(self) -> tuple[int, int]:
+        """The first and last log time. There must be an entry."""
+        _, _, starts, ends = np.frombuffer(self._numbers, np.uint64).reshape(-1, _NUMBERS).T
+        # A chunk that holds only declarations gives zero for its times.
+        starts = starts[np.fromiter(map(bool, self._channels), bool) | (ends > 0)]
+        return int(starts.min()) if len(starts) else 0, int(ends.max())
+
     def __iter__(self) -> Iterator[Entry]:
         for row in self._order.data:
             offset, end, start_ns, end_ns = self._numbers[row * _NUMBERS : (row + 1) * _NUMBERS]
             yield Entry(offset, end, start_ns, end_ns, self._channels[row])
-
-
-Entries: TypeAlias = Contents | list[Entry]
 
 
 class ChunkedFile(ABC):
@@ -86,9 +90,7 @@ class ChunkedFile(ABC):
         with path.open("rb") as file:
             self.entries = self.read_contents(file)
             if self.entries:
-                # A chunk that holds only declarations gives zero for its times.
-                self.start_ns = min((e.start_ns for e in self.entries if e.channels or e.end_ns), default=0)
-                self.end_ns = max(entry.end_ns for entry in self.entries)
+                self.start_ns, self.end_ns = self.entries.span()
             else:
                 self.scan = Scan(file, self.syntax, report)
                 if self.start_ns is None:
@@ -99,7 +101,7 @@ class ChunkedFile(ABC):
             }
 
     @abstractmethod
-    def read_contents(self, file: BufferedReader) -> Entries:
+    def read_contents(self, file: BufferedReader) -> Contents:
         """Set `channels` and `counts`, and list the chunks; none if the table is missing or bad.
 
         A table that lists no chunks but tells all else sets `start_ns` too, which saves a pass over the file.

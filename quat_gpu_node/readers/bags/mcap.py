@@ -18,7 +18,7 @@ from mcap.records import Attachment, Channel, Metadata, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.columns import Array
-from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entries, Entry
+from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entry
 from quat_gpu_node.readers.bags.chunks import read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.definitions import ros2_type_name
@@ -140,7 +140,7 @@ class McapFile(ChunkedFile):
         self._attachment_count: int | None = None
         super().__init__(path, report)
 
-    def read_contents(self, file: BufferedReader) -> Entries:
+    def read_contents(self, file: BufferedReader) -> Contents:
         """The summary's chunk indexes, if it also describes all of their channels."""
         footer_at = self.size - FOOTER.size
         footer = read_at(file, max(footer_at, 0), FOOTER.size)
@@ -148,7 +148,7 @@ class McapFile(ChunkedFile):
             self.report(
                 "it has no footer, so it was cut short or never closed, and any later messages are lost"
             )
-            return []
+            return Contents()
         _, _, summary_at, _, crc, _ = FOOTER.unpack(footer)
         summary_at = summary_at or footer_at
         try:
@@ -161,14 +161,14 @@ class McapFile(ChunkedFile):
         except PARSE_ERRORS:
             self.report("its summary is damaged, so the messages were found without it")
             self.channels, self.counts, self._schemas, self._declared = {}, None, {}, {}
-            return []
+            return Contents()
         self._data_end = summary_at - DATA_END.size
         used = set().union(*entries.channel_sets, self.counts or ())
         described = {
             id_ for id_, c in self._declared.items() if not c.schema_id or c.schema_id in self._schemas
         }
         if not used or not used <= described:
-            return []
+            return Contents()
         self.start_ns, self.end_ns = self._stated_span
         return entries
 
