@@ -18,6 +18,7 @@ Step = Callable[[], object]
 _CACHE_BYTES = 1 << 20
 _BYTES_PER_PLAN = 4000
 _PLANS_PER_KEY = 16
+_FEW_NUMBERS = 64
 
 
 class Plan:
@@ -81,10 +82,13 @@ class Plan:
         target[...] = source
         if not self.reusable:
             return
-        alike = (target.dtype, target.shape) == (source.dtype, source.shape)
-        if alike and target.size and target.flags.c_contiguous and source.flags.c_contiguous:
-            # Moving bytes takes a third of the time of NumPy's assignment.
-            self.repeat(target.data.cast("B").__setitem__, slice(None), source.data.cast("B"))
+        # For a row or two, moving bytes or packing numbers takes a fraction of NumPy's time.
+        is_plain = target.shape == source.shape and _is_few(target) and _is_few(source)
+        if is_plain and target.dtype == source.dtype:
+            self.repeat(_bytes_of(target).__setitem__, slice(None), _bytes_of(source))
+        elif is_plain and (source.dtype.char, target.dtype.char) == ("f", "d"):
+            write, read = writer(target), reader(source)
+            self.repeat(lambda: write(*read()))
         else:
             self.repeat(target.__setitem__, ..., source)
 
@@ -115,6 +119,26 @@ class Plan:
             elif step() != expected:
                 return False
         return True
+
+
+def reader(array: Array) -> Callable[[], Sequence[float]]:
+    """The quickest way to read an array's numbers again and again, as one flat sequence."""
+    if _is_few(array):
+        return partial(Struct(f"<{array.size}{array.dtype.char}").unpack, _bytes_of(array))
+    return lambda: array.ravel().tolist()
+
+
+def writer(array: Array) -> Callable[..., None]:
+    """What fills a contiguous float array from separate numbers."""
+    return partial(Struct(f"<{array.size}{array.dtype.char}").pack_into, _bytes_of(array), 0)
+
+
+def _is_few(array: Array) -> bool:
+    return array.flags.c_contiguous and 0 < array.size <= _FEW_NUMBERS
+
+
+def _bytes_of(array: Array) -> memoryview:
+    return array.data.cast("B")
 
 
 NO_PLAN = Plan()

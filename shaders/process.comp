@@ -46,6 +46,11 @@ Row process(int row) {
 
 void main() {
     Row r[4] = Row[4](EACH_ROW(process));
+#if RESIDENT
+    // This makes the block that llvmpipe allocates for each dispatch too large for glibc's thread cache.
+    // A small one is reused by DDS's history, where each message then pins a whole page.
+    barrier();
+#endif
     if (WANT_QUAT) store_quats(r[0].quat, r[1].quat, r[2].quat, r[3].quat);
     if (WANT_MATRIX) store_matrices(r[0].transposed, r[1].transposed, r[2].transposed, r[3].transposed);
     if (WANT_RPY) store_vectors(r[0].rpy, r[1].rpy, r[2].rpy, r[3].rpy);

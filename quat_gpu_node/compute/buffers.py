@@ -12,7 +12,7 @@ import numpy as np
 
 from quat_gpu_node.columns import Array
 from quat_gpu_node.compute import egl, tolerances
-from quat_gpu_node.compute.kernels import IN_RECIPE, INPUTS, Port
+from quat_gpu_node.compute.kernels import INPUTS, Port
 from quat_gpu_node.errors import DeviceError
 
 _TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0
@@ -29,7 +29,6 @@ class MappedBuffer:
         size = rows * math.prod(port.shape) * np.dtype(port.dtype).itemsize
         access = _WRITE | _PERSISTENT | _COHERENT | (0 if port in INPUTS else _READ)
         self.port = port
-        self._constant: Array | None = None
         self._buffer = gl.buffer(reserve=size)
         self._texture = c_uint()
         egl.function("glBindBuffer", None, c_uint, c_uint)(_TEXTURE_BUFFER, self._buffer.glo)
@@ -65,11 +64,8 @@ class MappedBuffer:
 
     def write(self, source: Array, count: int) -> None:
         """Convert `count` rows, or one for them all, to float32."""
-        if source is self._constant and count == 1:
-            return
-        self._constant = None
         if count == 1 and source.shape == (1, 4):
-            # A lone quaternion is the node's usual batch, and NumPy's casts cost several times this.
+            # For a lone quaternion, NumPy's checked cast costs several times this.
             x, y, z, w = source.tolist()[0]
             length = math.hypot(x, y, z, w)
             if _SHORTEST < length < _LONGEST or not (x or y or z or w):
@@ -78,9 +74,6 @@ class MappedBuffer:
         target = self.array[:count]
         if source.itemsize <= target.itemsize:
             target[...] = source
-            # Packed recipes never change, so the same one need not be written again.
-            if count == 1 and self.port is IN_RECIPE:
-                self._constant = source
         else:
             _narrow(source, target, self.port.direction_axis)
 

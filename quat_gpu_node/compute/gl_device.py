@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
+from quat_gpu_node.columns import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import kernels, known_answers
 from quat_gpu_node.compute.device import IDENTITY, Recipe
 from quat_gpu_node.compute.runner import Runner
@@ -78,7 +78,8 @@ class GlDevice:
         """Add the last `process` call, which gave `result`, to a plan. False if this device cannot."""
         if not (self._few_variants and self._runner.can_record(len(quat))):
             return False
-        *outputs, flags = self._runner.record(plan, _GENERAL, len(quat), (quat, _packed(recipes)[1]))
+        is_unit = not (result.flags & (Flag.NOT_UNIT | Flag.INVALID).value).any()
+        *outputs, flags = self._runner.record(plan, _GENERAL, quat, _packed(recipes)[1], is_unit=is_unit)
         plan.expect(flags.data.tobytes)
         for column, output in zip((result.quat, result.matrix, result.rpy), outputs, strict=True):
             if column is not NOT_WANTED:

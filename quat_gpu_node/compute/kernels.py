@@ -58,10 +58,11 @@ class Kernel:
     shared: Port | None = None
     """The input, if any, of which the shader reads only the first row."""
 
-    def source(self, group_size: int) -> str:
-        """The whole GLSL text."""
+    def source(self, group_size: int, *, resident: bool = False) -> str:
+        """The whole GLSL text. `resident` is for llvmpipe on a node's own thread."""
         constants = {
             "GROUP_SIZE": group_size,
+            "RESIDENT": int(resident),
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
             **{str(flag.name): f"{flag.value}u" for flag in Flag},

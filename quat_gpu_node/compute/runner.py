@@ -20,7 +20,7 @@ from quat_gpu_node.compute import egl, forks, kernels, threads
 from quat_gpu_node.compute.buffers import MappedBuffer
 from quat_gpu_node.compute.kernels import Kernel, Port
 from quat_gpu_node.errors import DeviceError
-from quat_gpu_node.plan import Plan
+from quat_gpu_node.plan import Plan, reader, writer
 
 _ALL_BARRIERS = 0xFFFFFFFF
 # No result starts with this word: it is neither four rows of flags nor the shaders' NaN.
@@ -35,6 +35,7 @@ class _Tuning(NamedTuple):
     """How many chunks may be in flight, so that one's conversion overlaps another's dispatch."""
 
 
+_RESIDENT = _Tuning(1 << 12, 4, 1)
 _INLINE = _Tuning(1 << 12, 8, 1)
 _SOFTWARE = _Tuning(1 << 16, 64, min(4, os.cpu_count() or 1))
 _HARDWARE = _Tuning(1 << 17, 64, min(8, os.cpu_count() or 1))
@@ -67,7 +68,9 @@ class Runner:
         self.name: str = info["GL_RENDERER"]
         self.software = context.device.software or "llvmpipe" in self.name
 
-        tuning = _INLINE if inline else _SOFTWARE if self.software else _HARDWARE
+        self._resident = context.is_resident_here
+        tuning = _SOFTWARE if self.software else _HARDWARE
+        tuning = _RESIDENT if self._resident else _INLINE if inline else tuning
         self._group_size = tuning.group_size
         self._group_rows = tuning.group_size * kernels.ROWS_PER_INVOCATION
         texture_rows = info["GL_MAX_TEXTURE_BUFFER_SIZE"] // kernels.MAX_TEXELS_PER_ROW
@@ -115,22 +118,31 @@ class Runner:
 
     def can_record(self, count: int) -> bool:
         """Only where a dispatch needs no lock and no waiting: llvmpipe, on the calling thread."""
-        return self._context.inline and self._context.is_resident_here and count <= self._chunk_rows
+        return self._context.is_resident_here and count <= self._chunk_rows
 
-    def record(self, plan: Plan, kernel: Kernel, count: int, sources: tuple[Array, Array]) -> list[Array]:
-        """Add the last run to a plan. Gives views of the output buffers, which the next run overwrites."""
-        job = next(self._lanes).jobs[kernel]
-        (rows, shared), (write_rows, write_shared) = sources, (buffer.write for buffer in job.inputs)
-        words, launch, groups = job.outputs[-1].words, self._launch, -(-count // self._group_rows)
+    def record(self, plan: Plan, kernel: Kernel, quat: Array, recipe: Array, *, is_unit: bool) -> list[Array]:
+        """Add the last run to a plan. Gives views of the output buffers, which the next run overwrites.
+
+        With `is_unit`, the plan holds only for quaternions of unit length, which any cast to float32 keeps.
+        """
+        job, count = next(self._lanes).jobs[kernel], len(quat)
+        quats, recipes = job.inputs
+        plan.copy(recipes.array[:1], recipe)
+        words, launch = job.outputs[-1].words, self._launch
+        groups, one = c_uint(-(-count // self._group_rows)), c_uint(1)
+        write, read = writer(quats.array[:count]), reader(quat)
+        is_few = is_unit and quat.flags.c_contiguous
 
         def dispatch() -> None:
-            write_rows(rows, count)
-            write_shared(shared, 1)
             words[0] = _UNWRITTEN
+            try:
+                write(*read()) if is_few else quats.write(quat, count)
+            except OverflowError:
+                return
             if job is not self._bound:
                 self._bind(job)
             # Without worker threads, llvmpipe has finished when this returns.
-            launch(groups, 1, 1)
+            launch(groups, one, one)
 
         plan.repeat(dispatch)
         return [output.array[:count] for output in job.outputs]
@@ -167,7 +179,9 @@ class Runner:
         self._bound = None
         try:
             if kernel not in self._programs:
-                self._programs[kernel] = self._gl.compute_shader(kernel.source(self._group_size))
+                self._programs[kernel] = self._gl.compute_shader(
+                    kernel.source(self._group_size, resident=self._resident)
+                )
             for port in kernel.inputs + kernel.outputs:
                 if port not in lane.buffers:
                     lane.buffers[port] = MappedBuffer(self._gl, port, self._capacity)

@@ -23,16 +23,15 @@ class Losses:
         """False only while every message since the first of the topic's only publisher is accounted for."""
         return not self._is_exact
 
-    def see(self, numbers: Sequence[int | None]) -> None:
-        """The sequence numbers of messages as taken; None where the middleware gives none."""
+    def see(self, numbers: Sequence[int]) -> None:
+        """The sequence numbers of messages as taken, where the middleware gives any."""
         if self._is_exact is None:
             self._is_exact = numbers[0] == 1
-        if numbers[-1] is not None:
-            known = [number for number in (self._last, *numbers) if number is not None]
-            if all(map(lt, known, known[1:])):
-                self._gaps += known[-1] - known[0] + 1 - len(known)
-            else:
-                self._rising = False
+        known = numbers if self._last is None else [self._last, *numbers]
+        if all(map(lt, known, known[1:])):
+            self._gaps += known[-1] - known[0] + 1 - len(known)
+        else:
+            self._rising = False
         self._last = numbers[-1]
 
     def settle(self, publishers: Set[bytes]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,10 @@ class Subject:
     """The topic's own."""
     device: Device
     live: bool
+
+    @cached_property
+    def summary(self) -> str:
+        return self.settings.summary()
 
     @property
     def is_static(self) -> bool:

@@ -21,6 +21,7 @@ from quat_gpu_node.settings import Settings
 
 MOST_STREAMS = 1000
 """Further frame pairs are only counted, together, under None."""
+_DEFAULTS = Settings()
 _SILENT_BY_NATURE = re.compile("goal|initial_?pose|tf_static")
 
 
@@ -119,7 +120,7 @@ class TopicHealth:
         status = _merged(self._topic, streams)
         found, values = list(status.findings), dict(status.values)
         subject, counters = self._subject, self.counters
-        settings = subject.settings if subject else Settings()
+        settings = subject.settings if subject else _DEFAULTS
         if not self._period:
             counts = self._flag_counts
             found += findings.of_samples(Tally(), counts, named=False, level=Level.OK)
@@ -148,9 +149,9 @@ class TopicHealth:
             found[:0] = findings.of_connection(connection, type_name, absence)
             values |= {"lost": lost, "lost_is_lower_bound": not is_exact, "malformed": counters.malformed}
             values["publishers"] = connection.publishers
-            if frames:
+            if frames and subject:
                 found += findings.of_frames(frames)
-                values |= {"type": type_name, "settings": settings.summary(), "zeroed": frames.is_zeroed}
+                values |= {"type": type_name, "settings": subject.summary, "zeroed": frames.is_zeroed}
                 values["reliability"] = "reliable" if connection.reliable else "best_effort"
         whole = Status(self._topic, found, values)
         own = replace(whole, findings=[finding for finding in found if finding not in status.findings])

@@ -1,7 +1,7 @@
 """Serialized messages to columns, by their definition."""
 
-from quat_gpu_node.messages.decoder import Decoder, joined
+from quat_gpu_node.messages.decoder import Decoder, block_of, joined
 from quat_gpu_node.messages.definition import Definition, Field
 from quat_gpu_node.messages.meaning import describe, motion_extras
 
-__all__ = ["Decoder", "Definition", "Field", "describe", "joined", "motion_extras"]
+__all__ = ["Decoder", "Definition", "Field", "block_of", "describe", "joined", "motion_extras"]

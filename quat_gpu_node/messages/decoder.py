@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
 from types import MappingProxyType
 
 import numpy as np
@@ -15,7 +14,7 @@ from quat_gpu_node.messages.layout import Layout, windows
 from quat_gpu_node.messages.layout_cache import LayoutCache
 from quat_gpu_node.messages.meaning import describe
 from quat_gpu_node.messages.selection import Selection
-from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.plan import NO_PLAN, Plan, reader
 
 _NOT_REPORTED = -1.0
 
@@ -105,13 +104,16 @@ class Decoder:
         return message, layout_row, index if self.source.many else None
 
 
-def joined(
-    messages: Sequence[bytes], log_time_ns: Sequence[int], data: bytearray | None = None
-) -> Serialized:
-    """Separate messages as one block. `data` is their bytes end to end, if the caller has that already."""
-    edges = np.array([0, *accumulate(map(len, messages))], np.int64)
-    block = np.frombuffer(b"".join(messages) if data is None else data, np.uint8)
-    return Serialized(block, edges[:-1], edges[1:] - edges[:-1], np.array(log_time_ns, np.int64))
+def block_of(data: bytes | bytearray, sizes: Iterable[int], log_time_ns: Sequence[int]) -> Serialized:
+    """Messages of these sizes that lie end to end."""
+    lengths = np.fromiter(sizes, np.int64)
+    starts = lengths.cumsum() - lengths
+    return Serialized(np.frombuffer(data, np.uint8), starts, lengths, np.array(log_time_ns, np.int64))
+
+
+def joined(messages: Sequence[bytes], log_time_ns: Sequence[int]) -> Serialized:
+    """Separate messages as one block."""
+    return block_of(b"".join(messages), map(len, messages), log_time_ns)
 
 
 def _expect_layouts(plan: Plan, block: Serialized, layouts: list[Layout | None]) -> None:
@@ -142,7 +144,9 @@ def _not_reported(markers: Array, plan: Plan) -> Array | None:
     count = np.count_nonzero(unset)
     if 0 < count < len(unset):
         plan.discard()
-    plan.expect(lambda: markers.tolist().count(_NOT_REPORTED))
+    if plan.reusable:
+        read = reader(markers)
+        plan.expect(lambda: read().count(_NOT_REPORTED))
     return unset if count else None
 
 

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from quat_gpu_node.columns import Samples, Serialized, Source
-from quat_gpu_node.messages import Decoder, Definition, joined, motion_extras
+from quat_gpu_node.messages import Decoder, Definition, block_of, motion_extras
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.plan import Plan
-
-_MOST_KEPT_BYTES = 1 << 19
 
 
 class MessageInput:
@@ -23,9 +21,10 @@ class MessageInput:
         self.log_time_ns: Sequence[int] = ()
         """Of the present batch's messages."""
         self.last_fault = ""
-        self._kept: list[bytes] = []
-        self._kept_time_ns: list[int] = []
-        self._kept_bytes = 0
+        self.kept_bytes = bytearray()
+        """The messages that health has not seen, end to end. The two lists have an item for each."""
+        self.kept_sizes: list[int] = []
+        self.kept_time_ns: list[int] = []
 
     def decode(self, block: Serialized, plan: Plan, *, whole: bool) -> Samples:
         """`whole` adds the rest of each message, for `corrected`."""
@@ -35,18 +34,13 @@ class MessageInput:
         self.last_fault = decoder.last_fault
         return samples
 
-    def keep_for_health(self, messages: Sequence[bytes], size: int) -> bool:
-        """Keep the present batch, of `size` bytes. True once `take_for_health` should not be put off."""
-        self._kept += messages
-        self._kept_time_ns += self.log_time_ns
-        self._kept_bytes += size
-        return self._kept_bytes > _MOST_KEPT_BYTES
-
-    def take_for_health(self, is_wanted: bool) -> Samples | None:
+    def take_kept(self, is_wanted: bool) -> Samples | None:
         """The rows of the kept messages, with an IMU's gyro and accelerometer."""
-        messages, log_time_ns = self._kept, self._kept_time_ns
-        self._kept, self._kept_time_ns, self._kept_bytes = [], [], 0
-        return self._motion_decoder.decode(joined(messages, log_time_ns)) if messages and is_wanted else None
+        data, sizes, log_time_ns = self.kept_bytes, self.kept_sizes, self.kept_time_ns
+        self.kept_bytes, self.kept_sizes, self.kept_time_ns = bytearray(), [], []
+        return (
+            self._motion_decoder.decode(block_of(data, sizes, log_time_ns)) if sizes and is_wanted else None
+        )
 
     @cached_property
     def _whole_decoder(self) -> Decoder:

@@ -16,7 +16,7 @@ from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicHealth, TopicReport
-from quat_gpu_node.messages import Definition, joined
+from quat_gpu_node.messages import Definition, block_of
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
 from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
@@ -26,6 +26,9 @@ from quat_gpu_node.pipeline.tf_tree import TfTree
 from quat_gpu_node.pipeline.topic_state import TopicState
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import Settings
+
+_MOST_KEPT_BYTES = 1 << 19
+"""Past this, health does not wait for the next report to look at a topic's messages."""
 
 
 class Consumer(Protocol):
@@ -97,11 +100,14 @@ class Pipeline:
             plan = Plan(data)
             # Rows that may wait for TF keep all their columns, in case those are wanted by then.
             whole = topic.consumer.corrected or bool(topic.state.settings.target_frame)
-            samples = input.decode(joined(messages, log_time_ns, plan.input), plan, whole=whole)
+            samples = input.decode(block_of(plan.input, map(len, messages), log_time_ns), plan, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
             self._compute(topic, samples, plan)
             topic.state.plans.keep(size, plan)
-        if input.keep_for_health(messages, len(data)):
+        input.kept_bytes += data
+        input.kept_sizes += map(len, messages)
+        input.kept_time_ns += log_time_ns
+        if len(input.kept_bytes) > _MOST_KEPT_BYTES:
             self._update_health(topic)
 
     def process(self, name: str, samples: Samples) -> None:
@@ -305,7 +311,7 @@ class Pipeline:
         return self._health[name]
 
     def _update_health(self, topic: _Topic) -> None:
-        if topic.input and (samples := topic.input.take_for_health(topic.health.watches_motion)) is not None:
+        if topic.input and (samples := topic.input.take_kept(topic.health.watches_motion)) is not None:
             topic.health.watch(samples)
         topic.health.settle()
 

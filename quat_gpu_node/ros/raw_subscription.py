@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -59,10 +59,10 @@ class RawSubscription:
 
     def take(self) -> list[Taken]:
         """What has arrived, in order, up to a full queue."""
-        taken: list[Taken] = []
-        for take in self._takers:
-            taken += islice(iter(take, None), self._depth)
-        return taken if self._seen is None else _unseen(taken, self._seen)
+        if self._seen is None:
+            return [*islice(iter(self._takers[0], None), self._depth)]
+        taken = (item for take in self._takers for item in islice(iter(take, None), self._depth))
+        return _unseen(taken, self._seen)
 
     def follow(self, *, reliable: bool, latched: bool) -> None:
         """Move to a profile that hears all the publishers. That may change `current`."""
@@ -100,7 +100,7 @@ class RawSubscription:
             )
 
 
-def _unseen(taken: list[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:
+def _unseen(taken: Iterable[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:
     fresh = []
     for message, info in taken:
         if (key := (info["source_timestamp"], message)) not in seen:

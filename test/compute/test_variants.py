@@ -20,6 +20,6 @@ VARIANTS = [
 def test_every_variant_is_valid_glsl(tmp_path):
     files = [tmp_path / f"{number}_{kernel.entry}" for number, kernel in enumerate(VARIANTS)]
     for file, kernel in zip(files, VARIANTS, strict=True):
-        file.write_text(kernel.source(64))
+        file.write_text(kernel.source(64, resident=True))
     done = subprocess.run(["glslangValidator", *files], capture_output=True, text=True)
     assert done.returncode == 0 and "WARNING" not in done.stdout, done.stdout

@@ -15,7 +15,6 @@ A, B, BOTH, NONE = {b"a"}, {b"b"}, {b"a", b"b"}, set()
         ([([1, 2], A), ([], NONE), ([], B), ([70, 71], B)], 0, True),
         ([([1, 2], A), ([3, 900], BOTH)], 0, True),
         ([([500], A), ([502, 1, 503], A)], 0, True),
-        ([([None, None], A)], 0, True),
     ],
 )
 def test_only_one_publisher_s_gaps_are_losses(reports, lost, is_lower_bound):

@@ -10,7 +10,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from quat_gpu_node.columns import NS_PER_SECOND, Serialized
-from quat_gpu_node.messages import joined
+from quat_gpu_node.messages import block_of
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.readers.bags.definitions import definition_of
 
@@ -112,7 +112,7 @@ def block(messages, log_time_ns=None, gap=0):
 def decoded_live(decoder, messages, log_time_ns):
     """The rows as a running node reads them: in place, where a plan allows that."""
     plan = Plan(b"".join(messages))
-    return decoder.decode(joined(messages, log_time_ns, plan.input), plan)
+    return decoder.decode(block_of(plan.input, map(len, messages), log_time_ns), plan)
 
 
 def header(stamp_ns=0, frame_id=""):

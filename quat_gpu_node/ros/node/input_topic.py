@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from operator import itemgetter
 from typing import Any, Protocol
@@ -31,7 +32,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCH_NS = NS_PER_SECOND // 20
 _RECOUNT_NS = NS_PER_SECOND // 10
 _NUMBER = "publication_sequence_number"
-_number_of = itemgetter(_NUMBER)
+_received = itemgetter("received_timestamp")
 
 
 class Outputs(Consumer, Protocol):
@@ -70,12 +71,14 @@ class ReceiveClock:
     def now_ns(self) -> int:
         return (self._simulated and int(self._clock.now().nanoseconds)) or time.time_ns()
 
-    def times_ns(self, infos: tuple[dict[str, Any], ...]) -> list[int]:
+    def times_ns(self, infos: tuple[dict[str, Any], ...]) -> Sequence[int]:
         """When messages were received."""
         if self._simulated and (now_ns := self._clock.now().nanoseconds):
             return [now_ns] * len(infos)
-        # Some middlewares leave this at zero.
-        return [info["received_timestamp"] or time.time_ns() for info in infos]
+        if _received(infos[0]):
+            return [*map(_received, infos)]
+        # Some middlewares leave that at zero.
+        return range(now_ns := time.time_ns(), now_ns + len(infos))
 
 
 class InputTopic:
@@ -95,8 +98,8 @@ class InputTopic:
         self._opened = ExitStack()
         self._waiting: list[Taken] = []
         self._depth, self._batch_limit = DEPTH, _FIRST_BATCH
-        self._infos: list[dict[str, Any]] = []
-        """Of the messages whose sequence numbers have not been checked."""
+        self._numbers: list[int] = []
+        """The sequence numbers that have not been checked. Some middlewares give none."""
         self._losses = Losses()
         self._heard_ns = time.monotonic_ns()
         self._recount_ns = 0
@@ -111,11 +114,19 @@ class InputTopic:
             if self._outputs.count_subscribers():
                 self._pipeline.replan(self.topic)
         taken = self.subscription.take()
-        if self._waiting or len(taken) > self._batch_limit:
-            return self._work_off(taken)
+        if taken and taken[0][1].get(_NUMBER):
+            self._numbers += [info[_NUMBER] for _, info in taken]
+        if is_behind := len(taken) > self._batch_limit or self._waiting != []:
+            taken, started_ns = self._next_of_backlog(taken), time.monotonic_ns()
         if taken:
-            self._pass_on(taken)
-        return False
+            messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
+            self._pipeline.receive(self.topic, messages, self._clock.times_ns(infos))
+        if not is_behind:
+            return False
+        # A backlog goes in batches that are short enough for the other inputs and the reports to go on.
+        possible = len(taken) * _BATCH_NS // (time.monotonic_ns() - started_ns + 1)
+        self._batch_limit = max(1, min(possible, _LARGEST_BATCH))
+        return bool(self._waiting)
 
     def count_subscribers_soon(self) -> None:
         self._recount_ns = 0
@@ -173,35 +184,23 @@ class InputTopic:
         )
         return self._pipeline.report(self.topic, named=self.named, connection=connection).status
 
-    def _pass_on(self, taken: list[Taken]) -> None:
-        messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
-        self._pipeline.receive(self.topic, messages, self._clock.times_ns(infos))
-        self._infos += infos
-
-    def _work_off(self, taken: list[Taken]) -> bool:
-        """A backlog goes in batches that are short enough for the other inputs and the reports to go on."""
+    def _next_of_backlog(self, taken: list[Taken]) -> list[Taken]:
         self._waiting += taken
         self._drop(len(self._waiting) - self._depth)
         batch = self._waiting[: self._batch_limit]
         del self._waiting[: len(batch)]
-        started_ns = time.monotonic_ns()
-        self._pass_on(batch)
-        possible = len(batch) * _BATCH_NS // (time.monotonic_ns() - started_ns + 1)
-        self._batch_limit = max(1, min(possible, _LARGEST_BATCH))
-        return bool(self._waiting)
+        return batch
 
     def _drop(self, count: int) -> None:
         """Drop the oldest messages that wait."""
         if count > 0:
-            self._infos += [info for _, info in self._waiting[:count]]
             del self._waiting[:count]
             self._losses.lost += count
 
     def _settle_losses(self) -> None:
-        if self._infos:
-            numbered = self._infos[-1].get(_NUMBER) is not None
-            self._losses.see(list(map(_number_of, self._infos)) if numbered else [None])
-            self._infos = []
+        if self._numbers:
+            self._losses.see(self._numbers)
+            self._numbers = []
         self._losses.settle(self.publishers.ids)
 
     def _profile(self) -> dict[str, bool]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import platform
 import threading
 import time
 from collections import deque
@@ -64,6 +66,7 @@ class Loop:
             for _ in self._pipeline.device.warm_up():
                 if stop.is_set():
                     return
+            _release_free_memory()
             device = self._pipeline.device
             self._node.get_logger().info("; ".join([f"Computing on {device.name}", *device.notes]))
             with self._following_the_graph():
@@ -108,8 +111,10 @@ class Loop:
     def _work(self, stop: threading.Event, own_window: float) -> None:
         wait, behind = self._wait_set.wait, self._behind
         due_ns = late_ns = now_ns = 0
-        while not stop.is_set():
+        while True:
             if now_ns >= due_ns or self._woken:
+                if stop.is_set():
+                    return
                 due_ns, late_ns = self._attend()
                 window = own_window or self._pipeline.settings.batch_window
                 now_ns = time.monotonic_ns()
@@ -214,6 +219,12 @@ class Loop:
             events.stop()
             thread.join()
             events.close()
+
+
+def _release_free_memory() -> None:
+    """The shader compiler frees tens of megabytes, which glibc would keep for the life of the process."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _sleep(seconds: float, stop: threading.Event) -> None:

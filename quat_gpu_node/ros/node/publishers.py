@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from struct import Struct
+from typing import Any, NamedTuple
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -26,7 +28,7 @@ from quat_gpu_node.outputs.topics import (
     output_prefix,
     outputs_for,
 )
-from quat_gpu_node.plan import Plan
+from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.ros import definitions, diagnostics
 from quat_gpu_node.ros.node.input_topic import DEPTH
 from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors, creating
@@ -67,16 +69,24 @@ class _Stream:
             if output is GIMBAL_LOCK:
                 plan.do(self._publish_lock_changes, send, batch)
             elif len(messages := self.encoder.encode(output, batch, plan)[0]):
-                plan.do(_publish, send, messages)
+                _publish(send, messages, plan)
 
     def _publish_lock_changes(self, send: Callable[[bytes], None], batch: Batch) -> None:
         if self.encoder.lock_changes_in(batch):
-            _publish(send, self.encoder.encode(GIMBAL_LOCK, batch)[0])
+            _publish(send, self.encoder.encode(GIMBAL_LOCK, batch)[0], NO_PLAN)
 
 
-def _publish(send: Callable[[bytes], None], messages: Array) -> None:
-    for message in messages.tolist():
-        send(message)
+def _publish(send: Callable[[bytes], None], messages: Array, plan: Plan) -> None:
+    # Messages of one size lie end to end, and struct cuts them apart more quickly than NumPy does.
+    is_packed = plan.reusable and messages.dtype != object
+    cut: Callable[[Any], Iterable[bytes]] = Struct(f"{messages.itemsize}s" * len(messages)).unpack if is_packed else np.ndarray.tolist
+    source: Any = messages.view(np.uint8).data if is_packed else messages
+
+    def step() -> None:
+        for message in cut(source):
+            send(message)
+
+    plan.do(step)
 
 
 class TopicOutputs:
