@@ -37,14 +37,14 @@ if TYPE_CHECKING:
         rpy_from_quat,
         slerp,
     )
-    from quat_gpu_node.columns import Flag, Result
+    from quat_gpu_node.batch import Flag, Result
     from quat_gpu_node.compute import list_devices, open_device
     from quat_gpu_node.offline import read
 else:
     # Importing NumPy takes longer than `--help` may, so each name is imported on first use.
     _HOMES = {
-        "Flag": "columns",
-        "Result": "columns",
+        "Flag": "batch",
+        "Result": "batch",
         "list_devices": "compute",
         "open_device": "compute",
         "read": "offline",

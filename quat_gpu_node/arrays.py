@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from quat_gpu_node import settings
-from quat_gpu_node.columns import Array, Result, Want
+from quat_gpu_node.batch import Array, Result, Want
 from quat_gpu_node.compute import Device, Recipe, open_device
 from quat_gpu_node.errors import InputError, SettingsError
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from struct import Struct
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 
 Step = Callable[[], object]
 _CACHE_BYTES = 1 << 20

@@ -1,4 +1,4 @@
-// A Recipe, as three texels. compute/kernels.py packs them.
+// A Recipe, as three texels. compute/gl/kernels.py packs them.
 
 #include "rows.glsl"
 

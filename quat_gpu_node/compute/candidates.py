@@ -8,8 +8,9 @@ from functools import cache, partial
 from threading import Thread
 from typing import NamedTuple
 
-from quat_gpu_node.compute import egl, known_answers
+from quat_gpu_node.compute import known_answers
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.compute.gl import egl
 from quat_gpu_node.errors import DeviceError
 
 INLINE_ROWS = 4096
@@ -87,8 +88,8 @@ def _open_egl(device: egl.EglDevice, home: Thread | None) -> Tiers:
 @cache
 def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None) -> Device:
     try:
-        from quat_gpu_node.compute.gl_device import GlDevice
-        from quat_gpu_node.compute.runner import Runner
+        from quat_gpu_node.compute.gl.device import GlDevice
+        from quat_gpu_node.compute.gl.runner import Runner
     except Exception as error:  # A broken install can raise anything.
         raise DeviceError(f"moderngl does not load: {error} (pip install 'moderngl>=5.8')") from error
     context = egl.Context(device, inline=inline, resident=inline and home is not None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from quat_gpu_node.columns import Array, Result
+from quat_gpu_node.batch import Array, Result
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 

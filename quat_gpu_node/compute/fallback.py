@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import NOT_WANTED, Array, Result, Want
+from quat_gpu_node.batch import NOT_WANTED, Array, Result, Want
 from quat_gpu_node.compute.candidates import Candidate, Tiers, candidates
 from quat_gpu_node.compute.device import Device, Recipe
 from quat_gpu_node.errors import DeviceError

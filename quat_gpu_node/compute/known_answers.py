@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Flag, Want
-from quat_gpu_node.compute import kernels
+from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute.device import Device, Recipe
-from quat_gpu_node.compute.kernels import Kernel, Port
+from quat_gpu_node.compute.gl import kernels
+from quat_gpu_node.compute.gl.kernels import Kernel, Port
 from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_matrix
 from quat_gpu_node.errors import DeviceError
 

@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Quaternion
 
 ENU_FROM_NED: Quaternion = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.columns import NOT_WANTED, Array, Flag, Result, Want
+from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Recipe
 
 UNIT_TOLERANCE = 0.01

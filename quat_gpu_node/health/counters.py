@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Flag
+from quat_gpu_node.batch import Array, Flag
 
 HELD_REPORTS = 5
 Count = Literal[

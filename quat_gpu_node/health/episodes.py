@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
+from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
 from quat_gpu_node.plan import Plan
 

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Samples
+from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.health.counters import Tally
 
 TIME, RUN, BROKEN = 0, 1, 2

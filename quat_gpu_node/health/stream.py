@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from quat_gpu_node.columns import Kind, Samples, Source
+from quat_gpu_node.batch import Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.counters import Count, Ledger

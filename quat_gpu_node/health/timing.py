@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
+from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
 from quat_gpu_node.health.counters import Tally
 
 STEADY_PERIOD_S = 0.25

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Samples, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples, Serialized
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples, Serialized
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition
 from quat_gpu_node.messages.layout import Layout, windows

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.plan import NO_PLAN, Plan
 
 LITTLE_ENDIAN_CDR = b"\0\1\0\0"

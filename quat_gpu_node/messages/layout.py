@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Frames
+from quat_gpu_node.batch import Array, Frames
 from quat_gpu_node.messages.layout_compiler import CDR_HEADER_BYTES, PHASES, Items, Values, padding
 from quat_gpu_node.messages.selection import Selection
 

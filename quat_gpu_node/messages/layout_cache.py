@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.batch import Array, Serialized
 from quat_gpu_node.messages.definition import Definition
 from quat_gpu_node.messages.layout import Layout, MalformedError, Walk, windows
 from quat_gpu_node.messages.layout_compiler import compile_steps

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from quat_gpu_node.columns import Kind, Source
+from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, enclosing, join
 

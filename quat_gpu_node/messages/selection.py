@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Kind, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Kind, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, enclosing, join
 from quat_gpu_node.messages.meaning import is_px4, px4_extras, sibling

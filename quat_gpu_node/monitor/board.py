@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.rows import Plotter, stream_name

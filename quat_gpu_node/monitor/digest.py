@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch, Frames
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
 from quat_gpu_node.monitor.rows import Plotter
 from quat_gpu_node.monitor.scene import Episode

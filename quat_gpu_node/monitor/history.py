@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.monitor.rows import ROW
 
 CAPACITY = 2**16

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
+from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "u1")])
 """Seconds, (x, y, z, w), radians, and the `Flag` bits with the three below. page/trace.js reads this."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.health.status import Level
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Flag
+from quat_gpu_node.batch import Array, Flag
 from quat_gpu_node.monitor.scene import StreamView
 
 SECONDS_SHOWN = 10.0

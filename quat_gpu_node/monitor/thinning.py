@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.monitor.rows import BREAKS, ROW, WRAP_X, WRAP_Z
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from quat_gpu_node.columns import UNUSABLE, Flag
+from quat_gpu_node.batch import UNUSABLE, Flag
 from quat_gpu_node.monitor.scene import Note, StreamView
 
 

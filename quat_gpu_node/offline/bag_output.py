@@ -9,7 +9,7 @@ from operator import or_
 
 from rosbags.typesys import Stores, get_typestore
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Serialized, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Serialized, Want
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.offline.passthrough import Passthrough
 from quat_gpu_node.offline.run import OfflineRun

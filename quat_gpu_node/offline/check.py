@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from quat_gpu_node.columns import Batch, Source, Want
+from quat_gpu_node.batch import Batch, Source, Want
 from quat_gpu_node.health.findings import of_recording
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.health.stream import Period

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from quat_gpu_node.columns import Flag
+from quat_gpu_node.batch import Flag
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from quat_gpu_node.columns import Source
+from quat_gpu_node.batch import Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings

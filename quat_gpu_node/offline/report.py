@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from quat_gpu_node.columns import Batch, Frames, Kind, Source, Want
+from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.topic import TopicReport

@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Batch, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.stream import Period

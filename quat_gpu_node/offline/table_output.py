@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from quat_gpu_node.columns import Array, Batch, Result, Samples, Want
+from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
-from quat_gpu_node.outputs.columns import result_columns
+from quat_gpu_node.outputs.table_schema import result_columns
 from quat_gpu_node.readers.serialized import time_order
 from quat_gpu_node.writers import arrow
 

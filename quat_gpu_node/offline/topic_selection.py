@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from quat_gpu_node.columns import Source
+from quat_gpu_node.batch import Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.messages.definition import LimitError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError

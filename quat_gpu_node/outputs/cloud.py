@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Batch
+from quat_gpu_node.batch import Array, Batch
 from quat_gpu_node.messages.encoder import LITTLE_ENDIAN_CDR, STAMP, Template, write_stamps
-from quat_gpu_node.outputs.columns import result_columns
+from quat_gpu_node.outputs.table_schema import result_columns
 from quat_gpu_node.plan import NO_PLAN, Plan
 
 _POINT_FIELD_TYPES = {"uint8": 2, "bool": 2, "int32": 5, "uint32": 6, "float32": 7, "float64": 8}

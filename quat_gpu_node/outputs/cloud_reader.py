@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import NOT_WANTED, NS_PER_SECOND, Array, Batch, Frames, Result, Samples
+from quat_gpu_node.batch import NOT_WANTED, NS_PER_SECOND, Array, Batch, Frames, Result, Samples
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.outputs.columns import QUATERNION_NAMES
+from quat_gpu_node.outputs.table_schema import QUATERNION_NAMES
 from quat_gpu_node.settings import ANGLE_NAMES
 
 _PAST_THE_STAMP = 12

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Kind, Rows, Source
+from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Frames, Kind, Rows, Source
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
 from quat_gpu_node.plan import Plan
 

@@ -9,11 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Frames, Rows, Source, Want
+from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Frames, Rows, Source, Want
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
 from quat_gpu_node.outputs.cloud import encode_clouds
-from quat_gpu_node.outputs.columns import to_degrees
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
+from quat_gpu_node.outputs.table_schema import to_degrees
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import NODE_NAME
 

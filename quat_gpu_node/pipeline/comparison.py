@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.columns import (
+from quat_gpu_node.batch import (
     ALL_ROWS,
     JUMP_BACK_NS,
     NS_PER_SECOND,

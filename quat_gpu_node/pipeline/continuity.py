@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, Array
+from quat_gpu_node.batch import JUMP_BACK_NS, Array
 from quat_gpu_node.plan import NO_PLAN, Plan
 
 _ONES = np.ones(4, np.float32)

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, UNUSABLE, Array, Batch, Kind, rows_by_code
+from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Kind, rows_by_code
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE, imu_columns, odometry_columns, without_nan

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Frames, Kind, Result, Samples, Source
+from quat_gpu_node.batch import Array, Frames, Kind, Result, Samples, Source
 from quat_gpu_node.compute.device import IDENTITY, Quaternion, Recipe
 from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD, from_rpy_deg, inverse, product
 from quat_gpu_node.errors import InputError

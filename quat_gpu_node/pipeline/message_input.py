@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from quat_gpu_node.columns import Samples, Serialized, Source
+from quat_gpu_node.batch import Samples, Serialized, Source
 from quat_gpu_node.messages import Decoder, Definition, block_of, motion_extras
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.plan import Plan

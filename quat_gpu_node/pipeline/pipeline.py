@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from quat_gpu_node.columns import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection

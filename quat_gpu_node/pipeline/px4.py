@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Samples, Want
+from quat_gpu_node.batch import Array, Samples, Want
 from quat_gpu_node.compute.device import Device, Recipe
 
 UNKNOWN_VARIANCE = 1e6

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import JUMP_BACK_NS, Array, Batch
+from quat_gpu_node.batch import JUMP_BACK_NS, Array, Batch
 from quat_gpu_node.compute.device import Device
 
 

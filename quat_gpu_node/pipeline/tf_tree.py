@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Samples
+from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.compute.device import IDENTITY, Quaternion
 from quat_gpu_node.compute.rotations import inverse, product
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from quat_gpu_node.columns import ALL_ROWS, Array, Batch, Flag, Frames, Result, Rows, Samples, Source, Want
+from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Frames, Result, Rows, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice, rotations
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.health.counters import FrameState, TopicCounters

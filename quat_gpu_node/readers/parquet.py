@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from quat_gpu_node.columns import Array, Flag, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import Array, Flag, Frames, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.source import ALL_TIME, FORMAT_VERSION, Block, Extras, Reader, Span, Topic
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Rows, Serialized
+from quat_gpu_node.batch import Array, Rows, Serialized
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from quat_gpu_node.columns import Array, Samples, Source
+from quat_gpu_node.batch import Array, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition
 from quat_gpu_node.readers.serialized import Messages
@@ -169,7 +169,8 @@ class Reader(ABC):
 
 def open_reader(path: Path, options: ReadOptions) -> Reader:
     """Open a recording of any format. Each is imported only when needed, to keep start-up short."""
-    from quat_gpu_node.readers.bags import BagReader, is_bag
+    from quat_gpu_node.readers.bags.files import is_bag
+    from quat_gpu_node.readers.bags.reader import BagReader
 
     if is_bag(path):
         return BagReader(path, options)

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from pyulog import ULog
 
-from quat_gpu_node.columns import Array, Samples, Serialized, Source
+from quat_gpu_node.batch import Array, Samples, Serialized, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve

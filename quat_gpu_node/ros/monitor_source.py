@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from rclpy.node import Node
 
-from quat_gpu_node.columns import Batch, Source, Want
+from quat_gpu_node.batch import Batch, Source, Want
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.ros.node.parameters import in_full

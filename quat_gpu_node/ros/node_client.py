@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node, NodeNameNonExistentError
 from sensor_msgs.msg import PointCloud2
 
-from quat_gpu_node.columns import Batch, Frames
+from quat_gpu_node.batch import Batch, Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.cloud_reader import CloudReader

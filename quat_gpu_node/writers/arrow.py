@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 
 
 def numbers(column: Array) -> pa.Array:

@@ -14,7 +14,7 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.batch import Array, Serialized
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.serialized import publish_info, time_order
 from quat_gpu_node.writers.packing import copy_messages, runs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Serialized
+from quat_gpu_node.batch import Array, Serialized
 
 
 def runs(data: Array, size: int) -> Array:

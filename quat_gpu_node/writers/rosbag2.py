@@ -16,7 +16,7 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Serialized
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Serialized
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.writers.mcap_file import McapFile

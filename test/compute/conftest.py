@@ -1,8 +1,9 @@
 import pytest
 
-from quat_gpu_node.compute import egl, open_device
-from quat_gpu_node.compute.gl_device import GlDevice
-from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.compute import open_device
+from quat_gpu_node.compute.gl import egl
+from quat_gpu_node.compute.gl.device import GlDevice
+from quat_gpu_node.compute.gl.runner import Runner
 
 GL_DEVICES = egl.devices()
 OPENERS = {

@@ -6,7 +6,7 @@ import transforms3d
 from scipy.spatial.transform import Rotation, Slerp
 from support.rotations import BOUND, middle_angle, polar_quats, quat_of, random_quats, rebuilt_error
 
-from quat_gpu_node.columns import Want
+from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import Recipe
 
 COUNT = 20_000

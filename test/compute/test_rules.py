@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 from support.rotations import BOUND, quat_of, random_quats
 
-from quat_gpu_node.columns import NOT_WANTED, Flag, Want
+from quat_gpu_node.batch import NOT_WANTED, Flag, Want
 from quat_gpu_node.compute import Recipe
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from quat_gpu_node.compute import kernels
+from quat_gpu_node.compute.gl import kernels
 
 BOTH = (False, True)
 VARIANTS = [

@@ -7,7 +7,7 @@ import pytest
 from support import motion
 from support.health import POSE, Rig, alarms, checked, findings, samples_of
 
-from quat_gpu_node.columns import Frames, Kind, Source
+from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.health.status import Level
 
 TURNING = motion.ideal(lambda t: (0, 0, 20 * t))

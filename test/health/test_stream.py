@@ -11,7 +11,7 @@ import pytest
 from support import motion
 from support.health import IMU, POSE, START_NS, Rig, alarms, checked, findings, samples_of
 
-from quat_gpu_node.columns import Frames, Kind, Samples, Source
+from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.health import topic
 from quat_gpu_node.health.status import Level
 

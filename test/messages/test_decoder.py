@@ -7,7 +7,7 @@ import pytest
 from support import messages as make
 from support.messages import IDENTITY, IMU, ODOMETRY, PATH, PX4_ATTITUDE, PX4_ODOMETRY, TF
 
-from quat_gpu_node.columns import Frames
+from quat_gpu_node.batch import Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, Definition, Field, motion_extras
 from quat_gpu_node.readers.bags.definitions import definition_of

@@ -1,7 +1,7 @@
 import pytest
 from support.messages import IMU, PX4_ATTITUDE, PX4_ODOMETRY, TF, new_typestore
 
-from quat_gpu_node.columns import Kind
+from quat_gpu_node.batch import Kind
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import describe, motion_extras
 from quat_gpu_node.readers.bags.definitions import definition_of

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.monitor import batch
 
-from quat_gpu_node.columns import Frames
+from quat_gpu_node.batch import Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.cloud_reader import CloudReader

@@ -17,8 +17,8 @@ from support.health import checked, findings, outcome
 from support.offline import ENVIRONMENT
 from support.recordings import shared_recording
 
+from quat_gpu_node.batch import Want
 from quat_gpu_node.cli import main
-from quat_gpu_node.columns import Want
 from quat_gpu_node.offline import run as offline_run
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.request import make_request

@@ -5,7 +5,7 @@ from support.messages import IMU, PX4_ODOMETRY, imu
 from support.piping import Rig
 from support.rotations import quat_of
 
-from quat_gpu_node.columns import Frames
+from quat_gpu_node.batch import Frames
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type
 from quat_gpu_node.outputs.topics import OUTPUTS, is_default_name, is_our_node, output_prefix

@@ -7,7 +7,7 @@ from support.messages import IMU, PX4_ATTITUDE, TF, imu, px4_attitude, tf
 from support.piping import MS, Rig, degrees
 from support.rotations import quat_of
 
-from quat_gpu_node.columns import Flag
+from quat_gpu_node.batch import Flag
 
 LATER = 10**18
 

@@ -17,7 +17,7 @@ from support.messages import (
 from support.piping import Rig, degrees, turn
 from support.rotations import quat_of
 
-from quat_gpu_node.columns import Flag, Frames
+from quat_gpu_node.batch import Flag, Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.topic_state import MAX_WAITING_ROWS
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from support import messages
 from support.messages import IMU, ODOMETRY, PATH, POSE_STAMPED, PX4_ATTITUDE, PX4_ODOMETRY, TF
 
-from quat_gpu_node.columns import Want
+from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import Decoder, describe, joined

@@ -5,7 +5,7 @@ import pytest
 from support import messages
 from support.piping import degrees
 
-from quat_gpu_node.columns import Want
+from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Collector, Pipeline

@@ -16,7 +16,7 @@ from support.monitor import batch
 from support.ros import PATIENCE, PYTHON, ROOT, Process, until
 from support.ros_messages import imu
 
-from quat_gpu_node.columns import Frames, Kind, Source
+from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.plan import NO_PLAN
 from quat_gpu_node.ros.node.publishers import Publishers

@@ -22,7 +22,7 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from quat_gpu_node.readers.bags import BagReader
+from quat_gpu_node.readers.bags.reader import BagReader
 from quat_gpu_node.readers.source import ReadOptions, Span
 
 IMU = "sensor_msgs/msg/Imu"

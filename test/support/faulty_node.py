@@ -5,8 +5,8 @@ import os
 import struct
 import time
 
-from quat_gpu_node.compute import egl
-from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.compute.gl import egl
+from quat_gpu_node.compute.gl.runner import Runner
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node import discovery
 from quat_gpu_node.ros.node.main import main

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from support import motion
 
-from quat_gpu_node.columns import Kind, Samples, Source, Want
+from quat_gpu_node.batch import Kind, Samples, Source, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline

@@ -9,7 +9,7 @@ import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from quat_gpu_node.columns import NS_PER_SECOND, Serialized
+from quat_gpu_node.batch import NS_PER_SECOND, Serialized
 from quat_gpu_node.messages import block_of
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.readers.bags.definitions import definition_of

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import quat_gpu_node as qg
-from quat_gpu_node.columns import Batch, Frames, Samples
+from quat_gpu_node.batch import Batch, Frames, Samples
 
 ROS_LABELS = ("roll", "pitch", "yaw")
 EPOCH_NS = 1_700_000_000 * 10**9

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from support import messages
 
-from quat_gpu_node.columns import Want
+from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.messages import Decoder, describe, joined

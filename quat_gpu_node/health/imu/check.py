@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Source
+from quat_gpu_node.batch import Array, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.counters import Tally

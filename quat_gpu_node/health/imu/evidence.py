@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Want
+from quat_gpu_node.batch import Array, Want
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.imu.interpretations import (
     AS_THEY_ARE,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Want
+from quat_gpu_node.batch import Array, Want
 from quat_gpu_node.compute.device import Device, Recipe
 
 AS_THEY_ARE = (Recipe(),)

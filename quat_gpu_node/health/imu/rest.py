@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.imu.windows import Windows, lengths
 from quat_gpu_node.health.jumps import FASTEST_GYRO

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.evidence import Evidence
 from quat_gpu_node.health.imu.explanations import Explanation, explanations_beside
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.health.jumps import BROKEN, QUAT, RUN, TIME, VECTORS
 
 GRAVITY = 9.80665

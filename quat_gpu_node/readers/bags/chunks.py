@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.compression import ChunkDecompressor
 from quat_gpu_node.readers.bags.damage import DamageError
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, Syntax, Walk, walk

@@ -10,7 +10,7 @@ import lz4.frame
 import numpy as np
 import zstandard
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
 from quat_gpu_node.readers.serialized import Messages

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.bags.compression import ZSTD_MAGIC, decompress_file, first_bytes
 from quat_gpu_node.readers.bags.damage import DamageError, Report

@@ -17,7 +17,7 @@ from mcap.opcode import Opcode
 from mcap.records import Attachment, Channel, Metadata, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entry
 from quat_gpu_node.readers.bags.chunks import read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report

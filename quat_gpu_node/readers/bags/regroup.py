@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.serialized import Messages, publish_info, time_order
 from quat_gpu_node.readers.source import ALL_TIME, Span
 

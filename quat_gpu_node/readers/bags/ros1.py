@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array
+from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entry
 from quat_gpu_node.readers.bags.chunks import read_at

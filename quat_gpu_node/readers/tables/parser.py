@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from quat_gpu_node.columns import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import (
     COMMENT,

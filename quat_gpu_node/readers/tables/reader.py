@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic

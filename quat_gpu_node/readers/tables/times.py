@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from quat_gpu_node.columns import NS_PER_SECOND, Array
+from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import MISSING, Head
 from quat_gpu_node.readers.tables.layouts import Layout

@@ -7,7 +7,7 @@ import time
 
 from rclpy.node import Node
 
-from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros import definitions

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from rclpy.node import Node
 
-from quat_gpu_node.columns import NS_PER_SECOND, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.losses import Losses

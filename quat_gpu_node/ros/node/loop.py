@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from rclpy.node import Node
 
-from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.health.findings import device_status

@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from quat_gpu_node.columns import Array, Batch, Frames, Source, Want
+from quat_gpu_node.batch import Array, Batch, Frames, Source, Want
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.topics import (
@@ -79,7 +79,9 @@ class _Stream:
 def _publish(send: Callable[[bytes], None], messages: Array, plan: Plan) -> None:
     # Messages of one size lie end to end, and struct cuts them apart more quickly than NumPy does.
     is_packed = plan.reusable and messages.dtype != object
-    cut: Callable[[Any], Iterable[bytes]] = Struct(f"{messages.itemsize}s" * len(messages)).unpack if is_packed else np.ndarray.tolist
+    cut: Callable[[Any], Iterable[bytes]] = (
+        Struct(f"{messages.itemsize}s" * len(messages)).unpack if is_packed else np.ndarray.tolist
+    )
     source: Any = messages.view(np.uint8).data if is_packed else messages
 
     def step() -> None:

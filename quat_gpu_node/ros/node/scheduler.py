@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 
-from quat_gpu_node.columns import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND
 
 _PERIOD_NS = NS_PER_SECOND
 _SLACK_NS = NS_PER_SECOND // 10

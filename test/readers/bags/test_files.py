@@ -8,7 +8,7 @@ from support import bags
 from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags import is_bag
+from quat_gpu_node.readers.bags.files import is_bag
 
 MESSAGES = bags.imu_messages(24)
 

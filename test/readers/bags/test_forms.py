@@ -5,7 +5,7 @@ from support import bags
 from support.bags import open_bag
 from support.recordings import shared_recording
 
-from quat_gpu_node.readers.bags import is_bag
+from quat_gpu_node.readers.bags.files import is_bag
 
 REAL = [
     "husky.bag",

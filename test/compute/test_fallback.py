@@ -7,12 +7,13 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.rotations import random_quats, rebuilt_error
 
-from quat_gpu_node.columns import Want
-from quat_gpu_node.compute import Recipe, egl, kernels, known_answers, list_devices, open_device
+from quat_gpu_node.batch import Want
+from quat_gpu_node.compute import Recipe, known_answers, list_devices, open_device
 from quat_gpu_node.compute.candidates import Candidate, Tiers, candidates
 from quat_gpu_node.compute.fallback import FallbackDevice
-from quat_gpu_node.compute.gl_device import GlDevice
-from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.compute.gl import egl, kernels
+from quat_gpu_node.compute.gl.device import GlDevice
+from quat_gpu_node.compute.gl.runner import Runner
 from quat_gpu_node.errors import DeviceError
 
 KINDS = ["gpu", "software", "cpu"]

@@ -8,10 +8,11 @@ from typing import cast
 
 import numpy as np
 
-from quat_gpu_node.columns import NOT_WANTED, Array, Flag, Result, Want
-from quat_gpu_node.compute import kernels, known_answers
+from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
+from quat_gpu_node.compute import known_answers
 from quat_gpu_node.compute.device import IDENTITY, Recipe
-from quat_gpu_node.compute.runner import Runner
+from quat_gpu_node.compute.gl import kernels
+from quat_gpu_node.compute.gl.runner import Runner
 from quat_gpu_node.plan import Plan
 
 _WANTS = (Want.QUAT, Want.MATRIX, Want.RPY, Want.FLAGS)

@@ -10,9 +10,10 @@ from ctypes import c_ssize_t, c_uint, c_void_p
 import moderngl
 import numpy as np
 
-from quat_gpu_node.columns import Array
-from quat_gpu_node.compute import egl, tolerances
-from quat_gpu_node.compute.kernels import INPUTS, Port
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute import tolerances
+from quat_gpu_node.compute.gl import egl
+from quat_gpu_node.compute.gl.kernels import INPUTS, Port
 from quat_gpu_node.errors import DeviceError
 
 _TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0

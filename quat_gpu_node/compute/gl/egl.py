@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Lock, get_ident
 from typing import Any, NamedTuple, TypeVar
 
-from quat_gpu_node.compute import forks, threads
+from quat_gpu_node.compute.gl import forks, threads
 from quat_gpu_node.errors import DeviceError
 
 T = TypeVar("T")

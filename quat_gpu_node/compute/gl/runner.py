@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import moderngl
 import numpy as np
 
-from quat_gpu_node.columns import Array
-from quat_gpu_node.compute import egl, forks, kernels, threads
-from quat_gpu_node.compute.buffers import MappedBuffer
-from quat_gpu_node.compute.kernels import Kernel, Port
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.gl import egl, forks, kernels, threads
+from quat_gpu_node.compute.gl.buffers import MappedBuffer
+from quat_gpu_node.compute.gl.kernels import Kernel, Port
 from quat_gpu_node.errors import DeviceError
 from quat_gpu_node.plan import Plan, reader, writer
 

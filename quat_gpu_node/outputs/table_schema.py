@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Batch, Flag
+from quat_gpu_node.batch import Array, Batch, Flag
 from quat_gpu_node.settings import ANGLE_NAMES
 
 QUATERNION_NAMES = ("qx", "qy", "qz", "qw")

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from quat_gpu_node.columns import Array, Flag, Want
+from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import Recipe
 

@@ -1,0 +1,1 @@
+"""The device that runs the shaders, through OpenGL."""
