@@ -69,7 +69,9 @@ def test_an_unknown_index_lists_the_choices():
 )
 def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right, wrong, reason):
     source = kernels.Kernel.source
-    monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
+    monkeypatch.setattr(
+        kernels.Kernel, "source", lambda *given, **more: source(*given, **more).replace(right, wrong)
+    )
     device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
     assert device.kind == "cpu" and reason in device.notes[0] and "\n" not in device.notes[0]
 
@@ -87,7 +89,9 @@ def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right
 )
 def test_a_fault_in_one_kind_of_buffer_never_reaches_a_result(runner, monkeypatch, right, wrong, use):
     source = kernels.Kernel.source
-    monkeypatch.setattr(kernels.Kernel, "source", lambda *given: source(*given).replace(right, wrong))
+    monkeypatch.setattr(
+        kernels.Kernel, "source", lambda *given, **more: source(*given, **more).replace(right, wrong)
+    )
     device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
     assert device.kind == "gpu"
     device.process(random_quats(8), **{"recipes": (Recipe(),), "want": Want.RPY} | use)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -78,14 +78,12 @@ class _Stream:
 
 def _publish(send: Callable[[bytes], None], messages: Array, plan: Plan) -> None:
     # Messages of one size lie end to end, and struct cuts them apart more quickly than NumPy does.
-    is_packed = plan.reusable and messages.dtype != object
-    cut: Callable[[Any], Iterable[bytes]] = (
-        Struct(f"{messages.itemsize}s" * len(messages)).unpack if is_packed else np.ndarray.tolist
-    )
-    source: Any = messages.view(np.uint8).data if is_packed else messages
+    cut: Callable[[], Iterable[bytes]] = messages.tolist
+    if plan.reusable and messages.dtype != object:
+        cut = partial(Struct(f"{messages.itemsize}s" * len(messages)).unpack, messages.view(np.uint8).data)
 
     def step() -> None:
-        for message in cut(source):
+        for message in cut():
             send(message)
 
     plan.do(step)
