@@ -11,10 +11,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from struct import Struct
+from typing import Any
+
+import numpy as np
 
 from quat_gpu_node.batch import Array
 
 Step = Callable[[], object]
+Formula = Callable[..., tuple[Any, ...]]
 _CACHE_BYTES = 1 << 20
 _BYTES_PER_PLAN = 4000
 _PLANS_PER_KEY = 16
@@ -77,6 +81,34 @@ class Plan:
             self.repeat(step)
         return result
 
+    def each_row(self, formula: Formula, target: Array, *sources: Array, for_times: bool = False) -> None:
+        """Fill each row of `target` from the same row of the sources, now and at each repeat.
+
+        The formula takes the sources' numbers one by one, and gives a tuple of the target's. It is plain
+        arithmetic, so it works on whole columns and, far more quickly than NumPy can, on one row's numbers.
+        """
+
+        def on_columns() -> None:
+            numbers = [_widened(column) for source in sources for column in _columns(source)]
+            for column, values in zip(_columns(target), formula(*numbers), strict=True):
+                column[...] = values
+
+        on_columns()
+        if not self.reusable:
+            return
+        if len(target) != 1:
+            self.repeat(on_columns, for_times=for_times)
+            return
+        write, reads = writer(target), [reader(source) for source in sources]
+
+        def on_numbers() -> None:
+            numbers: list[float] = []
+            for read in reads:
+                numbers += read()
+            write(*formula(*numbers))
+
+        self.repeat(on_numbers, for_times=for_times)
+
     def copy(self, target: Array, source: Array) -> None:
         """`target[...] = source`, now and at each repeat."""
         target[...] = source
@@ -124,13 +156,25 @@ class Plan:
 def reader(array: Array) -> Callable[[], Sequence[float]]:
     """The quickest way to read an array's numbers again and again, as one flat sequence."""
     if _is_few(array):
-        return partial(Struct(f"<{array.size}{array.dtype.char}").unpack, _bytes_of(array))
+        return partial(_struct_of(array).unpack, _bytes_of(array))
     return lambda: array.ravel().tolist()
 
 
 def writer(array: Array) -> Callable[..., None]:
-    """What fills a contiguous float array from separate numbers."""
-    return partial(Struct(f"<{array.size}{array.dtype.char}").pack_into, _bytes_of(array), 0)
+    """What fills a contiguous array from separate numbers."""
+    return partial(_struct_of(array).pack_into, _bytes_of(array), 0)
+
+
+def _struct_of(array: Array) -> Struct:
+    return Struct(f"<{array.size}{array.dtype.char.replace('l', 'q').replace('L', 'Q')}")
+
+
+def _columns(array: Array) -> Array:
+    return array[None] if array.ndim == 1 else array.T
+
+
+def _widened(column: Array) -> Array:
+    return column.astype(np.int64, copy=False) if column.dtype.kind in "iu" else column
 
 
 def _is_few(array: Array) -> bool:

@@ -72,7 +72,9 @@ class Decoder:
         if message is not ALL_ROWS:
             stamp_ns = log_time_ns = plan.compute(log_time_ns.take, message, for_times=True)
         if stamps := [columns[slot] for slot in selection.stamps]:
-            stamp_ns = plan.compute(self._stamp_ns, stamps, for_times=True)
+            stamp_ns = np.empty(len(log_time_ns), np.int64)
+            parts = [stamp[name] if name else stamp for stamp in stamps for name in stamp.dtype.names or [""]]
+            plan.each_row(selection.stamp_ns, stamp_ns, *parts, for_times=True)
             if plan.reusable and len(stamps) == 1 and not selection.is_px4:
                 plan.header_stamps = stamp_ns, stamps[0].view("<u8")
         frames, frame_codes = _merge_frames(layouts)
@@ -87,10 +89,6 @@ class Decoder:
             {name: _extra(columns[slot], plan) for name, slot in selection.extras.items()},
             malformed,
         )
-
-    def _stamp_ns(self, stamps: list[Array]) -> Array:
-        stamp_ns: Array = self._selection.stamp_ns([part for stamp in stamps for part in _as_int64(stamp)])
-        return stamp_ns
 
     def _rows(self, found: list[Layout | None], codes: Array) -> tuple[Rows, Rows, Array | None]:
         """Each row's message, its place among the rows of all the layouts, and its place in its message."""
@@ -163,15 +161,10 @@ def _merge_frames(layouts: Sequence[Layout]) -> tuple[tuple[Frames, ...], list[i
     ]
 
 
-def _as_int64(column: Array) -> Iterable[Array]:
-    return [(column[name] if name else column).astype(np.int64) for name in column.dtype.names or [""]]
-
-
 def _extra(column: Array, plan: Plan) -> Array:
     return plan.compute(_time_ns, column) if column.dtype.names else column
 
 
 def _time_ns(times: Array) -> Array:
-    sec, nanosec = _as_int64(times)
-    time_ns: Array = sec * NS_PER_SECOND + nanosec
+    time_ns: Array = times["sec"].astype(np.int64) * NS_PER_SECOND + times["nanosec"]
     return time_ns

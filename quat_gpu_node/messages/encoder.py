@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Mapping
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from quat_gpu_node.plan import NO_PLAN, Plan
 LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 STAMP = np.dtype("<u8")
 """The eight bytes of a `builtin_interfaces/Time`."""
-_STAMP_PARTS = np.dtype([("sec", "<i4"), ("nanosec", "<u4")])
-_divide = partial(np.divmod, casting="unsafe")
+_STAMP_PARTS = np.dtype(("<u4", 2))
 
 
 class Template:
@@ -85,8 +84,13 @@ def write_stamps(target: Array, time_ns: Array, plan: Plan) -> None:
     if plan.header_stamps and plan.header_stamps[0] is time_ns:
         plan.copy(target, plan.header_stamps[1])
     else:
-        plan.needs_times, parts = True, target.view(_STAMP_PARTS)
-        plan.do(_divide, time_ns, NS_PER_SECOND, parts["sec"], parts["nanosec"])
+        plan.needs_times = True
+        plan.each_row(_sec_and_nanosec, target.getfield(_STAMP_PARTS), time_ns)
+
+
+def _sec_and_nanosec(time_ns: Any) -> tuple[Any, Any]:
+    sec, nanosec = divmod(time_ns, NS_PER_SECOND)
+    return sec & 0xFFFFFFFF, nanosec
 
 
 def encode_by_frames(samples: Samples, encode: Callable[[Frames, Rows], Array]) -> Array:

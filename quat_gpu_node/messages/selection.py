@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,16 +67,16 @@ class Selection:
         wanted = {**px4_extras(fields, source.field), **extras}
         self.extras = {name: self._add(self._column(path)) for name, path in wanted.items()}
 
-    def stamp_ns(self, numbers: Sequence[Any]) -> Any:
-        """The stamp from the numbers of all `stamps` in order, as int64 columns."""
-        if self.is_px4:
-            stamps = [(micros & _MICROSECONDS_MASK) * 1000 for micros in numbers]
-        else:
-            stamps = [numbers[i] * NS_PER_SECOND + numbers[i + 1] for i in range(0, len(numbers), 2)]
-        stamp = stamps[0]
-        for outer in stamps[1:]:
-            stamp = stamp + (stamp == 0) * outer
-        return stamp
+    def stamp_ns(self, *numbers: Any) -> tuple[Any]:
+        """A `Formula` for the stamp, from the numbers of all `stamps` in order."""
+        stamp = None
+        for at in range(0, len(numbers), 1 if self.is_px4 else 2):
+            if self.is_px4:
+                outer = (numbers[at] & _MICROSECONDS_MASK) * 1000
+            else:
+                outer = numbers[at] * NS_PER_SECOND + numbers[at + 1]
+            stamp = outer if stamp is None else stamp + (stamp == 0) * outer
+        return (stamp,)
 
     def _add(self, column: Column) -> int:
         self.columns.append(column)

@@ -25,13 +25,19 @@ def encode_clouds(
     samples = batch.samples
     columns = result_columns(batch, naming=naming, angle="angle" in samples.extras)
     point = _point_type(tuple((name, column.dtype) for name, column in columns.items()))
+    assert point.fields
     points = np.zeros(len(batch), point)
     if samples.index is not None:
         points["index"] = samples.index
     for offset, time_ns in ((_STAMP.start, samples.stamp_ns), (_STAMP.stop, samples.log_time_ns)):
         write_stamps(points.getfield(STAMP, offset), time_ns, plan)
     for name, column in columns.items():
-        plan.copy(points[name], column)
+        points[name] = column
+    if plan.reusable:
+        # The other columns follow from the flags, which are the same at each repeat.
+        for first, values in ((4, batch.result.rpy), (0, batch.result.quat)):
+            row = np.dtype((values.dtype, values.shape[1]))
+            plan.copy(points.getfield(row, point.fields[list(columns)[first]][1]), values)
 
     cuts: set[int] = set()
     for key in (samples.frame_code, None if span_ns is None else samples.log_time_ns // span_ns):

@@ -1,22 +1,18 @@
 """Keeping one stream's angles and quaternion signs continuous from batch to batch.
 
 Both classes take only usable rows, and give the same answer wherever the batches are cut. Each makes its
-arrays once, so that a plan repeats only a few operations in place while nothing flips or wraps.
+arrays once, so that a plan repeats only a little arithmetic while nothing flips or wraps.
 """
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from quat_gpu_node.batch import JUMP_BACK_NS, Array
 from quat_gpu_node.plan import NO_PLAN, Plan
-
-_ONES = np.ones(4, np.float32)
-_ZERO = np.zeros((), np.float32)
-_HALF_TURN = np.array(math.pi, np.float32)
-_JUMP_BACK = np.array(-JUMP_BACK_NS)
 
 
 class SignKeeper:
@@ -30,20 +26,19 @@ class SignKeeper:
     def apply(self, quat: Array, plan: Plan = NO_PLAN) -> Array:
         """(N, 4) float32 in and out."""
         before = _previous_rows(quat, self._last, plan)
-        signed, products, dots = np.empty_like(before), np.empty_like(before), np.empty(len(quat), np.float32)
-        any_flips, flips = _marks(len(quat))
+        signed, (any_flips, flips) = np.empty_like(before), _marks(len(quat))
+        plan.each_row(_is_opposite, flips, quat, before)
         plan.copy(signed, quat)
 
         def step() -> None:
-            np.less(np.multiply(quat, before, products).dot(_ONES, dots), _ZERO, flips)
             if 1 in any_flips:
                 flips[0] ^= self._negated
                 negated = np.logical_xor.accumulate(flips)
                 self._negated = bool(negated[-1])
                 # Adding zero turns −0.0 back into 0.0.
-                np.add(quat * (1 - 2 * negated.astype(np.float32))[:, None], _ZERO, signed)
+                np.add(quat * (1 - 2 * negated.astype(np.float32))[:, None], np.float32(0), signed)
             elif self._negated:
-                np.subtract(_ZERO, quat, signed)
+                np.subtract(np.float32(0), quat, signed)
 
         plan.do(step)
         return signed
@@ -63,33 +58,42 @@ class Unwrapper:
         """(N, 3) float32 to float64. Counting starts afresh where time jumps back, or at `restarts`."""
         before = _previous_rows(rpy, self._last, plan)
         before_ns = _previous_rows(time_ns, self._last_time_ns, plan)
-        unwrapped, steps, steps_ns = np.empty(rpy.shape), np.empty_like(before), np.empty_like(before_ns)
-        any_events, events = _marks(4 * len(rpy))
-        wraps, afresh = events[len(rpy) :].reshape(-1, 3), events[: len(rpy)]
-        if restarts is not None:
-            afresh[...] = restarts
+        offsets, unwrapped, (any_events, events) = np.empty(rpy.shape), np.empty(rpy.shape), _marks(len(rpy))
+        plan.each_row(_wraps_or_jumps_back, events, rpy, before, time_ns, before_ns)
+        plan.copy(offsets, self._offset[None])
 
         def step() -> None:
-            # The middle angle stays within ±90°, so it never wraps.
-            np.greater(np.abs(np.subtract(rpy, before, steps), steps), _HALF_TURN, wraps)
-            if restarts is None:
-                np.less(np.subtract(time_ns, before_ns, steps_ns), _JUMP_BACK, afresh)
-            np.add(
-                rpy, self._offsets(rpy, before, wraps, afresh) if 1 in any_events else self._offset, unwrapped
-            )
+            if 1 in any_events or restarts is not None:
+                afresh = time_ns - before_ns < -JUMP_BACK_NS if restarts is None else restarts
+                offsets[...] = self._offsets(rpy, before, np.flatnonzero(events | afresh), afresh)
 
         plan.do(step)
+        plan.each_row(_plus, unwrapped, rpy, offsets)
         return unwrapped
 
-    def _offsets(self, rpy: Array, before: Array, wraps: Array, afresh: Array) -> Array:
-        """(N, 3) radians. They change only at the few rows that wrap or start afresh."""
-        rows = np.flatnonzero(wraps[:, 0] | wraps[:, 2] | afresh)
-        changes = np.where(rpy[rows] < before[rows], 1, -1) * wraps[rows]
+    def _offsets(self, rpy: Array, before: Array, rows: Array, afresh: Array) -> Array:
+        """(N, 3) radians. They change only at the few `rows` that wrap or start afresh."""
+        steps = rpy[rows] - before[rows]
+        changes = (steps < -math.pi).astype(np.int64) - (steps > math.pi)
         counts = np.cumsum(np.concatenate(([self._revolutions], changes)), axis=0)
         restarts = np.concatenate(([False], afresh[rows]))
         counts -= np.concatenate((np.zeros((1, 3), np.int64), counts[restarts]))[np.cumsum(restarts)]
-        self._revolutions, self._offset = counts[-1], counts[-1] * math.tau
+        self._revolutions, self._offset[...] = counts[-1], counts[-1] * math.tau
         return np.repeat(counts * math.tau, np.diff(rows, prepend=0, append=len(rpy)), axis=0)
+
+
+def _is_opposite(x: Any, y: Any, z: Any, w: Any, x0: Any, y0: Any, z0: Any, w0: Any) -> tuple[Any]:
+    return (x * x0 + y * y0 + z * z0 + w * w0 < 0,)
+
+
+def _wraps_or_jumps_back(a: Any, b: Any, c: Any, a0: Any, b0: Any, c0: Any, t: Any, t0: Any) -> tuple[Any]:
+    # Only the middle angle never wraps, but which one that is does not matter here.
+    wraps = (abs(a - a0) > math.pi) | (abs(b - b0) > math.pi) | (abs(c - c0) > math.pi)
+    return (wraps | (t - t0 < -JUMP_BACK_NS),)
+
+
+def _plus(a: Any, b: Any, c: Any, a0: Any, b0: Any, c0: Any) -> tuple[Any, Any, Any]:
+    return a + a0, b + b0, c + c0
 
 
 def _previous_rows(column: Array, last: Array, plan: Plan) -> Array:

@@ -8,7 +8,7 @@ from functools import cached_property
 from quat_gpu_node.batch import Samples, Serialized, Source
 from quat_gpu_node.messages import Decoder, Definition, block_of, motion_extras
 from quat_gpu_node.outputs.corrected import corrected_extras
-from quat_gpu_node.plan import Plan
+from quat_gpu_node.plan import Plan, writer
 
 
 class MessageInput:
@@ -28,7 +28,8 @@ class MessageInput:
 
     def decode(self, block: Serialized, plan: Plan, *, whole: bool) -> Samples:
         """`whole` adds the rest of each message, for `corrected`."""
-        plan.repeat(lambda: block.log_time_ns.__setitem__(..., self.log_time_ns), for_times=True)
+        write = writer(block.log_time_ns)
+        plan.repeat(lambda: write(*self.log_time_ns), for_times=True)
         decoder = self._whole_decoder if whole else self._decoder
         samples = decoder.decode(block, plan)
         self.last_fault = decoder.last_fault

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,8 @@ class TopicState:
             is_list = samples.index is not None and not self.source.stream_per_frame_pair
             message = np.cumsum(samples.index == 0) if is_list else None
             plan.needs_times, angles = True, []
-            time_ns = plan.compute(_time_ns, samples)
+            time_ns = np.empty(len(samples), np.int64)
+            plan.each_row(_stamp_or_log_time, time_ns, samples.stamp_ns, samples.log_time_ns)
             for stream, rows in streams:
                 first = None if message is None else np.diff(message[rows], prepend=0) > 0
                 angles.append((rows, stream.revolutions.apply(result.rpy[rows], time_ns[rows], first, plan)))
@@ -227,8 +229,8 @@ class TopicState:
         ]
 
 
-def _time_ns(samples: Samples) -> Array:
-    return samples.time_ns
+def _stamp_or_log_time(stamp_ns: Any, log_time_ns: Any) -> tuple[Any]:
+    return (stamp_ns + (stamp_ns == 0) * log_time_ns,)
 
 
 def _put(column: Array, parts: list[tuple[Rows, Array]], dtype: type) -> Array:

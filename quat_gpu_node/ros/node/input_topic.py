@@ -30,7 +30,7 @@ DEPTH = 4000
 DEPTH_OF_LARGE_MESSAGES = 100
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCH_NS = NS_PER_SECOND // 20
-_RECOUNT_NS = NS_PER_SECOND // 10
+_FIRST_RECOUNT_NS, _LONGEST_RECOUNT_NS = NS_PER_SECOND // 1000, NS_PER_SECOND
 _NUMBER = "publication_sequence_number"
 _received = itemgetter("received_timestamp")
 
@@ -102,7 +102,7 @@ class InputTopic:
         """The sequence numbers that have not been checked. Some middlewares give none."""
         self._losses = Losses()
         self._heard_ns = time.monotonic_ns()
-        self._recount_ns = 0
+        self.count_subscribers_soon()
 
     def read(self, now_ns: int) -> bool:
         """Take all that has arrived, and pass one batch to the pipeline. True if more is waiting."""
@@ -110,7 +110,8 @@ class InputTopic:
             return False
         self._heard_ns = now_ns
         if now_ns >= self._recount_ns:
-            self._recount_ns = now_ns + _RECOUNT_NS
+            self._recount_ns = now_ns + self._recount_pause_ns
+            self._recount_pause_ns = min(2 * self._recount_pause_ns, _LONGEST_RECOUNT_NS)
             if self._outputs.count_subscribers():
                 self._pipeline.replan(self.topic)
         taken = self.subscription.take()
@@ -129,7 +130,8 @@ class InputTopic:
         return bool(self._waiting)
 
     def count_subscribers_soon(self) -> None:
-        self._recount_ns = 0
+        """At the next batch, and then ever more seldom: the graph shows a subscriber before it is matched."""
+        self._recount_ns, self._recount_pause_ns = 0, _FIRST_RECOUNT_NS
 
     def open(self, type_name: str) -> None:
         """Subscribe, and create the outputs; or raise `InputError` and leave nothing behind."""
@@ -148,7 +150,8 @@ class InputTopic:
             )
             opened.callback(subscription.close)
             self._opened = opened.pop_all()
-        self.subscription, self.type_name, self._recount_ns = subscription, type_name, 0
+        self.subscription, self.type_name = subscription, type_name
+        self.count_subscribers_soon()
 
     def see(self, publishers: TopicPublishers) -> None:
         """Take in who publishes the topic now, and keep hearing them all."""
