@@ -102,7 +102,7 @@ class InputTopic:
         """The sequence numbers that have not been checked. Some middlewares give none."""
         self._losses = Losses()
         self._heard_ns = time.monotonic_ns()
-        self.count_subscribers_soon()
+        self._recount_ns, self._recount_pause_ns = 0, _FIRST_RECOUNT_NS
 
     def read(self, now_ns: int) -> bool:
         """Take all that has arrived, and pass one batch to the pipeline. True if more is waiting."""
