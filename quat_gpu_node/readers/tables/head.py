@@ -13,8 +13,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.column_names import UNITS, named_matrices, named_quaternions, numbered_quaternions
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.names import UNITS, named_matrices, named_quaternions, numbered_quaternions
 from quat_gpu_node.readers.tables.text import Lines
 
 HEAD_LINES = 500

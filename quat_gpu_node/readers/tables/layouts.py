@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from quat_gpu_node.column_names import named_matrices, numbered_quaternions, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import Head, split
-from quat_gpu_node.readers.tables.names import named_matrices, numbered_quaternions, words
 
 
 @dataclass(frozen=True)

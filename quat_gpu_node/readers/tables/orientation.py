@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.head import Head
-from quat_gpu_node.readers.tables.layouts import Layout
-from quat_gpu_node.readers.tables.names import (
+from quat_gpu_node.column_names import (
     Group,
     named_matrices,
     named_quaternions,
@@ -19,6 +16,9 @@ from quat_gpu_node.readers.tables.names import (
     stated_unit,
     words,
 )
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.head import Head
+from quat_gpu_node.readers.tables.layouts import Layout
 
 _WIDEST_SEARCH = 200
 _OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|position|vel|roll|pitch|yaw")

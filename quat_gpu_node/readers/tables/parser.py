@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.column_names import named_quaternions, stated_unit
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import (
     COMMENT,
@@ -31,7 +32,6 @@ from quat_gpu_node.readers.tables.head import (
     number,
     split,
 )
-from quat_gpu_node.readers.tables.names import named_quaternions, stated_unit
 from quat_gpu_node.readers.tables.text import Lines, count_rows
 from quat_gpu_node.readers.tables.times import Clock, Term
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.column_names import words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
 from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
-from quat_gpu_node.readers.tables.names import words
 from quat_gpu_node.readers.tables.orientation import find_orientation, parse_choice
 from quat_gpu_node.readers.tables.parser import Parser
 from quat_gpu_node.readers.tables.text import Lines, count_rows, read_lines, whole_rows

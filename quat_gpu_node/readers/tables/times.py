@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array
+from quat_gpu_node.column_names import UNITS, stated_unit, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import MISSING, Head
 from quat_gpu_node.readers.tables.layouts import Layout
-from quat_gpu_node.readers.tables.names import UNITS, stated_unit, words
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "x", "y", "z"}
