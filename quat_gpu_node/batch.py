@@ -208,7 +208,7 @@ class Result:
     matrix: Array
     """(N, 3, 3) float32, row-major, acting on column vectors."""
     rpy: Array
-    """(N, 3) float32 ZYX angles about X, Y and Z, in radians."""
+    """(N, 3) float32 radians: the angles about X, Y and Z or, if an axis is repeated, in their order."""
     flags: Array
     """(N,) uint8 `Flag` bits."""
 

@@ -31,12 +31,13 @@ bool is_past(vec4 q, float cotangent) {
     return b.x < cotangent * abs(b.y);
 }
 
-// With snap, c is 0 and a is atan2(-R12, R11).
-vec3 rpy_from_quat(vec4 q, bool snap) {
-    const vec3 limit = vec3(MAX_OUTER_ANGLE, MAX_MIDDLE_ANGLE, MAX_OUTER_ANGLE);
+// With snap, c is 0 and a is atan2(-R12, R11). With from_pole, b counts from -90 degrees.
+vec3 rpy_from_quat(vec4 q, bool snap, bool from_pole) {
+    vec3 limit = vec3(MAX_OUTER_ANGLE, from_pole ? MAX_OUTER_ANGLE : MAX_MIDDLE_ANGLE, MAX_OUTER_ANGLE);
     vec2 sum = half_sum(q), difference = half_difference(q);
     vec2 a = snap ? times(sum, sum) + times(difference, difference) : times(sum, difference);
     vec2 b = middle(q);
+    b = from_pole ? vec2(-b.y, b.x) : b;
     vec2 c = snap ? vec2(1.0, 0.0) : times(sum, vec2(difference.x, -difference.y));
     return clamp(atan2(vec3(a.y, b.y, c.y), vec3(a.x, b.x, c.x)), -limit, limit);
 }

@@ -1,10 +1,10 @@
 // Quaternions or matrices to all that is wanted of them. The compiler drops the rest.
 
-#include "angles.glsl"
 #include "flags.glsl"
 #include "matrix.glsl"
 #include "quaternion.glsl"
 #include "recipe.glsl"
+#include "sequence.glsl"
 
 struct Row {
     vec4 quat;
@@ -36,11 +36,12 @@ Row process(int row) {
 
     bool valid = is_valid(q);
     mat3 t = transpose(matrix_from_quat(normalize(q)));
-    uint flags = norm_flags(given) | lock_flags(q, recipe.lock_cotangent, recipe.near_lock_cotangent);
+    vec4 zyx = as_zyx(q, recipe.sequence);
+    uint flags = norm_flags(given) | lock_flags(zyx, recipe.lock_cotangent, recipe.near_lock_cotangent);
     return Row(
         finished(normalize(q), valid),
         mat3(finished(t[0], valid), finished(t[1], valid), finished(t[2], valid)),
-        finished(rpy_from_quat(q, is_past(q, recipe.snap_cotangent)), valid),
+        finished(angles_in(recipe.sequence, zyx, is_past(zyx, recipe.snap_cotangent)), valid),
         valid ? flags : INVALID);
 }
 

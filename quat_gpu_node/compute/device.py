@@ -26,6 +26,8 @@ class Recipe:
     snap_at_lock: bool = Settings.snap_at_lock
     lock_threshold: float = Settings.lock_threshold
     near_lock_deg: float = Settings.near_lock_deg
+    euler: str = "ZYX"
+    """A key of `angles.SEQUENCES`. It gives the angles their meaning and order, and the flags their poles."""
 
 
 class Device(Protocol):

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute.device import Device, Recipe
 from quat_gpu_node.compute.gl import kernels
 from quat_gpu_node.compute.gl.kernels import Kernel, Port
-from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_matrix
+from quat_gpu_node.compute.rotations import from_euler, from_rpy_deg, inverse, product, to_matrix
 from quat_gpu_node.errors import DeviceError
 
 _TOLERANCE = 4e-6
@@ -26,7 +27,7 @@ _Buffers = dict[Port, Array]
 
 def check(device: Device) -> None:
     """Raise `DeviceError` unless the device's angles and flags are right."""
-    given, right = _process_case(kernels.process(Want.RPY, True, False, False, False, False))
+    given, right = _process_case(kernels.process(Want.RPY, True, False, False, False, False, True))
     result = device.process(given[kernels.IN_QUAT], (Recipe(snap_at_lock=True),), Want.RPY)
     if not _agree({kernels.OUT_VECTOR: result.rpy, kernels.OUT_FLAGS: result.flags}, right):
         raise DeviceError(f"{device.name} gives wrong answers to known rotations")
@@ -56,15 +57,22 @@ def _rows(valid: object, invalid: tuple[float, float] = (np.nan, np.nan)) -> Arr
 
 
 def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
-    """Inputs are found by undoing the variant's rotations, so that all variants have the same results."""
+    """Inputs are found from the right results, by undoing the variant's rotations."""
     on = kernel.switches
-    recipes, flags = [Recipe(snap_at_lock=True)] * 3, list(_LOCK_FLAGS)
+    euler = "ZYX" if on["ONLY_ZYX"] else "ZXY"
+    recipes, flags = [Recipe(snap_at_lock=True, euler=euler)] * 3, list(_LOCK_FLAGS)
     if not on["PLAIN"]:
         recipes = [replace(recipes[0], pre=_FACTORS[1], post=_FACTORS[2], wxyz=True, invert=True)] * 3
     if on["RECIPE_PER_ROW"]:
         recipes[2], flags[2] = Recipe(near_lock_deg=30.0), Flag.NEAR_LOCK
+        if not on["ONLY_ZYX"]:
+            recipes[2] = replace(recipes[2], euler="yzy")
+    angles = np.empty((3, 3))
+    for row, recipe in enumerate(recipes):
+        angles[row, SEQUENCES[recipe.euler].columns] = np.radians(_ANGLES[row][::-1])
+    results = [from_euler(row, SEQUENCES[recipe.euler]) for row, recipe in zip(angles, recipes, strict=True)]
     quats, matrices = [], []
-    for quat, recipe, pre, post in zip(_QUATS, recipes, _FACTORS, _FACTORS[::-1], strict=True):
+    for quat, recipe, pre, post in zip(results, recipes, _FACTORS, _FACTORS[::-1], strict=True):
         left = product(pre, recipe.pre) if on["PRE_PER_ROW"] else recipe.pre
         right = product(recipe.post, post) if on["POST_PER_ROW"] else recipe.post
         quat = product(inverse(left), quat, inverse(right))
@@ -81,9 +89,9 @@ def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
         kernels.IN_POST: _rows(_FACTORS[::-1], (1, 1)),
     }
     return given, {
-        kernels.OUT_QUAT: _rows(_QUATS),
-        kernels.OUT_MATRIX: _rows([to_matrix(quat) for quat in _QUATS]),
-        kernels.OUT_VECTOR: _rows(np.radians(_ANGLES)),
+        kernels.OUT_QUAT: _rows(results),
+        kernels.OUT_MATRIX: _rows([to_matrix(quat) for quat in results]),
+        kernels.OUT_VECTOR: _rows(angles),
         kernels.OUT_FLAGS: _rows(flags, (Flag.INVALID, Flag.INVALID)),
     }
 

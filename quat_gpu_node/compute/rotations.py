@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from quat_gpu_node.angles import ZYX, EulerSequence
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Quaternion
 
@@ -15,10 +16,18 @@ ENU_FROM_NED: Quaternion = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)
 FLU_FROM_FRD: Quaternion = (1.0, 0.0, 0.0, 0.0)
 
 
+def from_euler(angles: Iterable[float], sequence: EulerSequence) -> Quaternion:
+    """From radians, in the order of the sequence's columns."""
+    halves, factors = [angle / 2 for angle in angles], []
+    for axis, column in zip(sequence.axes, sequence.columns, strict=True):
+        x, y, z = (math.sin(halves[column]) if each == axis else 0.0 for each in range(3))
+        factors.append((x, y, z, math.cos(halves[column])))
+    return product(*factors)
+
+
 def from_rpy(angles: Iterable[float]) -> Quaternion:
     """From radians."""
-    (sr, cr), (sp, cp), (sy, cy) = ((math.sin(angle / 2), math.cos(angle / 2)) for angle in angles)
-    return product((0.0, 0.0, sy, cy), (0.0, sp, 0.0, cp), (sr, 0.0, 0.0, cr))
+    return from_euler(angles, ZYX)
 
 
 def from_rpy_deg(angles: Iterable[float]) -> Quaternion:

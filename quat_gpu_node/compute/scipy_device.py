@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy
 from scipy.spatial.transform import Rotation
 
+from quat_gpu_node.angles import SEQUENCES, EulerSequence
 from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
-_ANGLE_LIMITS = np.array(
-    [tolerances.MAX_OUTER_ANGLE, tolerances.MAX_MIDDLE_ANGLE, tolerances.MAX_OUTER_ANGLE]
-)
+_OFF_EVERY_POLE = (1.0, 2.0, 3.0, 5.0)
 
 
 class ScipyDevice(Device):
@@ -53,7 +54,16 @@ class ScipyDevice(Device):
             chosen
         ].T
         matrix = rotation.as_matrix()
-        middle = np.arctan2(-matrix[:, 2, 0], np.hypot(matrix[:, 0, 0], matrix[:, 1, 0]))
+
+        def by_sequence(function: Callable[..., Array], *columns: Array) -> Array:
+            first, *others = dict.fromkeys(recipe.euler for recipe in recipes)
+            values = function(SEQUENCES[first], *columns)
+            for euler in others:
+                if (rows := np.broadcast_to(column("euler") == euler, len(quat))).any():
+                    values[rows] = function(SEQUENCES[euler], *(each[rows] for each in columns))
+            return values
+
+        middle, quat = by_sequence(_from_midway, matrix), rotation.as_quat()
         locked = np.abs(middle) > lock_angle
         flags = (
             locked * int(Flag.GIMBAL_LOCK)
@@ -61,10 +71,11 @@ class ScipyDevice(Device):
             + (np.abs(norm - 1) > tolerances.UNIT_TOLERANCE) * int(Flag.NOT_UNIT)
         )
         snap = (np.abs(middle) > np.pi / 2 - tolerances.POLE_ROUNDING) | (locked & column("snap_at_lock"))
+        angles = by_sequence(_angles, quat, matrix, middle, snap) if want & Want.RPY else NOT_WANTED
         return Result(
-            _finished(rotation.as_quat(), valid) if want & Want.QUAT else NOT_WANTED,
+            _finished(quat, valid) if want & Want.QUAT else NOT_WANTED,
             _finished(matrix, valid) if want & Want.MATRIX else NOT_WANTED,
-            _finished(_angles(rotation, matrix, middle, snap), valid) if want & Want.RPY else NOT_WANTED,
+            _finished(angles, valid) if want & Want.RPY else NOT_WANTED,
             np.where(valid, flags, int(Flag.INVALID)).astype(np.uint8),
         )
 
@@ -110,12 +121,26 @@ def _rotations(quat: Array) -> tuple[Rotation, Array]:
     return Rotation.from_quat(units), valid
 
 
-def _angles(rotation: Rotation, matrix: Array, middle: Array, snap: Array) -> Array:
+def _from_midway(sequence: EulerSequence, matrix: Array) -> Array:
+    """The middle angle, counted from midway between its poles."""
+    axis, along = matrix[:, :, sequence.body_axis], sequence.world_axis
+    sign = -1 if sequence.is_repeated else -sequence.handedness
+    return np.asarray(np.arctan2(sign * axis[:, along], np.hypot(axis[:, along - 1], axis[:, along - 2])))
+
+
+def _angles(sequence: EulerSequence, quat: Array, matrix: Array, from_midway: Array, snap: Array) -> Array:
     # SciPy warns of rows at a pole, so it never sees one.
-    rpy: Array = Rotation.from_quat(np.where(snap[:, None], IDENTITY, rotation.as_quat())).as_euler("xyz")
-    rpy[snap, 0] = np.arctan2(-matrix[snap, 1, 2], matrix[snap, 1, 1])
-    rpy[:, 1] = middle
-    return rpy.clip(-_ANGLE_LIMITS, _ANGLE_LIMITS)
+    rotation = Rotation.from_quat(np.where(snap[:, None], _OFF_EVERY_POLE, quat))
+    angles: Array = rotation.as_euler(sequence.intrinsic_name)
+    row = matrix[snap, sequence.middle_axis]
+    angles[snap, 0] = 0
+    angles[snap, 2] = np.arctan2(
+        -sequence.handedness * row[:, sequence.third_axis], row[:, sequence.middle_axis]
+    )
+    limit = tolerances.MAX_MIDDLE_ANGLE
+    angles[:, 1] = from_midway + np.pi / 2 if sequence.is_repeated else from_midway.clip(-limit, limit)
+    angles = angles.clip(-tolerances.MAX_OUTER_ANGLE, tolerances.MAX_OUTER_ANGLE)
+    return angles[:, np.argsort(sequence.columns)]
 
 
 def _fits_float32(values: Array) -> Array:

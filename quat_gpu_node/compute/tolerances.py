@@ -21,7 +21,7 @@ MAX_MIDDLE_ANGLE = MAX_OUTER_ANGLE / 2
 
 
 def lock_angles(recipe: Recipe) -> tuple[float, float]:
-    """The middle angles, in radians, past which a row is in gimbal lock and near it."""
+    """Radians from midway between the poles, past which a row is in gimbal lock and near it."""
     return math.asin(recipe.lock_threshold), math.radians(recipe.near_lock_deg)
 
 

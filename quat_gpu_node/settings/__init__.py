@@ -1,7 +1,7 @@
 """Every setting, declared once for the node, the command line, Python and the reference page."""
 
+from quat_gpu_node.angles import ANGLE_NAMES
 from quat_gpu_node.settings.declarations import (
-    ANGLE_NAMES,
     DECLARATIONS,
     NODE_NAME,
     REFERENCE_SETTINGS,

@@ -7,14 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
+from quat_gpu_node.angles import ANGLE_NAMES
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, Number, Switch, Text, Value
 
 T = TypeVar("T")
 NODE_NAME = "quat_gpu_node"
 NO_ROTATION = (0.0, 0.0, 0.0)
-ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
-"""By `naming`: the labels of the angles about X, Y and Z."""
 
 
 @dataclass(frozen=True)

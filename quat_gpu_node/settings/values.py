@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Protocol
 
+from quat_gpu_node.angles import SEQUENCES
+
 NO_TEXT = "none"
 """Stands for empty text, on which Humble's `ros2 param` crashes."""
 
@@ -60,6 +62,13 @@ class Choice:
 
     def parse(self, value: object) -> str | None:
         return value if isinstance(value, str) and value in self.options else None
+
+
+class SequenceName:
+    expected = "three axes such as ZYX or ZXZ (intrinsic) or xyz (extrinsic), or a name such as sxyz"
+
+    def parse(self, value: object) -> str | None:
+        return SEQUENCES[value].name if isinstance(value, str) and value in SEQUENCES else None
 
 
 class DeviceChoice:

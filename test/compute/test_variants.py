@@ -10,7 +10,7 @@ from quat_gpu_node.compute.gl import kernels
 
 BOTH = (False, True)
 VARIANTS = [
-    *(kernels.process(*choice) for choice in product(range(8), *[BOTH] * 5)),
+    *(kernels.process(*choice, sum(choice) % 2 == 0) for choice in product(range(8), *[BOTH] * 5)),
     *map(kernels.rotate, BOTH),
     *map(kernels.blend, BOTH),
 ]

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 BOUND = 2e-6
+_AXES = [a + b + c for a in "xyz" for b in "xyz" for c in "xyz" if a != b != c]
+EULER_NAMES = [*_AXES, *map(str.upper, _AXES)]
 
 
 def random_quats(count, seed=0):
@@ -33,3 +35,9 @@ def rebuilt_error(rpy, truth):
 def middle_angle(truth):
     matrix = truth.as_matrix()
     return np.arctan2(-matrix[:, 2, 0], np.hypot(matrix[:, 0, 0], matrix[:, 1, 0]))
+
+
+def from_columns(name, angles):
+    """The rotations of our (N, 3) radians, which are about X, Y and Z unless an axis is repeated."""
+    in_order = [0, 1, 2] if name[0] == name[2] else ["xyz".index(axis) for axis in name.lower()]
+    return Rotation.from_euler(name, np.asarray(angles, float)[:, in_order])

@@ -8,6 +8,7 @@ from typing import cast
 
 import numpy as np
 
+from quat_gpu_node.angles import SEQUENCES, ZYX
 from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import known_answers
 from quat_gpu_node.compute.device import IDENTITY, Recipe
@@ -50,7 +51,7 @@ class GlDevice:
         pre: Array | None = None,
         post: Array | None = None,
     ) -> Result:
-        table, first, plain = _packed(recipes)
+        table, first, plain, only_zyx = _packed(recipes)
         indexed = recipe_index is not None and len(recipes) > 1
         sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
         if self._few_variants and quat.ndim == 2:
@@ -65,7 +66,9 @@ class GlDevice:
                 sources.append(pre)
             if post is not None:
                 sources.append(post)
-            kernel = kernels.process(want, plain, indexed, pre is not None, post is not None, quat.ndim == 3)
+            kernel = kernels.process(
+                want, plain, indexed, pre is not None, post is not None, quat.ndim == 3, only_zyx
+            )
             outputs = self._run(kernel, len(quat), sources)
         next_output = iter(outputs).__next__
         return Result(
@@ -112,8 +115,8 @@ class GlDevice:
 
 
 @lru_cache(maxsize=256)
-def _packed(recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool]:
-    """The table, its first row, and whether the recipes leave every quaternion as it is."""
+def _packed(recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool, bool]:
+    """The table, its first row, whether the recipes leave every quaternion as it is, and if all are ZYX."""
     table = kernels.pack(recipes)
     plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
-    return table, table[:1], plain
+    return table, table[:1], plain, all(SEQUENCES[r.euler].axes == ZYX.axes for r in recipes)

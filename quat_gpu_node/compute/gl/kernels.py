@@ -10,6 +10,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import Recipe
@@ -76,7 +77,9 @@ class Kernel:
 
 
 @cache
-def process(want: int, plain: bool, indexed: bool, pre: bool, post: bool, from_matrix: bool) -> Kernel:
+def process(
+    want: int, plain: bool, indexed: bool, pre: bool, post: bool, from_matrix: bool, only_zyx: bool = False
+) -> Kernel:
     """Inputs: the rows, the recipes, then any `pre` and `post`. A `plain` recipe leaves q as it is."""
     wanted = {OUT_QUAT: want & Want.QUAT, OUT_MATRIX: want & Want.MATRIX, OUT_VECTOR: want & Want.RPY}
     switches = {
@@ -88,6 +91,7 @@ def process(want: int, plain: bool, indexed: bool, pre: bool, post: bool, from_m
         "PRE_PER_ROW": pre,
         "POST_PER_ROW": post,
         "FROM_MATRIX": from_matrix,
+        "ONLY_ZYX": only_zyx,
     }
     inputs = (IN_MATRIX if from_matrix else IN_QUAT, IN_RECIPE, *[IN_PRE] * pre, *[IN_POST] * post)
     outputs = (*filter(wanted.get, OUTPUTS), OUT_FLAGS)
@@ -112,12 +116,21 @@ def pack(recipes: tuple[Recipe, ...]) -> Array:
     for recipe in recipes:
         lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in tolerances.lock_angles(recipe))
         snap = max(tolerances.POLE_ROUNDING, lock if recipe.snap_at_lock else 0.0)
-        reading = recipe.wxyz + 2 * recipe.invert
-        rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, reading)))
+        rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, _bits(recipe))))
     table = np.array(rows)
     table[:, :2], _ = tolerances.unit(table[:, :2])
     with np.errstate(under="ignore"):
         return table.astype(np.float32)
+
+
+def _bits(recipe: Recipe) -> int:
+    """Four switches, then six numbers of two bits each. A float32 holds them exactly."""
+    sequence = SEQUENCES[recipe.euler]
+    switches = (recipe.wxyz, recipe.invert, sequence.handedness < 0, sequence.is_repeated)
+    axes = (sequence.body_axis, sequence.middle_axis, sequence.third_axis)
+    order = map(sequence.columns[::-1].index, range(3))
+    bits = sum(switch << place for place, switch in enumerate(switches))
+    return bits + sum(number << 4 + 2 * place for place, number in enumerate((*axes, *order)))
 
 
 def _with_includes(name: str, seen: set[str]) -> str:
