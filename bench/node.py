@@ -10,7 +10,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 BENCH = Path(__file__).resolve().parent
-BUILD = Path(tempfile.gettempdir(), f"quat-gpu-bench-{os.environ.get('ROS_DISTRO', 'ros')}")
+BUILD = BENCH.parent / ".env" / f"bench-{os.environ.get('ROS_DISTRO', 'ros')}"
 OURS, PLAIN, TEXTBOOK = "quat_gpu_node", "plain", "textbook"
 LAGGING_SECONDS = 0.25
 """A node whose answers come later than this is not keeping up, though its queue has not overflowed yet."""

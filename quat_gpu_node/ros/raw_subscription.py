@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -37,25 +37,29 @@ def creating(what: str) -> Iterator[None]:
 
 
 class RawSubscription:
-    """Serialized messages, of which the middleware keeps the latest `depth`."""
+    """Serialized messages, of which the middleware keeps the latest `depth`.
+
+    `reliable` is None to hear a publisher that has not come yet, whichever kind it turns out to be.
+    """
 
     def __init__(
-        self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool, latched: bool
+        self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool | None, latched: bool
     ) -> None:
         self._node, self._topic, self._class, self._depth = node, topic, message_class, depth
-        self.reliable, self._latched = reliable, latched
-        self.current = [self._subscribe()]
+        self.current: list[Any] = []
         """rclpy's subscriptions. After a change they overlap for a moment, so that nothing is missed."""
-        self._takers = [taker(self.current[0])]
+        self._takers: list[Callable[[], Taken | None]] = []
+        self._is_early = not (latched or node.count_publishers(topic))
+        """No publisher has been seen, and the first may turn out to have kept messages for it."""
+        self._seen: set[tuple[int, bytes]] | None = set() if self._is_early or reliable is None else None
         self._handover_ends = 0.0
-        self._may_latch = not (latched or node.count_publishers(topic))
-        """It was made before any publisher, so the first may turn out to have kept messages for it."""
-        self._seen: set[tuple[int, bytes]] | None = set() if self._may_latch else None
+        for each in (False, True) if reliable is None else (reliable,):
+            self._subscribe(reliable=each, latched=latched)
 
     @property
     def is_changing_over(self) -> bool:
         """While it is, `follow` must be called now and then."""
-        return self._seen is not None and not self._may_latch
+        return self._seen is not None and not self._is_early
 
     def take(self) -> list[Taken]:
         """What has arrived, in order, up to a full queue."""
@@ -67,17 +71,17 @@ class RawSubscription:
     def follow(self, *, reliable: bool, latched: bool) -> None:
         """Move to a profile that hears all the publishers. That may change `current`."""
         now = time.monotonic()
-        if reliable != self.reliable or (self._latched and not latched) or (latched and self._may_latch):
-            # Never latched a second time: that would deliver old messages again.
-            self.reliable, self._latched = reliable, latched and self._may_latch
-            self.current.append(self._subscribe())
-            self._takers.append(taker(self.current[-1]))
+        # Never latched a second time: that would deliver old messages again.
+        latched = latched and (self._latched or self._is_early)
+        if is_new := (reliable, latched) != (self.reliable, self._latched):
+            self._subscribe(reliable=reliable, latched=latched and not self._latched)
+        if is_new or self._is_early:
             self._seen, self._handover_ends = self._seen or set(), now + _HANDOVER_SECONDS
         elif now > self._handover_ends and len(self.current) > 1:
             self._drop(len(self.current) - 1)
         elif now > self._handover_ends + _HANDOVER_SECONDS:
             self._seen = None
-        self._may_latch = False
+        self._is_early = False
 
     def close(self) -> None:
         self._drop(len(self.current))
@@ -87,17 +91,21 @@ class RawSubscription:
             del self._takers[0]
             self._node.destroy_subscription(self.current.pop(0))
 
-    def _subscribe(self) -> Any:
+    def _subscribe(self, *, reliable: bool, latched: bool) -> None:
         profile = QoSProfile(
             depth=self._depth,
-            reliability=ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if self._latched else DurabilityPolicy.VOLATILE,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
         group = HiddenFromExecutors()
         with creating(f"a subscription to {self._topic}"):
-            return self._node.create_subscription(
+            subscription = self._node.create_subscription(
                 self._class, self._topic, lambda _: None, profile, callback_group=group, raw=True
             )
+        self.current.append(subscription)
+        self._takers.append(taker(subscription))
+        self.reliable: bool = reliable
+        self._latched: bool = latched
 
 
 def _unseen(taken: Iterable[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:

@@ -13,7 +13,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
-from support.ros import LATCHED, WARN, gathered, until
+from support.ros import BEST_EFFORT, LATCHED, RELIABLE, WARN, gathered, until
 from support.ros_messages import angles, imu, stamp_ns
 
 from quat_gpu_node.ros.node.input_topic import DEPTH
@@ -22,7 +22,8 @@ FAULTY = "support.faulty_node"
 TENTH = 10**8
 
 
-def test_a_named_topic_is_subscribed_before_its_publisher_wherever_its_type_is_known(robot):
+@pytest.mark.parametrize("qos", [RELIABLE, BEST_EFFORT], ids=["reliable", "best effort"])
+def test_a_named_topic_is_subscribed_before_its_publisher_wherever_its_type_is_known(robot, qos):
     robot.listen(PoseStamped, "/heard_by_others")
     topics = ["/stated", "/heard_by_others", "/front/imu/data", "/unknown"]
     robot.start(topics=topics, per_topic={"/stated": {"message_type": "sensor_msgs/Imu"}})
@@ -33,7 +34,9 @@ def test_a_named_topic_is_subscribed_before_its_publisher_wherever_its_type_is_k
 
     rpy = robot.listen(Vector3Stamped, "/quat_gpu_node/stated/rpy")
     robot.next_report()
-    publisher = robot.advertise(Imu, "/stated")
+    publisher = robot.advertise(Imu, "/stated", qos)
+    if qos is BEST_EFFORT:
+        robot.heard(publisher)  # Nothing that it sends before both sides have matched is sent again.
     for stamp in range(100):
         publisher.publish(imu((0, 0, 0), stamp))
     assert [stamp_ns(message) for message in gathered(rpy, 100)] == list(range(100))

@@ -91,8 +91,8 @@ class Discovery:
                 input.close()
             if not input.subscription and (type_name := self._type_to_read(input)):
                 input.open(type_name)
-                input.problem = ""
                 self._node.get_logger().info(f"Reading {input.topic} ({type_name})")
+            input.problem = ""
         except InputError as error:
             input.close()
             if str(error) != input.problem:

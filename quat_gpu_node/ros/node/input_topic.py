@@ -146,7 +146,12 @@ class InputTopic:
             opened.callback(self._pipeline.remove, self.topic)
             # One more than may wait, so that an overflow shows even where messages have no numbers.
             subscription = RawSubscription(
-                self._node, self.topic, message_class, self._depth + 1, **self._profile()
+                self._node,
+                self.topic,
+                message_class,
+                self._depth + 1,
+                reliable=self._reliable(),
+                latched=self.publishers.latched,
             )
             opened.callback(subscription.close)
             self._opened = opened.pop_all()
@@ -161,7 +166,7 @@ class InputTopic:
         self.left_ns = None if publishers.ids else self.left_ns or time.monotonic_ns()
         self._settle_losses()
         if self.subscription and publishers.ids:
-            self.subscription.follow(**self._profile())
+            self.subscription.follow(reliable=bool(self._reliable()), latched=publishers.latched)
 
     def drop_waiting(self) -> None:
         """Count the messages that wait as lost."""
@@ -206,10 +211,12 @@ class InputTopic:
             self._numbers = []
         self._losses.settle(self.publishers.ids)
 
-    def _profile(self) -> dict[str, bool]:
-        chosen, publishers = self._pipeline.settings.for_topic(self.topic).reliability, self.publishers
-        reliable = publishers.reliable if chosen == "auto" else chosen == "reliable"
-        return {"reliable": reliable, "latched": publishers.latched}
+    def _reliable(self) -> bool | None:
+        """How to subscribe. None if that depends on publishers that have not come yet."""
+        chosen = self._pipeline.settings.for_topic(self.topic).reliability
+        if chosen != "auto":
+            return chosen == "reliable"
+        return self.publishers.reliable if self.publishers.ids else None
 
 
 class StaticTransforms:
