@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from quat_gpu_node.batch import Array, Flag, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import Array, Flag, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.labels import Labels, by_topic
 from quat_gpu_node.readers.source import ALL_TIME, FORMAT_VERSION, Block, Extras, Reader, Span, Topic
 
 _NAMES = ("topic", "frame_id", "child_frame_id")
@@ -70,19 +72,12 @@ class ParquetReader(Reader):
             numbers = {name: self._numbers(batch, name) for name in _NUMBERS}
             quat = np.column_stack([numbers[name] for name in ("qx", "qy", "qz", "qw")])
             unset = numbers["flags"] & np.uint8(Flag.NO_ORIENTATION) != 0
+            samples = Samples(quat, numbers["stamp_ns"], numbers["log_time_ns"], index=numbers["index"])
+            samples.no_orientation = unset if unset.any() else None
             block = Block(self, {})
-            for topic, rows, frames, codes in _by_topic(batch):
+            for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
                 if topic in sources:
-                    samples = Samples(
-                        quat[rows],
-                        numbers["stamp_ns"][rows],
-                        numbers["log_time_ns"][rows],
-                        frames,
-                        frame_code=codes if len(frames) > 1 else None,
-                        index=numbers["index"][rows] if sources[topic].many else None,
-                        no_orientation=unset[rows] if unset[rows].any() else None,
-                    )
-                    block.samples[topic] = span.clip(samples)
+                    block.samples[topic] = span.clip(own if sources[topic].many else replace(own, index=None))
             yield block
 
     def _find_topics(self, recording: Sequence[str]) -> None:
@@ -92,11 +87,11 @@ class ParquetReader(Reader):
         for batch in self._batches([*_NAMES, *recording, "index", "log_time_ns"]):
             times = self._numbers(batch, "log_time_ns")
             extremes += (int(times.min()), int(times.max()))
-            index = self._numbers(batch, "index")
-            for topic, rows, frames, _ in _by_topic(batch):
-                counts[topic] += len(rows)
-                self._children[topic].update(pair.child_frame_id for pair in frames)
-                if index[rows].any():
+            samples = Samples(np.empty((len(times), 0)), times, times, index=self._numbers(batch, "index"))
+            for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
+                counts[topic] += len(own)
+                self._children[topic].update(pair.child_frame_id for pair in own.frames)
+                if np.any(own.index):
                     self._indexed.add(topic)
             recordings.update(*(batch[name].unique().to_pylist() for name in recording))
         if len(recordings) > 1:
@@ -129,22 +124,8 @@ class ParquetReader(Reader):
         return column.astype(_NUMBERS[name], copy=False)
 
 
-def _by_topic(batch: pa.RecordBatch) -> Iterator[tuple[str, Array, tuple[Frames, ...], Array]]:
-    """Each topic, its rows, its distinct frames, and each of those rows' index into the frames."""
-    (topics, topic), (parents, parent), (children, child) = (_codes(batch[name]) for name in _NAMES)
-    order = np.argsort(topic, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(topic[order])) + 1):
-        pairs, codes = np.unique(
-            parent[rows].astype(np.int64) * len(children) + child[rows], return_inverse=True
-        )
-        frames = tuple(
-            Frames(parents[p // len(children)], children[p % len(children)]) for p in pairs.tolist()
-        )
-        yield topics[topic[rows[0]]], rows, frames, codes
-
-
-def _codes(column: pa.Array) -> tuple[list[str], Array]:
-    """The distinct names, and each row's index into them. A null is the empty name."""
+def _labels(column: pa.Array) -> Labels:
+    """A null is the empty name."""
     if column.null_count or not pa.types.is_dictionary(column.type):
         column = column.cast(pa.string()).fill_null("").dictionary_encode()
-    return list(map(str, column.dictionary.to_pylist())), column.indices.to_numpy()
+    return column.indices.to_numpy().astype(np.int64), list(map(str, column.dictionary.to_pylist()))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.readers.source import ReadOptions
-from quat_gpu_node.readers.tables import TableReader
+from quat_gpu_node.readers.tables.reader import TableReader
 from quat_gpu_node.settings import Settings
 
 XYZW = [

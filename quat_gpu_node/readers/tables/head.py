@@ -144,8 +144,8 @@ def split(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == " " else line
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"the line that begins {line[:40]!r} cannot be split into cells: {error}") from error
+    except csv.Error:
+        return [line]  # It is then named as a row that does not fit.
     return [cell.strip() for cell in cells]
 
 

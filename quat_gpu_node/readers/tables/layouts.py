@@ -42,12 +42,12 @@ _N, _TEXT = r"(?:-?nan|[-−+]?\.?\d[-−+.\de]*)", r"(?![-\d])[^,]*"
 _POSE, _STAMP = "x y z q0 q1 q2 q3", "stamp.sec stamp.nanosec frame_id"
 _ECHO = Layout("ros2 topic echo", order="xyzw")
 _ECHOED = (  # Each type's first columns, and its cells after the header, without and with covariances.
-    ("q0 q1 q2 q3", f"(,{_N}){{4}}", f"(,{_N}){{33}}"),  # QuaternionStamped, Imu
+    ("q0 q1 q2 q3 orientation_covariance_0", f"(,{_N}){{4}}", f"(,{_N}){{33}}"),  # QuaternionStamped, Imu
     (_POSE, f"(,{_N}){{7}}", f"(,{_N}){{36}}"),  # PoseStamped, PoseWithCovarianceStamped
     (f"child_frame_id {_POSE}", f",{_TEXT}(,{_N}){{7}}", f"(,{_N}){{78}}"),  # TransformStamped, Odometry
 )
 _MAY_BE_ECHO = "columns 1 and 2 are taken as seconds and nanoseconds; if not, give --columns time_s=COLUMN"
-_XSENS = Layout("Xsens", r".*(Quat_q0|Mat\[1\]\[1\]).*", "^//", time="SampleTimeFine", unit_ns=10**5)
+_XSENS = Layout("Xsens", r".*(Quat_q0|Mat\[1\]\[1\]).*", '^"?//', time="SampleTimeFine", unit_ns=10**5)
 _PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
 _ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
@@ -65,8 +65,9 @@ LAYOUTS = [
         "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", note=_Y_IS_UP
     ),
     replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
-    replace(_XSENS, quaternion="quat q", order="wxyz", preamble="^//.*system: NED", convention="ned_frd"),
+    replace(_XSENS, quaternion="quat q", order="wxyz", preamble='^"?//.*system: NED', convention="ned_frd"),
     replace(_XSENS, quaternion="quat q", order="wxyz"),
+    Layout("Xsens DOT", ".*SampleTimeFine,.*Quat_W.*", time="SampleTimeFine", unit_ns=10**3),
     replace(_VINS, ambiguous=True),
     replace(_TUM, ambiguous=True),
     Layout("KITTI", row=f"{_N}([, ]{_N}){{11}}", columns="r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"),

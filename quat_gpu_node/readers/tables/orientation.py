@@ -22,6 +22,7 @@ from quat_gpu_node.readers.tables.layouts import Layout
 
 _WIDEST_SEARCH = 200
 _OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|position|vel|roll|pitch|yaw")
+_CHANGE_OR_SPREAD = re.compile(r"\b(dq|delta|inc|offset|std(dev)?|sigma|var|(co)?variance|cov)\b")
 
 
 class Choice(NamedTuple):
@@ -34,11 +35,8 @@ class Choice(NamedTuple):
     """The columns to add up, each with its unit in nanoseconds if that was given."""
 
 
-class Orientation(NamedTuple):
-    """Four columns in `order`, or the nine of a matrix, row by row."""
-
-    columns: tuple[int, ...]
-    order: str = "xyzw"
+Orientation = tuple[tuple[int, ...], str]
+"""Four columns and their order, or the nine of a matrix, row by row."""
 
 
 def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choice:
@@ -58,9 +56,8 @@ def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choic
             "--columns takes four different columns, as A,B,C,D or w=A,x=B,y=C,z=D, or the nine of a matrix, "
             f"and may add a time, as time_s=E; not {','.join(items)!r}"
         )
-    return Choice(
-        tuple([chosen[roles.index(axis)] for axis in "xyzw"] if has_axes else chosen), has_axes, times
-    )
+    chosen = [chosen[roles.index(axis)] for axis in "xyzw"] if has_axes else chosen
+    return Choice(tuple(chosen), has_axes, times)
 
 
 def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, field: str) -> Orientation:
@@ -70,34 +67,38 @@ def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, fie
     """
     if choice.has_axes:
         return _with_known_axes(choice.orientation, sorted(choice.orientation), order, head)
-    named = named_quaternions(head.names)
-    numbered = numbered_quaternions(head.names)
-    if layout.quaternion:
-        known = [group for group in numbered if re.fullmatch(layout.quaternion, group.stem)][:1]
-        named += [Group(_reordered(columns, layout.order, "xyzw"), stem) for columns, stem in known]
+    named, numbered = named_quaternions(head.names), numbered_quaternions(head.names)
+    if known := [group for group in numbered if re.fullmatch(layout.quaternion, group.stem)][:1]:
+        named += [Group(tuple(c[layout.order.index(axis)] for axis in "xyzw"), stem) for c, stem in known]
+        numbered = []
+    matrices = [group for group in named_matrices(head.names) if head.is_rotation(group.columns, True)]
+    quaternions = [group for group in named if group.says_orientation or head.is_rotation(group.columns)]
+    quaternions += [group for group in numbered if head.is_rotation(group.columns)]
     columns = choice.orientation or _only(
         head,
-        _in_field([g for g in named if g.says_orientation or head.is_rotation(g.columns)], field)
+        _in_field(quaternions, field)
         or _in_field(numbered, field)
-        or _in_field([g for g in named_matrices(head.names) if head.is_rotation(g.columns, True)], field)
+        or _in_field(matrices, field)
         or [Group(layout.orientation)] * bool(layout.columns)
-        or _search(head),
+        or _search(head, {column for group in named + numbered for column in group.columns}),
     )
     if len(columns) == 9:
         if order == "wxyz":
             raise InputError("it holds matrices, to which --order wxyz does not apply")
-        return Orientation(columns)
+        return columns, "xyzw"
     for group in named:
         if set(group.columns) == set(columns):
             return _with_known_axes(group.columns, choice.orientation or sorted(columns), order, head)
     if order != "auto":
-        return Orientation(columns, order)
+        return columns, order
     if columns == layout.orientation and not (layout.ambiguous or head.names):
-        return Orientation(columns, layout.order)
+        return columns, layout.order
     hint = {layout.order: f" (as {layout.name} has it)"} if columns == layout.orientation else {}
     raise InputError(
         f"nothing says which of the columns {head.label(*columns)} is w; add --order xyzw if it is the last"
         f"{hint.get('xyzw', '')}, or --order wxyz if it is the first{hint.get('wxyz', '')}"
+        + ". An export from PX4 or ArduPilot has w first, and also needs --convention ned_frd"
+        * bool(numbered)
     )
 
 
@@ -112,31 +113,28 @@ def _column(name: str, head: Head) -> int:
     return found[0]
 
 
-def _reordered(columns: Sequence[int], old: str, new: str) -> tuple[int, ...]:
-    return tuple(columns[old.index(axis)] for axis in new)
-
-
 def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, head: Head) -> Orientation:
     """An `order` that repeats what the names say is applied once; one that differs is refused."""
     if order == "auto":
-        return Orientation(xyzw)
+        return xyzw, "xyzw"
     stored = "".join("xyzw"[xyzw.index(column)] for column in listed)
     if order != stored:
         raise InputError(
             f"--order {order} contradicts the columns {head.label(*listed)}, which are {stored}; "
             "leave it out, or give each axis its column as --columns x=A,y=B,z=C,w=D"
         )
-    return Orientation(tuple(listed), order)
+    return tuple(listed), order
 
 
 def _in_field(groups: list[Group], field: str) -> list[Group]:
+    """Those of that name. A step between two samples, or an uncertainty, is taken only by its name."""
     wanted = " ".join(words(field))
+    groups = [group for group in groups if wanted or not _CHANGE_OR_SPREAD.search(group.stem)]
     exact = [group for group in groups if wanted and group.stem == wanted]
     chosen = exact or [group for group in groups if not wanted or f" {wanted} " in f" {group.stem} "]
     if groups and not chosen:
-        raise InputError(
-            f"no quaternion is called {field!r}; there is {', '.join(repr(g.stem) for g in groups)}"
-        )
+        stems = ", ".join(repr(group.stem) for group in groups)
+        raise InputError(f"no quaternion is called {field!r}; there is {stems}")
     return chosen
 
 
@@ -156,18 +154,18 @@ def _only(head: Head, groups: list[Group]) -> tuple[int, ...]:
     return groups[0].columns
 
 
-def _search(head: Head) -> list[Group]:
+def _search(head: Head, passed_over: set[int]) -> list[Group]:
     """Neighbouring columns whose values are rotations. A matrix may be stored either way round."""
-    free = [not _OTHER_QUANTITY.search(name.lower()) for name in head.names or [""] * head.width]
-    free, found = free[:_WIDEST_SEARCH], []
+    names, found = (head.names or [""] * head.width)[:_WIDEST_SEARCH], []
+    free = [not (at in passed_over or _OTHER_QUANTITY.search(name.lower())) for at, name in enumerate(names)]
     for stride in (3, 4):
         for start in range(len(free) - 2 * stride - 2):
             cells = start + np.arange(3 * stride).reshape(3, stride)[:, :3]
             if head.is_rotation(cells.ravel().tolist()):
                 found.append(Group(tuple(cells.ravel().tolist()), "a matrix, row by row"))
                 found.append(Group(tuple(cells.T.ravel().tolist()), "a matrix, column by column"))
-                # A matrix's row and a zero have unit length too.
-                free[start : cells.max() + 1] = [False] * (2 * stride + 3)
+                # Its row and a zero have unit length too, and so has the last row of a 4x4 matrix.
+                free = [is_free and not 0 <= at - start < stride**2 for at, is_free in enumerate(free)]
     runs = [tuple(range(at, at + 4)) for at in range(len(free) - 3) if all(free[at : at + 4])]
     runs = sorted((run for run in runs if head.is_rotation(run)), key=head.rotation_error)
     return found + list(map(Group, runs))

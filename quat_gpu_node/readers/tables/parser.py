@@ -19,9 +19,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
 from quat_gpu_node.column_names import named_quaternions, stated_unit
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.labels import Labels, by_topic
 from quat_gpu_node.readers.tables.head import (
     COMMENT,
     MISSING,
@@ -35,8 +36,6 @@ from quat_gpu_node.readers.tables.head import (
 from quat_gpu_node.readers.tables.text import Lines, count_rows
 from quat_gpu_node.readers.tables.times import Clock, Term
 
-Labels = tuple[Array, list[str]]
-"""A column of text: each row's index into the distinct values, and those."""
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 _THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|%|//).*")
@@ -53,10 +52,12 @@ class Parser:
     log_time: Clock
     labels: Sequence[int | None]
     """The columns of the topic, the frame and the child frame."""
+    covariance: Sequence[int]
+    """The column, if any, in which -1 says that an IMU has no orientation."""
 
     @cached_property
     def _numeric(self) -> set[int]:
-        return {*self.orientation, *(term.column for term in self.stamp + self.log_time)}
+        return {*self.orientation, *self.covariance, *(term.column for term in self.stamp + self.log_time)}
 
     def parse(self, block: Lines) -> dict[str, Samples]:
         """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
@@ -78,20 +79,16 @@ class Parser:
             self.parse(last)
         except InputError:
             return True
-        before = [
-            cells for line in above.rsplit("\n", 11)[-11:] if (cells := split(line, self.head.separator))
-        ]
-        before, end = list(filter(self.head.fits, before)), self.head.width - 1
+        rows = (split(line, self.head.separator) for line in above.rsplit("\n", 11)[-11:])
+        before, end = list(filter(self.head.fits, rows)), self.head.width - 1
         if not (row and before) or len(row[end]) >= min(len(cells[end]) for cells in before):
-            return False
+            return last.text.endswith("\0")  # A file system that lost power pads the file with zeros.
         if end in self.orientation:
             # A shorter value is no proof. The length must be off by more than the row's rounding explains.
-            *norms, norm = np.hypot.reduce(
-                [[number(r[c]) for c in self.orientation] for r in [*before, row]], 1
-            )
-            rounding = 0.1 ** max(
-                1, *(len(row[c].partition(self.head.decimal_mark)[2]) for c in self.orientation)
-            )
+            values = [[number(cells[column]) for column in self.orientation] for cells in [*before, row]]
+            *norms, norm = np.hypot.reduce(values, 1)
+            fractions = (row[column].partition(self.head.decimal_mark)[2] for column in self.orientation)
+            rounding = 0.1 ** max(1, *map(len, fractions))
             return not abs(norm - norms[-1]) <= 2 * np.ptp(np.nan_to_num(norms)) + rounding + 1e-6
         if end in self._numeric:
             return not number(row[end]) > number(before[-1][end])
@@ -106,7 +103,7 @@ class Parser:
         types |= {
             column: pa.string() for column in (*(t.column for t in terms), *self.labels) if column is not None
         }
-        types |= dict.fromkeys(self.orientation, pa.float64())
+        types |= dict.fromkeys([*self.orientation, *self.covariance], pa.float64())
         table = pyarrow.csv.read_csv(
             pa.py_buffer(_with_single_spaces(data) if head.separator == " " else data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
@@ -124,13 +121,13 @@ class Parser:
         cells = {column: table[str(column)].chunk(0) for column in types}
         times = {term: _nanoseconds(cells[term.column], term, head.decimal_mark) for term in terms}
         zeros = np.zeros(len(table), np.int64)
-        stamp, log_time = (
-            sum((times[term] for term in clock), zeros) for clock in (self.stamp, self.log_time)
-        )
+        clocks = (sum((times[term] for term in clock), zeros) for clock in (self.stamp, self.log_time))
         samples = Samples(
-            np.stack([_floats(cells[column]) for column in self.orientation], 1), stamp, log_time
+            np.stack([_floats(cells[c]) for c in self.orientation], 1), next(clocks), next(clocks)
         )
-        return _by_topic(samples, *((zeros, [""]) if c is None else _distinct(cells[c]) for c in self.labels))
+        for column in self.covariance:
+            samples.no_orientation = _floats(cells[column]) == -1
+        return by_topic(samples, *((zeros, [""]) if c is None else _distinct(cells[c]) for c in self.labels))
 
     def _tidy(self, row: str, line: int) -> list[str]:
         """The cells, with numbers as Arrow reads them; none for a blank row, a comment or the header."""
@@ -184,33 +181,12 @@ class Parser:
             except ValueError:
                 part = "the fraction that it seemed to be; name the time with --columns time=COLUMN"
                 raise self._bad_cell(line, cells, term.column, part if term.below_ns else "a time") from None
-        column = max(
-            self.orientation, key=lambda column: bool(cells[column]) and np.isnan(number(cells[column]))
-        )
-        raise self._bad_cell(line, cells, column, "a number")
+        texts = (c for c in (*self.orientation, *self.covariance) if cells[c] and np.isnan(number(cells[c])))
+        raise self._bad_cell(line, cells, next(texts, self.orientation[0]), "a number")
 
     def _bad_cell(self, line: int, cells: Sequence[str], column: int, expected: str) -> InputError:
-        return InputError(
-            f"line {line}, column {self.head.label(column)}: {cells[column][:40]!r} is not {expected}"
-        )
-
-
-def _by_topic(samples: Samples, topic: Labels, parent: Labels, child: Labels) -> dict[str, Samples]:
-    """The rows of each topic, with their frames."""
-    parts = {}
-    order = np.argsort(topic[0], kind="stable") if topic[1][1:] else None
-    each: Sequence[Rows] = (
-        [ALL_ROWS] if order is None else np.split(order, np.cumsum(np.bincount(topic[0]))[:-1])
-    )
-    for name, rows in zip(topic[1], each, strict=True):
-        part, count = samples.take(rows), len(child[1])
-        pairs, codes = np.zeros(1, int), None
-        if parent[1][1:] or child[1][1:]:
-            pairs, codes = np.unique(parent[0][rows] * count + child[0][rows], return_inverse=True)
-        part.frames = tuple(Frames(parent[1][pair // count], child[1][pair % count]) for pair in pairs)
-        part.frame_code = codes if len(pairs) > 1 else None
-        parts[name] = part
-    return parts
+        where = f"line {line}, column {self.head.label(column)}"
+        return InputError(f"{where}: {cells[column][:40]!r} is not {expected}")
 
 
 def _meaning(names: Sequence[str]) -> tuple[list[tuple[int, ...]], list[int | None]]:

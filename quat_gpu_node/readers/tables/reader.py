@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.column_names import words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.prefetch import prefetch
@@ -24,7 +24,6 @@ from quat_gpu_node.readers.tables.text import Lines, count_rows, read_lines, who
 from quat_gpu_node.readers.tables.times import find_clocks
 
 _LISTED_TOPICS = 50
-_LONGEST_FIRST_STEP_NS = 3600 * NS_PER_SECOND
 _LABELS = ("topic", ".*(?<!child_)frame_id", ".*child_frame_id")
 
 
@@ -50,12 +49,21 @@ class TableReader(Reader):
             (columns, order), *others = {find_orientation(head, layout, choice, *way) for way in ways}
             if others:
                 raise InputError("its topics cannot have different orders or fields; read one at a time")
+            if choice.times.keys() & columns:
+                raise InputError(
+                    f"the time cannot be one of its orientation's columns, {head.label(*columns)}"
+                )
             stamp, log_time, note = find_clocks(head, layout, choice.times, columns)
             labels = [_nearest(pattern, names, min(columns)) for pattern in _LABELS]
-            self._parser, self._is_sparse = Parser(head, columns, stamp, log_time, labels), layout.sparse
-            self.topics = {
-                name: Topic(name, "table", None if head.first_rows else 0, True) for name in topics
-            }
+            after = max(columns) + 1
+            is_covariance = re.search(
+                "orientation_covariance_?0$", "".join(names[: head.width][after : after + 1])
+            )
+            covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
+            self._parser = Parser(head, columns, stamp, log_time, labels, covariance)
+            self._is_sparse = layout.sparse
+            count = None if head.first_rows else 0
+            self.topics = {name: Topic(name, "table", count, standalone=True) for name in topics}
             self._source = Source("table", Kind.QUATERNION, "", order=order, convention=layout.convention)
             self._has_bodies: set[str] = set()
             self._look_ahead()
@@ -79,9 +87,8 @@ class TableReader(Reader):
         with self._naming_the_file(), prefetch(self._parse, self._rows()) as parsed:
             for self.progress, parts in parsed:
                 seen |= dict.fromkeys(parts)
-                if (wanted := [name for name in parts if name in sources]) and (
-                    self._is_named or len(seen) == 1
-                ):
+                wanted = [name for name in parts if name in sources]
+                if wanted and (self._is_named or len(seen) == 1):
                     yield Block(self, {name: self._finished(name, span.clip(parts[name])) for name in wanted})
             options = " or ".join(f"--topic {name!r}" for name in islice(seen, _LISTED_TOPICS))
             if len(seen) > 1 and not self._is_named:
@@ -94,7 +101,6 @@ class TableReader(Reader):
         """Find the start, and the topics whose frame pairs are separate bodies, as on `/tf`."""
         pairs: dict[str, set[Frames]] = {name: set() for name in self.topics}
         undecided, head, clock = set(self.topics), self._parser.head, self._parser.log_time
-        begins_with_a_gap = any(row[t.column].lower() in MISSING for row in head.rows[:1] for t in clock)
         for lines in self._rows():
             known = [pair for found in pairs.values() for pair in found]
             if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines.text, head.separator):
@@ -102,7 +108,7 @@ class TableReader(Reader):
             for name, samples in self._parse(lines)[1].items():
                 if name in undecided and len(samples):
                     if self.start_ns is None and clock:
-                        self.start_ns = _start(samples.log_time_ns, begins_with_a_gap)
+                        self._find_start(samples)
                     pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
                     if len(pairs[name]) > 1 or (pairs[name] and name.endswith("/tf")):
                         self._has_bodies.add(name)
@@ -111,14 +117,20 @@ class TableReader(Reader):
             if not undecided:
                 return
 
+    def _find_start(self, samples: Samples) -> None:
+        """The first time. A zero is none if it stands for an empty cell, or if all times are zero."""
+        times, first = samples.log_time_ns, self._parser.head.rows[:1]
+        if times.any() or len(times) == 1:
+            is_gap = any(row[t.column].lower() in MISSING for row in first for t in self._parser.log_time)
+            self.start_ns = int(times[(times != 0).argmax() if is_gap else 0])
+
     def _rows(self) -> Iterator[Lines]:
         """The text below the header, without a last line that was cut."""
         head, above = self._parser.head, ""
         for lines in whole_rows(read_lines(self.path, len(head.preamble) + 1), head.separator):
             if not lines.text.endswith("\n") and self._parser.is_cut(lines, above):
-                self.damage[:] = [
-                    f"{self.path}: the last line, {lines.first_line}, is cut short and was left out"
-                ]
+                loss = f"the last line, {lines.first_line}, is cut short and was left out"
+                self.damage[:] = [f"{self.path}: {loss}"]
             else:
                 yield lines
             above = lines.text
@@ -127,16 +139,14 @@ class TableReader(Reader):
         parts = self._parser.parse(lines)
         if self._is_sparse:
             parts = {name: part.take(np.isnan(part.quat).sum(1) < 4) for name, part in parts.items()}
-        return lines.progress, parts if self._names_topics else dict(
-            zip(self.topics, parts.values(), strict=False)
-        )
+        names = parts if self._names_topics else self.topics
+        return lines.progress, dict(zip(names, parts.values(), strict=False))
 
     def _finished(self, topic: str, samples: Samples) -> Samples:
         if samples.quat.shape[1] == 9 and self._quat_from_matrix:
             samples.quat = self._quat_from_matrix(samples.quat.reshape(-1, 3, 3))
-        return (
-            replace(samples, index=np.zeros(len(samples), np.int32)) if topic in self._has_bodies else samples
-        )
+        samples.index = np.zeros(len(samples), np.int32) if topic in self._has_bodies else None
+        return samples
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -155,13 +165,6 @@ def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None
 def _topic_from_name(stem: str) -> str:
     name = "_".join(re.findall("[A-Za-z0-9]+", stem))
     return f"/{name}" if name[:1].isalpha() else f"/table_{name}".rstrip("_")
-
-
-def _start(times: Array, begins_with_a_gap: bool) -> int | None:
-    """The first time. A zero is none if it stands for an empty cell, or if the next time is far from it."""
-    known = times[times != 0][:1].tolist() or [0 if len(times) == 1 else None]
-    is_near = known[0] and abs(known[0]) < _LONGEST_FIRST_STEP_NS
-    return 0 if times[0] == 0 and is_near and not begins_with_a_gap else known[0]
 
 
 def _in_every_row(pair: Frames, text: str, separator: str) -> bool:

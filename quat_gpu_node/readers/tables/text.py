@@ -47,11 +47,10 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
         line, rest = 1, ""
         for piece in pieces:
             text = rest + line_ends.decode(piece)
-            if line == 1 and re.search(r"[\x00-\x08]", text.rstrip("\0")[:256]):
-                raise InputError("it is binary, but no recording that is read; unpack it, or save it as CSV")
             end = text.rfind("\n") + 1
-            # A file system that lost power pads the file with zeros.
-            text, rest = text[:end], text[end:].rstrip("\0")
+            if line == 1 and re.search(r"[\x00-\x08]", text[: min(end or 256, 256)]):
+                raise InputError("it is binary, but no recording that is read; unpack it, or save it as CSV")
+            text, rest = text[:end], text[end:]
             if below := text.split("\n", max(first_line - line, 0))[-1]:
                 yield Lines(below, max(line, first_line), file.tell() / max(size, file.tell()))
             line += count_rows(text)
@@ -75,7 +74,7 @@ def whole_rows(blocks: Iterable[Lines], separator: str) -> Iterator[Lines]:
     for block in blocks:
         if held.text:
             block, held = Lines(held.text + block.text, held.first_line, block.progress), Lines("", 1)
-        if _has_odd_quotes(block.text):
+        if '"' in block.text and _has_odd_quotes(block.text):
             _, end = _join_quoted(block.text, separator)
             held = Lines(block.text[end:], block.first_line + block.text.count("\n", 0, end))
             block = block._replace(text=block.text[:end])

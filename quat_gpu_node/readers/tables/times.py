@@ -17,7 +17,7 @@ from quat_gpu_node.readers.tables.head import MISSING, Head
 from quat_gpu_node.readers.tables.layouts import Layout
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
-_NOT_A_CLOCK = {"delta", "diff", "step", "offset", "duration", "exposure", "interval", "x", "y", "z"}
+_NOT_A_CLOCK = re.compile("dt|delta|diff|step|offset|duration|exposure|interval|latency|delay|period|[xyz]")
 _NO_TIME = "stamps are 0, as no column is named as a time; if one is, give --columns time_s=COLUMN"
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
@@ -93,13 +93,11 @@ def find_clocks(
 
 def _may_be_time(name: str) -> bool:
     said = set(words(name))
-    if said & _NOT_A_CLOCK or re.fullmatch(r"T\W*[(\[]\W*[CFK]\W*", name):
+    if any(map(_NOT_A_CLOCK.fullmatch, said)) or re.fullmatch(r"T\W*[(\[]\W*[CFK]\W*", name):
         return False
     in_brackets = re.search(r"[(\[](\w+)[)\]]$", name.lower())
-    is_unit = (len(said) == 1 and said <= UNITS.keys() - {"s", "min"}) or (
-        in_brackets and in_brackets[1] in UNITS
-    )
-    return bool(said & _TIME_WORDS or is_unit)
+    is_unit = len(said) == 1 and said <= UNITS.keys() - {"s", "min"}
+    return bool(said & _TIME_WORDS or is_unit or (in_brackets and in_brackets[1] in UNITS))
 
 
 def _is_plain(name: str) -> bool:
@@ -131,9 +129,7 @@ def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term
     if date := next(filter(None, map(_DATE.fullmatch, cells)), None):
         return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None))
     if cells and np.isnan(values).all():
-        raise InputError(
-            f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
-        )
+        raise InputError(f"{cells[0][:40]!r} in column {label} is neither a number nor an ISO 8601 date")
     if layout.time and re.fullmatch(layout.time, names[column], re.IGNORECASE):
         return Term(column, layout.unit_ns or 1)
     if unit_ns := stated_unit(names[column]) or _unstated_unit(head, layout, names[column], values):
@@ -183,10 +179,8 @@ def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: b
     # The rows of several sensors may be out of order, but not by half of the whole span.
     if not is_plain and len(times) and (np.maximum.accumulate(times) - times).max() > np.ptp(times) / 2:
         raise InputError(f"column {label} does not rise; if it is the time, give --columns time={label}")
-    path = name.replace("/", ".").split(".")[:-1]
-    shared_levels = sum(
-        orientation.replace("/", ".").split(".")[:n] == path[:n] for n in range(1, len(path) + 1)
-    )
+    path, own_path = (re.split("[/.]", each)[:-1] for each in (name, orientation))
+    shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
     fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
     return _Candidate(clock, fit, len(head.rows) if is_sure else len(cells))
 

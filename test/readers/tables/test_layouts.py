@@ -82,6 +82,29 @@ def test_xsens_has_w_first_and_ticks_at_10_khz(read, system, convention):
     assert (got.xyzw.tolist(), got.stamps[1], got.source.convention) == (XYZW, 510_000_000, convention)
 
 
+def test_xsens_dot_counts_microseconds_and_its_increments_are_no_orientation(read):
+    header, row = "PacketCounter,SampleTimeFine,dq_W,dq_X,dq_Y,dq_Z", "{i},5{i}00,1,0,0,0"
+    got = read(table_text(header + ",Quat_W,Quat_X,Quat_Y,Quat_Z", row + ",{w},{x},{y},{z}"))
+    assert (got.xyzw.tolist(), got.stamps[1]) == (XYZW, 5_100_000)
+    with pytest.raises(InputError, match="no quaternion was found"):
+        read(table_text(header, row))
+    assert read(table_text(header, row), field="dq").xyzw.tolist() == [[0, 0, 0, 1]] * 3
+
+
+@pytest.mark.parametrize("style", ["rostopic", "bagpy", "ros2 topic echo"])
+@pytest.mark.filterwarnings("ignore::quat_gpu_node.offline.RecordingWarning")
+def test_an_imu_that_says_it_has_no_orientation_is_not_level(tmp_path, style):
+    names = "orientation.x,orientation.y,orientation.z,orientation.w,orientation_covariance"
+    header, start, end = {
+        "rostopic": ("%time,field." + names.replace(",", ",field.") + "0\n", "", ""),
+        "bagpy": (f"Time,{names}_0\n", "", ""),
+        "ros2 topic echo": ("", "0,imu,", ",0.0" * 32),
+    }[style]
+    rows = (f"170000000{i},{start}0,0,0,1,{covariance}{end}\n" for i, covariance in enumerate([-1.0, 0.1]))
+    (tmp_path / "imu.csv").write_text(header + "".join(rows))
+    assert qg.read(tmp_path / "imu.csv")["flags"].to_pylist() == [16, 0]
+
+
 def test_motive_offers_each_body_by_name(read):
     header = [
         "Format Version,1.24,Frame Rate,240.0,Start Frame,45,Total Frames,3,Rotation Type,Quaternion\n",

@@ -144,6 +144,19 @@ def test_a_matrix_without_rows_and_columns_in_its_names_needs_a_choice(read, hea
     np.testing.assert_allclose(Rotation.from_quat(read(text, columns).xyzw).as_matrix(), matrices, atol=1e-9)
 
 
+def test_the_last_row_of_a_transform_is_not_offered(read):
+    with pytest.raises(InputError, match=r"2 sets of columns.*column by column\)$"):
+        read("0 -1 0 1 1 0 0 2 0 0 1 3 0 0 0 1\n")
+
+
+def test_named_columns_do_not_hide_a_numbered_quaternion(read):
+    row = "{w},{x},{y},{z},0,0,0,1"
+    with pytest.raises(InputError, match="2 sets of columns"):
+        read(table_text("q0,q1,q2,q3,gt_qx,gt_qy,gt_qz,gt_qw", row))
+    with pytest.raises(InputError, match=r"q0,q1,q2,q3 is w.*PX4.*--convention ned_frd"):
+        read(table_text("q0,q1,q2,q3,std_qx,std_qy,std_qz,std_qw", row))
+
+
 def test_a_unit_vector_and_its_neighbour_are_not_offered(read):
     with pytest.raises(InputError, match="no quaternion was found"):
         read(table_text("Gyr_Z,Mag_X,Mag_Y,Mag_Z", "0.0{i},0.6,0,0.8"))

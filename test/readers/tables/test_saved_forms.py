@@ -41,7 +41,6 @@ FORMS = {
     "numbers in text": CLEAN.replace(",", ";").replace("ok", "1, 2, 3, 4, 5, 6, 7"),
     "line break in text": CLEAN.replace("ok", '"a,\nb"'),
     "no last line end": CLEAN.rstrip(),
-    "zeros after the last line": CLEAN + "\0" * 999,
 }
 
 
@@ -88,6 +87,13 @@ def test_a_cut_last_line_is_damage(read, lost, padding):
     assert got.xyzw.tolist() == XYZW[:2]
     assert len(got.table.damage) == 1
     assert "the last line, 4, is cut short" in got.table.damage[0]
+
+
+@pytest.mark.parametrize("last", ["", "0,0,0,1,im"])
+def test_zeros_that_a_power_cut_left_are_damage(read, last):
+    got = read(table_text("qx,qy,qz,qw,frame_id", "{x},{y},{z},{w},imu") + last + "\0" * 200_000)
+    assert got.xyzw.tolist() == XYZW
+    assert "the last line, 5, is cut short" in got.table.damage[0]
 
 
 @pytest.mark.parametrize("row", ["0.35,ok,1,0,0,0", "0.35,ok,0.707,0,0,0.707"])

@@ -1,6 +1,7 @@
 import pytest
 from support.tables import table_text
 
+import quat_gpu_node as qg
 from quat_gpu_node.errors import InputError
 
 
@@ -61,7 +62,9 @@ def test_an_unclear_time_gives_zeros_and_says_so(read, header, cells):
     assert got.table.start_ns is None
 
 
-@pytest.mark.parametrize("header", ["Counter", "T (C)", "delta_time_s", "speed (m/s)"])
+@pytest.mark.parametrize(
+    "header", ["Counter", "T (C)", "delta_time_s", "dt [s]", "latency (ms)", "speed (m/s)"]
+)
 def test_other_columns_are_no_time(read, header):
     assert read(timed(header, "0.{i}")).stamps == [0, 0, 0]
 
@@ -70,6 +73,11 @@ def test_the_user_can_give_the_column_and_its_unit(read):
     assert read(timed("tick", "{i}"), "time_ms=tick").stamps == [0, 10**6, 2 * 10**6]
     with pytest.raises(InputError, match="--columns time_s=tick"):
         read(timed("tick", "{i}"), "time=1")
+
+
+def test_the_time_is_no_part_of_the_orientation(read):
+    with pytest.raises(InputError, match="the time cannot be one of its orientation's columns"):
+        read("1 0 0 7 0 1 0 8 0 0 1 9\n", "time_s=1")
 
 
 def test_rostopic_has_both_times_in_nanoseconds_and_a_frame(read):
@@ -114,8 +122,10 @@ def test_a_fraction_that_outgrows_its_second_is_refused(read):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "start_s"), [("", 30, 30), ("0", 30, 0), ("0", 1700000000, 1700000000)]
+    ("first", "second", "kept_s"), [("", 30, [31]), ("0", 30, [30, 31]), ("0", 1700000000, [1700000001])]
 )
-def test_a_missing_first_time_is_not_the_start(read, first, second, start_s):
+@pytest.mark.filterwarnings("ignore:--start and --end count from")
+def test_a_missing_first_time_is_not_the_start(tmp_path, first, second, kept_s):
     rows = "".join(f"{time},0,0,0,1\n" for time in (first, second, second + 1))
-    assert read("time_s,qx,qy,qz,qw\n" + rows).table.start_ns == start_s * 10**9
+    (tmp_path / "a.csv").write_text("time_s,qx,qy,qz,qw\n" + rows)
+    assert qg.read(tmp_path / "a.csv", start=0.5)["stamp_ns"].to_pylist() == [s * 10**9 for s in kept_s]
