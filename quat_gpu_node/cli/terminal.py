@@ -43,8 +43,15 @@ class _StandardOutput(io.FileIO):
 @contextmanager
 def checked_standard_output() -> Iterator[None]:
     """Inside, a failed write to `sys.stdout` is an `OutputError`, and nothing is left to fail at exit."""
-    # Where it is closed, a descriptor that is open only for reading gives the same error.
-    raw = _StandardOutput(sys.stdout.fileno() if sys.stdout else os.open(os.devnull, os.O_RDONLY), "w", False)
+    try:
+        # Where it is closed, a descriptor that is open only for reading gives the same error.
+        descriptor = sys.stdout.fileno() if sys.stdout else os.open(os.devnull, os.O_RDONLY)
+    except io.UnsupportedOperation:  # The caller collects the text, as a notebook does.
+        descriptor = None
+    if descriptor is None:
+        yield
+        return
+    raw = _StandardOutput(descriptor, "w", False)
     encoding = getattr(sys.stdout, "encoding", None)
     stream = io.TextIOWrapper(io.BufferedWriter(raw), encoding, "replace", line_buffering=raw.isatty())
     try:

@@ -36,18 +36,14 @@ def check(
     on_progress: Progress | None = None,
     on_batch: Callable[[Batch, Source], None] = lambda *_: None,
     want: int = Want.RPY,
-    times_for: str = "",
 ) -> Checkup:
     """Judge the named topics, or else every topic that holds quaternions, in one pass.
 
     `on_batch` is given each batch in order, on the caller's thread, with its angles and what `want` adds.
-    `times_for` names a use of the batches that a table without times is refused for.
     """
     with open_run(request, remarks, on_progress, any_topic=True) as run:
         if not request.settings.topics:
             _add_other_topics(run)
-        if times_for:
-            run.require_times(times_for)
         _skip_timing_without_times(run)
         with run.batches(want, extras=motion_extras, period=Period.WHOLE) as blocks:
             for _, batches in blocks:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from quat_gpu_node.errors import OutputError, SettingsError
 from quat_gpu_node.offline.provenance import provenance
@@ -57,8 +57,9 @@ class Target:
 def convert(request: Request, target: Target, remarks: Remarks, on_progress: Callable[[float], None]) -> None:
     """Write the target whole or not at all."""
     if target.name == _STANDARD_OUTPUT:
-        with open_run(request, remarks, on_progress) as run:
-            _write_standard_output(run, target)
+        # A broken pipe means that the reader has had enough.
+        with open_run(request, remarks, on_progress) as run, suppress(BrokenPipeError):
+            _write_csv(_print, run, target)
         return
     folder = target.format == "folder"
     with (
@@ -67,33 +68,29 @@ def convert(request: Request, target: Target, remarks: Remarks, on_progress: Cal
     ):
         if target.format == "csv":
             with path.open("wb") as stream:
-                _write_csv(stream, run, target)
-        elif target.format == "parquet":
-            _write_parquet(path, run, target)
+                _write_csv(stream.write, run, target)
         else:
-            _write_bag(path, run, target)
+            (_write_parquet if target.format == "parquet" else _write_bag)(path, run, target)
+
+
+def _print(lines: bytes) -> None:
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(lines)
+    else:
+        sys.stdout.write(str(lines, "utf-8"))
+    sys.stdout.flush()
 
 
 # Each format imports its own libraries, since start-up is most of a small recording's time.
 
 
-def _write_standard_output(run: OfflineRun, target: Target) -> None:
-    try:
-        # Its own buffer, so that nothing is left for Python to flush, and fail on, at exit.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
-            _write_csv(stream, run, target)
-    except BrokenPipeError:
-        pass  # The reader has had enough.
-    except OSError as error:
-        raise OutputError(f"cannot write to standard output: {error.strerror}") from error
-
-
-def _write_csv(stream: BinaryIO, run: OfflineRun, target: Target) -> None:
+def _write_csv(write: Callable[[bytes], object], run: OfflineRun, target: Target) -> None:
     from quat_gpu_node.offline.table_output import table_rows
-    from quat_gpu_node.writers.csv_file import write_csv
+    from quat_gpu_node.writers.csv_file import csv_lines
 
     with table_rows(run, target.matrix) as rows:
-        write_csv(stream, rows)
+        for lines in csv_lines(rows):
+            write(lines)
 
 
 def _write_parquet(path: Path, run: OfflineRun, target: Target) -> None:

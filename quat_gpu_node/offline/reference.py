@@ -7,12 +7,16 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from quat_gpu_node.batch import Source
+import numpy as np
+
+from quat_gpu_node.batch import ALL_ROWS, Rows, Samples, Source
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
 
 _OPTIONS = (*REFERENCE_SETTINGS, "columns", "topic")
+_SAME_ORIENTATION = np.cos(np.radians(1.0) / 2)
+"""The dot product of two unit quaternions that are 1° apart."""
 
 
 def reference_request(request: Request, settings: Settings, topic: str) -> Request:
@@ -25,6 +29,26 @@ def reference_request(request: Request, settings: Settings, topic: str) -> Reque
     return replace(
         alone, paths=request.relative_paths, columns=request.relative_columns, start=None, end=None
     )
+
+
+def comparable_rows(topic: str, samples: Samples, notes: list[str]) -> Rows:
+    """One stream's rows that can be matched by time. Raises `InputError` if its stamps are too coarse."""
+    times = samples.time_ns
+    rows: Rows = ALL_ROWS
+    # Among times that rise, a 0 is an empty cell. Otherwise the clock may have started again.
+    known = np.flatnonzero(times)
+    if 0 < len(known) < len(times) - known[0] and (np.diff(times[known]) >= 0).all():
+        notes.append(f"{topic}: its rows without a time are left out of the comparison")
+        rows = np.flatnonzero((times != 0) | (np.arange(len(times)) < known[0]))
+    is_new = np.append(True, np.diff(times[rows]) != 0)
+    if not is_new.all():
+        quat = samples.quat[rows]
+        first = quat[is_new][np.cumsum(is_new) - 1]
+        lengths = np.linalg.norm(quat, axis=1) * np.linalg.norm(first, axis=1)
+        moved = abs((quat * first).sum(axis=1)) < _SAME_ORIENTATION * lengths
+        if moved.sum() > max(1, len(quat) / 10):
+            raise InputError(f"{topic} turns while its stamp stays the same, so its rows cannot be matched")
+    return rows
 
 
 def with_reference_options(sentence: str, names: Collection[str] = _OPTIONS) -> str:

@@ -52,7 +52,7 @@ def write_report(
                 digest.add(pair, stream)
 
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
-        checkup = check(request, remarks, on_progress, gather, Want.QUAT, times_for="a report")
+        checkup = check(request, remarks, on_progress, gather, Want.QUAT)
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
         scratch.write_text(document(_scene(request, checkup, digest, remarks, degrees)), encoding="utf-8")

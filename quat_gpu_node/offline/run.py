@@ -16,6 +16,7 @@ from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
+    comparable_rows,
     reference_request,
     skipped_settings,
     with_reference_options,
@@ -72,7 +73,7 @@ class OfflineRun:
         for reader in self.without_times():
             raise InputError(
                 f"{reader.path} has no times, which {purpose} needs; "
-                "if a column holds them, name it, as in --columns time_s=1"
+                "if a column holds them, name it, as in --columns time_s=COLUMN"
             )
 
     def samples(
@@ -153,7 +154,9 @@ class OfflineRun:
         with advising_on_reference(), other.batches(Want.QUAT) as blocks:
             for _, batches in blocks:
                 for batch in batches:
-                    reference.extend(batch, own.zero)
+                    reference.extend(
+                        batch.take(comparable_rows(name, batch.samples, self.remarks.notes)), own.zero
+                    )
         reference.is_complete = True
         return reference
 
@@ -163,8 +166,14 @@ class OfflineRun:
         pipeline = start()
         earlier_notes = len(pipeline.device.notes)
         named = {self.catalog.full_name(topic) for topic in self.request.settings.topics}
+        compared = {
+            t for t, own in self.sources.items() if self.settings.for_topic(t).relative_to and not own.many
+        }
         for block in blocks:
             for topic, samples in block.samples.items():
+                if topic in compared:
+                    rows = comparable_rows(topic, samples, self.remarks.notes)
+                    samples = replace(samples.take(rows), malformed=samples.malformed)
                 pipeline.process(topic, samples)
                 # All the transforms were read first, so no row has anything to wait for.
                 if (why := pipeline.give_up_unmounted(topic)) and named:

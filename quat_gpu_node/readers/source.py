@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from quat_gpu_node.batch import Array, Samples, Source
 from quat_gpu_node.errors import InputError
@@ -26,7 +26,6 @@ FORMAT_VERSION = 1
 """Of the tables, bags, data sets and summaries that we write."""
 Extras = Callable[[Source], Mapping[str, str]]
 """For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
-AnyReader = TypeVar("AnyReader", bound="Reader")
 
 
 class UndecodableError(InputError):
@@ -105,7 +104,7 @@ class ReadOptions:
         return Definitions(self.msg_paths)
 
 
-class Reader(ABC):
+class Reader(AbstractContextManager["Reader"]):
     """One recording, in one file or many. It is a context manager, and serves one `read` at a time.
 
     A format sets `topics` and `start_ns` when it is opened, and raises `InputError` if it cannot be.
@@ -157,14 +156,8 @@ class Reader(ABC):
         """What the recording holds beside its messages."""
         return iter(())
 
-    def close(self) -> None:  # noqa: B027 - most formats hold nothing open
-        """Release the files, and remove any scratch copies."""
-
-    def __enter__(self: AnyReader) -> AnyReader:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self.close()
+        """Release the files, and remove any scratch copies. Most formats hold nothing open."""
 
 
 def open_reader(path: Path, options: ReadOptions) -> Reader:
@@ -174,24 +167,21 @@ def open_reader(path: Path, options: ReadOptions) -> Reader:
 
     if is_bag(path):
         return BagReader(path, options)
-    if _starts_with(path, b"ULog"):
+    magic = b""
+    with suppress(OSError):  # The table reader then names the cause.
+        if path.is_file():
+            with path.open("rb") as file:
+                magic = file.read(4)
+    if magic == b"ULog":
         if not find_spec("pyulog"):  # pip leaves it out on Humble, whose NumPy it would replace.
             raise InputError(f"{path} is a ULog, which needs pyulog: run pip install --no-deps pyulog")
         from quat_gpu_node.readers.ulog import ULogReader
 
         return ULogReader(path)
-    if _starts_with(path, b"PAR1"):
+    if magic == b"PAR1":
         from quat_gpu_node.readers.parquet import ParquetReader
 
         return ParquetReader(path)
     from quat_gpu_node.readers.tables.reader import TableReader
 
     return TableReader(path, options)
-
-
-def _starts_with(path: Path, magic: bytes) -> bool:
-    with suppress(OSError):  # The table reader then names the cause.
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(len(magic)) == magic
-    return False

@@ -56,6 +56,8 @@ class ULogReader(Reader):
                 with suppress(InputError):  # Old logs define only the nested types that they use.
                     wanted[name] = _size(self._definition(name))
         log = self._parse(wanted)
+        if self.damage and not log.data_list:
+            raise InputError(f"{path} is a ULog that is corrupt or cut short, and gives no orientation")
         self._data = {f"/{d.name}_{d.multi_id}" if d.multi_id else f"/{d.name}": d for d in log.data_list}
         self._names = {f"/{name}": name for name in self._formats.keys() - wanted.keys()}
         self._names.update({topic: data.name for topic, data in self._data.items()})
@@ -156,7 +158,7 @@ class ULogReader(Reader):
         except Exception as error:  # pyulog's types differ from one release to the next.
             raise InputError(f"cannot read {self.path} as a ULog: {error}") from error
         if kept is None or log.file_corruption:
-            self.damage.append("some of it is corrupt, so messages there or after it may be lost or wrong")
+            self.damage.append(f"{self.path}: the ULog is corrupt, so some messages may be lost or wrong")
         return log
 
     def _filter(self, data: mmap.mmap, sizes: Mapping[str, int]) -> bytes | None:
@@ -193,7 +195,7 @@ class ULogReader(Reader):
                         wanted_size[int.from_bytes(data[at + 4 : at + 6], "little")] = sizes.get(name, 0)
                 at = end
         if at != len(data):
-            self.damage.append("it ends inside a message, so it was cut short, and any later ones are lost")
+            self.damage.append(f"{self.path}: the ULog is cut short inside a message, and the rest is lost")
         return b"".join(kept)
 
 

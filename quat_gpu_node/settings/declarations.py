@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from quat_gpu_node.angles import ANGLE_NAMES
@@ -228,20 +229,26 @@ class Settings:
     def for_topic(self, topic: str) -> Settings:
         """The settings that hold for one topic: the shared ones that reach it, under its own."""
         shared = self
-        is_reference = topic == self.relative_to or (self.topics and topic in self.reference_topics())
-        if topic not in self.topics and is_reference:
+        inputs, references = self._topic_sets
+        if topic not in inputs and (topic == self.relative_to or (inputs and topic in references)):
             # What rotates the inputs must not rotate the stream that they are compared with.
             reaching = (name for name, declared in DECLARATIONS.items() if declared.reaches_reference)
             shared = Settings(**{name: getattr(self, name) for name in reaching})
-        elif topic not in self.topics and self.topics:
+        elif topic not in inputs and inputs:
             shared = replace(self, **{d.name: d.default for d in DECLARATIONS.values() if d.describes_sensor})
         if topic == self.relative_to:
             shared = replace(shared, relative_to="")
         return replace(shared, per_topic={}, **self.per_topic.get(topic, {}))
 
-    def reference_topics(self) -> set[str]:
+    def reference_topics(self) -> frozenset[str]:
         """The topics that some input is `relative_to`."""
-        return {self.relative_to, *(own.get("relative_to", "") for own in self.per_topic.values())} - {""}
+        return self._topic_sets[1]
+
+    @cached_property
+    def _topic_sets(self) -> tuple[frozenset[str], frozenset[str]]:
+        """The inputs and the references. They are kept, as there may be thousands to look up."""
+        references = {self.relative_to, *(own.get("relative_to", "") for own in self.per_topic.values())}
+        return frozenset(self.topics), frozenset(references - {""})
 
     def with_full_names(self, resolve: Callable[[str], str]) -> Settings:
         """These settings with every topic name passed through `resolve`."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.csv
@@ -15,16 +14,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
-def write_csv(stream: BinaryIO, tables: Iterable[pa.RecordBatch]) -> None:
-    """Write the header, then every row. Text columns must be dictionaries."""
+def csv_lines(tables: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """The header, then every row, in runs of whole lines. Text columns must be dictionaries."""
     for number, rows in enumerate(tables):
         if number == 0:
-            stream.write(",".join(rows.schema.names).encode() + b"\n")
+            yield ",".join(rows.schema.names).encode() + b"\n"
         harmless = pa.RecordBatch.from_arrays([_harmless(c) for c in rows.columns], rows.schema.names)
         text = pa.BufferOutputStream()
         pyarrow.csv.write_csv(harmless, text, _OPTIONS)
-        stream.write(text.getvalue())
-    stream.flush()
+        yield text.getvalue()
 
 
 def _harmless(column: pa.Array) -> pa.Array:

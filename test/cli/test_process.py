@@ -1,6 +1,8 @@
 """The command as a process: pipes, signals, full disks and terminals."""
 
+import contextlib
 import fcntl
+import io
 import os
 import pty
 import resource
@@ -16,7 +18,7 @@ from support import messages
 from support.bags import IMU, Message, imu_messages, write_mcap
 from support.offline import COMMAND, ENVIRONMENT, run_process
 
-from quat_gpu_node.cli import terminal
+from quat_gpu_node.cli import main, terminal
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +107,13 @@ def test_a_full_standard_output_is_one_line(tmp_path, arguments):
         result = run_process(*(word.format(small) for word in arguments.split()), stdout=full)
     line = "quat-gpu: error: cannot write to standard output: No space left on device\n"
     assert (result.returncode, result.stderr) == (2, line)
+
+
+def test_standard_output_need_not_be_a_file(tmp_path):
+    small = write_mcap(tmp_path / "in.mcap", imu_messages(3))
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        assert main(["convert", str(small)]) == 0
+    assert text.getvalue() == run_process("convert", small).stdout
 
 
 def test_a_closed_standard_output_matters_only_if_it_is_written_to(bag, tmp_path):

@@ -187,7 +187,7 @@ def test_keep_copies_publish_times_sequences_attachments_and_metadata(
         reader = make_reader(file)
         statistics = reader.get_summary().statistics
         assert (statistics.attachment_count, statistics.metadata_count) == (6, 8)
-        outputs = [message for *_, message in reader.iter_messages("/quat_gpu_node/a/rpy")]
+        outputs = [message for *_, message in reader.iter_messages(["/quat_gpu_node/a/rpy"])]
     assert [message.publish_time for message in outputs] == [row[1] for row in originals[0][::2]]
 
 

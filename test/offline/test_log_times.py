@@ -1,6 +1,7 @@
 """Inputs without times, and log times of zero."""
 
 import json
+import math
 import warnings
 
 import pytest
@@ -48,13 +49,39 @@ def test_no_span_or_comparison_runs_on_stamps_of_zero(convert, untimed, tmp_path
         assert f"as in {advice} time_s" in result.said
 
 
-@pytest.mark.parametrize(
-    ("command", "name"), [("convert", "out.mcap"), ("convert", "out"), ("report", "a.html")]
-)
-def test_no_bag_or_report_is_made_of_stamps_of_zero(untimed, tmp_path, capfd, command, name):
-    assert main([command, untimed, "-o", str(tmp_path / name)]) == 2
+def turning(path, time_of, step=0.02):
+    rows = (f"{time_of(i)},0,0,{math.sin(i * step)},{math.cos(i * step)}\n" for i in range(60))
+    path.write_text("time_s,qx,qy,qz,qw\n" + "".join(rows))
+    return str(path)
+
+
+def test_no_comparison_runs_on_stamps_that_are_too_coarse(convert, tmp_path):
+    fine = turning(tmp_path / "fine.csv", lambda i: 1 + i / 20)
+    coarse = turning(tmp_path / "coarse.csv", lambda i: 1 + i // 20)
+    for one, other in (fine, coarse), (coarse, fine):
+        result = convert(one, relative_input=other)
+        assert result.status == 2 and "coarse turns while its stamp stays the same" in result.said
+    still = turning(tmp_path / "still.csv", lambda i: 1 + i // 20, step=1e-4)
+    assert convert(still, relative_input=still).status == 0
+
+
+def test_rows_without_a_time_are_not_compared(convert, tmp_path):
+    table = turning(tmp_path / "a.csv", lambda i: "" if i % 3 == 2 else i / 100)
+    result = convert(table, relative_input=table)
+    assert (result.status, result.columns["angle"]) == (0, pytest.approx([0] * 40, abs=1e-5))
+    assert "rows without a time are left out" in result.said
+
+
+@pytest.mark.parametrize("name", ["out.mcap", "out"])
+def test_no_bag_is_made_of_stamps_of_zero(untimed, tmp_path, capfd, name):
+    assert main(["convert", untimed, "-o", str(tmp_path / name)]) == 2
     assert "has no times, which" in capfd.readouterr().err
     assert not (tmp_path / name).exists()
+
+
+def test_a_report_draws_a_row_a_second_and_says_so(untimed, tmp_path):
+    assert main(["report", untimed, "-o", str(tmp_path / "a.html")]) == 0
+    assert "each row is drawn as one second" in (tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["again.csv", "again.parquet"])

@@ -120,7 +120,9 @@ def test_our_own_csv_reads_back(command, convert, robot, tmp_path):
     np.testing.assert_allclose(again.quats, first.quats, atol=1e-6)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gone.mcap", "No such file"), ("flight.ulg", "no orientation")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("gone.mcap", "No such file"), ("flight.ulg", "ULog that is corrupt")]
+)
 def test_an_unusable_input_is_named(convert, tmp_path, name, cause):
     (tmp_path / "flight.ulg").write_bytes(b"ULog\x01\x12\x35\x01" + bytes(64))
     result = convert(tmp_path / name)

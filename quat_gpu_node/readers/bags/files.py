@@ -238,7 +238,8 @@ def _listed(metadata: Path) -> dict[str, None]:
 
     with metadata.open("rb") as file, suppress(yaml.YAMLError):
         # Events, since building the document lets a few aliases take all memory.
-        events, depth = yaml.parse(file.read(MAX_METADATA_BYTES), yaml.CBaseLoader), 0
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        events, depth = yaml.parse(file.read(MAX_METADATA_BYTES), loader), 0
         for event in events:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_METADATA_NESTING:

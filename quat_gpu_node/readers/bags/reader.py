@@ -106,7 +106,7 @@ class BagReader(Reader):
             for file in self._files:
                 yield from file.attachments()
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._scratch.close()
 
     def _decoder(self, topic: str, source: Source, extras: Mapping[str, str]) -> Decoder:

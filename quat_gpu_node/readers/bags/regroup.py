@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import Array
+from quat_gpu_node.batch import rows_by_code
 from quat_gpu_node.readers.serialized import Messages, publish_info, time_order
 from quat_gpu_node.readers.source import ALL_TIME, Span
 
@@ -55,7 +55,11 @@ def regroup(
     """
     scale = max(decoded / TOPICS_PER_BLOCK, 1)
     for messages in _merge_small(runs, scale):
-        block = {names[number]: messages.take(rows) for number, rows in _rows_by_channel(messages.channels)}
+        channels = messages.channels.astype(np.min_scalar_type(len(names)))  # Small ones sort faster.
+        if (channels == channels[0]).all():
+            block = {names[channels[0]]: messages}
+        else:
+            block = {names[number]: messages.take(rows) for number, rows in rows_by_code(channels)}
         yield from _split_large(block, lists, int(MOST_ROWS * scale))
 
 
@@ -86,14 +90,6 @@ def _join(runs: Sequence[Messages]) -> Messages:
     if any(run.publish_info is not None for run in runs):
         joined.publish_info = np.concatenate([publish_info(run) for run in runs], axis=1)
     return joined
-
-
-def _rows_by_channel(channels: Array) -> list[tuple[int, Array | slice]]:
-    if (channels == channels[0]).all():
-        return [(int(channels[0]), slice(None))]
-    order = np.argsort(channels.astype(np.min_scalar_type(channels.max())), kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(channels)))
-    return [(number, rows) for number, rows in enumerate(groups) if len(rows)]
 
 
 def _split_large(
