@@ -1,6 +1,6 @@
 """Time the array functions beside their peers, from float64 NumPy in to NumPy out, and print Markdown.
 
-    python bench/arrays.py [--device gpu] [--rows 1 1000000] [--functions rpy_from_quat process]
+    python bench/arrays.py [--device gpu] [--dtype float64] [--rows 1 1000000] [--functions mean process]
 
 Needs scipy, transforms3d, numpy-quaternion and numba. Every peer's answers are checked against ours.
 """
@@ -29,6 +29,11 @@ ARGUMENTS = {
     "rotate": ("a", "vectors"),
     "nlerp": ("a", "b", "t"),
     "slerp": ("a", "b", "t"),
+    "quat_from_rpy": ("rpy",),
+    "quat_from_matrix": ("m",),
+    "inverse": ("a",),
+    "angle_between": ("a", "b"),
+    "mean": ("a",),
 }
 CHECKED_ROWS = 2000
 TOLERANCE = 2e-6
@@ -39,17 +44,19 @@ def make_argument(name, rows):
     rng = np.random.default_rng(list(name.encode()))
     if name == "t":
         return rng.random(rows)
-    if name == "vectors":
-        return rng.uniform(-1, 1, (rows, 3))
+    if name in ("vectors", "rpy"):
+        return rng.uniform(-1, 1, (rows, 3)) * (math.pi if name == "rpy" else 1)
     quats = rng.normal(size=4 if name in ("pre", "post") else (rows, 4))
     quats /= np.linalg.norm(quats, axis=-1, keepdims=True)
     return Rotation.from_quat(quats).as_matrix() if name == "m" else quats
 
 
-def sample(answer, wxyz=False):
+def sample(function, answer, wxyz=False):
     """Rows from all over each of an answer's arrays, in a form that is the same for the same rotation."""
     if isinstance(answer, qg.Result):
         answer = answer.quat, answer.matrix, answer.rpy
+    elif function == "mean":
+        answer = [answer]
     for part in answer if isinstance(answer, tuple) else (answer,):
         rows = np.array(part[:: max(1, len(part) // CHECKED_ROWS)], float)
         if rows.shape[1:] == (4,):
@@ -85,7 +92,7 @@ def best_times(calls):
 def measure(function, rows, options):
     arguments = [make_argument(name, rows) for name in ARGUMENTS[function]]
     calls = {"ours": partial(getattr(qg, function), *arguments, **options)}
-    ours = list(sample(calls["ours"]()))
+    ours = list(sample(function, calls["ours"]()))
     for peer in PEERS:
         if hasattr(peer, function) and rows <= getattr(peer, "MAX_ROWS", rows):
             # A peer gets its quaternions in its own order, at no cost.
@@ -95,7 +102,7 @@ def measure(function, rows, options):
                 for name, array in zip(ARGUMENTS[function], arguments, strict=True)
             ]
             calls[peer.NAME] = partial(getattr(peer, function), *own)
-            require_agreement(function, peer, ours, sample(calls[peer.NAME](), wxyz))
+            require_agreement(function, peer, ours, sample(function, calls[peer.NAME](), wxyz))
     return best_times(calls)
 
 
@@ -121,10 +128,14 @@ def print_table(functions, sizes, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device", default="auto")
+    parser.add_argument(
+        "--dtype", choices=["float32", "float64"], help="by default, only `rotate` is float64"
+    )
     parser.add_argument("--rows", type=int, nargs="+", default=[1, 100, 10**4, 10**6, 10**7])
     parser.add_argument("--functions", nargs="+", choices=ARGUMENTS, default=list(ARGUMENTS))
     chosen = parser.parse_args()
     options = {} if chosen.device == "auto" else {"device": chosen.device}
+    options |= {"dtype": chosen.dtype} if chosen.dtype else {}
     try:
         device = qg.open_device(chosen.device)
     except qg.QuatGpuError as error:

@@ -13,12 +13,17 @@ __all__ = [
     "QuatGpuError",
     "Result",
     "SettingsError",
+    "angle_between",
     "compose",
+    "inverse",
     "list_devices",
     "matrix_from_quat",
+    "mean",
     "nlerp",
     "open_device",
     "process",
+    "quat_from_matrix",
+    "quat_from_rpy",
     "read",
     "rotate",
     "rpy_from_matrix",
@@ -27,11 +32,16 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from quat_gpu_node.arrays import (
+    from quat_gpu_node.arrays.functions import (
+        angle_between,
         compose,
+        inverse,
         matrix_from_quat,
+        mean,
         nlerp,
         process,
+        quat_from_matrix,
+        quat_from_rpy,
         rotate,
         rpy_from_matrix,
         rpy_from_quat,
@@ -53,7 +63,8 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'arrays')}"), name)
+        home = import_module(f"{__name__}.{_HOMES.get(name, 'arrays.functions')}")
+        value = globals()[name] = getattr(home, name)
         return value
 
     def __dir__():

@@ -23,6 +23,8 @@ UNITS = {
 
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
 _SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
+_DEGREES, _RADIANS = {"deg", "degs", "degree", "degrees"}, {"rad", "rads", "radian", "radians"}
+_SAID_OF_ANGLES = {*_DEGREES, *_RADIANS, "x", "y", "z", "phi", "theta", "psi"}
 _LONGEST_NAME = 200
 
 
@@ -71,6 +73,24 @@ def named_matrices(names: Sequence[str]) -> list[Group]:
     indices = ([row + column for row in digits for column in digits] for digits in ("012", "123"))
     groups = (group for keys in indices for group in _groups(names, r"\d ?\d(?! ?\d)", keys))
     return [group for group in groups if not re.search("cov|inertia", group.stem)]
+
+
+def named_vectors(names: Sequence[str]) -> list[Group]:
+    """Each set of columns that is named for x, y and z, and is not part of a quaternion."""
+    taken = {group.columns[:3] for group in named_quaternions(names)}
+    return [group for group in _groups(names, "[xyz]", "xyz") if group.columns not in taken]
+
+
+def named_angles(names: Sequence[str], angles: Sequence[str]) -> list[Group]:
+    """Each set of columns that is named for these angles, in their order. Units and symbols do not count."""
+    bare = [" ".join(word for word in words(name) if word not in _SAID_OF_ANGLES) for name in names]
+    return _groups(bare, "|".join(angles), angles)
+
+
+def states_degrees(name: str) -> bool | None:
+    """Whether the name of an angle says degrees or radians. None if it says neither."""
+    found = set(words(name.replace("°", " deg ")))
+    return True if found & _DEGREES else False if found & _RADIANS else None
 
 
 def _groups(names: Sequence[str], pattern: str, keys: Sequence[str]) -> list[Group]:

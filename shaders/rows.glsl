@@ -16,6 +16,7 @@ layout(std430, binding = OUT_QUAT) restrict writeonly buffer Quats { vec4 out_qu
 layout(std430, binding = OUT_MATRIX) restrict writeonly buffer Matrices { mat3x4 out_matrix[]; };
 layout(std430, binding = OUT_VECTOR) restrict writeonly buffer Vectors { mat3x4 out_vector[]; };
 layout(std430, binding = OUT_FLAGS) restrict writeonly buffer Flags { uint out_flags[]; };
+layout(std430, binding = OUT_NUMBER) restrict writeonly buffer Numbers { vec4 out_number[]; };
 
 #define QUAD int(gl_GlobalInvocationID.x)
 #define EACH_ROW(f) f(4 * QUAD), f(4 * QUAD + 1), f(4 * QUAD + 2), f(4 * QUAD + 3)

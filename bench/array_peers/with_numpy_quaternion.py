@@ -37,3 +37,12 @@ def rotate(q, vectors):
 
 def slerp(a, b, t):
     return as_float_array(np.slerp_vectorized(as_quat_array(a), as_quat_array(b), t))
+
+
+def inverse(q):
+    return as_float_array(as_quat_array(q).conjugate())
+
+
+def angle_between(a, b):
+    between = as_float_array(as_quat_array(a).conjugate() * as_quat_array(b))
+    return 2 * np.arctan2(np.linalg.norm(between[:, 1:], axis=1), np.abs(between[:, 0]))

@@ -37,3 +37,23 @@ def slerp(a, b, t):
     start = Rotation.from_quat(a)
     turn = (start.inv() * Rotation.from_quat(b)).as_rotvec()
     return (start * Rotation.from_rotvec(t[:, None] * turn)).as_quat()
+
+
+def quat_from_rpy(rpy):
+    return Rotation.from_euler("xyz", rpy).as_quat()
+
+
+def quat_from_matrix(m):
+    return Rotation.from_matrix(m, **_UNCHECKED).as_quat()
+
+
+def inverse(q):
+    return Rotation.from_quat(q).inv().as_quat()
+
+
+def angle_between(a, b):
+    return (Rotation.from_quat(a).inv() * Rotation.from_quat(b)).magnitude()
+
+
+def mean(q):
+    return Rotation.from_quat(q).mean().as_quat()

@@ -1,7 +1,7 @@
 """The array jobs with transforms3d, which takes one rotation a call."""
 
-from transforms3d.euler import mat2euler, quat2euler
-from transforms3d.quaternions import qmult, quat2mat
+from transforms3d.euler import euler2quat, mat2euler, quat2euler
+from transforms3d.quaternions import mat2quat, qinverse, qmult, quat2mat
 
 NAME = "transforms3d"
 WXYZ = True
@@ -33,3 +33,15 @@ def process(q, pre, post):
 
 def rotate(q, vectors):
     return [quat2mat(row) @ vector for row, vector in zip(q.tolist(), vectors, strict=True)]
+
+
+def quat_from_rpy(rpy):
+    return [euler2quat(*row) for row in rpy.tolist()]
+
+
+def quat_from_matrix(m):
+    return [mat2quat(row) for row in m]
+
+
+def inverse(q):
+    return [qinverse(row) for row in q]

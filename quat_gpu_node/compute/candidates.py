@@ -8,6 +8,8 @@ from functools import cache, partial
 from threading import Thread
 from typing import NamedTuple
 
+import numpy as np
+
 from quat_gpu_node.compute import known_answers
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.compute.gl import egl
@@ -39,15 +41,15 @@ class Candidate(NamedTuple):
         return self.kind if self.choice == self.kind else f"EGL device {self.choice} ({self.kind})"
 
 
-def candidates(choice: str, home: Thread | None = None) -> list[Candidate]:
+def candidates(choice: str, home: Thread | None = None, dtype: type = np.float32) -> list[Candidate]:
     """Those that a value of the `device` setting allows. One that cannot open stands for a missing kind.
 
     With a `home`, llvmpipe's device for small batches belongs to that thread.
     """
-    scipy = Candidate("cpu", "cpu", _open_scipy)
+    scipy = Candidate("cpu", "cpu", partial(_open_scipy, dtype))
     if choice == "cpu":
         return [scipy]
-    found = [*_gl_candidates(home), scipy]
+    found = [*_gl_candidates(home, dtype), scipy]
     chosen = [each for each in found if choice in ("auto", each.kind, each.choice)]
     if not chosen:
         known = ", ".join(each.choice for each in found)
@@ -55,7 +57,7 @@ def candidates(choice: str, home: Thread | None = None) -> list[Candidate]:
     return chosen
 
 
-def _gl_candidates(home: Thread | None) -> Iterator[Candidate]:
+def _gl_candidates(home: Thread | None, dtype: type) -> Iterator[Candidate]:
     missing = {
         "gpu": "EGL lists no hardware GPU",
         "software": "EGL does not list Mesa's llvmpipe (apt install libegl-mesa0 libgl1-mesa-dri)",
@@ -67,7 +69,7 @@ def _gl_candidates(home: Thread | None) -> Iterator[Candidate]:
     for kind, reason in missing.items():
         of_kind = [device for device in devices if device.software == (kind == "software")]
         for device in of_kind:
-            yield Candidate(str(device.number), kind, partial(_open_egl, device, home))
+            yield Candidate(str(device.number), kind, partial(_open_egl, device, home, dtype))
         if not of_kind:
             yield Candidate(kind, kind, partial(_refuse, reason))
 
@@ -76,32 +78,32 @@ def _refuse(reason: str) -> Tiers:
     raise DeviceError(reason)
 
 
-def _open_egl(device: egl.EglDevice, home: Thread | None) -> Tiers:
-    first = _open_gl(device, device.software, home)
+def _open_egl(device: egl.EglDevice, home: Thread | None, dtype: type) -> Tiers:
+    first = _open_gl(device, device.software, home, dtype)
     if first.kind == "software" and not device.software:
         raise DeviceError(f"it has no hardware driver, only {first.name}")
     # A node does without llvmpipe's workers, whose context would have to compile every shader again.
     small_rows = sys.maxsize if home else INLINE_ROWS
-    return Tiers(first.name, first.kind, first, small_rows, partial(_open_gl, device, False, home))
+    return Tiers(first.name, first.kind, first, small_rows, partial(_open_gl, device, False, home, dtype))
 
 
 @cache
-def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None) -> Device:
+def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None, dtype: type) -> Device:
     try:
         from quat_gpu_node.compute.gl.device import GlDevice
         from quat_gpu_node.compute.gl.runner import Runner
     except Exception as error:  # A broken install can raise anything.
         raise DeviceError(f"moderngl does not load: {error} (pip install 'moderngl>=5.8')") from error
     context = egl.Context(device, inline=inline, resident=inline and home is not None)
-    return _checked(GlDevice(Runner(context), few_variants=home is not None))
+    return _checked(GlDevice(Runner(context, dtype=dtype), few_variants=home is not None))
 
 
-def _open_scipy() -> Tiers:
+def _open_scipy(dtype: type) -> Tiers:
     try:
         from quat_gpu_node.compute.scipy_device import ScipyDevice
     except ImportError as error:
         raise DeviceError(f"{error} (pip install scipy)") from error
-    device = _checked(ScipyDevice())
+    device = _checked(ScipyDevice(dtype))
     return Tiers(device.name, device.kind, device, 0, lambda: device)
 
 

@@ -31,7 +31,7 @@ class Recipe:
 
 
 class Device(Protocol):
-    """Arrays in, new float32 arrays out, from any thread.
+    """Arrays in, new arrays of the device's float type out, from any thread.
 
     Inputs are floats of any type and stride, whose shapes the caller has checked. Every quaternion is
     normalised before use; a zero, NaN or infinite one gives NaN.
@@ -77,3 +77,9 @@ class Device(Protocol):
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         """As `nlerp`, at a constant angular speed."""
+
+    def angle_between(self, a: Array, b: Array) -> Array:
+        """(N,) radians from 0 to π, of the rotations that take (N, 4) quaternions to others."""
+
+    def quat_from_angles(self, revolutions: Array, euler: str) -> Array:
+        """(N, 4) quaternions from (N, 3) angles in a sequence's columns. Each is within ±1 revolution."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import timeit
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from threading import RLock, Thread, current_thread, get_ident
 from typing import Any, NamedTuple
@@ -14,11 +15,11 @@ import numpy as np
 from quat_gpu_node.batch import NOT_WANTED, Array, Result, Want
 from quat_gpu_node.compute.candidates import Candidate, Tiers, candidates
 from quat_gpu_node.compute.device import Device, Recipe
-from quat_gpu_node.errors import DeviceError
+from quat_gpu_node.errors import DeviceError, SettingsError
 from quat_gpu_node.plan import Plan
 
 _TRIAL_ROWS = (1, 16, 64, 256, 1024, 4096)
-_opened: dict[tuple[str | int, Thread | None], FallbackDevice] = {}
+_opened: dict[tuple[str | int, Thread | None, type], FallbackDevice] = {}
 _opening = RLock()
 
 
@@ -34,19 +35,33 @@ class Listing(NamedTuple):
     """Why it cannot be used; empty where it can."""
 
 
-def open_device(choice: str | int = "auto", *, resident: bool = False) -> FallbackDevice:
+def open_device(
+    choice: str | int = "auto", *, resident: bool = False, dtype: type = np.float32
+) -> FallbackDevice:
     """The process's device for a value of the `device` setting. `DeviceError` gives each one's reason.
+
+    It computes in `dtype`, which is `np.float32` or `np.float64`.
 
     `resident` leaves a context current on the calling thread, which saves a quarter of the CPU of its
     small batches but bars that thread from using GLX. Other threads can still use the device. It also
     makes do with a few variants of the shaders, as a node needs: see `warm_up`.
     """
     home = current_thread() if resident else None
-    if (choice, home) not in _opened:
+    key = choice, home, dtype
+    if key not in _opened:
         with _opening:
-            if (choice, home) not in _opened:
-                _opened[choice, home] = FallbackDevice(candidates(str(choice), home), home)
-    return _opened[choice, home]
+            if key not in _opened:
+                _opened[key] = FallbackDevice(candidates(str(choice), home, float_type(dtype)), home)
+    return _opened[key]
+
+
+def float_type(dtype: Any) -> type:
+    """`np.float32` or `np.float64`, from any of NumPy's names for them."""
+    for known in (np.float32, np.float64):
+        with suppress(TypeError):
+            if np.dtype(dtype) == known:
+                return known
+    raise SettingsError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
 
 
 def list_devices() -> list[Listing]:
@@ -129,6 +144,12 @@ class FallbackDevice(Device):
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         return np.asarray(self._call("slerp", len(t), a, b, t))
+
+    def angle_between(self, a: Array, b: Array) -> Array:
+        return np.asarray(self._call("angle_between", len(a), a, b))
+
+    def quat_from_angles(self, revolutions: Array, euler: str) -> Array:
+        return np.asarray(self._call("quat_from_angles", len(revolutions), revolutions, euler))
 
     def _call(self, method: str, rows: int, *arguments: object) -> Any:
         while True:

@@ -15,7 +15,7 @@ from quat_gpu_node.compute.gl.kernels import Kernel, Port
 from quat_gpu_node.compute.rotations import from_euler, from_rpy_deg, inverse, product, to_matrix
 from quat_gpu_node.errors import DeviceError
 
-_TOLERANCE = 4e-6
+_TOLERANCE, _FLOAT64_TOLERANCE = 4e-6, 1e-13
 # The right results of three valid rows: a general rotation, one in gimbal lock, and another general one.
 _ANGLES = [(40.0, -16.0, 85.0), (90.0, 90.0, 0.0), (-130.0, 35.0, -20.0)]
 _QUATS = [from_rpy_deg(angles) for angles in _ANGLES]
@@ -45,7 +45,8 @@ def _agree(outputs: _Buffers, right: _Buffers) -> bool:
     for port, values in outputs.items():
         if port is kernels.OUT_QUAT:  # q and -q are the same rotation.
             values = values * np.sign(values[:, 3:] * right[port][:, 3:])
-        if not np.allclose(values, right[port], rtol=0, atol=_TOLERANCE, equal_nan=True):
+        tolerance = _FLOAT64_TOLERANCE if outputs[port].dtype == np.float64 else _TOLERANCE
+        if not np.allclose(values, right[port], rtol=0, atol=tolerance, equal_nan=True):
             return False
     return True
 
@@ -84,7 +85,9 @@ def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
     given = {
         kernels.IN_QUAT: _rows(quats, (0, np.nan)),
         kernels.IN_MATRIX: _rows(matrices, (0, np.nan)),
-        kernels.IN_RECIPE: kernels.pack((*recipes[:2], *recipes) if on["RECIPE_PER_ROW"] else (recipes[0],)),
+        kernels.IN_RECIPE: kernels.pack(
+            (*recipes[:2], *recipes) if on["RECIPE_PER_ROW"] else (recipes[0],), np.float64
+        ),
         kernels.IN_PRE: _rows(_FACTORS, (1, 1)),
         kernels.IN_POST: _rows(_FACTORS[::-1], (1, 1)),
     }
@@ -118,4 +121,27 @@ def _blend_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
     return given, {kernels.OUT_QUAT: _rows(_QUATS)}
 
 
-_CASES = {"process.comp": _process_case, "rotate.comp": _rotate_case, "blend.comp": _blend_case}
+def _angle_case(_: Kernel) -> tuple[_Buffers, _Buffers]:
+    ends = [
+        product(quat, from_rpy_deg((0, turn, 0))) for quat, turn in zip(_QUATS, (1, -100, 200), strict=True)
+    ]
+    given = {kernels.IN_QUAT: _rows(_QUATS, (0, 1)), kernels.IN_END: _rows(ends, (1, np.inf))}
+    return given, {kernels.OUT_NUMBER: _rows(np.radians([1, 100, 160]))}
+
+
+def _from_angles_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
+    sequence = next(
+        each for each in SEQUENCES.values() if kernels.from_angles(each.name).switches == kernel.switches
+    )
+    angles = np.array([_ANGLES[0], (-300.0, 200.0, 10.0), _ANGLES[2]])
+    quats = [from_euler(row, sequence) for row in np.radians(angles)]
+    return {kernels.IN_VECTOR: _rows(angles / 360, (np.inf, np.nan))}, {kernels.OUT_QUAT: _rows(quats)}
+
+
+_CASES = {
+    "process.comp": _process_case,
+    "rotate.comp": _rotate_case,
+    "blend.comp": _blend_case,
+    "angle.comp": _angle_case,
+    "from_angles.comp": _from_angles_case,
+}

@@ -14,13 +14,13 @@ from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
-_OFF_EVERY_POLE = (1.0, 2.0, 3.0, 5.0)
 
 
 class ScipyDevice(Device):
     """A `Device` that needs no OpenGL."""
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: type = np.float32) -> None:
+        self._dtype, self._max_angle = dtype, tolerances.MAX_OUTER_ANGLE[dtype]
         self.name = f"SciPy {scipy.__version__}"
         self.kind = "cpu"
         self.notes: list[str] = []
@@ -63,19 +63,24 @@ class ScipyDevice(Device):
                     values[rows] = function(SEQUENCES[euler], *(each[rows] for each in columns))
             return values
 
-        middle, quat = by_sequence(_from_midway, matrix), rotation.as_quat()
+        middle = by_sequence(_from_midway, matrix)
         locked = np.abs(middle) > lock_angle
         flags = (
             locked * int(Flag.GIMBAL_LOCK)
             + (np.abs(middle) > near_lock_angle) * int(Flag.NEAR_LOCK)
             + (np.abs(norm - 1) > tolerances.UNIT_TOLERANCE) * int(Flag.NOT_UNIT)
         )
-        snap = (np.abs(middle) > np.pi / 2 - tolerances.POLE_ROUNDING) | (locked & column("snap_at_lock"))
-        angles = by_sequence(_angles, quat, matrix, middle, snap) if want & Want.RPY else NOT_WANTED
+        angles = NOT_WANTED
+        if want & Want.RPY:
+            at_pole = np.abs(middle) > np.pi / 2 - tolerances.POLE_ROUNDING[self._dtype]
+            snap, limit = at_pole | (locked & column("snap_at_lock")), self._max_angle
+            angles = by_sequence(_angles, matrix, middle.clip(-limit / 2, limit / 2), snap).clip(
+                -limit, limit
+            )
         return Result(
-            _finished(quat, valid) if want & Want.QUAT else NOT_WANTED,
-            _finished(matrix, valid) if want & Want.MATRIX else NOT_WANTED,
-            _finished(angles, valid) if want & Want.RPY else NOT_WANTED,
+            self._finished(rotation.as_quat(), valid) if want & Want.QUAT else NOT_WANTED,
+            self._finished(matrix, valid) if want & Want.MATRIX else NOT_WANTED,
+            self._finished(angles, valid) if want & Want.RPY else NOT_WANTED,
             np.where(valid, flags, int(Flag.INVALID)).astype(np.uint8),
         )
 
@@ -91,26 +96,54 @@ class ScipyDevice(Device):
 
     def rotate(self, quat: Array, vectors: Array) -> Array:
         if not len(vectors):
-            return np.empty((0, 3), np.float32)
+            return np.empty((0, 3), self._dtype)
         rotation, valid = _rotations(np.broadcast_to(quat, (len(vectors), 4)))
         with np.errstate(all="ignore"):
             turned = rotation.apply(vectors.astype(np.float64))
-        return _finished(turned, valid & _fits_float32(vectors).all(axis=1))
+        return self._finished(turned, valid & self._fits(vectors).all(axis=1))
 
     def nlerp(self, a: Array, b: Array, t: Array) -> Array:
         (start, _), (end, _) = tolerances.unit(a), tolerances.unit(b)
         end[(start * end).sum(axis=1) < 0] *= -1
         with np.errstate(all="ignore"):
-            blend, _ = tolerances.unit(start + t.astype(np.float32)[:, None] * (end - start))
-        return _finished(blend, np.asarray(start.any(axis=1) & end.any(axis=1) & blend.any(axis=1)))
+            blend, _ = tolerances.unit(start + t.astype(self._dtype)[:, None] * (end - start))
+        return self._finished(blend, np.asarray(start.any(axis=1) & end.any(axis=1) & blend.any(axis=1)))
 
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         if not len(t):
-            return np.empty((0, 4), np.float32)
+            return np.empty((0, 4), self._dtype)
         (start, start_valid), (end, end_valid) = _rotations(a), _rotations(b)
-        finite = _fits_float32(t)
+        finite = self._fits(t)
         turn = (start.inv() * end).as_rotvec() * np.where(finite, t, 0).astype(np.float64)[:, None]
-        return _finished((start * Rotation.from_rotvec(turn)).as_quat(), start_valid & end_valid & finite)
+        return self._finished(
+            (start * Rotation.from_rotvec(turn)).as_quat(), start_valid & end_valid & finite
+        )
+
+    def angle_between(self, a: Array, b: Array) -> Array:
+        if not len(a):
+            return np.empty(0, self._dtype)
+        (start, start_valid), (end, end_valid) = _rotations(a), _rotations(b)
+        return self._finished(
+            (start.inv() * end).magnitude().clip(0, self._max_angle), start_valid & end_valid
+        )
+
+    def quat_from_angles(self, revolutions: Array, euler: str) -> Array:
+        if not len(revolutions):
+            return np.empty((0, 4), self._dtype)
+        sequence, valid = SEQUENCES[euler], np.asarray(self._fits(revolutions).all(axis=1))
+        radians = np.where(valid[:, None], revolutions[:, sequence.columns], 0) * (2 * np.pi)
+        return self._finished(Rotation.from_euler(sequence.intrinsic_name, radians).as_quat(), valid)
+
+    def _fits(self, values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(np.isfinite(values.astype(self._dtype)))
+
+    def _finished(self, values: Array, valid: Array) -> Array:
+        with np.errstate(all="ignore"):
+            result: Array = values.astype(self._dtype, order="C")
+        result += 0.0  # Turns -0.0 into 0.0.
+        result[~valid] = np.nan
+        return result
 
 
 def _rotations(quat: Array) -> tuple[Rotation, Array]:
@@ -128,29 +161,14 @@ def _from_midway(sequence: EulerSequence, matrix: Array) -> Array:
     return np.asarray(np.arctan2(sign * axis[:, along], np.hypot(axis[:, along - 1], axis[:, along - 2])))
 
 
-def _angles(sequence: EulerSequence, quat: Array, matrix: Array, from_midway: Array, snap: Array) -> Array:
-    # SciPy warns of rows at a pole, so it never sees one.
-    rotation = Rotation.from_quat(np.where(snap[:, None], _OFF_EVERY_POLE, quat))
-    angles: Array = rotation.as_euler(sequence.intrinsic_name)
-    row = matrix[snap, sequence.middle_axis]
-    angles[snap, 0] = 0
-    angles[snap, 2] = np.arctan2(
-        -sequence.handedness * row[:, sequence.third_axis], row[:, sequence.middle_axis]
-    )
-    limit = tolerances.MAX_MIDDLE_ANGLE
-    angles[:, 1] = from_midway + np.pi / 2 if sequence.is_repeated else from_midway.clip(-limit, limit)
-    angles = angles.clip(-tolerances.MAX_OUTER_ANGLE, tolerances.MAX_OUTER_ANGLE)
+def _angles(sequence: EulerSequence, matrix: Array, from_midway: Array, snap: Array) -> Array:
+    """SciPy's own are not exact near a pole. Here the last angle is found with the first taken out."""
+    world, middle, body = np.eye(3)[list(sequence.axes)]
+    start = np.cross(middle, body) if sequence.is_repeated else body
+    axis = matrix[:, :, sequence.body_axis]
+    first = np.where(snap, 0, np.arctan2(axis @ np.cross(world, start), axis @ start))
+    turned = np.outer(np.cos(first), middle) + np.outer(np.sin(first), np.cross(world, middle))
+    row = np.einsum("ni,nij->nj", turned, matrix)
+    last = np.arctan2(-sequence.handedness * row[:, sequence.third_axis], row[:, sequence.middle_axis])
+    angles = np.column_stack([first, from_midway + np.pi / 2 * sequence.is_repeated, last])
     return angles[:, np.argsort(sequence.columns)]
-
-
-def _fits_float32(values: Array) -> Array:
-    with np.errstate(all="ignore"):
-        return np.asarray(np.isfinite(values.astype(np.float32)))
-
-
-def _finished(values: Array, valid: Array) -> Array:
-    with np.errstate(all="ignore"):
-        result = values.astype(np.float32, order="C")
-    result += 0.0  # Turns -0.0 into 0.0.
-    result[~valid] = np.nan
-    return result

@@ -13,11 +13,13 @@ UNIT_TOLERANCE = 0.01
 """A norm further than this from 1 is `NOT_UNIT`."""
 SKEW_TOLERANCE = 2e-3
 """The largest cosine between two columns of a valid matrix. Three decimals stay within it."""
-POLE_ROUNDING = 4e-7
-"""Radians from a pole within which float32 cannot tell the outer angles apart."""
-# The nearest float32 to π, and to π/2, lies beyond it.
-MAX_OUTER_ANGLE = float(np.nextafter(np.float32(math.pi), np.float32(0)))
-MAX_MIDDLE_ANGLE = MAX_OUTER_ANGLE / 2
+POLE_ROUNDING: dict[type, float] = {np.float32: 4e-7, np.float64: 2e-15}
+"""Radians from a pole within which each type cannot tell the outer angles apart."""
+MAX_OUTER_ANGLE: dict[type, float] = {
+    np.float32: float(np.nextafter(np.float32(math.pi), np.float32(0))),
+    np.float64: math.pi,
+}
+"""The nearest float32 to π, and to π/2, lies beyond it. The middle angle's limit is half of this."""
 
 
 def lock_angles(recipe: Recipe) -> tuple[float, float]:

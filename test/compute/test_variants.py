@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from itertools import product
 
+import numpy as np
 import pytest
 
 from quat_gpu_node.compute.gl import kernels
@@ -13,13 +14,16 @@ VARIANTS = [
     *(kernels.process(*choice, sum(choice) % 2 == 0) for choice in product(range(8), *[BOTH] * 5)),
     *map(kernels.rotate, BOTH),
     *map(kernels.blend, BOTH),
+    *map(kernels.from_angles, ("ZYX", "zxz")),
+    kernels.ANGLE,
 ]
 
 
 @pytest.mark.skipif(not shutil.which("glslangValidator"), reason="needs the system package glslang-tools")
-def test_every_variant_is_valid_glsl(tmp_path):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_variant_is_valid_glsl(tmp_path, dtype):
     files = [tmp_path / f"{number}_{kernel.entry}" for number, kernel in enumerate(VARIANTS)]
     for file, kernel in zip(files, VARIANTS, strict=True):
-        file.write_text(kernel.source(64, resident=True))
+        file.write_text(kernel.source(64, resident=True, dtype=dtype))
     done = subprocess.run(["glslangValidator", *files], capture_output=True, text=True)
     assert done.returncode == 0 and "WARNING" not in done.stdout, done.stdout

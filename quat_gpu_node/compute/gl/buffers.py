@@ -19,6 +19,7 @@ from quat_gpu_node.errors import DeviceError
 _TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0
 _READ, _WRITE, _PERSISTENT, _COHERENT, _CLIENT_STORAGE = 0x1, 0x2, 0x40, 0x80, 0x200
 _TEXEL_FORMATS = {1: 0x822E, 3: 0x8815, 4: 0x8814}  # R32F, RGB32F, RGBA32F
+_FLOAT64_TEXEL_FORMATS = {1: 0x8236, 3: 0x8D71, 4: 0x8D70}  # R32UI, RGB32UI, RGBA32UI
 _SHORTEST, _LONGEST = 1e-20, 1e20
 _pack_quat = struct.Struct("4f").pack_into
 
@@ -26,8 +27,10 @@ _pack_quat = struct.Struct("4f").pack_into
 class MappedBuffer:
     """A port's buffer, mapped for good as `array`. Making and binding one need the context current."""
 
-    def __init__(self, gl: moderngl.Context, port: Port, rows: int) -> None:
-        size = rows * math.prod(port.shape) * np.dtype(port.dtype).itemsize
+    def __init__(self, gl: moderngl.Context, port: Port, rows: int, floats: type) -> None:
+        dtype = np.dtype(port.dtype or floats)
+        self._is_float64 = dtype == np.float64
+        size = rows * math.prod(port.shape) * dtype.itemsize
         access = _WRITE | _PERSISTENT | _COHERENT | (0 if port in INPUTS else _READ)
         self.port = port
         self._buffer = gl.buffer(reserve=size)
@@ -43,14 +46,16 @@ class MappedBuffer:
             egl.function("glGenTextures", None, c_uint, c_void_p)(1, ctypes.byref(self._texture))
             self.bind()
             attach = egl.function("glTexBuffer", None, c_uint, c_uint, c_uint)
-            attach(_TEXTURE_BUFFER, _TEXEL_FORMATS[port.shape[-1]], self._buffer.glo)
+            formats = _FLOAT64_TEXEL_FORMATS if self._is_float64 else _TEXEL_FORMATS
+            attach(_TEXTURE_BUFFER, formats[port.shape[-1]], self._buffer.glo)
         error = gl.error
         if not address or error != "GL_NO_ERROR":
             raise DeviceError(f"a buffer of {size} bytes cannot be mapped ({error})")
-        self._bytes = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
-        self._row = np.dtype((port.dtype, port.shape))
-        self.words = self._bytes.cast("i")
-        self.array: Array = np.frombuffer(self.words, port.dtype).reshape(rows, *port.shape)
+        memory = memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
+        self.words = memory.cast("i")[self._is_float64 :]
+        """From the word that has the first number's exponent."""
+        self.array: Array = np.frombuffer(memory, dtype).reshape(rows, *port.shape)
+        self.first_row = self.array[:1]
 
     def bind(self) -> None:
         if self._texture:
@@ -59,20 +64,16 @@ class MappedBuffer:
         else:
             self._buffer.bind_to_storage_buffer(self.port.binding)
 
-    def read(self, count: int) -> Array:
-        """A copy of the first rows."""
-        return np.frombuffer(bytearray(self._bytes[: count * self._row.itemsize]), self._row)
-
     def write(self, source: Array, count: int) -> None:
-        """Convert `count` rows, or one for them all, to float32."""
-        if count == 1 and source.shape == (1, 4):
+        """Convert `count` rows, or one for them all, to the buffer's type."""
+        if count == 1 and source.shape == (1, 4) and not self._is_float64:
             # For a lone quaternion, NumPy's checked cast costs several times this.
             x, y, z, w = source.tolist()[0]
             length = math.hypot(x, y, z, w)
             if _SHORTEST < length < _LONGEST or not (x or y or z or w):
                 _pack_quat(self.words, 0, x, y, z, w)
                 return
-        target = self.array[:count]
+        target = self.first_row if count == 1 else self.array[:count]
         if source.itemsize <= target.itemsize:
             target[...] = source
         else:
@@ -80,7 +81,7 @@ class MappedBuffer:
 
 
 def _narrow(source: Array, target: Array, direction_axis: int | None) -> None:
-    """Cast to float32, keeping the direction of rows whose length is out of its range."""
+    """Cast to a narrower float, keeping the direction of rows whose length is out of its range."""
     try:
         with np.errstate(over="raise", under="raise", invalid="ignore"):
             # Unlike an assignment, a ufunc reports its casts' errors in every NumPy.

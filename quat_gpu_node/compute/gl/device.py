@@ -51,7 +51,7 @@ class GlDevice:
         pre: Array | None = None,
         post: Array | None = None,
     ) -> Result:
-        table, first, plain, only_zyx = _packed(recipes)
+        table, first, plain, only_zyx = _packed(recipes, self._runner.dtype)
         indexed = recipe_index is not None and len(recipes) > 1
         sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
         if self._few_variants and quat.ndim == 2:
@@ -83,7 +83,8 @@ class GlDevice:
         if not (self._few_variants and self._runner.can_record(len(quat))):
             return False
         is_unit = not (result.flags & (Flag.NOT_UNIT | Flag.INVALID).value).any()
-        *outputs, flags = self._runner.record(plan, _GENERAL, quat, _packed(recipes)[1], is_unit=is_unit)
+        recipe = _packed(recipes, self._runner.dtype)[1]
+        *outputs, flags = self._runner.record(plan, _GENERAL, quat, recipe, is_unit=is_unit)
         plan.expect(flags.data.tobytes)
         for column, output in zip((result.quat, result.matrix, result.rpy), outputs, strict=True):
             if column is not NOT_WANTED:
@@ -103,6 +104,12 @@ class GlDevice:
     def slerp(self, a: Array, b: Array, t: Array) -> Array:
         return self._run(kernels.blend(True), len(t), (a, b, t[:, None]))[0]
 
+    def angle_between(self, a: Array, b: Array) -> Array:
+        return self._run(kernels.ANGLE, len(a), (a, b))[0]
+
+    def quat_from_angles(self, revolutions: Array, euler: str) -> Array:
+        return self._run(kernels.from_angles(euler), len(revolutions), (revolutions,))[0]
+
     def _run(self, kernel: kernels.Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         # Checking a variant at its first use compiles nothing that would not be compiled anyway.
         self._check(kernel)
@@ -115,8 +122,8 @@ class GlDevice:
 
 
 @lru_cache(maxsize=256)
-def _packed(recipes: tuple[Recipe, ...]) -> tuple[Array, Array, bool, bool]:
+def _packed(recipes: tuple[Recipe, ...], dtype: type) -> tuple[Array, Array, bool, bool]:
     """The table, its first row, whether the recipes leave every quaternion as it is, and if all are ZYX."""
-    table = kernels.pack(recipes)
+    table = kernels.pack(recipes, dtype)
     plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
     return table, table[:1], plain, all(SEQUENCES[r.euler].axes == ZYX.axes for r in recipes)

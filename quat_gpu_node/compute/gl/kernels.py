@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -26,7 +27,8 @@ class Port:
     binding: int
     shape: tuple[int, ...]
     """Of one row."""
-    dtype: type = np.float32
+    dtype: type | None = None
+    """None for the floats in which the device computes."""
     direction_axis: int | None = None
     """The axis along which only the direction counts, so that its length may be changed."""
 
@@ -43,8 +45,9 @@ OUT_QUAT = Port("OUT_QUAT", 0, (4,))
 OUT_MATRIX = Port("OUT_MATRIX", 1, (3, 3))
 OUT_VECTOR = Port("OUT_VECTOR", 2, (3,))
 OUT_FLAGS = Port("OUT_FLAGS", 3, (), np.uint8)
+OUT_NUMBER = Port("OUT_NUMBER", 4, ())
 INPUTS = (IN_QUAT, IN_PRE, IN_POST, IN_END, IN_RECIPE, IN_MATRIX, IN_VECTOR, IN_FRACTION)
-OUTPUTS = (OUT_QUAT, OUT_MATRIX, OUT_VECTOR, OUT_FLAGS)
+OUTPUTS = (OUT_QUAT, OUT_MATRIX, OUT_VECTOR, OUT_FLAGS, OUT_NUMBER)
 MAX_TEXELS_PER_ROW = 3
 
 
@@ -53,27 +56,32 @@ class Kernel:
     """One variant of an entry point."""
 
     entry: str
-    switches: dict[str, bool]
+    switches: Mapping[str, int]
+    """The variant's constants, most of them true or false."""
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     shared: Port | None = None
     """The input, if any, of which the shader reads only the first row."""
 
-    def source(self, group_size: int, *, resident: bool = False) -> str:
+    def source(self, group_size: int, *, resident: bool = False, dtype: type = np.float32) -> str:
         """The whole GLSL text. `resident` is for llvmpipe on a node's own thread."""
+        suffix = "lf" if dtype is np.float64 else ""
         constants = {
+            "FLOAT64": int(dtype is np.float64),
             "GROUP_SIZE": group_size,
             "RESIDENT": int(resident),
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
+            **{f"width_of_{port.name.lower()}": port.shape[-1] for port in INPUTS},
             **{str(flag.name): f"{flag.value}u" for flag in Flag},
             "UNIT_TOLERANCE": tolerances.UNIT_TOLERANCE,
             "SKEW_TOLERANCE": tolerances.SKEW_TOLERANCE,
-            "MAX_OUTER_ANGLE": tolerances.MAX_OUTER_ANGLE,
-            "MAX_MIDDLE_ANGLE": tolerances.MAX_MIDDLE_ANGLE,
+            "MAX_OUTER_ANGLE": f"{tolerances.MAX_OUTER_ANGLE[dtype]}{suffix}",
+            "MAX_MIDDLE_ANGLE": f"{tolerances.MAX_OUTER_ANGLE[dtype] / 2}{suffix}",
         }
         defines = "".join(f"#define {name} {value}\n" for name, value in constants.items())
-        return f"#version 430 core\n{defines}{_with_includes(self.entry, set())}"
+        text = "".join(_with_includes(name, set()) for name in ("precision.glsl", self.entry))
+        return f"#version 430 core\n{defines}{text}"
 
 
 @cache
@@ -109,18 +117,29 @@ def blend(spherical: bool) -> Kernel:
     return Kernel("blend.comp", {"SPHERICAL": spherical}, (IN_QUAT, IN_END, IN_FRACTION), (OUT_QUAT,))
 
 
+@cache
+def from_angles(euler: str) -> Kernel:
+    sequence = SEQUENCES[euler]
+    switches = {f"AXIS_{factor}": axis for factor, axis in enumerate(sequence.axes)}
+    switches |= {f"COLUMN_{factor}": column for factor, column in enumerate(sequence.columns)}
+    return Kernel("from_angles.comp", switches, (IN_VECTOR,), (OUT_QUAT,))
+
+
+ANGLE = Kernel("angle.comp", {}, (IN_QUAT, IN_END), (OUT_NUMBER,))
+
+
 @lru_cache
-def pack(recipes: tuple[Recipe, ...]) -> Array:
-    """(N, 3, 4) float32, as `recipe.glsl` reads it."""
+def pack(recipes: tuple[Recipe, ...], dtype: type = np.float32) -> Array:
+    """(N, 3, 4), as `recipe.glsl` reads it."""
     rows = []
     for recipe in recipes:
         lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in tolerances.lock_angles(recipe))
-        snap = max(tolerances.POLE_ROUNDING, lock if recipe.snap_at_lock else 0.0)
+        snap = max(tolerances.POLE_ROUNDING[dtype], lock if recipe.snap_at_lock else 0.0)
         rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, _bits(recipe))))
     table = np.array(rows)
     table[:, :2], _ = tolerances.unit(table[:, :2])
     with np.errstate(under="ignore"):
-        return table.astype(np.float32)
+        return table.astype(dtype)
 
 
 def _bits(recipe: Recipe) -> int:

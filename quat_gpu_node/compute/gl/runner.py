@@ -59,21 +59,30 @@ class _Lane:
 
 
 class Runner:
-    """A context with its programs and buffers. `max_rows` lowers the rows of one dispatch."""
+    """A context with its programs and buffers. They hold floats of `dtype`.
 
-    def __init__(self, context: egl.Context, *, max_rows: int | None = None) -> None:
+    `max_rows` lowers the rows of one dispatch.
+    """
+
+    def __init__(
+        self, context: egl.Context, *, dtype: type = np.float32, max_rows: int | None = None
+    ) -> None:
+        self.dtype = dtype
         self._context, inline = context, context.inline
         self._gl = self._context.call(self._start_moderngl)
         info = self._context.call(lambda: self._gl.info)
         self.name: str = info["GL_RENDERER"]
         self.software = context.device.software or "llvmpipe" in self.name
+        # Mesa's software device may be another driver, as under WSL, whose dispatch returns early.
+        self._is_synchronous = inline and "llvmpipe" in self.name
 
         self._resident = context.is_resident_here
         tuning = _SOFTWARE if self.software else _HARDWARE
         tuning = _RESIDENT if self._resident else _INLINE if inline else tuning
         self._group_size = tuning.group_size
         self._group_rows = tuning.group_size * kernels.ROWS_PER_INVOCATION
-        texture_rows = info["GL_MAX_TEXTURE_BUFFER_SIZE"] // kernels.MAX_TEXELS_PER_ROW
+        texels_per_row = kernels.MAX_TEXELS_PER_ROW * (2 if dtype is np.float64 else 1)
+        texture_rows = info["GL_MAX_TEXTURE_BUFFER_SIZE"] // texels_per_row
         # Buffers hold whole work groups, so the shaders need no bounds check.
         self._capacity = min(tuning.chunk_rows, texture_rows) // self._group_rows * self._group_rows
         self._chunk_rows = min(self._capacity, max_rows or self._capacity)
@@ -84,7 +93,8 @@ class Runner:
 
         # moderngl's own calls would hold the interpreter's lock while a large batch runs.
         self._use_program = egl.function("glUseProgram", None, c_uint)
-        self._launch = egl.function("glDispatchCompute", None, c_uint, c_uint, c_uint, blocks=not inline)
+        # Its three arguments are not declared, as checking them takes longer than passing plain ints.
+        self._launch = egl.function("glDispatchCompute", None, blocks=not inline)
         self._barrier = egl.function("glMemoryBarrier", None, c_uint)
         self._finish = egl.function("glFinish", None, blocks=not inline)
 
@@ -94,9 +104,12 @@ class Runner:
         if 0 < count <= self._chunk_rows:
             lane = next(self._lanes)
             with lane.lock:
-                return [out.read(count) for out in self._compute(lane, kernel, count, sources)]
+                outputs = self._compute(lane, kernel, count, sources)
+                return [(out.first_row if count == 1 else out.array[:count]).copy() for out in outputs]
 
-        results: list[Array] = [np.empty((count, *port.shape), port.dtype) for port in kernel.outputs]
+        results: list[Array] = [
+            np.empty((count, *port.shape), port.dtype or self.dtype) for port in kernel.outputs
+        ]
         starts = iter(range(0, count, self._chunk_rows))
 
         def take_chunks(lane: _Lane) -> None:
@@ -118,7 +131,7 @@ class Runner:
 
     def can_record(self, count: int) -> bool:
         """Only where a dispatch needs no lock and no waiting: llvmpipe, on the calling thread."""
-        return self._context.is_resident_here and count <= self._chunk_rows
+        return self._is_synchronous and self._context.is_resident_here and count <= self._chunk_rows
 
     def record(self, plan: Plan, kernel: Kernel, quat: Array, recipe: Array, *, is_unit: bool) -> list[Array]:
         """Add the last run to a plan. Gives views of the output buffers, which the next run overwrites.
@@ -165,8 +178,9 @@ class Runner:
         if job is not self._bound:
             self._bind(job)
         self._launch(groups, 1, 1)
-        self._barrier(_ALL_BARRIERS)
-        self._finish()
+        if not self._is_synchronous:
+            self._barrier(_ALL_BARRIERS)
+            self._finish()
 
     def _bind(self, job: _Job) -> None:
         self._bound = None
@@ -180,11 +194,11 @@ class Runner:
         try:
             if kernel not in self._programs:
                 self._programs[kernel] = self._gl.compute_shader(
-                    kernel.source(self._group_size, resident=self._resident)
+                    kernel.source(self._group_size, resident=self._resident, dtype=self.dtype)
                 )
             for port in kernel.inputs + kernel.outputs:
                 if port not in lane.buffers:
-                    lane.buffers[port] = MappedBuffer(self._gl, port, self._capacity)
+                    lane.buffers[port] = MappedBuffer(self._gl, port, self._capacity, self.dtype)
         except moderngl.Error as error:
             raise DeviceError(f"{kernel.entry} cannot be prepared: {' '.join(str(error).split())}") from error
         inputs, outputs = (

@@ -1,0 +1,1 @@
+"""The public array functions, which the top package exports."""
