@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,7 @@ _NUMPY_NAMES = {
 }
 
 
+@lru_cache(maxsize=256)
 def load(type_name: str) -> tuple[type, Definition]:
     """The class and definition of `sensor_msgs/msg/Imu`. Raises `InputError` if it is not installed."""
     message_class = _import_class(type_name)

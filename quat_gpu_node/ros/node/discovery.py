@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
 
 from rclpy.node import Node
 
@@ -17,6 +18,7 @@ from quat_gpu_node.ros.node.input_topic import InputTopic, ReceiveClock, Sink
 FORGET_AFTER_NS = 60 * NS_PER_SECOND
 MOST_ABSENT = 100
 """Of the discovered topics whose publishers have gone. Past that, the longest absent is forgotten."""
+_USUAL_TYPES = ("sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "std_msgs/msg/Bool")
 _STANDARD_TYPES = {
     re.compile(r".*/imu/data(_raw)?"): "sensor_msgs/msg/Imu",  # REP 145
     re.compile(r".*/tf(_static)?"): "tf2_msgs/msg/TFMessage",
@@ -28,6 +30,11 @@ class Discovery:
         self._node, self._pipeline, self._sink, self._clock = node, pipeline, sink, clock
         self._graph = Graph(node)
         self.inputs: dict[str, InputTopic] = {}
+        self._refusals: dict[str, object] = {}
+        # Importing a package of messages takes long enough to miss the first of a new topic.
+        for type_name in _USUAL_TYPES:
+            with suppress(InputError):
+                definitions.load(type_name)
 
     def review(self) -> None:
         """Follow the topics and publishers that have come and gone."""
@@ -39,10 +46,16 @@ class Discovery:
                 self.inputs[topic] = InputTopic(self._node, topic, self._pipeline, self._sink, self._clock)
         for topic, input in self.inputs.items():
             input.named = topic in named
-            self._review(input)
+        for step in (self._subscribe, self._start_reading):
+            for input in self.inputs.values():
+                try:
+                    step(input)
+                except InputError as error:
+                    self._refuse(input, error)
         for input in self._unwanted():
             self.inputs.pop(input.topic).close()
             self._pipeline.forget(input.topic)
+            self._refusals.pop(input.topic, None)
 
     def needs_review(self) -> bool:
         """Whether time alone may change something, although the graph stays the same."""
@@ -56,7 +69,7 @@ class Discovery:
         return [
             input
             for input in self.inputs.values()
-            if input.named or input.subscription or input.publishers.ours is False
+            if input.named or input.is_reading or input.publishers.ours is False
         ]
 
     def close(self) -> None:
@@ -77,27 +90,34 @@ class Discovery:
         excess = (passing + kept)[: max(0, len(absent) - MOST_ABSENT)]
         return list({*excess, *(input for input in passing if (input.left_ns or 0) < long_ago_ns)})
 
-    def _review(self, input: InputTopic) -> None:
+    def _subscribe(self, input: InputTopic) -> None:
         publishers = self._graph.publishers(input.topic)
-        try:
-            input.see(publishers)
-            if publishers.ours:
-                input.close()
-                input.problem = (
-                    "it is an output of this node or of another instance, and those are never read"
-                )
-                return
-            if publishers.ids and input.type_name not in publishers.type_names:
-                input.close()
-            if not input.subscription and (type_name := self._type_to_read(input)):
-                input.open(type_name)
-                self._node.get_logger().info(f"Reading {input.topic} ({type_name})")
-            input.problem = ""
-        except InputError as error:
+        input.see(publishers)
+        if publishers.ours:
             input.close()
-            if str(error) != input.problem:
-                self._node.get_logger().error(f"{input.topic}: {error}")
-            input.problem = str(error)
+            input.problem = "it is an output of this node or of another instance, and those are never read"
+            return
+        if publishers.ids and input.type_name not in publishers.type_names:
+            input.close()
+        # Trying changes the graph, so a refusal would otherwise be tried again for ever.
+        if not input.subscription and self._refusals.get(input.topic) != self._circumstances(input):
+            input.problem = ""
+            if type_name := self._type_to_read(input):
+                input.subscribe(type_name)
+
+    def _start_reading(self, input: InputTopic) -> None:
+        """Messages stay in the queue until it is known that they are not one of our own outputs."""
+        if input.subscription and not input.is_reading and input.publishers.ours is False:
+            input.start_reading()
+            self._node.get_logger().info(f"Reading {input.topic} ({input.type_name})")
+
+    def _refuse(self, input: InputTopic, error: InputError) -> None:
+        input.close()
+        self._refusals[input.topic], input.problem = self._circumstances(input), str(error)
+        self._node.get_logger().error(f"{input.topic}: {error}")
+
+    def _circumstances(self, input: InputTopic) -> object:
+        return input.publishers.ids, self._pipeline.settings
 
     def _type_to_read(self, input: InputTopic) -> str:
         """The type to subscribe with now; empty if it must wait."""
@@ -105,10 +125,7 @@ class Discovery:
         stated = self._pipeline.settings.for_topic(input.topic).message_type
         stated = stated and definitions.load(stated)[1].name
         if publishers.ids:
-            is_new = publishers.ours is False
-            return (
-                "" if not is_new else stated if stated in publishers.type_names else publishers.type_names[0]
-            )
+            return stated if stated in publishers.type_names else publishers.type_names[0]
         if not input.named:
             return ""
         # No guess beyond these: a subscription of the wrong type would mislead `ros2 bag record`.

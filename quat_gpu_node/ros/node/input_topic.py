@@ -91,6 +91,7 @@ class InputTopic:
         self.type_name = ""
         """The type that it is read as."""
         self.subscription: RawSubscription | None = None
+        self.is_reading = False
         self.problem = ""
         """Why it is not being read."""
         self.left_ns: int | None = None
@@ -106,7 +107,7 @@ class InputTopic:
 
     def read(self, now_ns: int) -> bool:
         """Take all that has arrived, and pass one batch to the pipeline. True if more is waiting."""
-        if not self.subscription:
+        if not (self.is_reading and self.subscription):
             return False
         self._heard_ns = now_ns
         if now_ns >= self._recount_ns:
@@ -133,29 +134,30 @@ class InputTopic:
         """At the next batch, and then ever more seldom: the graph shows a subscriber before it is matched."""
         self._recount_ns, self._recount_pause_ns = 0, _FIRST_RECOUNT_NS
 
-    def open(self, type_name: str) -> None:
-        """Subscribe, and create the outputs; or raise `InputError` and leave nothing behind."""
-        settings = self._pipeline.settings.for_topic(self.topic)
-        message_class, definition = definitions.load(type_name)
-        source = describe(definition, settings.field)
-        self._depth = _depth_for(definition, source)
-        with ExitStack() as opened:
-            self._outputs = self._sink.open(self.topic, source)
-            opened.callback(self._outputs.close)
-            self._pipeline.add(self.topic, source, self._outputs, definition)
-            opened.callback(self._pipeline.remove, self.topic)
-            # One more than may wait, so that an overflow shows even where messages have no numbers.
-            subscription = RawSubscription(
-                self._node,
-                self.topic,
-                message_class,
-                self._depth + 1,
-                reliable=self._reliable(),
-                latched=self.publishers.latched,
-            )
-            opened.callback(subscription.close)
-            self._opened = opened.pop_all()
-        self.subscription, self.type_name = subscription, type_name
+    def subscribe(self, type_name: str) -> None:
+        """From now on its messages queue. Raises `InputError` if the type is unusable."""
+        message_class, self._definition = definitions.load(type_name)
+        self._source = describe(self._definition, self._pipeline.settings.for_topic(self.topic).field)
+        self._depth = _depth_for(self._definition, self._source)
+        # One more than may wait, so that an overflow shows even where messages have no numbers.
+        self.subscription = RawSubscription(
+            self._node,
+            self.topic,
+            message_class,
+            self._depth + 1,
+            reliable=self._reliable(),
+            latched=self.publishers.latched,
+        )
+        self._opened.callback(self.subscription.close)
+        self.type_name = type_name
+
+    def start_reading(self) -> None:
+        """Create the outputs, which takes longer than subscribing. After an `InputError`, call `close`."""
+        self._outputs = self._sink.open(self.topic, self._source)
+        self._opened.callback(self._outputs.close)
+        self._pipeline.add(self.topic, self._source, self._outputs, self._definition)
+        self._opened.callback(self._pipeline.remove, self.topic)
+        self.is_reading = True
         self.count_subscribers_soon()
 
     def see(self, publishers: TopicPublishers) -> None:
@@ -175,7 +177,7 @@ class InputTopic:
     def close(self) -> None:
         self.drop_waiting()
         self._opened.close()
-        self.subscription, self.type_name = None, ""
+        self.subscription, self.type_name, self.is_reading = None, "", False
 
     def status(self) -> Status:
         self._settle_losses()

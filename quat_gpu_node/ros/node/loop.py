@@ -33,8 +33,8 @@ _LONGEST_WAIT_NS = NS_PER_SECOND // 4
 """Python sees a signal only between two waits."""
 _FLUSH_NS = NS_PER_SECOND // 2
 _END_OF_TIME_NS = 2**62
-_PAUSE_PER_REVIEW = 9
-"""A graph that keeps changing gets a tenth of the time at most."""
+_PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS = 9, NS_PER_SECOND // 30
+"""A graph that keeps changing gets a tenth of the time, unless that would hold up a new topic."""
 
 
 class Loop:
@@ -142,7 +142,8 @@ class Loop:
                 self._graph_changed = False
                 self._discovery.review()
                 self._watch_inputs()
-                self._review_ns = now_ns + (time.monotonic_ns() - now_ns) * (1 + _PAUSE_PER_REVIEW)
+                done_ns = time.monotonic_ns()
+                self._review_ns = done_ns + min((done_ns - now_ns) * _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS)
         if now_ns >= self._scheduler.due_ns:
             self._scheduler.take_turn()
         latest_ns = self._review_ns if self._graph_changed else now_ns + _LONGEST_WAIT_NS
@@ -185,7 +186,9 @@ class Loop:
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:
-        inputs: list[InputTopic | StaticTransforms] = [*self._discovery.inputs.values()]
+        inputs: list[InputTopic | StaticTransforms] = [
+            input for input in self._discovery.inputs.values() if input.is_reading
+        ]
         inputs += filter(None, [self._transforms])
         self._wait_set.watch(
             (each, input.read)
