@@ -8,6 +8,9 @@
     # The inputs, such as [/imu/data, /odom]. ROS cannot read an empty list, so [""] stands for one:
     # the node then takes every topic in its namespace whose messages hold one orientation.
     topics: [""]
+    # Inputs from TF, such as ["map:base_link"]: the second frame's orientation in the first.
+    # With these, no topic is taken unless topics names it.
+    tf_pairs: [""]
 
     # --- The sensor. To change these, name it in topics, or set them under per_topic. ---
 
@@ -29,7 +32,7 @@
 
     # --- The result ---
 
-    # In place of mount_rpy_deg: take the mount from /tf_static, to give this frame's orientation.
+    # In place of mount_rpy_deg: take the mount from TF, to give this frame's orientation.
     target_frame: none
     # The roll, pitch and yaw of the input's world frame in the output's world frame.
     world_rpy_deg: [0.0, 0.0, 0.0]
@@ -37,7 +40,7 @@
     output_frame: none
     # The name of the rotated world frame. none takes the input's.
     output_world_frame: none
-    # What of the first valid sample counts as zero: none, heading or attitude.
+    # What of the first valid sample counts as zero: none, heading, level or attitude.
     zero: none
     # Another topic. The result is the rotation from its orientation to this one's.
     relative_to: none

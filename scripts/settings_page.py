@@ -8,8 +8,8 @@ INTRODUCTION = """\
 # Settings
 
 A setting is `snake_case` as a ROS parameter, a launch argument or a keyword of `qg.read`, and
-`--kebab-case` as an option; `topics` is `--topic`, repeated. A misspelt name is refused, with the likely
-one. [Conventions](conventions.md) helps to choose among those that turn the result.
+`--kebab-case` as an option; `topics` is `--topic` and `tf_pairs` is `--tf-pair`, repeated. A misspelt name is
+refused, with the likely one. [Conventions](conventions.md) helps to choose among those that turn the result.
 
 The node's parameter file works unchanged on a recording, as `--params-file`. Parameters meant for ROS or for
 other nodes are left alone. `per_topic` lays settings over the shared ones for one topic:

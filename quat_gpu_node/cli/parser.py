@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, Declaration
 from quat_gpu_node.settings.text import from_text, items
-from quat_gpu_node.settings.values import Angles, Choice, Names, Number, Switch
+from quat_gpu_node.settings.values import Angles, Choice, FramePairs, Names, Number, Switch
 
 _NUMBERS = re.compile(r"[-+0-9.eE,\[\]\s]+")
 
@@ -77,7 +77,8 @@ def _option(declaration: Declaration) -> tuple[str, dict[str, Any]]:
     if isinstance(value, Switch):
         return option, {"action": argparse.BooleanOptionalAction}
     if isinstance(value, Names):
-        return option.removesuffix("s"), {"action": "append", "metavar": "NAME"}
+        metavar = "FRAME:FRAME" if isinstance(value, FramePairs) else "NAME"
+        return option.removesuffix("s"), {"action": "append", "metavar": metavar}
     if isinstance(value, Angles):
         return option, {"type": partial(from_text, value), "metavar": "X Y Z"}
     if isinstance(value, Number):

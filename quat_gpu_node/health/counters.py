@@ -18,7 +18,7 @@ Count = Literal[
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
     "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
     "frozen_windows", "frozen_seconds", "frozen_deg",
-    "lost", "malformed", "unmatched", "unmounted",
+    "lost", "malformed", "unmatched", "unmounted", "at_tf_edge",
 ]  # fmt: skip
 _COUNTED_FLAGS: dict[Count, int] = {
     "invalid": Flag.INVALID.value,
@@ -56,10 +56,14 @@ class TopicCounters:
     unmatched: int = 0
     """Samples for whose stamps the `relative_to` stream has no orientation."""
     waiting: int = 0
-    """Samples that wait for their transform now."""
+    """Samples that wait for a transform that is missing or overdue."""
     unmounted: int = 0
     """Samples whose transform never came."""
     why_unmounted: str = ""
+    at_tf_edge: int = 0
+    """Samples just before a moving link's first transform, or just after its last."""
+    silent_link: str = ""
+    """Why a pair of frames gives no samples now."""
     agreement: Agreement = field(default_factory=Agreement)
 
 

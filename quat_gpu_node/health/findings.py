@@ -203,9 +203,14 @@ def of_skipping(
     if count := recent["malformed"]:
         message = f"{counted(count, 'malformed message')} skipped: {counters.why_malformed}"
         yield Finding(Level.WARN, "malformed", message, {"count": count})
-    if unmounted := counters.waiting + recent["unmounted"]:
-        message = f"{counted(unmounted, 'sample')} without a result: {counters.why_unmounted}"
+    if (unmounted := counters.waiting + recent["unmounted"]) or counters.silent_link:
+        message = f"{counted(unmounted, 'sample')} without a result: " if unmounted else ""
+        message += counters.silent_link or counters.why_unmounted
         yield Finding(Level.ERROR if named else Level.WARN, "no_transform", message, {"count": unmounted})
+    elif count := recent["at_tf_edge"]:
+        message = f"{counted(count, 'sample')} without a result: TF begins just after, or ends just before"
+        yield Finding(Level.OK, "no_transform", message, {"count": count})
+    unmounted += recent["at_tf_edge"]
     if unmatched := recent["unmatched"]:
         message = (
             f"{counted(unmatched, 'sample')} without a result: their stamps lie outside those of "

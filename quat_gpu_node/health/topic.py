@@ -129,13 +129,14 @@ class TopicHealth:
         lost = counters.lost + (connection.lost if connection else 0)
         skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed}
         skipped |= {"unmatched": counters.unmatched, "unmounted": counters.unmounted}
+        skipped["at_tf_edge"] = counters.at_tf_edge
         for name, total in skipped.items():
             self._ledger.open.sums[name] = total - self._ledger.total[name]
         is_exact = not (connection and connection.lost_is_lower_bound)
         found += findings.of_skipping(
             self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
         )
-        if not (values["samples"] or counters.waiting or any(skipped.values())):
+        if not (values["samples"] or counters.waiting or counters.silent_link or any(skipped.values())):
             found[:0] = self._of_no_sample(named, connection, settings.stale_seconds)
         if settings.relative_to:
             values["unmatched"] = counters.unmatched

@@ -9,9 +9,10 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Samples, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
@@ -26,7 +27,8 @@ from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
 from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
-from quat_gpu_node.pipeline.tf_tree import STATIC_TRANSFORMS
+from quat_gpu_node.pipeline.tf_links import CACHE_NS
+from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, open_reader
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
@@ -56,6 +58,11 @@ class OfflineRun:
             self.settings, self.sources = select(request, self.catalog, remarks.notes, any_topic)
         finally:
             remarks.damage += (f"skipped {topic}: {why}" for topic, why in self.catalog.past_limits.items())
+        self._needs_tf = any(
+            frames_of_pair(topic) or self.settings.for_topic(topic).target_frame for topic in self.sources
+        )
+        self._moving = self.catalog.transforms(MOVING_TRANSFORMS) if self._needs_tf else {}
+        self._static_pairs: list[str] = []
         self.span = self._span()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
@@ -80,9 +87,16 @@ class OfflineRun:
         self, passthrough: Collection[str] = (), extras: Extras | None = None
     ) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `passthrough`."""
+
+        def with_translations(source: Source) -> Mapping[str, str]:
+            return {**(extras(source) if extras else {}), **transform_extras(source)}
+
+        sources = {**self._moving, **self.sources}
         for number, reader in enumerate(self.readers):
             self._current = number
-            yield from reader.read(self.sources, self.span, passthrough, extras)
+            yield from reader.read(
+                sources, self.span, passthrough, with_translations if self._moving else extras
+            )
 
     @contextmanager
     def batches(
@@ -112,23 +126,32 @@ class OfflineRun:
         """A pipeline that knows all the static transforms, and the streams to compare with."""
         owns = [self.settings.for_topic(topic) for topic in self.sources]
         references = {name: self._reference(name) for name in {own.relative_to for own in owns} - {""}}
-        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references)
-        static = self.catalog.full_name(STATIC_TRANSFORMS.lstrip("/"))
-        if any(own.target_frame for own in owns) and static in self.catalog:
-            source = self.catalog.named(static, "")
-            for reader in self.readers:
-                for block in reader.read({static: source}, ALL_TIME):
-                    for transforms in block.samples.values():
-                        pipeline.learn_transforms(transforms)
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references, live=False)
+        if self._needs_tf:
+            self._learn(self.catalog.transforms(STATIC_TRANSFORMS), ALL_TIME, pipeline.learn_static)
+        if (start_ns := self.span.start_ns) != ALL_TIME.start_ns:
+            self._learn(self._moving, Span(start_ns - CACHE_NS, start_ns - 1), pipeline.learn_moving)
         for topic, source in self.sources.items():
             try:
-                pipeline.add(topic, source, collectors[topic])
+                if frames_of_pair(topic):
+                    pipeline.add_pair(topic, collectors[topic], self.span)
+                else:
+                    pipeline.add(topic, source, collectors[topic])
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
+        if not self._moving:
+            pipeline.end_transforms()
         return pipeline
 
+    def _learn(self, topics: Mapping[str, Source], span: Span, learn: Callable[[Samples], None]) -> None:
+        """Read transforms in a pass of their own."""
+        for reader in self.readers if topics else ():
+            for block in reader.read(topics, span, (), transform_extras):
+                for transforms in block.samples.values():
+                    learn(transforms)
+
     def _looks_ahead(self) -> bool:
-        return any(own.target_frame or own.relative_to for own in map(self.settings.for_topic, self.sources))
+        return self._needs_tf or any(self.settings.for_topic(topic).relative_to for topic in self.sources)
 
     def _reference(self, name: str) -> ReferenceStream:
         self.require_times("--relative-to")
@@ -157,7 +180,7 @@ class OfflineRun:
                     reference.extend(
                         batch.take(comparable_rows(name, batch.samples, self.remarks.notes)), own.zero
                     )
-        reference.is_complete = True
+        reference.is_complete, reference.is_static = True, topic in other._static_pairs
         return reference
 
     def _computed(
@@ -169,17 +192,33 @@ class OfflineRun:
         compared = {
             t for t, own in self.sources.items() if self.settings.for_topic(t).relative_to and not own.many
         }
+
+        def require_transforms() -> None:
+            for topic in self.sources if named and self._needs_tf else ():
+                if why := pipeline.why_unjoined(topic):
+                    raise InputError(f"{topic}: {why}")
+
         for block in blocks:
+            for topic in self._moving.keys() & block.samples.keys():
+                pipeline.learn_moving(block.samples[topic])
             for topic, samples in block.samples.items():
                 if topic in compared:
                     rows = comparable_rows(topic, samples, self.remarks.notes)
                     samples = replace(samples.take(rows), malformed=samples.malformed)
-                pipeline.process(topic, samples)
-                # All the transforms were read first, so no row has anything to wait for.
-                if (why := pipeline.give_up_unmounted(topic)) and named:
-                    raise InputError(f"{topic}: {why}")
+                if topic in self.sources:
+                    pipeline.process(topic, samples)
+            if not self._moving:
+                require_transforms()
             yield block, batches.copy()
             batches.clear()
+        if self._needs_tf:
+            if (end_ns := self.span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
+                self._learn(self._moving, Span(end_ns + 1, end_ns + CACHE_NS), pipeline.learn_moving)
+            pipeline.end_transforms()
+            require_transforms()
+            self._static_pairs = [*filter(pipeline.is_static, self.sources)]
+            if batches:
+                yield Block(self.readers[-1], {}), batches.copy()
         end_ns = max(map(pipeline.last_log_time_ns, self.sources), default=0)
         for topic in self.sources:
             # Tables that are read together need not share a clock.

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
 from quat_gpu_node.outputs.table_schema import result_columns
@@ -63,7 +64,8 @@ def _columns(batches: Sequence[Batch], results: Callable[[Batch], dict[str, Arra
     for batch in batches:
         samples = batch.samples
         codes.append(_or_zeros(samples.frame_code, len(batch)) + len(labels))
-        labels += [(batch.topic, *frames) for frames in samples.frames]
+        topic = MOVING_TRANSFORMS if frames_of_pair(batch.topic) else batch.topic
+        labels += [(topic, *frames) for frames in samples.frames]
         numbers.append(
             {
                 "index": _or_zeros(samples.index, len(batch)),

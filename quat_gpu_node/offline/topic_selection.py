@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from quat_gpu_node.batch import Source
+from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
 from quat_gpu_node.messages.definition import LimitError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_default_name, is_output
+from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
 from quat_gpu_node.readers.source import Reader, UndecodableError
 from quat_gpu_node.settings import Settings
 
@@ -37,13 +39,22 @@ class Catalog:
 
     def is_standalone(self, topic: str) -> bool:
         """Whether the topic is a table's; see `Topic.standalone`."""
-        return self._holders[topic][0].topics[topic].standalone
+        return topic in self and self._holders[topic][0].topics[topic].standalone
 
     def full_name(self, name: str) -> str:
         """The name as the recording spells it; a relative one is tried in the node's namespace first."""
         bare = name.strip("/")
         spellings = [name if name.startswith("/") else f"{self._namespace}/{name}", f"/{bare}", bare]
-        return next((spelling for spelling in spellings if spelling in self), spellings[0])
+        unknown = name if frames_of_pair(name) else spellings[0]
+        return next((spelling for spelling in spellings if spelling in self), unknown)
+
+    def transforms(self, topic: str) -> dict[str, Source]:
+        """`/tf` or `/tf_static` as the recording spells it, and what it holds. Empty if it has none."""
+        name = self.full_name(topic.lstrip("/"))
+        if name not in self or self._is_empty(name):
+            return {}
+        source = self.named(name, "")
+        return {name: source} if source.kind is Kind.TRANSFORM else {}
 
     def source(self, topic: str, field: str) -> Source:
         """What the topic holds, or an `InputError` that says why it cannot be read."""
@@ -60,6 +71,11 @@ class Catalog:
 
     def named(self, topic: str, field: str) -> Source:
         """As `source`, for a topic that the user asked for. An error lists those that would work."""
+        if frames_of_pair(topic):
+            if self.transforms(MOVING_TRANSFORMS) or self.transforms(STATIC_TRANSFORMS):
+                return PAIR_SOURCE
+            lack = f"no transform on {MOVING_TRANSFORMS} or {STATIC_TRANSFORMS}, which {topic} needs"
+            raise InputError(f"{self._title} has {lack}; {self._alternatives()}")
         if topic not in self:
             raise InputError(f"{self._title} has no topic {topic}; {self._alternatives()}")
         try:
@@ -159,7 +175,7 @@ def select(
                 settings.require_named_sensors()
             except SettingsError as error:
                 raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
-    if absent := [topic for topic in settings.per_topic if topic not in catalog]:
+    if absent := [topic for topic in settings.per_topic if not (topic in catalog or frames_of_pair(topic))]:
         notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
     return replace(settings, topics=tuple(sources)).without_contradictions(), sources
 

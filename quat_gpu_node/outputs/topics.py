@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Frames, Rows, Source, Want
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
 from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
@@ -63,6 +64,8 @@ def outputs_for(source: Source) -> tuple[Output, ...]:
 
 def output_prefix(topic: str, pair: Frames | None = None, node: str = "/" + NODE_NAME) -> str:
     """What a stream's output names start with, as `/quat_gpu_node/imu/data/`. `node` is a full name."""
+    if frames := frames_of_pair(topic):
+        topic, pair = MOVING_TRANSFORMS, Frames(*frames)
     namespace = node.rpartition("/")[0] + "/"
     words = [*topic.removeprefix(namespace).split("/"), *"/".join(pair or ()).split("/")]
     tokens = (re.sub("[^A-Za-z0-9_]", "_", word) for word in words if word)

@@ -21,14 +21,14 @@ from quat_gpu_node.batch import (
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
 from quat_gpu_node.health.counters import Agreement, TopicCounters
-from quat_gpu_node.pipeline.frame_rotations import zero_of
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
+from quat_gpu_node.pipeline.tf_chain import CONJUGATE
+from quat_gpu_node.pipeline.zeroing import Zero
 
 WAIT_NS = 2 * NS_PER_SECOND
 """How long a sample waits for the other stream to pass its stamp, beyond `max_gap`."""
 MAX_HELD_ROWS = 100_000
 """Bounds what is held of either stream even while the clock stands still."""
-_CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
 _NOT_UNIT = np.uint8(Flag.NOT_UNIT)
 
 
@@ -87,8 +87,8 @@ class Comparison:
         if not len(rows):
             return None
         samples, unusable, other = held.take(rows), unusable[rows], other[rows]
-        recipes, recipe_index = self._aligned(device, flagging, zero, samples, other)
-        result = device.process(samples.quat, recipes, want | Want.QUAT, recipe_index, other * _CONJUGATE)
+        recipes, recipe_index = self._aligned(flagging, zero, samples, other)
+        result = device.process(samples.quat, recipes, want | Want.QUAT, recipe_index, other * CONJUGATE)
         own_flags = samples.extras.pop("flags")
         result.flags = np.where(unusable, own_flags, result.flags | (own_flags & _NOT_UNIT))
         angle = 2 * np.arctan2(np.linalg.norm(result.quat[:, :3], axis=1), np.abs(result.quat[:, 3]))
@@ -97,22 +97,24 @@ class Comparison:
         return Batch(self._topic, samples, result)
 
     def _aligned(
-        self, device: Device, flagging: Recipe, what: str, samples: Samples, other: Array
+        self, flagging: Recipe, what: str, samples: Samples, other: Array
     ) -> tuple[tuple[Recipe, ...], Array | None]:
         """Recipes that rotate each stream as if both were zeroed at their first match, and each row's recipe.
 
         Each was zeroed at its own first sample, and any motion between those would be a lasting error.
         `other` has a row for each sample, and matches all the valid ones.
         """
-        if what == "none":
+        if what in (
+            "none",
+            "level",
+        ):  # A level is a sensor's own mount, which does not depend on when it began.
             return (flagging,), None
         streams = samples.rows_by_frames() if self._stream_per_frame_pair else [(None, ALL_ROWS)]
         recipes, recipe_index = [], np.zeros(len(samples), np.int32)
         for number, (pair, rows) in enumerate(streams):
             if pair not in self.alignments and len(valid := np.flatnonzero(~np.isnan(samples.quat[rows, 0]))):
                 firsts = np.stack([quat[rows][valid[0]] for quat in (samples.quat, other)])
-                both = device.process(firsts, (flagging,), Want.QUAT | Want.RPY)
-                own_zero, other_zero = (zero_of(both, row, what) for row in (0, 1))
+                own_zero, other_zero = (Zero().taking(what, quat).world for quat in firsts)
                 self.alignments[pair] = rotations.product(rotations.inverse(other_zero), own_zero)
             recipes.append(replace(flagging, pre=self.alignments.get(pair, IDENTITY)))
             recipe_index[rows] = number

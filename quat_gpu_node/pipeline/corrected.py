@@ -1,7 +1,7 @@
 """Whole messages re-expressed in the output frames, for the `corrected` output.
 
 Columns are known by their names in `Samples.extras`. They are rotated in float64, so that a position or a
-variance keeps its digits. The lever arm is not modelled: only axes rotate.
+variance keeps its digits. A mount from TF also moves positions and twists to the target frame's origin.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Kind, rows_by_
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE, imu_columns, odometry_columns, without_nan
+from quat_gpu_node.pipeline.tf_chain import cross_matrices, matrices
+from quat_gpu_node.pipeline.tf_queue import ROTATION
 from quat_gpu_node.pipeline.topic_state import TopicState
 from quat_gpu_node.plan import NO_PLAN, Plan
 
@@ -48,6 +50,11 @@ def correct(state: TopicState, batch: Batch, plan: Plan) -> Batch | None:
             own = {name: column[rows] for name, column in columns.items()}
             for name, values in _rotated(recipes[place], own, NO_PLAN).items():
                 columns[name][rows] = values
+    if ROTATION in columns:
+        mounts = matrices(columns[ROTATION])
+        columns |= {name: _rotated_by_row(mounts, columns[name]) for name in columns.keys() & _IN_THE_BODY}
+    if "position" in columns and (arms := state.rotations.lever_arms(samples)) is not None:
+        columns |= _at_target_origin(arms, batch, columns, plan)
     if kind is Kind.PX4_ODOMETRY:
         without_nan(columns := _writable(columns))
 
@@ -82,6 +89,65 @@ def _rotated(recipe: Recipe, columns: dict[str, Array], plan: Plan) -> dict[str,
             else:
                 rotated[name] = plan.compute(_multiply, matrix, columns[name])
     return rotated
+
+
+def _rotated_by_row(rotation: Array, column: Array) -> Array:
+    """Vectors or flattened covariances, each by its own (3, 3) matrix."""
+    if column.shape[1] == 3:
+        return _product(rotation, column[:, :, None])[:, :, 0]
+    return _propagate(rotation if column.shape[1] == 9 else np.kron(np.eye(2), rotation), column)
+
+
+def _at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array], plan: Plan) -> dict[str, Array]:
+    """The columns that change as the point moves from the sensor, which is at `arms` in the rigid body."""
+    lost = np.flatnonzero(batch.result.flags & UNUSABLE)
+
+    def arms_in_the_world() -> Array:
+        in_the_world = (matrices(batch.result.quat) @ arms[:, :, None])[:, :, 0]
+        in_the_world[lost] = 0
+        return in_the_world
+
+    def pose_covariance(in_the_world: Array, covariance: Array) -> Array:
+        moved = _propagate(_lever_jacobians(in_the_world), covariance)
+        if len(lost):  # Without an orientation, the position is still the sensor's.
+            moved[lost] = (np.eye(6) * UNKNOWN_VARIANCE).ravel()
+        return moved
+
+    in_the_world = plan.compute(arms_in_the_world)
+    moved = {"position": plan.compute(np.subtract, columns["position"], in_the_world)}
+    if "pose_covariance" in columns:
+        moved["pose_covariance"] = plan.compute(pose_covariance, in_the_world, columns["pose_covariance"])
+    if "linear_velocity" in columns:
+        cross, linear, angular = cross_matrices(arms), columns["linear_velocity"], columns["angular_velocity"]
+        moved["linear_velocity"] = plan.compute(
+            lambda: linear + _product(cross, angular[:, :, None])[:, :, 0]
+        )
+        propagate = partial(_propagate, _lever_jacobians(arms))
+        moved["twist_covariance"] = plan.compute_on_change(propagate, columns["twist_covariance"])
+    return moved
+
+
+def _lever_jacobians(arms: Array) -> Array:
+    """(N, 6, 6): a small turn or an angular velocity a at the sensor adds arm × a at the origin."""
+    jacobians = np.eye(6)[None].repeat(len(arms), axis=0)
+    jacobians[:, :3, 3:] = cross_matrices(arms)
+    return jacobians
+
+
+def _propagate(jacobians: Array, covariance: Array) -> Array:
+    """J·C·Jᵀ for each flattened covariance C."""
+    left = _product(jacobians, covariance.reshape(-1, *jacobians.shape[1:]))
+    both = _product(jacobians, left.transpose(0, 2, 1)).transpose(0, 2, 1).reshape(covariance.shape)
+    return np.where(covariance[:, :1] == _NOT_REPORTED, covariance, both)
+
+
+def _product(weights: Array, values: Array) -> Array:
+    """Stacks of matrices, multiplied. As in `_multiply`, a weight of zero ignores a NaN or infinity."""
+    if 0 not in np.isfinite(values).tobytes():
+        return np.asarray(weights @ values)
+    with np.errstate(invalid="ignore"):
+        terms = np.where(weights[..., None] == 0, 0, weights[..., None] * values[:, None])
+        return np.asarray(terms.sum(axis=2))
 
 
 @lru_cache(maxsize=64)

@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Frames, Kind, Result, Samples, Source
-from quat_gpu_node.compute.device import IDENTITY, Quaternion, Recipe
+from quat_gpu_node.batch import Array, Frames, Kind, Result, Samples, Source, Want
+from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
 from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD, from_rpy_deg, inverse, product
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS, world_is_frd
-from quat_gpu_node.pipeline.tf_tree import STATIC_TRANSFORMS, TfTree
+from quat_gpu_node.pipeline.tf_chain import CONJUGATE
+from quat_gpu_node.pipeline.tf_links import Transform
+from quat_gpu_node.pipeline.tf_queue import ROTATION, TRANSLATION
+from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.zeroing import Zero
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import Settings
 
 _FRAME_ID_IS_THE_BODY = (Kind.IMU, Kind.PX4_ATTITUDE)
 _HAS_A_CHILD_FRAME = (Kind.ODOMETRY, Kind.TRANSFORM, Kind.PX4_ODOMETRY)
+_MOST_SENSOR_FRAMES = 1024
+_NO_ZERO = Zero()
 
-Zeros = Mapping[Frames | None, Quaternion]
-"""A further world rotation for each stream, keyed as `Batch.streams` keys them."""
-
-
-def zero_of(result: Result, row: int, what: str) -> Quaternion:
-    """The world rotation that takes a row's `heading` or `attitude` to zero."""
-    if what == "heading":
-        return from_rpy_deg((0.0, 0.0, -math.degrees(result.rpy[row, 2])))
-    return inverse(tuple(result.quat[row].tolist()))
+Zeros = Mapping[Frames | None, Zero]
+"""Keyed as `Batch.streams` keys them."""
 
 
 class FrameRotations:
-    """`world ⊗ q ⊗ mount⁻¹` for one topic, where q is the input after `order`, `invert` and `convention`."""
+    """`world ⊗ q ⊗ mount⁻¹` for one topic, where q is the input after `order`, `invert` and `convention`.
+
+    A fixed mount from TF is part of the recipe. Rows whose mount moves carry it, as `TfQueue` gives them.
+    """
 
     def __init__(self, source: Source, settings: Settings, tree: TfTree) -> None:
         self._source, self._settings, self._tree = source, settings, tree
@@ -56,14 +57,46 @@ class FrameRotations:
         )
         """The recipe for rows that are already in the output frames."""
         self._recipe = lru_cache(maxsize=1024)(self._make_recipe)
-        self._mount = lru_cache(maxsize=1024)(self._find_mount)
-        self._changes_ns = lru_cache(maxsize=1024)(partial(tree.changes_ns, settings.target_frame))
-        self._usual = (self._recipe(None, False, IDENTITY),)
+        self._reading = (Recipe(wxyz=self._order == "wxyz", invert=settings.invert),)
+        self._fixed_mounts: dict[str, Transform | None] = {}
+        """By the sensor's frame."""
+        self._usual = (self._recipe(None, False, _NO_ZERO, False),)
 
-    def forget_mounts(self) -> None:
-        """Call it when the TF tree has changed."""
-        self._changes_ns.cache_clear()
-        self._mount.cache_clear()
+    @property
+    def follows_motion(self) -> bool:
+        """Whether static links alone have not been seen to give the mount of every sensor frame."""
+        mounts = self._fixed_mounts.values()
+        return bool(self._settings.target_frame) and not (mounts and all(mounts))
+
+    def follow_tree(self) -> bool:
+        """Call it when static transforms have changed. True if a fixed mount has."""
+        before, target = self._fixed_mounts, self._settings.target_frame
+        self._fixed_mounts = {sensor: self._tree.fixed(target, sensor) for sensor in before}
+        return self._fixed_mounts != before or len(before) >= _MOST_SENSOR_FRAMES
+
+    def mount_ends(self, frames: Frames) -> Frames:
+        """The target frame, and the sensor's frame of a row."""
+        own = frames.frame_id if self._source.kind in _FRAME_ID_IS_THE_BODY else frames.child_frame_id
+        return Frames(self._settings.target_frame, self._settings.source_frame or own)
+
+    def knows_mounts(self, samples: Samples) -> bool:
+        if not self._settings.target_frame or ROTATION in samples.extras:
+            return True
+        return all(map(self._fixed_mount, samples.frames))
+
+    def without_moving_mount(self, device: Device, quat: Array, samples: Samples) -> Result:
+        """The first dispatch for rows that carry their mounts. Their recipes do the rest."""
+        return device.process(quat, self._reading, Want.QUAT, post=samples.extras[ROTATION] * CONJUGATE)
+
+    def lever_arms(self, samples: Samples) -> Array | None:
+        """The sensor's position in the target frame: (N, 3), or one row for all. None where it is zero."""
+        if not self._settings.target_frame:
+            return None
+        arms = samples.extras.get(TRANSLATION)
+        if arms is None:
+            arms = np.array([mount.translation for mount in map(self._fixed_mount, samples.frames) if mount])
+            arms = arms[:1] if samples.frame_code is None else arms[samples.frame_code]
+        return arms if arms.any() else None
 
     def recipes(
         self, samples: Samples, zeros: Zeros, plan: Plan = NO_PLAN
@@ -74,40 +107,20 @@ class FrameRotations:
             return self._usual, None
         for name in samples.extras.keys() & WORLD_FRAME_EXTRAS:
             plan.expect(samples.extras[name].tobytes)
-        eras = self._eras(samples)
-        if eras is not None:
-            plan.discard()
-        typical_rows, recipe_index = _cases(samples.frame_code, is_frd, eras)
-        recipes = []
+        typical_rows, recipe_index = _cases(samples.frame_code, is_frd)
+        recipes, is_moving = [], ROTATION in samples.extras
         for row in typical_rows:
-            zero = zeros.get(samples.frames_of(row) if self._source.stream_per_frame_pair else None, IDENTITY)
-            recipes.append(
-                self._recipe(self._mount_of(samples, row), is_frd is not None and bool(is_frd[row]), zero)
-            )
+            frames, mount = samples.frames_of(row), IDENTITY if is_moving else None
+            if self._settings.target_frame and not is_moving and (fixed := self._fixed_mount(frames)):
+                mount = fixed.rotation
+            zero = zeros.get(frames if self._source.stream_per_frame_pair else None, _NO_ZERO)
+            recipes.append(self._recipe(mount, is_frd is not None and bool(is_frd[row]), zero, is_moving))
         return tuple(recipes), recipe_index
 
     def choosing(self, samples: Samples) -> dict[str, Array]:
         """Copies of the extras that choose a row's recipe."""
-        return {name: samples.extras[name].copy() for name in samples.extras.keys() & WORLD_FRAME_EXTRAS}
-
-    def lacks_mount(self, samples: Samples) -> Array | None:
-        """True for the rows whose mount TF has not given; None if there are none."""
-        if not self._settings.target_frame:
-            return None
-        typical_rows, case = _cases(samples.frame_code, self._eras(samples))
-        lacking = [self._mount_of(samples, row) is None for row in typical_rows]
-        if not any(lacking):
-            return None
-        return np.ones(len(samples), bool) if case is None else np.array(lacking)[case]
-
-    def explain_lack(self, samples: Samples) -> str:
-        """Why these rows have no mount."""
-        names = sorted({self._sensor_frame(frames) for frames, _ in samples.rows_by_frames()})
-        if "" in names:
-            return "its messages do not name the sensor's frame, which target_frame needs: set source_frame"
-        known = ", ".join(self._tree.frames()) or "no frames"
-        sensors, target = ", ".join(map(repr, names)), self._settings.target_frame
-        return f"no transform from {sensors} to {target!r} on {STATIC_TRANSFORMS}, which has {known}"
+        names = samples.extras.keys() & {*WORLD_FRAME_EXTRAS, ROTATION}
+        return {name: samples.extras[name].copy() for name in names}
 
     def renamed(self, samples: Samples) -> Samples:
         """The rows under the names of the output frames, where the settings give any."""
@@ -134,35 +147,22 @@ class FrameRotations:
         }
         return [name for name, is_needed in needed.items() if is_needed and not getattr(settings, name)]
 
-    def _eras(self, samples: Samples) -> Array | None:
-        """How often the sensors' transforms had changed by each row's log time; None if they never did."""
-        if not self._settings.target_frame:
-            return None
-        changes_ns = self._changes_ns(*map(self._sensor_frame, samples.frames))
-        return np.searchsorted(changes_ns, samples.log_time_ns, "right") if len(changes_ns) else None
-
-    def _sensor_frame(self, frames: Frames) -> str:
-        own = frames.frame_id if self._source.kind in _FRAME_ID_IS_THE_BODY else frames.child_frame_id
-        return self._settings.source_frame or own
-
     def _output_frames(self, frames: Frames) -> Frames:
         if self._source.kind in _FRAME_ID_IS_THE_BODY:
             return Frames(self._body_name or frames.frame_id)
         world = self._settings.output_world_frame or frames.frame_id
         return Frames(world, self._body_name or frames.child_frame_id)
 
-    def _mount_of(self, samples: Samples, row: int) -> Quaternion | None:
-        if not self._settings.target_frame:
-            return None
-        sensor = self._sensor_frame(samples.frames_of(row))
-        changes_ns = self._changes_ns(sensor)
-        era = int(np.searchsorted(changes_ns, samples.log_time_ns[row], "right"))
-        return self._mount(sensor, int(changes_ns[era - 1]) if era else -1)
+    def _fixed_mount(self, frames: Frames) -> Transform | None:
+        target, sensor = self.mount_ends(frames)
+        if sensor not in self._fixed_mounts:
+            if len(self._fixed_mounts) >= _MOST_SENSOR_FRAMES:
+                return self._tree.fixed(target, sensor)
+            self._fixed_mounts[sensor] = self._tree.fixed(target, sensor)
+        return self._fixed_mounts[sensor]
 
-    def _find_mount(self, sensor_frame: str, time_ns: int) -> Quaternion | None:
-        return self._tree.target_from_source(self._settings.target_frame, sensor_frame, time_ns)
-
-    def _make_recipe(self, tf_mount: Quaternion | None, is_frd: bool, zero: Quaternion) -> Recipe:
+    def _make_recipe(self, tf_mount: Quaternion | None, is_frd: bool, zero: Zero, is_read: bool) -> Recipe:
+        """With `is_read`, `order` and `invert` have been applied already."""
         settings = self._settings
         world_axes = (FLU_FROM_FRD if is_frd else ENU_FROM_NED) if self._ned else IDENTITY
         body_axes = FLU_FROM_FRD if self._ned else IDENTITY
@@ -174,10 +174,10 @@ class FrameRotations:
         )
         return replace(
             self.flagging,
-            pre=product(zero, from_rpy_deg(settings.world_rpy_deg), world_axes),
-            post=post,
-            wxyz=self._order == "wxyz",
-            invert=settings.invert,
+            pre=product(zero.world, from_rpy_deg(settings.world_rpy_deg), world_axes),
+            post=post if zero.mount == IDENTITY else product(post, inverse(zero.mount)),
+            wxyz=self._order == "wxyz" and not is_read,
+            invert=settings.invert and not is_read,
         )
 
 

@@ -1,7 +1,7 @@
 """A topic's messages to its outputs. The node and the bag tools both go through here.
 
 A sample passes through `receive`, `_compute`, `_finish` and `_deliver`, in that order. Samples that a reader
-has decoded already start at `process`.
+has decoded already start at `process`, and those of a pair of frames at `_advance`.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import Protocol
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicHealth, TopicReport
@@ -22,6 +23,7 @@ from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
+from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
 from quat_gpu_node.pipeline.tf_tree import TfTree
 from quat_gpu_node.pipeline.topic_state import TopicState
 from quat_gpu_node.plan import NO_PLAN, Plan
@@ -62,6 +64,8 @@ class _Topic:
     consumer: Consumer
     health: TopicHealth
     input: MessageInput | None
+    unwatched: list[Samples] = field(default_factory=list, init=False)
+    """A pair's samples that health has not seen."""
 
 
 class Pipeline:
@@ -69,6 +73,7 @@ class Pipeline:
 
     `period` is how far back its findings look. Without one, samples are only counted. `references` holds
     streams that others are `relative_to` and that are complete already. The others are gathered as they come.
+    Unless it is `live`, a row that leaves a full queue counts as one without a transform, not as lost.
     """
 
     def __init__(
@@ -77,9 +82,13 @@ class Pipeline:
         device: FallbackDevice,
         period: Period | None = None,
         references: Mapping[str, ReferenceStream] | None = None,
+        *,
+        live: bool = True,
     ) -> None:
         self.settings, self.device, self._period = settings, device, period
-        self._tree = TfTree()
+        self._live, self._tree, self._now_ns = live, TfTree(), 0
+        self._has_all_transforms = False
+        self._pairs: dict[str, TfPair] = {}
         self._topics: dict[str, _Topic] = {}
         self._health: dict[str, TopicHealth] = {}
         """It outlives a topic's state, so that totals hold across a change of type."""
@@ -198,7 +207,7 @@ class Pipeline:
         self._require_comparable(name, source, self.settings)
         health = self._health_of(name)
         state = TopicState(
-            name, source, self.settings.for_topic(name), self._tree, self.device, health.counters
+            name, source, self.settings.for_topic(name), self._tree, self.device, health.counters, self._live
         )
         health.start(source, state.settings, self.device)
         self._topics[name] = _Topic(
@@ -206,12 +215,23 @@ class Pipeline:
         )
         self._connect_comparison(state)
 
+    def add_pair(
+        self, name: str, consumer: Consumer, span_ns: tuple[int, int] = (-(2**63), 2**63 - 1)
+    ) -> None:
+        """Start a pair of frames as a topic. It has samples for the transforms logged within the span."""
+        self.add(name, PAIR_SOURCE, consumer)
+        frames, counters = Frames(*frames_of_pair(name)), self._topics[name].health.counters
+        self._pairs[name] = TfPair(
+            frames, self._tree, self.device, counters, live=self._live, span_ns=span_ns
+        )
+
     def remove(self, name: str) -> None:
         """End a topic, keeping its totals. Rows that were still waiting count as lost."""
         topic = self._topics.pop(name)
         self._update_health(topic)
         topic.state.end()
         self._comparisons.pop(name, None)
+        self._pairs.pop(name, None)
 
     def forget(self, name: str) -> None:
         """Drop the totals of a topic that has ended."""
@@ -240,13 +260,10 @@ class Pipeline:
             topic.health.start(topic.state.source, own, self.device)
             self._connect_comparison(topic.state)
         self._compare_afresh(rotated)
-        self._retry_unmounted()
+        self._advance(retry=True)
 
     def zero(self, what: str) -> dict[str, dict[Frames | None, list[float]]]:
-        """Take each stream's latest `heading` or `attitude` as zero.
-
-        Gives, by topic and stream, the `world_rpy_deg` that would do the same.
-        """
+        """Take each stream's latest orientation as zero. Gives `TopicState.zero_on_latest`, by topic."""
         zeroed = {
             name: same for name, topic in self._topics.items() if (same := topic.state.zero_on_latest(what))
         }
@@ -258,23 +275,92 @@ class Pipeline:
         for topic in self._topics.values():
             topic.state.clear_zero()
 
-    def learn_transforms(self, transforms: Samples) -> None:
-        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them."""
-        self._tree.learn(transforms)
-        self._follow_tree()
-
     def expire(self, now_ns: int) -> None:
         """Give up on rows that waited too long for another stream, and forget the distant past."""
+        if self._tree.forget_static(now_ns):
+            self._follow_static()
+        self._now_ns = self._now_ns if self._has_all_transforms else now_ns
+        self._advance(retry=True)
+        self._tree.forget_past()
         self._release_compared(now_ns)
         longest_gap_ns = max((comparison.max_gap_ns for comparison in self._comparisons.values()), default=0)
         for reference in self._references.values():
             reference.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
-        if self._tree.keep_only(now_ns - 2 * WAIT_NS, now_ns):
-            self._follow_tree()
 
-    def give_up_unmounted(self, name: str) -> str:
-        """Call it when no further transform will come. Gives why rows were waiting; empty if none were."""
-        return self._topics[name].state.give_up_unmounted()
+    # TF. Its rows need their `transform_extras`.
+
+    @property
+    def needs_moving_transforms(self) -> bool:
+        """Whether `/tf_static` alone leaves a pair or a mount unknown."""
+        return not all(pair.is_static for pair in self._pairs.values()) or any(
+            topic.state.rotations.follows_motion for topic in self._topics.values()
+        )
+
+    def is_static(self, name: str) -> bool:
+        """Whether it is a pair that static links alone join."""
+        return name in self._pairs and self._pairs[name].is_static
+
+    def learn_static(self, transforms: Samples) -> None:
+        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them."""
+        self._tree.learn_static(transforms)
+        self._follow_static()
+        self._advance()
+
+    def learn_moving(self, transforms: Samples) -> None:
+        """Take in rows of `/tf`, and deliver all that they now cover."""
+        if not self._live:
+            self._tree.forget_past()
+        ends = [frame for pair in self._pairs.values() for frame in pair.frames]
+        for part in self._tree.cut_at_new_parents(transforms, ends) if len(transforms) else ():
+            self._tree.learn_moving(part)
+            self._advance()
+
+    def repeat_static_pairs(self, now_ns: int) -> None:
+        """Give each a sample, since its outputs are not latched."""
+        for name in filter(self.is_static, self._pairs):
+            self._advance_pair(name, now_ns=now_ns)
+
+    def end_transforms(self) -> None:
+        """No further transform will come, so from now on no row waits for one."""
+        self._now_ns, self._has_all_transforms = self._tree.last_log_time_ns, True
+        for queue in (
+            *(p.queue for p in self._pairs.values()),
+            *(t.state.unmounted for t in self._topics.values()),
+        ):
+            queue.is_final = True
+        self._advance(retry=True)
+
+    def why_unjoined(self, name: str) -> str:
+        """After `end_transforms`: why TF could not give a pair, or a topic's mount. Empty if it could."""
+        state, pair = self._topics[name].state, self._pairs.get(name)
+        if pair and pair.has_failed:
+            return pair.explain_silence(self._now_ns, state.stale_ns)
+        return state.counters.why_unmounted if state.unmounted.is_unjoined else ""
+
+    def _follow_static(self) -> None:
+        for topic in self._topics.values():
+            if topic.state.rotations.follow_tree():
+                topic.state.plans.clear()
+
+    def _advance(self, *, retry: bool = False) -> None:
+        for name in self._pairs:
+            self._advance_pair(name, retry=retry)
+        for topic in self._topics.values():
+            queue = topic.state.unmounted
+            if (retry or queue.may_advance) and (samples := queue.take()):
+                self._compute(topic, samples, NO_PLAN)
+
+    def _advance_pair(self, name: str, *, retry: bool = False, now_ns: int | None = None) -> None:
+        topic, pair = self._topics[name], self._pairs[name]
+        if samples := pair.advance(
+            topic.state.stale_ns, topic.consumer.corrected, retry=retry, now_ns=now_ns
+        ):
+            if self._is_gathered(name):
+                self._references[name].is_static = pair.is_static
+            topic.unwatched.append(samples)
+            self._compute(topic, samples, NO_PLAN)
+            if not self._live:
+                self._update_health(topic)
 
     # Health.
 
@@ -296,8 +382,10 @@ class Pipeline:
         """
         self.catch_up(name)
         topic = self._topics.get(name)
+        if topic and (pair := self._pairs.get(name)):
+            topic.health.counters.silent_link = pair.explain_silence(self._now_ns, topic.state.stale_ns)
         return self._health_of(name).report(
-            named, topic.state.describe() if topic else None, connection, end_ns
+            named and not self.is_static(name), topic.state.describe() if topic else None, connection, end_ns
         )
 
     def is_worth_keeping(self, name: str) -> bool:
@@ -313,6 +401,9 @@ class Pipeline:
     def _update_health(self, topic: _Topic) -> None:
         if topic.input and (samples := topic.input.take_kept(topic.health.watches_motion)) is not None:
             topic.health.watch(samples)
+        if topic.unwatched:
+            topic.health.watch(Samples.join(topic.unwatched))
+            topic.unwatched.clear()
         topic.health.settle()
 
     # What joins one topic to another.
@@ -345,13 +436,3 @@ class Pipeline:
                 state.counters.unmatched += comparison.abandon()
         for name in self._references.keys() & rotated:
             self._references[name].clear()
-
-    def _follow_tree(self) -> None:
-        for topic in self._topics.values():
-            topic.state.forget_mounts()
-        self._retry_unmounted()
-
-    def _retry_unmounted(self) -> None:
-        for topic in self._topics.values():
-            if (samples := topic.state.take_unmounted()) is not None:
-                self._compute(topic, samples, NO_PLAN)

@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, defaultdict, deque
+from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Frames, Result, Rows, Samples, Source, Want
+from quat_gpu_node.batch import (
+    ALL_ROWS,
+    NS_PER_SECOND,
+    Array,
+    Batch,
+    Flag,
+    Frames,
+    Result,
+    Rows,
+    Samples,
+    Source,
+    Want,
+)
 from quat_gpu_node.compute import FallbackDevice, rotations
-from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.health.counters import FrameState, TopicCounters
 from quat_gpu_node.outputs.corrected import corrected_type
 from quat_gpu_node.pipeline.comparison import Comparison
 from quat_gpu_node.pipeline.continuity import SignKeeper, Unwrapper
-from quat_gpu_node.pipeline.frame_rotations import FrameRotations, zero_of
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.tf_queue import ROTATION, TfQueue
 from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.zeroing import Zero
 from quat_gpu_node.plan import NO_PLAN, Plan, PlanCache
 from quat_gpu_node.settings import DECLARATIONS, Settings
 
-MAX_WAITING_ROWS = 10_000
 MAX_STREAMS = 10_000
 """Trackers name a new frame for each object, so the frame pairs that are longest idle are forgotten."""
 _NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
+_NOT_UNIT = np.uint8(Flag.NOT_UNIT)
 
 
 @dataclass
@@ -46,6 +59,7 @@ class TopicState:
         tree: TfTree,
         device: FallbackDevice,
         counters: TopicCounters,
+        live: bool,
     ) -> None:
         self.topic, self.source, self.settings = topic, source, settings
         self.device, self.counters = device, counters
@@ -54,9 +68,11 @@ class TopicState:
         self.comparison: Comparison | None = None
         self.corrected_signs = SignKeeper()
         self.corrected_was_asked = False
-        self.zeros: dict[Frames | None, Quaternion] = {}
+        self.zeros: dict[Frames | None, Zero] = {}
         self.zero_at_first = settings.zero
-        self._unmounted: deque[Samples] = deque()
+        self.unmounted = TfQueue(
+            tree, device, counters, lambda row: self.rotations.mount_ends(row), live=live
+        )
         self._streams: defaultdict[Frames | None, _Stream] = defaultdict(_Stream)
         self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
 
@@ -65,7 +81,12 @@ class TopicState:
         recipes, recipe_index = self.rotations.recipes(samples, self.zeros if zeroed else {}, plan)
         unset = samples.no_orientation
         quat = samples.quat if unset is None else np.where(unset[:, None], np.nan, samples.quat)
-        result = self.device.process_planned(quat, recipes, want, recipe_index, plan)
+        if ROTATION in samples.extras:
+            mounted = self.rotations.without_moving_mount(self.device, quat, samples)
+            result = self.device.process(mounted.quat, recipes, want, recipe_index)
+            result.flags |= mounted.flags & _NOT_UNIT
+        else:
+            result = self.device.process_planned(quat, recipes, want, recipe_index, plan)
         if unset is not None:
             result.flags = np.where(unset, _NO_ORIENTATION, result.flags)
         return Batch(self.topic, samples, result)
@@ -97,6 +118,8 @@ class TopicState:
         ]
         if settings.relative_to != self.settings.relative_to:
             self._stop_comparing()
+        if rotations.mount_ends(Frames()) != self.rotations.mount_ends(Frames()):
+            self._latest.clear()
         self.settings, self.rotations = settings, rotations
         self.plans.clear()
         if is_rotated := any(declared.rotates_result for declared in changed):
@@ -108,56 +131,22 @@ class TopicState:
 
     def end(self) -> None:
         self._stop_comparing()
-        self.counters.lost += self.counters.waiting
-        self.counters.waiting = 0
+        self.counters.lost += len(self.unmounted.take() or ())
 
     def describe(self) -> FrameState:
         unnamed = self.rotations.unnamed_frames() if corrected_type(self.source) else []
-        if self._unmounted:
-            self.counters.why_unmounted = self.rotations.explain_lack(self._unmounted[-1])
         return FrameState(bool(self.zeros), tuple(unnamed), self.corrected_was_asked)
 
-    # Rows that wait for TF.
+    @property
+    def stale_ns(self) -> int:
+        return round(self.settings.stale_seconds * NS_PER_SECOND)
 
     def hold_back_unmounted(self, samples: Samples, plan: Plan) -> Samples:
-        """The rows whose mount is known. The others join a queue."""
-        lacking = self.rotations.lacks_mount(samples) if len(samples) else None
-        if lacking is None:
+        """The rows whose mount is known. The others wait for TF."""
+        if not len(samples) or self.rotations.knows_mounts(samples):
             return samples
         plan.discard()
-        queue, counters = self._unmounted, self.counters
-        queue.append(samples.take(lacking))
-        counters.waiting += len(queue[-1])
-        while counters.waiting > MAX_WAITING_ROWS and len(queue) > 1:
-            oldest, excess = queue.popleft(), counters.waiting - MAX_WAITING_ROWS
-            # Half a path is of no use.
-            count = len(oldest) if self.source.many else min(excess, len(oldest))
-            if count < len(oldest):
-                queue.appendleft(oldest.take(slice(count, None)))
-            counters.waiting -= count
-            counters.lost += count
-        return samples.take(~lacking)
-
-    def take_unmounted(self) -> Samples | None:
-        """Empty the queue."""
-        if not self._unmounted:
-            return None
-        samples = Samples.join(list(self._unmounted))
-        self._unmounted.clear()
-        self.counters.waiting = 0
-        return samples
-
-    def give_up_unmounted(self) -> str:
-        if (samples := self.take_unmounted()) is None:
-            return ""
-        self.counters.unmounted += len(samples)
-        self.counters.why_unmounted = self.rotations.explain_lack(samples)
-        return self.counters.why_unmounted
-
-    def forget_mounts(self) -> None:
-        """Call it when the TF tree has changed."""
-        self.rotations.forget_mounts()
-        self.plans.clear()
+        return self.unmounted.add(samples, self.stale_ns, "position" in samples.extras)
 
     # Zeroing.
 
@@ -185,17 +174,26 @@ class TopicState:
         if self.zero_at_first != "none" and any(pair not in self.zeros for pair in pairs):
             for pair, stream in self._unzeroed(samples).streams(self.source):
                 if pair not in self.zeros and stream.lock_marks:
-                    self.zeros[pair] = zero_of(
-                        stream.result.take(stream.usable_rows()), 0, self.zero_at_first
-                    )
+                    first = stream.result.quat[stream.usable_rows()][0]
+                    self.zeros[pair] = Zero().taking(self.zero_at_first, first)
 
     def zero_on_latest(self, what: str) -> dict[Frames | None, list[float]]:
-        """Take the present `heading` or `attitude` as zero. Gives the `world_rpy_deg` that does the same."""
-        world, same = rotations.from_rpy_deg(self.settings.world_rpy_deg), {}
+        """Take the present `heading`, `level` or `attitude` as zero.
+
+        Gives the `world_rpy_deg` that does the same or, for `level`, the `mount_rpy_deg`: none if TF has it.
+        """
+        settings, same = self.settings, {}
         for pair, samples in self._latest.items():
-            if self.rotations.lacks_mount(samples) is None:
-                self.zeros[pair] = zero_of(self._unzeroed(samples).result, 0, what)
-                same[pair] = rotations.to_rpy_deg(rotations.product(self.zeros[pair], world))
+            if self.rotations.knows_mounts(samples):
+                present = self._unzeroed(samples).result.quat[0]
+                zero = self.zeros[pair] = self.zeros.get(pair, Zero()).taking(what, present)
+                extra, angles = (
+                    (zero.mount, settings.mount_rpy_deg)
+                    if what == "level"
+                    else (zero.world, settings.world_rpy_deg)
+                )
+                lasting = rotations.to_rpy_deg(rotations.product(extra, rotations.from_rpy_deg(angles)))
+                same[pair] = [] if what == "level" and settings.target_frame else lasting
         if same and self.zero_at_first != "none":
             self.zero_at_first = what  # Or a comparison would align more, or less, than was asked.
         self._streams.clear()
@@ -209,7 +207,7 @@ class TopicState:
         self.plans.clear()
 
     def _unzeroed(self, samples: Samples) -> Batch:
-        return self.compute(samples, Want.QUAT | Want.RPY, NO_PLAN, zeroed=False)
+        return self.compute(samples, Want.QUAT, NO_PLAN, zeroed=False)
 
     def _stop_comparing(self) -> None:
         if self.comparison:

@@ -40,16 +40,25 @@ class RawSubscription:
     """Serialized messages, of which the middleware keeps the latest `depth`.
 
     `reliable` is None to hear a publisher that has not come yet, whichever kind it turns out to be.
+    Unless it `follows`, it keeps its first profile, and `follow` is never called.
     """
 
     def __init__(
-        self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool | None, latched: bool
+        self,
+        node: Node,
+        topic: str,
+        message_class: type,
+        depth: int,
+        *,
+        reliable: bool | None,
+        latched: bool,
+        follows: bool = True,
     ) -> None:
         self._node, self._topic, self._class, self._depth = node, topic, message_class, depth
         self.current: list[Any] = []
         """rclpy's subscriptions. After a change they overlap for a moment, so that nothing is missed."""
         self._takers: list[Callable[[], Taken | None]] = []
-        self._is_early = not (latched or node.count_publishers(topic))
+        self._is_early = follows and not (latched or node.count_publishers(topic))
         """No publisher has been seen, and the first may turn out to have kept messages for it."""
         self._seen: set[tuple[int, bytes]] | None = set() if self._is_early or reliable is None else None
         self._handover_ends = 0.0

@@ -10,7 +10,19 @@ from typing import Any, TypeVar
 
 from quat_gpu_node.angles import ANGLE_NAMES
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.settings.values import Angles, Choice, DeviceChoice, Names, Number, Switch, Text, Value
+from quat_gpu_node.frame_pairs import frames_of_pair
+from quat_gpu_node.settings.values import (
+    Angles,
+    Choice,
+    DeviceChoice,
+    FramePairs,
+    Names,
+    Number,
+    Switch,
+    Text,
+    TopicOrPair,
+    Value,
+)
 
 T = TypeVar("T")
 NODE_NAME = "quat_gpu_node"
@@ -52,7 +64,14 @@ class Settings:
     topics: tuple[str, ...] = _setting(
         (),
         Names(),
-        "The inputs. Empty takes every topic whose messages hold one orientation.",
+        "The inputs. With no tf_pairs, empty takes every topic whose messages hold one orientation.",
+        per_topic=False,
+        changes_live=False,
+    )
+    tf_pairs: tuple[str, ...] = _setting(
+        (),
+        FramePairs(),
+        "Inputs from /tf and /tf_static, such as map:base_link: the second frame's orientation in the first.",
         per_topic=False,
         changes_live=False,
     )
@@ -108,7 +127,7 @@ class Settings:
     target_frame: str = _setting(
         "",
         Text(),
-        "Take the mount from /tf_static, so that the result is this frame's orientation.",
+        "Take the mount from /tf_static and /tf, so that the result is this frame's orientation.",
         rotates_result=True,
     )
     source_frame: str = _setting(
@@ -124,15 +143,15 @@ class Settings:
     )
     zero: str = _setting(
         "none",
-        Choice(("none", "heading", "attitude")),
-        "Take the heading, or the whole attitude, of the first valid sample as zero.",
+        Choice(("none", "heading", "level", "attitude")),
+        "Take the heading, the tilt (level) or the whole attitude of the first valid sample as zero.",
         rotates_result=True,
         reaches_reference=True,
     )
     relative_to: str = _setting(
         "",
-        Text(),
-        "Another topic. The result is the rotation from its orientation to this one's.",
+        TopicOrPair(),
+        "Another topic, or a pair of frames. The result is the rotation from its orientation to this one's.",
         restarts_streams=True,
     )
     max_gap: float = _setting(
@@ -236,6 +255,10 @@ class Settings:
             shared = Settings(**{name: getattr(self, name) for name in reaching})
         elif topic not in inputs and inputs:
             shared = replace(self, **{d.name: d.default for d in DECLARATIONS.values() if d.describes_sensor})
+        elif frames_of_pair(topic) and not all(map(frames_of_pair, self.topics)):
+            # What corrects the topics must not rotate or rename a pair that is read beside them.
+            own = (*REFERENCE_SETTINGS, "output_frame", "output_world_frame")
+            shared = replace(self, **{name: DECLARATIONS[name].default for name in own})
         if topic == self.relative_to:
             shared = replace(shared, relative_to="")
         return replace(shared, per_topic={}, **self.per_topic.get(topic, {}))
@@ -280,7 +303,8 @@ class Settings:
         return ", ".join(
             f"{name}: {list(value) if isinstance(value, tuple) else value}"
             for name, declared in DECLARATIONS.items()
-            if (value := getattr(self, name)) != declared.default and name not in ("topics", "degrees")
+            if (value := getattr(self, name)) != declared.default
+            and name not in ("topics", "tf_pairs", "degrees")
         )
 
     def require_named_sensors(self) -> None:

@@ -15,8 +15,10 @@ _MISSPELLING = 0.8
 
 
 def from_keywords(keywords: Mapping[str, object]) -> Settings:
-    """Check keywords or options, where every name must be one of ours."""
+    """Check keywords or options, where every name must be one of ours. `topics` gains the `tf_pairs`."""
     shared = {name: _parse(name, value) for name, value in keywords.items() if name != PER_TOPIC}
+    if pairs := shared.get("tf_pairs"):
+        shared["topics"] = tuple(dict.fromkeys((*shared.get("topics", ()), *pairs)))
     per_topic = _parse_per_topic(keywords.get(PER_TOPIC, {}))
     return Settings(**shared, per_topic=per_topic)
 

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Protocol
 
 from quat_gpu_node.angles import SEQUENCES
+from quat_gpu_node.frame_pairs import pair_name
 
 NO_TEXT = "none"
 """Stands for empty text, on which Humble's `ros2 param` crashes."""
@@ -50,6 +51,20 @@ class Names:
             return None
         # ROS cannot type an empty list, so [""] stands for one.
         return tuple(dict.fromkeys(name for item in items if (name := str(item).strip())))
+
+
+class FramePairs(Names):
+    expected = "a list of pairs of two frames, such as map:base_link"
+
+    def parse(self, value: object) -> tuple[str, ...] | None:
+        names = super().parse(value)
+        pairs = [pair_name(name) or "" for name in names or ()]
+        return None if names is None or "" in pairs else tuple(dict.fromkeys(pairs))
+
+
+class TopicOrPair(Text):
+    def parse(self, value: object) -> str | None:
+        return (text := super().parse(value)) and (pair_name(text) or text)
 
 
 @dataclass(frozen=True)

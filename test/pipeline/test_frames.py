@@ -19,7 +19,7 @@ from support.rotations import quat_of
 
 from quat_gpu_node.batch import Flag, Frames
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.pipeline.topic_state import MAX_WAITING_ROWS
+from quat_gpu_node.pipeline.tf_queue import MAX_WAITING_ROWS
 
 ENU_FROM_NED = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
 FRD = turn(180, 0, 0)

@@ -5,11 +5,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support import messages
 from support.messages import IMU, ODOMETRY, PATH, POSE_STAMPED, PX4_ATTITUDE, PX4_ODOMETRY, TF
+from support.piping import decoded_transforms
 
 from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.messages import Decoder, describe, joined
+from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import GIMBAL_LOCK, StreamEncoder, outputs_for
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
@@ -21,6 +22,7 @@ SETTINGS = {
     "mounted": {"mount_rpy_deg": [10, 20, 30], "world_rpy_deg": [0, 0, 45], "unwrap": True, **NAMES},
     "zeroed": {"zero": "heading", "unwrap": True, "convention": "ned_frd", **NAMES},
     "from TF": {"target_frame": "base", "source_frame": "sensor", "output_world_frame": "world"},
+    "levelled": {"zero": "level", **NAMES},
     "compared": {"relative_to": "/other", "unwrap": True},
 }
 
@@ -102,10 +104,8 @@ def run(type_name, settings, device, seed, *, repeats, count=300):
         elif event < 0.03:
             reports.append(pipeline.zero("attitude"))
         elif event < 0.05:
-            mount = messages.tf([("base", "sensor", tuple(rng.normal(size=4)))])
-            pipeline.learn_transforms(
-                Decoder(messages.definition(TF)).decode(joined([mount], log_time_ns[:1]))
-            )
+            mount = messages.tf([("base", "sensor", rng.normal(size=4), rng.normal(size=3))])
+            pipeline.learn_static(decoded_transforms([mount], log_time_ns[:1]))
         elif event < 0.1:
             pipeline.expire(log_time_ns[0] + 10**10 * (not compares))
             reports.append(pipeline.report("/in", named=True).status)
@@ -156,3 +156,26 @@ def test_a_steady_stream_is_planned_once():
     yaws = [np.frombuffer(message[-8:])[0] for name, message in consumer.sent if name == "rpy_deg"]
     np.testing.assert_allclose(yaws, np.arange(100) * 20, atol=1e-3)
     assert consumer.planned == 1
+
+
+def test_a_static_mount_is_planned_once_however_busy_tf_is():
+    definition = messages.definition(ODOMETRY)
+    pipeline = Pipeline(
+        from_keywords({"target_frame": "base"}), open_device("auto", resident=True), Period.RECENT
+    )
+    consumer = Encoding(describe(definition), ["rpy", "corrected"])
+    pipeline.add("/in", describe(definition), consumer, definition)
+    mount = messages.tf([("base", "camera", messages.IDENTITY, (1, 0, 0))])
+    for step in range(1, 50):
+        others = messages.tf(
+            [("odom", "base", (0, 0, step, 1)), ("base", f"wheel_{step}", (0, step, 0, 1))], step
+        )
+        pipeline.learn_static(
+            decoded_transforms([mount, messages.tf([("base", "lid", (step, 0, 0, 1))])], [step] * 2)
+        )
+        pipeline.learn_moving(decoded_transforms([others], [step]))
+        pipeline.expire(step)
+        pipeline.receive(
+            "/in", [messages.odometry((0, 0, step / 1e3, 1), step, child_frame_id="camera")], [step]
+        )
+    assert (consumer.planned, len(consumer.sent), pipeline.needs_moving_transforms) == (1, 98, False)

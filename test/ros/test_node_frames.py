@@ -153,3 +153,22 @@ def test_one_stream_against_another(robot):
     assert (status["unmatched"], status["relative_worst_deg"]) == (1, pytest.approx(20, abs=0.01))
     assert robot.call(Trigger, "/quat_gpu_node/zero_heading").success
     robot.status("/imu", lambda status: status["zeroed"] and status["relative_worst_deg"] == 0)
+
+
+def test_a_pair_of_frames_and_a_mount_that_moves(robot):
+    robot.start(module=BORROWING, topics=["/imu"], tf_pairs=["map:base"], target_frame="base")
+    pair = robot.listen(Vector3Stamped, "/quat_gpu_node/tf/map/base/rpy_deg")
+    publisher, rpy = robot.feed(Imu, "/imu", "rpy_deg")
+    (moving,) = robot.feed(TF_CARRIER, "/tf")
+    moving.publish(messages.tf([("odom", "base", quat_of(0, 0, 15))], SECOND))
+    robot.status("map:base", lambda status: status.level == ERROR and "odom → base" in status.message)
+    publisher.publish(imu((0, 10, 50), 2 * SECOND, "imu"))
+    for stamp, yaw in ((SECOND, 0), (3 * SECOND, 40)):
+        links = [("map", "odom", 30), ("odom", "base", 15), ("base", "imu", yaw)]
+        moving.publish(messages.tf([(*frames, quat_of(0, 0, angle)) for *frames, angle in links], stamp))
+    np.testing.assert_allclose(angles(gathered(pair, 2)), [(0, 0, 45)] * 2, atol=0.01)
+    gathered(rpy, 1)
+    assert robot.call(Trigger, "/quat_gpu_node/zero_level").success
+    publisher.publish(imu((0, 10, 50), 2 * SECOND + 1, "imu"))
+    tilted, levelled = angles(gathered(rpy, 2))
+    assert (tilted[1] > 9, levelled) == (True, pytest.approx([0, 0, tilted[2]], abs=0.01))

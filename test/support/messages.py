@@ -157,8 +157,11 @@ def path(poses, stamp_ns=0, frame_id="map", *, encoding="cdr"):
 
 
 def tf(transforms, stamp_ns=0, *, encoding="cdr"):
-    """`transforms` holds (frame_id, child_frame_id, quat)."""
-    items = [(header(stamp_ns, parent), child, ((), quat)) for parent, child, quat in transforms]
+    """`transforms` holds (frame_id, child_frame_id, quat), and then perhaps a translation."""
+    items = [
+        (header(stamp_ns, parent), child, (tuple(*offset), tuple(quat)))
+        for parent, child, quat, *offset in transforms
+    ]
     return serialize(TF, (items,), encoding)
 
 

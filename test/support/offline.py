@@ -64,8 +64,8 @@ def as_options(keywords):
     options = []
     for name, value in keywords.items():
         option = "--" + name.replace("_", "-")
-        if name == "topics":
-            options += [f"--topic={topic}" for topic in value]
+        if name in ("topics", "tf_pairs"):
+            options += [f"{option[:-1]}={item}" for item in value]
         elif isinstance(value, bool):
             options.append(option if value else f"--no-{option[2:]}")
         else:

@@ -1,5 +1,7 @@
 """Serialized messages through the decoder, the pipeline and the encoders, as both ends take them."""
 
+from functools import cache
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 from support import messages
@@ -11,6 +13,7 @@ from quat_gpu_node.messages import Decoder, describe, joined
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import StreamEncoder, outputs_for
 from quat_gpu_node.pipeline import Collector, Pipeline
+from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.settings import from_keywords
 
 MS = 10**6
@@ -24,6 +27,16 @@ def degrees(batches):
     return np.degrees(np.concatenate([batch.result.rpy for batch in batches]))
 
 
+@cache
+def _transform_decoder():
+    definition = messages.definition(messages.TF)
+    return Decoder(definition, extras=transform_extras(describe(definition)))
+
+
+def decoded_transforms(serialized, log_time_ns):
+    return _transform_decoder().decode(joined(serialized, log_time_ns))
+
+
 class Rig:
     def __init__(self, types, **settings):
         self.pipeline = Pipeline(from_keywords({"topics": list(types), **settings}), open_device("auto"))
@@ -33,6 +46,8 @@ class Rig:
             self._decoders[topic] = Decoder(definition, extras=corrected_extras(describe(definition)))
             self._collectors[topic] = Collector(Want.ALL, batches=self._batches)
             self.pipeline.add(topic, self._decoders[topic].source, self._collectors[topic])
+        for pair in self.pipeline.settings.tf_pairs:
+            self.pipeline.add_pair(pair, Collector(Want.ALL, batches=self._batches))
 
     def delivered(self):
         """The batches since the last call."""
@@ -44,8 +59,12 @@ class Rig:
         return self.delivered()
 
     def send_static(self, *transforms, log_time_ns=0):
-        decoder = Decoder(messages.definition(messages.TF))
-        self.pipeline.learn_transforms(decoder.decode(joined([messages.tf(transforms)], [log_time_ns])))
+        self.pipeline.learn_static(decoded_transforms([messages.tf(transforms)], [log_time_ns]))
+        return self.delivered()
+
+    def send_moving(self, stamp_ns, *transforms, log_time_ns=None):
+        log_time_ns = stamp_ns if log_time_ns is None else log_time_ns
+        self.pipeline.learn_moving(decoded_transforms([messages.tf(transforms, stamp_ns)], [log_time_ns]))
         return self.delivered()
 
     def expire(self, now_ns):

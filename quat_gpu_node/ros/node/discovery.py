@@ -10,6 +10,7 @@ from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import Graph
@@ -40,6 +41,7 @@ class Discovery:
         """Follow the topics and publishers that have come and gone."""
         settings = self._pipeline.settings
         named = {*(settings.topics or settings.per_topic), *settings.reference_topics()}
+        named = {name for name in named if not frames_of_pair(name)}
         self._graph.list_topics()
         for topic in (*sorted(named), *(() if settings.topics else self._graph.default_topics())):
             if topic not in self.inputs and (topic in named or self._node.count_publishers(topic)):

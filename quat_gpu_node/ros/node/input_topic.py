@@ -11,14 +11,12 @@ from typing import Any, Protocol
 from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND, Source
-from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.losses import Losses
 from quat_gpu_node.health.status import Status
-from quat_gpu_node.messages import Decoder, Definition, describe, joined
+from quat_gpu_node.messages import Definition, describe
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.pipeline import Consumer, Pipeline
-from quat_gpu_node.pipeline.tf_tree import STATIC_TRANSFORMS
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import TopicPublishers
 from quat_gpu_node.ros.raw_subscription import RawSubscription
@@ -219,29 +217,6 @@ class InputTopic:
         if chosen != "auto":
             return chosen == "reliable"
         return self.publishers.reliable if self.publishers.ids else None
-
-
-class StaticTransforms:
-    """Listens to `/tf_static`, which only `target_frame` needs."""
-
-    def __init__(self, node: Node, pipeline: Pipeline, clock: ReceiveClock) -> None:
-        self._pipeline, self._clock = pipeline, clock
-        try:
-            message_class, definition = definitions.load("tf2_msgs/msg/TFMessage")
-            self.subscription = RawSubscription(
-                node, STATIC_TRANSFORMS, message_class, DEPTH, reliable=True, latched=True
-            )
-        except InputError as error:
-            raise SettingsError(f"target_frame needs {STATIC_TRANSFORMS}, but {error}") from None
-        self._decoder = Decoder(definition)
-
-    def read(self, now_ns: int) -> bool:
-        if taken := self.subscription.take():
-            messages, infos = zip(*taken, strict=True)
-            self._pipeline.learn_transforms(
-                self._decoder.decode(joined(messages, self._clock.times_ns(infos)))
-            )
-        return False
 
 
 def _depth_for(definition: Definition, source: Source) -> int:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rclpy.node import Node
 
@@ -21,8 +21,9 @@ from quat_gpu_node.health.findings import device_status
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
-from quat_gpu_node.ros.node.input_topic import InputTopic, ReceiveClock, Sink, StaticTransforms
+from quat_gpu_node.ros.node.input_topic import ReceiveClock, Sink
 from quat_gpu_node.ros.node.scheduler import Scheduler
+from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
 from quat_gpu_node.settings import Settings
 
@@ -49,7 +50,7 @@ class Loop:
         self._first_device = self._pipeline.device.name
         self._clock = ReceiveClock(node)
         self._discovery = Discovery(node, self._pipeline, sink, self._clock)
-        self._transforms: StaticTransforms | None = None
+        self._transforms: Transforms | None = None
         self._wait_set: WaitSet[Read] = WaitSet(node)
         self._scheduler = Scheduler(self._report)
         self._calls: deque[Callable[[], None]] = deque()
@@ -106,7 +107,7 @@ class Loop:
         """End every subscription and output."""
         self._discovery.close()
         if self._transforms:
-            self._transforms.subscription.close()
+            self._transforms.close()
 
     def _work(self, stop: threading.Event, own_window: float) -> None:
         wait, behind = self._wait_set.wait, self._behind
@@ -141,6 +142,8 @@ class Loop:
             if now_ns >= self._review_ns:
                 self._graph_changed = False
                 self._discovery.review()
+                if self._transforms:
+                    self._transforms.review()
                 self._watch_inputs()
                 done_ns = time.monotonic_ns()
                 self._review_ns = done_ns + min((done_ns - now_ns) * _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS)
@@ -160,6 +163,9 @@ class Loop:
             if self._discovery.inputs.get(input.topic) is input:
                 statuses.append(input.status())
                 yield
+        if self._transforms:
+            self._graph_changed |= self._transforms.needs_review
+            statuses += self._transforms.statuses()
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
         )
@@ -171,6 +177,7 @@ class Loop:
         while waiting and (now_ns := time.monotonic_ns()) < deadline_ns:
             if (read := waiting.popleft())(now_ns):
                 waiting.append(read)
+        self._pipeline.end_transforms()
         self._pipeline.expire(_END_OF_TIME_NS)
         for input in self._discovery.inputs.values():
             input.drop_waiting()
@@ -178,24 +185,21 @@ class Loop:
             pass
 
     def _change(self, settings: Settings) -> None:
-        owns = (vars(settings), *settings.per_topic.values())
-        if not self._transforms and any(own.get("target_frame") for own in owns):
-            self._transforms = StaticTransforms(self._node, self._pipeline, self._clock)
+        if not self._transforms and uses_tf(settings):
+            self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
         self._pipeline.change(settings)
         self._sink.configure(settings)
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:
-        inputs: list[InputTopic | StaticTransforms] = [
-            input for input in self._discovery.inputs.values() if input.is_reading
-        ]
-        inputs += filter(None, [self._transforms])
-        self._wait_set.watch(
+        readers: list[tuple[Any, Read]] = [
             (each, input.read)
-            for input in inputs
-            if input.subscription
+            for input in self._discovery.inputs.values()
+            if input.is_reading and input.subscription
             for each in input.subscription.current
-        )
+        ]
+        # Transforms are read first, so that fewer samples have to wait for them.
+        self._wait_set.watch([*(self._transforms.readers() if self._transforms else ()), *readers])
 
     def _answer_calls(self) -> None:
         while self._calls:

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.ros.rclpy_private import parameter_overrides
 from quat_gpu_node.settings import DECLARATIONS, Declaration, Settings, from_keywords, from_parameters
 from quat_gpu_node.settings.parsing import PER_TOPIC, is_setting
@@ -101,7 +102,7 @@ def _is_of_ros(node: Node, parameter: str) -> bool:
 
 def _full_name(node: Node, topic: str) -> str:
     try:
-        return str(node.resolve_topic_name(topic))
+        return topic if frames_of_pair(topic) else str(node.resolve_topic_name(topic))
     except RuntimeError:
         raise SettingsError(f"{topic!r} is not a valid topic name") from None
 

@@ -1,4 +1,4 @@
-"""The services that take the present heading or attitude as zero."""
+"""The services that take the present heading, tilt or attitude as zero."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from quat_gpu_node.ros.node.loop import Loop
 
 
 def offer_zeroing(node: Node, loop: Loop) -> None:
-    """`~/zero_heading`, `~/zero_attitude` and `~/clear_zero` act on every input."""
+    """`~/zero_heading`, `~/zero_level`, `~/zero_attitude` and `~/clear_zero` act on every input."""
 
     def answer(what: str, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
@@ -22,7 +22,8 @@ def offer_zeroing(node: Node, loop: Loop) -> None:
             response.success, response.message = False, str(error)
         return response
 
-    for name, what in (("zero_heading", "heading"), ("zero_attitude", "attitude"), ("clear_zero", "none")):
+    services = {f"zero_{what}": what for what in ("heading", "level", "attitude")}
+    for name, what in {**services, "clear_zero": "none"}.items():
         node.create_service(Trigger, f"~/{name}", partial(answer, what))
 
 
@@ -32,10 +33,10 @@ def _zero(what: str, pipeline: Pipeline) -> tuple[bool, str]:
         return True, "No input is zeroed now."
     if not (zeroed := pipeline.zero(what)):
         return False, "No input has given a valid orientation yet, so there is nothing to take as zero."
-    lasting = []
+    lasting, (noun, setting) = [], ("tilt", "mount_rpy_deg") if what == "level" else (what, "world_rpy_deg")
     for topic, same in zeroed.items():
-        if None in same:
+        if same.get(None):
             angles = ", ".join(f"{round(angle, 4) + 0.0:.4f}" for angle in same[None])
-            lasting.append(f"{topic}: {{world_rpy_deg: [{angles}]}}")
+            lasting.append(f"{topic}: {{{setting}: [{angles}]}}")
     advice = f" To make it permanent, set per_topic: {{{', '.join(lasting)}}}" if lasting else ""
-    return True, f"The present {what} of {', '.join(zeroed)} is now zero.{advice}"
+    return True, f"The present {noun} of {', '.join(zeroed)} is now zero.{advice}"

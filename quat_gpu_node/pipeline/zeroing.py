@@ -1,0 +1,27 @@
+"""The rotations that take a stream's heading, tilt or whole attitude as zero."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.device import IDENTITY, Quaternion
+from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_rpy_deg
+
+
+class Zero(NamedTuple):
+    """The result is `world ⊗ q ⊗ mount⁻¹`, where q is what the settings alone give."""
+
+    world: Quaternion = IDENTITY
+    mount: Quaternion = IDENTITY
+
+    def taking(self, what: str, quat: Array) -> Zero:
+        """With the `heading`, `level` or `attitude` of one such q as zero. The first two keep each other."""
+        present = product(tuple(quat.tolist()))
+        if what == "heading":
+            yaw = to_rpy_deg(product(present, inverse(self.mount)))[2]
+            return Zero(from_rpy_deg((0.0, 0.0, -yaw)), self.mount)
+        if what == "level":
+            roll, pitch, _ = to_rpy_deg(present)
+            return Zero(IDENTITY if any(self.world[:2]) else self.world, from_rpy_deg((roll, pitch, 0.0)))
+        return Zero(inverse(present))

@@ -1,0 +1,140 @@
+"""The node's use of TF: its subscriptions to `/tf` and `/tf_static`, and the pairs of frames it gives."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rclpy.node import Node
+
+from quat_gpu_node.batch import NS_PER_SECOND, Samples
+from quat_gpu_node.errors import InputError, SettingsError
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
+from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.health.status import Status
+from quat_gpu_node.messages import Decoder, describe, joined
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
+from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.ros import definitions
+from quat_gpu_node.ros.node.input_topic import DEPTH, Outputs, ReceiveClock, Sink
+from quat_gpu_node.ros.raw_subscription import RawSubscription
+from quat_gpu_node.settings import Settings
+
+
+def pairs_in(settings: Settings) -> list[str]:
+    return sorted(filter(frames_of_pair, {*settings.topics, *settings.reference_topics()}))
+
+
+def uses_tf(settings: Settings) -> bool:
+    owns = (vars(settings), *settings.per_topic.values())
+    return bool(pairs_in(settings)) or any(own.get("target_frame") for own in owns)
+
+
+class Transforms:
+    """It subscribes reliably, as tf2 does, and to `/tf` only while static links are not enough."""
+
+    def __init__(self, node: Node, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
+        self._node, self._pipeline, self._sink, self._clock = node, pipeline, sink, clock
+        try:
+            self._class, definition = definitions.load("tf2_msgs/msg/TFMessage")
+            self._static = self._subscribe(STATIC_TRANSFORMS, latched=True)
+        except InputError as error:
+            raise SettingsError(f"target_frame and tf_pairs need TF, but {error}") from None
+        self._decoder = Decoder(definition, extras=transform_extras(describe(definition)))
+        self._moving: RawSubscription | None = None
+        self._outputs: dict[str, Outputs] = {}
+        self._problems: dict[str, str] = {}
+        """For each pair, why it cannot be published; empty if it is."""
+        self._heard_ns = time.monotonic_ns()
+
+    @property
+    def needs_review(self) -> bool:
+        return self._pipeline.needs_moving_transforms != bool(self._moving)
+
+    def review(self) -> None:
+        """Follow the settings. That may change `readers`."""
+        wanted = pairs_in(self._pipeline.settings)
+        for name in self._problems.keys() - wanted:
+            self._close_pair(name)
+        for name in wanted:
+            if name not in self._problems:
+                self._open_pair(name)
+        if self.needs_review and self._moving:
+            self._moving.close()
+            self._moving = None
+        elif self.needs_review:
+            self._moving = self._subscribe(MOVING_TRANSFORMS, latched=False)
+
+    def readers(self) -> Iterator[tuple[Any, Callable[[int], bool]]]:
+        """rclpy's subscriptions, each with what reads it."""
+        yield from ((each, self._read_static) for each in self._static.current)
+        yield from ((each, self._read_moving) for each in (self._moving.current if self._moving else ()))
+
+    def statuses(self) -> list[Status]:
+        """Of the pairs. Call it once for each report."""
+        if not self._problems:
+            return []
+        self._count_subscribers()
+        self._pipeline.repeat_static_pairs(self._clock.now_ns())
+        topics = map(self._node.resolve_topic_name, (MOVING_TRANSFORMS, STATIC_TRANSFORMS))
+        publishers = sum(map(self._node.count_publishers, topics))
+        silent_seconds = (time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND
+        statuses = []
+        for name, problem in self._problems.items():
+            connection = Connection(publishers, problem=problem, reliable=True, silent_seconds=silent_seconds)
+            if self._pipeline.is_static(name):
+                # A static transform holds even after its publisher has gone.
+                connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
+            statuses.append(self._pipeline.report(name, named=True, connection=connection).status)
+        return statuses
+
+    def close(self) -> None:
+        for name in list(self._problems):
+            self._close_pair(name)
+        for subscription in filter(None, (self._static, self._moving)):
+            subscription.close()
+
+    def _read_static(self, now_ns: int) -> bool:
+        self._read(self._static, self._pipeline.learn_static)
+        return False
+
+    def _read_moving(self, now_ns: int) -> bool:
+        self._heard_ns = now_ns
+        self._read(self._moving, self._pipeline.learn_moving)
+        return False
+
+    def _read(self, subscription: RawSubscription | None, learn: Callable[[Samples], None]) -> None:
+        if subscription and (taken := subscription.take()):
+            self._count_subscribers()
+            messages, infos = zip(*taken, strict=True)
+            learn(self._decoder.decode(joined(messages, self._clock.times_ns(infos))))
+
+    def _count_subscribers(self) -> None:
+        for outputs in self._outputs.values():
+            outputs.count_subscribers()
+
+    def _subscribe(self, topic: str, *, latched: bool) -> RawSubscription:
+        return RawSubscription(
+            self._node, topic, self._class, DEPTH, reliable=True, latched=latched, follows=False
+        )
+
+    def _open_pair(self, name: str) -> None:
+        self._problems[name] = ""
+        try:
+            self._outputs[name] = self._sink.open(name, PAIR_SOURCE)
+            self._pipeline.add_pair(name, self._outputs[name])
+            self._node.get_logger().info(f"Reading {name} from TF")
+        except InputError as error:
+            self._problems[name] = str(error)
+            self._node.get_logger().error(f"{name}: {error}")
+            if name in self._outputs:
+                self._outputs.pop(name).close()
+
+    def _close_pair(self, name: str) -> None:
+        del self._problems[name]
+        if name in self._outputs:
+            self._pipeline.remove(name)
+            self._outputs.pop(name).close()
+        self._pipeline.forget(name)

@@ -1,0 +1,264 @@
+"""Pairs of frames and moving mounts from recordings, against SciPy."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation, Slerp
+from support import messages
+from support.bags import START_NS, Message, write_mcap
+from support.messages import IMU, ODOMETRY, TF
+from support.offline import by_python, deserialized, xyzw
+from support.recordings import shared_recording
+from support.rotations import quat_of
+
+from quat_gpu_node.cli import main
+
+MS = 10**6
+
+
+def link(parent, child, yaw, ms, offset=(), *, logged=None, topic="/tf"):
+    quat = yaw.as_quat() if isinstance(yaw, Rotation) else quat_of(0, 0, yaw)
+    message = messages.tf([(parent, child, quat, offset)], START_NS + ms * MS)
+    return Message(topic, TF, START_NS + (ms if logged is None else logged) * MS, message)
+
+
+def static(parent, child, yaw, offset=(), ms=0):
+    return link(parent, child, yaw, ms, offset, topic="/tf_static")
+
+
+def reading(angles, ms, logged=None):
+    message = messages.imu(tuple(quat_of(*angles)), START_NS + ms * MS)
+    return Message("/imu", IMU, START_NS + (ms if logged is None else logged) * MS, message)
+
+
+def milliseconds(result):
+    return [(stamp - START_NS) // MS for stamp in result.columns["stamp_ns"]]
+
+
+def xyz(vector):
+    return vector.x, vector.y, vector.z
+
+
+@pytest.fixture
+def bag(tmp_path):
+    def write(*recorded, name="drive.mcap"):
+        return write_mcap(tmp_path / name, sorted(recorded, key=lambda message: message.log_time_ns))
+
+    return write
+
+
+@pytest.fixture
+def drive(bag):
+    """The map's correction is slow and stamped ahead, as AMCL's is. The heading is 30° + 1° each 10 ms."""
+    corrections = (link("map", "odom", 30, ms, logged=ms - 300) for ms in range(0, 1201, 200))
+    odometry = (link("odom", "base_link", ms / 10, ms) for ms in range(0, 1001, 20))
+    readings = (reading((0, 0, 32 + ms / 10), ms) for ms in range(5, 1000, 10))
+    return bag(*corrections, *odometry, *readings, static("base_link", "camera", 90))
+
+
+def test_the_robot_in_the_map(convert, bag):
+    path = bag(link("map", "odom", 30, 0), link("odom", "base_link", 15, 0))
+    result = convert(path, tf_pairs=["map:base_link", "/base_link:/map"], degrees=True)
+    assert (result.status, result.said) == (0, "")
+    np.testing.assert_allclose(result.degrees, [(0, 0, 45), (0, 0, -45)], atol=1e-4)
+    labels = result.stack("topic", "frame_id", "child_frame_id").tolist()
+    assert labels == [["/tf", "map", "base_link"], ["/tf", "base_link", "map"]]
+
+
+def test_a_sample_for_each_stamp_of_the_fastest_link_within_the_span(drive):
+    result = by_python(drive, tf_pairs=["map:camera"], degrees=True, unwrap=True)
+    assert milliseconds(result) == list(range(0, 1001, 20))
+    np.testing.assert_allclose(result.degrees[:, 2], 120 + np.arange(51) * 2, atol=1e-4)
+    part = by_python(drive, tf_pairs=["map:camera"], start=0.55, end=0.58)
+    assert milliseconds(part) == [260, 280]
+
+
+def test_ten_links_in_either_direction(bag, command, tmp_path):
+    rng, recorded, poses = np.random.default_rng(0), [], []
+    names = ["root", *"abcd"], ["root", *"efghij"]
+    for number, (parent, child) in enumerate(pair for branch in names for pair in pairwise(branch)):
+        times = [0, 1000] if number % 4 == 3 else list(range(-number, 1100, 7 + 9 * number))
+        turns, offsets = Rotation.random(len(times), random_state=number), rng.normal(size=(len(times), 3))
+        if number % 4 == 3:
+            turns, offsets = turns[[0, 0]], offsets[[0, 0]]
+            recorded.append(static(parent, child, turns[0], offsets[0]))
+        else:
+            recorded += (link(parent, child, turns[i], ms, offsets[i]) for i, ms in enumerate(times))
+        poses.append((times, turns, offsets))
+    path, at = bag(*recorded), np.arange(0, 1000, 7)
+
+    def in_root(links):
+        turn, offset = Rotation.identity(), 0
+        for times, turns, offsets in links:
+            offset += turn.apply(np.column_stack([np.interp(at, times, axis) for axis in offsets.T]))
+            turn = turn * Slerp(times, turns)(at)
+        return turn, offset
+
+    (target, target_offset), (source, source_offset) = in_root(poses[:4]), in_root(poses[4:])
+    result = by_python(path, tf_pairs=["d:j"])
+    assert milliseconds(result)[: len(at)] == at.tolist()
+    errors = source.inv() * target * Rotation.from_quat(result.quats[: len(at)])
+    assert errors.magnitude().max() < 5e-6
+
+    assert command(path, "--tf-pair=d:j", "--outputs=corrected", "-o", tmp_path / "out.mcap").status == 0
+    written = deserialized(tmp_path / "out.mcap")["/quat_gpu_node/tf/d/j/corrected"][: len(at)]
+    assert {(m.header.frame_id, m.child_frame_id) for _, m in written} == {("d", "j")}
+    expected = target.inv().apply(source_offset - target_offset)
+    np.testing.assert_allclose([xyz(m.transform.translation) for _, m in written], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("pair", ["map:base_link", "left_wheel:map", "map:oakd_rgb_camera_optical_frame"])
+def test_the_turtlebot_s_tree(pair):
+    path, links = shared_recording("nav2_turtlebot.mcap"), {}
+    for topic in ("/tf", "/tf_static"):
+        for transform in (each for _, message in deserialized(path)[topic] for each in message.transforms):
+            stamp = transform.header.stamp
+            _, quats = links.setdefault(transform.child_frame_id, (transform.header.frame_id, {}))
+            quats.setdefault(stamp.sec * 10**9 + stamp.nanosec, xyzw(transform.transform.rotation))
+    result = by_python(path, tf_pairs=[pair])
+    assert (result.status, result.said, len(result.quats) > 2500) == (0, "", True)
+
+    def in_map(frame):
+        if frame not in links:
+            return Rotation.identity()
+        parent, quats = links[frame]
+        turns = Rotation.from_quat([*quats.values()])
+        return in_map(parent) * (
+            Slerp([*quats], turns)(result.columns["stamp_ns"]) if quats.keys() - {min(quats)} else turns[0]
+        )
+
+    target, source = map(in_map, pair.split(":"))
+    assert (source.inv() * target * Rotation.from_quat(result.quats)).magnitude().max() < 5e-6
+
+
+def test_a_pair_in_both_roles_of_a_comparison(convert, drive):
+    against_pair = convert(drive, topics=["/imu"], relative_to="/map:/base_link", degrees=True)
+    np.testing.assert_allclose(against_pair.degrees[:, 2], [2] * 100, atol=1e-3)
+    against_imu = convert(drive, tf_pairs=["map:base_link"], relative_to="/imu", degrees=True)
+    np.testing.assert_allclose(against_imu.degrees[:, 2], [-2] * 49, atol=1e-3)
+    against_static = convert(drive, topics=["/imu"], relative_to="base_link:camera", degrees=True)
+    np.testing.assert_allclose(against_static.degrees[:, 2], np.arange(100) - 57.5, atol=1e-3)
+    apart = convert(drive, tf_pairs=["map:camera"], relative_to="map:base_link", relative_input=str(drive))
+    np.testing.assert_allclose(apart.columns["angle"], [np.pi / 2] * 51, atol=1e-5)
+
+
+def test_a_sensor_s_settings_do_not_reach_a_pair_beside_it(drive):
+    result = by_python(
+        drive, topics=["/imu"], tf_pairs=["map:base_link"], mount_rpy_deg=(0, 0, 90), degrees=True
+    )
+    first = dict(reversed([*zip(result.columns["topic"], result.degrees[:, 2], strict=True)]))
+    assert first == pytest.approx({"/tf": 30, "/imu": -57.5}, abs=1e-3)
+
+
+def test_check_and_report_take_pairs(drive, capfd, tmp_path):
+    options = [str(drive), "--tf-pair=map:base_link", "--tf-pair=base_link:camera"]
+    assert main(["check", *options, "--json"]) == 0
+    assert "map:base_link" in capfd.readouterr().out
+    assert main(["report", *options, "-o", str(tmp_path / "page.html")]) == 0
+    assert "map:base_link" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("pair", "more", "said"),
+    [
+        ("map:base", [], "TF has no frame 'base'. Its links are map → odom; odom → base_link"),
+        ("map:tool", [link("arm", "tool", 0, 0)], "no link joins the trees under 'arm' and 'map'"),
+        (
+            "map:base_link",
+            [link("base_link", "map", 0, -1)],
+            "TF has a loop, base_link → map → odom → base_link",
+        ),
+        ("map:tool", [link("base_link", "tool", 0, 9000)], "the link map → odom has been silent for 9.0 s"),
+        ("map:tool", [link("base_link", "tool", 0, -9000, logged=0)], "has no transform at the stamp"),
+        ("map", [], "pairs of two frames, such as map:base_link"),
+        ("map:map", [], "pairs of two frames"),
+    ],
+)
+def test_a_pair_that_cannot_be_given_says_why(convert, bag, pair, more, said):
+    result = convert(
+        bag(link("map", "odom", 30, 0), link("odom", "base_link", 15, 0), *more), tf_pairs=[pair]
+    )
+    assert result.status == 2
+    assert said in result.said
+
+
+def test_a_recording_without_tf_has_no_pairs(bag):
+    assert "no transform on /tf or /tf_static" in by_python(bag(reading((0, 0, 0), 0)), tf_pairs=["a:b"]).said
+
+
+def test_a_static_pair_has_a_sample_for_each_change(bag):
+    path = bag(static("a", "b", 10), static("b", "c", 20, ms=5), static("a", "b", 40, ms=50))
+    result = by_python(path, tf_pairs=["a:c"], degrees=True)
+    assert (milliseconds(result), result.degrees[:, 2].round().tolist()) == ([5, 50], [30, 60])
+
+
+def test_a_frame_that_changes_its_parent(bag):
+    arm = [link("table", "hand", ms / 10, ms) for ms in range(0, 601, 10)]
+    cup = [
+        link(*(("hand", "cup", 5) if ms in (200, 300) else ("table", "cup", 70)), ms)
+        for ms in range(0, 601, 100)
+    ]
+    result = by_python(bag(*arm, *cup), tf_pairs=["table:cup"], degrees=True)
+    yaws = dict(zip(milliseconds(result), result.degrees[:, 2].round(3).tolist(), strict=True))
+    assert sorted(yaws) == milliseconds(result)
+    assert {0, 100, *range(200, 301, 10), 400, 500, 600} <= yaws.keys()
+    assert yaws == {ms: 5 + ms / 10 if 200 <= ms < 400 else 70 for ms in yaws}
+
+
+def test_runs_of_a_simulation_that_was_reset_never_mix(bag):
+    recorded = []
+    for start, yaw, end in ((0, 10, 3000), (5000, 50, 4000)):
+        recorded += (link("base", "mast", yaw, ms, logged=start + ms + 9) for ms in range(0, end + 1, 500))
+        recorded += (link("mast", "imu", yaw, ms, logged=start + ms) for ms in range(0, end + 201, 100))
+        recorded += (reading((0, 0, 0), ms, start + ms) for ms in range(0, end + 201, 100))
+    for keywords, sign in (({"tf_pairs": ["base:imu"]}, 1), ({"target_frame": "base"}, -1)):
+        result = by_python(bag(*recorded), degrees=True, **keywords)
+        np.testing.assert_allclose(sign * result.degrees[:, 2], [20] * 31 + [100] * 41, atol=1e-3)
+
+
+def test_a_link_that_pauses_or_stops_is_named(bag):
+    slow = [link("map", "odom", 0, ms) for ms in (*range(0, 1001, 100), *range(12_000, 13_001, 100))]
+    fast = [link("odom", "base", 0, ms) for ms in range(0, 17_000, 50)]
+    result = by_python(bag(*slow, *fast), tf_pairs=["map:base"])
+    assert milliseconds(result) == [*range(0, 1001, 50), *range(12_000, 13_001, 50)]
+    assert "without a result: the link map → odom" in result.said
+
+
+def test_a_constant_mount_on_tf_as_ros_1_publishes_it(convert, bag):
+    mounts = [link("/base_link", "/imu", 90, ms + 100, logged=ms) for ms in range(0, 400, 100)]
+    path = bag(*mounts, *(reading((15, 0, 90), ms) for ms in range(50, 400, 50)))
+    result = convert(path, topics=["/imu"], target_frame="base_link", degrees=True)
+    np.testing.assert_allclose(result.degrees, [(0, 15, 0)] * 6, atol=1e-4)
+    assert (result.status, "1 sample without a result: TF begins just after" in result.said) == (0, True)
+    assert convert(path, topics=["/imu"], target_frame="nowhere").status == 2
+    assert main(["check", str(path), "--topic=/imu", "--target-frame=base_link"]) == 0
+
+
+def test_a_joint_is_taken_out_across_files(bag):
+    def part(times, name):
+        joint = (link("base", "imu", ms / 10, ms) for ms in times[::5])
+        return bag(*joint, *(reading((0, 0, 20 + ms / 10), ms) for ms in times), name=name)
+
+    paths = part(range(0, 500, 10), "first.mcap"), part(range(500, 1001, 10), "second.mcap")
+    result = by_python(*paths, target_frame="base", degrees=True)
+    assert (milliseconds(result), result.said) == (list(range(0, 1001, 10)), "")
+    np.testing.assert_allclose(result.degrees[:, 2], 20, atol=1e-3)
+
+
+@pytest.mark.parametrize("topic", ["/tf_static", "/tf"])
+def test_a_robot_that_spins_in_place_stays_at_the_origin(bag, command, tmp_path, topic):
+    recorded = [link("base_link", "camera", 90, ms, (1, 0, 0), topic=topic) for ms in (0, 1000)]
+    for ms in range(0, 1000, 100):
+        camera = Rotation.from_euler("z", ms / 1000 + np.pi / 2).as_quat()
+        position, twist = (np.cos(ms / 1000), np.sin(ms / 1000), 0), {"twist": ((1, 0, 0), (0, 0, 1))}
+        stamp = START_NS + ms * MS
+        odometry = messages.odometry(tuple(camera), stamp, "odom", "camera", position=position, twist=twist)
+        recorded.append(Message("/vio", ODOMETRY, stamp, odometry))
+    options = "--target-frame=base_link", "--outputs=corrected", "-o", tmp_path / "out.mcap"
+    assert command(bag(*recorded), *options).status == 0
+    written = [message for _, message in deserialized(tmp_path / "out.mcap")["/quat_gpu_node/vio/corrected"]]
+    assert [message.child_frame_id for message in written] == ["base_link"] * 10
+    for out in written:
+        motion = [xyz(out.pose.pose.position), xyz(out.twist.twist.linear), xyz(out.twist.twist.angular)]
+        np.testing.assert_allclose(motion, [(0, 0, 0), (0, 0, 0), (0, 0, 1)], atol=1e-6)

@@ -1,0 +1,170 @@
+"""TF as a running node takes it: a message at a time."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support import messages
+from support.messages import IMU, ODOMETRY, PATH, imu, odometry
+from support.piping import MS, Rig, degrees, turn
+from support.rotations import quat_of
+
+from quat_gpu_node.batch import Flag
+from quat_gpu_node.health.status import Level
+
+PAIR = "map:base"
+
+
+def yaw(parent, child, angle=0):
+    return parent, child, quat_of(0, 0, angle)
+
+
+def stamps(batches):
+    return [stamp // MS for batch in batches for stamp in batch.samples.stamp_ns.tolist()]
+
+
+def codes(rig, topic):
+    return [finding.code for finding in rig.status(topic).findings if finding.level > Level.OK]
+
+
+def test_a_sample_comes_as_soon_as_every_link_covers_its_stamp():
+    rig = Rig({}, tf_pairs=[PAIR])
+    assert rig.send_moving(1000 * MS, yaw("map", "odom", 30)) == []
+    assert "TF has no frame 'base'. Its links are map → odom" in rig.finding(PAIR, "no_transform").message
+    assert stamps(rig.send_moving(1000 * MS, yaw("odom", "base", 15))) == [1000]
+    assert [rig.send_moving(ms * MS, yaw("odom", "base", 15)) for ms in (1020, 1040, 1060)] == [[]] * 3
+    assert codes(rig, PAIR) == []
+    batches = rig.send_moving(1050 * MS, yaw("map", "odom", 40))
+    assert stamps(batches) == [1020, 1040]
+    np.testing.assert_allclose(degrees(batches)[:, 2], [49, 53], atol=1e-4)
+    assert stamps(rig.send_moving(1200 * MS, yaw("map", "odom"))) == [1060]
+    assert stamps(rig.send_moving(1080 * MS, yaw("odom", "base"))) == [1080]
+
+
+@pytest.mark.parametrize(
+    ("silent", "running"), [(("map", "odom"), ("odom", "base")), (("odom", "base"), ("map", "odom"))]
+)
+def test_a_stale_link_is_named_until_it_is_back(silent, running):
+    rig = Rig({}, tf_pairs=[PAIR])
+    for ms in range(100, 4000, 100):
+        rig.send_moving(ms * MS, yaw(*running), *[yaw(*silent)] * (ms <= 1000))
+    rig.expire(4000 * MS)
+    finding = rig.finding(PAIR, "no_transform")
+    assert finding.level == Level.ERROR
+    assert finding.message.endswith(f"the link {' → '.join(silent)} has been silent for 3.0 s")
+    assert stamps(rig.send_moving(4000 * MS, yaw(*running), yaw(*silent)))[-1] == 4000
+    assert codes(rig, PAIR) == []
+
+
+@pytest.mark.parametrize("simulated", [False, True])
+def test_a_loop_of_a_bag_meets_nothing_of_the_last(simulated):
+    rig, pairs, mounted = Rig({"/imu": IMU}, tf_pairs=[PAIR], target_frame="map"), [], []
+    for lap in range(3):
+        for ms in range(1000, 7000, 100):
+            logged = (ms + (not simulated) * lap * 6000) * MS
+            batches = rig.send("/imu", [imu(stamp_ns=ms * MS, frame_id="base")], [logged])
+            batches += rig.send_moving(ms * MS, yaw("odom", "base", lap), log_time_ns=logged)
+            if ms % 500 == 0:
+                batches += rig.send_moving(ms * MS, yaw("map", "odom", 10 * lap), log_time_ns=logged)
+                batches += rig.expire(logged)
+            pairs += [batch for batch in batches if batch.topic == PAIR]
+            mounted += [batch for batch in batches if batch.topic != PAIR]
+    for batches, sign in ((pairs, 1), (mounted, -1)):
+        assert stamps(batches) == [*range(1000, 6501, 100)] * 3
+        np.testing.assert_allclose(sign * degrees(batches)[:, 2], np.repeat([0, 11, 22], 56), atol=1e-4)
+
+
+def test_history_is_bounded_and_reaches_ten_seconds_back():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    for second in range(1, 100):
+        rig.send_moving(second * 1000 * MS, yaw("base", "imu", second), yaw("base", f"object_{second}"))
+        rig.expire(second * 1000 * MS)
+    late = rig.send("/imu", [imu(stamp_ns=ms * MS) for ms in (50_000, 89_500)], [99_000 * MS] * 2)
+    np.testing.assert_allclose(degrees(late)[:, 2], [-89.5], atol=1e-4)
+    assert "base → imu has no transform at the stamp 50.000 s" in rig.finding("/imu", "no_transform").message
+
+
+def test_a_static_pair_is_repeated_and_needs_no_moving_transforms():
+    rig = Rig({}, tf_pairs=[PAIR])
+    assert rig.pipeline.needs_moving_transforms
+    assert stamps(rig.send_static(yaw("base", "map", 10), log_time_ns=MS)) == [1]
+    rig.pipeline.repeat_static_pairs(1000 * MS)
+    np.testing.assert_allclose(degrees(rig.delivered()), [(0, 0, -10)], atol=1e-4)
+    assert not rig.pipeline.needs_moving_transforms
+
+
+def test_a_moving_mount_combines_with_every_setting():
+    stored, mount = Rotation.random(2, random_state=3)
+    settings = {"order": "wxyz", "invert": True, "convention": "ned_frd", "world_rpy_deg": [10, 20, 30]}
+    results = []
+    for is_static in (True, False):
+        rig, link = Rig({"/imu": IMU}, target_frame="base", **settings), ("base", "imu", mount.as_quat())
+        rig.send_static(link) if is_static else rig.send_moving(MS, link)
+        (batch,) = rig.send("/imu", [imu(tuple(scale * stored.as_quat()), MS) for scale in (1, 2, 0)])
+        assert batch.result.flags.tolist() == [0, Flag.NOT_UNIT, Flag.INVALID]
+        results.append(batch.result.matrix)
+    np.testing.assert_allclose(*results, atol=2e-6)
+
+
+def test_a_path_waits_whole():
+    rig = Rig({"/plan": PATH}, target_frame="base", source_frame="tool")
+    rig.send_moving(MS, yaw("base", "tool", 10))
+    assert rig.send("/plan", [messages.path([((0, 0, 0, 1), ms * MS, "map") for ms in (1, 2)], MS)]) == []
+    np.testing.assert_allclose(
+        degrees(rig.send_moving(3 * MS, yaw("base", "tool", 30)))[:, 2], [-10, -20], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("is_static", [True, False])
+def test_covariances_follow_the_lever_arm_as_random_samples_do(is_static):
+    rng, (sensor, mount), arm = (
+        np.random.default_rng(1),
+        Rotation.random(2, random_state=4),
+        np.array([1, -2, 0.5]),
+    )
+    pose_errors, twists = rng.normal(size=(2, 50, 6)) @ rng.normal(size=(6, 6)) * 1e-4
+    rig, link = Rig({"/vio": ODOMETRY}, target_frame="base"), ("base", "camera", mount.as_quat(), arm)
+    rig.send_static(link) if is_static else rig.send_moving(MS, link)
+    pose = {"pose": ((5e6, 0, 0), tuple(sensor.as_quat())), "covariance": np.cov(pose_errors.T).ravel()}
+    twist = {"twist": (tuple(twists[0, :3]), tuple(twists[0, 3:])), "covariance": np.cov(twists.T).ravel()}
+    (out,) = rig.published(
+        "/vio", "corrected", [odometry(stamp_ns=MS, child_frame_id="camera", pose=pose, twist=twist)]
+    )
+
+    bases = Rotation.from_rotvec(pose_errors[:, 3:]) * sensor * mount.inv()
+    positions = pose_errors[:, :3] - bases.apply(arm)
+    angular = mount.apply(twists[:, 3:])
+    linear = mount.apply(twists[:, :3]) - np.cross(angular, arm)
+    assert out.pose.pose.position.x == pytest.approx(5e6 - (sensor * mount.inv()).apply(arm)[0], abs=2e-6)
+    assert out.twist.twist.linear.y == pytest.approx(linear[0, 1], rel=1e-4)
+    np.testing.assert_allclose(
+        out.pose.covariance, np.cov(positions.T, pose_errors[:, 3:].T).ravel(), atol=2e-10
+    )
+    np.testing.assert_allclose(out.twist.covariance, np.cov(linear.T, angular.T).ravel(), atol=1e-12)
+
+
+def test_an_imu_s_acceleration_is_only_rotated():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    rig.send_moving(MS, (*yaw("base", "imu", 90), (1, 0, 0)))
+    (out,) = rig.published("/imu", "corrected", [imu(stamp_ns=MS, gyro=(0, 0, 2), accel=(1, 0, 9))])
+    acceleration = out.linear_acceleration
+    assert (acceleration.x, acceleration.y, acceleration.z) == pytest.approx((0, 1, 9), abs=1e-6)
+
+
+def test_after_levelling_a_turn_on_flat_ground_changes_only_yaw():
+    readings = [imu(tuple((turn(0, 0, heading) * turn(8, -5, 0)).as_quat())) for heading in (40, 130, -100)]
+    expected = np.array([(0, 0, 40), (0, 0, 130), (0, 0, -100)])
+    np.testing.assert_allclose(
+        degrees(Rig({"/imu": IMU}, zero="level").send("/imu", readings)), expected, atol=1e-4
+    )
+
+    rig = Rig({"/imu": IMU}, mount_rpy_deg=[20, 0, 0])
+    rig.send("/imu", readings)
+    lasting = Rig({"/imu": IMU}, mount_rpy_deg=rig.pipeline.zero("level")["/imu"][None])
+    levelled = degrees(rig.send("/imu", readings))
+    np.testing.assert_allclose(levelled[:, :2], 0, atol=1e-4)
+    np.testing.assert_allclose(degrees(lasting.send("/imu", readings)), levelled, atol=1e-4)
+    for what in ("heading", "level"):
+        rig.pipeline.zero(what)
+        np.testing.assert_allclose(
+            degrees(rig.send("/imu", readings)), [(0, 0, 140), (0, 0, -130), (0, 0, 0)], atol=1e-4
+        )
