@@ -17,6 +17,7 @@ from quat_gpu_node.errors import InputError
 
 Shape = tuple[int, ...]
 _SEQUENCE = (list, tuple)
+_PLAIN_ITEMS = (float, int, np.float64, *_SEQUENCE)
 
 
 class Quantity(NamedTuple):
@@ -41,7 +42,7 @@ def rows(name: str, value: object, quantity: Quantity, options: Options) -> tupl
     named = None
     if type(value) is np.ndarray and value.dtype.kind == "f":
         array = value
-    elif isinstance(value, _SEQUENCE) or (named := _by_name(name, value, quantity, options)) is None:
+    elif _is_plain_list(value) or (named := _by_name(name, value, quantity, options)) is None:
         array = _floats(name, value)
     else:
         array = named
@@ -82,14 +83,22 @@ def _repeated(array: Array, own: Shape, common: Shape) -> Array:
     return np.broadcast_to(array.reshape(own + shape), common + shape).reshape(math.prod(common), *shape)
 
 
+def _is_plain_list(value: Any) -> bool:
+    return type(value) in _SEQUENCE and (not value or type(value[0]) in _PLAIN_ITEMS)
+
+
 def _by_name(name: str, value: Any, quantity: Quantity, options: Options) -> Array | None:
     """The values of a `Rotation` or a table, which say their own order. None for anything else."""
     # Whoever has a Rotation has imported SciPy already.
-    if isinstance(value, getattr(sys.modules.get("scipy.spatial.transform"), "Rotation", ())):
+    rotation: Any = getattr(sys.modules.get("scipy.spatial.transform"), "Rotation", ())
+    if type(value) in _SEQUENCE and all(isinstance(each, rotation) for each in value):
+        value = rotation.concatenate(value)
+    if isinstance(value, rotation):
         if not quantity.rotation_method:
             raise InputError(f"{name} must hold real numbers, not a Rotation")
         return np.asarray(getattr(value, quantity.rotation_method)())
-    if not quantity.find_columns or (table := tables.as_table(value)) is None:
+    table = tables.from_rows(name, value) if type(value) in _SEQUENCE else tables.as_table(value)
+    if table is None or not quantity.find_columns:
         return None
     columns = []
     for at in quantity.find_columns(name, table.names, options):
@@ -110,7 +119,7 @@ def _floats(name: str, value: object) -> Array:
         array = np.asarray(value)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be an array of real numbers, with rows of one length") from None
-    if array.dtype.kind not in "fiu":
+    if array.dtype.kind not in "fiub":
         found = array.dtype if array.ndim else type(value).__name__
         raise InputError(f"{name} must hold real numbers, not {found}")
     if array.dtype.kind != "f":

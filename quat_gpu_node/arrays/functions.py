@@ -166,7 +166,7 @@ def mean(
     if weighting and (arrays[1] < 0).any():
         raise InputError("weights must not be negative")
     try:
-        averaged = np.arange(len(shape))[slice(None) if axis is None else np.ravel(axis)].tolist()
+        averaged = np.arange(len(shape))[slice(None) if axis is None else np.ravel(axis).tolist()].tolist()
     except IndexError:
         raise InputError(f"axis {axis!r} is not an axis of the leading shape {shape}") from None
     kept = [each for each in range(len(shape)) if each not in averaged]

@@ -21,7 +21,9 @@ class Table(NamedTuple):
 
 
 def as_table(value: Any) -> Table | None:
-    """None unless the value has named columns. A pandas row counts, and pandas's own numbering does not."""
+    """None unless the value has named columns. One row counts, and pandas's own numbering does not."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return Table(list(value._fields), value.__getitem__)
     if hasattr(value, "iloc"):
         labels = value.axes[-1]
         if labels.dtype.kind != "O":
@@ -36,13 +38,25 @@ def as_table(value: Any) -> Table | None:
     return Table(list(map(str, keys)), lambda at: value[keys[at]]) if keys else None
 
 
+def from_rows(argument: str, rows: Sequence[Any]) -> Table | None:
+    """None unless the first row has named columns, as a dict or a named tuple does."""
+    if (first := as_table(rows[0])) is None:
+        return None
+    named = [each for each in map(as_table, rows) if each and each.names == first.names]
+    if len(named) != len(rows):
+        raise InputError(f"the rows of {argument} differ in their names")
+    return Table(first.names, lambda at: [row.column(at) for row in named])
+
+
 def quaternion_columns(argument: str, names: list[str], options: Options) -> Sequence[int]:
     """As x, y, z, w. `order` decides only where the names do not say which is w."""
     named = column_names.named_quaternions(names)
-    if named:
-        return _only(argument, names, [group for group in named if group.says_orientation] or named, "")
-    groups = column_names.numbered_quaternions(names) or _whole(names, 4)
-    columns = sorted(_only(argument, names, groups, "a quaternion, such as qx, qy, qz, qw"))
+    clear = [group for group in named if group.says_orientation]
+    groups = clear or column_names.numbered_quaternions(names) or named or _whole(names, 4)
+    columns = _only(argument, names, groups, "a quaternion, such as qx, qy, qz, qw")
+    if groups[0] in named:
+        return columns
+    columns = sorted(columns)
     if options.order == "auto":
         raise InputError(
             f"nothing says which of the columns {_listed(names, columns)} of {argument} is w; "

@@ -213,7 +213,7 @@ def test_mean_along_axes():
 def test_a_mean_that_does_not_exist_is_nan():
     groups = [[QUAT, QUAT], [QUAT, [0, 0, 0, 0]], [QUAT, [np.nan] * 4], [IDENTITY, [0, 0, 1, 0]]]
     assert np.isnan(qg.mean(groups, axis=1)).all(axis=1).tolist() == [False, True, True, True]
-    assert_allclose(qg.mean(groups, [1, 0], axis=1), np.array(groups)[:, 0], atol=BOUND)
+    assert_allclose(qg.mean(groups, np.array([True, False]), axis=1), np.array(groups)[:, 0], atol=BOUND)
     for arguments in (([],), ([QUAT], [0]), ([QUAT, QUAT], [1, np.nan])):
         assert np.isnan(qg.mean(*arguments)).all()
 
@@ -222,7 +222,7 @@ def test_scipy_rotations_are_arguments():
     rotations = Rotation.from_quat(random_quats(3))
     assert_allclose(qg.matrix_from_quat(rotations, order="wxyz"), rotations.as_matrix(), atol=BOUND)
     assert_allclose(qg.rotate(rotations[0], [1, 2, 3]), rotations[0].apply([1, 2, 3]))
-    assert_allclose(qg.angle_between(rotations, IDENTITY), rotations.magnitude(), atol=BOUND)
+    assert_allclose(qg.angle_between(list(rotations), IDENTITY), rotations.magnitude(), atol=BOUND)
 
 
 def table_of(kind, columns):
@@ -243,7 +243,7 @@ def test_tables_are_read_by_name(kind):
     assert_allclose(qg.rotate(pose, pose), Rotation.from_quat([QUAT]).apply([1, 2, 3]))
     assert_allclose(qg.inverse(of("X,Y,Z,W", QUAT), order="wxyz"), [[w, -x, -y, -z]], atol=BOUND)
     assert_allclose(
-        qg.rpy_from_quat(of("t,q0,q1,q2,q3", [9, w, x, y, z]), order="wxyz"),
+        qg.rpy_from_quat(of("x,y,z,s,q0,q1,q2,q3", [6, 7, 8, 9, w, x, y, z]), order="wxyz"),
         [np.radians([10, 20, 30])],
         atol=1e-5,
     )
@@ -268,8 +268,10 @@ def test_missing_cells_and_single_rows_of_tables():
     frame = pd.DataFrame(columns)
     for table in (frame.convert_dtypes(), *(table_of(kind, columns) for kind in TABLES)):
         assert qg.process(table).flags.tolist() == [0, qg.Flag.INVALID]
-    for row in (frame.iloc[0], frame.to_records()[0], frame.to_dict("records")[0], pd.Series(IDENTITY)):
+    rows = frame.iloc[0], frame.to_records()[0], frame.to_dict("records")[0], next(frame.itertuples())
+    for row in (*rows, pd.Series(IDENTITY)):
         assert qg.rpy_from_quat(row).tolist() == [0, 0, 0]
+        assert qg.rpy_from_quat([row, row]).tolist() == [[0, 0, 0]] * 2
     assert qg.rpy_from_quat(pd.DataFrame([IDENTITY])).tolist() == [[0, 0, 0]]
 
 
@@ -350,6 +352,7 @@ def test_bad_keywords(keywords, message):
         ),
         (qg.process, (np.ones((5, 4)), None, np.ones((3, 4))), "post has the leading shape (3,), which"),
         (qg.mean, ([QUAT], None, 1), "axis 1 is not an axis of the leading shape (1,)"),
+        (qg.inverse, ([dict.fromkeys("xyzw", 1), QUAT],), "the rows of q differ in their names"),
         (qg.mean, ([QUAT], [-1]), "weights must not be negative"),
         (qg.quat_from_rpy, (Rotation.identity(),), "rpy must hold real numbers, not a Rotation"),
         (

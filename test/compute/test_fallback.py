@@ -99,6 +99,16 @@ def test_a_fault_in_one_kind_of_buffer_never_reaches_a_result(runner, monkeypatc
     assert device.notes == ["first failed: process.comp gives wrong answers to known rotations"]
 
 
+def test_a_float64_device_with_only_float32_accuracy_is_passed_over(monkeypatch):
+    source = kernels.Kernel.source
+    monkeypatch.setattr(
+        kernels.Kernel, "source", lambda *given, **more: source(*given, **more).replace("793lf", "793")
+    )
+    runner = Runner(egl.Context(egl.devices()[-1]), dtype=np.float64)
+    device = FallbackDevice([as_gpu(runner), *candidates("cpu", dtype=np.float64)])
+    assert device.kind == "cpu" and "wrong answers" in device.notes[0]
+
+
 @pytest.mark.parametrize("count", [5, 1000])
 def test_the_next_device_redoes_a_failed_batch(runner, count):
     device = FallbackDevice([as_gpu(runner), *candidates("cpu")])
