@@ -30,6 +30,7 @@ class MappedBuffer:
     def __init__(self, gl: moderngl.Context, port: Port, rows: int, floats: type) -> None:
         dtype = np.dtype(port.dtype or floats)
         self._is_float64 = dtype == np.float64
+        self._takes_packed_quat = port.shape == (4,) and not self._is_float64
         size = rows * math.prod(port.shape) * dtype.itemsize
         access = _WRITE | _PERSISTENT | _COHERENT | (0 if port in INPUTS else _READ)
         self.port = port
@@ -66,7 +67,7 @@ class MappedBuffer:
 
     def write(self, source: Array, count: int) -> None:
         """Convert `count` rows, or one for them all, to the buffer's type."""
-        if count == 1 and source.shape == (1, 4) and not self._is_float64:
+        if count == 1 and self._takes_packed_quat:
             # For a lone quaternion, NumPy's checked cast costs several times this.
             x, y, z, w = source.tolist()[0]
             length = math.hypot(x, y, z, w)

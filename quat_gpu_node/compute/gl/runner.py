@@ -101,12 +101,15 @@ class Runner:
     def run(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         """The kernel's outputs for `count` rows. An input of one row serves for all."""
         forks.require_driver_alive()
-        if 0 < count <= self._chunk_rows:
-            lane = next(self._lanes)
-            with lane.lock:
-                outputs = self._compute(lane, kernel, count, sources)
-                return [(out.first_row if count == 1 else out.array[:count]).copy() for out in outputs]
+        if not 0 < count <= self._chunk_rows:
+            return self._run_in_chunks(kernel, count, sources)
+        lane, results = next(self._lanes), []
+        with lane.lock:
+            for out in self._compute(lane, kernel, count, sources):
+                results.append((out.first_row if count == 1 else out.array[:count]).copy())
+        return results
 
+    def _run_in_chunks(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         results: list[Array] = [
             np.empty((count, *port.shape), port.dtype or self.dtype) for port in kernel.outputs
         ]
