@@ -18,7 +18,8 @@ class Layout:
     name: str = ""
     header: str = ".*"  # A pattern for the column names, joined by commas.
     preamble: str = ""  # A pattern to find in the lines above the first row.
-    row: str = ".*"  # A pattern for the first row, joined by commas or by spaces as in the file.
+    row: str = ".*"  # A pattern for the first row, joined by commas.
+    separators: str = "\t;|, "
     columns: str = ""  # The names of the first columns, where the program writes none.
     quaternion: str = ""  # A pattern for the orientation's name, among quaternions such as q0 to q3.
     order: str = ""
@@ -51,7 +52,7 @@ _XSENS = Layout("Xsens", r".*(Quat_q0|Mat\[1\]\[1\]).*", '^"?//', time="SampleTi
 _PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
 _ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
-_TUM = Layout("TUM", row=f"{_N}( {_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
+_TUM = Layout("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
 _VINS = Layout("VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz")
 _Y_IS_UP = "Motive has Y up unless set otherwise; for Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
 
@@ -68,9 +69,9 @@ LAYOUTS = [
     replace(_XSENS, quaternion="quat q", order="wxyz", preamble='^"?//.*system: NED', convention="ned_frd"),
     replace(_XSENS, quaternion="quat q", order="wxyz"),
     Layout("Xsens DOT", ".*SampleTimeFine,.*Quat_W.*", time="SampleTimeFine", unit_ns=10**3),
-    replace(_VINS, ambiguous=True),
-    replace(_TUM, ambiguous=True),
-    Layout("KITTI", row=f"{_N}([, ]{_N}){{11}}", columns="r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"),
+    replace(_VINS, separators=",;|", ambiguous=True),
+    replace(_TUM, separators=" \t", ambiguous=True),
+    Layout("KITTI", row=f"{_N}(,{_N}){{11}}", columns="r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"),
 ]
 for _names, _cells, _covariances in _ECHOED:
     _row, _echo = rf",\d{{1,9}},{_TEXT}{_cells}", replace(_ECHO, columns=f"{_STAMP} {_names}")
@@ -81,12 +82,12 @@ for _names, _cells, _covariances in _ECHOED:
 
 def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
     """The layout, which is blank if none is known, and the head as that layout means it."""
-    first = [re.sub("[, ]", ".", cell) for row in head.rows[:1] for cell in row[: head.width]]
-    row = ("," if head.separator.strip() else " ").join(first)
+    row = ",".join(re.sub("[, ]", ".", cell) for row in head.rows[:1] for cell in row[: head.width])
     matching = (
         layout
         for layout in LAYOUTS
-        if re.fullmatch(layout.header, ",".join(head.names), re.IGNORECASE | re.DOTALL)
+        if head.separator in layout.separators
+        and re.fullmatch(layout.header, ",".join(head.names), re.IGNORECASE | re.DOTALL)
         and re.search(layout.preamble, "\n".join(head.preamble), re.IGNORECASE | re.MULTILINE)
         and re.fullmatch(layout.row, row, re.IGNORECASE)
         and (not layout.columns or head.is_rotation(layout.orientation, if_no_values=True))

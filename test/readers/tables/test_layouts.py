@@ -65,6 +65,11 @@ def test_ros2_topic_echo(read, before, after, child, frame):
     )
 
 
+def test_ros2_topic_echo_saved_with_tabs(read):
+    got = read((SAMPLES / "ros2_topic_echo.csv").read_text().replace(",", "\t"))
+    assert (got.xyzw[0].tolist(), got.stamps[1] % 10**9) == ([0, 0, 0.258819, 0.965926], 20_000_000)
+
+
 @pytest.mark.parametrize("velocity", ["", "0.0,0.0,0.0,"])
 def test_vins_offers_only_its_quaternion(read, velocity):
     quats = [[0, 0, 0.258819, 0.965926]] * 3
