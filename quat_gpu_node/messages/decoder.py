@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from types import MappingProxyType
 
 import numpy as np
@@ -39,6 +40,13 @@ class Decoder:
             raise InputError(f"{definition.name} is encoded as {encoding!r}; only cdr and ros1 can be read")
         self._selection = selection = Selection(definition, self.source, extras, encoding == "ros1")
         self._layouts = LayoutCache(definition, selection, encoding == "ros1")
+
+    def for_another_topic(self) -> Decoder:
+        """One with its own layouts and faults. That is far quicker than building it anew."""
+        other = copy(self)
+        other._layouts = copy(self._layouts)
+        other._layouts.clear()
+        return other
 
     @property
     def last_fault(self) -> str:

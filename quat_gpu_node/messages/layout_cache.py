@@ -30,10 +30,14 @@ class LayoutCache:
     """A bounded memory of one type's layouts. Threads may share it: a race only forgets a layout."""
 
     def __init__(self, definition: Definition, selection: Selection, ros1: bool) -> None:
-        self.last_fault = ""
         self._selection = selection
         self._ros1 = ros1
         self._whole = compile_steps(definition, selection, ros1)
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every message so far."""
+        self.last_fault = ""
         self._matchers_by_size: dict[int, tuple[_Matcher, ...]] = {}
         self._cached_bytes = 0
         self._misses = 0

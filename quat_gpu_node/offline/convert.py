@@ -86,11 +86,10 @@ def _print(lines: bytes) -> None:
 
 def _write_csv(write: Callable[[bytes], object], run: OfflineRun, target: Target) -> None:
     from quat_gpu_node.offline.table_output import table_rows
-    from quat_gpu_node.writers.csv_file import csv_lines
+    from quat_gpu_node.writers.csv_file import write_csv
 
     with table_rows(run, target.matrix) as rows:
-        for lines in csv_lines(rows):
-            write(lines)
+        write_csv(write, rows)
 
 
 def _write_parquet(path: Path, run: OfflineRun, target: Target) -> None:

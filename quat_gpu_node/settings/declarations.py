@@ -261,7 +261,7 @@ class Settings:
             shared = replace(self, **{name: DECLARATIONS[name].default for name in own})
         if topic == self.relative_to:
             shared = replace(shared, relative_to="")
-        return replace(shared, per_topic={}, **self.per_topic.get(topic, {}))
+        return replace(shared, per_topic={}, **self.per_topic.get(topic, {})) if self.per_topic else shared
 
     def reference_topics(self) -> frozenset[str]:
         """The topics that some input is `relative_to`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 import pyarrow.csv
@@ -14,15 +14,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
-def csv_lines(tables: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-    """The header, then every row, in runs of whole lines. Text columns must be dictionaries."""
+def write_csv(write: Callable[[bytes], object], tables: Iterable[pa.RecordBatch]) -> None:
+    """Write the header, then every row, in runs of whole lines. Text columns must be dictionaries."""
     for number, rows in enumerate(tables):
         if number == 0:
-            yield ",".join(rows.schema.names).encode() + b"\n"
+            write(",".join(rows.schema.names).encode() + b"\n")
         harmless = pa.RecordBatch.from_arrays([_harmless(c) for c in rows.columns], rows.schema.names)
         text = pa.BufferOutputStream()
         pyarrow.csv.write_csv(harmless, text, _OPTIONS)
-        yield text.getvalue()
+        write(text.getvalue())
 
 
 def _harmless(column: pa.Array) -> pa.Array:

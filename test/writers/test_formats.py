@@ -15,7 +15,7 @@ from quat_gpu_node.cli import main
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.writers import arrow, mcap_file, parquet_file
-from quat_gpu_node.writers.csv_file import csv_lines
+from quat_gpu_node.writers.csv_file import write_csv
 from quat_gpu_node.writers.schemas import schema_text
 
 IN_2040_NS = 2_210_000_000 * 10**9
@@ -78,7 +78,7 @@ def rows(names, numbers):
 
 def test_csv_has_one_header_shortest_floats_and_no_formula():
     stream = io.BytesIO()
-    stream.writelines(csv_lines([rows(["@a", " -b"], [0.1, np.nan]), rows(["c"], [-1 / 3])]))
+    write_csv(stream.write, [rows(["@a", " -b"], [0.1, np.nan]), rows(["c"], [-1 / 3])])
     assert stream.getvalue() == b'topic,yaw\n"\'@a",0.1\n"\' -b",nan\n"c",-0.33333334\n'
 
 

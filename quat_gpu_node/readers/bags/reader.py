@@ -49,7 +49,7 @@ class BagReader(Reader):
         self._options = options
         self._files: list[BagFile] = []
         self._sizes: list[int] = []
-        self._sources: dict[tuple[int, str], Source] = {}
+        self._decoders: dict[tuple[object, ...], Decoder] = {}
         with ExitStack() as self._scratch, _reading(path):
             self._open_files(files_of(path, self._report))
             self._scratch = self._scratch.pop_all()
@@ -65,16 +65,7 @@ class BagReader(Reader):
             raise UndecodableError(str(error)) from error
 
     def describe(self, topic: str, field: str) -> Source:
-        definition = self.definition(topic)
-        key = id(definition), field  # Topics of one type share their definition.
-        if key not in self._sources:
-            source = describe(definition, field)
-            try:
-                self._decoder(topic, source, {})
-            except InputError as error:
-                raise UndecodableError(str(error)) from error
-            self._sources[key] = source
-        return self._sources[key]
+        return self._decoder(topic, field, {}).source
 
     def read(
         self,
@@ -84,7 +75,7 @@ class BagReader(Reader):
         extras: Extras | None = None,
     ) -> Iterator[Block]:
         decoders = {
-            topic: self._decoder(topic, source, extras(source) if extras else {})
+            topic: self._decoder(topic, source.field, extras(source) if extras else {}).for_another_topic()
             for topic, source in sources.items()
             if topic in self.topics and self.topics[topic].count != 0
         }
@@ -109,9 +100,17 @@ class BagReader(Reader):
     def __exit__(self, *_: object) -> None:
         self._scratch.close()
 
-    def _decoder(self, topic: str, source: Source, extras: Mapping[str, str]) -> Decoder:
-        encoding = self.topics[topic].encoding
-        return Decoder(self.definition(topic), field=source.field, encoding=encoding, extras=extras)
+    def _decoder(self, topic: str, field: str, extras: Mapping[str, str]) -> Decoder:
+        """It is shared by the topics of one type."""
+        definition, encoding = self.definition(topic), self.topics[topic].encoding
+        key = id(definition), field, *extras.items()
+        if key not in self._decoders:
+            describe(definition, field)  # A type without an orientation is not undecodable.
+            try:
+                self._decoders[key] = Decoder(definition, field=field, encoding=encoding, extras=extras)
+            except InputError as error:
+                raise UndecodableError(str(error)) from error
+        return self._decoders[key]
 
     def _report(self, sentence: str, file: str = "") -> None:
         sentence = f"{file}: {sentence}" if file else sentence

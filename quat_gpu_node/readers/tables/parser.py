@@ -36,6 +36,7 @@ from quat_gpu_node.readers.tables.head import (
 from quat_gpu_node.readers.tables.text import Lines, count_rows
 from quat_gpu_node.readers.tables.times import Clock, Term
 
+_LABEL = pa.dictionary(pa.int32(), pa.string())
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 _THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
 _COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|%|//).*")
@@ -63,7 +64,7 @@ class Parser:
         """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
         text, separator = block.text, self.head.separator
         with suppress(ValueError):
-            if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _COMMENT_LINE.search(text)):
+            if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _may_hold_comment(text)):
                 text = self._without_comments(text)
             parts = self._parse(text)
             has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
@@ -100,9 +101,8 @@ class Parser:
         width = max(head.width, len(split(text[: text.find("\n") + 1], head.separator)))
         names, data = list(map(str, range(width))), np.frombuffer(text.encode(), np.uint8)
         types = dict.fromkeys(range(head.width, width), pa.null())
-        types |= {
-            column: pa.string() for column in (*(t.column for t in terms), *self.labels) if column is not None
-        }
+        types |= {column: _LABEL for column in self.labels if column is not None}
+        types |= {term.column: pa.string() for term in terms}
         types |= dict.fromkeys([*self.orientation, *self.covariance], pa.float64())
         table = pyarrow.csv.read_csv(
             pa.py_buffer(_with_single_spaces(data) if head.separator == " " else data),
@@ -189,6 +189,12 @@ class Parser:
         return InputError(f"{where}: {cells[column][:40]!r} is not {expected}")
 
 
+def _may_hold_comment(text: str) -> bool:
+    """By each line's first character, which is several times faster than a search."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    return bool(np.isin(data[np.flatnonzero(data[:-1] == ord("\n")) + 1], list(b"#%/ \t")).any())
+
+
 def _meaning(names: Sequence[str]) -> tuple[list[tuple[int, ...]], list[int | None]]:
     """Where a header has its quaternions, and its units of time."""
     return [group.columns for group in named_quaternions(names)], list(map(stated_unit, names))
@@ -239,8 +245,7 @@ def _exact(cells: pa.Array, term: Term) -> Array:
     return np.frombuffer(exact.buffers()[1], np.int64, 2 * len(exact))[::2].copy()
 
 
-def _distinct(cells: pa.Array) -> Labels:
-    encoded = cells.dictionary_encode()
+def _distinct(encoded: pa.DictionaryArray) -> Labels:
     code_of: dict[str, int] = {}
     # A leading apostrophe keeps a spreadsheet from taking a name for a formula.
     names = (re.sub("^'(?=[-=+@])", "", name.strip()) for name in encoded.dictionary.to_pylist())

@@ -54,6 +54,7 @@ class TableReader(Reader):
                     f"the time cannot be one of its orientation's columns, {head.label(*columns)}"
                 )
             stamp, log_time, note = find_clocks(head, layout, choice.times, columns)
+            names = ["" if at in (*columns, *choice.times) else name for at, name in enumerate(names)]
             labels = [_nearest(pattern, names, min(columns)) for pattern in _LABELS]
             after = max(columns) + 1
             is_covariance = re.search(
