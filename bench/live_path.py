@@ -43,7 +43,7 @@ class Angles:
     want, corrected = RPY.want, False
 
     def __init__(self):
-        self.encoder, self.sent = StreamEncoder("ros"), []
+        self.encoder, self.sent = StreamEncoder(), []
 
     def deliver(self, batch, plan):
         plan.do(self.send, self.encoder.encode(RPY, batch, plan)[0])

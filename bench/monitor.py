@@ -64,11 +64,11 @@ class Feed(threading.Thread):
                     phase = seconds + number
                     angles = np.c_[30 * np.sin(phase), 88 * np.sin(phase / 3), 50 * phase]
                     noisy = batch(seconds, angles + random.normal(0, 1, angles.shape))
-                    messages += encode_clouds(noisy, "ros", 1)[0].tolist()
+                    messages += encode_clouds(noisy, 1)[0].tolist()
             start = time.thread_time()
             for reader, messages in zip(readers, waiting, strict=True):
-                for rows, labels in reader.read(messages[: due - sent]):
-                    self.board.add("/quat_gpu_node", None, rows, labels)
+                for rows in reader.read(messages[: due - sent]):
+                    self.board.add("/quat_gpu_node", None, rows)
                 del messages[: due - sent]
             self.cpu, sent = self.cpu + time.thread_time() - start, due
             time.sleep(SECONDS_BETWEEN_LOOKS)

@@ -46,15 +46,21 @@
     relative_to: none
     # The relative_to topic is never interpolated across more seconds than this.
     max_gap: 0.5
-    # Let the angles about X and Z count whole turns.
+    # The results' axes: enu_flu, or ned_frd for a pilot's angles.
+    output_convention: enu_flu
+    # The angles' sequence: intrinsic in upper case, extrinsic in lower case, or a name such as sxyz.
+    euler: ZYX
+    # Let the two outer angles count whole revolutions.
     unwrap: false
+    # A tilt past this is flagged and is an error, as is a silent or invalid stream. 0 sets no limit.
+    max_tilt_deg: 0.0
     # Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).
     naming: ros
-    # In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.
+    # In gimbal lock, set yaw, or the angle about the sequence's world axis, to 0.
     snap_at_lock: false
-    # Gimbal lock is flagged where the sine of the middle angle is past this.
+    # Gimbal lock is flagged where the cosine of the distance to a pole is past this.
     lock_threshold: 0.99999
-    # Nearness to lock is flagged where the middle angle is past this.
+    # Nearness to lock is flagged where the middle angle is this far from midway between its poles.
     near_lock_deg: 80.0
 
     # --- Health. These change what /diagnostics says, never the result. ---
@@ -79,7 +85,7 @@
     # Seconds that a sample may wait for others, to save CPU. 0 takes what has arrived.
     batch_window: 0.0
 
-    # One topic's own settings: any of the above but topics, naming, device and batch_window.
+    # One topic's own settings: any of the above but topics, output_convention, naming, device and batch_window.
     # per_topic:
     #   /imu/data:
     #     order: wxyz

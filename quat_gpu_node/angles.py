@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
 """By `naming`: the labels of the angles about X, Y and Z."""
+NUMBERED_NAMES = ("euler1", "euler2", "euler3")
+"""The labels where an axis is repeated."""
+ALL_NAMES = (*ANGLE_NAMES["ros"], *NUMBERED_NAMES)
 
 
 @dataclass(frozen=True)
@@ -66,3 +72,57 @@ def _sequences() -> dict[str, EulerSequence]:
 SEQUENCES = _sequences()
 """The 24 conventions, by SciPy's names and by transforms3d's."""
 ZYX = SEQUENCES["ZYX"]
+
+
+@dataclass(frozen=True)
+class AngleConvention:
+    """The settings `euler`, `naming` and `output_convention`, and what follows from them."""
+
+    sequence: EulerSequence = ZYX
+    naming: str = "ros"
+    axes: str = "enu_flu"
+
+    @property
+    def is_ned(self) -> bool:
+        return self.axes == "ned_frd"
+
+    @property
+    def labels(self) -> tuple[str, str, str]:
+        """Of the three columns."""
+        return NUMBERED_NAMES if self.sequence.is_repeated else ANGLE_NAMES[self.naming]
+
+    @property
+    def formula(self) -> str:
+        """Such as `R = Rz(yaw) Ry(pitch) Rx(roll)`."""
+        factors = zip(self.sequence.axes, self.sequence.columns, strict=True)
+        return "R = " + " ".join(f"R{'xyz'[axis]}({self.labels[column]})" for axis, column in factors)
+
+    @property
+    def middle_column(self) -> int:
+        return self.sequence.columns[1]
+
+    @property
+    def has_heading(self) -> bool:
+        """Whether the last column is the direction of travel: an angle about the world's Z."""
+        return self.sequence.world_axis == 2 and not self.sequence.is_repeated
+
+    @property
+    def midway(self) -> float:
+        """The middle angle that is farthest from both poles, in radians."""
+        return math.pi / 2 if self.sequence.is_repeated else 0.0
+
+    def margin(self, angles: Any) -> Any:
+        """Radians from the nearer pole, of an array of (..., 3) radians."""
+        return math.pi / 2 - abs(angles[..., self.middle_column].astype(float) - self.midway)
+
+    def as_settings(self) -> dict[str, str]:
+        """What a reader of `/diagnostics` needs besides the labels, which `batch` has."""
+        return {"euler": self.sequence.name, "output_convention": self.axes}
+
+    @staticmethod
+    def from_settings(values: Mapping[str, object]) -> AngleConvention:
+        sequence = SEQUENCES.get(str(values.get("euler")), ZYX)
+        return AngleConvention(sequence, axes=str(values.get("output_convention", AngleConvention.axes)))
+
+
+DEFAULT_CONVENTION = AngleConvention()

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from quat_gpu_node.angles import DEFAULT_CONVENTION, AngleConvention
+
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 Rows: TypeAlias = "Array | slice"
 ALL_ROWS = slice(None)
@@ -27,6 +29,7 @@ class Flag(IntFlag):
     NOT_UNIT = 4
     INVALID = 8
     NO_ORIENTATION = 16
+    TILTED = 32
 
 
 UNUSABLE = int(Flag.INVALID | Flag.NO_ORIENTATION)
@@ -45,6 +48,8 @@ class Want:
     MATRIX = 2
     RPY = 4
     ALL = 7
+    TILT = 8
+    """Not for a device: the pipeline adds `tilt` to `Samples.extras`."""
 
 
 class Kind(Enum):
@@ -228,6 +233,8 @@ class Batch:
     """With `unwrap`, its angles are float64."""
     corrected: bool = False
     """These rows are for the `corrected` output alone: `samples.extras` is the rest of each message."""
+    convention: AngleConvention = DEFAULT_CONVENTION
+    """What the results mean."""
     lock_marks: bytes = field(init=False)
     """A byte for each usable row: 1 in gimbal lock, else 0. Bytes are quicker than NumPy for one row."""
 
@@ -247,7 +254,7 @@ class Batch:
         """The chosen rows."""
         if rows is ALL_ROWS:
             return self
-        return Batch(self.topic, self.samples.take(rows), self.result.take(rows), self.corrected)
+        return self._with(self.samples.take(rows), rows)
 
     def copy(self) -> Batch:
         """One that shares no array with this."""
@@ -258,12 +265,12 @@ class Batch:
         if not source.stream_per_frame_pair:
             return [(None, self)]
         return [
-            (
-                pair,
-                Batch(self.topic, self.samples.of_frames(pair, rows), self.result.take(rows), self.corrected),
-            )
+            (pair, self._with(self.samples.of_frames(pair, rows), rows))
             for pair, rows in self.samples.rows_by_frames()
         ]
+
+    def _with(self, samples: Samples, rows: Rows) -> Batch:
+        return Batch(self.topic, samples, self.result.take(rows), self.corrected, self.convention)
 
 
 def rows_by_code(codes: Array) -> list[tuple[int, Array]]:

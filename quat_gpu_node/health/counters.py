@@ -15,6 +15,7 @@ HELD_REPORTS = 5
 Count = Literal[
     "samples", "invalid", "no_orientation", "not_unit",
     "near_lock_samples", "near_lock_episodes", "gimbal_lock_samples", "gimbal_lock_episodes",
+    "tilt_samples", "tilt_episodes",
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
     "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
     "frozen_windows", "frozen_seconds", "frozen_deg",

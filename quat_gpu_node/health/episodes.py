@@ -1,4 +1,4 @@
-"""A stream's flags, and its runs of samples in or near gimbal lock."""
+"""A stream's flags, and its runs of samples in or near gimbal lock, or past the limit of tilt."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from quat_gpu_node.angles import DEFAULT_CONVENTION
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
 from quat_gpu_node.plan import Plan
@@ -15,7 +16,10 @@ KINDS: dict[str, tuple[int, Count, Count]] = {
     "gimbal_lock": (Flag.GIMBAL_LOCK.value, "gimbal_lock_samples", "gimbal_lock_episodes"),
     "near_lock": (Flag.NEAR_LOCK.value, "near_lock_samples", "near_lock_episodes"),
 }
-_FAR_FROM_LOCK = bytes(flags for flags in range(256) if not flags & (Flag.GIMBAL_LOCK | Flag.NEAR_LOCK))
+_TILT: tuple[int, Count, Count] = (Flag.TILTED.value, "tilt_samples", "tilt_episodes")
+_IN_AN_EPISODE = Flag.GIMBAL_LOCK | Flag.NEAR_LOCK | Flag.TILTED
+_IN_NO_EPISODE = bytes(flags for flags in range(256) if not flags & _IN_AN_EPISODE)
+_ROWS_SIDE_BY_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,14 @@ class Episode:
     """Samples with no orientation do not end an episode."""
 
     kind: str
-    """`gimbal_lock` or `near_lock`. An episode near lock includes the time in it."""
+    """`gimbal_lock`, `near_lock` or `tilt`. An episode near lock includes the time in it."""
     start_ns: int
     """The first sample's stamp, or its log time if that is zero."""
     seconds: float
     """From the first sample to the last."""
     samples: int
     closest_deg: float
-    """How far from ±90° the middle angle stayed."""
+    """How far the middle angle stayed from its pole, or the tilt from 180°."""
 
 
 class Episodes:
@@ -38,15 +42,15 @@ class Episodes:
 
     def __init__(self, kind: str, most: int) -> None:
         self.kind = kind
-        self._flag, self.samples_count, self.episodes_count = KINDS[kind]
+        self._flag, self.samples_count, self.episodes_count = KINDS.get(kind, _TILT)
         self.latest: deque[Episode] = deque(maxlen=most)
         self.open = False
         """The latest sample is in the latest episode."""
         self._most = most
         self._last_ns = 0
 
-    def add(self, flags: Array, middle: Array, time_ns: Array, tally: Tally) -> None:
-        """Take usable rows, with their middle angles in radians."""
+    def add(self, flags: Array, margin: Array, time_ns: Array, tally: Tally) -> None:
+        """Take usable rows, with their distances from the pole in radians."""
         rows = np.flatnonzero(flags & self._flag)
         continued = self.open and len(rows) > 0 and rows[0] == 0
         self.open = len(rows) > 0 and int(rows[-1]) == len(flags) - 1
@@ -62,7 +66,7 @@ class Episodes:
             time_ns[firsts],
             np.add.reduceat(steps_ns, firsts) / NS_PER_SECOND,
             np.diff(firsts, append=len(rows)),
-            90 - np.degrees(np.maximum.reduceat(np.abs(middle[rows]), firsts), dtype=np.float64),
+            np.degrees(np.minimum.reduceat(margin[rows], firsts)),
         )
         kept = zip(*(column[-self._most :].tolist() for column in columns), strict=True)
         found = [Episode(self.kind, *values) for values in kept]
@@ -74,21 +78,49 @@ class Episodes:
         tally.keep_worst(self.episodes_count, Worst(-float(columns[-1].min())))
 
 
+class MatrixRange:
+    """The lowest and the highest value that each entry of a stream's rotation matrix has had."""
+
+    def __init__(self) -> None:
+        self.low, self.high = np.full((3, 3), np.inf), np.full((3, 3), -np.inf)
+
+    @property
+    def reach(self) -> Array:
+        """(3, 3): the largest magnitudes; −∞ until a valid row has come."""
+        return np.asarray(np.maximum(-self.low, self.high))
+
+    def add(self, matrices: Array) -> None:
+        """Take (N, 3, 3) matrices, of which the invalid are NaN."""
+        # NumPy reduces long rows many times faster than rows of nine.
+        whole = len(matrices) // _ROWS_SIDE_BY_SIDE * _ROWS_SIDE_BY_SIDE
+        wide = matrices[:whole].reshape(-1, 9 * _ROWS_SIDE_BY_SIDE)
+        for pick, found in ((np.fmin, self.low), (np.fmax, self.high)):
+            parts = [found[None], matrices[whole:], *([pick.reduce(wide).reshape(-1, 3, 3)] if whole else [])]
+            found[...] = pick.reduce(np.concatenate(parts))
+
+
 class FlagLog:
     """Gathers a stream's flags, to count them in bulk. `add` is all the health work that a batch does."""
 
     def __init__(self, most_episodes: int) -> None:
         self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
+        self.tilt = Episodes("tilt", most_episodes)
+        self.entries = MatrixRange()
+        self._convention = DEFAULT_CONVENTION
         self._flags = bytearray()
-        self._near_lock: list[tuple[int, Array, Array]] = []
-        """Of each batch with such a row: its place in `_flags`, its middle angles and its times."""
+        self._matrices: list[Array] = []
+        self._flagged: list[tuple[int, Array, Array | None, Array]] = []
+        """Of each batch with a row in an episode: its place in `_flags`, its angles, tilts and times."""
 
-    def add(self, batch: Batch, plan: Plan) -> None:
+    def add(self, batch: Batch, plan: Plan, *, with_matrices: bool) -> None:
         """Take one stream's rows, with their angles."""
         flags = batch.result.flags.tobytes()
-        if flags.translate(None, _FAR_FROM_LOCK):
+        if flags.translate(None, _IN_NO_EPISODE):
             plan.needs_times = True
             plan.do(self._keep_angles, batch)
+        if with_matrices:
+            matrix = batch.result.matrix
+            plan.do(lambda: self._matrices.append(matrix.copy() if plan.reusable else matrix))
         plan.do(self._flags.extend, flags)
 
     def settle(self, tally: Tally) -> None:
@@ -96,21 +128,37 @@ class FlagLog:
         flags = bytes(self._flags)
         self._flags.clear()
         tally.count_flags(flags)
-        if flags and (self._near_lock or any(episodes.open for episodes in self.episodes.values())):
+        if matrices := self._matrices:
+            self.entries.add(np.concatenate(matrices) if len(matrices) > 1 else matrices[0])
+            self._matrices = []
+        if flags and (self._flagged or any(kind.open for kind in (*self.episodes.values(), self.tilt))):
             self._find_episodes(np.frombuffer(flags, np.uint8), tally)
 
     def _keep_angles(self, batch: Batch) -> None:
-        self._near_lock.append((len(self._flags), batch.result.rpy[:, 1].copy(), batch.samples.time_ns))
+        tilt = batch.samples.extras.get("tilt")
+        kept = batch.result.rpy.copy(), None if tilt is None else tilt.copy(), batch.samples.time_ns
+        self._flagged.append((len(self._flags), *kept))
+        self._convention = batch.convention
 
     def _find_episodes(self, flags: Array, tally: Tally) -> None:
-        middle, time_ns = np.zeros(len(flags)), np.zeros(len(flags), np.int64)
-        for start, angles, times in self._near_lock:
-            middle[start : start + len(angles)], time_ns[start : start + len(angles)] = angles, times
-        self._near_lock = []
+        angles, tilt, time_ns = (
+            np.zeros((len(flags), 3)),
+            np.zeros(len(flags)),
+            np.zeros(len(flags), np.int64),
+        )
+        for start, own_angles, own_tilt, times in self._flagged:
+            rows = slice(start, start + len(times))
+            angles[rows], time_ns[rows] = own_angles, times
+            if own_tilt is not None:
+                tilt[rows] = own_tilt
+        self._flagged = []
+        margin = self._convention.margin(angles)
         if not (usable := flags & UNUSABLE == 0).all():
-            flags, middle, time_ns = flags[usable], middle[usable], time_ns[usable]
-        for episodes in self.episodes.values() if len(flags) else ():
-            episodes.add(flags, middle, time_ns, tally)
+            flags, margin, tilt, time_ns = flags[usable], margin[usable], tilt[usable], time_ns[usable]
+        if len(flags):
+            for episodes in self.episodes.values():
+                episodes.add(flags, margin, time_ns, tally)
+            self.tilt.add(flags, np.pi - tilt, time_ns, tally)
 
 
 def _joined(first: Episode, rest: Episode) -> Episode:

@@ -6,13 +6,11 @@ Live, a tally holds the last few seconds. Of a recording it holds everything.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
-from quat_gpu_node.health.episodes import Episodes
 from quat_gpu_node.health.status import Finding, Level, Status
-from quat_gpu_node.settings import ANGLE_NAMES, Settings
 
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
@@ -141,30 +139,6 @@ def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:
     if deg_per_min is not None and deg_per_min > limit:
         message = f"the heading drifts {deg_per_min:.1f}° a minute at rest: calibrate the gyro's bias"
         yield Finding(Level.WARN, "drift", message, {"deg_per_min": deg_per_min})
-
-
-def of_lock(
-    kinds: Iterable[Episodes], recent: Tally, settings: Settings, level: Level, *, live: bool, may_mount: bool
-) -> Iterator[Finding]:
-    """The worse of being in gimbal lock and being near it."""
-    first, middle, last = ANGLE_NAMES[settings.naming]
-    limit = settings.near_lock_deg
-    sentences = {
-        "gimbal_lock": f"gimbal lock: {middle} reached ±90°, where {first} and {last} merge",
-        "near_lock": f"near gimbal lock: {middle} passed {limit:g}°, where {first} and {last} are noisy",
-    }
-    for episodes in kinds:
-        if episodes.open or recent[episodes.samples_count]:
-            worst = recent.worst.get(episodes.episodes_count)
-            closest = -worst.size if worst else episodes.latest[-1].closest_deg
-            count = max(recent[episodes.episodes_count], 1)
-            detail = f"{counted(count, 'recent episode' if live else 'episode')}, to within {closest:.2f}°"
-            numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
-            advice = (
-                "use the quaternion there" + " or, if the sensor stands on end, set mount_rpy_deg" * may_mount
-            )
-            yield Finding(level, episodes.kind, f"{sentences[episodes.kind]} ({detail}): {advice}", numbers)
-            return
 
 
 def of_silence(seconds: float, level: Level) -> Finding:

@@ -10,9 +10,9 @@ import numpy as np
 
 from quat_gpu_node.batch import Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health import findings
+from quat_gpu_node.health import findings, lock, tilt
 from quat_gpu_node.health.counters import Count, Ledger
-from quat_gpu_node.health.episodes import Episode, FlagLog
+from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import Jumps, usable_columns
 from quat_gpu_node.health.status import Level, Status
@@ -94,6 +94,7 @@ class StreamHealth:
         self._may_jump = False
         self._watched = self._unfinished = False
         self.flags.settle(self.ledger.open)
+        self.flags.entries = MatrixRange()
         self.ledger.forget_recent()
 
     @property
@@ -138,7 +139,7 @@ class StreamHealth:
                     self._imu.add(judged, tally)
                     self._imu.finish(tally)
 
-    def status(self, name: str, *, named: bool) -> Status:
+    def status(self, name: str, *, named: bool, zeroed: bool) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
         if not (self._subject.live and self._watched):
             self.finish()
@@ -146,11 +147,11 @@ class StreamHealth:
         self.flags.settle(self.ledger.open)
         # A robot may have many silent topics, whose status stays the same.
         is_idle = self.ledger.is_quiet
-        status = (is_idle and self._idle_status) or self._status(name, named)
+        status = (is_idle and self._idle_status) or self._status(name, named, zeroed)
         self._idle_status = status if is_idle else None
         return status
 
-    def _status(self, name: str, named: bool) -> Status:
+    def _status(self, name: str, named: bool, zeroed: bool) -> Status:
         subject = self._subject
         recent, total = self.ledger.close(), self.ledger.total
 
@@ -160,13 +161,27 @@ class StreamHealth:
         has_gyro = subject.source.kind is Kind.IMU
         found = [
             *findings.of_samples(recent, total, named=named, level=bad_quaternion),
-            *findings.of_lock(
+            *tilt.of_tilt(
+                self.flags.tilt,
+                recent,
+                subject.settings.max_tilt_deg,
+                Level.ERROR if wanted else Level.OK,
+                None if subject.live else self.timing.origin_ns,
+            ),
+            *lock.of_lock(
                 self.flags.episodes.values(),
                 recent,
+                self.flags.entries,
+                subject.topic,
                 subject.settings,
                 Level.WARN if wanted else Level.OK,
                 live=subject.live,
-                may_mount=not subject.source.many,
+                may_mount=not (
+                    subject.source.many
+                    or zeroed
+                    or subject.settings.target_frame
+                    or subject.settings.relative_to
+                ),
             ),
             *findings.of_stamps(recent, steady=self.timing.steady, live=subject.live),
             *findings.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
@@ -174,6 +189,8 @@ class StreamHealth:
         ]
         values: dict[str, object] = {name: total[name] for name in COUNTS}
         values |= {"gimbal_lock": self.flags.episodes["gimbal_lock"].open, **findings.pace(recent)}
+        if subject.settings.max_tilt_deg:
+            values |= {"tilted": self.flags.tilt.open, "tilt_episodes": total["tilt_episodes"]}
         for kind, episodes in self.flags.episodes.items():
             if subject.live and episodes.latest:
                 last = episodes.latest[-1]

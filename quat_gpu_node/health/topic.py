@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health import findings
+from quat_gpu_node.health import findings, tilt
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters
 from quat_gpu_node.health.episodes import Episode
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
@@ -58,6 +58,8 @@ class TopicHealth:
     def __init__(self, topic: str, period: Period | None) -> None:
         self.counters = TopicCounters()
         self.last_log_time_ns = 0
+        self.wants_matrices = period is Period.WHOLE
+        """Advice on gimbal lock is checked on them. Live, they cost time only from the first lock on."""
         self._topic, self._period = topic, period
         self._subject: Subject | None = None
         self._streams: dict[Frames | None, StreamHealth] = {}
@@ -85,7 +87,7 @@ class TopicHealth:
         assert self._subject
         if self._period:
             for pair, rows in batch.streams(self._subject.source):
-                self._stream(pair).flags.add(rows, plan)
+                self._stream(pair).flags.add(rows, plan, with_matrices=self.wants_matrices)
         else:
             plan.do(self._flag_counts.count_flags, batch.result.flags.tobytes())
 
@@ -107,16 +109,22 @@ class TopicHealth:
             if (stream := self._stream(pair)) is self._streams.get(pair):
                 stream.watch(samples.of_frames(pair, rows))
 
-    def settle(self) -> None:
-        """Free the results that `count` has kept."""
+    def settle(self) -> bool:
+        """Free the results that `count` has kept. True if it `wants_matrices` from now on."""
+        wanted = self.wants_matrices
         for stream in self._streams.values():
             stream.flags.settle(stream.ledger.open)
+            self.wants_matrices |= any(kind.latest for kind in stream.flags.episodes.values())
+        return self.wants_matrices != wanted
 
     def report(
         self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None
     ) -> TopicReport:
         """See `Pipeline.report`. `frames` is None while the topic is not read."""
-        streams = {pair: self._stream_status(pair, named, connection, end_ns) for pair in self._streams}
+        zeroed = bool(frames and frames.is_zeroed)
+        streams = {
+            pair: self._stream_status(pair, named, zeroed, connection, end_ns) for pair in self._streams
+        }
         status = _merged(self._topic, streams)
         found, values = list(status.findings), dict(status.values)
         subject, counters = self._subject, self.counters
@@ -153,7 +161,10 @@ class TopicHealth:
             if frames and subject:
                 found += findings.of_frames(frames)
                 values |= {"type": type_name, "settings": subject.summary, "zeroed": frames.is_zeroed}
+                values |= settings.angle_convention.as_settings()
                 values["reliability"] = "reliable" if connection.reliable else "best_effort"
+        if self._guards_tilt(named):
+            found += tilt.of_blind_spots(found, settings)
         whole = Status(self._topic, found, values)
         own = replace(whole, findings=[finding for finding in found if finding not in status.findings])
         return TopicReport(
@@ -165,11 +176,18 @@ class TopicHealth:
         )
 
     def _stream_status(
-        self, pair: Frames | None, named: bool, connection: Connection | None, end_ns: int | None
+        self,
+        pair: Frames | None,
+        named: bool,
+        zeroed: bool,
+        connection: Connection | None,
+        end_ns: int | None,
     ) -> Status:
         assert self._subject
         stream, subject = self._streams[pair], self._subject
-        status = stream.status(f"{self._topic} {_label(pair)}" if pair else self._topic, named=named)
+        status = stream.status(
+            f"{self._topic} {_label(pair)}" if pair else self._topic, named=named, zeroed=zeroed
+        )
         if connection and not _can_hear(connection):
             return status
         # A frame pair can also fall silent while the others on its topic go on.
@@ -192,7 +210,12 @@ class TopicHealth:
         return [findings.of_no_sample(Level.WARN if self._is_expected(named) else Level.OK, may_come=True)]
 
     def _is_expected(self, named: bool) -> bool:
-        return named and not _SILENT_BY_NATURE.search(self._topic)
+        return (named or self._guards_tilt(named)) and not _SILENT_BY_NATURE.search(self._topic)
+
+    def _guards_tilt(self, named: bool) -> bool:
+        subject = self._subject
+        is_wanted = subject and (named or subject.source.by_default) and subject.settings.max_tilt_deg
+        return bool(is_wanted) and not _SILENT_BY_NATURE.search(self._topic)
 
     def _stream(self, pair: Frames | None) -> StreamHealth:
         if pair not in self._streams:

@@ -7,13 +7,13 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.rows import Plotter, stream_name
-from quat_gpu_node.monitor.scene import Note, Scene, StreamView
+from quat_gpu_node.monitor.scene import Angles, Note, Scene, StreamView
 
 MAX_STREAMS = 64
 _STALE_SECONDS = 0.5
@@ -28,8 +28,8 @@ _DEVICE = "device"
 class _Stream:
     id: int
     plotter: Plotter
+    angles: Angles
     history: History = field(default_factory=History)
-    labels: Sequence[str] = ()
     frame: str = ""
     has_orientation: bool = False
     heard_at: float = 0.0
@@ -67,22 +67,25 @@ class Board:
             self._origin_ns: int | None = None
             self._overfull = False
 
-    def add(self, node: str, pair: Frames | None, batch: Batch, labels: Sequence[str]) -> None:
+    def add(self, node: str, pair: Frames | None, batch: Batch) -> None:
         """One stream's next rows, with their quaternions and angles."""
-        key, now = (node, batch.topic, pair), self._clock()
+        key, now, angles = (node, batch.topic, pair), self._clock(), Angles.of(batch)
         with self._lock:
             if self._origin_ns is None:
                 self._origin_ns = int(batch.samples.log_time_ns[0])
+            known = self._streams.get(key)
+            if known and known.angles is not angles and replace(known.angles, labels=angles.labels) != angles:
+                del self._streams[key]  # Its past rows mean something else.
             if key not in self._streams:
                 if len(self._streams) == MAX_STREAMS and not self._make_room(now):
                     return
-                self._streams[key] = _Stream(next(self._ids), Plotter(self._origin_ns))
+                self._streams[key] = _Stream(next(self._ids), Plotter(self._origin_ns), angles)
             stream = self._streams[key]
             stream.history.add(rows := stream.plotter.rows(batch))
             # A node with a long batch_window sends that much at a time.
             held = min(2 * float(rows["time"][-1] - rows["time"][0]), _SILENT_NODE_SECONDS)
             stream.patience = max(_STALE_SECONDS, held, stream.plotter.gap_ns / NS_PER_SECOND)
-            stream.labels, stream.frame = labels, batch.samples.frames_of(-1).frame_id
+            stream.angles, stream.frame = angles, batch.samples.frames_of(-1).frame_id
             stream.has_orientation |= bool(batch.lock_marks)
             if int(now * 2) != int(stream.heard_at * 2):
                 stream.rate = stream.history.rate()
@@ -150,7 +153,7 @@ class Board:
             id=stream.id,
             name=self._whose(node, stream_name(topic, pair)),
             frame=stream.frame,
-            labels=stream.labels,
+            angles=stream.angles,
             has_orientation=stream.has_orientation,
             rows=stream.history.since(first_row),
             samples=stream.history.total,

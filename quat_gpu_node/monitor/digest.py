@@ -11,7 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
 from quat_gpu_node.monitor.rows import Plotter
-from quat_gpu_node.monitor.scene import Episode
+from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
 
 MOST_ROWS = 140_000
@@ -29,6 +29,7 @@ class StreamDigest:
         self._plotter = Plotter(origin_ns)
         self.thinner = Thinner()
         self.first_ns = int(first.samples.log_time_ns[0])
+        self.angles = Angles.of(first)
         self.frame = first.samples.frames_of(0).frame_id
         self.timeless = not first.samples.time_ns.any()
         """It is a table without times, so each row is drawn as one second."""

@@ -40,6 +40,6 @@ def _standing(scene: Scene) -> Iterator[tuple[object, str]]:
 
 def _streams(scene: Scene) -> Iterator[str]:
     for view in scene.streams:
-        angles = zip(view.labels, view.rows["rpy"][-1], strict=True)
+        angles = zip(view.angles.labels, view.rows["rpy"][-1], strict=True)
         figures = [] if view.stale else [f"{label} {angle(value, scene.degrees)}" for label, value in angles]
         yield "  ".join(filter(None, (view.name, *figures, facts(view), state(view))))

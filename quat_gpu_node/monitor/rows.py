@@ -7,16 +7,19 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
+from quat_gpu_node.monitor.scene import Angles
 
-ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "u1")])
-"""Seconds, (x, y, z, w), radians, and the `Flag` bits with the three below. page/trace.js reads this."""
-GAP, WRAP_X, WRAP_Z = 32, 64, 128
-"""No line leads to this row: for any angle, for the one about X, for the one about Z."""
-BREAKS = GAP | WRAP_X | WRAP_Z
+ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
+"""Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""
+GAP, WRAPS = 256, (512, 1024, 2048)
+"""No line leads to this row: for any angle, or for one of the three."""
+BREAKS = GAP + sum(WRAPS)
 
 _LOCKED, _AT_A_POLE = int(Flag.GIMBAL_LOCK), int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
 _STEP_IN_LOCK = math.radians(5)
 """On the pole itself the turn is shared out anew between the outer angles, by any amount."""
+_ROUNDING = 2e-6
+"""Radians. Due north must not read 360°."""
 _SAME_CLOCK_NS = 2 * NS_PER_SECOND
 _LEAP_NS = 10 * NS_PER_SECOND
 _STEPS_REMEMBERED = 200
@@ -47,16 +50,19 @@ class Plotter:
         rpy, flags = batch.result.rpy, batch.result.flags
         rows["time"], gaps = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
         rows["quat"], rows["rpy"] = batch.result.quat, rpy
+        if Angles.of(batch).compass:
+            rpy = rows["rpy"]
+            rpy[rpy[:, 2] < -_ROUNDING, 2] += math.tau
 
         first = not len(self._last)
         flags_before = np.concatenate((flags[:1] if first else self._last["marks"], flags[:-1]))
-        marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint8(GAP)
+        marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint16(GAP)
         # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
         both = flags & flags_before
         longest = np.where(both & _LOCKED, _STEP_IN_LOCK, np.where(both & _AT_A_POLE, math.pi / 2, math.pi))
-        for axis, wrap in ((0, WRAP_X), (2, WRAP_Z)):
+        for axis, wrap in enumerate(WRAPS):
             steps = np.abs(np.diff(rpy[:, axis], prepend=(rpy if first else self._last["rpy"])[0, axis]))
-            marks |= (steps > longest) * np.uint8(wrap)
+            marks |= (steps > longest) * np.uint16(wrap)
         rows["marks"] = marks
         self._last = rows[-1:].copy()
         return rows

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
-from quat_gpu_node.batch import Array
+from quat_gpu_node.angles import AngleConvention
+from quat_gpu_node.batch import Array, Batch
 from quat_gpu_node.health.status import Level
 
 
@@ -24,13 +25,51 @@ class Episode:
     """The closest approach to the pole, in radians."""
 
 
+@dataclass(frozen=True)
+class Angles:
+    """An `AngleConvention`, as far as a view needs it."""
+
+    labels: tuple[str, ...]
+    senses: tuple[str, ...]
+    """For each angle, its axis and which way is positive."""
+    sequence: str
+    """Its intrinsic name."""
+    middle: int
+    """The middle angle's column."""
+    midway: float
+    """The middle angle that is farthest from the poles, in radians."""
+    ned: bool
+    has_heading: bool
+    """The last angle is about the world's vertical."""
+    compass: bool
+    """That angle is clockwise from north, and is shown from 0 to 360°."""
+
+    @staticmethod
+    def of(batch: Batch) -> Angles:
+        # Revolutions and differences are no compass headings.
+        is_absolute = batch.result.rpy.dtype == np.float32 and "angle" not in batch.samples.extras
+        return _angles(batch.convention, is_absolute)
+
+
+@cache
+def _angles(convention: AngleConvention, is_absolute: bool) -> Angles:
+    sequence, ned = convention.sequence, convention.is_ned
+    compass = ned and convention.has_heading and is_absolute
+    motions = ("right side down", "nose up" if ned else "nose down", "turns right" if ned else "turns left")
+    senses = tuple(f"about {axis} · + {motion}" for axis, motion in zip("xyz", motions, strict=True))
+    if sequence.is_repeated:
+        senses = tuple(f"about {axis.lower()}" for axis in sequence.name)
+    labels = (*convention.labels[:2], "heading") if compass else convention.labels
+    name, middle = sequence.intrinsic_name, convention.middle_column
+    return Angles(labels, senses, name, middle, convention.midway, ned, convention.has_heading, compass)
+
+
 @dataclass
 class StreamView:
     id: int
     name: str
     frame: str
-    labels: Sequence[str]
-    """Of the angles about X, Y and Z."""
+    angles: Angles
     has_orientation: bool
     rows: Array
     """`ROW`s. Live, only those that were asked for."""

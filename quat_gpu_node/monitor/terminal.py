@@ -91,7 +91,7 @@ def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator
     cells, faded = max(width - 36, 8), "dim" if view.stale else ""
     yield Text()
     yield Text("  ").join([_name(view, max(width - 48, 12)), _state(view), Text(printable(facts(view)))])
-    for axis, label in enumerate(view.labels):
+    for axis, label in enumerate(view.angles.labels):
         bars, extremes = sparkline(view, axis, cells, tall)
         figure = f"  {printable(label):7}{angle(view.rows['rpy'][-1, axis], degrees):>10}"
         ends = [angle(value, degrees, brief=True) for value in extremes]
@@ -112,7 +112,7 @@ def _table(views: list[StreamView], degrees: bool, width: int) -> Iterator[Text]
     spare = width - _COLUMNS_OF_TABLE_WORDS
     name_width = min(max(cell_len(printable(view.name)) for view in views), max(spare - 3 * _FEWEST_CELLS, 8))
     cells = max((spare - name_width) // 3, _FEWEST_CELLS)
-    labels = "".join(f"{printable(label):>8}{'':{cells + 2}}" for label in views[0].labels)
+    labels = "".join(f"{printable(label):>8}{'':{cells + 2}}" for label in views[0].angles.labels)
     yield Text(f"{'':{name_width}} {labels}{'Hz':>4}", "dim")
     for view in views:
         line = _name(view, name_width)

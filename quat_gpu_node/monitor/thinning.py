@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.monitor.rows import BREAKS, ROW, WRAP_X, WRAP_Z
+from quat_gpu_node.monitor.rows import BREAKS, ROW, WRAPS
 
 
 class Thinner:
@@ -56,14 +56,15 @@ def _notable(rows: Array, numbers: Array, step: int) -> Array:
     def extreme(pick: np.ufunc, values: Array) -> Array:
         return firsts(np.flatnonzero(values == pick.reduceat(values, starts).repeat(sizes)))
 
-    for axis, wrap in enumerate((WRAP_X, 0, WRAP_Z)):
+    for axis, wrap in enumerate(WRAPS):
         angles = np.ascontiguousarray(rows["rpy"][:, axis])
         chosen[extreme(np.fmin, angles)] = chosen[extreme(np.fmax, angles)] = True
-        # Where an angle wraps its extremes are ±π, and a spike is the sample farthest from them.
+        # Where an angle wraps, its extremes are its range's ends. A spike is the sample farthest from them.
         if (wraps := np.bitwise_or.reduceat(marks, starts) & wrap != 0).any():
-            chosen[extreme(np.fmin, np.where(wraps.repeat(sizes), np.abs(angles), np.nan))] = True
+            middle = np.where(np.fmax.reduceat(angles, starts) > np.pi, np.pi, 0).repeat(sizes)
+            chosen[extreme(np.fmin, np.where(wraps.repeat(sizes), np.abs(angles - middle), np.nan))] = True
 
-    changes = np.flatnonzero(((marks[1:] ^ marks[:-1]) & ~np.uint8(BREAKS)) | (marks[1:] & BREAKS)) + 1
+    changes = np.flatnonzero(((marks[1:] ^ marks[:-1]) & ~np.uint16(BREAKS)) | (marks[1:] & BREAKS)) + 1
     if len(changes):
         # Of several gaps in one group, the longest matters most.
         waits = np.full(len(rows), np.nan)

@@ -19,7 +19,7 @@ def angle(radians: float, degrees: bool, *, brief: bool = False) -> str:
 
 def margin(view: StreamView) -> float:
     """Radians from the latest sample to the nearer pole."""
-    return math.pi / 2 - abs(float(view.rows["rpy"][-1, 1]))
+    return math.pi / 2 - abs(float(view.rows["rpy"][-1, view.angles.middle]) - view.angles.midway)
 
 
 def state(view: StreamView) -> str:
@@ -28,6 +28,8 @@ def state(view: StreamView) -> str:
         return f"STALE {view.age:.0f} s"
     if marks & UNUSABLE:
         return "NO ORIENTATION"
+    if marks & Flag.TILTED:
+        return "TILTED"
     return "GIMBAL LOCK" if marks & Flag.GIMBAL_LOCK else "near lock" if marks & Flag.NEAR_LOCK else "live"
 
 

@@ -17,6 +17,7 @@ from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import (
     CORRECTED,
     OUTPUTS,
+    TILT_DEG,
     Output,
     StreamEncoder,
     output_prefix,
@@ -30,7 +31,7 @@ from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
 
 OFFERED = tuple(output.name for output in OUTPUTS)
-_BY_DEFAULT = tuple(name for name in OFFERED if name != CORRECTED.name)
+_BY_DEFAULT = tuple(name for name in OFFERED if name not in (CORRECTED.name, TILT_DEG.name))
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
 
 
@@ -58,11 +59,12 @@ class _Streams:
         if unknown := [name for name in names if name not in OFFERED]:
             raise SettingsError(f"--outputs takes {', '.join(OFFERED)}; not {unknown[0]!r}")
         self._run = run
+        chosen = [*(names or _BY_DEFAULT), *[TILT_DEG.name] * run.settings.tilt]
         self._node = f"{run.request.namespace}/{NODE_NAME}"
         self._outputs: dict[str, list[Output]] = {}
         for topic, source in run.sources.items():
             possible = outputs_for(source)
-            self._outputs[topic] = [output for output in possible if output.name in (names or _BY_DEFAULT)]
+            self._outputs[topic] = [output for output in possible if output.name in chosen]
             if not self._outputs[topic]:
                 has = ", ".join(output.name for output in possible)
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
@@ -98,7 +100,7 @@ class _Streams:
         for pair, rows in batch.streams(self._run.sources[batch.topic]) if len(batch) else ():
             if (batch.topic, pair) not in self._streams:
                 prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))
-                encoder = StreamEncoder(self._run.settings.naming, _CLOUD_SPAN_NS)
+                encoder = StreamEncoder(_CLOUD_SPAN_NS)
                 self._streams[batch.topic, pair] = encoder, [_topic(prefix, output) for output in outputs]
             encoder, topics = self._streams[batch.topic, pair]
             for output, topic in zip(outputs, topics, strict=True):

@@ -5,26 +5,28 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from quat_gpu_node.angles import ALL_NAMES
 from quat_gpu_node.batch import Flag
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.readers.source import FORMAT_VERSION
-from quat_gpu_node.settings import ANGLE_NAMES, DECLARATIONS
+from quat_gpu_node.settings import DECLARATIONS
 
 
 def provenance(run: OfflineRun, columns: Sequence[str] = ()) -> dict[str, str]:
     """File metadata: JSON under the key `quat_gpu_node`, with the units of these columns."""
     settings, request = run.settings, run.request
-    about_x, about_y, about_z = ANGLE_NAMES[settings.naming]
+    formulas = {topic: settings.for_topic(topic).angle_convention.formula for topic in run.sources}
+    distinct = set(formulas.values()) or {settings.angle_convention.formula}
     about = {
         "format_version": FORMAT_VERSION,
         "units": {name: unit for name in columns if (unit := _unit(name))},
         "conventions": {
             "quaternion": "x, y, z, w; Hamilton product; unit length",
-            "angles": f"R = Rz({about_z}) Ry({about_y}) Rx({about_x})",
+            "angles": distinct.pop() if len(distinct) == 1 else formulas,
             "matrix": "r<row><column>, acting on column vectors",
-            "axes": "enu_flu (REP 103)",
+            "axes": "ned_frd" if settings.angle_convention.is_ned else "enu_flu (REP 103)",
             "flags": {flag.name: flag.value for flag in Flag},
         },
         # Names only: folders would give away more of the user's machine than a shared file should.
@@ -48,6 +50,6 @@ def _reference(request: Request) -> dict[str, object]:
 
 
 def _unit(column: str) -> str:
-    if column in (*ANGLE_NAMES["ros"], "angle"):
+    if column in (*ALL_NAMES, "angle", "tilt"):
         return "rad"
     return column.rpartition("_")[2] if column.endswith(("_ns", "_deg")) else ""

@@ -20,7 +20,6 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import Progress
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
-from quat_gpu_node.settings import ANGLE_NAMES
 from quat_gpu_node.writers.destination import staged
 
 _MOST_NOTES = 500
@@ -101,7 +100,7 @@ def _view(
         id=number,
         name=stream_name(topic.subject.topic, pair),
         frame=digest.frame,
-        labels=ANGLE_NAMES[topic.subject.settings.naming],
+        angles=digest.angles,
         has_orientation=digest.has_orientation,
         rows=rows,
         samples=digest.thinner.total,

@@ -9,7 +9,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
+from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
@@ -21,28 +23,42 @@ from quat_gpu_node.writers import arrow
 @contextmanager
 def table_rows(run: OfflineRun, matrix: bool) -> Iterator[Iterator[pa.RecordBatch]]:
     """One or more record batches of one schema, whose text columns are dictionaries."""
-    with run.batches(Want.QUAT | Want.RPY | (Want.MATRIX if matrix else 0)) as blocks:
-        yield _record_batches(run, blocks, matrix)
+    convention = _shared_convention(run)
+    further = (Want.MATRIX if matrix else 0) | (Want.TILT if run.settings.tilt else 0)
+    with run.batches(Want.QUAT | Want.RPY | further) as blocks:
+        yield _record_batches(run, blocks, convention, matrix)
 
 
-def _record_batches(run: OfflineRun, blocks: Iterator[Computed], matrix: bool) -> Iterator[pa.RecordBatch]:
+def _shared_convention(run: OfflineRun) -> AngleConvention:
+    """One with the labels of every topic."""
+    owns = {topic: run.settings.for_topic(topic).angle_convention for topic in run.sources}
+    topics = {convention.labels: topic for topic, convention in owns.items()}
+    if len(topics) > 1:
+        both = " and ".join(f"{topic} ({owns[topic].sequence.name})" for topic in topics.values())
+        raise SettingsError(f"euler gives {both} different columns, so convert them one at a time")
+    return next(iter(owns.values()), run.settings.angle_convention)
+
+
+def _record_batches(
+    run: OfflineRun, blocks: Iterator[Computed], convention: AngleConvention, matrix: bool
+) -> Iterator[pa.RecordBatch]:
     settings = run.settings
     owns = [settings.for_topic(topic) for topic in run.sources]
     compares = any(own.relative_to for own in owns)
 
     def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
-        return _columns(
-            batches,
-            partial(
-                result_columns,
-                naming=settings.naming,
-                degrees=settings.degrees,
-                matrix=matrix,
-                angle=compares,
-            ),
+        results = partial(
+            result_columns, degrees=settings.degrees, matrix=matrix, angle=compares, tilt=settings.tilt
         )
+        columns = _columns(batches, results)
+        if convention.is_ned:
+            # CSV has no metadata, and nothing else in it would tell these rows from ENU's.
+            columns["output_convention"] = arrow.names(
+                np.zeros(sum(map(len, batches)), np.int32), [convention.axes]
+            )
+        return columns
 
-    blank = columns_of([_blank_batch(any(own.unwrap for own in owns))])
+    blank = columns_of([_blank_batch(convention, any(own.unwrap for own in owns))])
     fields = [pa.field(name, column.type, nullable=False) for name, column in blank.items()]
     schema = pa.schema(fields, provenance(run, list(blank)))
     for _, computed in blocks:
@@ -86,9 +102,10 @@ def _or_zeros(column: Array | None, rows: int) -> Array:
     return np.zeros(rows, np.int32) if column is None else column.astype(np.int32, copy=False)
 
 
-def _blank_batch(unwraps: bool) -> Batch:
+def _blank_batch(convention: AngleConvention, unwraps: bool) -> Batch:
     """No rows, but the types of the whole table: if any topic's angles are float64, all are."""
     quat, matrix = np.empty((0, 4), np.float32), np.empty((0, 3, 3), np.float32)
     rpy = np.empty((0, 3), np.float64 if unwraps else np.float32)
     times = np.empty(0, np.int64)
-    return Batch("", Samples(quat, times, times), Result(quat, matrix, rpy, np.empty(0, np.uint8)))
+    samples = Samples(quat, times, times, extras={"tilt": np.empty(0, np.float32)})
+    return Batch("", samples, Result(quat, matrix, rpy, np.empty(0, np.uint8)), convention=convention)

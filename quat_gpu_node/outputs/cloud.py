@@ -18,12 +18,10 @@ _STAMP = slice(4, 12)
 """The bytes of a point that hold its stamp. Its log time follows."""
 
 
-def encode_clouds(
-    batch: Batch, naming: str, span_ns: int | None, plan: Plan = NO_PLAN
-) -> tuple[Array, Array]:
+def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan = NO_PLAN) -> tuple[Array, Array]:
     """The messages and their log times. A cloud ends where the frame changes, and at each `span_ns`."""
     samples = batch.samples
-    columns = result_columns(batch, naming=naming, angle="angle" in samples.extras)
+    columns = result_columns(batch, angle="angle" in samples.extras)
     point = _point_type(tuple((name, column.dtype) for name, column in columns.items()))
     assert point.fields
     points = np.zeros(len(batch), point)

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from quat_gpu_node.angles import ALL_NAMES, ANGLE_NAMES, AngleConvention
 from quat_gpu_node.batch import NOT_WANTED, NS_PER_SECOND, Array, Batch, Frames, Result, Samples
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.outputs.table_schema import QUATERNION_NAMES
-from quat_gpu_node.settings import ANGLE_NAMES
 
 _PAST_THE_STAMP = 12
 _FORMATS = dict(enumerate(("i1", "u1", "<i2", "<u2", "<i4", "<u4", "<f4", "<f8"), 1))
 """By `PointField.datatype`."""
 _LENGTHS_REMEMBERED = 256
+_NAMINGS: dict[tuple[str, ...], str] = {labels: naming for naming, labels in ANGLE_NAMES.items()}
 
 
 class _Layout(NamedTuple):
@@ -32,10 +34,12 @@ class CloudReader:
     def __init__(self, topic: str) -> None:
         """`topic` names the batches that it gives."""
         self._topic = topic
+        self.convention = AngleConvention()
+        """A cloud has only the labels, so the rest must come from the diagnostics."""
         self._heads: dict[int, tuple[bytes, slice, _Layout]] = {}
 
-    def read(self, messages: Sequence[bytes]) -> Iterator[tuple[Batch, tuple[str, ...]]]:
-        """The rows in order, with the labels of their angles. Raises `InputError` at any other cloud."""
+    def read(self, messages: Sequence[bytes]) -> Iterator[Batch]:
+        """The rows in order. Raises `InputError` at any other cloud, or one of another convention."""
         try:
             for layout, clouds in groupby(map(self._split, messages), lambda cloud: cloud[0]):
                 points = np.frombuffer(b"".join(data for _, data in clouds), layout.point)
@@ -52,17 +56,19 @@ class CloudReader:
             known = self._heads[len(message)] = _parse(message)
         return known[2], message[known[1]]
 
-    def _batch(self, frame_id: str, points: Array) -> tuple[Batch, tuple[str, ...]]:
-        labels = tuple(name for name in points.dtype.names or () if name in ANGLE_NAMES["ros"])
-        if labels not in ANGLE_NAMES.values():
+    def _batch(self, frame_id: str, points: Array) -> Batch:
+        labels = tuple(name for name in points.dtype.names or () if name in ALL_NAMES)
+        convention = replace(self.convention, naming=_NAMINGS.get(labels, self.convention.naming))
+        if labels != convention.labels:
             raise KeyError(labels)
         quat, rpy = (np.stack([points[name] for name in names], 1) for names in (QUATERNION_NAMES, labels))
         stamp_ns, log_time_ns = (
             points[f"{time}_sec"].astype(np.int64) * NS_PER_SECOND + points[f"{time}_nanosec"]
             for time in ("stamp", "log_time")
         )
-        samples = Samples(quat, stamp_ns, log_time_ns, (Frames(frame_id),))
-        return Batch(self._topic, samples, Result(quat, NOT_WANTED, rpy, points["flags"])), labels
+        extras = {"angle": points["angle"]} if "angle" in (points.dtype.names or ()) else {}
+        samples = Samples(quat, stamp_ns, log_time_ns, (Frames(frame_id),), extras=extras)
+        return Batch(self._topic, samples, Result(quat, NOT_WANTED, rpy, points["flags"]), False, convention)
 
 
 def _parse(message: bytes) -> tuple[bytes, slice, _Layout]:

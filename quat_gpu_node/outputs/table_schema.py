@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import Array, Batch, Flag
-from quat_gpu_node.settings import ANGLE_NAMES
 
 QUATERNION_NAMES = ("qx", "qy", "qz", "qw")
 MATRIX_NAMES = tuple(f"r{row}{column}" for row in range(3) for column in range(3))
@@ -22,7 +21,7 @@ def to_degrees(angles: Array) -> Array:
 
 
 def result_columns(
-    batch: Batch, *, naming: str, degrees: bool = False, matrix: bool = False, angle: bool = False
+    batch: Batch, *, degrees: bool = False, matrix: bool = False, angle: bool = False, tilt: bool = False
 ) -> dict[str, Array]:
     """The columns from `qx` on. `angle` adds the total angle of `relative_to`, NaN for other topics."""
     result = batch.result
@@ -32,12 +31,14 @@ def result_columns(
 
     unit = "_deg" if degrees else ""
     columns = dict(zip(QUATERNION_NAMES, result.quat.T, strict=True))
-    columns.update(zip((name + unit for name in ANGLE_NAMES[naming]), in_unit(result.rpy).T, strict=True))
+    columns.update(zip((name + unit for name in batch.convention.labels), in_unit(result.rpy).T, strict=True))
     if angle:
         total = batch.samples.extras.get("angle")
         columns["angle" + unit] = np.full(len(batch), np.nan, np.float32) if total is None else in_unit(total)
     columns["gimbal_lock"] = (result.flags & _LOCK_BIT).view(bool)
     columns["flags"] = result.flags
+    if tilt:
+        columns["tilt" + unit] = in_unit(batch.samples.extras["tilt"])
     if matrix:
         columns.update(zip(MATRIX_NAMES, result.matrix.reshape(-1, 9).T, strict=True))
     return columns

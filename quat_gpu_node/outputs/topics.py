@@ -35,13 +35,15 @@ RPY = Output("rpy", "geometry_msgs/msg/Vector3Stamped", Want.RPY)
 RPY_DEG = Output("rpy_deg", "geometry_msgs/msg/Vector3Stamped", Want.RPY)
 QUATERNION = Output("quaternion", "geometry_msgs/msg/QuaternionStamped", Want.QUAT)
 MATRIX = Output("matrix", "std_msgs/msg/Float64MultiArray", Want.MATRIX)
+TILT_DEG = Output("tilt_deg", "std_msgs/msg/Float64", Want.TILT)
 BATCH = Output("batch", "sensor_msgs/msg/PointCloud2", Want.QUAT | Want.RPY)
 CORRECTED = Output("corrected", "", Want.FLAGS)
 """Its type follows the input's."""
-OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, BATCH, CORRECTED)
+OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, BATCH, CORRECTED)
 
 _NOTHING: tuple[Array, Array] = np.empty(0, object), np.empty(0, np.int64)
 _BOOL = Template().slot("data", "B")
+_FLOAT = Template().slot("data", "d")
 _MATRIX = (
     Template()
     .constant("I", 2)
@@ -103,8 +105,7 @@ class StreamEncoder:
     `cloud_span_ns` cuts `batch` into messages of that much log time, as a bag needs for playing.
     """
 
-    def __init__(self, naming: str, cloud_span_ns: int | None = None) -> None:
-        self.naming = naming
+    def __init__(self, cloud_span_ns: int | None = None) -> None:
         self._cloud_span_ns = cloud_span_ns
         self._lock_mark = b"\2"
         """The state last sent. It starts as neither, so that the first is always sent."""
@@ -119,7 +120,7 @@ class StreamEncoder:
         if batch.corrected:
             return encode_corrected(batch, output.type_name, plan)
         if output is BATCH:
-            return encode_clouds(batch, self.naming, self._cloud_span_ns, plan)
+            return encode_clouds(batch, self._cloud_span_ns, plan)
         if output is GIMBAL_LOCK:
             return self._lock_changes(batch)
         if not batch.lock_marks:
@@ -128,6 +129,12 @@ class StreamEncoder:
         result, samples = batch.result, batch.samples
         if output is MATRIX:
             return _MATRIX.fill(len(batch), None, {"data": result.matrix}, plan), samples.log_time_ns
+        if output is TILT_DEG:
+            # A frame pair's first rows were computed before its subscribers were known.
+            if "tilt" not in samples.extras:
+                return _NOTHING
+            tilt = plan.compute(to_degrees, samples.extras["tilt"])
+            return _FLOAT.fill(len(batch), None, {"data": tilt}, plan), samples.log_time_ns
         values = result.quat if output is QUATERNION else result.rpy
         if output is RPY_DEG:
             values = plan.compute(to_degrees, values)

@@ -137,7 +137,8 @@ class Pipeline:
         batch = state.compute(samples, self._want(topic), plan)
         unzeroed = None
         if topic.consumer.corrected:
-            unzeroed = state.compute(samples, Want.QUAT, plan, zeroed=False) if state.zeros else batch
+            differs = state.zeros or state.settings.angle_convention.is_ned
+            unzeroed = state.compute(samples, Want.QUAT, plan, zeroed=False) if differs else batch
 
         # What follows can be repeated as it is for one stream whose rows are all valid, or all invalid.
         is_one_stream = not state.source.many and samples.frame_code is None
@@ -174,8 +175,11 @@ class Pipeline:
     def _deliver(self, topic: _Topic, batch: Batch, plan: Plan) -> None:
         """Make signs and angles continuous, name the frames, hand the rows over, and count them."""
         state = topic.state
+        if self._wants_tilt(topic):
+            batch = state.with_tilt(batch, plan)
         result = state.continuous(batch, bool(topic.consumer.want & Want.QUAT), plan)
-        batch = replace(batch, samples=state.rotations.renamed(batch.samples), result=result)
+        samples, convention = state.rotations.renamed(batch.samples), state.settings.angle_convention
+        batch = replace(batch, samples=samples, result=result, convention=convention)
         topic.consumer.deliver(batch, plan)
         topic.health.count(batch, plan)
 
@@ -184,7 +188,15 @@ class Pipeline:
         needs_quat = consumer.corrected or state.comparison or self._is_gathered(state.topic)
         # Health measures how near to gimbal lock a sample came.
         needs_angles = state.settings.unwrap or self._period is not None
-        return consumer.want | (Want.QUAT if needs_quat else 0) | (Want.RPY if needs_angles else 0)
+        want = consumer.want & Want.ALL | (Want.MATRIX if topic.health.wants_matrices else 0)
+        return (
+            want
+            | (Want.QUAT if needs_quat or self._wants_tilt(topic) else 0)
+            | (Want.RPY if needs_angles else 0)
+        )
+
+    def _wants_tilt(self, topic: _Topic) -> bool:
+        return bool(topic.consumer.want & Want.TILT or topic.state.settings.max_tilt_deg)
 
     def _release_compared(self, now_ns: int, involving: str | None = None) -> None:
         for name, comparison in self._comparisons.items():
@@ -192,9 +204,8 @@ class Pipeline:
             if involving in (None, name, topic.state.settings.relative_to):
                 state = topic.state
                 zero = state.zero_at_first if state.zero_at_first == comparison.reference.zero else "none"
-                batch = comparison.release(
-                    self.device, state.rotations.flagging, zero, self._want(topic), now_ns
-                )
+                flagging = replace(state.rotations.flagging, euler=state.settings.euler)
+                batch = comparison.release(self.device, flagging, zero, self._want(topic), now_ns)
                 if batch is not None:
                     self._deliver(topic, batch, NO_PLAN)
 
@@ -404,7 +415,8 @@ class Pipeline:
         if topic.unwatched:
             topic.health.watch(Samples.join(topic.unwatched))
             topic.unwatched.clear()
-        topic.health.settle()
+        if topic.health.settle():
+            topic.state.plans.clear()
 
     # What joins one topic to another.
 

@@ -27,8 +27,10 @@ from quat_gpu_node.outputs.corrected import corrected_type
 from quat_gpu_node.pipeline.comparison import Comparison
 from quat_gpu_node.pipeline.continuity import SignKeeper, Unwrapper
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.output_convention import in_convention
 from quat_gpu_node.pipeline.tf_queue import ROTATION, TfQueue
 from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.tilt import TiltAlarm, release_deg, tilt_of
 from quat_gpu_node.pipeline.zeroing import Zero
 from quat_gpu_node.plan import NO_PLAN, Plan, PlanCache
 from quat_gpu_node.settings import DECLARATIONS, Settings
@@ -43,6 +45,7 @@ _NOT_UNIT = np.uint8(Flag.NOT_UNIT)
 class _Stream:
     signs: SignKeeper = field(default_factory=SignKeeper)
     revolutions: Unwrapper = field(default_factory=Unwrapper)
+    tilt_alarm: TiltAlarm = field(default_factory=TiltAlarm)
 
 
 class TopicState:
@@ -77,8 +80,13 @@ class TopicState:
         self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
 
     def compute(self, samples: Samples, want: int, plan: Plan, *, zeroed: bool = True) -> Batch:
-        """The rows in the output frames. Every row's mount must be known."""
+        """The rows in the output frames. Every row's mount must be known.
+
+        Unless `zeroed`, they are also in ENU/FLU and ZYX, whatever the output's convention is.
+        """
         recipes, recipe_index = self.rotations.recipes(samples, self.zeros if zeroed else {}, plan)
+        if zeroed:
+            recipes = in_convention(recipes, self.settings.angle_convention)
         unset = samples.no_orientation
         quat = samples.quat if unset is None else np.where(unset[:, None], np.nan, samples.quat)
         if ROTATION in samples.extras:
@@ -90,6 +98,20 @@ class TopicState:
         if unset is not None:
             result.flags = np.where(unset, _NO_ORIENTATION, result.flags)
         return Batch(self.topic, samples, result)
+
+    def with_tilt(self, batch: Batch, plan: Plan) -> Batch:
+        """The rows with `tilt` among their extras, and flagged where that is past `max_tilt_deg`."""
+        tilt, flags = tilt_of(self.device, batch.result.quat, plan), batch.result.flags.copy()
+        if limit := self.settings.max_tilt_deg:
+            # The poses of a path or an array do not follow one another in time.
+            is_list = self.source.many and not self.source.stream_per_frame_pair
+            for stream, rows in self._usable(batch):
+                raised = stream.tilt_alarm.apply(
+                    tilt[rows], limit, limit if is_list else release_deg(limit), plan
+                )
+                flags[rows] |= raised * np.uint8(Flag.TILTED)
+        samples = replace(batch.samples, extras={**batch.samples.extras, "tilt": tilt})
+        return replace(batch, samples=samples, result=replace(batch.result, flags=flags))
 
     def continuous(self, batch: Batch, with_signs: bool, plan: Plan) -> Result:
         """The results, with each stream's signs and, under `unwrap`, its angles continued from its last."""
@@ -175,7 +197,9 @@ class TopicState:
             for pair, stream in self._unzeroed(samples).streams(self.source):
                 if pair not in self.zeros and stream.lock_marks:
                     first = stream.result.quat[stream.usable_rows()][0]
-                    self.zeros[pair] = Zero().taking(self.zero_at_first, first)
+                    self.zeros[pair] = Zero().taking(
+                        self.zero_at_first, first, self.settings.angle_convention
+                    )
 
     def zero_on_latest(self, what: str) -> dict[Frames | None, list[float]]:
         """Take the present `heading`, `level` or `attitude` as zero.
@@ -186,7 +210,9 @@ class TopicState:
         for pair, samples in self._latest.items():
             if self.rotations.knows_mounts(samples):
                 present = self._unzeroed(samples).result.quat[0]
-                zero = self.zeros[pair] = self.zeros.get(pair, Zero()).taking(what, present)
+                zero = self.zeros[pair] = self.zeros.get(pair, Zero()).taking(
+                    what, present, settings.angle_convention
+                )
                 extra, angles = (
                     (zero.mount, settings.mount_rpy_deg)
                     if what == "level"

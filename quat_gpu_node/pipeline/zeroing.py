@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from quat_gpu_node.angles import DEFAULT_CONVENTION, AngleConvention
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import IDENTITY, Quaternion
 from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_rpy_deg
@@ -15,13 +16,15 @@ class Zero(NamedTuple):
     world: Quaternion = IDENTITY
     mount: Quaternion = IDENTITY
 
-    def taking(self, what: str, quat: Array) -> Zero:
+    def taking(self, what: str, quat: Array, output: AngleConvention = DEFAULT_CONVENTION) -> Zero:
         """With the `heading`, `level` or `attitude` of one such q as zero. The first two keep each other."""
         present = product(tuple(quat.tolist()))
+        # q is in ENU, where the north that NED counts from is a yaw of 90°.
+        zero_yaw = 90.0 if output.is_ned else 0.0
         if what == "heading":
             yaw = to_rpy_deg(product(present, inverse(self.mount)))[2]
-            return Zero(from_rpy_deg((0.0, 0.0, -yaw)), self.mount)
+            return Zero(from_rpy_deg((0.0, 0.0, zero_yaw - yaw)), self.mount)
         if what == "level":
             roll, pitch, _ = to_rpy_deg(present)
             return Zero(IDENTITY if any(self.world[:2]) else self.world, from_rpy_deg((roll, pitch, 0.0)))
-        return Zero(inverse(present))
+        return Zero(product(from_rpy_deg((0.0, 0.0, zero_yaw)), inverse(present)))

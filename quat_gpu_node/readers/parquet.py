@@ -39,7 +39,9 @@ class ParquetReader(Reader):
             columns = self._metadata.schema.names
             about = json.loads((self._metadata.metadata or {}).get(b"quat_gpu_node", "{}"))
             is_newer = about.get("format_version", 0) > FORMAT_VERSION
-            self._convention = about.get("settings", {}).get("output_convention", "enu_flu")
+            # pandas keeps the column, which only such a table has, but not the metadata.
+            by_column = "ned_frd" if "output_convention" in columns else "enu_flu"
+            self._convention = about.get("settings", {}).get("output_convention", by_column)
         except (*_READ_ERRORS, AttributeError, TypeError) as error:
             raise InputError(f"cannot read {path} as Parquet, so it may be cut short: {error}") from error
         if is_newer:

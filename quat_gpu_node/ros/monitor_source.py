@@ -17,7 +17,7 @@ from quat_gpu_node.plan import Plan
 from quat_gpu_node.ros.node.parameters import in_full
 from quat_gpu_node.ros.node_client import SECONDS_BETWEEN_LOOKS, Display, NodeClient
 from quat_gpu_node.ros.session import ros_node
-from quat_gpu_node.settings import ANGLE_NAMES, Settings
+from quat_gpu_node.settings import Settings
 
 OWN_PIPELINE = "own pipeline, publishing nothing"
 _SECONDS_TO_LOOK_FOR_A_NODE = 2.0
@@ -83,11 +83,8 @@ class _ToDisplay:
     def __init__(self, display: Display, after_report: Callable[[], None]) -> None:
         self._display, self._after_report = display, after_report
 
-    def configure(self, settings: Settings) -> None:
-        self._labels = ANGLE_NAMES[settings.naming]
-
     def open(self, topic: str, source: Source) -> _TopicToDisplay:
-        return _TopicToDisplay(self._display, source, self._labels)
+        return _TopicToDisplay(self._display, source)
 
     def report(self, statuses: list[Status]) -> None:
         self._display.report(OWN_PIPELINE, statuses)
@@ -99,8 +96,8 @@ class _TopicToDisplay:
 
     want, corrected = Want.QUAT | Want.RPY, False
 
-    def __init__(self, display: Display, source: Source, labels: tuple[str, ...]) -> None:
-        self._display, self._source, self._labels = display, source, labels
+    def __init__(self, display: Display, source: Source) -> None:
+        self._display, self._source = display, source
 
     def deliver(self, batch: Batch, plan: Plan) -> None:
         plan.needs_times = True
@@ -114,4 +111,4 @@ class _TopicToDisplay:
 
     def _show(self, batch: Batch) -> None:
         for pair, rows in batch.copy().streams(self._source):
-            self._display.add(OWN_PIPELINE, pair, rows, self._labels)
+            self._display.add(OWN_PIPELINE, pair, rows)

@@ -12,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node, NodeNameNonExistentError
 from sensor_msgs.msg import PointCloud2
 
+from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Batch, Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
@@ -29,7 +30,7 @@ class Display(Protocol):
     """What the monitor shows."""
 
     def start_afresh(self, waiting: str) -> None: ...
-    def add(self, node: str, pair: Frames | None, batch: Batch, labels: Sequence[str]) -> None: ...
+    def add(self, node: str, pair: Frames | None, batch: Batch) -> None: ...
     def report(self, node: str, statuses: Sequence[Status]) -> None: ...
 
 
@@ -71,13 +72,13 @@ class NodeClient:
             while self.has_news():
                 name, statuses = self._reports.popitem()
                 display.report(name, statuses)
-                self._tap(name, [status.name for status in statuses[1:]])
+                self._tap(name, statuses[1:])
             for batch_topic, tap in self._taps.items():
                 try:
-                    for batch, labels in tap.reader.read([message for message, _ in tap.subscription.take()]):
-                        display.add(tap.node, _pair(batch, batch_topic, tap), batch, labels)
+                    for batch in tap.reader.read([message for message, _ in tap.subscription.take()]):
+                        display.add(tap.node, _pair(batch, batch_topic, tap), batch)
                 except InputError:
-                    continue  # Someone else's cloud, on the node's topic.
+                    continue  # Someone else's cloud, or the first of a new convention.
             time.sleep(SECONDS_BETWEEN_LOOKS)
 
     def _wait(self, display: Display, stop: threading.Event) -> None:
@@ -88,7 +89,7 @@ class NodeClient:
             if self.has_news() or stop.wait(SECONDS_BETWEEN_LOOKS):
                 return
 
-    def _tap(self, name: str, inputs: list[str]) -> None:
+    def _tap(self, name: str, inputs: list[Status]) -> None:
         """Subscribe to the clouds that a node publishes now, and to no others of its own."""
         namespace, _, short_name = name.rpartition("/")
         try:
@@ -98,16 +99,20 @@ class NodeClient:
         clouds = [topic for topic, types in published if BATCH.type_name in types]
         for gone in [topic for topic, tap in self._taps.items() if tap.node == name and topic not in clouds]:
             self._taps.pop(gone).subscription.close()
-        prefixes = {output_prefix(topic, None, name): topic for topic in inputs}
+        prefixes = {output_prefix(status.name, None, name): status for status in inputs}
         for cloud in clouds:
             prefix = max((prefix for prefix in prefixes if cloud.startswith(prefix)), key=len, default="")
             # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
             if cloud not in self._taps and (prefix or not cloud.startswith(name + "/")):
                 is_pair = bool(prefix) and cloud != prefix + BATCH.name
                 subscription = self._subscribe(cloud, PointCloud2, _DEPTH)
-                self._taps[cloud] = _Tap(
-                    name, is_pair, subscription, CloudReader(prefixes.get(prefix, cloud))
-                )
+                reader = CloudReader(prefixes[prefix].name if prefix else cloud)
+                self._taps[cloud] = _Tap(name, is_pair, subscription, reader)
+            if cloud in self._taps:
+                # Nothing says whose a remapped cloud is, so it takes the first convention that is stated.
+                whose = [prefixes[prefix]] if prefix else inputs
+                stated = next((status.values for status in whose if "euler" in status.values), {})
+                self._taps[cloud].reader.convention = AngleConvention.from_settings(stated)
 
     def _subscribe(self, topic: str, message_class: type, depth: int) -> RawSubscription:
         return RawSubscription(self._node, topic, message_class, depth, reliable=False, latched=False)

@@ -1,6 +1,5 @@
 """Every setting, declared once for the node, the command line, Python and the reference page."""
 
-from quat_gpu_node.angles import ANGLE_NAMES
 from quat_gpu_node.settings.declarations import (
     DECLARATIONS,
     NODE_NAME,
@@ -11,7 +10,6 @@ from quat_gpu_node.settings.declarations import (
 from quat_gpu_node.settings.parsing import from_keywords, from_parameters
 
 __all__ = [
-    "ANGLE_NAMES",
     "DECLARATIONS",
     "NODE_NAME",
     "REFERENCE_SETTINGS",

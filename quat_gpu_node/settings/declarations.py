@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from quat_gpu_node.angles import ANGLE_NAMES
+from quat_gpu_node.angles import ANGLE_NAMES, SEQUENCES, AngleConvention
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.settings.values import (
@@ -18,6 +18,7 @@ from quat_gpu_node.settings.values import (
     FramePairs,
     Names,
     Number,
+    SequenceName,
     Switch,
     Text,
     TopicOrPair,
@@ -107,7 +108,7 @@ class Settings:
     convention: str = _setting(
         "auto",
         Choice(("auto", "enu_flu", "ned_frd")),
-        "The input's axes. auto is ned_frd for PX4, else enu_flu. The output is always enu_flu.",
+        "The input's axes. auto is ned_frd for PX4, else enu_flu.",
         describes_sensor=True,
         rotates_result=True,
     )
@@ -157,8 +158,35 @@ class Settings:
     max_gap: float = _setting(
         0.5, Number(0.0, 3600.0), "The relative_to topic is never interpolated across more seconds than this."
     )
+    output_convention: str = _setting(
+        "enu_flu",
+        Choice(("enu_flu", "ned_frd")),
+        "The results' axes. ned_frd gives a pilot's angles: yaw clockwise from north, and nose up positive.",
+        per_topic=False,
+        rotates_result=True,
+        reaches_reference=True,
+    )
+    euler: str = _setting(
+        "ZYX",
+        SequenceName(),
+        "The angles' sequence: intrinsic in upper case, extrinsic in lower case, or a name such as sxyz.",
+        restarts_streams=True,
+        reaches_reference=True,
+    )
     unwrap: bool = _setting(
-        False, Switch(), "Let the angles about X and Z count whole revolutions.", restarts_streams=True
+        False, Switch(), "Let the two outer angles count whole revolutions.", restarts_streams=True
+    )
+    tilt: bool = _setting(
+        False,
+        Switch(),
+        "Add the tilt, which is the angle between the body's Z and the world's, to tables and bags.",
+        per_topic=False,
+        node=False,
+    )
+    max_tilt_deg: float = _setting(
+        0.0,
+        Number(0.0, 180.0),
+        "A tilt past this is flagged and is an error, as is a silent or invalid stream. 0 sets no limit.",
     )
     degrees: bool = _setting(
         False,
@@ -177,19 +205,19 @@ class Settings:
     snap_at_lock: bool = _setting(
         False,
         Switch(),
-        "In gimbal lock, set the angle about Z to 0 and give the whole turn to the one about X.",
+        "In gimbal lock, set yaw, or the angle about the sequence's world axis, to 0.",
         reaches_reference=True,
     )
     lock_threshold: float = _setting(
         0.99999,
         Number(0.5, 1.0),
-        "Gimbal lock is flagged where the sine of the middle angle is past this.",
+        "Gimbal lock is flagged where the cosine of the distance to a pole is past this.",
         reaches_reference=True,
     )
     near_lock_deg: float = _setting(
         80.0,
         Number(0.0, 90.0),
-        "Nearness to lock is flagged where the middle angle is past this.",
+        "Nearness to lock is flagged where the middle angle is this far from midway between its poles.",
         reaches_reference=True,
     )
     gravity_tolerance_deg: float = _setting(
@@ -244,6 +272,10 @@ class Settings:
         offline=False,
     )
     per_topic: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+
+    @cached_property
+    def angle_convention(self) -> AngleConvention:
+        return AngleConvention(SEQUENCES[self.euler], self.naming, self.output_convention)
 
     def for_topic(self, topic: str) -> Settings:
         """The settings that hold for one topic: the shared ones that reach it, under its own."""

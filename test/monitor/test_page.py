@@ -1,12 +1,14 @@
 """The live page in Chromium, on a scripted feed. test/ros/test_monitor.py has it on the real node."""
 
 import itertools
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from support.monitor import ROS_LABELS, batch, served
+from support.monitor import batch, served
 
+from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.board import Board
 
@@ -20,8 +22,10 @@ def url(board):
         yield url
 
 
-def add(board, angles, seconds=SECONDS, labels=ROS_LABELS, **names):
-    board.add("/node", None, batch(seconds, angles, **names), labels)
+def add(board, angles, seconds=SECONDS, naming="ros", **names):
+    board.add(
+        "/node", None, replace(batch(seconds, angles, **names), convention=AngleConvention(naming=naming))
+    )
 
 
 def still(page, url, **options):
@@ -53,7 +57,7 @@ def test_the_body_moves_little_as_the_angles_flip_over_a_pole(page, url, board):
 
 
 def test_units_and_naming(page, url, board):
-    add(board, (10, 20, -30), labels=("pitch", "yaw", "roll"))
+    add(board, (10, 20, -30), naming="graphics")
     page.open(url).wait_for_angles((10, 20, -30))
     assert "70.00°" in page.text("#margin") and page.text("#heading").startswith("roll −30.00°")
     page.click("#unit [value=rad]")

@@ -1,5 +1,6 @@
 """`quat-gpu report`, from the command line to the browser."""
 
+import base64
 import json
 import re
 
@@ -13,6 +14,7 @@ from support.recordings import shared_recording
 import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.monitor import digest
+from quat_gpu_node.monitor.rows import ROW, WRAPS
 
 
 def table(path, seconds, degrees):
@@ -35,6 +37,39 @@ def report(tmp_path):
 
 def scene_of(path):
     return json.loads(re.search(r'id="report">(.*?)</script>', path.read_text("utf-8"))[1])
+
+
+def test_a_pilot_sees_the_heading_and_the_same_attitude(page, report, tmp_path):
+    yaws = 90 - np.array([250, 200, 170, 10, 350])
+    source = table(tmp_path / "in.csv", np.arange(5), [(20, -5, yaw) for yaw in yaws])
+    page.open(report(source).as_uri()).wait_for_angles((20, -5, -160))
+    tips, horizon, needle = page.axis_tips(), page.horizon(), page.needle()
+    path = report(source, "--output-convention", "ned_frd", "--force")
+    page.open(path.as_uri()).wait_for_angles((20, 5, 250))
+    assert page.text(".figure h2") == "roll pitch heading" and "+ nose up" in page.text(".figure small")
+    assert page.text("#heading").startswith("heading 250.00°")
+    assert (*page.horizon(), *page.needle()) == pytest.approx((*horizon, *needle), abs=0.1)
+    assert page.axis_tips()["x"] == pytest.approx(tips["x"], abs=1)
+    assert page.axis_tips()["z"][1] < 0 < tips["z"][1]
+    rows = np.frombuffer(base64.b64decode(scene_of(path)["streams"][0]["rows"]), ROW)
+    assert (rows["marks"] & WRAPS[2] != 0).tolist() == [False] * 4 + [True], "it wraps only at north"
+
+
+@pytest.mark.parametrize(("euler", "margin"), [("ZXY", "80.00°"), ("zxz", "60.50°")])
+def test_the_margin_follows_the_sequence_and_the_horizon_does_not(page, report, tmp_path, euler, margin):
+    truth = Rotation.from_euler("ZXY", [(30, 10, 60)] * 3, degrees=True)
+    source = table(tmp_path / "in.csv", np.arange(3), truth.as_euler("xyz", degrees=True))
+    horizon = page.open(report(source).as_uri()).horizon()
+    page.open(report(source, "--euler", euler, "--force").as_uri()).wait_for("#margin", margin)
+    assert page.horizon() == pytest.approx(horizon, abs=0.1)
+    assert page.text(".figure h2") == ("roll pitch yaw" if euler == "ZXY" else "euler1 euler2 euler3")
+
+
+def test_the_time_past_the_tilt_limit_is_shaded(page, report, tmp_path):
+    source = table(tmp_path / "in.csv", np.arange(101), [(30 * (40 <= t <= 60), 0, 0) for t in range(101)])
+    page.open(report(source, "--max-tilt-deg", "25").as_uri()).wait_for("#findings", "the tilt reached 30.0°")
+    across = np.array(page.ink(1, "tilt"))[:, 0]
+    assert np.ptp(across) == pytest.approx(0.2, abs=0.02)
 
 
 def test_the_husky(page, report):

@@ -3,7 +3,7 @@ import pytest
 from support.monitor import EPOCH_NS, batch
 
 from quat_gpu_node.monitor.history import CAPACITY, History
-from quat_gpu_node.monitor.rows import GAP, ROW, WRAP_X, WRAP_Z, Plotter
+from quat_gpu_node.monitor.rows import GAP, ROW, WRAPS, Plotter
 from quat_gpu_node.monitor.thinning import Thinner
 
 LEVEL = (0, 0, 0)
@@ -28,19 +28,19 @@ def test_lines_break_at_wraps_gaps_and_invalid_samples_wherever_batches_are_cut(
     angles[40] = np.nan
     rows = plotted(batch(seconds, angles), size)
     assert rows["time"] == pytest.approx(seconds)
-    assert (marked(rows, WRAP_X), marked(rows, WRAP_Z), marked(rows, GAP)) == ([], [20], [41, 70])
+    assert (marked(rows, WRAPS[0]), marked(rows, WRAPS[2]), marked(rows, GAP)) == ([], [20], [41, 70])
 
 
 def test_the_flip_over_a_pole_breaks_the_line_but_a_spike_does_not():
     over = plotted(batch([0, 0.01], [(10, 89, 20), (11, 91, 21)]))
     spike = plotted(batch([0, 0.01, 0.02], [LEVEL, (170, 0, 0), LEVEL]))
-    assert marked(over, WRAP_X) == marked(over, WRAP_Z) == [1]
+    assert marked(over, WRAPS[0]) == marked(over, WRAPS[2]) == [1]
     assert not spike["marks"].any()
 
 
 def test_no_line_leads_to_the_angles_that_are_snapped_on_the_pole():
     rows = plotted(batch([0, 0.01, 0.02, 0.03], [(10, pitch, 40) for pitch in (89.8, 89.9, 90, 89.9)]))
-    assert marked(rows, WRAP_X) == marked(rows, WRAP_Z) == [2, 3]
+    assert marked(rows, WRAPS[0]) == marked(rows, WRAPS[2]) == [2, 3]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_thinning_keeps_each_one_sample_event_and_invents_none():
     assert np.array_equal(kept["rpy"], rows["rpy"][numbers], equal_nan=True)
     assert numbers[marked(kept, GAP)].tolist() == [numbers[numbers > 150_000][0], 180_000]
     wraps = np.flatnonzero(np.abs(np.diff(kept["rpy"][:, 2])) > np.pi) + 1
-    assert len(wraps) and set(wraps) <= set(marked(kept, WRAP_Z))
+    assert len(wraps) and set(wraps) <= set(marked(kept, WRAPS[2]))
 
 
 def test_a_short_stream_is_not_thinned():

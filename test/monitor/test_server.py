@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from support.monitor import ROS_LABELS, batch, served
+from support.monitor import batch, served
 
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.monitor.history import CAPACITY
@@ -62,7 +62,7 @@ def test_it_is_read_only_and_serves_no_files(port):
 
 
 def test_a_browser_that_fell_behind_gets_only_the_history_and_holds_up_no_other(board, port):
-    board.add("/node", None, batch(np.arange(3 * CAPACITY) / 1000, (0, 0, 0)), ROS_LABELS)
+    board.add("/node", None, batch(np.arange(3 * CAPACITY) / 1000, (0, 0, 0)))
     path = f"/scene?run={board.run}&0=0"
     with socket.create_connection(("127.0.0.1", port)) as stalled:
         stalled.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() * 5)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from rich.console import Console
-from support.monitor import ROS_LABELS, batch
+from support.monitor import batch
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.status import Finding, Level, Status
@@ -20,7 +20,7 @@ HOSTILE = "\x1b]0;x\x07\x1b[2J[bold]\n\x9b"
 
 
 def add(board, angles=(10, 20, 30), seconds=SECONDS, **names):
-    board.add("/node", None, batch(seconds, angles, **names), ROS_LABELS)
+    board.add("/node", None, batch(seconds, angles, **names))
 
 
 def report(board, *findings, topic="/imu/data", **values):

@@ -231,7 +231,8 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
 def test_real_recordings_have_only_their_true_findings(run, name, status, alarms):
     ended = run(shared_recording(name), "--json")
     assert (ended.status, ended.alarms) == (status, alarms)
-    assert not any(item["advice"] for topic in ended.topics.values() for item in topic["findings"])
+    found = [item for topic in ended.topics.values() for item in topic["findings"]]
+    assert all(item["code"].endswith("lock") for item in found if item["advice"])
 
 
 @cache

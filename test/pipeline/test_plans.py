@@ -23,6 +23,8 @@ SETTINGS = {
     "zeroed": {"zero": "heading", "unwrap": True, "convention": "ned_frd", **NAMES},
     "from TF": {"target_frame": "base", "source_frame": "sensor", "output_world_frame": "world"},
     "levelled": {"zero": "level", **NAMES},
+    "for a pilot": {"output_convention": "ned_frd", "euler": "ZXY", "zero": "heading", "unwrap": True},
+    "tilt limit": {"max_tilt_deg": 60.0, "euler": "zxz"},
     "compared": {"relative_to": "/other", "unwrap": True},
 }
 
@@ -45,7 +47,7 @@ class Encoding:
     def deliver(self, batch, plan):
         self.planned += not batch.corrected
         for pair, rows in batch.streams(self._source):
-            encoder = self._encoders.setdefault(pair, StreamEncoder("ros"))
+            encoder = self._encoders.setdefault(pair, StreamEncoder())
             for output in self._outputs:
                 if output is GIMBAL_LOCK:
                     plan.do(lambda e=encoder, r=rows: self._send(GIMBAL_LOCK, e.encode(GIMBAL_LOCK, r)[0]))

@@ -85,6 +85,10 @@ def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page
     page.wait_for("#state", "Live")
     page.wait_for(".figure h2", "pitch yaw roll")
 
+    for name, value in (("naming", "ros"), ("output_convention", "ned_frd")):
+        assert robot.set(name, value, "/robot/attitude").successful
+    page.wait_for(".figure h2", "roll pitch heading")
+
     assert monitor.stop(signal.SIGTERM) == 0
     page.wait_for("#state", "Disconnected")
     start_monitor(robot, "--port", address[1])

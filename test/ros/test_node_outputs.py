@@ -158,3 +158,17 @@ def test_the_husky_comes_out_complete_in_order_and_right(robot):
         expected = [transforms3d.euler.quat2euler((q.w, q.x, q.y, q.z)) for q in quats]
         assert np.abs(np.angle(np.exp(1j * (angles(results) - expected)))).max() < 2e-6
         assert robot.status(topic, lambda status, count=count: status["samples"] == count)["lost"] == 0
+
+
+def test_a_pilot_s_angles_and_a_limit_on_tilt(robot):
+    robot.start(output_convention="ned_frd", euler="ZXY", max_tilt_deg=25.0, stale_seconds=1.0)
+    publisher, rpy_deg, tilts, clouds = robot.feed(Imu, "/imu/data", "rpy_deg", "tilt_deg", "batch")
+    for place, nose_up in enumerate((5, 100, 24, 5)):
+        publisher.publish(imu((0, -nose_up, 90 - 250), 10**18 + place))
+    right = [(0, nose_up, -110) for nose_up in (5, 100, 24, 5)]
+    np.testing.assert_allclose(angles(gathered(rpy_deg, 4)), right, atol=1e-3)
+    assert [message.data for message in gathered(tilts, 4)] == pytest.approx([5, 100, 24, 5], abs=1e-3)
+    until(lambda: len(rows(clouds)) == 4)
+    assert rows(clouds)["flags"].tolist() == [0, 32, 32, 0]
+    robot.status("/imu/data", lambda status: "the tilt reached 100.0°" in status.message)
+    robot.status("/imu/data", lambda status: "max_tilt_deg cannot be checked: it is silent" in status.message)

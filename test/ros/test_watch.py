@@ -74,6 +74,7 @@ def test_each_frame_pair_is_a_stream(robot):
 
     def shows_both():
         publishing.report([Status("device", [], {"inputs": 1}), Status("/tf", [], {})])
+        outputs.count_subscribers()
         for pair, roll in pairs.items():
             rows = batch([0], (roll, 0, 0), "/tf")
             rows.samples.frames = (pair,)

@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 import quat_gpu_node as qg
 from quat_gpu_node.batch import Batch, Frames, Samples
 
-ROS_LABELS = ("roll", "pitch", "yaw")
 EPOCH_NS = 1_700_000_000 * 10**9
 
 

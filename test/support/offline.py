@@ -18,7 +18,7 @@ from quat_gpu_node.offline import DamageWarning
 
 COMMAND = [sys.executable, "-m", "quat_gpu_node"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(qg.__file__).parents[1])}
-TEXT_COLUMNS = ("topic", "frame_id", "child_frame_id")
+TEXT_COLUMNS = ("topic", "frame_id", "child_frame_id", "output_convention")
 
 
 class Outcome(NamedTuple):

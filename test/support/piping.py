@@ -82,7 +82,7 @@ class Rig:
         """One output's messages, as rosbags reads them."""
         (output,) = [output for output in outputs_for(self._decoders[topic].source) if output.name == name]
         self._collectors[topic].corrected = True
-        encoder, store = StreamEncoder("ros"), messages.typestore()
+        encoder, store = StreamEncoder(), messages.typestore()
         batches = self.send(topic, serialized)
         encoded = [raw for batch in batches for raw in encoder.encode(output, batch)[0].tolist()]
         decoded = [store.deserialize_cdr(raw, output.type_name) for raw in encoded]

@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool, Float64, Float64MultiArray
 
 from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors
 from quat_gpu_node.ros.session import serving
@@ -33,6 +33,7 @@ OUTPUT_TYPES = {
     "rpy_deg": Vector3Stamped,
     "quaternion": QuaternionStamped,
     "matrix": Float64MultiArray,
+    "tilt_deg": Float64,
     "gimbal_lock": Bool,
     "batch": PointCloud2,
 }

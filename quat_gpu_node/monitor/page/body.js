@@ -1,6 +1,6 @@
 // The 3D body. It is turned by the quaternion itself, so it passes smoothly through the poles.
 
-import { set, svg } from "dom";
+import { set, setText, svg } from "dom";
 
 // A dart in the body's frame: x forward, y left, z up.
 const NOSE = [1, 0, 0], TAIL = [-0.45, 0, 0], LEFT = [-0.65, 0.72, 0], RIGHT = [-0.65, -0.72, 0];
@@ -12,6 +12,7 @@ const FACES = [
   ["fin", SPINE, BACK, FIN],
 ];
 const AXES = [["x", NOSE, [1.35, 0, 0]], ["y", [0, 0.43, 0], [0, 1.15, 0]], ["z", [0, 0, 0.11], [0, 0, 1]]];
+const FRD_AXES = [AXES[0], ["y", [0, -0.43, 0], [0, -1.15, 0]], ["z", [0, 0, -0.08], [0, 0, -0.9]]];
 const FLOOR = -0.75, RADIUS = 1.45, EYE_DISTANCE = 7, PIXELS = 76, LIGHT = [-0.3, 0.4, 0.87];
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -29,6 +30,7 @@ export class Body {
   #azimuth = Math.PI + 0.45;
   #elevation = 0.42;
   #quat = null;
+  #ned = false;
 
   constructor(element) {
     this.floor = svg(element, "g", { class: "floor" });
@@ -37,15 +39,18 @@ export class Body {
     this.faces = FACES.map(([kind]) => svg(this.solid, "polygon", { class: `face ${kind}` }));
     this.axes = AXES.map(([name]) => svg(this.solid, "path", { class: `axis ${name}` }));
     this.names = AXES.map(([name]) => svg(this.solid, "text", { class: `axis-name ${name}` }, name));
-    svg(element, "text", { class: "hint", x: -156, y: -126 }, "x forward · y left · z up");
+    this.hint = svg(element, "text", { class: "hint", x: -156, y: -126 });
     svg(element, "text", { class: "hint end", x: 156, y: -126 }, "drag to look around");
     element.onpointerdown = (event) => element.setPointerCapture(event.pointerId);
     element.onpointermove = (event) => event.buttons && this.#orbit(event.movementX / 100, event.movementY / 100);
     this.#orbit(0, 0);
   }
 
-  draw(quat) {
-    this.#quat = quat;
+  /** `quat` is in ENU/FLU. With `ned`, the axes are drawn and named as NED/FRD has them. */
+  draw(quat, ned) {
+    [this.#quat, this.#ned] = [quat, ned];
+    setText(this.hint, ned ? "x forward · y right · z down" : "x forward · y left · z up");
+    (ned ? ["E (y)", "N (x)", "W", "S"] : ["E (x)", "N (y)", "W", "S"]).forEach((name, k) => setText(this.points[k], name));
     for (const part of [this.solid, this.shadow]) set(part, { display: quat ? "inline" : "none" });
     if (!quat) return;
     const turned = (points) => points.map((point) => rotated(quat, point)), layers = [];
@@ -61,7 +66,7 @@ export class Body {
       // The hull hides none of its own visible faces. The fin is before it when seen from above.
       layers.push([kind === "fin" ? dot(rotated(quat, [0, 0, 0.001]), this.eye) : 0, face]);
     });
-    AXES.forEach(([, ...ends], index) => {
+    (ned ? FRD_AXES : AXES).forEach(([, ...ends], index) => {
       const [from, to] = turned(ends), [x, y] = this.#project(to.map((value) => value * 1.13));
       set(this.axes[index], { d: arrow(this.#project(from), this.#project(to)) });
       layers.push([dot(to, this.eye), this.axes[index]], [Infinity, set(this.names[index], { x, y })]);
@@ -81,12 +86,12 @@ export class Body {
     const ring = Array.from({ length: 64 }, (_, step) => onFloor(step / 64, RADIUS));
     this.floor.replaceChildren();
     svg(this.floor, "polygon", { points: this.#outline(ring) });
-    ["E (x)", "N (y)", "W", "S"].forEach((name, quarter) => {
+    this.points = [0, 1, 2, 3].map((quarter) => {
       const [x, y] = this.#project(onFloor(quarter / 4, RADIUS + 0.24));
       svg(this.floor, "polyline", { points: this.#outline([[0, 0, FLOOR], ring[quarter * 16]]) });
-      svg(this.floor, "text", { x, y }, name);
+      return svg(this.floor, "text", { x, y });
     });
-    this.draw(this.#quat);
+    this.draw(this.#quat, this.#ned);
   }
 
   #project(point) {

@@ -24,7 +24,7 @@ export class Dial {
     svg(this.needle, "path", { class: "needle index", d: "M85,0L98,-7V7Z" });
   }
 
-  draw(rpy, { bearing, degrees }, label) {
+  draw(rpy, { bearing, degrees }, names) {
     this.numbers.forEach((number, eighth) => {
       const eighths = bearing ? (10 - eighth) % 8 : eighth > 4 ? eighth - 8 : eighth;
       setText(number, degrees ? fixed(eighths * 45, 0) : (eighths < 0 ? "−" : "") + RADIANS[Math.abs(eighths)]);
@@ -37,8 +37,8 @@ export class Dial {
     setText(
       this.caption,
       bearing
-        ? `bearing ${angle(compass, degrees)}\n0 north, + turns right`
-        : `${label} ${angle(yaw, degrees)}\n0 east, + turns left`,
+        ? `${names.bearing} ${angle(compass, degrees)}\n0 north, + turns right`
+        : `${names.yaw} ${angle(yaw, degrees)}\n0 east, + turns left`,
     );
   }
 }

@@ -1,4 +1,4 @@
-// The artificial horizon, as seen looking along the body's x. Its scale has ROS's sign: nose down is positive.
+// The artificial horizon, as seen looking along the body's x. Its scale has the sign of the stream's pitch.
 
 import { set, setText, svg } from "dom";
 import { DEGREES, fixed } from "units";
@@ -10,6 +10,7 @@ const FARTHEST = 80;
 export class Horizon {
   constructor(element, caption) {
     this.caption = caption;
+    this.numbers = new Map();
     svg(svg(element, "clipPath", { id: "glass" }), "circle", { r: 96 });
     const glass = svg(element, "g", { "clip-path": "url(#glass)" });
     [this.world, this.ladder] = [svg(glass, "g"), svg(glass, "g")];
@@ -19,7 +20,7 @@ export class Horizon {
     for (let pitch = -90; pitch <= 90; pitch += 10) {
       const y = pitch * PIXELS_A_DEGREE, named = pitch && pitch % 20 === 0;
       svg(this.ladder, "path", { class: "rung", d: `M${named ? -22 : -11},${y}H${named ? 22 : 11}` });
-      if (named) svg(this.ladder, "text", { x: 42, y }, `${pitch > 0 ? "+" : ""}${fixed(pitch, 0)}°`);
+      if (named) this.numbers.set(svg(this.ladder, "text", { x: 42, y }), pitch);
     }
     for (const bank of [-60, -30, -20, -10, 0, 10, 20, 30, 60]) {
       svg(element, "path", { class: "rung", d: `M0,-96v${bank % 30 ? 6 : 10}`, transform: `rotate(${bank})` });
@@ -29,7 +30,11 @@ export class Horizon {
     svg(element, "circle", { class: "bezel", r: 96 });
   }
 
-  draw(rpy) {
+  draw(rpy, ned) {
+    for (const [number, down] of this.numbers) {
+      const pitch = ned ? -down : down;
+      setText(number, `${pitch > 0 ? "+" : ""}${fixed(pitch, 0)}°`);
+    }
     for (const part of [this.world, this.ladder, this.pointer]) set(part, { display: rpy ? "inline" : "none" });
     if (!rpy) return setText(this.caption, "");
     const [roll, pitch] = [Math.atan2(Math.sin(rpy[0]), Math.cos(rpy[0])) * DEGREES, rpy[1] * DEGREES];

@@ -34,6 +34,7 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   byId("banner").hidden = !banner;
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
+  byId("tilted").hidden = !stream?.settings?.includes("max_tilt_deg");
   const thinned = isReport && trace?.length < stream?.samples;
   const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes`;
   setText(byId("thinned"), kept || "");

@@ -1,7 +1,7 @@
 // One angle against time. uPlot gives the axes, the cursor and the selection; the lines break where a trace says.
 
 import { html } from "dom";
-import { LOCKED, NEAR, UNUSABLE } from "trace";
+import { LOCKED, NEAR, TILTED, UNUSABLE } from "trace";
 import { DEGREES, fixed } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
@@ -140,15 +140,16 @@ export class Plot {
         const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
         ctx.fillStyle = this.ink(`${colour}-shade`);
         ctx.fillRect(x, bbox.top, width, bbox.height);
-        // Caps tell the kinds apart without colour: none, along the top, along both edges.
+        // Caps tell the kinds apart without colour: none, along the top, along both edges, along the bottom.
         ctx.fillStyle = this.ink(colour);
         const cap = capHeight * devicePixelRatio;
-        ctx.fillRect(x, bbox.top, width, cap);
-        if (mask === LOCKED) ctx.fillRect(x, bbox.top + bbox.height - cap, width, cap);
+        if (mask !== TILTED) ctx.fillRect(x, bbox.top, width, cap);
+        if (mask !== NEAR) ctx.fillRect(x, bbox.top + bbox.height - cap, width, cap);
       }
     };
     ctx.save();
     band(UNUSABLE, "faint", 0);
+    band(TILTED, "tilt", 4);
     band(NEAR, "warn", 2);
     band(LOCKED, "error", 5);
     ctx.restore();

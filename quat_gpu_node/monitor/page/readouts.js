@@ -1,5 +1,6 @@
 // All that shows the one sample of the moment: the figures, the margin to lock, and the instruments.
 
+import { inEnu, instrumentAngles } from "attitude";
 import { Body } from "body";
 import { Dial } from "dial";
 import { byId, html, setText } from "dom";
@@ -7,7 +8,8 @@ import { Horizon } from "horizon";
 import { LOCKED, NEAR, UNUSABLE } from "trace";
 import { angle } from "units";
 
-const SENSES = ["about x · + right side down", "about y · + nose down", "about z · + turns left"];
+/** Until a stream has come. */
+const NO_ANGLES = { labels: ["roll", "pitch", "yaw"], senses: ["", "", ""], middle: 1, midway: 0, ned: false, has_heading: true };
 
 export class Readouts {
   #body = new Body(byId("body"));
@@ -16,27 +18,29 @@ export class Readouts {
   #drawn = "";
 
   /** A block of label, figure and sense for each angle, for the page to place. */
-  figures = SENSES.map((sense, axis) =>
-    html("div", `figure ${"xyz"[axis]}`, html("h2"), html("strong"), html("small", "", sense)),
-  );
+  figures = [..."xyz"].map((axis) => html("div", `figure ${axis}`, html("h2"), html("strong"), html("small")));
 
   draw(view) {
-    const { sample, degrees, bearing } = view, labels = view.stream?.labels ?? ["roll", "pitch", "yaw"];
-    const key = JSON.stringify([sample, degrees, bearing, labels]);
+    const { sample, degrees, bearing } = view, angles = view.stream?.angles ?? NO_ANGLES, { labels } = angles;
+    const key = JSON.stringify([sample, degrees, bearing, angles]);
     if (key === this.#drawn) return;
     this.#drawn = key;
 
     const usable = sample && !(sample.marks & UNUSABLE) ? sample : null, rpy = usable?.rpy ?? [NaN, NaN, NaN];
-    this.figures.forEach(({ children: [label, figure] }, axis) => {
+    this.figures.forEach(({ children: [label, figure, sense] }, axis) => {
       setText(label, labels[axis]);
       setText(figure, angle(rpy[axis], degrees));
+      setText(sense, angles.senses[axis]);
     });
-    this.#body.draw(usable?.quat);
-    this.#horizon.draw(usable?.rpy);
-    this.#dial.draw(usable?.rpy, view, labels[2]);
-    setText(byId("dial-mode").firstChild, labels[2] === "yaw" ? "ROS yaw" : "About z");
+    const attitude = usable && instrumentAngles(usable, angles);
+    this.#body.draw(usable && inEnu(usable.quat, angles), angles.ned);
+    this.#horizon.draw(attitude, angles.ned);
+    const names = angles.ned ? { bearing: "heading" } : { bearing: "bearing", yaw: angles.has_heading ? labels[2] : "ZYX yaw" };
+    this.#dial.draw(attitude, { degrees, bearing: bearing || angles.ned }, names);
+    byId("dial-mode").hidden = angles.ned;
+    setText(byId("dial-mode").firstChild, labels[2] === "yaw" || !angles.has_heading ? "ROS yaw" : "About z");
 
-    const margin = Math.PI / 2 - Math.abs(rpy[1]);
+    const margin = Math.PI / 2 - Math.abs(rpy[angles.middle] - angles.midway);
     const [state, word] =
       !sample ? ["", ""]
       : !usable ? ["", "no orientation"]

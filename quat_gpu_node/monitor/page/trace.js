@@ -1,9 +1,9 @@
 // One stream's rows, as columns. The layout and the marks are those of rows.py.
 
-export const LOCKED = 1, NEAR = 2, UNUSABLE = 8 | 16;
-const GAP = 32;
-const BREAKS = [GAP | 64, GAP, GAP | 128];
-const ROW_BYTES = 37;
+export const LOCKED = 1, NEAR = 2, UNUSABLE = 8 | 16, TILTED = 32;
+const GAP = 256;
+const BREAKS = [GAP | 512, GAP | 1024, GAP | 2048];
+const ROW_BYTES = 38;
 const LIVE_ROWS = 2 ** 16;
 
 export class Trace {
@@ -14,7 +14,7 @@ export class Trace {
   /** A live trace has spare room, so that it seldom has to move its rows up. */
   constructor(capacity = LIVE_ROWS * 1.25) {
     this.time = new Float64Array(capacity);
-    this.marks = new Uint8Array(capacity);
+    this.marks = new Uint16Array(capacity);
     /** x, y, z, w, then the three angles. */
     this.values = Array.from({ length: 7 }, () => new Float32Array(capacity));
   }
@@ -35,7 +35,7 @@ export class Trace {
     for (let at = 0; at < bytes.length; at += ROW_BYTES, this.length++) {
       this.time[this.length] = data.getFloat64(at, true);
       for (let k = 0; k < 7; k++) this.values[k][this.length] = data.getFloat32(at + 8 + 4 * k, true);
-      this.marks[this.length] = bytes[at + 36];
+      this.marks[this.length] = data.getUint16(at + 36, true);
     }
     if (samples - added > this.next) this.marks[first] |= GAP;
     this.next = samples;

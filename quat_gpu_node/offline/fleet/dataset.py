@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from quat_gpu_node.angles import ALL_NAMES
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.offline.fleet.cache import DIGITS, open_journal
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
@@ -24,7 +25,6 @@ from quat_gpu_node.offline.run import open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.table_output import table_rows
 from quat_gpu_node.readers.source import FORMAT_VERSION
-from quat_gpu_node.settings import ANGLE_NAMES
 from quat_gpu_node.writers import arrow
 from quat_gpu_node.writers.parquet_file import write_parquet
 
@@ -152,7 +152,7 @@ def _columns(batch: pa.RecordBatch, job: Job) -> dict[str, pa.Array]:
     """The same for every recording, whichever of the topics with settings of their own it holds."""
     settings, rows = job.request.settings, len(batch)
     unit = "_deg" if settings.degrees else ""
-    angles = [name + unit for name in ANGLE_NAMES["ros"]]
+    angles = [name + unit for name in ALL_NAMES]
     columns = {"recording": arrow.names(np.zeros(rows, np.int32), [job.recording])}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name == "gimbal_lock" and _compares(job.request):

@@ -21,7 +21,6 @@ from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import TopicPublishers
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
-from quat_gpu_node.settings import Settings
 
 DEPTH = 4000
 """Fast DDS holds 5,000 samples at most. With a deeper history it stalls there, and drops the newest."""
@@ -44,9 +43,6 @@ class Outputs(Consumer, Protocol):
 
 class Sink(Protocol):
     """Where a running loop's results go. It is called from the loop's thread only."""
-
-    def configure(self, settings: Settings) -> None:
-        """The settings, at the start and after each change."""
 
     def open(self, topic: str, source: Source) -> Outputs:
         """An input is about to be read. Raising `InputError` refuses it."""

@@ -188,7 +188,6 @@ class Loop:
         if not self._transforms and uses_tf(settings):
             self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
         self._pipeline.change(settings)
-        self._sink.configure(settings)
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:

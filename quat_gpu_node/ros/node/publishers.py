@@ -33,7 +33,6 @@ from quat_gpu_node.ros import definitions, diagnostics
 from quat_gpu_node.ros.node.input_topic import DEPTH
 from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors, creating
 from quat_gpu_node.ros.rclpy_private import sender, subscriber_counter
-from quat_gpu_node.settings import Settings
 
 MAX_FRAME_PAIRS = 256
 _DEPTH_OF_LISTS = 10
@@ -51,8 +50,8 @@ class _Topic(NamedTuple):
 class _Stream:
     """One stream's output topics."""
 
-    def __init__(self, topics: list[_Topic], naming: str) -> None:
-        self.topics, self.encoder = topics, StreamEncoder(naming)
+    def __init__(self, topics: list[_Topic]) -> None:
+        self.topics, self.encoder = topics, StreamEncoder()
         self.subscribed: list[_Topic] = []
         self.count_subscribers()
 
@@ -107,6 +106,10 @@ class TopicOutputs:
             outputs = [topic.output for topic in self.streams[None].subscribed]
             self.want = reduce(or_, (output.want for output in outputs), Want.FLAGS)
             self.corrected = any(output.name == CORRECTED.name for output in outputs)
+        else:
+            wants = (topic.output.want for stream in self.streams.values() for topic in stream.subscribed)
+            before, self.want = self.want, reduce(or_, wants, Want.ALL)
+            changed += self.want != before
         return bool(changed)
 
     def deliver(self, batch: Batch, plan: Plan) -> None:
@@ -127,7 +130,7 @@ class TopicOutputs:
         except InputError as error:
             self._publishers.logger.error(f"{self._topic}: {tuple(pair or ())} is not published: {error}")
             # With no outputs, so that it is not tried again for every batch.
-            self.streams[pair] = _Stream([], "")
+            self.streams[pair] = _Stream([])
         return self.streams[pair]
 
 
@@ -137,15 +140,9 @@ class Publishers:
     def __init__(self, node: Node) -> None:
         self._node, self.logger = node, node.get_logger()
         self._name = node.get_fully_qualified_name()
-        self._naming = Settings.naming
         self._inputs: dict[str, TopicOutputs] = {}
         self._names: set[str] = set()
         self._diagnostics = node.create_publisher(DiagnosticArray, diagnostics.TOPIC, 10)
-
-    def configure(self, settings: Settings) -> None:
-        self._naming = settings.naming
-        for stream in self._streams():
-            stream.encoder.naming = settings.naming
 
     def open(self, topic: str, source: Source) -> TopicOutputs:
         outputs = self._inputs[topic] = TopicOutputs(self, topic, source)
@@ -176,7 +173,7 @@ class Publishers:
                 topics.append(_Topic(output, publisher, sender(publisher), subscriber_counter(publisher)))
             undo.pop_all()
         self._names.update(names)
-        return _Stream(topics, self._naming)
+        return _Stream(topics)
 
     def withdraw(self, topic: str) -> None:
         """Destroy all the publishers of an input."""

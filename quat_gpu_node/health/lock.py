@@ -1,0 +1,161 @@
+"""The finding on gimbal lock, and the settings that would avoid it.
+
+Every lock is one entry of the rotation matrix reaching ±1, and swapping axes only moves entries about. So the
+range of the nine entries over a stream says exactly how near to lock each such setting would have come.
+"""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.angles import SEQUENCES, EulerSequence
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.rotations import (
+    ENU_FROM_NED,
+    FLU_FROM_FRD,
+    from_rpy_deg,
+    product,
+    to_matrix,
+    to_rpy_deg,
+)
+from quat_gpu_node.health.counters import Tally
+from quat_gpu_node.health.episodes import Episodes, MatrixRange
+from quat_gpu_node.health.findings import counted
+from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.settings import Settings
+
+_Degrees = tuple[float, float, float]
+_UPRIGHT_DEG = 45.0
+"""An axis that never leaned further than this may be the vertical one."""
+_STEADIER = 2.0
+"""An explanation is dropped where another's vertical axis leaned this many times less."""
+
+
+class _Mounting(NamedTuple):
+    """A reason for the lock, with the further rotations that undo it."""
+
+    name: str
+    cause: str
+    mount: _Degrees
+    world: _Degrees = (0, 0, 0)
+
+
+_MOUNTINGS = (
+    _Mounting("on_end", "the sensor stands on end", (0, -90, 0)),
+    _Mounting("on_end", "the sensor stands on end", (0, 90, 0)),
+    _Mounting("on_side", "the sensor lies on its side", (90, 0, 0)),
+    _Mounting("on_side", "the sensor lies on its side", (-90, 0, 0)),
+    _Mounting("y_up", "the sensor and its world have Y up", (90, 0, 0), (90, 0, 0)),
+    _Mounting("y_down", "the sensor and its world have a camera's axes", (-90, 0, -90), (-90, 0, -90)),
+    _Mounting("y_up_world", "only the world has Y up", (0, 0, 0), (90, 0, 0)),
+)
+
+
+def of_lock(
+    kinds: Iterable[Episodes],
+    recent: Tally,
+    entries: MatrixRange,
+    topic: str,
+    settings: Settings,
+    level: Level,
+    *,
+    live: bool,
+    may_mount: bool,
+) -> Iterator[Finding]:
+    """The worse of being in gimbal lock and being near it."""
+    episodes = next((kind for kind in kinds if kind.open or recent[kind.samples_count]), None)
+    if not episodes:
+        return
+    worst = recent.worst.get(episodes.episodes_count)
+    closest = -worst.size if worst else episodes.latest[-1].closest_deg
+    count = max(recent[episodes.episodes_count], 1)
+    detail = f"{counted(count, 'recent episode' if live else 'episode')}, to within {closest:.2f}°"
+    numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
+
+    remedies: list[tuple[str, Advice]] = []
+    # Live, the matrices are kept only from the first lock on, so they may not show one yet.
+    if entries.reach.min() >= 0 and not _is_clear(
+        entries.reach, settings.angle_convention.sequence, settings
+    ):
+        remedies += _other_sequence(entries, topic, settings)
+        remedies += _mountings(entries, topic, settings) if may_mount else ()
+    words = "".join(f"; or{sentence}" for sentence, _ in remedies)
+    message = f"{_what_happened(episodes.kind, settings)} ({detail}): use the quaternion there{words}"
+    yield Finding(level, episodes.kind, message, numbers, tuple(advice for _, advice in remedies))
+
+
+def _what_happened(kind: str, settings: Settings) -> str:
+    convention, limit = settings.angle_convention, settings.near_lock_deg
+    outer = list(convention.labels)
+    middle, both = outer.pop(convention.middle_column), " and ".join(outer)
+    is_repeated = convention.sequence.is_repeated
+    if kind == "gimbal_lock":
+        return f"gimbal lock: {middle} reached {'0° or 180°' if is_repeated else '±90°'}, where {both} merge"
+    passed = f"came within {90 - limit:g}° of 0° or 180°" if is_repeated else f"passed {limit:g}°"
+    return f"near gimbal lock: {middle} {passed}, where {both} are noisy"
+
+
+def _margin_deg(reach: Array, sequence: EulerSequence) -> float:
+    return math.degrees(math.acos(min(reach[sequence.world_axis, sequence.body_axis], 1.0)))
+
+
+def _is_clear(reach: Array, sequence: EulerSequence, settings: Settings) -> bool:
+    zone_deg = max(90 - settings.near_lock_deg, math.degrees(math.acos(settings.lock_threshold)))
+    return _margin_deg(reach, sequence) > zone_deg
+
+
+def _other_sequence(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[tuple[str, Advice]]:
+    """Of those that stay clear, one whose yaw is still a heading; else the one with the most room."""
+    reach = entries.reach
+    clear = [each for name, each in SEQUENCES.items() if name.isupper() and _is_clear(reach, each, settings)]
+    if clear:
+        best = min(clear, key=lambda s: (s.is_repeated, s.world_axis != 2, -round(_margin_deg(reach, s))))
+        yield (
+            f" set euler to {best.name}, which stays {_margin_deg(reach, best):.0f}° from lock",
+            _advice(topic, "euler", "the motion does not suit the sequence", {"euler": best.name}),
+        )
+
+
+def _mountings(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[tuple[str, Advice]]:
+    """Those that would have kept the robot upright, and clear of lock, in every sample."""
+    convention, fitting = settings.angle_convention, []
+    for mounting in _MOUNTINGS:
+        left, right = to_matrix(from_rpy_deg(mounting.world)), to_matrix(from_rpy_deg(mounting.mount)).T
+        if convention.is_ned:
+            right = to_matrix(FLU_FROM_FRD) @ right @ to_matrix(FLU_FROM_FRD)
+            left = to_matrix(ENU_FROM_NED) @ left @ to_matrix(ENU_FROM_NED)
+        ends = left @ np.array([entries.low, entries.high]) @ right
+        lean_deg = math.degrees(math.acos(np.clip(ends[:, 2, 2].min(), -1, 1)))
+        if lean_deg < _UPRIGHT_DEG and _is_clear(np.abs(ends).max(axis=0), convention.sequence, settings):
+            fitting.append((lean_deg, mounting))
+    for lean_deg, mounting in fitting:
+        if lean_deg <= _STEADIER * min(fitting)[0] + 1:
+            further = {"mount_rpy_deg": mounting.mount, "world_rpy_deg": mounting.world}
+            values: dict[str, object] = {
+                name: _composed(angles, getattr(settings, name))
+                for name, angles in further.items()
+                if any(angles)
+            }
+            words = " and ".join(f"{name} to {value}" for name, value in values.items())
+            yield f", if {mounting.cause}, set {words}", _advice(topic, mounting.name, mounting.cause, values)
+
+
+def _composed(further: _Degrees, present: _Degrees) -> list[float]:
+    angles = to_rpy_deg(product(from_rpy_deg(further), from_rpy_deg(present)))
+    return [round(angle, 3) + 0.0 for angle in angles]
+
+
+def _advice(topic: str, name: str, cause: str, values: dict[str, object]) -> Advice:
+    options = ["--topic", shlex.quote(topic)]
+    for setting, value in values.items():
+        options += [
+            "--" + setting.replace("_", "-"),
+            *map(str, value if isinstance(value, list) else [value]),
+        ]
+    pairs = ", ".join(f"{setting}: {value}" for setting, value in values.items())
+    return Advice((name,), cause, values, " ".join(options), f"per_topic: {{{topic}: {{{pairs}}}}}")
