@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "quat_gpu_node"
 OPEN_TO_ALL = {"errors", "text", "angles", "settings", "batch", "plan", "frame_pairs", "column_names"}
-ROWS = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+PACKAGES = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2]
+ROWS = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", PACKAGES, re.MULTILINE)
 ALLOWED = {name: set(re.findall(r"`(\w+)`", imports)) for name, imports in ROWS}
 PARTS = sorted(path.stem for path in PACKAGE.iterdir() if path.name[0] != "_" and path.suffix in ("", ".py"))
 

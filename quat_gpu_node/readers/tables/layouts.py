@@ -95,7 +95,7 @@ def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
     layout = next(matching, Layout())
     if layout.name == "TUM" and "tum" in words(path.name):
         layout = _TUM
-    if ("output_convention", "ned_frd") in zip(head.names, first, strict=False):
+    if head.rows and ("output_convention", "ned_frd") in zip(head.names, head.rows[0], strict=False):
         layout = replace(layout, convention="ned_frd")
     for column, name in enumerate(head.names if layout.name == "ulog2csv" else ()):
         if name in _PX4_NED and (head.numbers([column]) != _PX4_NED[name]).any():
