@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from quat_gpu_node import settings
-from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.compute import Device, Recipe, float_type, open_device
 from quat_gpu_node.errors import SettingsError
 
@@ -56,11 +55,7 @@ def check(keywords: Mapping[str, Any]) -> Options:
 
 
 @lru_cache(typed=True)
-def _checked(dtype: Any = None, euler: Any = "ZYX", **keywords: object) -> Options:
-    if not isinstance(euler, str) or euler not in SEQUENCES:
-        raise SettingsError(
-            f"euler must be three axes such as ZYX or xyz, or a name such as sxyz, not {euler!r}"
-        )
+def _checked(dtype: Any = None, **keywords: object) -> Options:
     checked = settings.from_keywords(keywords)
     for name in keywords:
         if name not in Keywords.__annotations__:
@@ -69,7 +64,7 @@ def _checked(dtype: Any = None, euler: Any = "ZYX", **keywords: object) -> Optio
         snap_at_lock=checked.snap_at_lock,
         lock_threshold=checked.lock_threshold,
         near_lock_deg=checked.near_lock_deg,
-        euler=SEQUENCES[euler].name,
+        euler=checked.euler,
     )
     floats = None if dtype is None else float_type(dtype)
     return Options(checked.order, checked.degrees, floats, checked.device, recipe)

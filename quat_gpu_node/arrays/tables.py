@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from quat_gpu_node import column_names
-from quat_gpu_node.angles import SEQUENCES
+from quat_gpu_node.angles import SEQUENCES, AngleConvention
 from quat_gpu_node.arrays.options import Options
 from quat_gpu_node.column_names import Group
 from quat_gpu_node.errors import InputError
@@ -76,11 +76,7 @@ def vector_columns(argument: str, names: list[str], _: Options) -> Sequence[int]
 
 
 def angle_columns(argument: str, names: list[str], options: Options) -> Sequence[int]:
-    wanted = (
-        ("euler1", "euler2", "euler3")
-        if SEQUENCES[options.recipe.euler].is_repeated
-        else ("roll", "pitch", "yaw")
-    )
+    wanted = AngleConvention(SEQUENCES[options.recipe.euler]).labels
     groups = column_names.named_angles(names, wanted)
     # Beside roll, pitch and yaw there may be roll_rate, pitch_rate and yaw_rate.
     plain = [group for group in groups if not group.stem]
