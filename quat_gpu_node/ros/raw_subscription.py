@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -37,33 +37,27 @@ def creating(what: str) -> Iterator[None]:
 
 
 class RawSubscription:
-    """Serialized messages, of which the middleware keeps the latest `depth`.
-
-    `reliable` is None to hear a publisher that has not come yet, whichever kind it turns out to be.
-    Unless it `follows`, it keeps its first profile, and `follow` is never called.
-    """
+    """Serialized messages, of which the middleware keeps the latest `depth`."""
 
     def __init__(
-        self,
-        node: Node,
-        topic: str,
-        message_class: type,
-        depth: int,
-        *,
-        reliable: bool | None,
-        latched: bool,
-        follows: bool = True,
+        self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool, latched: bool
     ) -> None:
         self._node, self._topic, self._class, self._depth = node, topic, message_class, depth
-        self.current: list[Any] = []
+        self.reliable, self._latched = reliable, latched
+        self.current = [self._subscribe(reliable=reliable, latched=latched)]
         """rclpy's subscriptions. After a change they overlap for a moment, so that nothing is missed."""
-        self._takers: list[Callable[[], Taken | None]] = []
-        self._is_early = follows and not (latched or node.count_publishers(topic))
-        """No publisher has been seen, and the first may turn out to have kept messages for it."""
-        self._seen: set[tuple[int, bytes]] | None = set() if self._is_early or reliable is None else None
+        self._takers = [taker(self.current[0])]
+        self._seen: set[tuple[int, bytes]] | None = None
         self._handover_ends = 0.0
-        for each in (False, True) if reliable is None else (reliable,):
-            self._subscribe(reliable=each, latched=latched)
+        self._is_early = False
+        self._best_effort: Any = None
+
+    def await_publisher(self, *, of_either_kind: bool) -> None:
+        """Prepare for a first publisher that may be latched or best effort. `follow` it once it is known."""
+        self._is_early, self._seen = True, set()
+        if of_either_kind:
+            # It only queues until then. Reading it beside the reliable one could change the messages' order.
+            self._best_effort = self._subscribe(reliable=False, latched=False)
 
     @property
     def is_changing_over(self) -> bool:
@@ -83,7 +77,14 @@ class RawSubscription:
         # Never latched a second time: that would deliver old messages again.
         latched = latched and (self._latched or self._is_early)
         if is_new := (reliable, latched) != (self.reliable, self._latched):
-            self._subscribe(reliable=reliable, latched=latched and not self._latched)
+            self.reliable, self._latched = reliable, latched and not self._latched
+            if self._best_effort and not (reliable or latched):
+                subscription, self._best_effort = self._best_effort, None
+            else:
+                subscription = self._subscribe(reliable=reliable, latched=self._latched)
+            self.current.append(subscription)
+            self._takers.append(taker(subscription))
+        self._drop_best_effort()
         if is_new or self._is_early:
             self._seen, self._handover_ends = self._seen or set(), now + _HANDOVER_SECONDS
         elif now > self._handover_ends and len(self.current) > 1:
@@ -94,13 +95,19 @@ class RawSubscription:
 
     def close(self) -> None:
         self._drop(len(self.current))
+        self._drop_best_effort()
+
+    def _drop_best_effort(self) -> None:
+        if self._best_effort:
+            self._node.destroy_subscription(self._best_effort)
+            self._best_effort = None
 
     def _drop(self, count: int) -> None:
         for _ in range(count):
             del self._takers[0]
             self._node.destroy_subscription(self.current.pop(0))
 
-    def _subscribe(self, *, reliable: bool, latched: bool) -> None:
+    def _subscribe(self, *, reliable: bool, latched: bool) -> Any:
         profile = QoSProfile(
             depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -108,13 +115,9 @@ class RawSubscription:
         )
         group = HiddenFromExecutors()
         with creating(f"a subscription to {self._topic}"):
-            subscription = self._node.create_subscription(
+            return self._node.create_subscription(
                 self._class, self._topic, lambda _: None, profile, callback_group=group, raw=True
             )
-        self.current.append(subscription)
-        self._takers.append(taker(subscription))
-        self.reliable: bool = reliable
-        self._latched: bool = latched
 
 
 def _unseen(taken: Iterable[Taken], seen: set[tuple[int, bytes]]) -> list[Taken]:

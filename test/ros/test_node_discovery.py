@@ -37,9 +37,10 @@ def test_a_named_topic_is_subscribed_before_its_publisher_wherever_its_type_is_k
     publisher = robot.advertise(Imu, "/stated", qos)
     if qos is BEST_EFFORT:
         robot.heard(publisher)  # Nothing that it sends before both sides have matched is sent again.
-    for stamp in range(100):
-        publisher.publish(imu((0, 0, 0), stamp))
-    assert [stamp_ns(message) for message in gathered(rpy, 100)] == list(range(100))
+    sent = [serialize_message(imu((0, 0, 0), stamp)) for stamp in range(50 if qos is BEST_EFFORT else 500)]
+    for message in sent:
+        publisher.publish(message)
+    assert [stamp_ns(message) for message in gathered(rpy, len(sent))] == list(range(len(sent)))
 
 
 def test_a_wrong_stated_type_gives_way_to_the_publisher_s(robot):
@@ -86,6 +87,14 @@ def test_a_queue_that_overflows_while_the_node_is_paused_raises_lost(robot):
     # A reliable publisher may send it all again slowly enough for nothing to be lost.
     status = robot.status("/imu", lambda status: status["lost"] or status["samples"] == sent + 1)
     assert ("finding.lost" in status.values) == bool(status["lost"])
+
+
+def test_a_refused_topic_is_not_tried_again_and_again(robot):
+    node = robot.start(topics=["/array"], field="data")
+    robot.advertise(Float64MultiArray, "/array")
+    robot.status("/array", lambda status: "set order" in status.message)
+    robot.next_report()
+    assert node.output.count("set order") == 1
 
 
 def test_a_steady_stream_keeps_its_zero_its_revolutions_and_its_alarm_while_away(robot):

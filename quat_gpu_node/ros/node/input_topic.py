@@ -121,7 +121,7 @@ class InputTopic:
             return False
         # A backlog goes in batches that are short enough for the other inputs and the reports to go on.
         possible = len(taken) * _BATCH_NS // (time.monotonic_ns() - started_ns + 1)
-        self._batch_limit = max(1, min(possible, _LARGEST_BATCH))
+        self._batch_limit = max(1, min(possible, _LARGEST_BATCH, self._depth))
         return bool(self._waiting)
 
     def count_subscribers_soon(self) -> None:
@@ -139,11 +139,13 @@ class InputTopic:
             self.topic,
             message_class,
             self._depth + 1,
-            reliable=self._reliable(),
+            reliable=self._is_reliable(),
             latched=self.publishers.latched,
         )
         self._opened.callback(self.subscription.close)
-        self.type_name = type_name
+        self.type_name, self._batch_limit = type_name, _FIRST_BATCH
+        if not self.publishers.ids:
+            self.subscription.await_publisher(of_either_kind=self._reliability() == "auto")
 
     def start_reading(self) -> None:
         """Create the outputs, which takes longer than subscribing. After an `InputError`, call `close`."""
@@ -162,7 +164,7 @@ class InputTopic:
         self.left_ns = None if publishers.ids else self.left_ns or time.monotonic_ns()
         self._settle_losses()
         if self.subscription and publishers.ids:
-            self.subscription.follow(reliable=bool(self._reliable()), latched=publishers.latched)
+            self.subscription.follow(reliable=self._is_reliable(), latched=publishers.latched)
 
     def drop_waiting(self) -> None:
         """Count the messages that wait as lost."""
@@ -207,12 +209,12 @@ class InputTopic:
             self._numbers = []
         self._losses.settle(self.publishers.ids)
 
-    def _reliable(self) -> bool | None:
-        """How to subscribe. None if that depends on publishers that have not come yet."""
-        chosen = self._pipeline.settings.for_topic(self.topic).reliability
-        if chosen != "auto":
-            return chosen == "reliable"
-        return self.publishers.reliable if self.publishers.ids else None
+    def _reliability(self) -> str:
+        return self._pipeline.settings.for_topic(self.topic).reliability
+
+    def _is_reliable(self) -> bool:
+        chosen = self._reliability()
+        return self.publishers.reliable if chosen == "auto" else chosen == "reliable"
 
 
 def _depth_for(definition: Definition, source: Source) -> int:

@@ -155,7 +155,8 @@ class Loop:
     def _report(self) -> Iterator[None]:
         self._clock.refresh()
         self._pipeline.expire(self._clock.now_ns())
-        self._graph_changed |= self._discovery.needs_review()
+        if self._discovery.needs_review() or (self._transforms and self._transforms.needs_review):
+            self._graph_changed = True
         statuses = []
         for input in self._discovery.listed():
             self._pipeline.catch_up(input.topic)
@@ -164,7 +165,6 @@ class Loop:
                 statuses.append(input.status())
                 yield
         if self._transforms:
-            self._graph_changed |= self._transforms.needs_review
             statuses += self._transforms.statuses()
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 
@@ -23,6 +24,8 @@ def main() -> int:
 
 def _run(stop: threading.Event) -> None:
     # Imported here so that a Ctrl-C while they load is as clean as a later one.
+    from rclpy.utilities import get_rmw_implementation_identifier
+
     from quat_gpu_node.ros.node.loop import Loop
     from quat_gpu_node.ros.node.parameters import Parameters
     from quat_gpu_node.ros.node.publishers import Publishers
@@ -37,4 +40,7 @@ def _run(stop: threading.Event) -> None:
         offer_zeroing(node, loop)
         with serving(node):
             loop.run(stop)
-        publishers.flush()
+        if not publishers.flush() and "cyclone" in get_rmw_implementation_identifier():
+            # Cyclone DDS would wait a further second for each output whose subscriber has died.
+            sys.stdout.flush()
+            os._exit(0)

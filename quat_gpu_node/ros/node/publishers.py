@@ -152,13 +152,14 @@ class Publishers:
         stamp_ns = self._node.get_clock().now().nanoseconds
         sender(self._diagnostics)(diagnostics.encode(self._name, statuses, stamp_ns))
 
-    def flush(self) -> None:
-        """Give reliable subscribers a moment to acknowledge what was sent last."""
+    def flush(self) -> bool:
+        """Give reliable subscribers a moment to acknowledge what was sent last. True if all did."""
         deadline = time.monotonic() + _FLUSH_SECONDS
-        subscribed = [topic.publisher for stream in self._streams() for topic in stream.subscribed]
-        for publisher in (*subscribed, self._diagnostics):
-            if (seconds := deadline - time.monotonic()) > 0:
-                publisher.wait_for_all_acked(Duration(seconds=seconds))
+        outputs = [topic.publisher for stream in self._streams() for topic in stream.topics]
+        return all(
+            publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0.001)))
+            for publisher in (*outputs, self._diagnostics)
+        )
 
     def advertise(self, topic: str, source: Source, pair: Frames | None) -> _Stream:
         """Create one stream's publishers, all or none."""

@@ -116,9 +116,7 @@ class Transforms:
             outputs.count_subscribers()
 
     def _subscribe(self, topic: str, *, latched: bool) -> RawSubscription:
-        return RawSubscription(
-            self._node, topic, self._class, DEPTH, reliable=True, latched=latched, follows=False
-        )
+        return RawSubscription(self._node, topic, self._class, DEPTH, reliable=True, latched=latched)
 
     def _open_pair(self, name: str) -> None:
         self._problems[name] = ""
