@@ -25,3 +25,20 @@ def test_only_one_publisher_s_gaps_are_losses(reports, lost, is_lower_bound):
             losses.see(numbers)
         losses.settle(publishers)
     assert (losses.lost, losses.is_lower_bound) == (lost, is_lower_bound)
+
+
+@pytest.mark.parametrize(("numbers", "pause_s", "lost"), [([], 6, 1), ([], 1, 0), ([1, 2], 6, 0)])
+def test_a_gap_after_a_pause_is_a_loss_where_no_numbers_say_otherwise(numbers, pause_s, lost):
+    losses = Losses()
+    if numbers:
+        losses.see(numbers)
+    for now_s, gaps in (
+        (0, 0),
+        (1, 1),
+        (1 + pause_s, 1),
+        (2 + pause_s, 2),
+        (3 + pause_s, 2),
+        (4 + pause_s, 3),
+    ):
+        losses.see_report(now_s, gaps)
+    assert losses.lost == lost

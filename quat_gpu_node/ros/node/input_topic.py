@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from rclpy.node import Node
 
@@ -188,7 +188,9 @@ class InputTopic:
             lost=self._losses.lost,
             lost_is_lower_bound=self._losses.is_lower_bound,
         )
-        return self._pipeline.report(self.topic, named=self.named, connection=connection).status
+        status = self._pipeline.report(self.topic, named=self.named, connection=connection).status
+        self._losses.see_report(time.monotonic(), cast(int, status.values["gaps"]))
+        return status
 
     def _next_of_backlog(self, taken: list[Taken]) -> list[Taken]:
         self._waiting += taken
