@@ -1,6 +1,6 @@
 """Time `convert` on a PX4 log beside ulog2csv with pandas and SciPy, and print a Markdown table.
 
-Each side is one process, and writes the angles of `vehicle_attitude` as Parquet.
+Each side is one process, and writes the angles of `vehicle_attitude` as Parquet. The times are CPU time.
 """
 
 import argparse
@@ -75,12 +75,12 @@ def main():
             write_log(log, round(minutes * 60 * RATE_HZ))
             ours = best_run(["-m", "quat_gpu_node", "convert", log, "-o", out], out, options.repeat)
             cells = [f"{minutes:g} min, {log.stat().st_size / 1e6:.0f} MB"]
-            cells += [f"{ours.seconds:.2f} s", f"{ours.megabytes:.0f} MB"]
+            cells += [f"{ours.cpu_seconds:.2f} s", f"{ours.megabytes:.0f} MB"]
             for only in "vehicle_attitude", "":
                 theirs = best_run(["-c", PEER, log, their_out, only], their_out, options.repeat)
                 check_agreement(out, their_out)
-                ratio = theirs.seconds / ours.seconds
-                cells.append(f"{theirs.seconds:.2f} s, **{ratio:.1f}x**")
+                ratio = theirs.cpu_seconds / ours.cpu_seconds
+                cells.append(f"{theirs.cpu_seconds:.2f} s, **{ratio:.1f}x**")
             print_row(cells)
 
 

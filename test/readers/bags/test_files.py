@@ -8,7 +8,7 @@ from support import bags
 from support.bags import open_bag
 
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags.files import is_bag
+from quat_gpu_node.readers.bags.files import bags_in, is_bag
 
 MESSAGES = bags.imu_messages(24)
 
@@ -108,6 +108,13 @@ def test_a_file_and_its_compressed_twin_are_read_once(tmp_path):
     folder = bags.write_bag(tmp_path, "sqlite3_split_no_metadata", MESSAGES)
     (folder / "bag_11.db3.zstd").write_bytes(zstandard.compress((folder / "bag_11.db3").read_bytes())[:99])
     assert read(folder) == (bags.expected(MESSAGES, "sqlite3"), [])
+
+
+def test_metadata_is_read_without_libyaml(tmp_path, monkeypatch):
+    monkeypatch.delattr("yaml.CBaseLoader", raising=False)
+    list_files(tmp_path, ["b.db3", "a.db3"])
+    (bag,) = bags_in(tmp_path, ["a.db3", "b.db3"])
+    assert [file.name for file in bag.files] == ["b.db3", "a.db3"]
 
 
 def test_a_split_ros1_recording_is_one_bag(tmp_path):
