@@ -55,6 +55,10 @@ class Subject:
     def summary(self) -> str:
         return self.settings.summary()
 
+    def tilt_limit_deg(self, named: bool) -> float:
+        """0 for none. A mount or a marker that was merely discovered is not a body that can tip over."""
+        return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
+
     @property
     def is_static(self) -> bool:
         return self.topic.endswith("tf_static")
@@ -164,8 +168,7 @@ class StreamHealth:
             *tilt.of_tilt(
                 self.flags.tilt,
                 recent,
-                subject.settings.max_tilt_deg,
-                Level.ERROR if wanted else Level.OK,
+                subject.tilt_limit_deg(named),
                 None if subject.live else self.timing.origin_ns,
             ),
             *lock.of_lock(

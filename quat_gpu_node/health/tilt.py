@@ -23,9 +23,7 @@ _BLIND_SPOTS = {
 """By the code of the finding that gives the details."""
 
 
-def of_tilt(
-    episodes: Episodes, recent: Tally, limit_deg: float, level: Level, origin_ns: int | None
-) -> Iterator[Finding]:
+def of_tilt(episodes: Episodes, recent: Tally, limit_deg: float, origin_ns: int | None) -> Iterator[Finding]:
     """`origin_ns` is the time of a recorded stream's first sample; None live."""
     if not (limit_deg and (episodes.open or recent[episodes.samples_count])):
         return
@@ -39,7 +37,7 @@ def of_tilt(
         numbers["at_s"] = (steepest.start_ns - origin_ns) / NS_PER_SECOND
         detail += f"{', the worst' * (count > 1)} from {numbers['at_s']:.1f} s"
     message = f"the tilt reached {largest:.1f}°, past the limit of {limit_deg:g}° ({detail})"
-    yield Finding(level, "tilt", message, numbers)
+    yield Finding(Level.ERROR, "tilt", message, numbers)
 
 
 def of_blind_spots(found: Iterable[Finding], settings: Settings) -> list[Finding]:

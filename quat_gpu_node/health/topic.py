@@ -213,9 +213,9 @@ class TopicHealth:
         return (named or self._guards_tilt(named)) and not _SILENT_BY_NATURE.search(self._topic)
 
     def _guards_tilt(self, named: bool) -> bool:
-        subject = self._subject
-        is_wanted = subject and (named or subject.source.by_default) and subject.settings.max_tilt_deg
-        return bool(is_wanted) and not _SILENT_BY_NATURE.search(self._topic)
+        return bool(self._subject and self._subject.tilt_limit_deg(named)) and not _SILENT_BY_NATURE.search(
+            self._topic
+        )
 
     def _stream(self, pair: Frames | None) -> StreamHealth:
         if pair not in self._streams:

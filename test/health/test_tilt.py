@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import piping
-from support.health import POSE, START_NS, TOPIC, Rig, checked, findings
-from support.messages import IMU, TF, imu, tf
+from support.health import POSE, START_NS, TOPIC, Discard, Rig, checked, findings
+from support.messages import IMU, TF, block, definition, imu, tf
 from support.rotations import quat_of
 
 from quat_gpu_node.batch import Flag, Samples
+from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.stream import Period
+from quat_gpu_node.messages import Decoder
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.settings import from_keywords
 
 
 def rolled(degrees):
@@ -38,6 +43,15 @@ def test_the_flag_holds_until_the_tilt_is_well_below_the_limit(size):
 def test_each_frame_pair_has_its_own_state():
     sent = [tf([("map", "a", rolled(a)), ("map", "b", rolled(b))]) for a, b in ((30, 24), (24, 24))]
     assert tilted(piping.Rig({"/tf": TF}, max_tilt_deg=25.0).send("/tf", sent)) == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(("topic", "level"), [("/tf", Level.ERROR), ("/tf_static", Level.OK)])
+def test_a_discovered_frame_is_judged_only_if_it_moves(topic, level):
+    pipeline = Pipeline(from_keywords({"max_tilt_deg": 25.0}), open_device("auto"), Period.WHOLE)
+    decoder = Decoder(definition(TF))
+    pipeline.add(topic, decoder.source, Discard())
+    pipeline.process(topic, decoder.decode(block([tf([("odom", "base", rolled(40))])])))
+    assert pipeline.report(topic, named=False).status.level == level
 
 
 def test_noise_at_the_limit_is_one_episode_and_an_error():
