@@ -165,7 +165,8 @@ def main():
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="only watch our node's memory so long")
     options = parser.parse_args()
     if not build():
-        sys.exit("Skipped: no ROS 2 with rclcpp is sourced.")
+        print("Skipped: no ROS 2 with rclcpp is sourced.", file=sys.stderr)
+        return
     if options.soak:
         soak(options.soak)
         return

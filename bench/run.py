@@ -25,6 +25,8 @@ def main(chosen):
         print(f"{name}: {commands[name]}", file=sys.stderr)
         words = [sys.executable if word == "python" else word for word in shlex.split(commands[name])]
         table = subprocess.run(words, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+        if not table:  # It skipped, and said why.
+            continue
         print(table, flush=True)
         page = PAGE.read_text()
         (old,) = (match for match in TABLE.finditer(page) if match[1] == name)
