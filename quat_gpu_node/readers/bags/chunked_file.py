@@ -19,7 +19,7 @@ from quat_gpu_node.readers.bags.chunks import load, lost_chunk, open_for_chunks,
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.records import Chunk, Syntax, Walk
 from quat_gpu_node.readers.bags.recovery import HEAD_BYTES, Scan
-from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query
+from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query, block_scale
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import ALL_TIME, Topic
@@ -137,7 +137,8 @@ class ChunkedFile(ABC):
         for channel, topic in query.topics.items():
             missing[topic] += self.channels[channel].count or 0
         chunks = self.scan.chunks if self.scan else self._listed_chunks(query)
-        with prefetch(work, self._groups(filter(self.trusts, chunks)), weight=_weight) as loaded:
+        scale = min(block_scale(len(query.topics)), 2)
+        with prefetch(work, self._groups(filter(self.trusts, chunks), scale), weight=_weight) as loaded:
             for messages, losses, done in loaded:
                 for loss in losses:
                     self.report(loss)
@@ -167,14 +168,14 @@ class ChunkedFile(ABC):
                 else:
                     yield chunk
 
-    def _groups(self, chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
+    def _groups(self, chunks: Iterable[Chunk], scale: float = 1) -> Iterator[list[Chunk]]:
         group: list[Chunk] = []
         size = 0
         for chunk in chunks:
             if max(chunk.size, chunk.stored_size) > MAX_BYTES:
                 self.report(lost_chunk(chunk.offset, DamageError(OVER_LIMIT)))
                 continue
-            if group and size + chunk.size > BLOCK_BYTES:
+            if group and size + chunk.size > scale * BLOCK_BYTES:
                 yield group
                 group, size = [], 0
             group.append(chunk)

@@ -19,8 +19,7 @@ BLOCK_BYTES = 10 << 20
 ENOUGH_MESSAGES = 8192
 MOST_ROWS = 40_000
 """Bytes are not bound enough, as a small message grows tenfold as output."""
-TOPICS_PER_BLOCK = 100
-"""Each decoded topic has a fixed cost in every block, so blocks grow in step with more topics than this."""
+TOPICS_PER_BLOCK = 150
 _POSE_BYTES = 56
 
 
@@ -46,6 +45,11 @@ class Query(NamedTuple):
         return renumbered if wanted.all() else renumbered.take(np.flatnonzero(wanted))
 
 
+def block_scale(topics: int) -> float:
+    """Each topic has a fixed cost in every block, so blocks grow in step with their number."""
+    return 1 + max(topics - 1, 0) / TOPICS_PER_BLOCK
+
+
 def regroup(
     runs: Iterable[Messages], names: Sequence[str], lists: Collection[str] = (), decoded: int = 0
 ) -> Iterator[dict[str, Messages]]:
@@ -53,7 +57,7 @@ def regroup(
 
     The messages of the topics in `lists` give several rows each. `decoded` topics will be decoded.
     """
-    scale = max(decoded / TOPICS_PER_BLOCK, 1)
+    scale = block_scale(decoded)
     for messages in _merge_small(runs, scale):
         channels = messages.channels.astype(np.min_scalar_type(len(names)))  # Small ones sort faster.
         if (channels == channels[0]).all():

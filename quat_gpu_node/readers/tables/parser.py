@@ -33,7 +33,7 @@ from quat_gpu_node.readers.tables.head import (
     number,
     split,
 )
-from quat_gpu_node.readers.tables.text import Lines, count_rows
+from quat_gpu_node.readers.tables.text import Lines
 from quat_gpu_node.readers.tables.times import Clock, Term
 
 _LABEL = pa.dictionary(pa.int32(), pa.string())
@@ -66,7 +66,7 @@ class Parser:
         with suppress(ValueError):
             if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _may_hold_comment(text)):
                 text = self._without_comments(text)
-            parts = self._parse(text)
+            parts = self._parse(text, block.line_ends)
             has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
             if not (has_gaps and re.search(f"\n[{separator} ]+\n", "\n" + text)):
                 return parts
@@ -95,7 +95,7 @@ class Parser:
             return not number(row[end]) > number(before[-1][end])
         return end in self.labels and before[-1][end].startswith(row[end])
 
-    def _parse(self, text: str) -> dict[str, Samples]:
+    def _parse(self, text: str, line_ends: int) -> dict[str, Samples]:
         """Raises `ValueError` unless each line is a row like the first."""
         head, terms = self.head, {*self.stamp, *self.log_time}
         width = max(head.width, len(split(text[: text.find("\n") + 1], head.separator)))
@@ -116,7 +116,7 @@ class Parser:
                 check_utf8=False,
             ),
         )
-        if not len(table) or ('"' in text and len(table) != count_rows(text)):
+        if not len(table) or ('"' in text and len(table) != line_ends):
             raise ValueError("no row, or a quote that spans rows")
         cells = {column: table[str(column)].chunk(0) for column in types}
         times = {term: _nanoseconds(cells[term.column], term, head.decimal_mark) for term in terms}
@@ -170,7 +170,7 @@ class Parser:
         writer = csv.writer(text, delimiter=self.head.separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
         writer.writerows(cells for _, cells in rows)
         with suppress(ValueError):
-            return self._parse(text.getvalue())
+            return self._parse(text.getvalue(), len(rows))
         # Halve the rows until the bad one stands alone.
         for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]) if rows[1:] else ():
             self._parse_or_explain(half)

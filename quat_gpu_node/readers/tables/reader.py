@@ -20,7 +20,7 @@ from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
 from quat_gpu_node.readers.tables.orientation import find_orientation, parse_choice
 from quat_gpu_node.readers.tables.parser import Parser
-from quat_gpu_node.readers.tables.text import Lines, count_rows, read_lines, whole_rows
+from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
 from quat_gpu_node.readers.tables.times import find_clocks
 
 _LISTED_TOPICS = 50
@@ -104,7 +104,7 @@ class TableReader(Reader):
         undecided, head, clock = set(self.topics), self._parser.head, self._parser.log_time
         for lines in self._rows():
             known = [pair for found in pairs.values() for pair in found]
-            if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines.text, head.separator):
+            if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines, head.separator):
                 continue
             for name, samples in self._parse(lines)[1].items():
                 if name in undecided and len(samples):
@@ -168,8 +168,8 @@ def _topic_from_name(stem: str) -> str:
     return f"/{name}" if name[:1].isalpha() else f"/table_{name}".rstrip("_")
 
 
-def _in_every_row(pair: Frames, text: str, separator: str) -> bool:
+def _in_every_row(pair: Frames, lines: Lines, separator: str) -> bool:
     """Whether each row has these frames side by side, which is much faster to count than to parse."""
     names = f'"?[{separator}]"?'.join(map(re.escape, filter(None, pair)))
-    cells = re.search(f'[{separator}]"?{names}"?[{separator}\\n]', text[:65536])
-    return cells is not None and text.count(cells[0]) == count_rows(text) > 0
+    cells = re.search(f'[{separator}]"?{names}"?[{separator}\\n]', lines.text[:65536])
+    return cells is not None and lines.text.count(cells[0]) == lines.line_ends > 0

@@ -24,6 +24,7 @@ class Lines(NamedTuple):
     text: str
     first_line: int
     """Counted from 1."""
+    line_ends: int = 0
     progress: float = 0.0
 
     def rows(self, separator: str) -> Iterator[tuple[int, str]]:
@@ -43,21 +44,24 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
         raise InputError("it is not a regular file")
     with path.open("rb") as file:
         pieces, _ = webencodings.iter_decode(iter(lambda: file.read(BLOCK_BYTES), b""), "utf-8")
-        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
         line, rest = 1, ""
         for piece in pieces:
-            text = rest + line_ends.decode(piece)
+            text = rest + newlines.decode(piece)
             end = text.rfind("\n") + 1
             if line == 1 and re.search(r"[\x00-\x08]", text[: min(end or 256, 256)]):
                 raise InputError("it is binary, but no recording that is read; unpack it, or save it as CSV")
             text, rest = text[:end], text[end:]
-            if below := text.split("\n", max(first_line - line, 0))[-1]:
-                yield Lines(below, max(line, first_line), file.tell() / max(size, file.tell()))
-            line += count_rows(text)
+            start = max(line, first_line)
+            below = text.split("\n", start - line)[-1]
+            # This is several times faster than `str.count`.
+            line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+            if below:
+                yield Lines(below, start, line - start, file.tell() / max(size, file.tell()))
             if len(rest) > LONGEST_LINE:
                 raise InputError(f"line {line} is longer than {LONGEST_LINE:,} characters")
         if rest and line >= first_line:
-            yield Lines(rest + line_ends.decode("", final=True), line, 1.0)
+            yield Lines(rest + newlines.decode("", final=True), line, 0, 1.0)
 
 
 def _join_quoted(text: str, separator: str) -> tuple[str, int]:
@@ -73,22 +77,21 @@ def whole_rows(blocks: Iterable[Lines], separator: str) -> Iterator[Lines]:
     held = Lines("", 1)
     for block in blocks:
         if held.text:
-            block, held = Lines(held.text + block.text, held.first_line, block.progress), Lines("", 1)
+            block = Lines(
+                held.text + block.text, held.first_line, held.line_ends + block.line_ends, block.progress
+            )
+            held = Lines("", 1)
         if '"' in block.text and _has_odd_quotes(block.text):
             _, end = _join_quoted(block.text, separator)
-            held = Lines(block.text[end:], block.first_line + block.text.count("\n", 0, end))
-            block = block._replace(text=block.text[:end])
+            above = block.text.count("\n", 0, end)
+            held = Lines(block.text[end:], block.first_line + above, block.line_ends - above)
+            block = block._replace(text=block.text[:end], line_ends=above)
         if block.text:
             yield block
         if len(held.text) > LONGEST_CELL:
             break
     if held.text:
         raise InputError(f"line {held.first_line} has a quote that is never closed")
-
-
-def count_rows(text: str) -> int:
-    """How many `\\n` there are; several times faster than `str.count`."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def _has_odd_quotes(text: str) -> bool:
