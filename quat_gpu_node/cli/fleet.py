@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _TIME_LIMIT_S = 3600.0
 _LONGEST_LIMIT_S = 1e6
+_MOST_PATTERNS = 10
 _COUNTS = ("errors", "warnings", "samples")
 
 
@@ -83,21 +84,24 @@ def add_check_arguments(parser: Parser) -> None:
     add(
         "-o",
         "--output",
-        metavar="OUT.json",
-        help="Keep the summary here, so that a rerun skips what is done.",
+        action="append",
+        default=[],
+        metavar="OUT",
+        help="A .csv or .parquet file, with a row for each recording and sensor; or a .json summary, "
+        "from which a rerun skips what is done. Repeatable.",
     )
     add("--force", action="store_true", help="Redo what is done.")
 
 
 def is_wanted_by_check(options: argparse.Namespace) -> bool:
-    return options.output is not None or options.force or is_wanted(options)
+    return bool(options.output) or options.force or is_wanted(options)
 
 
 def check(options: argparse.Namespace, as_json: AsJson) -> int:
     from quat_gpu_node.offline.fleet.summary import check_fleet
 
     with running(options) as run:
-        summary = check_fleet(run, None if options.output is None else path_of(options.output), as_json)
+        summary = check_fleet(run, [*map(path_of, options.output)], as_json)
     show(json.dumps(summary, indent=2) if options.json else _as_text(summary))
     if run.skipped:
         say(f"{run.skipped:,} of {len(run.outcomes):,} recording(s) were already done")
@@ -112,7 +116,20 @@ def _as_text(summary: Json) -> str:
         counts = ("" if row["error"] else f"{row[name]:,}" for name in _COUNTS)
         rows.append((printable(row["recording"]), row["verdict"], *counts, printable(row["worst"])))
     verdicts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items() if count)
-    return "\n".join([*aligned(rows, "<<>>><"), "", f"{len(rows) - 1:,} recording(s): {verdicts}"])
+    total = f"{len(rows) - 1:,} recording(s): {verdicts}"
+    return "\n".join([*aligned(rows, "<<>>><"), "", *_patterns(summary), total])
+
+
+def _patterns(summary: Json) -> list[str]:
+    """Trends first. A long list is cut short, since the JSON and the tables have it all."""
+    found = [(pattern, row["recording"]) for row in summary["recordings"] for pattern in row["patterns"]]
+    lines = [
+        printable(f"{each['code'].replace('_', ' ')}: {recording}: {each['sensor']}: {each['message']}")
+        for each, recording in sorted(found, key=lambda item: item[0]["code"] != "worsens")
+    ]
+    if len(lines) > _MOST_PATTERNS:
+        lines[_MOST_PATTERNS:] = [f"and {len(lines) - _MOST_PATTERNS:,} more, which --json and -o list"]
+    return [*lines, ""] if lines else []
 
 
 def _executor(options: argparse.Namespace) -> Executor:

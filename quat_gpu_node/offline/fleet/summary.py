@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import json
 import os
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
+from operator import itemgetter
 from pathlib import Path
 
+from quat_gpu_node.batch import Batch, Source
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.offline.check import Checkup, check
 from quat_gpu_node.offline.fleet.cache import open_journal
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
 from quat_gpu_node.offline.fleet.run import FleetRun, require_known_format, writing
+from quat_gpu_node.offline.fleet.sensors import Pattern, patterns
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.readers.source import FORMAT_VERSION
 from quat_gpu_node.writers.destination import staged
@@ -24,27 +28,65 @@ AsJson = Callable[[Checkup, Remarks], Json]
 _VERDICTS = ("failed", "damaged", "error", "warning", "ok")
 """Worst first."""
 _KIND = "quat-gpu check"
+_TABLES = (".csv", ".parquet")
+_NOT_THE_SENSOR = {
+    *("gaps", "jitter", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps", "unmatched"),
+    *("gimbal_lock", "near_lock"),
+}
+"""Findings on timing, or on the angles. They rank below those that make the orientation itself wrong."""
 
 
-def check_fleet(run: FleetRun, output: Path | None, as_json: AsJson) -> Json:
-    """The summary. If it is kept in `output`, the next run starts from it."""
+def check_fleet(run: FleetRun, outputs: Sequence[Path], as_json: AsJson) -> Json:
+    """The summary, which is also written to each output. If one is JSON, the next run starts from it."""
     work = partial(_check_one, as_json=as_json)
-    if output is None:
+    if not outputs:
         run.process(work, _KIND)
         return _summary(run.outcomes)
-    with writing(output), open_journal(Path(os.path.realpath(output))) as journal:
-        run.process(work, _KIND, [*_stored(output), *journal.outcomes], journal)
+    real = [Path(os.path.realpath(output)) for output in outputs]
+    done = [outcome for output in outputs for outcome in _earlier_outcomes(output)]
+    with writing(outputs[0]), open_journal(real[0]) as journal:
+        run.process(work, _KIND, [*done, *journal.outcomes], journal, real)
         summary = _summary(run.outcomes)
-        _stored(output)  # Something else may have appeared there during a long run.
-        with staged(output, folder=False, force=True) as path:
-            path.write_text(json.dumps(summary, indent=2) + "\n")
+        for output in outputs:
+            _write(output, summary)
     return summary
 
 
 def _check_one(job: Job, remarks: Remarks, as_json: AsJson) -> Json:
-    result = as_json(check(job.request, remarks), remarks)
+    starts_ns: dict[str, int] = {}
+
+    def note_start(batch: Batch, _: Source) -> None:
+        if len(batch):
+            starts_ns.setdefault(batch.topic, int(batch.samples.log_time_ns[0]))
+
+    result = as_json(check(job.request, remarks, on_batch=note_start), remarks)
+    result["start_ns"] = min(filter(None, starts_ns.values()), default=None)
     # The outcome has these, without the user's folders.
     return {name: value for name, value in result.items() if name not in ("notes", "damage")}
+
+
+def _earlier_outcomes(output: Path) -> list[Outcome]:
+    """Raises `OutputError` if the path holds something that must not be replaced."""
+    with writing(output):
+        if not output.parent.is_dir():
+            raise OutputError(f"cannot write {output}: its folder does not exist")
+        if output.suffix.lower() not in _TABLES:
+            return _stored(output)
+        from quat_gpu_node.offline.fleet.health_table import require_replaceable
+
+        require_replaceable(output)
+        return []
+
+
+def _write(output: Path, summary: Json) -> None:
+    _earlier_outcomes(output)  # Something else may have appeared there during a long run.
+    with staged(output, folder=False, force=True) as path:
+        if output.suffix.lower() in _TABLES:
+            from quat_gpu_node.offline.fleet.health_table import write_table
+
+            write_table(path, summary, as_csv=output.suffix.lower() == ".csv")
+        else:
+            path.write_text(json.dumps(summary, indent=2) + "\n")
 
 
 def _stored(path: Path) -> list[Outcome]:
@@ -65,35 +107,50 @@ def _stored(path: Path) -> list[Outcome]:
 
 
 def _summary(outcomes: list[Outcome]) -> Json:
-    rows = sorted(
-        map(_row, outcomes),
-        key=lambda row: (_VERDICTS.index(row["verdict"]), -row["errors"], -row["warnings"]),
-    )
-    counts = Counter(row["verdict"] for row in rows)
+    own: defaultdict[str, list[Pattern]] = defaultdict(list)
+    for pattern in patterns(outcomes):
+        own[pattern.sensor.recording].append(pattern)
+    ranked = sorted((_ranked(outcome, own[outcome.recording]) for outcome in outcomes), key=itemgetter(0))
+    counts = Counter(row["verdict"] for _, row in ranked)
     return {
         "made_by": _KIND,
         "format_version": FORMAT_VERSION,
         "verdicts": {verdict: counts[verdict] for verdict in _VERDICTS},
-        "recordings": rows,
+        "recordings": [row for _, row in ranked],
     }
 
 
-def _row(outcome: Outcome) -> Json:
+def _ranked(outcome: Outcome, own: list[Pattern]) -> tuple[list[float], Json]:
+    """A recording's key in the ranking, and its entry in the summary."""
     topics = outcome.result.get("topics", [])
     found = [("", finding) for finding in outcome.result.get("findings", [])]
     found += [(f"{topic['topic']}: ", finding) for topic in topics for finding in topic["findings"]]
-    errors, warnings = (
-        [where + finding["message"] for where, finding in found if finding["level"] == level.name]
-        for level in (Level.ERROR, Level.WARN)
-    )
-    causes = [[outcome.error] if outcome.error else [], outcome.damage, errors, warnings, [""]]
-    verdict, worst = next((name, each[0]) for name, each in zip(_VERDICTS, causes, strict=True) if each)
-    return {
+
+    def messages(level: Level, of_sensor: bool) -> list[str]:
+        return [
+            where + finding["message"]
+            for where, finding in found
+            if finding["level"] == level.name and (finding["code"] not in _NOT_THE_SENSOR) == of_sensor
+        ]
+
+    def told(is_timing: bool) -> list[str]:
+        return [f"{each.sensor.label}: {each.message}" for each in own if each.is_timing == is_timing]
+
+    failure = [outcome.error] if outcome.error else []
+    errors = messages(Level.ERROR, True), messages(Level.ERROR, False)
+    warnings = messages(Level.WARN, True), messages(Level.WARN, False)
+    causes = [failure, outcome.damage, *errors, warnings[0], told(False), warnings[1], told(True), [""]]
+    place, worst = next((place, each[0]) for place, each in enumerate(causes) if each)
+    error_count, warning_count = sum(map(len, errors)), sum(map(len, warnings))
+    has = failure, outcome.damage, error_count, warning_count, True
+    size = max((each.size for each in own if not each.is_timing), default=0.0)
+    return [place, -error_count, -size, -len(warnings[0]), -warning_count], {
         "recording": outcome.recording,
-        "verdict": verdict,
-        "errors": len(errors),
-        "warnings": len(warnings),
+        "verdict": next(compress(_VERDICTS, has)),
+        "errors": error_count,
+        "warnings": warning_count,
         "samples": sum(topic["values"]["samples"] for topic in topics),
         "worst": worst,
+        "patterns": [each.as_json() for each in own],
         **vars(outcome),
     }

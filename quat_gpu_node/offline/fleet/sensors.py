@@ -1,0 +1,176 @@
+"""The sensors of a fleet's checked recordings, and what shows only when they are set side by side."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.offline.fleet.jobs import Json, Outcome
+
+_FEWEST = 5
+"""Of runs for a trend, and of like sensors for one to stand apart."""
+_DEVIATIONS_APART = 9.0
+"""Median absolute deviations: six standard deviations of a normal spread."""
+_LARGEST_MINORITY = 0.4
+_TREND_T = 5.0
+"""Student's t of the rank correlation. Five runs must rise without exception, and ten may have a few."""
+_RUN = re.compile(
+    r"(19|20)\d\d([-_./]?\d\d){2}([-_T ]?\d\d([-_:.]?\d\d){1,2})?"
+    r"|(?<![a-z])(run|drive|day|log|bag|trial|test|flight|session|mission)[-_ ]?\d+",
+    re.IGNORECASE,
+)
+_LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+
+
+class _Unit(NamedTuple):
+    symbol: str
+    least: float
+    """A smaller difference does not matter."""
+    least_share: float = 0.5
+    """Nor does one below this share of the usual value."""
+    either_way: bool = False
+    """A value can also be too low."""
+    is_timing: bool = False
+
+
+_UNITS = {
+    "_deg_s": _Unit("°/s", 0.5),
+    "_deg_per_min": _Unit("°/min", 2.0),
+    "_deg": _Unit("°", 3.0),
+    "gravity_m_s2": _Unit(" m/s²", 0.3, 0.0, either_way=True),
+    "_m_s2": _Unit(" m/s²", 0.3),
+    "_scale": _Unit("", 0.05, 0.0, either_way=True),
+    "_hz": _Unit(" Hz", 1.0, 0.2, either_way=True, is_timing=True),
+    "_ms": _Unit(" ms", 20.0, is_timing=True),
+    "_latency_s": _Unit(" s", 0.05, is_timing=True),
+}
+"""By the end of a value's name. Counts are not compared, since they grow with a recording's length."""
+
+
+class Sensor(NamedTuple):
+    """A topic, or one frame pair of it, in one recording."""
+
+    recording: str
+    start_ns: int | None
+    topic: str
+    frame_id: str
+    child_frame_id: str
+    type: str
+    status: Json
+    """Its `level`, `values` and `findings`, as `check --json` gives them."""
+
+    @property
+    def label(self) -> str:
+        is_pair = self.frame_id or self.child_frame_id
+        return f"{self.topic} {self.frame_id} → {self.child_frame_id}" if is_pair else self.topic
+
+
+class Pattern(NamedTuple):
+    """A value that `worsens` from run to run, told at the last run; or that `stands_apart` from its like."""
+
+    sensor: Sensor
+    code: str
+    value: str
+    message: str
+    size: float
+    """The difference, in multiples of the least that matters."""
+    is_timing: bool
+
+    def as_json(self) -> Json:
+        return {"sensor": self.sensor.label, "code": self.code, "value": self.value, "message": self.message}
+
+
+def sensors_of(outcome: Outcome) -> Iterator[Sensor]:
+    where = outcome.recording, outcome.result.get("start_ns")
+    for topic in outcome.result.get("topics", []):
+        yield Sensor(*where, topic["topic"], "", "", topic["type"], topic)
+        for pair in topic["frame_pairs"]:
+            yield Sensor(
+                *where, topic["topic"], pair["frame_id"], pair["child_frame_id"], topic["type"], pair
+            )
+
+
+def patterns(outcomes: Sequence[Outcome]) -> list[Pattern]:
+    """Those of sensors before those of timing, and the largest first."""
+    sensors = [sensor for outcome in outcomes for sensor in sensors_of(outcome)]
+    sensors.sort(key=lambda sensor: sensor.start_ns or 0)
+    robots = _robots([outcome.recording for outcome in outcomes])
+    found = [
+        *_search(sensors, lambda sensor: (robots[sensor.recording], sensor.label), _worsening),
+        *_search(sensors, lambda sensor: (sensor.type, re.sub(r"\d", "", sensor.label)), _apart),
+    ]
+    return sorted(found, key=lambda pattern: (pattern.is_timing, -pattern.size))
+
+
+def _robots(recordings: Sequence[str]) -> dict[str, Hashable]:
+    """What each name has in common with that robot's other runs: the most that enough of them share."""
+    choices = {}
+    for name in recordings:
+        path = PurePosixPath(_RUN.sub("#", name))
+        stem = path.name.partition(".")[0]
+        choices[name] = (path.parent, stem), (path.parent, _LAST_NUMBER.sub("#", stem)), path.parent
+    shared = Counter(choice for own in choices.values() for choice in set(own))
+    return {
+        name: next((choice for choice in own if shared[choice] >= _FEWEST), name)
+        for name, own in choices.items()
+    }
+
+
+def _search(
+    sensors: Iterable[Sensor],
+    key: Callable[[Sensor], Hashable],
+    judge: Callable[[list[Sensor], str, _Unit], Iterator[Pattern]],
+) -> Iterator[Pattern]:
+    """Judge each value of each group of sensors with the same key."""
+    groups = defaultdict(list)
+    for sensor in sensors:
+        group = key(sensor)
+        for name, value in sensor.status["values"].items():
+            if isinstance(value, float) and math.isfinite(value):
+                groups[group, name].append(sensor)
+    for (_, name), members in groups.items():
+        unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), None)
+        if unit and len(members) >= _FEWEST:
+            yield from judge(members, name, unit)
+
+
+def _worsening(runs: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
+    values, few = _values(runs, name), max(len(runs) // 5, 1)
+    size = _size(float(np.median(values[-few:])), float(np.median(values[:few])), unit)
+    if size < 1:
+        return
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    correlation = np.corrcoef(np.arange(len(runs)), ranks)[0, 1] * np.sign(values[-1] - values[0])
+    if correlation > _TREND_T / math.sqrt(_TREND_T**2 + len(runs) - 2):
+        change = f"{'rose' if values[-1] > values[0] else 'fell'} from {values[0]:.3g} to {values[-1]:.3g}"
+        message = f"{name} {change}{unit.symbol} over {len(runs):,} runs, since {runs[0].recording}"
+        yield Pattern(runs[-1], "worsens", name, message, size, unit.is_timing)
+
+
+def _apart(alike: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
+    values = _values(alike, name)
+    usual = float(np.median(values))
+    distances = np.abs(values - usual)
+    far = np.flatnonzero(distances > _DEVIATIONS_APART * np.median(distances))
+    sizes = {place: size for place in far.tolist() if (size := _size(values[place], usual, unit)) >= 1}
+    for place, size in sizes.items() if len(sizes) <= _LARGEST_MINORITY * len(alike) else ():
+        others = f"{usual:.3g}{unit.symbol} for its like in the fleet"
+        message = f"{name} is {values[place]:.3g}{unit.symbol}, against {others}"
+        yield Pattern(alike[place], "stands_apart", name, message, size, unit.is_timing)
+
+
+def _values(sensors: list[Sensor], name: str) -> Array:
+    return np.abs([sensor.status["values"][name] for sensor in sensors])
+
+
+def _size(value: float, usual: float, unit: _Unit) -> float:
+    difference = abs(value - usual) if unit.either_way else value - usual
+    return float(difference / max(unit.least, unit.least_share * usual))
