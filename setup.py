@@ -36,12 +36,15 @@ REQUIREMENTS = [
 ]
 MONITOR = ["aiohttp>=3.8.1", "uplot-python>=1"]
 CLUSTER = ["distributed>=2023.12.1"]
+FUSE = ["vqf>=2.1"]
 EXTRAS = {
     "cluster": CLUSTER,
+    "fuse": FUSE,
     "monitor": MONITOR,
-    "all": [*CLUSTER, *MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
+    "all": [*CLUSTER, *FUSE, *MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
     "test": [
         *CLUSTER,
+        *FUSE,
         *MONITOR,
         "build",
         "duckdb",
@@ -60,7 +63,7 @@ EXTRAS = {
         "types-PyYAML",
         "types-webencodings",
     ],
-    "bench": ["numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
+    "bench": [*FUSE, "numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
 }
 
 

@@ -1,6 +1,6 @@
 """Time the other jobs on recordings beside rosbags with SciPy, each as a whole process, as a Markdown table.
 
-Needs SciPy and pandas, which reads the peer's tables. Inputs are kept in the scratch folder.
+Needs SciPy, vqf and pandas, which reads the peer's tables. Inputs are kept in the scratch folder.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,14 +115,12 @@ def measure(job, options, folder):
     return [job.title, f"{count:,}", *timings(ours, theirs), f"**{theirs.seconds / ours.seconds:.1f}x**"]
 
 
-def settings(options, folder):
+def against_plain(title, extra, options, folder):
     count, out = options.messages * LARGE, folder / "ours.parquet"
     convert = [*QUAT_GPU, "convert", cached_input(options.scratch, "imu.mcap", count), "-o", out]
-    extra = f"{MOUNT} --convention ned_frd --unwrap".split()
     # In turns, so that a busy moment cannot fall on one side alone.
-    turns = [[best_run(convert + own, out, 1) for own in (extra, [])] for _ in range(options.repeat)]
+    turns = [[best_run(convert + own, out, 1) for own in (extra.split(), [])] for _ in range(options.repeat)]
     turned, plain = map(min, zip(*turns, strict=True))
-    title = "Mount, convention and unwrap, against none"
     return [title, f"{count:,}", *timings(turned, plain), f"{turned.seconds / plain.seconds:.2f} of its time"]
 
 
@@ -137,7 +136,12 @@ def start_up(options, folder):
 
 
 def main():
-    others = {"settings": settings, "help": start_up}
+    rotating = f"{MOUNT} --convention ned_frd --unwrap"
+    others = {
+        "settings": partial(against_plain, "Mount, convention and unwrap, against none", rotating),
+        "fuse": partial(against_plain, "`--fuse`, against none", "--fuse"),
+        "help": start_up,
+    }
     options = prepare(argparse.ArgumentParser(description=__doc__), JOBS | others, 500_000)
     print_headings(["Job", "Rows in", "`quat-gpu`", "Its peak memory", "The peer", "Speed"])
     with tempfile.TemporaryDirectory(dir=options.scratch) as name:

@@ -24,6 +24,8 @@
     invert: false
     # The input's axes: enu_flu, ned_frd, or auto (ned_frd for PX4). The output is always enu_flu.
     convention: auto
+    # Estimate an IMU's orientation from its gyro and accelerometer. The heading is then relative.
+    fuse: false
     # The sensor's roll, pitch and yaw in the robot's frame, which are taken out of the result.
     # Give every angle a decimal point: ROS refuses a mixed list such as [0, 0, 90.5].
     mount_rpy_deg: [0.0, 0.0, 0.0]

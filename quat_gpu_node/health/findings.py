@@ -12,6 +12,7 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
 from quat_gpu_node.health.status import Finding, Level, Status
 
+SET_FUSE = "set fuse (--fuse on a recording) to estimate one from the gyro and accelerometer"
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
 _FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
@@ -46,7 +47,9 @@ def _pauses_between_bursts(tally: Tally) -> bool:
     return tally.worst["gaps"].size < min(2 * tally["gap_seconds"] / tally["gaps"], _LONGEST_BURST_PAUSE_S)
 
 
-def of_samples(recent: Tally, total: Tally, *, named: bool, level: Level) -> Iterator[Finding]:
+def of_samples(
+    recent: Tally, total: Tally, *, named: bool, level: Level, remedy: str = ""
+) -> Iterator[Finding]:
     """`level` is that of a bad quaternion. A topic that never has one is at fault only if it was `named`."""
     if total["samples"] and not usable(total):
         reasons = {
@@ -55,7 +58,7 @@ def of_samples(recent: Tally, total: Tally, *, named: bool, level: Level) -> Ite
         }
         why = ", or ".join(reason for reason, count in reasons.items() if count)
         message = f"no valid orientation in {counted(total['samples'], 'sample')} ({why})"
-        advice = ": take the output of an orientation filter instead" if named else ""
+        advice = remedy or ": take the output of an orientation filter instead" * named
         numbers = {"samples": total["samples"]}
         yield Finding(Level.ERROR if named else Level.OK, "no_orientation", message + advice, numbers)
     elif bad := recent["invalid"] + recent["no_orientation"]:
@@ -130,9 +133,14 @@ def of_placeholder(total: Tally) -> Finding:
     """A raw IMU topic may leave its quaternion as ROS 2 makes it."""
     message = (
         f"no orientation in {counted(total['samples'], 'sample')}, only a quaternion frozen at the identity: "
-        "the driver should set orientation_covariance[0] to -1"
+        f"the driver should set orientation_covariance[0] to -1, and you can {SET_FUSE}"
     )
     return Finding(Level.OK, "no_orientation", message, {"samples": total["samples"]})
+
+
+def of_fusion() -> Finding:
+    message = "the orientation is estimated from the gyro and accelerometer, so its heading is relative"
+    return Finding(Level.OK, "fused", message)
 
 
 def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:
@@ -203,7 +211,7 @@ def of_frames(frames: FrameState) -> Iterator[Finding]:
 
 
 def of_recording(*, has_samples: bool, has_orientation: bool) -> list[Finding]:
-    message = "no topic holds a usable orientation: record the output of an orientation filter"
+    message = "no topic holds a usable orientation: record the output of a filter, or --fuse a raw IMU"
     message = message if has_samples else "there is no sample to judge"
     return [] if has_orientation else [Finding(Level.ERROR, "no_orientation", message)]
 

@@ -60,6 +60,13 @@ class Subject:
         return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
 
     @property
+    def without_orientation(self) -> str:
+        """What to do about an IMU that never gives one."""
+        if self.settings.fuse:
+            return ": fuse needs a gyro and an accelerometer in each message, and stamps that advance"
+        return f": {findings.SET_FUSE}" if self.source.kind is Kind.IMU else ""
+
+    @property
     def is_static(self) -> bool:
         return self.topic.endswith("tf_static")
 
@@ -79,7 +86,7 @@ class StreamHealth:
         self.ledger = Ledger(live=subject.live)
         self.last_log_time_ns = 0
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
-        self.is_placeholder = is_imu and subject.topic.endswith("raw")
+        self.is_placeholder = is_imu and subject.topic.endswith("raw") and not subject.settings.fuse
         """A raw IMU topic (REP 145) whose quaternion has never been other than the identity."""
         self._kept_a_pace = False
         self._start(subject)
@@ -164,7 +171,9 @@ class StreamHealth:
         bad_quaternion = Level.WARN if wanted or subject.source.stream_per_frame_pair else Level.OK
         has_gyro = subject.source.kind is Kind.IMU
         found = [
-            *findings.of_samples(recent, total, named=named, level=bad_quaternion),
+            *findings.of_samples(
+                recent, total, named=named, level=bad_quaternion, remedy=subject.without_orientation
+            ),
             *tilt.of_tilt(
                 self.flags.tilt,
                 recent,

@@ -131,8 +131,11 @@ class TopicHealth:
         settings = subject.settings if subject else _DEFAULTS
         if not self._period:
             counts = self._flag_counts
-            found += findings.of_samples(Tally(), counts, named=False, level=Level.OK)
+            remedy = subject.without_orientation if subject else ""
+            found += findings.of_samples(Tally(), counts, named=False, level=Level.OK, remedy=remedy)
             values["samples"] = counts["samples"]
+        if settings.fuse:
+            found.append(findings.of_fusion())
 
         lost = counters.lost + (connection.lost if connection else 0)
         skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed}

@@ -26,6 +26,7 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
 from quat_gpu_node.pipeline import Collector, Pipeline
+from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_links import CACHE_NS
 from quat_gpu_node.pipeline.tf_tree import transform_extras
@@ -87,16 +88,16 @@ class OfflineRun:
         self, passthrough: Collection[str] = (), extras: Extras | None = None
     ) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `passthrough`."""
+        fuses = any(self.settings.for_topic(topic).fuse for topic in self.sources)
+        wanted = [extras, transform_extras if self._moving else None, fusion_extras if fuses else None]
 
-        def with_translations(source: Source) -> Mapping[str, str]:
-            return {**(extras(source) if extras else {}), **transform_extras(source)}
+        def all_extras(source: Source) -> Mapping[str, str]:
+            return {name: path for each in wanted if each for name, path in each(source).items()}
 
         sources = {**self._moving, **self.sources}
         for number, reader in enumerate(self.readers):
             self._current = number
-            yield from reader.read(
-                sources, self.span, passthrough, with_translations if self._moving else extras
-            )
+            yield from reader.read(sources, self.span, passthrough, all_extras)
 
     @contextmanager
     def batches(

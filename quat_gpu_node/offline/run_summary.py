@@ -41,6 +41,9 @@ def summarise(reports: Mapping[str, TopicReport], device_name: str, remarks: Rem
         missing = [item for item in report.status.findings if item.code in _ABOUT_MISSING_RESULTS]
         unmounted += [f"{topic}: {item.message}" for item in missing if item.code == "no_transform"]
         remarks.notes += (f"{topic}: {item.message}" for item in missing)
+        remarks.notes += (
+            f"{topic}: {item.message}" for item in report.status.findings if item.code == "fused"
+        )
         if not (samples or missing):
             remarks.notes.append(f"{topic} has no sample" + ("" if whole else " between --start and --end"))
     if unmounted and not rows:

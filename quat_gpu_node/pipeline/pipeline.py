@@ -21,6 +21,7 @@ from quat_gpu_node.messages import Definition, block_of
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
 from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, require_vqf
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
@@ -66,6 +67,7 @@ class _Topic:
     input: MessageInput | None
     unwatched: list[Samples] = field(default_factory=list, init=False)
     """A pair's samples that health has not seen."""
+    fusion: Fusion | None = None
 
 
 class Pipeline:
@@ -85,6 +87,7 @@ class Pipeline:
         *,
         live: bool = True,
     ) -> None:
+        require_vqf(settings)
         self.settings, self.device, self._period = settings, device, period
         self._live, self._tree, self._now_ns = live, TfTree(), 0
         self._has_all_transforms = False
@@ -109,7 +112,8 @@ class Pipeline:
             plan = Plan(data)
             # Rows that may wait for TF keep all their columns, in case those are wanted by then.
             whole = topic.consumer.corrected or bool(topic.state.settings.target_frame)
-            samples = input.decode(block_of(plan.input, map(len, messages), log_time_ns), plan, whole=whole)
+            block = block_of(plan.input, map(len, messages), log_time_ns)
+            samples = input.decode(block, plan, topic.fusion, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
             self._compute(topic, samples, plan)
             topic.state.plans.keep(size, plan)
@@ -122,6 +126,7 @@ class Pipeline:
     def process(self, name: str, samples: Samples) -> None:
         """Take decoded rows. For findings on an IMU, they need the decoder's `motion_extras`."""
         topic = self._topics[name]
+        samples = topic.fusion.apply(samples) if topic.fusion else samples
         topic.health.count_malformed(samples.malformed, "see the damage of the recording")
         topic.health.watch(samples)
         self._compute(topic, samples, NO_PLAN)
@@ -220,9 +225,10 @@ class Pipeline:
         state = TopicState(
             name, source, self.settings.for_topic(name), self._tree, self.device, health.counters, self._live
         )
+        fusion = fusion_for(source, state.settings)
         health.start(source, state.settings, self.device)
         self._topics[name] = _Topic(
-            state, consumer, health, MessageInput(definition, source) if definition else None
+            state, consumer, health, MessageInput(definition, source) if definition else None, fusion
         )
         self._connect_comparison(state)
 
@@ -254,11 +260,13 @@ class Pipeline:
 
     def change(self, settings: Settings) -> None:
         """Go on under new settings; or raise `SettingsError` and change nothing."""
-        changes = []
+        require_vqf(settings)
+        changes, fusions = [], {}
         for name, topic in self._topics.items():
             own = settings.for_topic(name)
             try:
                 self._require_comparable(name, topic.state.source, settings)
+                fusions[name] = fusion_for(topic.state.source, own, topic.fusion)
                 changes.append((topic, own, FrameRotations(topic.state.source, own, self._tree)))
             except InputError as error:
                 raise SettingsError(f"{name}: {error}") from None
@@ -266,6 +274,7 @@ class Pipeline:
         self._connect_references()
         for topic, own, rotations in changes:
             self._update_health(topic)
+            topic.fusion = fusions[topic.state.topic]
             if topic.state.change(own, rotations):
                 rotated.append(topic.state.topic)
             topic.health.start(topic.state.source, own, self.device)

@@ -112,6 +112,13 @@ class Settings:
         describes_sensor=True,
         rotates_result=True,
     )
+    fuse: bool = _setting(
+        False,
+        Switch(),
+        "Estimate an IMU's orientation from its gyro and accelerometer, and ignore the message's own.",
+        describes_sensor=True,
+        rotates_result=True,
+    )
     mount_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
         Angles(),

@@ -73,7 +73,9 @@ def stream(type_name, rng, count):
     for (quat, stamp, frame, marker), world in zip(rows, stretches(1, 2), strict=True):
         quat, vector = tuple(quat), tuple(rng.normal(size=3) * rng.choice([1, 1, 1, np.nan], 3))
         yield {
-            IMU: lambda q=quat, s=stamp, f=frame, m=marker, v=vector: messages.imu(q, s, f, marker=m, gyro=v),
+            IMU: lambda q=quat, s=stamp, f=frame, m=marker, v=vector: messages.imu(
+                q, s, f, marker=m, gyro=v, accel=(1, 2, 9)
+            ),
             POSE: lambda q=quat, v=vector: messages.serialize(POSE, (v, q)),
             POSE_STAMPED: lambda q=quat, s=stamp, f=frame: messages.pose_stamped(q, s, f),
             ODOMETRY: lambda q=quat, s=stamp, f=frame, v=vector: messages.odometry(q, s, f, position=v),
@@ -133,6 +135,23 @@ def test_repeats_equal_fresh_work(type_name, settings):
         run(type_name, own, device, seed, repeats=repeats) for repeats in (True, False)
     )
     assert len(fresh.sent) > 20
+    assert repeated.sent == fresh.sent
+    assert reports == right_reports
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_repeats_feed_the_fusion_each_row_once(settings):
+    pytest.importorskip("vqf")
+    own, device = {"fuse": True, **SETTINGS[settings]}, open_device("auto", resident=True)
+    (repeated, reports), (fresh, right_reports) = (
+        run(IMU, own, device, len(settings), repeats=repeats) for repeats in (True, False)
+    )
+    assert any(
+        report.values["samples"] > report.values["invalid"]
+        for report in reports
+        if not isinstance(report, dict)
+    )
     assert repeated.sent == fresh.sent
     assert reports == right_reports
 

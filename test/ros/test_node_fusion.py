@@ -1,0 +1,30 @@
+"""`fuse` in the running node."""
+
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("vqf")
+
+import numpy as np
+from geometry_msgs.msg import Vector3
+from sensor_msgs.msg import Imu
+from support import motion
+from support.ros import gathered
+from support.ros_messages import angles, header, xyzw
+
+
+def test_a_raw_imu_in_g_gets_an_orientation(robot):
+    robot.start(topics=["/imu"], fuse=True)
+    publisher, rpy, corrected = robot.feed(Imu, "/imu", "rpy_deg", "corrected")
+    truth = motion.ideal(lambda t: (30, -10, 90 * t), 0.2)
+    for row, vectors in enumerate(zip(truth.gyro.tolist(), (truth.accel / 9.81).tolist(), strict=True)):
+        gyro, accel = (Vector3(x=x, y=y, z=z) for x, y, z in vectors)
+        raw = Imu(header=header((row + 1) * 10**7, "imu"), angular_velocity=gyro, linear_acceleration=accel)
+        raw.orientation_covariance[0] = -1.0
+        publisher.publish(raw)
+        gathered(rpy, row + 1)
+    np.testing.assert_allclose(angles(rpy), [(30, -10, 90 * t) for t in truth.seconds], atol=0.01)
+    last = gathered(corrected, len(rpy))[-1]
+    assert abs(np.dot(xyzw(last.orientation), truth.quat[-1])) == pytest.approx(1, abs=1e-6)
+    assert not last.orientation_covariance.any()
+    robot.status("/imu", lambda status: "finding.fused" in status.values)
