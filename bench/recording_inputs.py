@@ -1,6 +1,7 @@
 """The benchmark's inputs, with a real sensor's noise, written by rosbags and mcap."""
 
 import shutil
+import struct
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from scipy.spatial.transform import Rotation
 IMU = ("/imu/data", "sensor_msgs/msg/Imu")
 CAMERA = ("/camera/image_raw", "sensor_msgs/msg/Image")
 TF = ("/tf", "tf2_msgs/msg/TFMessage")
+TF_STATIC = ("/tf_static", TF[1])
 PATH = ("/plan", "nav_msgs/msg/Path")
 MARKERS = ("/markers", "visualization_msgs/msg/MarkerArray")
 START_NS = 1_700_000_000_000_000_000
@@ -104,6 +106,44 @@ def tf_messages(count):
             pairs = TF_PUBLISHERS[number % len(TF_PUBLISHERS)]
             message = store.types[TF[1]]([stamped(_header(store, stamp, a), b, pose) for a, b in pairs])
             yield TF, time, bytes(store.serialize_cdr(message, TF[1]))
+
+
+def arm_messages(count):
+    """Ten joints in every message, as robot_state_publisher sends them."""
+    joints = [(f"link{number}", f"link{number + 1}") for number in range(10)]
+    for stamp, time, quat in _rows(count):
+        yield TF, time, _transforms(joints, stamp, quat)
+
+
+def many_frames(count):
+    """A tracker that names a new frame for each object, and sees it ten times."""
+    for number, (stamp, time, quat) in enumerate(_rows(10 * count)):
+        yield TF, time, _transforms([("map", f"object_{number // 10}")], stamp, quat)
+
+
+def imu_with_static_changes(count, child):
+    """A static frame changes before each Imu message."""
+    yield TF_STATIC, START_NS, _transforms([("base", "imu_link")], START_NS, (0, 0, 0, 1))
+    for (stamp, time, quat), message in zip(_rows(count), imu_messages(count), strict=True):
+        yield TF_STATIC, time - 1, _transforms([("base", child)], stamp, quat)
+        yield message
+
+
+def _rows(count):
+    for batch in motion(count):
+        yield from zip(*(column.tolist() for column in batch), strict=True)
+
+
+def _transforms(pairs, stamp_ns, quat):
+    """A TFMessage as CDR."""
+    data = struct.pack("<I", len(pairs))
+    for names in pairs:
+        data += struct.pack("<iI", *divmod(stamp_ns, 10**9))
+        for name, alignment in zip(names, (4, 8), strict=True):
+            data += struct.pack(f"<I{len(name) + 1}s", len(name) + 1, name.encode())
+            data += bytes(-len(data) % alignment)
+        data += struct.pack("<7d", 0.1, 0, 0.2, *quat)
+    return b"\0\1\0\0" + data
 
 
 def path_messages(poses):
@@ -195,6 +235,10 @@ WRITERS = {
     "camera.mcap": lambda path, count: write_mcap(path, imu_among_images(count)),
     "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), enable_crcs=False),
     "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
+    "arm.mcap": lambda path, count: write_mcap(path, arm_messages(count)),
+    "many_frames.mcap": lambda path, count: write_mcap(path, many_frames(count)),
+    "static_lid.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "lid")),
+    "static_mount.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "imu_link")),
     "paths.mcap": lambda path, count: write_mcap(path, path_messages(count)),
     "markers.mcap": lambda path, count: write_mcap(path, marker_messages(count)),
     "two_topics.mcap": lambda path, count: write_mcap(path, imus_in_turn(count, 2)),

@@ -67,11 +67,11 @@ class Run(NamedTuple):
     megabytes: float
 
 
-def best_run(arguments, out, repeat):
+def best_run(arguments, out, repeat, python=(sys.executable,)):
     runs = []
     while len(runs) < repeat and all(run.seconds < SLOW_SECONDS for run in runs):
         shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
-        command = [sys.executable, "-S", "-c", STOPWATCH, sys.executable, *arguments]
+        command = [sys.executable, "-S", "-c", STOPWATCH, *python, *arguments]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=BENCH.parent).stdout
         runs.append(Run(*map(float, printed.split())))
     return min(runs)._replace(megabytes=max(run.megabytes for run in runs))
