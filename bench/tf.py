@@ -22,14 +22,30 @@ PAIRS = {
     "arm": ("An arm's tool in its base, 10 links", "arm.mcap", 1 / 5, "link0", "link10", "link10"),
 }
 GROWTH = {
-    "frames": ("Frame pairs of `/tf`, to a bag", "many_frames.mcap", 300, "--topic /tf", ".mcap"),
-    "unrelated": ("Changes of an unrelated static frame", "static_lid.mcap", 50_000, "--target-frame base", ".parquet"),
+    "frames": (
+        "Frame pairs of `/tf`, to a bag",
+        "many_frames.mcap",
+        3000,
+        "--topic /tf --outputs rpy",
+        ".mcap",
+    ),
+    "unrelated": (
+        "Changes of an unrelated static frame",
+        "static_lid.mcap",
+        50_000,
+        "--target-frame base",
+        ".parquet",
+    ),
     "mount": ("Changes of the static mount", "static_mount.mcap", 50_000, "--target-frame base", ".parquet"),
 }
 
 
 def beside_tf2(title, file, share, target, source, fastest, *, options, folder):
-    count, our_out, their_out = round(options.messages * share), folder / "ours.parquet", folder / "theirs.npz"
+    count, our_out, their_out = (
+        round(options.messages * share),
+        folder / "ours.parquet",
+        folder / "theirs.npz",
+    )
     bag = cached_input(options.scratch, file, count)
     ours = best_run([*CONVERT, bag, f"--tf-pair={target}:{source}", "-o", our_out], our_out, options.repeat)
     peer = [BENCH / "tf_peer.py", bag, target, source, fastest, their_out]
@@ -41,7 +57,14 @@ def beside_tf2(title, file, share, target, source, fastest, *, options, folder):
     if (error := (found.inv() * Rotation.from_quat(expected["quat"])).magnitude().max()) > TOLERANCE:
         sys.exit(f"{title}: the rotations differ by {error:.1e} rad")
     speed = f"**{theirs.seconds / ours.seconds:.0f}x**; {theirs.cpu_seconds / ours.cpu_seconds:.0f}x in CPU"
-    return [title, f"{count:,}", f"{ours.seconds:.2f} s", f"{theirs.seconds:.1f} s", speed, f"{error:.0e} rad"]
+    return [
+        title,
+        f"{count:,}",
+        f"{ours.seconds:.2f} s",
+        f"{theirs.seconds:.1f} s",
+        speed,
+        f"{error:.0e} rad",
+    ]
 
 
 def at_two_sizes(title, file, count, arguments, suffix, *, options, folder):
@@ -56,7 +79,7 @@ def at_two_sizes(title, file, count, arguments, suffix, *, options, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ros-python", default=sys.executable, metavar="COMMAND")
-    options = prepare(parser, PAIRS | GROWTH, 500_000)
+    options = prepare(parser, PAIRS | GROWTH, 300_000)
     tables = (
         (PAIRS, beside_tf2, ["Pair", "Messages", "`convert`", "tf2 from Python", "Speed", "They differ by"]),
         (GROWTH, at_two_sizes, ["Input", "How many", "`convert`", "With ten times as many"]),

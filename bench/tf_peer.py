@@ -46,7 +46,9 @@ def main(bag, target, source, fastest, out):
     for stamp in waiting:
         look_up(stamp)
     quat, translation = np.hsplit(np.array(poses), [4])
-    np.savez(out, stamp_ns=stamps, quat=quat, translation=translation, rpy=Rotation.from_quat(quat).as_euler("xyz"))
+    np.savez(
+        out, stamp_ns=stamps, quat=quat, translation=translation, rpy=Rotation.from_quat(quat).as_euler("xyz")
+    )
 
 
 if __name__ == "__main__":

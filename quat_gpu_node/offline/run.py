@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Samples, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
@@ -25,10 +25,10 @@ from quat_gpu_node.offline.reference import (
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
+from quat_gpu_node.offline.transforms import RecordedTransforms
 from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
-from quat_gpu_node.pipeline.tf_links import CACHE_NS
 from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, open_reader
@@ -59,12 +59,9 @@ class OfflineRun:
             self.settings, self.sources = select(request, self.catalog, remarks.notes, any_topic)
         finally:
             remarks.damage += (f"skipped {topic}: {why}" for topic, why in self.catalog.past_limits.items())
-        self._needs_tf = any(
-            frames_of_pair(topic) or self.settings.for_topic(topic).target_frame for topic in self.sources
-        )
-        self._moving = self.catalog.transforms(MOVING_TRANSFORMS) if self._needs_tf else {}
         self._static_pairs: list[str] = []
         self.span = self._span()
+        self._transforms = self._recorded_transforms()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self.reports: dict[str, TopicReport] = {}
@@ -88,13 +85,14 @@ class OfflineRun:
         self, passthrough: Collection[str] = (), extras: Extras | None = None
     ) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `passthrough`."""
+        moving = self._transforms.in_main_pass if self._transforms else {}
         fuses = any(self.settings.for_topic(topic).fuse for topic in self.sources)
-        wanted = [extras, transform_extras if self._moving else None, fusion_extras if fuses else None]
+        wanted = [extras, transform_extras if moving else None, fusion_extras if fuses else None]
 
         def all_extras(source: Source) -> Mapping[str, str]:
             return {name: path for each in wanted if each for name, path in each(source).items()}
 
-        sources = {**self._moving, **self.sources}
+        sources = {**moving, **self.sources}
         for number, reader in enumerate(self.readers):
             self._current = number
             yield from reader.read(sources, self.span, passthrough, all_extras)
@@ -118,6 +116,7 @@ class OfflineRun:
         if self._looks_ahead():
             start()  # A recording can serve one reader at a time, so what must be known is read first.
         with (
+            closing(self._transforms) if self._transforms else nullcontext(),
             in_background(self.samples(passthrough, extras)) as decoded,
             in_background(self._computed(start, decoded, batches), self._report_progress) as blocks,
         ):
@@ -128,10 +127,8 @@ class OfflineRun:
         owns = [self.settings.for_topic(topic) for topic in self.sources]
         references = {name: self._reference(name) for name in {own.relative_to for own in owns} - {""}}
         pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references, live=False)
-        if self._needs_tf:
-            self._learn(self.catalog.transforms(STATIC_TRANSFORMS), ALL_TIME, pipeline.learn_static)
-        if (start_ns := self.span.start_ns) != ALL_TIME.start_ns:
-            self._learn(self._moving, Span(start_ns - CACHE_NS, start_ns - 1), pipeline.learn_moving)
+        if self._transforms:
+            self._transforms.begin(pipeline)
         for topic, source in self.sources.items():
             try:
                 if frames_of_pair(topic):
@@ -140,19 +137,19 @@ class OfflineRun:
                     pipeline.add(topic, source, collectors[topic])
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
-        if not self._moving:
+        if self._transforms and self._transforms.are_all_static:
             pipeline.end_transforms()
         return pipeline
 
-    def _learn(self, topics: Mapping[str, Source], span: Span, learn: Callable[[Samples], None]) -> None:
-        """Read transforms in a pass of their own."""
-        for reader in self.readers if topics else ():
-            for block in reader.read(topics, span, (), transform_extras):
-                for transforms in block.samples.values():
-                    learn(transforms)
+    def _recorded_transforms(self) -> RecordedTransforms | None:
+        has_pairs = any(map(frames_of_pair, self.sources))
+        if not (has_pairs or any(self.settings.for_topic(topic).target_frame for topic in self.sources)):
+            return None
+        reopen = partial(open_reader, options=ReadOptions(self.request.settings, self.request.msg_paths))
+        return RecordedTransforms(self.catalog, self.readers, self.span, reopen, has_pairs=has_pairs)
 
     def _looks_ahead(self) -> bool:
-        return self._needs_tf or any(self.settings.for_topic(topic).relative_to for topic in self.sources)
+        return bool(self._transforms) or any(self.settings.for_topic(t).relative_to for t in self.sources)
 
     def _reference(self, name: str) -> ReferenceStream:
         self.require_times("--relative-to")
@@ -193,29 +190,28 @@ class OfflineRun:
         compared = {
             t for t, own in self.sources.items() if self.settings.for_topic(t).relative_to and not own.many
         }
+        transforms = self._transforms
 
         def require_transforms() -> None:
-            for topic in self.sources if named and self._needs_tf else ():
+            for topic in self.sources if named else ():
                 if why := pipeline.why_unjoined(topic):
                     raise InputError(f"{topic}: {why}")
 
         for block in blocks:
-            for topic in self._moving.keys() & block.samples.keys():
-                pipeline.learn_moving(block.samples[topic])
-            for topic, samples in block.samples.items():
+            topics = {topic: samples for topic, samples in block.samples.items() if topic in self.sources}
+            for topic, samples in (
+                transforms.in_step(pipeline, block, topics) if transforms else topics.items()
+            ):
                 if topic in compared:
                     rows = comparable_rows(topic, samples, self.remarks.notes)
                     samples = replace(samples.take(rows), malformed=samples.malformed)
-                if topic in self.sources:
-                    pipeline.process(topic, samples)
-            if not self._moving:
+                pipeline.process(topic, samples)
+            if transforms and transforms.are_all_static:
                 require_transforms()
             yield block, batches.copy()
             batches.clear()
-        if self._needs_tf:
-            if (end_ns := self.span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
-                self._learn(self._moving, Span(end_ns + 1, end_ns + CACHE_NS), pipeline.learn_moving)
-            pipeline.end_transforms()
+        if transforms:
+            transforms.finish(pipeline)
             require_transforms()
             self._static_pairs = [*filter(pipeline.is_static, self.sources)]
             if batches:

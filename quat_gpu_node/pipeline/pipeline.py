@@ -320,6 +320,10 @@ class Pipeline:
         """Whether it is a pair that static links alone join."""
         return name in self._pairs and self._pairs[name].is_static
 
+    def knows_mounts(self, name: str, samples: Samples) -> bool:
+        """Whether these rows need nothing more from TF."""
+        return self._topics[name].state.rotations.knows_mounts(samples)
+
     def learn_static(self, transforms: Samples) -> None:
         """Take in rows of `/tf_static`, and deliver the rows that were waiting for them."""
         self._tree.learn_static(transforms)
@@ -343,19 +347,28 @@ class Pipeline:
     def end_transforms(self) -> None:
         """No further transform will come, so from now on no row waits for one."""
         self._now_ns, self._has_all_transforms = self._tree.last_log_time_ns, True
-        for queue in (
-            *(p.queue for p in self._pairs.values()),
-            *(t.state.unmounted for t in self._topics.values()),
-        ):
-            queue.is_final = True
-        self._advance(retry=True)
+        self._stop_waiting(for_good=True)
+
+    def restart_moving(self) -> None:
+        """The next rows of `/tf` are of another time. Rows that still wait are given up."""
+        self._stop_waiting(for_good=False)
+        self._tree.forget_moving()
 
     def why_unjoined(self, name: str) -> str:
         """After `end_transforms`: why TF could not give a pair, or a topic's mount. Empty if it could."""
         state, pair = self._topics[name].state, self._pairs.get(name)
         if pair and pair.has_failed:
             return pair.explain_silence(self._now_ns, state.stale_ns)
-        return state.counters.why_unmounted if state.unmounted.is_unjoined else ""
+        return state.unmounted.explain_unjoined()
+
+    def _stop_waiting(self, *, for_good: bool) -> None:
+        queues = [topic.state.unmounted for topic in self._topics.values()]
+        queues += (pair.queue for pair in self._pairs.values())
+        for queue in queues:
+            queue.is_final = True
+        self._advance(retry=True)
+        for queue in queues:
+            queue.is_final = for_good
 
     def _follow_static(self) -> None:
         for topic in self._topics.values():

@@ -55,8 +55,8 @@ class TfQueue:
         self.is_final = False
         """No further transform will come, so no row waits."""
         self._has_delivered = False
-        self.is_unjoined = False
-        """In the end, no chain joined the frames of some rows."""
+        self._unjoined: dict[Frames, str] = {}
+        """By their ends: why rows that could wait no longer had no chain. Empty once there has been one."""
         self._parts: deque[Samples] = deque()
         self._rows, self._revision = 0, tree.revision
         self._blocks: dict[Frames, _Block] = {}
@@ -111,6 +111,10 @@ class TfQueue:
             self._logged_from_ns = _NEVER_NS
         return samples
 
+    def explain_unjoined(self) -> str:
+        """Of a recording: why no chain ever joined the frames of some rows. Empty if there were none."""
+        return next(filter(None, self._unjoined.values()), "")
+
     def _times(self, samples: Samples) -> Array:
         return samples.stamp_ns if self._of_pair else samples.time_ns
 
@@ -135,6 +139,8 @@ class TfQueue:
                 lookup = None if chain is None else Lookup(chain, query.take(rows))
                 lookups.append((frames, rows, lookup))
                 if lookup:
+                    if not self._live:
+                        self._unjoined[self._ends(frames)] = ""
                     coverage[rows] = lookup.coverage
                     if len(rows := rows[lookup.coverage == Coverage.COVERED]):
                         columns[ROTATION][rows], offsets = lookup.transforms(self._device, with_translation)
@@ -181,14 +187,15 @@ class TfQueue:
                 if source
                 else "its messages do not name the sensor's frame, which target_frame needs: set source_frame"
             )
-            self.is_unjoined |= self.is_final
+            if self.is_final:
+                self._unjoined.setdefault(self._ends(frames), self._counters.why_unmounted)
             return
         if len(waiting := np.flatnonzero(waits)):
             link = lookup.worst_link(waiting[0])
             self._blocks.setdefault(frames, _Block(link, link.added, lookup.coverage[waiting].max()))
         worst = int(lookup.coverage.argmax())
         is_fault = lookup.coverage[worst] > (Coverage.DUE if self._has_delivered else Coverage.COVERED)
-        if is_fault and not self.is_unjoined:
+        if is_fault:
             link, time_ns = lookup.worst_link(worst), int(lookup.query.time_ns[worst])
             stamp, latest = (f"{ns / NS_PER_SECOND:.3f} s" for ns in (time_ns, link["time_ns"][-1]))
             self._counters.why_unmounted = (

@@ -107,11 +107,14 @@ class TfTree:
     def follow_clock(self, now_ns: int) -> None:
         """As tf2 does, forget all of `/tf` if the clock was set back."""
         if now_ns < self.last_log_time_ns - NS_PER_SECOND:
-            self._moving.clear()
-            self._moving_parents.clear()
-            self._recent.clear()
-            self.last_log_time_ns = now_ns
-            self._revise()
+            self.forget_moving()
+
+    def forget_moving(self) -> None:
+        self._moving.clear()
+        self._moving_parents.clear()
+        self._recent.clear()
+        self.last_log_time_ns = 0
+        self._revise()
 
     def forget_static(self, now_ns: int) -> bool:
         """Drop the static transforms that were replaced a while ago. True if any link had several."""

@@ -51,6 +51,19 @@ def test_known_answers(convert, bag, angles, settings, expected):
     np.testing.assert_allclose(result.degrees, [expected], atol=0.01)
 
 
+def test_the_recipe_for_a_y_up_world(bag):
+    turns = Rotation.from_euler("y", [[0], [90], [170]], degrees=True).as_quat()
+    path = bag(*(Message("/imu", IMU, START_NS, imu(tuple(quat))) for quat in turns))
+    result = by_python(path, mount_rpy_deg=(90, 0, 0), world_rpy_deg=(90, 0, 0), degrees=True)
+    np.testing.assert_allclose(result.degrees, [(0, 0, 0), (0, 0, 90), (0, 0, 170)], atol=1e-3)
+
+
+def test_the_recipe_for_a_camera_keeps_kitti_s_car_on_its_wheels():
+    optical = dict.fromkeys(("mount_rpy_deg", "world_rpy_deg"), (-90, 0, -90))
+    angles = np.abs(by_python(shared_recording("kitti_00.txt"), degrees=True, **optical).degrees)
+    assert (angles[:, :2].max() < 10, angles[:, 2].max() > 170) == (True, True)
+
+
 def test_px4_needs_no_settings(convert, bag):
     result = convert(
         bag(Message("/fmu/out/vehicle_attitude", PX4_ATTITUDE, START_NS, messages.px4_attitude())),

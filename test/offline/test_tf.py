@@ -1,6 +1,9 @@
 """Pairs of frames and moving mounts from recordings, against SciPy."""
 
-from itertools import pairwise
+import itertools
+import sys
+import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -77,7 +80,7 @@ def test_a_sample_for_each_stamp_of_the_fastest_link_within_the_span(drive):
 def test_ten_links_in_either_direction(bag, command, tmp_path):
     rng, recorded, poses = np.random.default_rng(0), [], []
     names = ["root", *"abcd"], ["root", *"efghij"]
-    for number, (parent, child) in enumerate(pair for branch in names for pair in pairwise(branch)):
+    for number, (parent, child) in enumerate(pair for branch in names for pair in itertools.pairwise(branch)):
         times = [0, 1000] if number % 4 == 3 else list(range(-number, 1100, 7 + 9 * number))
         turns, offsets = Rotation.random(len(times), random_state=number), rng.normal(size=(len(times), 3))
         if number % 4 == 3:
@@ -244,6 +247,62 @@ def test_a_joint_is_taken_out_across_files(bag):
     result = by_python(*paths, target_frame="base", degrees=True)
     assert (milliseconds(result), result.said) == (list(range(0, 1001, 10)), "")
     np.testing.assert_allclose(result.degrees[:, 2], 20, atol=1e-3)
+
+
+@pytest.mark.parametrize("layout", ["by topic", "apart", "twice from the same time"])
+def test_a_joint_is_found_wherever_tf_is_stored(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr("quat_gpu_node.readers.bags.regroup.MOST_ROWS", 50)
+    times = [*range(0, 40_000, 200), *range(200_000, 240_001, 200)]
+
+    def joint(offset):
+        return [link("base", "imu", offset + ms / 1000, ms) for ms in times]
+
+    def readings(offset):
+        return [reading((0, 0, 20 + offset + ms / 1000), ms) for ms in times]
+
+    files = {
+        "by topic": [[*joint(0), *readings(0), *(each._replace(topic="/other") for each in readings(0))]],
+        "apart": [readings(0), readings(0), joint(0)],
+        "twice from the same time": [[*readings(0), *joint(0)], [*joint(70), *readings(70)]],
+    }[layout]
+    paths = [write_mcap(tmp_path / f"{name}.mcap", each) for name, each in zip("abc", files, strict=False)]
+    result = by_python(*paths, target_frame="base", degrees=True)
+    np.testing.assert_allclose(result.degrees[:, 2], [20] * 2 * len(times), atol=1e-3)
+
+
+@pytest.mark.parametrize("case", ["frame pairs", "unrelated static changes", "changes of the mount"])
+def test_work_and_memory_grow_linearly(bag, command, tmp_path, case):
+    def cost(count):
+        """The lines of Python that are run, and the peak of the memory that is allocated."""
+        recorded, options = [static("base", "imu", 0)], ["--target-frame=base"]
+        for ms in range(count):
+            if case == "frame pairs":
+                recorded.append(link("map", f"object_{ms}", ms, ms))
+                options = ["--topic=/tf"]
+            else:
+                child = "lid" if "unrelated" in case else "imu"
+                recorded += [static("base", child, ms, ms=ms), reading((0, 0, 0), ms)]
+        path, lines, before = bag(*recorded), itertools.count(), sys.gettrace()
+
+        def trace(*_):
+            next(lines)
+            return trace
+
+        tracemalloc.start()
+        threading.settrace(trace), sys.settrace(trace)
+        try:
+            assert (
+                command(path, *options, "--outputs=rpy", "-o", tmp_path / "out.mcap", "--force").status == 0
+            )
+            return np.array([next(lines), tracemalloc.get_traced_memory()[1]])
+        finally:
+            threading.settrace(before), sys.settrace(before)
+            tracemalloc.stop()
+
+    cost(1)  # It imports and compiles what is needed.
+    least, small, large = cost(1), cost(30), cost(300)
+    assert large[0] - least[0] < 11 * (small[0] - least[0])
+    assert large[1] - least[1] < 300 * 10_000
 
 
 @pytest.mark.parametrize("topic", ["/tf_static", "/tf"])

@@ -1,0 +1,136 @@
+"""How a recording's `/tf_static` and `/tf` reach the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from quat_gpu_node.batch import NS_PER_SECOND, Samples, Source
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS
+from quat_gpu_node.offline.topic_selection import Catalog
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.tf_links import CACHE_NS
+from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span
+
+_DISORDER_NS = NS_PER_SECOND
+"""Messages that were recorded together may be stored this far out of order."""
+_WORTH_SKIPPING_NS = 6 * CACHE_NS
+
+
+class RecordedTransforms:
+    """`/tf_static` is read first, and whole. With `has_pairs`, `/tf` is read in the same pass as the topics.
+
+    For mounts alone, a second reader follows the samples' log times, and only if static links are not enough.
+    So `/tf` may then lie anywhere in the file, or in another.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        readers: Sequence[Reader],
+        span: Span,
+        reopen: Callable[[Path], Reader],
+        *,
+        has_pairs: bool,
+    ) -> None:
+        self._readers, self._span, self._reopen = readers, span, reopen
+        self._static, self._moving = map(catalog.transforms, (STATIC_TRANSFORMS, MOVING_TRANSFORMS))
+        self.in_main_pass = self._moving if has_pairs else {}
+        self._second_pass: Generator[Samples, None, None] | None = None
+        self._reached_ns = self._last_sample_ns = 0
+        """The log times of the latest transform of that pass, and of the latest sample that needed it."""
+
+    def begin(self, pipeline: Pipeline) -> None:
+        """Call it before any topic is added, and before the main pass."""
+        self._learn(self._static, ALL_TIME, pipeline.learn_static)
+        if (start_ns := self._span.start_ns) != ALL_TIME.start_ns:
+            self._learn(self.in_main_pass, Span(start_ns - CACHE_NS, start_ns - 1), pipeline.learn_moving)
+
+    def in_step(
+        self, pipeline: Pipeline, block: Block, topics: dict[str, Samples]
+    ) -> Iterator[tuple[str, Samples]]:
+        """The block's samples of these topics in parts, each once the pipeline has the transforms so far."""
+        for name in self.in_main_pass.keys() & block.samples.keys():
+            pipeline.learn_moving(block.samples[name])
+        waiting = {}
+        for topic, samples in topics.items():
+            if (
+                self.in_main_pass
+                or not (self._moving and len(samples))
+                or pipeline.knows_mounts(topic, samples)
+            ):
+                yield topic, samples
+            else:
+                waiting[topic] = samples
+        while waiting:
+            self._move_to(pipeline, min(int(rest.log_time_ns[0]) for rest in waiting.values()), block.reader)
+            for topic, samples in list(waiting.items()):
+                if count := self._count_reached(samples):
+                    yield topic, replace(samples.take(slice(count)), malformed=samples.malformed)
+                    self._last_sample_ns = max(self._last_sample_ns, int(samples.log_time_ns[count - 1]))
+                    waiting[topic] = samples.take(slice(count, None))
+            waiting = {topic: rest for topic, rest in waiting.items() if len(rest)}
+
+    def finish(self, pipeline: Pipeline) -> None:
+        """Call it after the main pass, for the samples that still wait."""
+        if (end_ns := self._span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
+            self._learn(self.in_main_pass, Span(end_ns + 1, end_ns + CACHE_NS), pipeline.learn_moving)
+        self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
+        self.close()
+        pipeline.end_transforms()
+
+    @property
+    def are_all_static(self) -> bool:
+        return not self._moving
+
+    def close(self) -> None:
+        if self._second_pass:
+            self._second_pass.close()
+
+    def _count_reached(self, samples: Samples) -> int:
+        """How many of the first rows are in order, and were logged before the latest transform."""
+        times = samples.log_time_ns
+        is_beyond = (times > self._reached_ns) | (times < np.maximum.accumulate(times) - _DISORDER_NS)
+        return int(is_beyond.argmax()) if is_beyond.any() else len(times)
+
+    def _move_to(self, pipeline: Pipeline, time_ns: int, holder: Reader) -> None:
+        is_near = self._last_sample_ns - _DISORDER_NS <= time_ns <= self._reached_ns + _WORTH_SKIPPING_NS
+        if not (self._second_pass and is_near):
+            self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
+            self.close()
+            pipeline.restart_moving()
+            # Recordings of a simulation may all start at 0, so each has its own transforms if it can.
+            first = self._readers.index(holder) if self._moving.keys() & holder.topics.keys() else 0
+            self._second_pass = self._read_again(self._readers[first:], Span(time_ns - CACHE_NS))
+            self._reached_ns, self._last_sample_ns = ALL_TIME.start_ns, time_ns
+        self._read_until(pipeline, time_ns)
+
+    def _read_until(self, pipeline: Pipeline, time_ns: int) -> None:
+        while self._second_pass and self._reached_ns < time_ns:
+            if (transforms := next(self._second_pass, None)) is None:
+                self._reached_ns = ALL_TIME.end_ns
+            else:
+                self._reached_ns = int(transforms.log_time_ns[-1])
+                pipeline.learn_moving(transforms)
+
+    def _read_again(self, readers: Sequence[Reader], span: Span) -> Generator[Samples, None, None]:
+        """The rows of `/tf`, up to a recording that starts before the last one ended."""
+        for original in (reader for reader in readers if self._moving.keys() & reader.topics.keys()):
+            if (original.start_ns or 0) < self._reached_ns - _DISORDER_NS:
+                return
+            with self._reopen(original.path) as reader:
+                try:
+                    for block in reader.read(self._moving, span, (), transform_extras):
+                        yield from filter(len, block.samples.values())
+                finally:
+                    original.damage += (loss for loss in reader.damage if loss not in original.damage)
+
+    def _learn(self, topics: Mapping[str, Source], span: Span, learn: Callable[[Samples], None]) -> None:
+        for reader in self._readers if topics else ():
+            for block in reader.read(topics, span, (), transform_extras):
+                for transforms in block.samples.values():
+                    learn(transforms)
