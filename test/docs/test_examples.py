@@ -44,9 +44,13 @@ def inputs(tmp_path_factory):
         Message("/odom", messages.ODOMETRY, t, messages.odometry(q, t))
         for q, t in zip(quats, times, strict=True)
     ]
+    transforms = [
+        Message("/tf", messages.TF, t, messages.tf([("map", "base_link", q)], t))
+        for q, t in zip(quats, times, strict=True)
+    ]
     (folder / "logs").mkdir()
     for name in ("drive.mcap", "estimate.mcap", "b.mcap", "logs/monday.mcap", "logs/tuesday.mcap"):
-        write_mcap(folder / name, imu + odometry)
+        write_mcap(folder / name, imu + odometry + transforms)
     write_mcap(folder / "truth.mcap", truth)
     write_folder(folder / "drive", imu)
     for name in ("drive.bag", "a.bag"):

@@ -5,12 +5,13 @@ import pytest
 from support import messages, motion
 from support.bags import START_NS, Message, write_mcap
 from support.health import Discard
+from support.piping import decoded_transforms
 from support.rotations import quat_of
 
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.messages import Decoder, describe, joined
+from quat_gpu_node.messages import describe
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.request import make_request
 from quat_gpu_node.offline.run_summary import Remarks
@@ -45,7 +46,7 @@ def of_a_node(logged, settings, static):
     for topic, type_name in dict.fromkeys((message[0], message[1]) for message in logged):
         definition = messages.definition(type_name)
         pipeline.add(topic, describe(definition), Discard(), definition)
-    pipeline.learn_transforms(Decoder(messages.definition(messages.TF)).decode(joined([static], [START_NS])))
+    pipeline.learn_static(decoded_transforms([static], [START_NS]))
     last_ns = {}
     for topic, _, log_time_ns, data in logged:
         pipeline.receive(topic, [data], [log_time_ns])
