@@ -223,14 +223,16 @@ class _Filter:
         return self._vqf.updateBatch(rates, accel)["quat6D"]
 
     def _cross_gap(self, interval_ns: int, gyro: Array, accel: Array) -> Any:
-        """Turn at the mean of the rates on both sides. If that is in doubt, find the tilt afresh."""
-        is_bridged = interval_ns <= _LONGEST_BRIDGE_NS
-        if is_bridged:
-            bias, _ = self._vqf.getBiasEstimate()
-            self._vqf.updateGyr(
-                bias + ((gyro + self._last_gyro) / 2 - bias) * (interval_ns / self._period_ns)
-            )
-        if not is_bridged or math.dist(gyro, self._last_gyro) * interval_ns / NS_PER_SECOND > _LARGEST_DOUBT:
+        """Turn at the mean of the rates on both sides. Keep that tilt unless the force gives a surer one."""
+        state, doubt = self._vqf.state, math.inf
+        if interval_ns <= _LONGEST_BRIDGE_NS:
+            bias = np.array(state["bias"])
+            rate = (gyro + self._last_gyro) / 2 - bias
+            self._vqf.updateGyr(bias + rate * (interval_ns / self._period_ns))
+            doubt = math.dist(gyro, self._last_gyro) * interval_ns / NS_PER_SECOND
+        # A force that is 1 g off in size is about half a radian off in direction.
+        gravity = math.hypot(*state["lastAccLp"])
+        if (doubt - _LARGEST_DOUBT) * gravity > abs(math.hypot(*accel) - gravity) / 2:
             state = self._vqf.state
             self._vqf.resetState()
             self._vqf.state = self._vqf.state | {name: state[name] for name in _KEPT_ACROSS_A_GAP}

@@ -10,7 +10,6 @@ from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 from support import messages, motion
 from support.bags import Message, write_mcap
-from support.commands import command, convert  # noqa: F401
 from support.health import IMU, POSE, START_NS, TOPIC, Rig, alarms, findings, samples_of
 from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
@@ -164,6 +163,16 @@ def test_after_a_long_gap_the_tilt_is_found_at_once_and_the_heading_is_kept():
 
 
 @needs_vqf
+@pytest.mark.parametrize("push", [0, 30])
+def test_after_a_doubtful_gap_the_surer_of_gyro_and_accelerometer_gives_the_tilt(push):
+    """The sensor rolls at 60°/s from the gap's start, or, under the push, from its middle."""
+    imu = motion.ideal(lambda t: (60 * np.maximum(t - (5.2 if push else 5), 0), 0, 0), 5.5)
+    imu.accel[540:, 0] += push
+    imu = imu[np.r_[0:500, 540:550]]
+    assert errors_deg(fused(imu), imu.quat).max() < 1
+
+
+@needs_vqf
 def test_a_looping_bag_gives_the_same_numbers_each_time():
     first, second = np.split(fused(TUMBLING[np.r_[0:700, 0:700]]), 2)
     np.testing.assert_array_equal(first, second)
@@ -220,7 +229,7 @@ def test_stamps_that_stand_still_give_no_orientation_and_those_of_zero_are_repla
         ((-90, 0, -90), {"mount_rpy_deg": (-90, 0, -90), "zero": "heading"}),
     ],
 )
-def test_the_robot_s_angles_come_out_with_a_first_heading_of_zero(convert, tmp_path, mount, settings):  # noqa: F811
+def test_the_robot_s_angles_come_out_with_a_first_heading_of_zero(convert, tmp_path, mount, settings):
     robot, mount = motion.ideal(lambda t: (10, -20, 30 * t), 2), Rotation.from_euler("xyz", mount, True)
     sensor = replace(robot, gyro=mount.inv().apply(robot.gyro), accel=mount.inv().apply(robot.accel))
     out = convert(write_bag(tmp_path / "raw.mcap", sensor), fuse=True, degrees=True, **settings)
@@ -232,7 +241,7 @@ def test_the_robot_s_angles_come_out_with_a_first_heading_of_zero(convert, tmp_p
 @pytest.mark.parametrize(
     ("marker", "quat"), [(-1.0, NO_QUATERNION), (0.0, (0, 0, 0, 1)), (0.1, (1, 0, 0, 0))]
 )
-def test_corrected_is_a_whole_imu_message_with_the_estimate(command, tmp_path, marker, quat):  # noqa: F811
+def test_corrected_is_a_whole_imu_message_with_the_estimate(command, tmp_path, marker, quat):
     imu = motion.ideal(lambda t: (30, 0, 30 * t), 1)
     bag = write_bag(tmp_path / "raw.mcap", imu, marker=marker, quat=quat)
     assert command(bag, "--fuse", "--outputs", "corrected", "-o", tmp_path / "out.mcap").status == 0
@@ -280,11 +289,11 @@ def test_only_an_imu_can_be_fused():
         Rig(POSE).change(fuse=True)
 
 
-def test_a_raw_imu_is_told_of_the_setting(command, tmp_path):  # noqa: F811
+def test_a_raw_imu_is_told_of_the_setting(command, tmp_path):
     assert "--fuse" in command(write_bag(tmp_path / "raw.mcap", TUMBLING[:20])).said
 
 
-def test_without_vqf_one_line_says_what_to_install(command, tmp_path, monkeypatch):  # noqa: F811
+def test_without_vqf_one_line_says_what_to_install(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "vqf", None)
     out = command(write_bag(tmp_path / "raw.mcap", TUMBLING[:20]), "--fuse")
     assert out.status == 2 and out.said.count("\n") == 1 and "pip install vqf" in out.said
