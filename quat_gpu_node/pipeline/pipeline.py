@@ -110,8 +110,7 @@ class Pipeline:
         plans = topic.state.plans.get(size)
         if not (plans and (plans[0].run(data) or topic.state.plans.run_any(size, data, skip=1))):
             plan = Plan(data)
-            # Rows that may wait for TF keep all their columns, in case those are wanted by then.
-            whole = topic.consumer.corrected or bool(topic.state.settings.target_frame)
+            whole = _needs_whole_messages(topic)
             block = block_of(plan.input, map(len, messages), log_time_ns)
             samples = input.decode(block, plan, topic.fusion, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
@@ -385,9 +384,8 @@ class Pipeline:
 
     def _advance_pair(self, name: str, *, retry: bool = False, now_ns: int | None = None) -> None:
         topic, pair = self._topics[name], self._pairs[name]
-        if samples := pair.advance(
-            topic.state.stale_ns, topic.consumer.corrected, retry=retry, now_ns=now_ns
-        ):
+        whole = _needs_whole_messages(topic)
+        if samples := pair.advance(topic.state.stale_ns, whole, retry=retry, now_ns=now_ns):
             if self._is_gathered(name):
                 self._references[name].is_static = pair.is_static
             topic.unwatched.append(samples)
@@ -470,3 +468,8 @@ class Pipeline:
                 state.counters.unmatched += comparison.abandon()
         for name in self._references.keys() & rotated:
             self._references[name].clear()
+
+
+def _needs_whole_messages(topic: _Topic) -> bool:
+    """Rows that may wait for their mount keep all their columns, in case those are wanted by then."""
+    return topic.consumer.corrected or bool(topic.state.settings.target_frame)

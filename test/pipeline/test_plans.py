@@ -22,6 +22,7 @@ SETTINGS = {
     "mounted": {"mount_rpy_deg": [10, 20, 30], "world_rpy_deg": [0, 0, 45], "unwrap": True, **NAMES},
     "zeroed": {"zero": "heading", "unwrap": True, "convention": "ned_frd", **NAMES},
     "from TF": {"target_frame": "base", "source_frame": "sensor", "output_world_frame": "world"},
+    "through a joint": {"target_frame": "mast", "source_frame": "sensor", "output_world_frame": "world"},
     "levelled": {"zero": "level", **NAMES},
     "for a pilot": {"output_convention": "ned_frd", "euler": "ZXY", "zero": "heading", "unwrap": True},
     "tilt limit": {"max_tilt_deg": 60.0, "euler": "zxz"},
@@ -113,6 +114,10 @@ def run(type_name, settings, device, seed, *, repeats, count=300):
         elif event < 0.1:
             pipeline.expire(log_time_ns[0] + 10**10 * (not compares))
             reports.append(pipeline.report("/in", named=True).status)
+        if settings.get("target_frame") == "mast":
+            stamp_ns = 3 * 10**7 + (log_time_ns[0] if type_name == POSE else 10**9 + at % 150 * 10**7)
+            joint = messages.tf([("mast", "base", rng.normal(size=4), (1, 2, 3))], stamp_ns)
+            pipeline.learn_moving(decoded_transforms([joint], log_time_ns[:1]))
         for topic, batch in (("/in", sent), ("/other", others))[: 1 + compares]:
             if not repeats:
                 pipeline.replan(topic)

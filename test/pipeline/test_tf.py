@@ -142,6 +142,16 @@ def test_covariances_follow_the_lever_arm_as_random_samples_do(is_static):
     np.testing.assert_allclose(out.twist.covariance, np.cov(linear.T, angular.T).ravel(), atol=1e-12)
 
 
+def test_without_an_orientation_the_position_is_marked_as_unknown():
+    rig = Rig({"/vio": ODOMETRY}, target_frame="base")
+    rig.send_static((*yaw("base", "camera"), (1, 0, 0)))
+    sent = [
+        odometry(quat, child_frame_id="camera", position=(5, 0, 0)) for quat in [(0, 0, 0, 1), (0, 0, 0, 0)]
+    ]
+    poses = [out.pose for out in rig.published("/vio", "corrected", sent)]
+    assert [(pose.pose.position.x, pose.covariance[0]) for pose in poses] == [(4, 0), (5, 1e6)]
+
+
 def test_an_imu_s_acceleration_is_only_rotated():
     rig = Rig({"/imu": IMU}, target_frame="base")
     rig.send_moving(MS, (*yaw("base", "imu", 90), (1, 0, 0)))
