@@ -18,7 +18,10 @@ Count = Literal[
     "tilt_samples", "tilt_episodes",
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
     "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
-    "frozen_windows", "frozen_seconds", "frozen_deg",
+    "frozen_windows", "frozen_seconds", "frozen_deg", "spikes", "gyro_clipped", "accel_clipped",
+    "gyro_nan", "gyro_zero", "gyro_stuck", "accel_nan", "accel_zero", "accel_stuck",
+    "bad_orientation_covariance", "bad_gyro_covariance", "bad_accel_covariance",
+    "repeated_samples", "returns", "angles_as_quaternion",
     "lost", "malformed", "unmatched", "unmounted", "at_tf_edge",
 ]  # fmt: skip
 _COUNTED_FLAGS: dict[Count, int] = {
@@ -91,6 +94,8 @@ class Connection(NamedTuple):
     silent_seconds: float = 0.0
     lost: int = 0
     lost_is_lower_bound: bool = True
+    node_name: str = ""
+    """Of the node that subscribes, if its settings are parameters."""
 
 
 class Worst(NamedTuple):

@@ -6,13 +6,28 @@ Live, a tally holds the last few seconds. Of a recording it holds everything.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
 from quat_gpu_node.health.status import Finding, Level, Status
 
 SET_FUSE = "set fuse (--fuse on a recording) to estimate one from the gyro and accelerometer"
+LATE_S, OTHER_CLOCK_S = 0.5, 60.0
+_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "gyro_scale", "second_publisher")
+EFFECTS = {
+    "not_a_quaternion": (*_OF_THE_ORIENTATION, "not_unit", "degrees_as_radians"),
+    "degrees_as_radians": _OF_THE_ORIENTATION,
+    "second_publisher": ("jumps", "gaps", "jitter", "backward_stamps", "repeated_stamps", "restarts"),
+}
+_UNFIT = (
+    "convention", "disagreement", "accel_scale", "frame_id", "not_unit", "invalid", "zero_stamps",
+    "repeated_stamps", "latency",
+)  # fmt: skip
+_RELATIVE_RMS_DEG = 20.0, 45.0
+"""The limits of a warning and of an error."""
+_FEWEST_RETURNS = 10
+_FEW_UNMATCHED = 4
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
 _FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
@@ -71,12 +86,16 @@ def of_samples(
         yield Finding(level, "not_unit", message, {"samples": count})
 
 
-def of_stamps(tally: Tally, *, steady: bool, live: bool) -> Iterator[Finding]:
+def of_stamps(tally: Tally, *, steady: bool, live: bool, is_sensor: bool) -> Iterator[Finding]:
+    """A localiser may repeat its last result. A sensor that does so makes a filter count it twice."""
     # The first stamp of a simulation is rightly zero.
     if (count := tally["zero_stamps"]) > 1:
         message = f"{counted(count, 'stamp')} of zero, so the receive time is used: have the driver set them"
         yield Finding(Level.WARN if steady else Level.OK, "zero_stamps", message, {"samples": count})
-    if count := tally["repeated_stamps"]:
+    if (count := tally["repeated_stamps"]) and count == tally["repeated_samples"] and not is_sensor:
+        message = f"{counted(count, 'sample')} with the stamp and the orientation of the one before"
+        yield Finding(Level.OK, "repeated_stamps", message, {"samples": count})
+    elif count:
         message = f"{counted(count, 'repeated stamp')}: look for a second publisher, or a coarse clock"
         yield Finding(Level.WARN if steady else Level.OK, "repeated_stamps", message, {"samples": count})
     yield from _events(
@@ -90,6 +109,51 @@ def of_stamps(tally: Tally, *, steady: bool, live: bool) -> Iterator[Finding]:
     # Live, that is a bag played in a loop.
     advice = "time went back, so rates and unwrapping start afresh"
     yield from _events(tally, "restarts", Level.OK if live else Level.WARN, "restart", "{:.3g} s", advice)
+
+
+def of_latency(seconds: float | None) -> Iterator[Finding]:
+    """A bag that is played, or a simulator, is on a clock of its own, which is no fault."""
+    if seconds is not None and LATE_S < abs(seconds) < OTHER_CLOCK_S:
+        when = f"{seconds:.2g} s old" if seconds > 0 else f"{-seconds:.2g} s in the future"
+        message = f"its stamps are {when} on receipt: look at the driver's buffer, and synchronise the clocks"
+        yield Finding(Level.WARN, "latency", message, {"seconds": seconds})
+
+
+def of_mixed_up(tally: Tally) -> Iterator[Finding]:
+    """Causes that the findings in `EFFECTS` would be blamed for."""
+    if (count := tally["angles_as_quaternion"]) > tally["samples"] / 2:
+        message = (
+            "w never changes, and the length does, so x, y and z hold angles such as roll, pitch and yaw: "
+            "have the driver convert them to a quaternion"
+        )
+        yield Finding(Level.ERROR, "not_a_quaternion", message, {"samples": count})
+    elif (count := tally["returns"]) >= max(_FEWEST_RETURNS, tally["samples"] / 100):
+        message = (
+            f"the orientation left its course for one sample {counted(count, 'time')}, "
+            "as when two publishers disagree: stop one of them"
+        )
+        yield Finding(Level.WARN, "second_publisher", message, {"count": count})
+
+
+def without_effects(found: list[Finding]) -> list[Finding]:
+    effects = {code for finding in found for code in EFFECTS.get(finding.code, ())}
+    return [finding for finding in found if finding.code not in effects] if effects else found
+
+
+def fitness(found: Iterable[Finding], convention: object, *, as_published: bool) -> str:
+    """Whether an IMU's messages are as REP 145 and robot_localization expect."""
+    if not as_published or any(f.level == Level.ERROR or (f.level and f.code in _UNFIT) for f in found):
+        return "unfit"
+    return "fit" if convention == "consistent" else "unchecked"
+
+
+def of_comparison(rms_deg: float, relative_to: str) -> Iterator[Finding]:
+    if level := Level(sum(rms_deg > limit for limit in _RELATIVE_RMS_DEG)):
+        message = (
+            f"it differs from {relative_to} by an RMS of {rms_deg:.1f}°: if both follow one body, "
+            "compare their conventions, mounts and zeros"
+        )
+        yield Finding(level, "differs", message, {"rms_deg": rms_deg})
 
 
 def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]:
@@ -198,7 +262,10 @@ def of_skipping(
             f"{counted(unmatched, 'sample')} without a result: their stamps lie outside those of "
             f"{relative_to}, or in a gap longer than max_gap"
         )
-        yield Finding(Level.WARN, "unmatched", message, {"count": unmatched})
+        # Two streams never start and end at the same instant.
+        matched = counters.agreement.matched
+        is_few = matched > counters.unmatched and counters.unmatched <= max(_FEW_UNMATCHED, matched / 200)
+        yield Finding(Level.OK if is_few else Level.WARN, "unmatched", message, {"count": unmatched})
     if count := unmounted + unmatched:
         message = f"in all, {counted(count, 'sample')} gave no result under target_frame or relative_to"
         yield Finding(Level.OK, "left_out", message, {"samples": count})

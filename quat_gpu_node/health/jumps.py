@@ -16,8 +16,13 @@ from quat_gpu_node.health.counters import Tally
 TIME, RUN, BROKEN = 0, 1, 2
 """`BROKEN` is 1 where the step to this sample tells nothing of the motion."""
 QUAT, GYRO, ACCEL, VECTORS = slice(3, 7), slice(7, 10), slice(10, 13), slice(7, 13)
+ORIENTED = 13
+"""0 where an IMU has no orientation, and the identity stands in for it."""
 FASTEST_GYRO = math.radians(4000)
 """Rad/s. No gyro's range is wider."""
+_IDENTITY = np.eye(4)[:, 3:]
+_RETURN = math.cos(math.radians(2) / 2)
+"""A step of 2° that the next one undoes may be another publisher's sample."""
 _LONGEST_STEP_S = 0.3
 _SLACK_S = 0.15
 """Covers a filter's delay, stamps taken in bursts, and an orientation that is updated less often."""
@@ -27,15 +32,19 @@ _SIDE = 2
 """How many steps on each side show how fast a body without a gyro turns."""
 
 
-def usable_columns(samples: Samples, seconds: Array, runs: Array | int) -> Array:
-    """The samples with an orientation: (13, N) for an IMU, else (7, N). An unreported vector is NaN."""
+def usable_columns(samples: Samples, seconds: Array, runs: Array | int, *, is_raw: bool) -> Array:
+    """The samples with an orientation: (14, N) for an IMU, else (7, N). An unreported vector is NaN.
+
+    If an IMU `is_raw` so far, the samples before its first orientation are kept too, for their vectors.
+    """
     extras = samples.extras
-    columns = np.empty((ACCEL.stop if "gyro" in extras else QUAT.stop, len(samples)))
+    columns = np.empty((ORIENTED + 1 if "gyro" in extras else QUAT.stop, len(samples)))
     columns[TIME], columns[RUN], columns[BROKEN] = seconds, runs, 0
     quat = columns[QUAT]
     quat[:] = samples.quat.T
     quat /= np.sqrt(np.einsum("ij,ij->j", quat, quat))
     if "gyro" in extras:
+        columns[ORIENTED] = 1
         for name, rows in (("gyro", GYRO), ("accel", ACCEL)):
             columns[rows] = extras[name].T
             if (unreported := extras[f"{name}_marker"] == -1).any():
@@ -43,7 +52,21 @@ def usable_columns(samples: Samples, seconds: Array, runs: Array | int) -> Array
     usable = np.abs(np.einsum("ij,ij->j", quat, quat) - 1) < 0.5
     if samples.no_orientation is not None:
         usable &= ~samples.no_orientation
-    return columns if usable.all() else columns[:, usable]
+    if usable.all():
+        return columns
+    if is_raw and "gyro" in extras:
+        raw = slice(int(usable.argmax()) if usable.any() else None)
+        columns[QUAT, raw], columns[ORIENTED, raw], usable[raw] = _IDENTITY, 0, True
+        columns[RUN, raw] -= 0.5
+    return columns[:, usable]
+
+
+def holds_angles(quat: Array) -> bool:
+    """Whether the last number stays at 0 or 1 while the others change its length, as angles would."""
+    if quat[0, 3] != quat[-1, 3] or quat[0, 3] not in (0, 1) or (quat[:, 3] != quat[0, 3]).any():
+        return False
+    squares = np.einsum("ij,ij->i", quat, quat)
+    return bool(np.ptp(squares) > 1e-4 and squares.min() > 0 and np.abs(squares - 1).max() > 0.02)
 
 
 class Jumps:
@@ -64,7 +87,10 @@ class Jumps:
         intervals, new_run = columns[: RUN + 1, 1:] - columns[: RUN + 1, :-1]
         broken = np.logical_or(new_run, intervals > _LONGEST_STEP_S)
         cosines = np.abs(np.einsum("ij,ij->j", columns[QUAT, 1:], columns[QUAT, :-1]))
-        if cosines.min() < math.cos(self._jump / 2):
+        lowest = cosines.min()
+        if lowest < _RETURN and len(columns) == QUAT.stop:
+            tally.sums["returns"] += _returns(columns[QUAT], cosines)
+        if lowest < math.cos(self._jump / 2):
             angles = np.where(broken, 0, 2 * np.arccos(np.minimum(cosines, 1)))
             jumps = self._jumps(columns, angles, intervals)
             tally.events("jumps", np.degrees(angles[jumps]), columns[TIME, jumps + 1])
@@ -91,3 +117,10 @@ class Jumps:
             explained = np.where((rates > 0) & (rates < FASTEST_GYRO), rates * seconds, explained)
         jumps: Array = large[angles[large] > explained + self._jump]
         return jumps
+
+
+def _returns(quats: Array, cosines: Array) -> int:
+    """How many of the judged samples lie far from both their neighbours, which lie close together."""
+    nearer = np.maximum(cosines[_SIDE:-_SIDE], cosines[_SIDE + 1 : 1 - _SIDE])
+    across = np.abs(np.einsum("ij,ij->j", quats[:, _SIDE : -_SIDE - 1], quats[:, _SIDE + 2 : 1 - _SIDE]))
+    return int(np.count_nonzero((nearer < _RETURN) & (1 - across < (1 - nearer) / 16)))

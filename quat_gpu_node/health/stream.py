@@ -14,7 +14,7 @@ from quat_gpu_node.health import findings, lock, tilt
 from quat_gpu_node.health.counters import Count, Ledger
 from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.imu.check import ImuCheck
-from quat_gpu_node.health.jumps import Jumps, usable_columns
+from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
 from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
 from quat_gpu_node.settings import Settings
@@ -26,6 +26,8 @@ COUNTS: tuple[Count, ...] = (
     "gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts",
     "zero_stamps", "repeated_stamps", "backward_stamps",
 )  # fmt: skip
+_PROMPT = (Kind.IMU, Kind.ODOMETRY)
+"""A localiser's result may rightly be stamped far back, or ahead."""
 _FRAMES_THAT_JUMP = ("map", "earth")
 _LOCALISED = "geometry_msgs/msg/PoseWithCovarianceStamped"
 """In such a frame, it is from the like of AMCL, which publishes only while the robot moves."""
@@ -102,7 +104,7 @@ class StreamHealth:
         self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
         self._jumps = Jumps(subject.settings.jump_deg)
         self._imu = self._new_imu_check()
-        self._may_jump = False
+        self._may_jump, self._is_raw = False, True
         self._watched = self._unfinished = False
         self.flags.settle(self.ledger.open)
         self.flags.entries = MatrixRange()
@@ -133,24 +135,28 @@ class StreamHealth:
         self._watched = self._unfinished = True
         self._kept_a_pace = False
         with np.errstate(all="ignore"):
-            columns = usable_columns(samples, *self.timing.add(samples, tally))
+            columns = usable_columns(samples, *self.timing.add(samples, tally), is_raw=self._is_raw)
+            if holds_angles(samples.quat):
+                tally.sums["angles_as_quaternion"] += len(samples)
             if self._subject.live and tally["restarts"] > restarts:
                 self._imu = self._new_imu_check()
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
-                if self._imu:
-                    self._imu.add(judged, tally)
+                if self._imu and "gyro" in samples.extras:
+                    self._is_raw = self._is_raw and not columns[ORIENTED, -1]
+                    self._imu.fields.add(samples, tally)
+                    self._imu.add(judged)
 
     def finish(self) -> None:
         """Judge the last samples without waiting for more."""
         if self._unfinished:
             self._unfinished, tally = False, self.ledger.open
             with np.errstate(all="ignore"):
-                if (judged := self._jumps.finish(tally)) is not None and self._imu:
-                    self._imu.add(judged, tally)
-                    self._imu.finish(tally)
+                if (judged := self._jumps.finish(tally)) is not None and self._imu and len(judged) > ORIENTED:
+                    self._imu.add(judged)
+                    self._imu.finish()
 
-    def status(self, name: str, *, named: bool, zeroed: bool) -> Status:
+    def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
         if not (self._subject.live and self._watched):
             self.finish()
@@ -158,11 +164,11 @@ class StreamHealth:
         self.flags.settle(self.ledger.open)
         # A robot may have many silent topics, whose status stays the same.
         is_idle = self.ledger.is_quiet
-        status = (is_idle and self._idle_status) or self._status(name, named, zeroed)
+        status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name)
         self._idle_status = status if is_idle else None
         return status
 
-    def _status(self, name: str, named: bool, zeroed: bool) -> Status:
+    def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
         subject = self._subject
         recent, total = self.ledger.close(), self.ledger.total
 
@@ -195,7 +201,8 @@ class StreamHealth:
                     or subject.settings.relative_to
                 ),
             ),
-            *findings.of_stamps(recent, steady=self.timing.steady, live=subject.live),
+            *findings.of_stamps(recent, steady=self.timing.steady, live=subject.live, is_sensor=has_gyro),
+            *findings.of_mixed_up(recent),
             *findings.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
             *findings.of_jumps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
         ]
@@ -208,12 +215,21 @@ class StreamHealth:
                 last = episodes.latest[-1]
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
-        if self.is_placeholder and not named and findings.usable(total):
-            found.append(findings.of_placeholder(total))
-        elif self._imu and findings.usable(total):
-            found += self._imu.findings(recent)
+        if (latency := self.timing.latency_s) is not None:
+            values["stamp_latency_s"] = latency
+            found += findings.of_latency(
+                latency if subject.source.kind in _PROMPT and not total["restarts"] else None
+            )
+        if self._imu and total["samples"] and subject.follows_a_body:
+            found += self._imu.findings(recent, node_name)
             values |= self._imu.values()
-        return Status(name, found, values)
+            if self.is_placeholder and not named and findings.usable(total):
+                found = [item for item in found if item.code not in ("frozen", "convention", "disagreement")]
+                found.append(findings.of_placeholder(total))
+            values["rep_145"] = findings.fitness(
+                found, values["convention"], as_published=self._imu.is_as_published
+            )
+        return Status(name, findings.without_effects(found), values)
 
     def _new_imu_check(self) -> ImuCheck | None:
         subject = self._subject

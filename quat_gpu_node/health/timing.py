@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import deque
+
 import numpy as np
 
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
-from quat_gpu_node.health.counters import Tally
+from quat_gpu_node.health.counters import HELD_REPORTS, Tally
 
 STEADY_PERIOD_S = 0.25
 """A slower topic, such as goals or a localiser's corrections, speaks only when it has news."""
 _GAP_PERIODS = 5
+_MOST_LATENCIES, _LATENCIES_A_BLOCK = 4096, 32
 _USUAL = np.arange(15)
 """The usual interval is the median of this many before."""
 
@@ -23,6 +26,15 @@ class Timing:
         self._last_reset: int | None = None
         self._intervals: Array = np.full(len(_USUAL), np.inf)
         self._run = 0
+        self._last_quat: Array = np.zeros((1, 4))
+        self._log_origin_ns = 0
+        self._is_coarse = False
+        self._latencies: deque[int] = deque(maxlen=HELD_REPORTS if live else _MOST_LATENCIES)
+
+    @property
+    def latency_s(self) -> float | None:
+        """How much later than its stamp a message is received, as a median."""
+        return sorted(self._latencies)[len(self._latencies) // 2] / NS_PER_SECOND if self._latencies else None
 
     @property
     def steady(self) -> bool:
@@ -30,15 +42,22 @@ class Timing:
         return bool(sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S)
 
     def add(self, samples: Samples, tally: Tally) -> tuple[Array, Array | int]:
-        """Each row's seconds since the first, and its run: motion is continuous only within a run."""
+        """Each row's seconds since the first, and its run: motion is continuous only within a run.
+
+        Once most stamps repeat, as whole seconds do, the seconds are those of the log time.
+        """
         unstamped = len(samples) - int(np.count_nonzero(samples.stamp_ns))
         time_ns = samples.time_ns if unstamped else samples.stamp_ns
         if self.origin_ns is None:
             self.origin_ns = self._last_ns = int(time_ns[0])
+            self._log_origin_ns = int(samples.log_time_ns[0])
         seconds = (time_ns - self.origin_ns) / NS_PER_SECOND
         intervals = (time_ns - np.concatenate(((self._last_ns,), time_ns[:-1]))) / NS_PER_SECOND
         self._last_ns = int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
+
+        if not (unstamped or self._is_coarse):
+            self._note_latency(samples)
 
         fresh = self._changes_of_kind(samples, unstamped)
         counted = None if fresh is None else ~fresh
@@ -53,6 +72,9 @@ class Timing:
             self._measure(intervals, seconds, tally)
         elif counted.any():
             self._measure(intervals[counted], seconds[counted], tally)
+        self._last_quat = samples.quat[-1:].copy()
+        if self._is_coarse:
+            seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
 
         if (resets := self._resets(samples, tally)) is not None:
             fresh = resets if fresh is None else fresh | resets
@@ -61,6 +83,11 @@ class Timing:
         runs = self._run + fresh.cumsum()
         self._run = int(runs[-1])
         return seconds, runs
+
+    def _note_latency(self, samples: Samples) -> None:
+        rows = slice(None, None, -len(samples) if self._live else -1 - len(samples) // _LATENCIES_A_BLOCK)
+        # Where the two are the same, one of them stands in for the other.
+        self._latencies += filter(None, (samples.log_time_ns[rows] - samples.stamp_ns[rows]).tolist())
 
     def _changes_of_kind(self, samples: Samples, unstamped: int) -> Array | None:
         """True where a row has another frame, or another clock, than the one before. None if none has."""
@@ -81,7 +108,14 @@ class Timing:
     ) -> None:
         # Live, a message without a header is stamped on receipt, and simulated time moves in steps.
         rows = rows & (samples.stamp_ns != 0) & (not self._live or samples.stamp_ns != samples.log_time_ns)
-        tally.sums["repeated_stamps"] += int(np.count_nonzero(rows & (intervals == 0)))
+        if count := int(np.count_nonzero(repeated := rows & (intervals == 0))):
+            is_same = (samples.quat == np.concatenate((self._last_quat, samples.quat[:-1]))).all(axis=1)
+            tally.sums["repeated_stamps"] += count
+            tally.sums["repeated_samples"] += int(np.count_nonzero(repeated & is_same))
+            log_time_moves = samples.log_time_ns[-1] - samples.log_time_ns[0] > NS_PER_SECOND // 2
+            if count > 0.7 * len(samples) and log_time_moves:
+                self._is_coarse = True
+                self._latencies.clear()
         back = rows & (intervals < 0)
         tally.events("backward_stamps", -intervals[back], seconds[back])
 

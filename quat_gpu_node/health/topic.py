@@ -155,6 +155,9 @@ class TopicHealth:
                 values["matched"] = agreement.matched
                 values["relative_rms_deg"] = math.degrees(agreement.rms)
                 values["relative_worst_deg"] = math.degrees(agreement.worst)
+                # Live, relative_to also gives the angle of a joint, which may be anything.
+                if self._period is Period.WHOLE:
+                    found += findings.of_comparison(math.degrees(agreement.rms), settings.relative_to)
         if connection:
             type_name = subject.source.type_name if subject and frames else ""
             absence = Level.ERROR if named else Level.WARN if self.was_steady else Level.OK
@@ -188,8 +191,9 @@ class TopicHealth:
     ) -> Status:
         assert self._subject
         stream, subject = self._streams[pair], self._subject
+        name = f"{self._topic} {_label(pair)}" if pair else self._topic
         status = stream.status(
-            f"{self._topic} {_label(pair)}" if pair else self._topic, named=named, zeroed=zeroed
+            name, named=named, zeroed=zeroed, node_name=connection.node_name if connection else ""
         )
         if connection and not _can_hear(connection):
             return status

@@ -27,6 +27,9 @@ _MOTION = {
     "accel": "linear_acceleration",
     "gyro_marker": "angular_velocity_covariance[0]",
     "accel_marker": "linear_acceleration_covariance[0]",
+    "orientation_covariance": "orientation_covariance",
+    "gyro_covariance": "angular_velocity_covariance",
+    "accel_covariance": "linear_acceleration_covariance",
 }
 _MOST_LISTED = 12
 
@@ -60,7 +63,7 @@ def describe(definition: Definition, field: str = "") -> Source:
 
 
 def motion_extras(source: Source) -> dict[str, str]:
-    """The `Decoder` extras for an IMU's rates and accelerations; a marker of -1 means "not reported"."""
+    """The `Decoder` extras for an IMU's vectors and covariances; a marker of -1 means "not reported"."""
     if source.kind is not Kind.IMU:
         return {}
     return {name: sibling(source, path) for name, path in _MOTION.items()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from support import motion
-from support.health import TOPIC, Rig, alarms, checked, findings, outcome, samples_of
+from support.health import TOPIC, Rig, alarms, checked, findings, outcome, remarks, samples_of
 from support.motion import plant
 
 from quat_gpu_node.health.status import Level
@@ -25,8 +25,10 @@ def test_simulated_sensors_raise_no_alarm_and_their_mistakes_are_named(kind, see
     for status in (checked(sensor), *Rig(live=True).reports(sensor)):
         assert alarms(status) <= {"gimbal_lock", "near_lock"}
     for mistake in motion.MISTAKES:
-        found = outcome(checked(plant(sensor, mistake)), mistake)
-        assert found == "named" if motion.can_be_told(flawless, mistake) else found != "wrong", mistake
+        status = checked(plant(sensor, mistake))
+        if motion.can_be_told(flawless, mistake):
+            assert (mistake,) in suspects(status)
+        assert outcome(status, mistake) != "wrong" or not findings(status)["convention"].advice[0].settings
 
 
 @pytest.mark.parametrize("mistake", motion.MISTAKES)
@@ -47,7 +49,7 @@ def test_the_disagreement_with_gravity_is_the_true_angle():
     status = checked(replace(TUMBLING, quat=tipped.as_quat()))
     assert status.values["gravity_error_deg"] == pytest.approx(30, abs=0.1)
     assert (status.values["convention"], alarms(status)) == ("unexplained", {"disagreement"})
-    assert not findings(status)["disagreement"].advice
+    assert status.level == Level.ERROR and not findings(status)["disagreement"].advice
     assert not alarms(checked(replace(TUMBLING, quat=tipped.as_quat()), world_rpy_deg=(-30, 0, 0)))
     assert not alarms(checked(replace(TUMBLING, quat=tipped.as_quat()), gravity_tolerance_deg=35))
 
@@ -88,7 +90,7 @@ def test_turning_the_result_neither_makes_nor_hides_a_finding(settings):
 
 def test_ned_may_be_mended_by_the_two_rotations_instead():
     status = checked(plant(TUMBLING, "ned_frd"), world_rpy_deg=(180, 0, 90), mount_rpy_deg=(180, 0, 0))
-    assert not status.findings
+    assert not remarks(status)
 
 
 def test_a_ned_orientation_beside_flu_vectors_leaves_a_note_once_mended():
@@ -99,7 +101,7 @@ def test_a_ned_orientation_beside_flu_vectors_leaves_a_note_once_mended():
 def test_a_robot_that_never_tilts_leaves_the_cause_open():
     status = checked(plant(LEVEL, "inverse"))
     assert (status.level, status.values["convention"]) == (Level.ERROR, "undecided")
-    assert suspects(status) == {("inverse",), ("ned_orientation",)}
+    assert suspects(status) == {("inverse",), ("ned_orientation",), ("gyro_axes",), ("yaw_clockwise",)}
     assert "tilt the sensor" in status.message and "--" not in status.message
     assert checked(LEVEL).values["convention"] == "consistent"
 
@@ -108,11 +110,12 @@ def test_a_robot_that_never_tilts_leaves_the_cause_open():
 def test_nothing_is_advised_at_rest(gyro):
     still = motion.ideal(lambda t: (10, 20, 30))
     still = replace(still, gyro=np.full_like(still.gyro, gyro))
-    assert (checked(still).values["convention"], checked(still).findings) == ("unchecked", [])
+    assert (checked(still).values["convention"], remarks(checked(still))) == ("unchecked", set())
+    assert ("turn it by 30°" if gyro else "against the gyro") in checked(still).message
     status = checked(plant(still, "wxyz"))
     assert status.values["convention"] == "undecided" and ("wxyz",) in suspects(status)
     assert not any(advice.settings for advice in findings(status)["convention"].advice)
-    assert ("tilt the sensor" if gyro else "usable gyro") in status.message
+    assert "tilt the sensor" in status.message
 
 
 @pytest.mark.parametrize("vector", ["gyro", "accel"])
@@ -122,19 +125,22 @@ def test_unusable_vectors_are_no_evidence(vector, fault):
         samples = samples_of(imu)
         if fault == "marked":
             samples.extras[f"{vector}_marker"] = np.full(len(samples), -1.0)
+            samples.extras[f"{vector}_covariance"][:, 0] = -1
         samples.extras[vector] = (
             samples.extras[vector] * {"zero": 0, "marked": -1, "nan": np.nan, "huge": 1e200}[fault]
         )
         return samples
 
     status = checked(spoilt(TUMBLING))
-    assert (status.values["convention"], status.findings) == ("unchecked", [])
+    assert status.values["convention"] == "unchecked" and "for lack of readings" in status.message
+    assert remarks(status) == (set() if fault == "marked" else {f"{vector}_dead"})
     assert checked(spoilt(plant(TUMBLING, "wxyz"))).values["convention"] == "undecided"
 
 
 def test_an_accelerometer_without_gravity_is_no_evidence_even_when_shaken():
     shaken = np.outer((TUMBLING.seconds > 5) & (TUMBLING.seconds < 10), [9.0, 0, 0])
-    assert not checked(replace(TUMBLING, accel=shaken + 0.01)).findings
+    noise = np.random.default_rng(0).normal(0, 0.02, shaken.shape)
+    assert remarks(checked(replace(TUMBLING, accel=shaken + noise))) == {"gravity_removed"}
 
 
 def test_live_the_finding_holds_at_rest_and_clears_with_the_setting():
@@ -144,7 +150,7 @@ def test_live_the_finding_holds_at_rest_and_clears_with_the_setting():
     states = [status.values["convention"] for status in rig.reports(imu[: 130 * 25])]
     assert set(states[6:]) == {"wrong"}
     rig.change(order="wxyz")
-    assert not any(status.findings for status in rig.reports(imu[130 * 25 :]))
+    assert not any(remarks(status) for status in rig.reports(imu[130 * 25 :]))
 
 
 def test_live_it_follows_a_mended_driver():

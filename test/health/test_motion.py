@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import motion
-from support.health import POSE, Rig, alarms, checked, findings, samples_of
+from support.health import POSE, Rig, alarms, checked, findings, remarks, samples_of
 
 from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.health.status import Level
@@ -62,12 +62,12 @@ def test_a_px4_reset_is_counted_and_is_no_jump():
 def test_two_sensors_on_a_topic_are_not_jumping():
     imu = stepping(lambda t: 90 * (np.arange(len(t)) % 2))
     samples = samples_of(imu, frames=(Frames("a"), Frames("b")), frame_code=np.arange(2000) % 2)
-    assert not checked(samples).findings
+    assert not remarks(checked(samples))
 
 
 def test_identity_while_the_gyro_turns_is_frozen():
     imu = replace(motion.tumbling(), quat=np.tile([0.0, 0, 0, 1], (2000, 1)))
-    assert (checked(imu).level, set(findings(checked(imu)))) == (Level.ERROR, {"frozen"})
+    assert (checked(imu).level, remarks(checked(imu))) == (Level.ERROR, {"frozen"})
     assert alarms(Rig(live=True).reports(imu)[6]) == {"frozen"}
 
 
@@ -82,13 +82,13 @@ def test_a_freeze_is_measured_and_live_it_clears():
     numbers = findings(checked(imu))["frozen"].numbers
     assert (numbers["seconds"], numbers["turn_deg"]) == pytest.approx((3, 60))
     reports = Rig(live=True).reports(imu)
-    assert "frozen" in alarms(reports[5]) and not reports[-1].findings
+    assert "frozen" in alarms(reports[5]) and not remarks(reports[-1])
 
 
 def test_a_still_sensor_with_a_biased_gyro_and_a_placeholder_pose_are_not_frozen():
     still = motion.ideal(lambda t: (0, 0, 0))
-    assert not checked(replace(still, gyro=still.gyro + np.radians(2))).findings
-    assert not pose(still).findings
+    assert remarks(checked(replace(still, gyro=still.gyro + np.radians(4)))) == {"gyro_bias"}
+    assert not remarks(pose(still))
 
 
 @pytest.mark.parametrize(("roll", "deg_per_min"), [(0, 1), (0, -8), (90, 8)])

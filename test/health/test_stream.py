@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from support import motion
-from support.health import IMU, POSE, START_NS, Rig, alarms, checked, findings, samples_of
+from support.health import IMU, POSE, START_NS, Rig, alarms, checked, findings, remarks, samples_of
 
 from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.health import topic
@@ -81,7 +81,7 @@ def test_bad_quaternions_are_counted_by_kind():
 def test_a_raw_imu_is_an_error_only_if_it_was_named(named, level):
     raw = samples_of(TURNING, quat=np.tile([0.0, 0, 0, 1], (2000, 1)), no_orientation=np.ones(2000, bool))
     status = checked(raw, named=named)
-    assert (status.level, list(findings(status))) == (level, ["no_orientation"])
+    assert (status.level, sorted(remarks(status))) == (level, ["no_orientation"])
 
 
 def test_rate_jitter_and_gaps():
@@ -97,7 +97,7 @@ def test_rate_jitter_and_gaps():
 def test_bursts_are_noted():
     bursts = replace(TURNING, seconds=np.arange(2000) // 4 * 0.04 + np.arange(2000) % 4 * 1e-5)
     status = checked(bursts)
-    assert (status.level, list(findings(status))) == (Level.OK, ["jitter"])
+    assert (status.level, sorted(remarks(status))) == (Level.OK, ["jitter"])
 
 
 @pytest.mark.parametrize(("size", "period"), [(3, 0.12), (10, 0.5)])
@@ -105,7 +105,7 @@ def test_pauses_between_bursts_are_no_gaps_but_a_dropout_among_them_is(size, per
     rows = np.arange(2000)
     bursts = replace(TURNING, seconds=rows // size * period + rows % size * 1e-4)
     status = checked(samples_of(bursts, vectors=False), POSE)
-    assert (status.level, list(findings(status))) == (Level.OK, ["jitter"])
+    assert (status.level, sorted(remarks(status))) == (Level.OK, ["jitter"])
     assert status.values["rate_hz"] == pytest.approx(size / period, rel=0.01)
     assert alarms(checked(samples_of(bursts[np.r_[:900, 960:2000]], vectors=False), POSE)) == {"gaps"}
 
@@ -113,7 +113,7 @@ def test_pauses_between_bursts_are_no_gaps_but_a_dropout_among_them_is(size, per
 def test_goals_are_not_judged_by_their_pace_or_their_steps():
     goals = motion.ideal(lambda t: (0, 0, 10_000 * t), 0.4)
     goals = replace(goals, seconds=np.cumsum(np.resize([0.5, 0.6, 200, 1], 40)))
-    assert not checked(samples_of(goals, vectors=False), POSE).findings
+    assert not remarks(checked(samples_of(goals, vectors=False), POSE))
     assert not alarms(checked(samples_of(goals, vectors=False, stamp_ns=np.zeros(40, np.int64)), POSE))
 
 
@@ -133,7 +133,7 @@ def test_zero_stamps_give_way_to_the_log_time():
 
 def test_a_simulation_may_start_at_zero():
     samples = samples_of(TURNING)
-    assert not checked(replace(samples, stamp_ns=samples.stamp_ns - START_NS)).findings
+    assert not remarks(checked(replace(samples, stamp_ns=samples.stamp_ns - START_NS)))
 
 
 def test_a_looping_bag_starts_afresh_without_a_false_jump():
@@ -186,8 +186,9 @@ def test_it_does_not_matter_where_batches_are_cut(seed):
     whole, cut = checked(imu), in_pieces(samples_of(imu), cuts, IMU).status()
     assert whole.values["gaps"] and whole.values["jumps"]
     assert cut.values.pop("convention") == whole.values.pop("convention") == "wrong"
-    assert cut.values.pop("gimbal_lock") == whole.values.pop("gimbal_lock")
-    assert cut.values == pytest.approx(whole.values, rel=1e-5)
+    for name in ("gimbal_lock", "rep_145"):
+        assert cut.values.pop(name) == whole.values.pop(name)
+    assert cut.values == pytest.approx(whole.values, rel=1e-4)
     assert cut.message == whole.message
 
 

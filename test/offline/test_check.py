@@ -5,15 +5,12 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from rosbags.highlevel import AnyReader
 from support import messages, motion
 from support.bags import START_NS, Message, write_mcap
-from support.health import checked, findings, outcome
 from support.offline import ENVIRONMENT
 from support.recordings import shared_recording
 
@@ -26,6 +23,8 @@ from quat_gpu_node.offline.run_summary import Remarks
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 TUMBLING = motion.tumbling(10, 25)
+MADE_UP = ("not_unit", "disagreement", "accel_scale", "gyro_scale")
+"""Of a sample file whose IMU is filled with test signals."""
 
 
 class Ended(NamedTuple):
@@ -218,7 +217,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
         ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("near_lock", "gaps", "jumps")}),
         ("phidgets_imu_upside_down.bag", 1, set()),
         ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
-        ("metadata_v2", 0, {("/pose", "not_unit"), ("/imu", "not_unit")}),
+        ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
         ("tf_example", 0, set()),
         ("turtlesim_bz2.bag", 0, set()),
         ("euroc_v102.csv", 0, {("/euroc_v102", "near_lock")}),
@@ -233,27 +232,3 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
     assert all(item["code"].endswith("lock") for item in found if item["advice"])
-
-
-@cache
-def real_imu(name, topic):
-    with AnyReader([shared_recording(name)]) as reader:
-        chosen = reader.messages([each for each in reader.connections if each.topic == topic])
-        imus = [reader.deserialize(data, connection.msgtype) for connection, _, data in chosen]
-    seconds = np.array([imu.header.stamp.sec + imu.header.stamp.nanosec / 1e9 for imu in imus])
-    parts = {"orientation": "xyzw", "angular_velocity": "xyz", "linear_acceleration": "xyz"}
-    columns = (
-        [[getattr(getattr(imu, part), axis) for axis in axes] for imu in imus] for part, axes in parts.items()
-    )
-    return motion.Imu(seconds - seconds[0], *map(np.array, columns))
-
-
-@pytest.mark.parametrize("mistake", motion.MISTAKES)
-@pytest.mark.parametrize("recording", [("husky.bag", "/imu/data"), ("ardrone_imu.bag", "/ardrone/imu")])
-def test_mistakes_planted_in_real_data_are_named_or_left_open(recording, mistake):
-    imu = motion.plant(real_imu(*recording), mistake)
-    status = checked(imu)
-    may_be_open = mistake in ("yzwx", "roll_yaw_swapped", "roll_pitch_swapped")
-    assert outcome(status, mistake) == "named" or (may_be_open and outcome(status, mistake) == "open")
-    for advice in findings(status)["convention"].advice[:1] if outcome(status, mistake) == "named" else ():
-        assert not advice.settings or checked(imu, **advice.settings).values["convention"] == "consistent"

@@ -32,9 +32,9 @@ def test_names_a_wrong_order_and_the_advised_parameter_clears_it(robot):
     publish(publisher, swapped[:240])
     status = robot.status("/imu", lambda status: status.values.get("convention") == "wrong")
     assert status.level == ERROR
-    assert "per_topic: {/imu: {order: wxyz}}" in status.values["finding.convention"]
+    assert "ros2 param set /quat_gpu_node per_topic./imu.order wxyz" in status.values["finding.convention"]
 
-    assert robot.set("order", "wxyz").successful
+    assert robot.set("per_topic./imu.order", "wxyz").successful
     robot.next_report()
     publish(publisher, swapped[240:])
     status = robot.status("/imu", lambda status: status["samples"] == 480)

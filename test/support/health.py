@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from support import motion
 
-from quat_gpu_node.batch import Kind, Samples, Source, Want
+from quat_gpu_node.batch import Frames, Kind, Samples, Source, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline
@@ -21,7 +21,12 @@ def samples_of(imu, *, vectors=True, **changes):
     """A simulated IMU as the decoder would give it."""
     stamp_ns, reported = START_NS + np.round(imu.seconds * 1e9).astype(np.int64), np.zeros(len(imu.seconds))
     extras = {"gyro": imu.gyro, "accel": imu.accel, "gyro_marker": reported, "accel_marker": reported}
-    return replace(Samples(imu.quat, stamp_ns, stamp_ns + 10**6, extras=extras if vectors else {}), **changes)
+    for part in ("orientation", "gyro", "accel"):
+        extras[f"{part}_covariance"] = np.tile(np.eye(3).ravel() / 100, (len(reported), 1))
+    samples = Samples(
+        imu.quat, stamp_ns, stamp_ns + 10**6, (Frames("imu"),), extras=extras if vectors else {}
+    )
+    return replace(samples, **changes)
 
 
 class Discard:
@@ -64,6 +69,11 @@ def checked(samples, source=IMU, **settings):
 
 def findings(status):
     return {finding.code: finding for finding in status.findings}
+
+
+def remarks(status):
+    """The codes of all findings but the list of what was not checked."""
+    return set(findings(status)) - {"unchecked"}
 
 
 def alarms(status):

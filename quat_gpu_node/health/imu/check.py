@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,72 +11,170 @@ from quat_gpu_node.batch import Array, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.counters import Tally
-from quat_gpu_node.health.imu.convention import Verdict, judge
-from quat_gpu_node.health.imu.evidence import Evidence
+from quat_gpu_node.health.imu.convention import Evidence, Verdict, judge, of_verdict
 from quat_gpu_node.health.imu.explanations import Explanation
+from quat_gpu_node.health.imu.fields import Fields
+from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS
 from quat_gpu_node.health.imu.interpretations import Interpretation
-from quat_gpu_node.health.imu.rest import Drift, frozen_windows
-from quat_gpu_node.health.imu.windows import Gatherer, Windows
-from quat_gpu_node.health.status import Finding
+from quat_gpu_node.health.imu.rest import Drift, mark_frozen
+from quat_gpu_node.health.imu.sensors import NAMES, Outages, Sensors, dead_sensors, of_outages, works
+from quat_gpu_node.health.imu.windows import Gatherer, History
+from quat_gpu_node.health.jumps import FASTEST_GYRO
+from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
 
-_LIVE_FADING = 1 - 1 / 30
-"""Live, the verdict rests on about the last 30 s of evidence, so that it follows a driver that was fixed."""
+_KEPT_LIVE, _KEPT_OF_A_RECORDING = 30, 400
+"""Windows. Live they are few, so that the verdict follows a driver that was fixed."""
+_JUDGED_EVERY = 16
+"""Live, once the history is full, the fits are made again after this many windows."""
 _DRIFT_ESTIMATES = 10_000
+_ORIENTATION_MOVED, _GYRO_MOVED = math.radians(3), math.radians(15)
+_OFF_GRAVITY_DEG = 20.0
 
 
 class ImuCheck:
     def __init__(self, topic: str, source: Source, settings: Settings, device: Device, *, live: bool) -> None:
-        self._topic, self._settings = topic, settings
+        self._topic, self._settings, self._device, self._live = topic, settings, device, live
         order = source.order if settings.order == "auto" else settings.order
-        self._own = Explanation(
-            Interpretation(order, settings.invert), z_down=settings.convention == "ned_frd"
-        )
-        up = _up(settings.world_rpy_deg, self._own.z_down)
-        self._evidence = Evidence(device, self._own.interpretation, up, _LIVE_FADING if live else 1.0)
-        self._gatherer = Gatherer()
-        self._verdict, self._has_news = Verdict(), False
-        self._frozen: list[Finding] = []
-        self._still_frozen = False
-        self._drift = Drift(1 if live else _DRIFT_ESTIMATES)
+        self.own = Explanation(Interpretation(order, settings.invert), settings.convention == "ned_frd")
+        self.is_as_published = self.own == Explanation(Interpretation("xyzw", invert=False))
+        self.fields = Fields()
+        self.verdict = Verdict()
+        self._up = _up(settings.world_rpy_deg, self.own.z_down)
+        self._gatherer, self._outages = Gatherer(), Outages()
+        size = _KEPT_LIVE if live else _KEPT_OF_A_RECORDING
+        # Apart, so that a long rest does not push out what the gyro showed.
+        self._all, self._turning = History(size, live=live), History(size, live=live)
+        self._drift = Drift(device, self.own.interpretation, 1 if live else _DRIFT_ESTIMATES)
+        self._events = [Tally(), Tally()]
+        """Live, those of the last two sets of windows, however slowly those come."""
+        self._windows = self._judged_windows = 0
+        self._has_news = True
+        self._of_windows: list[Finding] = []
+        self._of_sensors: list[Finding] = []
+        self._values: dict[str, float] = {}
+        self._races = False
+        self._unchecked = "nothing was checked yet: that takes 3 s of samples at 4 Hz or more"
 
-    def add(self, columns: Array, tally: Tally) -> None:
+    def add(self, columns: Array) -> None:
         """Take samples that `Jumps` has judged."""
-        self._score(self._gatherer.add(columns), tally)
+        self._keep(self._gatherer.add(columns, self._events[-1]))
 
-    def finish(self, tally: Tally) -> None:
-        self._score(self._gatherer.finish(), tally)
+    def finish(self) -> None:
+        self._keep(self._gatherer.finish(self._events[-1]))
+        self._judge()
 
-    def findings(self, recent: Tally) -> list[Finding]:
+    def findings(self, recent: Tally, node_name: str) -> list[Finding]:
         """Those that are not merely the effect of another."""
-        verdict = self._judged()
-        # In slow playback, the next windows may take longer than a tally stays recent.
-        self._frozen = list(findings.of_freezing(recent)) or (self._frozen if self._still_frozen else [])
-        found = [] if verdict.names("gyro_in_degrees") else [*self._frozen]
-        if verdict.finding and (verdict.state == "wrong" or not found):
-            found.append(verdict.finding)
-        if not verdict.is_alarm:
-            found += findings.of_drift(self._drift.deg_per_min, self._settings.drift_deg_per_min)
-        return found
+        if self._has_news:
+            if self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY:
+                self._judge()
+            self._has_news, self._of_windows = False, list(self._findings(node_name))
+        return [*self._of_windows, *self.fields.findings(recent)]
 
     def values(self) -> dict[str, object]:
-        verdict, drift = self._judged(), self._drift.deg_per_min
-        return {"convention": verdict.state, **verdict.numbers} | (
-            {} if drift is None else {"drift_deg_per_min": drift}
+        """Call `findings` first."""
+        drift = {} if self._drift.deg_per_min is None else {"drift_deg_per_min": self._drift.deg_per_min}
+        state = "wrong" if self._races else self.verdict.state(self.own)
+        return {"convention": state, **self.verdict.numbers, **drift, **self._values}
+
+    def _keep(self, windows: Array | None) -> None:
+        if windows is None:
+            return
+        mark_frozen(windows, self._events[-1])
+        self._outages.add(windows, self._events[-1])
+        self._drift.add(windows)
+        self._all.add(windows)
+        gyro = windows["gyro_rate"]
+        moved = (windows["quat_rate"] > _ORIENTATION_MOVED) | ((gyro > _GYRO_MOVED) & (gyro < FASTEST_GYRO))
+        if (turning := (moved | windows["races"]) & windows["oriented"] & ~windows["frozen"]).any():
+            self._turning.add(windows[turning])
+        self._windows += len(windows)
+        self._has_news = True
+        if self._live:
+            self._events = [*self._events[-2:], Tally()]
+
+    def _recent_events(self) -> Tally:
+        events = Tally()
+        for each in self._events:
+            events.add(each)
+        return events
+
+    def _judge(self) -> None:
+        if self._windows == self._judged_windows or self._windows < FEWEST_WINDOWS:
+            return
+        self._judged_windows, self._has_news = self._windows, True
+        windows, turning, dead = (
+            self._all.windows,
+            self._turning.windows,
+            set(dead_sensors(self._recent_events())),
         )
+        with np.errstate(all="ignore"):
+            sensors = Sensors(windows, dead)
+            oriented = windows["oriented"] & ~windows["frozen"]
+            evidence = Evidence(
+                turning[works(turning, "gyro", dead)],
+                sensors.rest_bias,
+                windows[oriented & sensors.has_accel & (not sensors.lacks_gravity)],
+                sensors.gravity,
+                self._up,
+            )
+            verdict = judge(
+                self._device, evidence, self.own, self._settings.gravity_tolerance_deg, self.verdict
+            )
+            # A gyro that is 57 times too small looks the same, but then the orientation fits gravity.
+            self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
+            is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
+            self._races &= is_tilted or verdict.gyro_scale is None
+            self.verdict = Verdict(verdict.numbers) if self._races else verdict
+            self._of_sensors, self._values = sensors.judge(self.verdict, self.fields.deviations)
+        lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
+        self._unchecked = self._why_unchecked(lacking, is_oriented=bool(windows["oriented"].any()))
 
-    def _judged(self) -> Verdict:
-        if self._has_news:
-            tolerance_deg, self._has_news = self._settings.gravity_tolerance_deg, False
-            with np.errstate(all="ignore"):
-                self._verdict = judge(self._topic, self._evidence, self._own, tolerance_deg, self._verdict)
-        return self._verdict
+    def _why_unchecked(self, lacking: list[bool], *, is_oriented: bool) -> str:
+        verdict, reasons = self.verdict, []
+        names = [name for name, lacks in zip(NAMES.values(), lacking, strict=True) if lacks]
+        if not is_oriented:
+            reasons.append("the axes and the gyro's scale, as there is no orientation to compare with")
+        elif names:
+            reasons.append(f"the orientation against the {' and the '.join(names)}, for lack of readings")
+        if is_oriented and not (lacking[0] or self._races):
+            if not verdict.has_turned:
+                reasons.append(
+                    "the gyro's axes and scale, and the direction of yaw (turn it by 30° over 3 s)"
+                )
+            elif verdict.unturned_axes and not verdict.is_alarm:
+                axes = " and ".join(verdict.unturned_axes)
+                reasons.append(
+                    f"the {axes} of the gyro and of the orientation (rotate it by 30° about {axes})"
+                )
+        unknown = {"gyro_bias_deg_s": "the gyro's bias", "gravity_m_s2": "the accelerometer's scale"}
+        for (value, words), lacks in zip(unknown.items(), lacking, strict=True):
+            if not (lacks or value in self._values):
+                reasons.append(f"{words} (keep it still for 3 s)")
+        return f"not checked: {'; '.join(reasons)}" if reasons else ""
 
-    def _score(self, windows: Windows | None, tally: Tally) -> None:
-        if windows:
-            frozen = frozen_windows(windows, tally)
-            self._drift.add(windows, self._evidence.add(windows, frozen))
-            self._has_news, self._still_frozen = True, bool(frozen[-1])
+    def _findings(self, node_name: str) -> Iterator[Finding]:
+        verdict, events = self.verdict, self._recent_events()
+        is_named = verdict.state(self.own) == "wrong"
+        # Noise in degrees looks like a turn, and so does a gyro that is stuck.
+        is_misread = (verdict.gyro_scale or 1) > 2 or "gyro" in dead_sensors(events)
+        frozen = [] if is_misread else list(findings.of_freezing(events))
+        yield from frozen
+        if self._races:
+            message = (
+                "the orientation turns 57 times as fast as the gyro: "
+                "the driver builds the quaternion from degrees, where it must use radians"
+            )
+            yield Finding(Level.ERROR, "degrees_as_radians", message)
+        elif is_named or not frozen:
+            yield from of_verdict(verdict, self.own, self._topic, node_name)
+        yield from of_outages(events, self._topic, self.fields.unreported)
+        yield from self._of_sensors
+        if not (verdict.is_alarm or self._races):
+            yield from findings.of_drift(self._drift.deg_per_min, self._settings.drift_deg_per_min)
+        if self._unchecked:
+            yield Finding(Level.OK, "unchecked", self._unchecked)
 
 
 def _up(world_rpy_deg: tuple[float, float, float], z_down: bool) -> Array:

@@ -3,113 +3,279 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.health.imu.evidence import Evidence
-from quat_gpu_node.health.imu.explanations import Explanation, advise, remedy
-from quat_gpu_node.health.imu.scores import Scores
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health.imu.explanations import FRD, Explanation, advise, rarities, remedy
+from quat_gpu_node.health.imu.fit import ALL_AXES, FEWEST_WINDOWS, SCALE_TOLERANCE, GravityFit, GyroFit
+from quat_gpu_node.health.imu.interpretations import Interpretation, interpretations_beside
 from quat_gpu_node.health.status import Advice, Finding, Level
 
 _GYRO_FITS, _GYRO_IS_WRONG = 0.45, 0.7
 """As shares of the turn."""
-_GYRO_BIAS = math.radians(3)
-_PLAINLY_TILTED = math.radians(45)
+_GYRO_SLACK = math.radians(3)
+_CLOSE_TILT = math.radians(2)
 _FEWEST_WINDOWS_TO_DOUBT = 7
 """A brief disagreement that nothing explains is a manoeuvre, or a filter that is settling."""
+_PLAINLY_TILTED = math.radians(45)
 _HYSTERESIS = 0.8
+_PER_MISTAKE, _TO_CONVICT, _AS_GOOD = 0.5, 0.4, 0.5
+"""In the logarithm of the errors: the price of a mistake, the further gain that shows one, and a tie."""
+_RAREST_SINGLE = 1.95
+_MOST_SUSPECTS = 6
+_FEWEST_WINDOWS_TO_WEIGH = 8
+"""Over fewer, a climb or a dive looks like a change of gravity."""
 _TO_TELL = "To tell, tilt the sensor by 30° or more about each of its axes, and turn it"
-_OR_NEGATED = (
-    "A negated accelerometer gives the same numbers in any motion, so then turn the sensor to the left: "
-    "if yaw falls, change convention back and mend the accelerometer's sign in the driver"
-)
+_TURN_LEFT = "turn the sensor to the left, seen from above"
 _NO_ADVICE = "No usual mistake explains that, so no setting is advised"
+
+
+class Evidence(NamedTuple):
+    """The windows in which the orientation can be compared with each of the two sensors."""
+
+    turning: Array
+    rest_bias: Array | None
+    with_gravity: Array
+    gravity: float
+    up: Array
 
 
 @dataclass(frozen=True)
 class Verdict:
-    state: str = "unchecked"
-    """`unchecked`, `consistent`, `wrong`, `undecided` or `unexplained`."""
     numbers: dict[str, float] = field(default_factory=dict)
-    finding: Finding | None = None
+    """The disagreement under the present settings."""
+    after: dict[str, float] = field(default_factory=dict)
+    """What is left under the first suspect."""
+    suspects: tuple[Explanation, ...] = ()
+    """The explanations that fit best, the likeliest first. Empty if none beats the settings."""
+    level: Level = Level.OK
+    """Of the suspects."""
+    unexplained: Level | None = None
+    """The level of a disagreement that is left."""
+    has_gravity: bool = False
+    has_turned: bool = False
+    has_flu_vectors: bool = False
+    unturned_axes: str = ""
+    worst_axis: str = ""
+    gyro_scale: float | None = None
+    gyro_bias: Array | None = None
+    vertical_force: float | None = None
 
     @property
     def is_alarm(self) -> bool:
-        return bool(self.finding and self.finding.level)
+        return bool(self.suspects or self.unexplained)
 
-    def names(self, mistake: str) -> bool:
-        advice = self.finding.advice if self.finding and self.state == "wrong" else ()
-        return any(mistake in item.mistakes for item in advice)
+    def state(self, own: Explanation) -> str:
+        if self.suspects:
+            first, *others = sorted(self.suspects, key=lambda each: each.z_down == own.z_down)
+            is_shown = self.has_gravity and self.has_turned and all(o.is_twin_of(first, own) for o in others)
+            return "wrong" if is_shown else "undecided"
+        if self.unexplained:
+            return "unexplained"
+        return "consistent" if self.has_gravity and self.has_turned else "unchecked"
 
 
-def judge(topic: str, evidence: Evidence, own: Explanation, tolerance_deg: float, before: Verdict) -> Verdict:
+class _Choice(NamedTuple):
+    """A place in the two fits."""
+
+    reading: int
+    scaled: int
+    z_down: int
+    gyro_axes: int
+    accel_axes: int
+
+
+class _Fits:
+    """Both fits of some interpretations. One is None where there is too little evidence."""
+
+    def __init__(
+        self,
+        device: Device,
+        evidence: Evidence,
+        own: Explanation,
+        readings: tuple[Interpretation, ...],
+        tolerance: float,
+    ) -> None:
+        self.own, self.readings, self.allowed_tilt = own, readings, tolerance
+        self.gyro = self.gravity = None
+        if len(evidence.turning) >= FEWEST_WINDOWS:
+            self.gyro = GyroFit(device, evidence.turning, readings, evidence.rest_bias)
+        if len(evidence.with_gravity) >= FEWEST_WINDOWS:
+            self.gravity = GravityFit(device, evidence.with_gravity, readings, evidence.up, evidence.gravity)
+            self.allowed_tilt += self.gravity.leeway
+            # A world that is not level, or has Z down, is in order once world_rpy_deg says so.
+            tilts = self.gravity.tilt[0, int(own.z_down)]
+            tilts[0] = min(tilts[0], self.gravity.stated_tilt)
+        self.has_turned = bool(self.gyro and self.gyro.has_turned)
+        self.as_set = _Choice(0, 0, int(own.z_down), 0, 0)
+
+    def tilt(self, of: _Choice) -> float:
+        return float(self.gravity.tilt[of.reading, of.z_down, of.accel_axes]) if self.gravity else math.nan
+
+    def miss(self, of: _Choice) -> tuple[float, float]:
+        """And the turn that it is a part of."""
+        if not self.gyro:
+            return math.nan, math.nan
+        return float(self.gyro.miss[of.reading, of.scaled, of.gyro_axes]), float(self.gyro.turn[of.reading])
+
+    def is_beyond_doubt(self) -> bool:
+        """Whether the settings fit so well that no search could beat them."""
+        tilt, (miss, turn) = self.tilt(self.as_set), self.miss(self.as_set)
+        if not (self.gyro and self.has_turned):
+            return not tilt > _HYSTERESIS * self.allowed_tilt
+        is_best = self.gyro.misfit[0, 0, 0] < self.gyro.misfit.min() + _PER_MISTAKE
+        return bool(is_best and miss < 0.2 * turn and not tilt > _CLOSE_TILT)
+
+    def search(self, slack: float) -> list[_Choice]:
+        """The likeliest choice, then those that fit as well and are about as simple."""
+        count, axes = len(self.readings), len(ALL_AXES)
+        gyro, gravity = np.zeros((count, 2, axes), np.float32), np.zeros((count, 2, axes), np.float32)
+        gyro[:, 1], windows = np.inf, []
+        if self.gyro and self.has_turned:
+            fits = self.gyro.miss < _GYRO_FITS * self.gyro.turn[:, None, None]
+            fits[:, 1] &= self.gyro.may_scale[:, None]
+            gyro = np.where(fits, self.gyro.misfit, np.inf)
+            # One sensor that nothing explains must not hide a mistake in the other.
+            gyro[0, 0, 0] = self.gyro.misfit[0, 0, 0] + 2 * _PER_MISTAKE * (not fits[0, 0, 0])
+            windows.append(self.gyro.windows)
+        if self.gravity:
+            fits, misfit = self.gravity.tilt < slack * self.allowed_tilt, self.gravity.misfit
+            gravity = np.where(fits, misfit, np.inf)
+            own = 0, self.as_set.z_down, 0
+            gravity[own] = misfit[own] + 2 * _PER_MISTAKE * (not fits[own])
+            windows.append(self.gravity.windows)
+
+        of_readings, of_axes = rarities(self.own, self.readings)
+        rows, scaled = np.nonzero(np.isfinite(gyro.min(axis=2) + gravity.min(axis=(1, 2))[:, None]))
+        misfits = gyro[rows, scaled][:, None, :, None] + gravity[rows][:, :, None, :]
+        rarity = (of_readings[rows] + scaled.astype(np.float32))[:, None, None, None] + of_axes
+        # Among so many explanations, one fits a few windows by chance.
+        caution = slack * (1 + FEWEST_WINDOWS / min(windows))
+        costs = misfits + caution * (_PER_MISTAKE * rarity + np.float32(_TO_CONVICT) * (rarity > 0))
+        best = int(costs.argmin())
+        # Any other single mistake is a rival. Most combinations equal some rarer one in every motion.
+        rarest = max(rarity.flat[best] + 0.3, _RAREST_SINGLE if rarity.flat[best] else 0)
+        tied = np.flatnonzero((misfits < misfits.flat[best] + _AS_GOOD) & (rarity < rarest))
+        tied = tied[np.argsort(costs.ravel()[tied], kind="stable")]
+        row, *rest = np.unravel_index(tied, costs.shape)
+        return [_Choice(*each) for each in np.stack((rows[row], scaled[row], *rest), axis=1).tolist()]
+
+    def explanation(self, of: _Choice) -> Explanation:
+        scale = self.gyro.scale[of.reading, of.scaled] if self.gyro else 1.0
+        in_degrees = abs(math.log(math.radians(scale))) < math.log(SCALE_TOLERANCE)
+        axes = ALL_AXES[of.gyro_axes], ALL_AXES[of.accel_axes]
+        return Explanation(self.readings[of.reading], bool(of.z_down), *axes, in_degrees)
+
+
+def judge(
+    device: Device, evidence: Evidence, own: Explanation, tolerance_deg: float, before: Verdict
+) -> Verdict:
     """`own` is what the settings say. After an alarm, the data must agree a little better to clear it."""
-    scores = Scores(evidence, own, tolerance_deg)
-    row, numbers = scores.own, scores.numbers(scores.own)
-    slack = _HYSTERESIS if before.is_alarm else 1.0
-    tilted = scores.tilt[row] > slack * scores.allowed_tilt
-    astray = scores.miss[row] > slack * (_GYRO_IS_WRONG * scores.turn[row] + _GYRO_BIAS)
+    tolerance, slack = math.radians(tolerance_deg), _HYSTERESIS if before.is_alarm else 1.0
+    fits = _Fits(device, evidence, own, (own.interpretation,), tolerance)
+    choices = [fits.as_set]
+    if not fits.is_beyond_doubt():
+        fits = _Fits(device, evidence, own, interpretations_beside(own.interpretation), tolerance)
+        choices = fits.search(slack)
+    flu_vectors = own._replace(gyro_axes=FRD, accel_axes=FRD)
+    with_flu = [c for c in choices if own.z_down and fits.explanation(c) == flu_vectors and fits.has_turned]
+    best = (with_flu or choices)[0]
+    numbers = _numbers(fits.tilt(fits.as_set), fits.gyro.own_miss if fits.gyro else math.nan)
+    tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
 
-    fitting = np.flatnonzero((scores.tilt < scores.allowed_tilt) & (scores.share < _GYRO_FITS))
-    others = fitting[fitting != row]
-    if len(others) and not astray:
-        others = others[scores.beat(others, row)]
-    if len(others):
-        return _explained(topic, scores, scores.likeliest(others))
-    if not (tilted or astray):
-        return _agreeing(numbers, tolerance_deg) if row in fitting else Verdict("unchecked", numbers)
-    plainly = scores.tilt[row] > _PLAINLY_TILTED
-    if not plainly and max(evidence.gravity_windows, evidence.gyro_windows[0]) < _FEWEST_WINDOWS_TO_DOUBT:
-        return Verdict("unchecked", numbers)
-
-    # Without a turn, or without one of the two vectors, a mistake can be suspected but not shown.
-    ruled_out = scores.tilt > scores.allowed_tilt
-    ruled_out |= (scores.share > _GYRO_FITS) | (scores.miss > scores.turn + _GYRO_BIAS)
-    ruled_out[row] = True
-    if len(possible := np.flatnonzero(~ruled_out & np.isnan(scores.tilt + scores.share))):
-        lacking = "gyro" if not evidence.has_gyro else "accelerometer" if math.isnan(scores.tilt[row]) else ""
-        next_step = f"Only a usable {lacking} could tell" if lacking else _TO_TELL
-        return _open(
-            topic, scores, scores.likeliest(possible), Level.ERROR if plainly else Level.WARN, next_step
-        )
-    message = f"{_disagreement(numbers)}. {_NO_ADVICE}: look at the sensor's calibration, filter and axes"
-    return Verdict("unexplained", numbers, Finding(Level.WARN, "disagreement", message, numbers))
-
-
-def _agreeing(numbers: dict[str, float], tolerance_deg: float) -> Verdict:
-    if numbers["gravity_error_deg"] < tolerance_deg / 2:
-        return Verdict("consistent", numbers)
-    message = (
-        f"{_disagreement(numbers)}. {_NO_ADVICE}; acceleration or a poor calibration can cause that much"
+    by_mistakes: dict[tuple[str, ...], Explanation] = {}
+    for explanation in map(fits.explanation, () if with_flu else choices):
+        mistakes = explanation.mistakes(own)
+        if len(mistakes) <= len(next(iter(by_mistakes), mistakes)):
+            by_mistakes.setdefault(mistakes, explanation)
+    suspects = () if () in by_mistakes else tuple(by_mistakes.values())[:_MOST_SUSPECTS]
+    is_plain = fits.tilt(fits.as_set) > max(_PLAINLY_TILTED, fits.allowed_tilt)
+    is_shown = bool(fits.gravity and fits.has_turned)
+    windows = max(len(evidence.turning), len(evidence.with_gravity))
+    may_doubt = is_plain or windows >= _FEWEST_WINDOWS_TO_DOUBT
+    unexplained = None
+    if may_doubt and (tilt > fits.allowed_tilt + tolerance or miss > _GYRO_IS_WRONG * turn + _GYRO_SLACK):
+        unexplained = Level.ERROR
+    elif may_doubt and (tilt > slack * fits.allowed_tilt or miss > slack * (_GYRO_FITS * turn + _GYRO_SLACK)):
+        unexplained = Level.WARN
+    elif is_shown and not suspects and tilt > tolerance / 2:
+        unexplained = Level.OK
+    verdict = Verdict(
+        _numbers(tilt, miss) if with_flu else numbers,
+        _numbers(tilt, miss),
+        suspects if is_shown or may_doubt else (),
+        Level.ERROR if is_shown or is_plain or fits.has_turned else Level.WARN,
+        unexplained,
+        has_gravity=bool(fits.gravity),
+        has_turned=fits.has_turned,
+        has_flu_vectors=bool(with_flu),
     )
-    return Verdict("consistent", numbers, Finding(Level.OK, "disagreement", message, numbers))
+    if fits.gravity and fits.gravity.windows >= _FEWEST_WINDOWS_TO_WEIGH and tilt < fits.allowed_tilt:
+        verdict = replace(verdict, vertical_force=fits.gravity.vertical_force(best.reading, best.accel_axes))
+    if not (gyro := fits.gyro):
+        return verdict
+    place = best.reading, best.scaled, best.gyro_axes
+    if gyro.has_turned and miss < _GYRO_FITS * turn:
+        unturned = "".join(name for name, turned in zip("xyz", gyro.turned_about, strict=True) if not turned)
+        scale = float(gyro.scale[place[:2]])
+        return replace(verdict, unturned_axes=unturned, gyro_scale=scale, gyro_bias=gyro.bias(*place))
+    misses = gyro.axis_miss[place]
+    return replace(verdict, worst_axis="xyz"[misses.argmax()] if misses.max() > 0.9 * miss else "")
 
 
-def _explained(topic: str, scores: Scores, rows: list[int]) -> Verdict:
-    own, best = scores.explanations[scores.own], rows[0]
-    before, after = scores.numbers(scores.own), scores.numbers(best)
-    if own.z_down and own._replace(other_axes=True) in (scores.explanations[row] for row in rows):
-        after = scores.numbers(scores.explanations.index(own._replace(other_axes=True)))
-        message = "its gyro and accelerometer are FLU already, so corrected turns them the wrong way"
-        return Verdict("consistent", after, Finding(Level.OK, "vector_axes", message, after))
-    if len(rows) > 1:
-        return _open(topic, scores, rows, Level.ERROR, _TO_TELL)
-    advice = advise(topic, own, scores.explanations[best])
-    gain = f"{after['gravity_error_deg']:.1f}° and {after['gyro_error_deg']:.1f}°"
-    message = f"{_disagreement(before)}, against {gain} if {remedy(advice[0])}"
-    message += f". {_OR_NEGATED}" * (len(advice) > 1)
-    numbers = before | scores.numbers(best, "_after")
-    return Verdict("wrong", before, Finding(Level.ERROR, "convention", message, numbers, advice))
+def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -> Iterator[Finding]:
+    numbers, after = verdict.numbers, verdict.after
+    if verdict.has_flu_vectors:
+        message = "its gyro and accelerometer are FLU already, so corrected rotates them the wrong way"
+        yield Finding(Level.OK, "vector_axes", message, numbers)
+    advice = tuple(advise(topic, own, suspect) for suspect in verdict.suspects)
+    if verdict.state(own) == "wrong":
+        first, *twins = advice = tuple(sorted(advice, key=_place_among_twins))[:2]
+        gain = " and ".join(f"{value:.1f}°" for value in after.values())
+        message = f"{_disagreement(numbers)}, against {gain} if {first.cause}"
+        if twins:
+            message += (
+                f", or else if {twins[0].cause}. No motion tells the two apart, so {_TURN_LEFT}. "
+                f"If yaw rises, {remedy(twins[0], topic, node_name)}. Only if it falls, "
+            )
+        elif _sets_convention(first):
+            message += f". To make sure, {_TURN_LEFT}. If yaw falls, "
+        else:
+            message += ": "
+        figures = numbers | {f"{name}_after": value for name, value in after.items()}
+        yield Finding(Level.ERROR, "convention", message + remedy(first, topic, node_name), figures, advice)
+    elif advice:
+        causes = ", or ".join(item.cause for item in advice)
+        step = _TO_TELL if verdict.has_gravity else "Only a usable accelerometer could tell"
+        message = f"{_disagreement(numbers)}. The data leave the cause open: perhaps {causes}. {step}"
+        suspects = tuple(Advice(item.mistakes, item.cause) for item in advice)
+        yield Finding(verdict.level, "convention", message, numbers, suspects)
+    if verdict.unexplained is not None:
+        left = after if advice else numbers
+        message = "apart from that, " * bool(advice) + _disagreement(left)
+        message += f", mostly about the gyro's {verdict.worst_axis}" * bool(verdict.worst_axis)
+        look = ": look at the sensor's calibration, filter and axes"
+        harmless = "; acceleration or a poor calibration can cause that much"
+        message += f". {_NO_ADVICE}{look if verdict.unexplained else harmless}"
+        yield Finding(verdict.unexplained, "disagreement", message, left)
 
 
-def _open(topic: str, scores: Scores, rows: list[int], level: Level, next_step: str) -> Verdict:
-    own, numbers = scores.explanations[scores.own], scores.numbers(scores.own)
-    every = (item for row in rows for item in advise(topic, own, scores.explanations[row]))
-    suspects = tuple(Advice(item.mistakes, item.cause) for item in every)
-    causes = ", or ".join(item.cause for item in suspects)
-    message = f"{_disagreement(numbers)}. The data leave the cause open: perhaps {causes}. {next_step}"
-    return Verdict("undecided", numbers, Finding(level, "convention", message, numbers, suspects))
+def _sets_convention(advice: Advice) -> bool:
+    return not {"ned_frd", "enu_flu", "ned_orientation"}.isdisjoint(advice.mistakes)
+
+
+def _place_among_twins(advice: Advice) -> tuple[bool, bool]:
+    return not _sets_convention(advice), "negated_accelerometer" not in advice.mistakes
+
+
+def _numbers(tilt: float, miss: float) -> dict[str, float]:
+    found = {"gravity_error_deg": tilt, "gyro_error_deg": miss}
+    return {name: math.degrees(value) for name, value in found.items() if math.isfinite(value)}
 
 
 def _disagreement(numbers: dict[str, float]) -> str:

@@ -1,36 +1,41 @@
-"""The usual mistakes, alone and together: how each is put, and the settings that mend it."""
+"""The usual mistakes, alone and together: how each is put, how rare it is, and the settings that fix it."""
 
 from __future__ import annotations
 
 import shlex
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
-from quat_gpu_node.health.imu.interpretations import Interpretation, interpretations_beside
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.health.imu.fit import ALL_AXES, RIGHT_AXES, Axes
+from quat_gpu_node.health.imu.interpretations import USUAL_ORDERS, Interpretation
 from quat_gpu_node.health.status import Advice
 
+FRD, NEGATED = (1, -2, -3), (-1, -2, -3)
 _WORDS = {
     "wxyz": "the quaternion is stored as w, x, y, z",
     "xyzw": "the quaternion is stored as x, y, z, w",
     "yzwx": "the driver gave x, y, z, w to something that takes w first",
+    "shuffled": "the quaternion is stored as {order}",
     "inverse": "the quaternion is the inverse rotation",
     "not_inverse": "the quaternion is not the inverse rotation",
     "xyz_angles": "the driver composed its angles in the order XYZ instead of ZYX",
     "roll_yaw_swapped": "the driver swapped roll and yaw when it built the quaternion",
     "roll_pitch_swapped": "the driver swapped roll and pitch when it built the quaternion",
+    "yaw_clockwise": "the quaternion's yaw runs clockwise, like a compass",
+    "pitch_negated": "the quaternion's pitch is negated",
+    "roll_negated": "the quaternion's roll is negated",
     "ned_frd": "the sensor is NED/FRD",
     "enu_flu": "the sensor is ENU/FLU",
     "ned_orientation": "the orientation is NED/FRD, with FLU vectors",
     "frd_vectors": "the orientation is ENU/FLU, but the gyro and accelerometer are FRD",
+    "sensor_axes": "in both the gyro and the accelerometer, {gyro}",
+    "gyro_axes": "the gyro's {gyro}",
+    "accelerometer_axes": "the accelerometer's {accel}",
     "negated_accelerometer": "the accelerometer is negated",
     "gyro_in_degrees": "the gyro is in degrees a second",
-}
-_AXES = {
-    (False, False): "enu_flu",
-    (False, True): "ned_frd",
-    (True, True): "ned_orientation",
-    (True, False): "frd_vectors",
 }
 _SETTINGS = {
     "wxyz": ("order", "wxyz"),
@@ -41,9 +46,16 @@ _SETTINGS = {
     "ned_orientation": ("convention", "ned_frd"),
     "enu_flu": ("convention", "enu_flu"),
 }
-_RARITY = {"yzwx": 2, "frd_vectors": 2, "xyz_angles": 1.5, "roll_yaw_swapped": 1.5, "roll_pitch_swapped": 1.5}
+_RARITY = {
+    **dict.fromkeys(("xyz_angles", "roll_yaw_swapped", "roll_pitch_swapped", "yaw_clockwise"), 1.5),
+    **dict.fromkeys(("pitch_negated", "roll_negated", "frd_vectors"), 1.5),
+    "yzwx": 1.9,
+    "sensor_axes": 1.7,
+    "shuffled": 2.6,
+}
 """How many ordinary mistakes each counts as, where several explanations fit."""
-_OF_THE_VECTORS = ("gyro_in_degrees", "negated_accelerometer")
+_OF_THE_ACCELEROMETER = frozenset(("negated_accelerometer", "accelerometer_axes"))
+_OF_THE_VECTORS = _OF_THE_ACCELEROMETER | {"gyro_in_degrees", "gyro_axes", "sensor_axes", "frd_vectors"}
 """These leave the orientation right."""
 
 
@@ -51,48 +63,82 @@ class Explanation(NamedTuple):
     """What an IMU's numbers may mean."""
 
     interpretation: Interpretation
-    other_axes: bool = False
-    """The vectors are FLU and the orientation's body is FRD, or the reverse."""
     z_down: bool = False
+    gyro_axes: Axes = RIGHT_AXES
+    accel_axes: Axes = RIGHT_AXES
     gyro_in_degrees: bool = False
 
     def mistakes(self, own: Explanation) -> tuple[str, ...]:
         """How it differs from what the settings say."""
-        differences = {
-            self.interpretation.order: self.interpretation.order != own.interpretation.order,
-            "inverse" if self.interpretation.invert else "not_inverse": self.interpretation.invert
-            != own.interpretation.invert,
-            self.interpretation.wrong_angles: bool(self.interpretation.wrong_angles),
-            _AXES[self.other_axes, self.z_down]: self.other_axes or self.z_down != own.z_down,
-            "gyro_in_degrees": self.gyro_in_degrees,
-        }
-        return tuple(name for name, differs in differences.items() if differs)
+        return (
+            *_of_the_quaternion(self.interpretation, own.interpretation),
+            *_of_the_axes(self.z_down, self.gyro_axes, self.accel_axes, own.z_down),
+            *["gyro_in_degrees"] * self.gyro_in_degrees,
+        )
 
-    def unlikeliness(self, own: Explanation) -> float:
-        return sum(_RARITY.get(name, 1) for name in self.mistakes(own))
+    def keeps_the_orientation(self, own: Explanation) -> bool:
+        return self[:2] == own[:2]
+
+    def is_twin_of(self, other: Explanation, own: Explanation) -> bool:
+        """A world with Z down and a negated accelerometer give the same numbers in any motion."""
+        differences = set(self.mistakes(own)) ^ set(other.mistakes(own))
+        return self.z_down != other.z_down and differences <= _OF_THE_ACCELEROMETER | {"ned_frd", "enu_flu"}
+
+
+def _of_the_quaternion(found: Interpretation, own: Interpretation) -> list[str]:
+    differences = {
+        found.order if found.order in USUAL_ORDERS else "shuffled": found.order != own.order,
+        "inverse" if found.invert else "not_inverse": found.invert != own.invert,
+        found.wrong_angles: bool(found.wrong_angles),
+    }
+    return [name for name, differs in differences.items() if differs]
+
+
+def _of_the_axes(z_down: bool, gyro: Axes, accel: Axes, own_z_down: bool) -> list[str]:
+    if gyro == accel == FRD:
+        return ["ned_orientation" if z_down else "frd_vectors"]
+    world = ["ned_frd" if z_down else "enu_flu"] * (z_down != own_z_down)
+    if gyro == accel:
+        return world + ["sensor_axes"] * (gyro != RIGHT_AXES)
+    of_accel = "negated_accelerometer" if accel == NEGATED else "accelerometer_axes"
+    return world + ["gyro_axes"] * (gyro != RIGHT_AXES) + [of_accel] * (accel != RIGHT_AXES)
 
 
 @cache
-def explanations_beside(own: Explanation) -> tuple[Explanation, ...]:
-    """All of them, in the order of an array whose axes are this type's fields."""
-    switches = list(product((False, True), repeat=3))
-    return tuple(
-        Explanation(interpretation, *rest)
-        for interpretation in interpretations_beside(own.interpretation)
-        for rest in switches
+def rarities(own: Explanation, readings: tuple[Interpretation, ...]) -> tuple[Array, Array]:
+    """Of each interpretation, (R,); and of each world, gyro's axes and accelerometer's axes, (2, 48, 48)."""
+
+    def total(names: list[str]) -> float:
+        return sum(_RARITY.get(name, 1.0) for name in names)
+
+    of_axes = np.array(
+        [
+            [
+                [total(_of_the_axes(z_down, gyro, accel, own.z_down)) for accel in ALL_AXES]
+                for gyro in ALL_AXES
+            ]
+            for z_down in (False, True)
+        ]
     )
+    # Of axes that fit alike, the fewest are blamed.
+    changed = np.count_nonzero(np.array(ALL_AXES) != RIGHT_AXES, axis=1) + (
+        np.abs(ALL_AXES) != RIGHT_AXES
+    ).any(1)
+    more = 0.1 * np.maximum(changed - 1, 0)
+    frd, negated = ALL_AXES.index(FRD), ALL_AXES.index(NEGATED)
+    further = more[:, None] + np.where(np.arange(len(more)) == negated, 0, more + 0.05 * (changed > 0))
+    further[frd, frd] = 0
+    of_readings = [total(_of_the_quaternion(each, own.interpretation)) for each in readings]
+    return np.array(of_readings, np.float32), (of_axes + further).astype(np.float32)
 
 
-def advise(topic: str, own: Explanation, explanation: Explanation) -> tuple[Advice, ...]:
-    """A world with Z down and a negated accelerometer give the same numbers, so those two come as a pair."""
+def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
+    """With settings only if those make the orientation right."""
     mistakes = explanation.mistakes(own)
-    negated = tuple("negated_accelerometer" if name in ("ned_frd", "enu_flu") else name for name in mistakes)
-    return tuple(_advice(topic, own, names) for names in dict.fromkeys((mistakes, negated)))
-
-
-def _advice(topic: str, own: Explanation, mistakes: tuple[str, ...]) -> Advice:
-    cause = " and ".join(_WORDS[name] for name in mistakes)
-    of_the_orientation = set(mistakes).difference(_OF_THE_VECTORS)
+    details = {"gyro": _in_words(explanation.gyro_axes), "accel": _in_words(explanation.accel_axes)}
+    details["order"] = ", ".join(explanation.interpretation.order)
+    cause = " and ".join(_WORDS[name].format(**details) for name in mistakes)
+    of_the_orientation = set(mistakes) - _OF_THE_VECTORS
     if not of_the_orientation or not of_the_orientation <= _SETTINGS.keys():
         return Advice(mistakes, cause)
     in_force = own.mistakes(Explanation(Interpretation("xyzw", invert=False)))
@@ -111,9 +157,25 @@ def _advice(topic: str, own: Explanation, mistakes: tuple[str, ...]) -> Advice:
     )
 
 
-def remedy(advice: Advice) -> str:
-    """The cause, and what to do about it."""
+def remedy(advice: Advice, topic: str, node_name: str) -> str:
+    """What to do about it. `node_name` is that of the running node whose parameters apply, if any."""
     if not advice.settings:
-        return f"{advice.cause}, which only the driver can mend"
-    rest = "" if all(name in _SETTINGS for name in advice.mistakes) else ", and mend the rest in the driver"
-    return f"{advice.cause}: use {advice.option}, or the parameter {advice.parameter}{rest}"
+        return "fix that in the driver"
+    rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the vectors in the driver, and "
+    if not node_name:
+        return f"{rest}use {advice.option}, or the parameter {advice.parameter}"
+    commands = (
+        shlex.join(["ros2", "param", "set", node_name, f"per_topic.{topic}.{name}", str(value).lower()])
+        for name, value in advice.settings.items()
+    )
+    return f"{rest}run `{' && '.join(commands)}`"
+
+
+def _in_words(axes: Axes) -> str:
+    wrong = [place for place in range(3) if axes[place] != place + 1]
+    names = " and ".join("xyz"[place] for place in wrong).replace("x and y and", "x, y and")
+    if tuple(map(abs, axes)) == RIGHT_AXES:
+        return f"{names} {'is' if len(wrong) == 1 else 'are'} negated"
+    if len(wrong) == 2 and min(axes) > 0:
+        return f"{names} are swapped"
+    return "x, y, z hold " + ", ".join("-" * (axis < 0) + "xyz"[abs(axis) - 1] for axis in axes)

@@ -6,48 +6,53 @@ rate. Both lie on a fixed grid of time, so it does not matter where batches are 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.health.jumps import BROKEN, QUAT, RUN, TIME, VECTORS
+from quat_gpu_node.health.counters import Tally
+from quat_gpu_node.health.jumps import BROKEN, GYRO, ORIENTED, QUAT, RUN, TIME, VECTORS
 
 GRAVITY = 9.80665
-_SPANS_A_SECOND = 8
-_SHORTEST_WINDOW_S = 0.5
-_PLAUSIBLE_GRAVITY = (0.7 * GRAVITY, 1.5 * GRAVITY)
+SPANS = 8
+WINDOW = np.dtype(
+    [
+        ("start_s", "f8"),
+        # A span ends early at a gap, a jump or a new start. This is the length of what is left of them all.
+        ("seconds", "f8"),
+        # The stored quaternions at each span's start and end, and the accelerometer's integral over it.
+        ("knots", "f4", (2, SPANS, 4)),
+        ("pushes", "f4", (SPANS, 3)),
+        # Of the gyro, then the accelerometer, as stored. NaN where they are not reported.
+        ("mean", "f8", (6,)),
+        ("lowest", "f8", (6,)),
+        ("highest", "f8", (6,)),
+        ("noise", "f8", (6,)),
+        # How many samples stayed at an axis's extreme while the other axes moved.
+        ("clipped", "f8", (6,)),
+        # The mean lengths of the spans' vectors, and how far the gyro's are from their mean.
+        ("gyro_rate", "f8"),
+        ("force", "f8"),
+        ("gyro_spread", "f8"),
+        # Rad/s of the quaternion, summed over the spans. It is the same under every convention.
+        ("quat_rate", "f8"),
+        ("oriented", "?"),
+        ("frozen", "?"),
+        ("races", "?"),
+    ]
+)
+_SHORTEST_WINDOW_S = 0.2
 _GATHER_S = 4.0
 """NumPy's fixed costs are paid once for this many seconds."""
 _MOST_GATHERED = 20_000
-
-
-@dataclass(frozen=True)
-class Windows:
-    """S spans in W windows. A span with a gap, a jump or a new start in it counts for nothing."""
-
-    knots: Array
-    """(S + 1, 4) stored quaternions at the spans' ends."""
-    intact: Array
-    """(S,)"""
-    turns: Array
-    """(S, 3) integrals of the gyro, as stored; NaN where it is not reported."""
-    pushes: Array
-    """(S, 3) integrals of the accelerometer."""
-    firsts: Array
-    """(W,) each window's first span."""
-    start_s: Array
-    seconds: Array
-    """(W,) of intact spans."""
-    gyro_path: Array
-    """(W,) how far the gyro turned in all; NaN where it is no evidence."""
-    force: Array
-    """(W,) the accelerometer's mean length; NaN where it is no evidence."""
-
-    def total(self, of_spans: Array) -> Array:
-        """(..., S, k) to (..., W, k)."""
-        sums: Array = np.add.reduceat(of_spans, self.firsts, axis=-2)
-        return sums
+_SPIKE = np.repeat([5.0, 50.0], 3)[:, None]
+"""Rad/s and m/s². One sample that is this far from both its neighbours is no motion."""
+_LOWEST_RANGE = np.repeat([math.radians(10), 1.5 * GRAVITY], 3)[:, None]
+_NOISE_PER_CURVATURE = math.sqrt(math.pi / 12)
+"""The deviation of white noise, over the mean size of its second difference."""
+_RANDOM_STEP = 2.2
+"""The mean angle between two rotations that have nothing to do with each other."""
 
 
 class Gatherer:
@@ -57,7 +62,8 @@ class Gatherer:
         self._held: list[Array] = []
         self._count = 0
 
-    def add(self, columns: Array) -> Windows | None:
+    def add(self, columns: Array, tally: Tally) -> Array | None:
+        """Gives an array of `WINDOW`, now and then."""
         if not columns.shape[1]:
             return None
         self._held.append(columns)
@@ -66,18 +72,45 @@ class Gatherer:
         if last[TIME] - first[TIME] < _GATHER_S and last[RUN] == first[RUN] and self._count < _MOST_GATHERED:
             return None
         columns = np.concatenate(self._held, axis=1)
-        earlier = np.flatnonzero(np.floor(columns[TIME]) != np.floor(last[TIME]))
+        # The last sample may yet prove to be a spike, so it closes no window.
+        second = np.floor(columns[TIME, :-1])
+        earlier = np.flatnonzero(second != second[-1:])
         end = int(earlier[-1]) + 1 if len(earlier) else 0
-        return self._release(columns, end if self._count - end < _MOST_GATHERED else self._count - 1)
+        return self._release(columns, end if self._count - end < _MOST_GATHERED else self._count - 1, tally)
 
-    def finish(self) -> Windows | None:
+    def finish(self, tally: Tally) -> Array | None:
         """The rest, though its last window is not whole."""
-        return self._release(np.concatenate(self._held, axis=1), self._count - 1) if self._held else None
+        if not self._held:
+            return None
+        return self._release(np.concatenate(self._held, axis=1), self._count - 1, tally)
 
-    def _release(self, columns: Array, end: int) -> Windows | None:
+    def _release(self, columns: Array, end: int, tally: Tally) -> Array | None:
         """The sample at `end` closes these windows and opens the next."""
+        curvature = _curvature(columns[VECTORS])
+        if (curvature > 2 * _SPIKE).any() and _remove_spikes(columns, tally):
+            curvature = _curvature(columns[VECTORS])
         self._held, self._count = [columns[:, end:].copy()], self._count - end
-        return _windows(columns[:, : end + 1]) if end else None
+        windows = _windows(columns[:, : end + 1], curvature[:, :end]) if end else ()
+        return windows if len(windows) else None  # type: ignore[return-value]
+
+
+class History:
+    """A bounded choice of windows: live the latest, and of a recording some that are evenly spread."""
+
+    def __init__(self, size: int, *, live: bool) -> None:
+        self.windows: Array = np.empty(0, WINDOW)
+        self._size, self._live = size, live
+        self._seen, self._stride = 0, 1
+
+    def add(self, windows: Array) -> None:
+        chosen = windows[-self._seen % self._stride :: self._stride]
+        self._seen += len(windows)
+        # As plain bytes, which NumPy joins many times faster than fields.
+        self.windows = np.frombuffer(self.windows.tobytes() + chosen.tobytes(), WINDOW)
+        if self._live:
+            self.windows = self.windows[-self._size :]
+        while len(self.windows) > self._size:
+            self.windows, self._stride = self.windows[::2], 2 * self._stride
 
 
 def lengths(vectors: Array) -> Array:
@@ -86,32 +119,102 @@ def lengths(vectors: Array) -> Array:
     return found
 
 
-def _windows(columns: Array) -> Windows:
-    time, vectors = columns[TIME], columns[VECTORS]
-    starts = _first_of_each(np.floor(time[:-1] * _SPANS_A_SECOND))
-    ends = np.append(starts, len(time) - 1)
-    intact = np.add.reduceat(columns[BROKEN, 1:], starts) == 0
-    areas = (vectors[:, 1:] + vectors[:, :-1]) * (time[1:] - time[:-1])
-    integrals = np.where(intact, np.add.reduceat(areas, starts, axis=1) / 2, 0).T
-    turns, pushes = integrals[:, :3], integrals[:, 3:]
+def median(values: Array, axis: int = 0) -> Array:
+    """The upper one, at a tenth of the fixed cost of NumPy's. NaN counts as the largest."""
+    found: Array = np.sort(values, axis).take(values.shape[axis] // 2, axis)
+    return found
 
-    times = time[ends]
-    firsts = _first_of_each(np.floor(times[:-1]))
-    of_spans = (times[1:] - times[:-1]) * intact, lengths(turns), lengths(pushes)
-    seconds, gyro_path, push = np.add.reduceat(of_spans, firsts, axis=1)
-    long_enough, force = seconds >= _SHORTEST_WINDOW_S, push / seconds
-    low, high = _PLAUSIBLE_GRAVITY
-    return Windows(
-        columns[QUAT, ends].T,
-        intact,
-        turns,
-        pushes,
-        firsts,
-        times[firsts],
-        seconds,
-        np.where(long_enough & (gyro_path > 0) & (gyro_path < 1e4), gyro_path, np.nan),
-        np.where(long_enough & (force > low) & (force < high), force, np.nan),
+
+def _curvature(vectors: Array) -> Array:
+    """The size of the second difference that starts at each sample; 0 for the last two."""
+    curvature = np.zeros_like(vectors)
+    steps = vectors[:, 1:] - vectors[:, :-1]
+    np.subtract(steps[:, 1:], steps[:, :-1], out=curvature[:, :-2])
+    return np.abs(curvature, out=curvature)
+
+
+def _remove_spikes(columns: Array, tally: Tally) -> bool:
+    vectors = columns[VECTORS]
+    before, sample, after = vectors[:, :-2], vectors[:, 1:-1], vectors[:, 2:]
+    height = np.minimum(np.abs(sample - before), np.abs(sample - after))
+    spikes = (height > _SPIKE) & (height > 20 * np.abs(after - before))
+    # Noise of that size has other steps nearby.
+    steps = np.pad(np.abs(np.diff(vectors)), ((0, 0), (1, 1)))
+    spikes &= height > 10 * np.maximum(steps[:, :-3], steps[:, 3:])
+    tally.sums["spikes"] += int(np.count_nonzero(spikes.any(axis=0)))
+    sample[spikes] = (before[spikes] + after[spikes]) / 2
+    return bool(spikes.any())
+
+
+def _windows(columns: Array, curvature: Array) -> Array:
+    time, vectors, quats = columns[TIME], columns[VECTORS], columns[QUAT]
+    cells = np.floor(time[:-1] * SPANS)
+    starts = _first_of_each(cells)
+    ends = np.append(starts[1:], len(cells))
+    intervals = time[1:] - time[:-1]
+    areas = vectors[:, 1:] + vectors[:, :-1]
+    areas *= intervals / 2
+    if has_breaks := columns[BROKEN, 1:].any():
+        breaks = np.concatenate(((0,), columns[BROKEN, 1:].cumsum()))
+        counted = breaks[1:] == breaks[starts].repeat(ends - starts)
+        areas[:, ~counted] = 0
+        ends = starts + np.add.reduceat(counted, starts, dtype=np.intp)
+    integrals, span_s = np.add.reduceat(areas, starts, axis=1).T, time[ends] - time[starts]
+    before, after = quats[:, starts].T, quats[:, ends].T
+
+    second, slot = np.divmod(cells[starts], SPANS)
+    first_spans = _first_of_each(second)
+    firsts, window = starts[first_spans], np.searchsorted(first_spans, np.arange(len(starts)), "right") - 1
+    windows, slot = np.zeros(len(firsts), WINDOW), slot.astype(np.intp)
+    windows["start_s"], windows["oriented"] = time[firsts], columns[ORIENTED, firsts]
+    windows["seconds"] = seconds = np.add.reduceat(span_s, first_spans)
+    knots = windows["knots"]
+    knots[..., 3] = 1
+    knots[window, 0, slot], knots[window, 1, slot] = before, after
+    windows["pushes"][window, slot] = integrals[:, 3:]
+    windows["mean"] = mean = np.add.reduceat(integrals, first_spans) / seconds[:, None]
+    unsteady = integrals[:, :3] - mean[window, :3] * span_s[:, None]
+    sizes = lengths(integrals[:, :3]), lengths(integrals[:, 3:]), lengths(unsteady), _angles(before, after)
+    rates = np.add.reduceat(sizes, first_spans, axis=1) / seconds
+    windows["gyro_rate"], windows["force"], windows["gyro_spread"], windows["quat_rate"] = rates
+
+    counts = np.append(firsts[1:], len(cells)) - firsts
+    lowest, highest = (end.reduceat(vectors[:, :-1], firsts, axis=1) for end in (np.minimum, np.maximum))
+    windows["lowest"], windows["highest"] = lowest.T, highest.T
+    windows["noise"] = (np.add.reduceat(curvature, firsts, axis=1) * (_NOISE_PER_CURVATURE / counts)).T
+    peaks = np.maximum(highest, -lowest)
+    may_clip = (peaks > _LOWEST_RANGE) & (highest - lowest > 0.2 * peaks)
+    if may_clip.any() and (stays := vectors[:, 1:] == vectors[:, :-1]).any():
+        moving = ~stays.reshape(2, 3, -1).all(axis=1).repeat(3, axis=0)
+        clipped = stays & moving & (np.abs(vectors[:, 1:]) == peaks.repeat(counts, axis=1))
+        windows["clipped"] = (np.add.reduceat(clipped, firsts, axis=1, dtype=np.intp) * may_clip).T
+    if has_breaks or (rates[3] > 4 * rates[0]).any():
+        windows["races"] = _races(columns, intervals, firsts)
+    kept: Array = windows[(seconds >= _SHORTEST_WINDOW_S) | windows["races"]]
+    return kept
+
+
+def _races(columns: Array, intervals: Array, firsts: Array) -> Array:
+    """True where the quaternion moves a radian for each degree of the gyro's, and not just to and fro."""
+    quats, turns = columns[QUAT].T, lengths(columns[GYRO, 1:].T) * intervals
+    steps = _angles(quats[:-1], quats[1:])
+    of_steps = (
+        steps,
+        np.append(_angles(quats[:-2], quats[2:]), 0),
+        np.where(steps > 4 * turns, 1, -2),
+        np.minimum(np.degrees(turns), _RANDOM_STEP),
     )
+    path, in_twos, votes, expected = np.add.reduceat(of_steps, firsts, axis=1)
+    is_like = (votes > 0) & (path > 1) & (path > 0.3 * expected) & (path < 3 * expected)
+    races: Array = is_like & (in_twos > 0.8 * path)
+    return races
+
+
+def _angles(first: Array, second: Array) -> Array:
+    """Between unit quaternions, (N, 4)."""
+    chords = np.minimum(lengths(first - second), lengths(first + second))
+    angles: Array = 4 * np.arcsin(chords / 2)
+    return angles
 
 
 def _first_of_each(cells: Array) -> Array:

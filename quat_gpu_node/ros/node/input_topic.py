@@ -81,6 +81,7 @@ class InputTopic:
     def __init__(self, node: Node, topic: str, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
         self._node, self.topic, self._pipeline, self._sink, self._clock = node, topic, pipeline, sink, clock
         self.named = False
+        self._node_name: str = node.get_fully_qualified_name() if node.has_parameter("topics") else ""
         self.publishers = TopicPublishers()
         self.type_name = ""
         """The type that it is read as."""
@@ -187,6 +188,7 @@ class InputTopic:
             silent_seconds=(time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND,
             lost=self._losses.lost,
             lost_is_lower_bound=self._losses.is_lower_bound,
+            node_name=self._node_name,
         )
         status = self._pipeline.report(self.topic, named=self.named, connection=connection).status
         self._losses.see_report(time.monotonic(), cast(int, status.values["gaps"]))

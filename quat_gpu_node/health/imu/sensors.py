@@ -1,0 +1,251 @@
+"""The gyro and the accelerometer, each alone: whether it works, its scale, bias, noise and range."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.health.counters import Count, Tally
+from quat_gpu_node.health.findings import counted
+from quat_gpu_node.health.imu.convention import Verdict
+from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS, HARMFUL_BIAS, SCALE_TOLERANCE
+from quat_gpu_node.health.imu.rest import at_rest
+from quat_gpu_node.health.imu.windows import GRAVITY, lengths, median
+from quat_gpu_node.health.jumps import FASTEST_GYRO
+from quat_gpu_node.health.status import Finding, Level
+
+NAMES = {"gyro": "gyro", "accel": "accelerometer"}
+COVARIANCES = {"gyro": "angular_velocity_covariance", "accel": "linear_acceleration_covariance"}
+_DEAD: dict[str, dict[Count, str]] = {
+    "gyro": {"gyro_nan": "NaN or absurd", "gyro_zero": "all zero", "gyro_stuck": "stuck at one value"},
+    "accel": {"accel_nan": "NaN or absurd", "accel_zero": "all zero", "accel_stuck": "stuck at one value"},
+}
+_CLIPPED: dict[str, Count] = {"gyro": "gyro_clipped", "accel": "accel_clipped"}
+_ONE_SENSOR = re.compile("gyro|accel")
+"""A topic with such a name, as a RealSense has, leaves the other vector at zero."""
+_ABSURD = 1e6
+_MOVING = math.radians(3)
+_SOME_NOISE = math.radians(0.02)
+_BIAS_DEG_S = math.degrees(HARMFUL_BIAS), 4.0
+_GRAVITY_OFF = 0.1, 0.2
+"""The limits of a warning and of an error. Without a rest, gravity is not known well enough to warn."""
+_NOISE = {"gyro": (3.0, 8.0), "accel": (2.0, 5.0)}
+"""In °/s and m/s²: the limits at rest, and in motion, which adds vibration."""
+_UNITS = {"gyro": ("gyro_noise_deg_s", "°/s"), "accel": ("accel_noise_m_s2", " m/s²")}
+_FEWEST_CLIPPED = 3
+
+
+class Outages:
+    """Counts the windows in which a sensor gave nothing, or was at the end of its range."""
+
+    def __init__(self) -> None:
+        self._last = [math.nan] * 10
+        self._range = np.zeros(6)
+
+    def add(self, windows: Array, tally: Tally) -> None:
+        lowest, highest = windows["lowest"], windows["highest"]
+        peaks = np.maximum(highest, -lowest)
+        if not ((highest > lowest).all() and peaks.max() < _ABSURD):
+            self._count_dead(windows, peaks.reshape(-1, 2, 3).max(axis=2), tally)
+        ranges = np.fmax(np.fmax.accumulate(np.where(peaks < _ABSURD, peaks, 0)), self._range)
+        self._range = ranges[-1]
+        if windows["clipped"].any():
+            is_clipped = (windows["clipped"] >= _FEWEST_CLIPPED) & (peaks > 0.98 * ranges)
+            for count, part in zip(_CLIPPED.values(), (slice(3), slice(3, 6)), strict=True):
+                rows = is_clipped[:, part].any(axis=1)
+                tally.events(count, (peaks * is_clipped)[rows, part].max(axis=1), windows["start_s"][rows])
+
+    def _count_dead(self, windows: Array, peaks: Array, tally: Tally) -> None:
+        """A simulator's readings may rightly be constant, so the others must show that they should not be."""
+        is_nan, is_constant = ~(peaks < _ABSURD).T, _is_constant(windows).T
+        gyro, force, rate = windows["mean"][:, :3], windows["mean"][:, 3:], windows["quat_rate"]
+        up = force / lengths(force)[:, None]
+        now = np.column_stack((windows["lowest"], up, rate))
+        change = now - np.vstack((self._last, now[:-1]))
+        self._last = now[-1].tolist()
+        gyro_stays, accel_stays = is_constant & (change[:, :6].reshape(-1, 2, 3) == 0).all(axis=2).T
+        tips = (rate == 0) & (lengths(change[:, 6:9]) > 3 * _MOVING)
+        gyro_is_zero = peaks[:, 0] == 0
+        is_shaken = (windows["noise"][:, :3].min(axis=1) > _SOME_NOISE) & (
+            windows["gyro_spread"] > _MOVING / 3
+        )
+        is_tipped = (lengths(np.cross(gyro, up)) > 2 * _MOVING) & (windows["gyro_spread"] > _MOVING / 3)
+        dead: dict[Count, Array] = {
+            "gyro_nan": is_nan[0],
+            "gyro_zero": gyro_is_zero & ((rate > _MOVING) | tips),
+            "gyro_stuck": gyro_stays & ~gyro_is_zero & ((np.abs(change[:, 9]) > _MOVING / 2) | tips),
+            "accel_nan": is_nan[1],
+            "accel_zero": peaks[:, 1] == 0,
+            "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped),
+        }
+        for count, rows in dead.items():
+            tally.events(count, -windows["start_s"][rows], windows["start_s"][rows])
+
+
+def _is_constant(windows: Array) -> Array:
+    """(W, 2): of the gyro, and of the accelerometer."""
+    same: Array = (windows["lowest"] == windows["highest"]).reshape(-1, 2, 3).all(axis=2)
+    return same
+
+
+def dead_sensors(tally: Tally) -> dict[str, Count]:
+    """The commonest kind of outage of each sensor that had some."""
+    worst = {sensor: max(kinds, key=tally.__getitem__) for sensor, kinds in _DEAD.items()}
+    return {sensor: count for sensor, count in worst.items() if tally[count] >= FEWEST_WINDOWS}
+
+
+def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Finding]:
+    for sensor, count in dead_sensors(tally).items():
+        if sensor not in unreported:
+            numbers = {"seconds": tally[count], "at_s": tally.worst[count].at_s}
+            message = (
+                f"the {NAMES[sensor]} was {_DEAD[sensor][count]} in {counted(tally[count], 'second')}, "
+                f"first at {numbers['at_s']:.1f} s: look at the sensor or, if there is none, "
+                f"have the driver set {COVARIANCES[sensor]}[0] to -1"
+            )
+            is_absent = count.endswith("zero") and _ONE_SENSOR.search(topic)
+            yield Finding(Level.OK if is_absent else Level.ERROR, f"{sensor}_dead", message, numbers)
+    for sensor, count in _CLIPPED.items():
+        if tally[count]:
+            size, at_s = tally.worst[count]
+            size = math.degrees(size) if sensor == "gyro" else size
+            message = (
+                f"the {NAMES[sensor]} saturated at {size:.1f}{_UNITS[sensor][1]} in "
+                f"{counted(tally[count], 'second')}, as at {at_s:.1f} s: choose a wider range"
+            )
+            numbers = {"seconds": tally[count], "limit": size, "at_s": at_s}
+            yield Finding(Level.WARN, f"{sensor}_saturated", message, numbers)
+    if spikes := tally["spikes"]:
+        message = f"{counted(spikes, 'spike')} of one sample in the gyro or accelerometer, ignored here"
+        yield Finding(Level.OK, "spikes", message, {"count": spikes})
+
+
+class Sensors:
+    """What some windows show of each sensor, before anything is fitted. `dead` ones show nothing."""
+
+    def __init__(self, windows: Array, dead: set[str]) -> None:
+        self._noise, self._rates = windows["noise"], windows["gyro_rate"]
+        self._rests = at_rest(windows)
+        self.has_gyro = works(windows, "gyro", dead)
+        self.has_accel = works(windows, "accel", dead)
+        self.rest_bias = _typical(windows["mean"][:, :3], self._rests & self.has_gyro)
+        at_rest_force = _typical(lengths(windows["mean"][:, 3:]), self._rests & self.has_accel)
+        force = _typical(windows["force"], self.has_accel)
+        self._rest_gravity = None if at_rest_force is None else float(at_rest_force)
+        self._force = self._rest_gravity or (None if force is None else float(force))
+        self.lacks_gravity = self._is_unsteady = False
+        if self._force is not None and self._force < 0.6 * GRAVITY:
+            # Gravity is steady in any unit. What is left without it is small, or comes and goes.
+            self._is_unsteady = bool(
+                median(np.abs(windows["force"][self.has_accel] / self._force - 1)) > 0.15
+            )
+            self.lacks_gravity = self._force < 0.7 or (self._is_unsteady and self._rest_gravity is None)
+
+    @property
+    def gravity(self) -> float:
+        """In the accelerometer's own units."""
+        is_plausible = self._force is None or 0.8 < self._force / GRAVITY < 2
+        return self._rest_gravity or (GRAVITY if is_plausible else self._force or GRAVITY)
+
+    def judge(self, verdict: Verdict, stated: dict[str, float]) -> tuple[list[Finding], dict[str, float]]:
+        """The findings and the values. `stated` are the deviations that the covariances give, in SI units."""
+        values: dict[str, float] = {}
+        found = [*self._of_gravity(verdict, values), *self._of_gyro(verdict, values)]
+        per_unit = {"gyro": math.degrees(1 / (verdict.gyro_scale or 1)), "accel": GRAVITY / self.gravity}
+        if self.lacks_gravity:
+            per_unit["accel"] = 1.0
+        if not any(item.code == "gyro_scale" and verdict.gyro_scale is None for item in found):
+            found += self._of_noise(
+                "gyro", self.has_gyro, per_unit["gyro"], math.degrees(stated["gyro"]), values
+            )
+        found += self._of_noise("accel", self.has_accel, per_unit["accel"], stated["accel"], values)
+        return found, values
+
+    def _of_gravity(self, verdict: Verdict, values: dict[str, float]) -> Iterator[Finding]:
+        gravity = self._rest_gravity or verdict.vertical_force
+        gravity = gravity or (self._force if self.gravity != GRAVITY else None)
+        if gravity is None:
+            return
+        values["gravity_m_s2"] = gravity
+        share, reads = gravity / GRAVITY, f"the accelerometer reads {gravity:.2f} for gravity, not 9.81 m/s²"
+        if self.lacks_gravity or (self._is_unsteady and verdict.unexplained):
+            message = f"{reads}, so gravity was removed: have the driver keep it, as REP 145 asks"
+            yield Finding(Level.ERROR, "gravity_removed", message, dict(values))
+        elif (level := _level(abs(share - 1), _GRAVITY_OFF)) > (self._rest_gravity is None):
+            in_g = abs(gravity - 1) < _GRAVITY_OFF[1]
+            fix = (
+                "it is in g: have the driver multiply by 9.81" if in_g else "check its range and calibration"
+            )
+            message = f"{reads}, so {fix}" if in_g else f"{reads} ({share:.2f} times as much): {fix}"
+            yield Finding(level, "accel_scale", message, {**values, "scale": share})
+
+    def _of_gyro(self, verdict: Verdict, values: dict[str, float]) -> Iterator[Finding]:
+        if (scale := verdict.gyro_scale) is not None:
+            values["gyro_scale"] = scale
+            is_named = any(suspect.gyro_in_degrees for suspect in verdict.suspects)
+            if abs(math.log(scale)) >= math.log(SCALE_TOLERANCE) and not is_named:
+                message = (
+                    f"the gyro reads {scale:.2g} times the orientation's turn: check its range and units"
+                )
+                yield Finding(Level.ERROR, "gyro_scale", message, {"scale": scale})
+        elif np.count_nonzero(self.has_gyro & (self._rates > FASTEST_GYRO / 4)) > max(
+            2, len(self._rates) / 10
+        ):
+            message = (
+                "the gyro often reads over 1,000°/s, so it is probably in degrees: have the driver give rad/s"
+            )
+            yield Finding(Level.ERROR, "gyro_scale", message)
+            return
+        bias = verdict.gyro_bias if self.rest_bias is None else self.rest_bias / (scale or 1)
+        if bias is not None and (scale or not verdict.is_alarm or lengths(bias) < _MOVING * 3):
+            axis = int(np.abs(bias).argmax())
+            values["gyro_bias_deg_s"] = size = abs(math.degrees(bias[axis]))
+            if level := _level(size, _BIAS_DEG_S):
+                signed = math.degrees(bias[axis])
+                message = f"the gyro has a bias of {signed:.1f}°/s about {'xyz'[axis]}: calibrate it at rest"
+                yield Finding(level, "gyro_bias", message, {"deg_s": size})
+
+    def _of_noise(
+        self, sensor: str, usable: Array, per_unit: float, stated: float, values: dict[str, float]
+    ) -> Iterator[Finding]:
+        (name, unit), rests = _UNITS[sensor], np.count_nonzero(usable & self._rests) >= FEWEST_WINDOWS
+        noises = np.sort(
+            self._noise[usable & self._rests if rests else usable].reshape(-1, 2, 3).max(axis=2), 0
+        )
+        if stated > 0:
+            values[name.replace("noise", "stated_noise")] = stated
+        if len(noises) < FEWEST_WINDOWS:
+            return
+        # The calmest windows come nearest to the sensor's own noise.
+        noise = float(noises[len(noises) // 10, int(sensor == "accel")]) * per_unit
+        values[name] = noise
+        has = f"the {NAMES[sensor]} has {noise:.2g}{unit} of noise {'at rest' if rests else 'in motion'}"
+        if noise > _NOISE[sensor][not rests]:
+            message = f"{has}: look at its power, its low-pass filter and vibration"
+            yield Finding(Level.WARN, f"{sensor}_noise", message, {"noise": noise})
+        elif rests and noise > 3 * stated > 0:
+            message = (
+                f"{has}, but {COVARIANCES[sensor]} states {stated:.2g}{unit}: a filter trusts it too much"
+            )
+            yield Finding(Level.OK, f"{sensor}_noise", message, {"noise": noise, "stated": stated})
+
+
+def works(windows: Array, sensor: str, dead: set[str]) -> Array:
+    """Which windows hold evidence from the sensor."""
+    size = windows["gyro_rate" if sensor == "gyro" else "force"]
+    usable: Array = (size > 0) & (size < _ABSURD)
+    if sensor in dead:
+        usable &= ~_is_constant(windows)[:, int(sensor == "accel")]
+    return usable
+
+
+def _typical(values: Array, rows: Array) -> Array | None:
+    return median(values[rows]) if np.count_nonzero(rows) >= FEWEST_WINDOWS else None
+
+
+def _level(size: float, limits: tuple[float, float]) -> Level:
+    return Level(sum(size > limit for limit in limits))

@@ -1,0 +1,150 @@
+"""Faults of the gyro, the accelerometer and the message, alone and together."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import faults, motion
+from support.health import POSE, TOPIC, Rig, alarms, checked, findings, remarks, samples_of
+
+from quat_gpu_node.batch import Frames
+from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.health.status import Level
+
+pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
+
+
+def noisy(imu):
+    noise = np.random.default_rng(1).normal(size=(2, len(imu.seconds), 3))
+    return replace(imu, gyro=imu.gyro + 0.002 * noise[0], accel=imu.accel + 0.03 * noise[1])
+
+
+def after_a_rest(t):
+    u = np.maximum(t - 5, 0)
+    return 50 * np.sin(1.1 * u), 40 * np.sin(0.7 * u), 35 * u
+
+
+SOUND = noisy(motion.ideal(after_a_rest, 25, 50))
+DRIVING = noisy(motion.ideal(lambda t: (0, 0, 60 * np.sin(0.4 * t)), 30, 50))
+
+
+def test_a_sound_imu_has_no_finding_and_gives_the_numbers_that_an_integrator_needs():
+    status = checked(replace(SOUND, gyro=SOUND.gyro + np.radians([0.2, -0.7, 0]), accel=SOUND.accel * 1.03))
+    expected = {"gravity_m_s2": 10.1, "gyro_bias_deg_s": 0.7, "gyro_scale": 1, "stamp_latency_s": 0.001}
+    assert {name: status.values[name] for name in expected} == pytest.approx(expected, rel=0.03)
+    noise = {"gyro_noise_deg_s": np.degrees(0.002), "accel_noise_m_s2": 0.03, "accel_stated_noise_m_s2": 0.1}
+    assert {name: status.values[name] for name in noise} == pytest.approx(noise, rel=0.2)
+    assert (status.findings, status.values["rep_145"]) == ([], "fit")
+
+
+@pytest.mark.parametrize("fault", faults.FAULTS)
+def test_each_fault_is_named_in_a_recording_and_live(fault):
+    imu = faults.plant(SOUND, fault)
+    for status in checked(imu), Rig(live=True).reports(imu)[-1]:
+        assert faults.FAULTS[fault][2] in faults.named(status)
+        assert not faults.outright_settings(status) or fault in ("wxyz", "inverse")
+
+
+@pytest.mark.parametrize("title", ["Husky", "quadcopter"])
+def test_each_fault_is_named_in_real_data(title):
+    imu = faults.real_imu(title)
+    for fault, (_, _, name) in faults.FAULTS.items():
+        status = checked(faults.plant(imu, fault))
+        assert name in faults.named(status), fault
+        if settings := faults.outright_settings(status):
+            assert checked(faults.plant(imu, fault), **settings).values["convention"] == "consistent", fault
+
+
+@pytest.mark.parametrize("of_quat", ["wxyz", "ned_frd", "yaw clockwise"])
+@pytest.mark.parametrize("other", ["accel in g", "gyro half scale", "gyro bias 5", "gyro zero", "accel NaN"])
+def test_one_fault_hides_no_other(of_quat, other):
+    if (of_quat, other) in (("ned_frd", "accel NaN"), ("yaw clockwise", "gyro zero")):
+        of_quat = "inverse"  # Only the sensor that is dead could show those.
+    named = faults.named(checked(faults.plant(SOUND, of_quat, other)))
+    assert {faults.FAULTS[of_quat][2], faults.FAULTS[other][2]} <= named
+
+
+def test_ned_is_found_despite_whole_second_stamps_or_constant_jumps():
+    samples = samples_of(motion.plant(SOUND, "ned_frd"))
+    coarse = replace(samples, stamp_ns=samples.stamp_ns // 10**9 * 10**9)
+    jumping = replace(samples, quat=samples.quat.copy())
+    jumping.quat[::7] = 0.6, 0, 0.8, 0
+    for spoilt, code in (coarse, "repeated_stamps"), (jumping, "jumps"):
+        for status in checked(spoilt), Rig(live=True).reports(spoilt)[-1]:
+            assert {"ned_frd", code} <= faults.named(status) and status.values["convention"] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("gyro z negated", "the gyro's z is negated"),
+        ("gyro y, z negated", "the gyro's y and z are negated"),
+        ("gyro x, y swapped", "the gyro's x and y are swapped"),
+        ("shuffled", "stored as z, x, y, w"),
+        ("gyro bias 5", "-5.0°/s about x"),
+        ("gyro half scale", "0.5 times"),
+        ("accel in g", "it is in g"),
+    ],
+)
+def test_the_axes_and_the_figures_are_spelt_out(fault, words):
+    assert words in checked(faults.plant(SOUND, fault)).message
+
+
+def test_on_a_floor_a_negated_gyro_gets_no_setting_that_would_mirror_the_heading():
+    status = checked(faults.plant(DRIVING, "gyro z negated"))
+    assert status.level == Level.ERROR and "the gyro's z is negated" in status.message
+    assert not any(advice.settings for advice in findings(status)["convention"].advice)
+
+
+def test_spikes_are_a_note():
+    gyro = SOUND.gyro.copy()
+    gyro[25::50, 1] = 6000
+    status = checked(replace(SOUND, gyro=gyro))
+    assert (status.level, remarks(status), status.values["convention"]) == (0, {"spikes"}, "consistent")
+
+
+def test_a_raw_imu_has_its_sensors_judged():
+    raw = replace(faults.plant(SOUND, "accel in g", "gyro bias 2"), quat=0 * SOUND.quat)
+    assert alarms(checked(raw)) == {"accel_scale", "gyro_bias"}
+    assert "no orientation to compare with" in checked(raw).message
+
+
+def test_what_was_not_checked_is_listed_with_the_motion_that_settles_it():
+    message = findings(checked(DRIVING))["unchecked"].message
+    assert "rotate it by 30° about x and y" in message
+
+
+@pytest.mark.parametrize(("value", "level"), [(np.nan, Level.ERROR), (-0.5, Level.ERROR), (0, Level.OK)])
+@pytest.mark.parametrize("part", ["orientation", "gyro", "accel"])
+def test_covariances(part, value, level):
+    samples = samples_of(SOUND)
+    samples.extras[f"{part}_covariance"][:] = value
+    status = checked(samples)
+    assert (findings(status)["covariance"].level, status.values["rep_145"]) == (
+        level,
+        "unfit" if level else "fit",
+    )
+
+
+def test_an_empty_frame_and_old_stamps():
+    samples = samples_of(SOUND, frames=(Frames(),))
+    status = checked(replace(samples, stamp_ns=samples.stamp_ns - 8 * 10**8))
+    assert alarms(status) == {"frame_id", "latency"} and "0.8 s old" in status.message
+
+
+def test_a_running_node_is_advised_by_a_command():
+    rig = Rig(live=True).feed(motion.plant(SOUND, "inverse", "wxyz"))
+    message = rig.pipeline.report(
+        TOPIC, named=True, connection=Connection(1, node_name="/rover/angles")
+    ).status.message
+    command = f"ros2 param set /rover/angles per_topic.{TOPIC}"
+    assert f"`{command}.order wxyz && {command}.invert true`" in message and "--" not in message
+
+
+def test_one_publisher_may_repeat_itself_and_two_are_not_blamed_on_the_link():
+    samples = samples_of(DRIVING, vectors=False)
+    assert not alarms(checked(samples.take(np.arange(len(samples)).repeat(2)), POSE))
+    slow = samples.take(np.arange(0, len(samples), 10).repeat(2))
+    slow.stamp_ns[1::2] += np.random.default_rng(0).integers(1, 10**6, len(slow) // 2)
+    slow.quat[1::2] = 0, 0, 1, 0
+    assert alarms(checked(slow, POSE)) == {"second_publisher"}
