@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -80,6 +81,9 @@ class FrameState(NamedTuple):
     corrected_was_asked: bool
 
 
+MOST_JUMPS = 100
+
+
 class Connection(NamedTuple):
     """A subscription's state."""
 
@@ -101,7 +105,15 @@ class Connection(NamedTuple):
 class Worst(NamedTuple):
     size: float
     at_s: float = 0.0
-    """Seconds since the stream's first sample."""
+    """Seconds since the stream's first sample, until `Tally.count_from` moves that."""
+    seen_at: float = 0.0
+    """Live, the monotonic time of the report that first had it."""
+
+    @property
+    def when(self) -> str:
+        if not self.seen_at:
+            return f"at {self.at_s:.1f} s"
+        return f"{ago} s ago" if (ago := round(time.monotonic() - self.seen_at)) else "just now"
 
 
 class Tally:
@@ -110,6 +122,8 @@ class Tally:
     def __init__(self) -> None:
         self.sums: defaultdict[Count, float] = defaultdict(int)
         self.worst: dict[Count, Worst] = {}
+        self.jumps: list[Worst] = []
+        """The first `MOST_JUMPS`."""
 
     def __getitem__(self, name: Count) -> float:
         return self.sums.get(name, 0)
@@ -120,6 +134,17 @@ class Tally:
             row = sizes.argmax()
             self.sums[name] += len(sizes)
             self.keep_worst(name, Worst(float(sizes[row]), float(times_s[row])))
+            if name == "jumps":
+                room = MOST_JUMPS - len(self.jumps)
+                self.jumps += map(Worst, sizes[:room].tolist(), times_s[:room].tolist())
+
+    def count_from(self, lead_s: float) -> Tally:
+        """A copy whose times count from this many seconds before the stream's first sample."""
+        moved = Tally()
+        moved.sums = self.sums
+        moved.worst = {name: worst._replace(at_s=worst.at_s + lead_s) for name, worst in self.worst.items()}
+        moved.jumps = [jump._replace(at_s=jump.at_s + lead_s) for jump in self.jumps]
+        return moved
 
     def count_flags(self, flags: bytes | bytearray) -> None:
         """Count samples from their `Flag` bits, a byte each."""
@@ -130,6 +155,7 @@ class Tally:
                 self.sums[name] += int(np.count_nonzero(column & flag))
 
     def add(self, other: Tally) -> None:
+        self.jumps += other.jumps[: MOST_JUMPS - len(self.jumps)]
         for name, amount in other.sums.items():
             self.sums[name] += amount
         for name, worst in other.worst.items():
@@ -153,6 +179,9 @@ class Ledger:
         self.total.add(closed)
         if self._recent is None:
             return self.total
+        closed.worst = {
+            name: worst._replace(seen_at=time.monotonic()) for name, worst in closed.worst.items()
+        }
         self._recent.append(closed)
         recent = Tally()
         for tally in self._recent:

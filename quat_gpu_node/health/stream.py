@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from quat_gpu_node.batch import Kind, Samples, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, lock, tilt
-from quat_gpu_node.health.counters import Count, Ledger
+from quat_gpu_node.health.counters import Count, Ledger, Worst
 from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
@@ -87,6 +87,8 @@ class StreamHealth:
         self.flags = FlagLog(1 if subject.live else MOST_EPISODES)
         self.ledger = Ledger(live=subject.live)
         self.last_log_time_ns = 0
+        self.zero_ns: int | None = None
+        """The log time that a recording's findings count from; None for the first sample."""
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
         self.is_placeholder = is_imu and subject.topic.endswith("raw") and not subject.settings.fuse
         """A raw IMU topic (REP 145) whose quaternion has never been other than the identity."""
@@ -109,6 +111,14 @@ class StreamHealth:
         self.flags.settle(self.ledger.open)
         self.flags.entries = MatrixRange()
         self.ledger.forget_recent()
+
+    @property
+    def jumps(self) -> list[Worst]:
+        return self.ledger.total.count_from(self._lead_ns / NS_PER_SECOND).jumps
+
+    @property
+    def _lead_ns(self) -> int:
+        return 0 if self.zero_ns is None else self.timing.began_ns - self.zero_ns
 
     @property
     def episodes(self) -> list[Episode]:
@@ -171,6 +181,8 @@ class StreamHealth:
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
         subject = self._subject
         recent, total = self.ledger.close(), self.ledger.total
+        if self.zero_ns is not None:
+            recent = recent.count_from(self._lead_ns / NS_PER_SECOND)
 
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
         wanted = named or subject.source.by_default
@@ -184,7 +196,9 @@ class StreamHealth:
                 self.flags.tilt,
                 recent,
                 subject.tilt_limit_deg(named),
-                None if subject.live else self.timing.origin_ns,
+                None
+                if subject.live or self.timing.origin_ns is None
+                else self.timing.origin_ns - self._lead_ns,
             ),
             *lock.of_lock(
                 self.flags.episodes.values(),

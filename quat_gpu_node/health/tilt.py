@@ -24,7 +24,7 @@ _BLIND_SPOTS = {
 
 
 def of_tilt(episodes: Episodes, recent: Tally, limit_deg: float, origin_ns: int | None) -> Iterator[Finding]:
-    """`origin_ns` is the time of a recorded stream's first sample; None live."""
+    """`origin_ns` is the stamp that a recording's seconds count from; None live."""
     if not (limit_deg and (episodes.open or recent[episodes.samples_count])):
         return
     worst, latest = recent.worst.get(episodes.episodes_count), episodes.latest[-1]

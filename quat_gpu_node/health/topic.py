@@ -12,7 +12,7 @@ from typing import NamedTuple
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, tilt
-from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters
+from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters, Worst
 from quat_gpu_node.health.episodes import Episode
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
@@ -29,6 +29,7 @@ class StreamReport(NamedTuple):
     status: Status
     episodes: list[Episode]
     """Those in lock, then those near it, each in recorded order."""
+    jumps: list[Worst]
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,11 @@ class TopicHealth:
             if (stream := self._stream(pair)) is self._streams.get(pair):
                 stream.watch(samples.of_frames(pair, rows))
 
+    def count_from(self, zero_ns: int) -> None:
+        """Let the times in a recording's findings count from this log time."""
+        for stream in self._streams.values():
+            stream.zero_ns = zero_ns
+
     def settle(self) -> bool:
         """Free the results that `count` has kept. True if it `wants_matrices` from now on."""
         wanted = self.wants_matrices
@@ -175,7 +181,10 @@ class TopicHealth:
         own = replace(whole, findings=[finding for finding in found if finding not in status.findings])
         return TopicReport(
             whole,
-            {pair: StreamReport(status, self._streams[pair].episodes) for pair, status in streams.items()},
+            {
+                pair: StreamReport(status, self._streams[pair].episodes, self._streams[pair].jumps)
+                for pair, status in streams.items()
+            },
             [*streams.values(), own],
             any(findings.usable(s.ledger.total) and not s.is_placeholder for s in self._streams.values()),
             subject,

@@ -14,9 +14,11 @@ from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.rows import Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Note, Scene, StreamView
+from quat_gpu_node.monitor.time_axis import TimeAxis
 
 MAX_STREAMS = 64
 _STALE_SECONDS = 0.5
+_LONGEST_PATIENCE_SECONDS = 10.0
 _SILENT_NODE_SECONDS = 3.0
 _SECONDS_TO_READ_A_WARNING = 10.0
 _SECONDS_TO_FORGET_A_NODE = 60.0
@@ -64,27 +66,27 @@ class Board:
             self._waiting = waiting
             self._streams: dict[tuple[str, str, Frames | None], _Stream] = {}
             self._nodes: dict[str, _Node] = {}
-            self._origin_ns: int | None = None
+            self._axis: TimeAxis | None = None
             self._overfull = False
 
     def add(self, node: str, pair: Frames | None, batch: Batch) -> None:
         """One stream's next rows, with their quaternions and angles."""
         key, now, angles = (node, batch.topic, pair), self._clock(), Angles.of(batch)
         with self._lock:
-            if self._origin_ns is None:
-                self._origin_ns = int(batch.samples.log_time_ns[0])
+            self._axis = self._axis or TimeAxis(int(batch.samples.log_time_ns[0]))
             known = self._streams.get(key)
             if known and known.angles is not angles and replace(known.angles, labels=angles.labels) != angles:
                 del self._streams[key]  # Its past rows mean something else.
             if key not in self._streams:
                 if len(self._streams) == MAX_STREAMS and not self._make_room(now):
                     return
-                self._streams[key] = _Stream(next(self._ids), Plotter(self._origin_ns), angles)
+                self._streams[key] = _Stream(next(self._ids), Plotter(self._axis), angles)
             stream = self._streams[key]
             stream.history.add(rows := stream.plotter.rows(batch))
             # A node with a long batch_window sends that much at a time.
             held = min(2 * float(rows["time"][-1] - rows["time"][0]), _SILENT_NODE_SECONDS)
-            stream.patience = max(_STALE_SECONDS, held, stream.plotter.gap_ns / NS_PER_SECOND)
+            usual = min(stream.plotter.gap_ns / NS_PER_SECOND, _LONGEST_PATIENCE_SECONDS)
+            stream.patience = max(_STALE_SECONDS, held, usual)
             stream.angles, stream.frame = angles, batch.samples.frames_of(-1).frame_id
             stream.has_orientation |= bool(batch.lock_marks)
             if int(now * 2) != int(stream.heard_at * 2):
@@ -149,9 +151,10 @@ class Board:
         self, node: str, topic: str, pair: Frames | None, stream: _Stream, first_row: int, now: float
     ) -> StreamView:
         values, age = self._values(node, topic), now - stream.heard_at
+        why_stale = self._why_stale(node, topic, age > stream.patience, now)
         return StreamView(
             id=stream.id,
-            name=self._whose(node, stream_name(topic, pair)),
+            name=self._whose(node, stream_name(topic, pair, stream.angles)),
             frame=stream.frame,
             angles=stream.angles,
             has_orientation=stream.has_orientation,
@@ -165,8 +168,21 @@ class Board:
             convention=str(values.get("convention", "")),
             settings=str(values["settings"]) if "settings" in values else None,
             age=age,
-            stale=age > stream.patience,
+            stale=age > stream.patience or bool(why_stale),
+            why_stale=why_stale,
         )
+
+    def _why_stale(self, name: str, topic: str, is_late: bool, now: float) -> str:
+        if (node := self._nodes.get(name)) is None:
+            return ""
+        if (silence := now - node.heard_at) > _SILENT_NODE_SECONDS:
+            return f"The node {name} has been silent for {silence:.0f} s. Is it still running?" * is_late
+        found = node.statuses[topic].findings if topic in node.statuses else []
+        # A node that continues after a pause first sends what had queued up, which is not live.
+        causes = (
+            f for f in found if f.message.startswith("no data for") or (is_late and f.code == "no_publisher")
+        )
+        return next((f"{topic}: {finding.message}." for finding in causes), "")
 
     def _notes(self, now: float) -> list[Note]:
         notes = []

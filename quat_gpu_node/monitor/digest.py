@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
+from quat_gpu_node.health.timing import on_log_clock
 from quat_gpu_node.monitor.rows import Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
+from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
 
 MOST_ROWS = 140_000
 """Of all streams together: 7 MB in the file."""
@@ -25,10 +27,15 @@ Key = tuple[str, Frames | None]
 
 
 class StreamDigest:
-    def __init__(self, origin_ns: int, first: Batch) -> None:
-        self._plotter = Plotter(origin_ns)
+    def __init__(self, axis: TimeAxis, first: Batch) -> None:
+        self._plotter = Plotter(axis)
         self.thinner = Thinner()
         self.first_ns = int(first.samples.log_time_ns[0])
+        stamp_ns = int(first.samples.time_ns[0])
+        clock = axis.first_clock(stamp_ns, self.first_ns)
+        self.clock = clock.root
+        self.early_ns = on_log_clock(stamp_ns, self.first_ns) - axis.origin_ns - stamp_ns - clock.offset_ns
+        """How much earlier its first sample is drawn than its log time says."""
         self.angles = Angles.of(first)
         self.frame = first.samples.frames_of(0).frame_id
         self.timeless = not first.samples.time_ns.any()
@@ -72,7 +79,7 @@ class Digest:
     def __init__(self) -> None:
         self.streams: dict[Key, StreamDigest] = {}
         self.overfull = False
-        self._origin_ns = 0
+        self._axis = TimeAxis(0)
 
     def add(self, pair: Frames | None, batch: Batch) -> None:
         """One stream's next rows, with their quaternions and angles."""
@@ -82,16 +89,27 @@ class Digest:
                 self.overfull = True
                 return
             if not self.streams:
-                self._origin_ns = int(batch.samples.log_time_ns[0])
-            self.streams[key] = StreamDigest(self._origin_ns, batch)
+                self._axis = TimeAxis(int(batch.samples.log_time_ns[0]))
+            self.streams[key] = StreamDigest(self._axis, batch)
         self.streams[key].add(batch)
         self._thin_to(2 * MOST_ROWS)
 
-    def finish(self) -> float:
-        """Thin for the last time. Gives the seconds to add to all times, to count from the first sample."""
+    def finish(self, zeros_ns: Mapping[str, int | None]) -> dict[Key, float]:
+        """Thin for the last time. Gives the seconds to add to a stream's times, to count from its zero."""
         self._thin_to(MOST_ROWS)
-        first_ns = min((stream.first_ns for stream in self.streams.values()), default=0)
-        return (self._origin_ns - first_ns) / NS_PER_SECOND
+        early_ns: dict[Clock, int] = {}
+        for clock in {stream.clock for stream in self.streams.values()}:
+            sharing = [stream for stream in self.streams.values() if stream.clock is clock]
+            # A rare message may be latched or old, so a frequent one ties the clock to the log times.
+            many = max(stream.thinner.total for stream in sharing) / 4
+            frequent = (stream for stream in sharing if stream.thinner.total >= many)
+            early_ns[clock] = min(frequent, key=lambda stream: stream.first_ns).early_ns
+        shifts = {}
+        for key, stream in self.streams.items():
+            zero_ns = zeros_ns[key[0]]
+            zero_ns = stream.first_ns if zero_ns is None else zero_ns
+            shifts[key] = (self._axis.origin_ns + early_ns[stream.clock] - zero_ns) / NS_PER_SECOND
+        return shifts
 
     def _thin_to(self, most: int) -> None:
         thinners = [stream.thinner for stream in self.streams.values()]

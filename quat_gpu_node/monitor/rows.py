@@ -8,6 +8,7 @@ import numpy as np
 
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
 from quat_gpu_node.monitor.scene import Angles
+from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
 """Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""
@@ -20,25 +21,29 @@ _STEP_IN_LOCK = math.radians(5)
 """On the pole itself the turn is shared out anew between the outer angles, by any amount."""
 _ROUNDING = 2e-6
 """Radians. Due north must not read 360°."""
-_SAME_CLOCK_NS = 2 * NS_PER_SECOND
+_MOST_CLOCK_CHANGES = 32
+"""In one batch. Receive times alone bridge any others."""
 _LEAP_NS = 10 * NS_PER_SECOND
 _STEPS_REMEMBERED = 200
 _USUAL_STEPS_IN_A_GAP = 4
 
 
-def stream_name(topic: str, pair: Frames | None) -> str:
-    return topic if pair is None else f"{topic} {pair.frame_id} → {pair.child_frame_id}"
+def stream_name(topic: str, pair: Frames | None, angles: Angles) -> str:
+    name = topic if pair is None else f"{topic} {pair.frame_id} → {pair.child_frame_id}"
+    return name + " (difference)" * angles.is_difference
 
 
 class Plotter:
     """Turns one stream's batches, which must come in order, into `ROW`s.
 
-    Stamps space the rows. Receive times, counted from `origin_ns`, place a stream whose stamps are of another
-    clock, and bridge a jump of that clock, so that all streams share one axis.
+    Stamps space the rows. Receive times place a clock that is new to the axis, and bridge its jumps.
     """
 
-    def __init__(self, origin_ns: int) -> None:
-        self._origin_ns = origin_ns
+    clock: Clock
+    """That of the latest row."""
+
+    def __init__(self, axis: TimeAxis) -> None:
+        self._axis = axis
         self._last = np.zeros(0, ROW)
         self._stamp_ns = self._stamped_at_ns = self._place_ns = self._shown_ns = 0
         self._steps_ns: Array = np.zeros(0, np.int64)
@@ -71,13 +76,23 @@ class Plotter:
         """Each row's seconds, and whether a gap comes before it."""
         if not len(self._last):
             self._stamp_ns, self._stamped_at_ns = int(stamp_ns[0]), int(log_time_ns[0])
-            same_clock = abs(self._stamp_ns - self._stamped_at_ns) < _SAME_CLOCK_NS
-            self._place_ns = (self._stamp_ns if same_clock else self._stamped_at_ns) - self._origin_ns
-            self._shown_ns = self._place_ns
+            self.clock = self._axis.first_clock(self._stamp_ns, self._stamped_at_ns)
+            self._shown_ns = self._place_ns = self._stamp_ns + self.clock.offset_ns
         steps = np.diff(stamp_ns, prepend=self._stamp_ns)
         waits = self._since_new_stamp(log_time_ns, steps != 0)
         jumps = (steps < -JUMP_BACK_NS) | (steps > waits + _LEAP_NS)
         places = self._place_ns + np.cumsum(np.where(jumps, waits, steps))
+        # During a silence, the clock may have jumped unseen.
+        unsure = jumps | ((steps > 0) & (waits > steps + NS_PER_SECOND))
+        for row in np.flatnonzero(unsure)[-_MOST_CLOCK_CHANGES:]:
+            if row:
+                self.clock.note(int(places[row - 1]) - self.clock.offset_ns, int(log_time_ns[row - 1]))
+            times = int(stamp_ns[row]), int(log_time_ns[row])
+            found = self._axis.find(*times, int(places[row - 1]) if row else self._place_ns)
+            if found or jumps[row]:
+                self.clock = found or self._axis.start(*times, int(places[row]), self.clock)
+                places[row:] += times[0] + self.clock.offset_ns - places[row]
+        self.clock.note(int(stamp_ns[-1]), self._stamped_at_ns)
         # A driver that repeats one stamp would otherwise stand still.
         shown = np.maximum.accumulate(np.append(self._shown_ns, places + waits * (steps == 0)))
         self._stamp_ns, self._place_ns, self._shown_ns = int(stamp_ns[-1]), int(places[-1]), int(shown[-1])

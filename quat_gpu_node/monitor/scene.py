@@ -43,25 +43,30 @@ class Angles:
     """The last angle is about the world's vertical."""
     compass: bool
     """That angle is clockwise from north, and is shown from 0 to 360°."""
+    is_difference: bool
+    """They are relative to another stream."""
 
     @staticmethod
     def of(batch: Batch) -> Angles:
         # Revolutions and differences are no compass headings.
-        is_absolute = batch.result.rpy.dtype == np.float32 and "angle" not in batch.samples.extras
-        return _angles(batch.convention, is_absolute)
+        return _angles(
+            batch.convention, batch.result.rpy.dtype != np.float32, "angle" in batch.samples.extras
+        )
 
 
 @cache
-def _angles(convention: AngleConvention, is_absolute: bool) -> Angles:
+def _angles(convention: AngleConvention, is_unwrapped: bool, is_difference: bool) -> Angles:
     sequence, ned = convention.sequence, convention.is_ned
-    compass = ned and convention.has_heading and is_absolute
+    compass = ned and convention.has_heading and not (is_unwrapped or is_difference)
     motions = ("right side down", "nose up" if ned else "nose down", "turns right" if ned else "turns left")
     senses = tuple(f"about {axis} · + {motion}" for axis, motion in zip("xyz", motions, strict=True))
     if sequence.is_repeated:
         senses = tuple(f"about {axis.lower()}" for axis in sequence.name)
     labels = (*convention.labels[:2], "heading") if compass else convention.labels
     name, middle = sequence.intrinsic_name, convention.middle_column
-    return Angles(labels, senses, name, middle, convention.midway, ned, convention.has_heading, compass)
+    return Angles(
+        labels, senses, name, middle, convention.midway, ned, convention.has_heading, compass, is_difference
+    )
 
 
 @dataclass
@@ -86,9 +91,13 @@ class StreamView:
     age: float = 0.0
     """Seconds since the last sample came."""
     stale: bool = False
+    why_stale: str = ""
+    """A sentence, where more is known than that no sample came."""
     overlaid: bool = False
     """A report opens with it drawn."""
     episodes: list[Episode] = field(default_factory=list)
+    jumps: list[tuple[float, float]] = field(default_factory=list)
+    """In a report, the seconds and the radians of each."""
 
 
 @dataclass
@@ -100,6 +109,11 @@ class Note:
     message: str
     age: float = 0.0
     """Seconds since it stopped being reported."""
+    at: float | None = None
+    """In a report, the moment that it names."""
+    code: str = ""
+    stream: int | None = None
+    """In a report, the id of the stream that it is about."""
 
 
 @dataclass

@@ -7,6 +7,8 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.monitor.rows import BREAKS, ROW, WRAPS
 
+_SMALLEST_SPIKE = np.radians(2)
+
 
 class Thinner:
     """Gathers one stream's `ROW`s. Of each `step` in a row, it keeps only those that `_notable` names."""
@@ -58,7 +60,15 @@ def _notable(rows: Array, numbers: Array, step: int) -> Array:
 
     for axis, wrap in enumerate(WRAPS):
         angles = np.ascontiguousarray(rows["rpy"][:, axis])
-        chosen[extreme(np.fmin, angles)] = chosen[extreme(np.fmax, angles)] = True
+        extremes = np.concatenate((extreme(np.fmin, angles), extreme(np.fmax, angles)))
+        chosen[extremes] = True
+        # Without its neighbours, a spike would be drawn as a ramp.
+        ranges = np.fmax.reduceat(angles, starts) - np.fmin.reduceat(angles, starts)
+        steep = np.maximum(0.75 * ranges[starts.searchsorted(extremes, "right") - 1], _SMALLEST_SPIKE)
+        for side in (-1, 1):
+            beside = np.clip(extremes + side, 0, len(rows) - 1)
+            leaps = np.abs(angles[beside] - angles[extremes])
+            chosen[beside[(leaps > steep) & (leaps < np.pi)]] = True
         # Where an angle wraps, its extremes are its range's ends. A spike is the sample farthest from them.
         if (wraps := np.bitwise_or.reduceat(marks, starts) & wrap != 0).any():
             middle = np.where(np.fmax.reduceat(angles, starts) > np.pi, np.pi, 0).repeat(sizes)

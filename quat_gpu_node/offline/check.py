@@ -23,6 +23,8 @@ class Checkup:
     topics: list[TopicReport]
     findings: list[Finding]
     """Of the recording as a whole."""
+    zeros_ns: dict[str, int | None]
+    """By topic, the log time that its seconds count from."""
 
     @property
     def level(self) -> Level:
@@ -52,9 +54,8 @@ def check(
     topics = list(run.reports.values())
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     has_samples = any(topic.streams for topic in moving)
-    return Checkup(
-        topics, of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))
-    )
+    found = of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))
+    return Checkup(topics, found, run.zeros_ns)
 
 
 def _add_other_topics(run: OfflineRun) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
@@ -66,15 +67,16 @@ def _why_empty(request: Request, checkup: Checkup) -> str:
 
 
 def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
-    shift = digest.finish() + (request.start or 0)
+    shifts = digest.finish(checkup.zeros_ns)
     topics = {topic.subject.topic: topic for topic in checkup.topics}
 
     def rank(key: Key) -> tuple[bool, bool, bool, int, str]:
         """The page opens on the first: an IMU, else the fullest, and a frame pair only as a last resort."""
         stream, is_imu = digest.streams[key], topics[key[0]].subject.source.kind is Kind.IMU
-        return not stream.has_orientation, not is_imu, bool(key[1]), -stream.thinner.total, stream_name(*key)
+        return not stream.has_orientation, not is_imu, bool(key[1]), -stream.thinner.total, _name(digest, key)
 
-    notes = sorted(_notes(request, checkup, digest, remarks), key=lambda note: -note.level)
+    keys = sorted(digest.streams, key=rank)
+    notes = sorted(_notes(request, checkup, digest, remarks, keys), key=lambda note: -note.level)
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [Note("", Level.OK, "there are more findings: quat-gpu check lists them all")]
     return Scene(
@@ -82,12 +84,16 @@ def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks,
         source=", ".join(path.absolute().name for path in request.paths),
         device=next((topic.subject.device.name for topic in checkup.topics), ""),
         streams=[
-            _view(number, topics[topic], pair, digest.streams[topic, pair], shift)
-            for number, (topic, pair) in enumerate(sorted(digest.streams, key=rank))
+            _view(number, topics[topic], pair, digest.streams[topic, pair], shifts[topic, pair])
+            for number, (topic, pair) in enumerate(keys)
         ],
         notes=notes,
         degrees=degrees,
     )
+
+
+def _name(digest: Digest, key: Key) -> str:
+    return stream_name(*key, digest.streams[key].angles)
 
 
 def _view(
@@ -98,7 +104,7 @@ def _view(
     values = checked.status.values
     return StreamView(
         id=number,
-        name=stream_name(topic.subject.topic, pair),
+        name=stream_name(topic.subject.topic, pair, digest.angles),
         frame=digest.frame,
         angles=digest.angles,
         has_orientation=digest.has_orientation,
@@ -111,10 +117,13 @@ def _view(
         settings=topic.subject.settings.summary(),
         overlaid=digest.has_orientation and not pair,
         episodes=digest.placed(checked.episodes, shift),
+        jumps=[(jump.at_s, math.radians(jump.size)) for jump in checked.jumps],
     )
 
 
-def _notes(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks) -> Iterator[Note]:
+def _notes(
+    request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, keys: list[Key]
+) -> Iterator[Note]:
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
     for level, about, sentences in said:
         for sentence in dict.fromkeys(sentences):
@@ -122,12 +131,23 @@ def _notes(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks)
                 sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
             yield Note(about, level, sentence)
     yield from (Note("", finding.level, finding.message) for finding in checkup.findings)
+    ids = {key: number for number, key in enumerate(keys)}
     for topic in checkup.topics:
+        name = topic.subject.topic
+        pairs = {checked.status.name: pair for pair, checked in topic.streams.items()}
         for status in topic.details:
-            yield from (Note(status.name, finding.level, finding.message) for finding in status.findings)
-    for key, stream in digest.streams.items():
+            whose = ids.get((name, pairs.get(status.name)))
+            for found in status.findings:
+                at = found.numbers.get("at_s")
+                yield Note(status.name, found.level, found.message, at=at, code=found.code, stream=whose)
+    for key in keys:
+        stream, name = digest.streams[key], _name(digest, key)
         if stream.timeless:
-            yield Note(stream_name(*key), Level.OK, "it has no times, so each row is drawn as one second")
+            yield Note(name, Level.OK, "it has no times, so each row is drawn as one second")
+        elif checkup.zeros_ns[key[0]] != checkup.zeros_ns[keys[0][0]]:
+            yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so each starts at 0 s")
+        elif stream.clock is not digest.streams[keys[0]].clock and not key[1]:
+            yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so log times align them")
     if digest.overfull:
         yield Note(
             "", Level.WARN, f"only {len(digest.streams)} streams are drawn: choose others with --topic"

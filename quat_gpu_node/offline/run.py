@@ -14,6 +14,7 @@ from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.timing import OTHER_RECORDING_NS
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
@@ -65,6 +66,8 @@ class OfflineRun:
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self.reports: dict[str, TopicReport] = {}
+        self.zeros_ns: dict[str, int | None] = {}
+        """With the `reports` over a period: the log time that each topic's seconds count from."""
         self._on_progress = on_progress
         self._current = 0
         self._note_disorder()
@@ -118,7 +121,7 @@ class OfflineRun:
         with (
             closing(self._transforms) if self._transforms else nullcontext(),
             in_background(self.samples(passthrough, extras)) as decoded,
-            in_background(self._computed(start, decoded, batches), self._report_progress) as blocks,
+            in_background(self._computed(start, decoded, batches, period), self._report_progress) as blocks,
         ):
             yield blocks
 
@@ -182,7 +185,11 @@ class OfflineRun:
         return reference
 
     def _computed(
-        self, start: Callable[[], Pipeline], blocks: Iterator[Block], batches: list[Batch]
+        self,
+        start: Callable[[], Pipeline],
+        blocks: Iterator[Block],
+        batches: list[Batch],
+        period: Period | None,
     ) -> Generator[Computed, None, None]:
         pipeline = start()
         earlier_notes = len(pipeline.device.notes)
@@ -217,10 +224,13 @@ class OfflineRun:
             if batches:
                 yield Block(self.readers[-1], {}), batches.copy()
         end_ns = max(map(pipeline.last_log_time_ns, self.sources), default=0)
+        self.zeros_ns = self._zeros_ns() if period else {}
         for topic in self.sources:
             # Tables that are read together need not share a clock.
             own_end_ns = None if self.catalog.is_standalone(topic) else end_ns
-            self.reports[topic] = pipeline.report(topic, named=topic in named, end_ns=own_end_ns)
+            self.reports[topic] = pipeline.report(
+                topic, named=topic in named, end_ns=own_end_ns, zero_ns=self.zeros_ns.get(topic)
+            )
         summarise(self.reports, pipeline.device.name, self.remarks, whole=self.span == ALL_TIME)
         self.remarks.notes += pipeline.device.notes[earlier_notes:]
 
@@ -229,8 +239,8 @@ class OfflineRun:
         if start is None and end is None:
             return ALL_TIME
         self.require_times("--end" if start is None else "--start")
-        origin_ns = min((r.start_ns for r in self.readers if r.start_ns is not None), default=0)
-        origin_ns = origin_ns or self._start_despite_zero()
+        if (origin_ns := self._origin_ns()) and 0 in (reader.start_ns for reader in self.readers):
+            self.remarks.notes.append("--start and --end count from the first log time that is not 0")
 
         def log_time(seconds: float) -> int:
             return min(origin_ns + round(min(seconds, 1e11) * NS_PER_SECOND), ALL_TIME.end_ns)
@@ -239,6 +249,22 @@ class OfflineRun:
             ALL_TIME.start_ns if start is None else log_time(start),
             ALL_TIME.end_ns if end is None else log_time(end),
         )
+
+    def _origin_ns(self) -> int:
+        """The log time of the recording's first message."""
+        first_ns = min((r.start_ns for r in self.readers if r.start_ns is not None), default=0)
+        return first_ns or self._start_despite_zero()
+
+    def _zeros_ns(self) -> dict[str, int | None]:
+        """The origin, but an input on another clock counts from its own start. None without times."""
+        timed = [(reader.start_ns, reader.topics) for reader in self.readers if reader.start_ns is not None]
+        zeros: dict[str, int | None] = dict.fromkeys(self.sources)
+        origin_ns = self._origin_ns() if timed else 0
+        for topic in self.sources if timed else ():
+            if not any(topic in reader.topics for reader in self.without_times()):
+                own_ns = min((start_ns for start_ns, topics in timed if topic in topics), default=origin_ns)
+                zeros[topic] = own_ns if own_ns - origin_ns > OTHER_RECORDING_NS else origin_ns
+        return zeros
 
     def _start_despite_zero(self) -> int:
         """The start, where the first log time is 0. Far before all others, that means "not known"."""
@@ -256,7 +282,6 @@ class OfflineRun:
         # A slow sensor's samples may all lie that far apart.
         if not count or first_ns <= max(_LONGEST_LEAD_NS, 10 * (last_ns - first_ns) // count):
             return 0
-        self.remarks.notes.append("--start and --end count from the first log time that is not 0")
         return first_ns
 
     def _report_progress(self) -> None:

@@ -405,13 +405,22 @@ class Pipeline:
             self._update_health(self._topics[name])
 
     def report(
-        self, name: str, *, named: bool, connection: Connection | None = None, end_ns: int | None = None
+        self,
+        name: str,
+        *,
+        named: bool,
+        connection: Connection | None = None,
+        end_ns: int | None = None,
+        zero_ns: int | None = None,
     ) -> TopicReport:
         """A topic's findings and figures. Each call ends one stretch of the `period`.
 
         `connection` is its subscription, if it has one. `end_ns` is the last log time on the same clock.
+        A recording's seconds count from the log time `zero_ns`.
         """
         self.catch_up(name)
+        if zero_ns is not None:
+            self._health_of(name).count_from(zero_ns)
         topic = self._topics.get(name)
         if topic and (pair := self._pairs.get(name)):
             topic.health.counters.silent_link = pair.explain_silence(self._now_ns, topic.state.stale_ns)

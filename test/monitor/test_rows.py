@@ -5,12 +5,13 @@ from support.monitor import EPOCH_NS, batch
 from quat_gpu_node.monitor.history import CAPACITY, History
 from quat_gpu_node.monitor.rows import GAP, ROW, WRAPS, Plotter
 from quat_gpu_node.monitor.thinning import Thinner
+from quat_gpu_node.monitor.time_axis import TimeAxis
 
 LEVEL = (0, 0, 0)
 
 
 def plotted(whole, size=None):
-    plotter, size = Plotter(EPOCH_NS), size or len(whole)
+    plotter, size = Plotter(TimeAxis(EPOCH_NS)), size or len(whole)
     return np.concatenate(
         [plotter.rows(whole.take(slice(at, at + size))) for at in range(0, len(whole), size)]
     )

@@ -104,18 +104,18 @@ def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Findi
             numbers = {"seconds": tally[count], "at_s": tally.worst[count].at_s}
             message = (
                 f"the {NAMES[sensor]} was {_DEAD[sensor][count]} in {counted(tally[count], 'second')}, "
-                f"first at {numbers['at_s']:.1f} s: look at the sensor or, if there is none, "
+                f"first {tally.worst[count].when}: look at the sensor or, if there is none, "
                 f"have the driver set {COVARIANCES[sensor]}[0] to -1"
             )
             is_absent = count.endswith("zero") and _ONE_SENSOR.search(topic)
             yield Finding(Level.OK if is_absent else Level.ERROR, f"{sensor}_dead", message, numbers)
     for sensor, count in _CLIPPED.items():
         if tally[count]:
-            size, at_s = tally.worst[count]
+            size, at_s, _ = worst = tally.worst[count]
             size = math.degrees(size) if sensor == "gyro" else size
             message = (
                 f"the {NAMES[sensor]} saturated at {size:.1f}{_UNITS[sensor][1]} in "
-                f"{counted(tally[count], 'second')}, as at {at_s:.1f} s: choose a wider range"
+                f"{counted(tally[count], 'second')}, as {worst.when}: choose a wider range"
             )
             numbers = {"seconds": tally[count], "limit": size, "at_s": at_s}
             yield Finding(Level.WARN, f"{sensor}_saturated", message, numbers)
