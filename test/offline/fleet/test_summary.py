@@ -1,7 +1,10 @@
 import json
 
+import numpy as np
+import pyarrow.parquet as pq
 import pytest
-from support.bags import imu_messages, write_mcap
+from support import messages
+from support.bags import IMU, START_NS, Message, imu_messages, write_mcap
 
 LEVEL, LOCKED, ZERO = (0, 0, 0, 1), (0, 0.5**0.5, 0, 0.5**0.5), (0, 0, 0, 0)
 
@@ -50,3 +53,32 @@ def test_another_file_is_never_replaced(quat_gpu, fleet):
     before = bag.read_bytes()
     ended = quat_gpu("check", fleet, "-o", bag, "--force")
     assert (ended.status, bag.read_bytes()) == (2, before) and "never replaced" in ended.said
+
+
+def write_resting_imu(path, day, bias_deg_s, *, has_gaps):
+    rng, rows = np.random.default_rng(day), np.arange(200)
+    times = START_NS + day * 86_400 * 10**9 + (rows + has_gaps * (rows // 90) * 9) * 40_000_000
+    gyro = rng.normal((np.radians(bias_deg_s), 0, 0), 0.002, (len(rows), 3))
+    accel = rng.normal((0, 0, 9.81), 0.02, (len(rows), 3))
+    quats = rng.normal(LEVEL, 1e-4, (len(rows), 4))
+    path.parent.mkdir(exist_ok=True)
+    write_mcap(
+        path,
+        [
+            Message("/imu/data", IMU, time, messages.imu(tuple(q), time, gyro=tuple(g), accel=tuple(a)))
+            for time, q, g, a in zip(times.tolist(), quats, gyro, accel, strict=True)
+        ],
+    )
+
+
+def test_among_50_bags_a_rising_bias_ranks_above_gaps(quat_gpu, tmp_path):
+    for robot, day in np.ndindex(5, 10):
+        bias = 0.3 * (day + 1) if robot == 3 else 0.2
+        write_resting_imu(tmp_path / f"r{robot}/{9 - day}.mcap", day, bias, has_gaps=robot < 2 and day == 4)
+    ended = quat_gpu("check", tmp_path, "-j1", "-o", tmp_path / "health.parquet")
+    rows = pq.read_table(tmp_path / "health.parquet").to_pylist()
+    ranked = [row["recording"] for row in rows]
+    assert ranked[:10] == [*(f"r3/{run}.mcap" for run in range(8)), "r0/5.mcap", "r1/5.mcap"]
+    assert rows[0]["gyro_bias_deg_s"] == pytest.approx(3, abs=0.05) and "gaps" in rows[8]["codes"]
+    assert [row["recording"] for row in rows if "worsens" in row["codes"]] == ["r3/0.mcap"]
+    assert "worsens: r3/0.mcap: /imu/data: gyro_bias_deg_s rose from 0.3" in ended.out
