@@ -202,6 +202,22 @@ def of_placeholder(total: Tally) -> Finding:
     return Finding(Level.OK, "no_orientation", message, {"samples": total["samples"]})
 
 
+def under_fusion(found: list[Finding], values: dict[str, object]) -> tuple[list[Finding], dict[str, object]]:
+    """An estimate that disagrees with its own readings shows a fault, but one that agrees proves nothing.
+
+    It jumps only while it settles.
+    """
+    values = {name: value for name, value in values.items() if name != "gyro_scale"}
+    found = [item for item in found if item.code not in ("jumps", "unchecked")]
+    message = (
+        "not checked: the axes and the gyro's scale, as the orientation is estimated from those readings"
+    )
+    if values["convention"] in ("consistent", "unchecked"):
+        values["convention"] = "unchecked"
+        found.append(Finding(Level.OK, "unchecked", message))
+    return found, values
+
+
 def of_fusion() -> Finding:
     message = "the orientation is estimated from the gyro and accelerometer, so its heading is relative"
     return Finding(Level.OK, "fused", message)

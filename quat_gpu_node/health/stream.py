@@ -240,6 +240,8 @@ class StreamHealth:
             if self.is_placeholder and not named and findings.usable(total):
                 found = [item for item in found if item.code not in ("frozen", "convention", "disagreement")]
                 found.append(findings.of_placeholder(total))
+            if subject.settings.fuse:
+                found, values = findings.under_fusion(found, values)
             values["rep_145"] = findings.fitness(
                 found, values["convention"], as_published=self._imu.is_as_published
             )

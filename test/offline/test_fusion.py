@@ -272,6 +272,17 @@ def test_health_says_that_the_heading_is_relative_and_raises_no_alarm(settings):
 
 
 @needs_vqf
+def test_health_never_vouches_for_an_estimate_but_sees_one_that_fails():
+    shaking = motion.simulate("ground", 1)[0]
+    for imu in shaking, replace(shaking, gyro=shaking.gyro / 2):
+        status = Rig(fuse=True).feed(imu).status()
+        assert not alarms(status) and "gyro_scale" not in status.values
+        assert status.values["convention"] == status.values["rep_145"] == "unchecked"
+    status = Rig(fuse=True).feed(replace(TUMBLING, gyro=TUMBLING.gyro[:, [1, 0, 2]])).status()
+    assert "disagreement" in alarms(status) and not findings(status)["disagreement"].advice
+
+
+@needs_vqf
 def test_a_real_raw_imu_is_upside_down():
     bag = shared_recording("phidgets_imu_upside_down.bag")
     out = by_python(bag, topics=["/imu/data_raw"], fuse=True, degrees=True)

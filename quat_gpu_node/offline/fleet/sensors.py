@@ -35,8 +35,8 @@ class _Unit(NamedTuple):
     """A smaller difference does not matter."""
     least_share: float = 0.5
     """Nor does one below this share of the usual value."""
-    either_way: bool = False
-    """A value can also be too low."""
+    ideal: float | None = 0.0
+    """Further from this is worse. With None, any change is."""
     is_timing: bool = False
 
 
@@ -44,10 +44,10 @@ _UNITS = {
     "_deg_s": _Unit("°/s", 0.5),
     "_deg_per_min": _Unit("°/min", 2.0),
     "_deg": _Unit("°", 3.0),
-    "gravity_m_s2": _Unit(" m/s²", 0.3, 0.0, either_way=True),
+    "gravity_m_s2": _Unit(" m/s²", 0.3, 0.0, ideal=9.81),
     "_m_s2": _Unit(" m/s²", 0.3),
-    "_scale": _Unit("", 0.05, 0.0, either_way=True),
-    "_hz": _Unit(" Hz", 1.0, 0.2, either_way=True, is_timing=True),
+    "_scale": _Unit("", 0.05, 0.0, ideal=1.0),
+    "_hz": _Unit(" Hz", 1.0, 0.2, ideal=None, is_timing=True),
     "_ms": _Unit(" ms", 20.0, is_timing=True),
     "_latency_s": _Unit(" s", 0.05, is_timing=True),
 }
@@ -172,5 +172,7 @@ def _values(sensors: list[Sensor], name: str) -> Array:
 
 
 def _size(value: float, usual: float, unit: _Unit) -> float:
-    difference = abs(value - usual) if unit.either_way else value - usual
+    difference = (
+        abs(value - usual) if unit.ideal is None else abs(value - unit.ideal) - abs(usual - unit.ideal)
+    )
     return float(difference / max(unit.least, unit.least_share * usual))

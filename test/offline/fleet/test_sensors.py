@@ -64,3 +64,9 @@ def test_noise_makes_no_pattern_and_does_not_hide_one():
     assert not found(fleet(0))
     assert {recording[:3] for _, recording, _ in found(fleet(0.2))} == {"r0/"}
     assert ("worsens", "r0/11.mcap", BIAS) in found(fleet(0.2))
+
+
+def test_a_sensor_that_is_nearer_the_truth_than_its_like_is_no_outlier():
+    gravities = [10.2, 10.21, 10.19, 10.2, 10.2, 9.81, 8.9]
+    fleet = [outcome(f"{n}/a.mcap", 1, gravity_m_s2=gravity) for n, gravity in enumerate(gravities)]
+    assert found(fleet) == [("stands_apart", "6/a.mcap", "gravity_m_s2")]
