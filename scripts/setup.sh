@@ -8,7 +8,7 @@ source "$root/scripts/setup-wheels.sh"
 
 # What the node and its tests need beside rclpy. With no pyarrow here, the tests show that the node needs none.
 ros_requirements=(moderngl pytest-timeout pyyaml 'rosbags>=0.11,<0.12' scipy 'transforms3d>=0.4.2'
-  aiohttp rich selenium uplot-python)
+  aiohttp rich selenium uplot-python vqf)
 
 say() { echo "$*" >&2; }
 fail() { say "error: $*"; exit 1; }
@@ -76,10 +76,10 @@ make_venv() {
 # pip_in VENV ARGUMENT...
 pip_in() { PYTHONPATH='' "$1/bin/python" -m pip -qq --disable-pip-version-check "${@:2}" >&2; }
 
-# moderngl has no wheel for some processors and Pythons.
-need_moderngl_compiler() {
-  pip_in "$1" download --only-binary=:all: --dest "$1/wheels" moderngl 2> /dev/null ||
-    system_packages "building moderngl" g++ libx11-dev python3-dev
+# moderngl and vqf have no wheel for some processors and Pythons.
+need_compiler() {
+  pip_in "$1" download --only-binary=:all: --dest "$1/wheels" moderngl vqf 2> /dev/null ||
+    system_packages "building moderngl and vqf" g++ libx11-dev python3-dev
 }
 
 # write_command FILE LINE...: write a shell script. Others may be running the old one.
@@ -91,7 +91,7 @@ write_command() {
 
 make_native() {
   make_venv "$1" python3
-  need_moderngl_compiler "$1"
+  need_compiler "$1"
   pip_in "$1" install --editable "${root}[test]"
 }
 
@@ -111,7 +111,7 @@ make_beside_ros() {
   local numpy
   numpy=$("$2" -c 'import numpy; print(numpy.__version__)')
   make_venv "$1" "$2" --system-site-packages
-  "$1/bin/python" -c 'import moderngl' 2> /dev/null || need_moderngl_compiler "$1"
+  "$1/bin/python" -c 'import moderngl, vqf' 2> /dev/null || need_compiler "$1"
   # launch_testing's plugin does not load in pytest 9.
   pip_in "$1" install "numpy==$numpy" 'pytest>=7,<9' "${@:3}"
 }
