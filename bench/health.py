@@ -1,28 +1,32 @@
-"""The convention check on simulated IMUs, and the time of `check`. Prints Markdown.
+"""Faults planted in real and simulated IMUs, and the time of `check`. Prints Markdown.
 
 usage: python bench/health.py [--only study offline]
 """
 
 import argparse
+import random
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
 from collections import Counter, defaultdict
+from itertools import combinations, product
 from pathlib import Path
 
+import pytest
 from recording_inputs import cached_input
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test"))
 
-from support import motion  # noqa: E402
-from support.health import Rig, alarms, checked, outcome  # noqa: E402
+from support import faults, motion  # noqa: E402
+from support.health import Rig, checked  # noqa: E402
 
-SEEDS = {"seen": range(50), "unseen": range(50, 100)}
-"""The thresholds were chosen on the first half alone."""
-OUTCOMES = ("named", "open", "missed", "wrong")
+FIRST_SEED = 50
+"""The thresholds were chosen on the seeds below this."""
+COLUMNS = ("Planted", "Flagged", "Each named", "Wrong setting")
+SETTINGS = {"wxyz": {"order": "wxyz"}, "inverse": {"invert": True}}
 DECODE_WITH_ROSBAGS = """
 import gc, pathlib, sys
 from rosbags.highlevel import AnyReader
@@ -33,29 +37,44 @@ with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
 """
 
 
-def study(seeds):
+def sound_sensors(seeds):
+    for title in faults.REAL:
+        try:
+            yield title, faults.real_imu(title)
+        except pytest.skip.Exception as absence:
+            print(f"{title}: {absence}", file=sys.stderr)
+    for kind, seed in product(motion.KINDS, seeds):
+        yield f"simulated, {kind}", motion.simulate(kind, seed)[0]
+
+
+def study(seeds, pairs):
     warnings.filterwarnings("ignore", "Gimbal lock")
-    false_alarms, outcomes = Counter(), defaultdict(Counter)
-    for kind in motion.KINDS:
-        for seed in SEEDS[seeds]:
-            sensor, flawless = motion.simulate(kind, seed)
-            for way, statuses in ("check", [checked(sensor)]), ("live", Rig(live=True).reports(sensor)):
-                # The bodies do pass through lock.
-                false_alarms[way] += any(alarms(status) - {"gimbal_lock", "near_lock"} for status in statuses)
-            for mistake in motion.MISTAKES:
-                found = outcome(checked(motion.plant(sensor, mistake)), mistake)
-                told = motion.can_be_told(flawless, mistake)
-                outcomes[told, kind][found] += 1
-                outcomes[told, "all"][found] += 1
-    print(
-        f"\n{len(motion.KINDS) * len(SEEDS[seeds])} correct sensors, {seeds} seeds, with an alarm: ", end=""
-    )
-    print(", ".join(f"{count} ({way})" for way, count in false_alarms.items()))
-    print("\n| Can be told | Motion | Named | Left open | Missed | Wrong |\n|---|---|--:|--:|--:|--:|")
-    for told in (True, False):
-        for kind in (*motion.KINDS, "all"):
-            counts = " | ".join(f"{outcomes[told, kind][name]:,}" for name in OUTCOMES)
-            print(f"| {'yes' if told else 'no'} | {kind} | {counts} |")
+    parts = {name: part for name, (part, _, _) in faults.FAULTS.items()}
+    every_pair = [both for both in combinations(parts, 2) if parts[both[0]] != parts[both[1]]]
+    counts, rng = defaultdict(Counter), random.Random(0)
+    for title, sensor in sound_sensors(seeds):
+        before = faults.named(checked(sensor)) | faults.OF_THE_MOTION
+        live = set().union(*map(faults.named, Rig(live=True).reports(sensor)))
+        for code in sorted((before | live) - faults.OF_THE_MOTION):
+            print(f"{title}, with nothing planted: {code}", file=sys.stderr)
+        for planted in [*zip(parts), *rng.sample(every_pair, pairs)]:
+            status = checked(faults.plant(sensor, *planted))
+            named, settings = faults.named(status) - before, faults.outright_settings(status)
+            right = {name: value for fault in planted for name, value in SETTINGS.get(fault, {}).items()}
+            outcomes = (
+                True,
+                bool(named),
+                all(faults.FAULTS[fault][2] in named for fault in planted),
+                bool(settings) and settings != right,
+            )
+            for group in title, "all":
+                counts[group, len(planted)].update(dict(zip(COLUMNS, map(int, outcomes), strict=True)))
+            if outcomes[3] or not named:
+                print(f"{title}, {' + '.join(planted)}: {settings or 'missed'}", file=sys.stderr)
+    print(f"\n| Sensor | Faults | {' | '.join(COLUMNS)} |\n|---|---|{'--:|' * len(COLUMNS)}")
+    for (title, size), count in sorted(counts.items()):
+        cells = " | ".join(f"{count[name]:,}" for name in COLUMNS)
+        print(f"| {title} | {'one' if size == 1 else 'two'} | {cells} |")
 
 
 def offline(scratch, count):
@@ -78,12 +97,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ["study", "offline"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--seeds", nargs="+", choices=SEEDS, default=list(SEEDS))
+    parser.add_argument("--seeds", type=int, default=5, help="simulated sensors of each kind")
+    parser.add_argument("--pairs", type=int, default=30, help="random pairs of faults in each sensor")
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir(), "quat-gpu-bench"))
     options = parser.parse_args()
-    for seeds in options.seeds if "study" in options.only else ():
-        study(seeds)
+    if "study" in options.only:
+        study(range(FIRST_SEED, FIRST_SEED + options.seeds), options.pairs)
     if "offline" in options.only:
         offline(options.scratch, options.messages)
 

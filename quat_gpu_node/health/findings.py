@@ -69,7 +69,9 @@ def of_samples(
     if total["samples"] and not usable(total):
         reasons = {
             "zero or NaN quaternions": total["invalid"],
-            "orientation_covariance[0] is -1": total["no_orientation"],
+            "orientation_covariance[0] is -1, or a fixed identity contradicts the IMU": total[
+                "no_orientation"
+            ],
         }
         why = ", or ".join(reason for reason, count in reasons.items() if count)
         message = f"no valid orientation in {counted(total['samples'], 'sample')} ({why})"
@@ -193,13 +195,13 @@ def of_freezing(tally: Tally) -> Iterator[Finding]:
         yield Finding(Level.ERROR, "frozen", message, numbers)
 
 
-def of_placeholder(total: Tally) -> Finding:
+def of_placeholder(total: Tally, level: Level) -> Finding:
     """A raw IMU topic may leave its quaternion as ROS 2 makes it."""
     message = (
         f"no orientation in {counted(total['samples'], 'sample')}, only a quaternion frozen at the identity: "
         f"the driver should set orientation_covariance[0] to -1, and you can {SET_FUSE}"
     )
-    return Finding(Level.OK, "no_orientation", message, {"samples": total["samples"]})
+    return Finding(level, "no_orientation", message, {"samples": total["samples"]})
 
 
 def under_fusion(found: list[Finding], values: dict[str, object]) -> tuple[list[Finding], dict[str, object]]:

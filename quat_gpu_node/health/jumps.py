@@ -47,8 +47,8 @@ def usable_columns(samples: Samples, seconds: Array, runs: Array | int, *, is_ra
         columns[ORIENTED] = 1
         for name, rows in (("gyro", GYRO), ("accel", ACCEL)):
             columns[rows] = extras[name].T
-            if (unreported := extras[f"{name}_marker"] == -1).any():
-                columns[rows, unreported] = np.nan
+            if (markers := extras[f"{name}_covariance"][:, 0]).min() < 0:
+                columns[rows, markers == -1] = np.nan
     usable = np.abs(np.einsum("ij,ij->j", quat, quat) - 1) < 0.5
     if samples.no_orientation is not None:
         usable &= ~samples.no_orientation

@@ -17,6 +17,7 @@ from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
 from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
+from quat_gpu_node.health.track import Track
 from quat_gpu_node.settings import Settings
 
 MOST_EPISODES = 10_000
@@ -26,6 +27,7 @@ COUNTS: tuple[Count, ...] = (
     "gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts",
     "zero_stamps", "repeated_stamps", "backward_stamps",
 )  # fmt: skip
+_OF_A_PLACEHOLDER = ("no_orientation", "invalid", "convention", "disagreement", "unchecked")
 _PROMPT = (Kind.IMU, Kind.ODOMETRY)
 """A localiser's result may rightly be stamped far back, or ahead."""
 _FRAMES_THAT_JUMP = ("map", "earth")
@@ -90,8 +92,9 @@ class StreamHealth:
         self.zero_ns: int | None = None
         """The log time that a recording's findings count from; None for the first sample."""
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
-        self.is_placeholder = is_imu and subject.topic.endswith("raw") and not subject.settings.fuse
-        """A raw IMU topic (REP 145) whose quaternion has never been other than the identity."""
+        self._only_identity = is_imu and not subject.settings.fuse
+        """An IMU whose quaternion has never been other than the identity, and never marked as missing."""
+        self.track = None if subject.live else Track()
         self._kept_a_pace = False
         self._start(subject)
 
@@ -105,7 +108,7 @@ class StreamHealth:
         self._idle_status: Status | None = None
         self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
         self._jumps = Jumps(subject.settings.jump_deg)
-        self._imu = self._new_imu_check()
+        self.imu = self._new_imu_check()
         self._may_jump, self._is_raw = False, True
         self._watched = self._unfinished = False
         self.flags.settle(self.ledger.open)
@@ -134,11 +137,23 @@ class StreamHealth:
         """A localiser publishes only while the robot moves."""
         return self._may_jump and self._subject.source.type_name == _LOCALISED
 
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether its identity is no orientation: on a raw topic (REP 145), or since its vectors say so."""
+        if not self._only_identity or self._subject.settings.fuse:
+            return False
+        total = self.ledger.total
+        is_raw = self._subject.topic.endswith("raw")
+        return bool(total["no_orientation"] or (is_raw and findings.usable(total)))
+
     def watch(self, samples: Samples) -> None:
-        self.is_placeholder = self.is_placeholder and not samples.quat[:, :3].any()
+        if self._only_identity:
+            self._only_identity = samples.no_orientation is None and not samples.quat[:, :3].any()
         self.last_log_time_ns = int(samples.log_time_ns[-1])
         if not (self.last_log_time_ns or samples.stamp_ns[-1] or samples.log_time_ns.any()):
             return  # A table without times.
+        if self.track:
+            self.track.add(samples)
         tally = self.ledger.open
         restarts = tally["restarts"]
         self._may_jump = samples.frames_of(-1).frame_id.endswith(_FRAMES_THAT_JUMP)
@@ -149,22 +164,22 @@ class StreamHealth:
             if holds_angles(samples.quat):
                 tally.sums["angles_as_quaternion"] += len(samples)
             if self._subject.live and tally["restarts"] > restarts:
-                self._imu = self._new_imu_check()
+                self.imu = self._new_imu_check()
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
-                if self._imu and "gyro" in samples.extras:
+                if self.imu and "gyro" in samples.extras:
                     self._is_raw = self._is_raw and not columns[ORIENTED, -1]
-                    self._imu.fields.add(samples, tally)
-                    self._imu.add(judged)
+                    self.imu.fields.add(samples, tally)
+                    self.imu.add(judged)
 
     def finish(self) -> None:
         """Judge the last samples without waiting for more."""
         if self._unfinished:
             self._unfinished, tally = False, self.ledger.open
             with np.errstate(all="ignore"):
-                if (judged := self._jumps.finish(tally)) is not None and self._imu and len(judged) > ORIENTED:
-                    self._imu.add(judged)
-                    self._imu.finish()
+                if (judged := self._jumps.finish(tally)) is not None and self.imu and len(judged) > ORIENTED:
+                    self.imu.add(judged)
+                    self.imu.finish()
 
     def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
@@ -234,16 +249,19 @@ class StreamHealth:
             found += findings.of_latency(
                 latency if subject.source.kind in _PROMPT and not total["restarts"] else None
             )
-        if self._imu and total["samples"] and subject.follows_a_body:
-            found += self._imu.findings(recent, node_name)
-            values |= self._imu.values()
-            if self.is_placeholder and not named and findings.usable(total):
-                found = [item for item in found if item.code not in ("frozen", "convention", "disagreement")]
-                found.append(findings.of_placeholder(total))
+        if self.imu and total["samples"] and subject.follows_a_body:
+            found += self.imu.findings(recent, node_name)
+            values |= self.imu.values()
+            if self.is_placeholder and (total["no_orientation"] or not named):
+                is_fault = named or not subject.topic.endswith("raw")
+                hidden = _OF_A_PLACEHOLDER + ("frozen",) * (not is_fault)
+                found = [item for item in found if item.code not in hidden]
+                found.append(findings.of_placeholder(total, Level.ERROR if is_fault else Level.OK))
+                values["convention"] = "unchecked"
             if subject.settings.fuse:
                 found, values = findings.under_fusion(found, values)
             values["rep_145"] = findings.fitness(
-                found, values["convention"], as_published=self._imu.is_as_published
+                found, values["convention"], as_published=self.imu.is_as_published
             )
         return Status(name, findings.without_effects(found), values)
 

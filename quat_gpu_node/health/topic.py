@@ -30,6 +30,7 @@ class StreamReport(NamedTuple):
     episodes: list[Episode]
     """Those in lock, then those near it, each in recorded order."""
     jumps: list[Worst]
+    health: StreamHealth
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,9 @@ class TopicHealth:
         return TopicReport(
             whole,
             {
-                pair: StreamReport(status, self._streams[pair].episodes, self._streams[pair].jumps)
+                pair: StreamReport(
+                    status, self._streams[pair].episodes, self._streams[pair].jumps, self._streams[pair]
+                )
                 for pair, status in streams.items()
             },
             [*streams.values(), own],

@@ -67,8 +67,10 @@ class Decoder:
         starts = block.starts[message].astype(np.int64, copy=False)
         big_endian = [bool(layout and layout.big_endian) for layout in found]
         swap = np.array(big_endian)[codes][message] if any(big_endian) else None
-        columns = []
+        columns: list[Array] = []
         for slot, (_, dtype, _) in enumerate(self._selection.columns):
+            if slot == self._selection.always and not _may_be_placeholder(columns[0]):
+                break
             offsets = np.frombuffer(b"".join([layout.offsets[slot] for layout in layouts]), np.int64)
             column = _column(block.data, starts + offsets[layout_row], dtype, plan)
             if swap is not None:
@@ -94,7 +96,11 @@ class Decoder:
             np.array(frame_codes)[layout_row] if frame_codes else None,
             index,
             None if selection.marker is None else _not_reported(columns[selection.marker], plan),
-            {name: _extra(columns[slot], plan) for name, slot in selection.extras.items()},
+            {
+                name: _extra(columns[slot], plan)
+                for name, slot in selection.extras.items()
+                if slot < len(columns)
+            },
             malformed,
         )
 
@@ -142,6 +148,10 @@ def _column(data: Array, offsets: Array, dtype: np.dtype[np.generic], plan: Plan
             strides = (stride, dtype.base.itemsize)[: 1 + dtype.ndim]
             return np.ndarray((len(places), *dtype.shape), dtype.base, data, places[0], strides)
     return np.frombuffer(plan.compute(windows(data, dtype.itemsize).__getitem__, offsets), dtype)
+
+
+def _may_be_placeholder(quat: Array) -> bool:
+    return bool(len(quat)) and [0, 0, 0, 1] in (quat[0].tolist(), quat[-1].tolist())
 
 
 def _not_reported(markers: Array, plan: Plan) -> Array | None:

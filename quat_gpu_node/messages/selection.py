@@ -11,7 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Kind, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, enclosing, join
-from quat_gpu_node.messages.meaning import is_px4, px4_extras, sibling
+from quat_gpu_node.messages.meaning import is_px4, motion_extras, px4_extras, sibling
 
 NUMBERS = {
     name: np.dtype(name).newbyteorder("<")
@@ -66,6 +66,12 @@ class Selection:
             self.marker = self._add(self._column(sibling(source, "orientation_covariance[0]")))
         wanted = {**px4_extras(fields, source.field), **extras}
         self.extras = {name: self._add(self._column(path)) for name, path in wanted.items()}
+        self.always = len(self.columns)
+        """Later columns are read only beside the exact identity, which they may show to be false."""
+        motion = motion_extras(source)
+        for name in ("gyro", "accel"):
+            if name in motion and name not in wanted:
+                self.extras[name] = self._add(self._column(motion[name]))
 
     def stamp_ns(self, *numbers: Any) -> tuple[Any]:
         """A `Formula` for the stamp, from the numbers of all `stamps` in order."""

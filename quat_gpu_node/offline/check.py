@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from quat_gpu_node.batch import Batch, Source, Want
+from quat_gpu_node.compute.device import Quaternion
+from quat_gpu_node.frame_pairs import plain_name
+from quat_gpu_node.health.cross_check import cross_checked
 from quat_gpu_node.health.findings import of_recording
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.health.stream import Period
@@ -14,6 +17,7 @@ from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.pipeline.tf_tree import TfTree, transform_extras
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
 
@@ -47,15 +51,28 @@ def check(
         if not request.settings.topics:
             _add_other_topics(run)
         _skip_timing_without_times(run)
-        with run.batches(want, extras=motion_extras, period=Period.WHOLE) as blocks:
-            for _, batches in blocks:
+        tree = TfTree()
+        with run.batches(want, extras=_extras, period=Period.WHOLE) as blocks:
+            for block, batches in blocks:
+                for topic, samples in block.samples.items():
+                    if topic.endswith("tf_static") and "position" in samples.extras:
+                        tree.learn_static(samples)
                 for batch in batches:
                     on_batch(batch, run.sources[batch.topic])
-    topics = list(run.reports.values())
+
+    def mount(base: str, sensor: str) -> Quaternion | None:
+        transform = tree.fixed(plain_name(base), plain_name(sensor))
+        return transform.rotation if transform else None
+
+    topics = cross_checked(list(run.reports.values()), mount)
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     has_samples = any(topic.streams for topic in moving)
     found = of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))
     return Checkup(topics, found, run.zeros_ns)
+
+
+def _extras(source: Source) -> dict[str, str]:
+    return motion_extras(source) | transform_extras(source)
 
 
 def _add_other_topics(run: OfflineRun) -> None:

@@ -19,7 +19,9 @@ class MessageInput:
     def __init__(self, definition: Definition, source: Source) -> None:
         self._definition, self._source = definition, source
         self._decoders: dict[tuple[bool, bool], Decoder] = {}
-        self._motion_decoder = Decoder(definition, field=source.field, extras=motion_extras(source))
+        # Health finds the markers in the whole covariances.
+        extras = {name: path for name, path in motion_extras(source).items() if not name.endswith("marker")}
+        self._motion_decoder = Decoder(definition, field=source.field, extras=extras)
         self.log_time_ns: Sequence[int] = ()
         """Of the present batch's messages."""
         self.last_fault = ""

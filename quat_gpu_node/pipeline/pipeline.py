@@ -23,6 +23,7 @@ from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, require_vqf
 from quat_gpu_node.pipeline.message_input import MessageInput
+from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
 from quat_gpu_node.pipeline.tf_tree import TfTree
@@ -68,6 +69,7 @@ class _Topic:
     unwatched: list[Samples] = field(default_factory=list, init=False)
     """A pair's samples that health has not seen."""
     fusion: Fusion | None = None
+    placeholder: Placeholder = field(default_factory=Placeholder)
 
 
 class Pipeline:
@@ -114,7 +116,7 @@ class Pipeline:
             block = block_of(plan.input, map(len, messages), log_time_ns)
             samples = input.decode(block, plan, topic.fusion, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
-            self._compute(topic, samples, plan)
+            self._compute(topic, self._without_placeholders(topic, samples, plan), plan)
             topic.state.plans.keep(size, plan)
         input.kept_bytes += data
         input.kept_sizes += map(len, messages)
@@ -128,8 +130,16 @@ class Pipeline:
         samples = topic.fusion.apply(samples) if topic.fusion else samples
         topic.health.count_malformed(samples.malformed, "see the damage of the recording")
         topic.health.watch(samples)
-        self._compute(topic, samples, NO_PLAN)
+        self._compute(topic, self._without_placeholders(topic, samples, NO_PLAN), NO_PLAN)
         topic.health.settle()
+
+    def _without_placeholders(self, topic: _Topic, samples: Samples, plan: Plan) -> Samples:
+        state, placeholder = topic.state, topic.placeholder
+        if placeholder.is_possible and state.source.kind is Kind.IMU and len(samples) and not topic.fusion:
+            samples = placeholder.mark(samples, state.settings, plan)
+            if not placeholder.is_possible:
+                state.plans.clear()
+        return samples
 
     def _compute(self, topic: _Topic, samples: Samples, plan: Plan) -> None:
         """Rotate the rows into the output frames, and take their angles, in one dispatch."""

@@ -67,8 +67,8 @@ def test_two_sensors_on_a_topic_are_not_jumping():
 
 def test_identity_while_the_gyro_turns_is_frozen():
     imu = replace(motion.tumbling(), quat=np.tile([0.0, 0, 0, 1], (2000, 1)))
-    assert (checked(imu).level, remarks(checked(imu))) == (Level.ERROR, {"frozen"})
-    assert alarms(Rig(live=True).reports(imu)[6]) == {"frozen"}
+    assert (checked(imu).level, remarks(checked(imu))) == (Level.ERROR, {"frozen", "no_orientation"})
+    assert alarms(Rig(live=True).reports(imu)[6]) == {"frozen", "no_orientation"}
 
 
 def test_frozen_does_not_flicker_in_slow_playback():

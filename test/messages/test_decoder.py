@@ -74,7 +74,14 @@ def test_byte_order_padding_and_frame_length_may_change_within_a_topic(decode, c
 
 def test_a_nested_imu_keeps_its_marker_and_motion(decode):
     text = "string note\nsensor_msgs/Imu imu"
-    decoder, serialize = custom(text, extras=motion_extras(custom(text)[0].source))
+    decoder, serialize = custom(
+        text,
+        extras={
+            name: path
+            for name, path in motion_extras(custom(text)[0].source).items()
+            if "covariance" not in name
+        },
+    )
     unset = [-1] + [0] * 8
     first = {"orientation_covariance": unset, "angular_velocity": (1, 2, 3)}
     second = {"linear_acceleration": (4, 5, 6), "angular_velocity_covariance": unset}

@@ -142,7 +142,10 @@ def test_a_raw_topic_that_leaves_the_identity_is_no_alarm_unless_named_or_alone(
     unfilled = replace(TUMBLING, quat=np.tile([0.0, 0, 0, 1], (250, 1)))
     path = bag(recorded(TUMBLING), recorded(unfilled, "/imu/data_raw"))
     assert run(path, "--strict").status == 0
-    assert run(path, "--json", "--topic", "/imu/data_raw").alarms == {("/imu/data_raw", "frozen")}
+    assert run(path, "--json", "--topic", "/imu/data_raw").alarms == {
+        ("/imu/data_raw", "frozen"),
+        ("/imu/data_raw", "no_orientation"),
+    }
     assert run(bag(recorded(unfilled, "/imu/data_raw"))).status == 1
     stuck = replace(TUMBLING, quat=TUMBLING.quat[np.minimum(np.arange(250), 100)])
     assert ("/imu/data_raw", "frozen") in run(bag(recorded(stuck, "/imu/data_raw")), "--json").alarms
@@ -163,6 +166,59 @@ def test_no_advice_is_given_that_cannot_help(run, bag):
     assert "gimbal lock" in run(path).out and "mount_rpy_deg" not in run(path).out
     ended = run(path, "--start", 99)
     assert (ended.status, "no sample to judge" in ended.out) == (1, True)
+
+
+DRIVING = motion.ideal(lambda t: (0, 0, 60 * np.sin(0.5 * t)), 20, 10)
+
+
+@pytest.mark.parametrize(
+    ("imu", "mistake"),
+    [
+        (replace(DRIVING, gyro=-DRIVING.gyro), "gyro_axes"),
+        (motion.plant(DRIVING, "ned_frd"), "ned_frd"),
+        (motion.plant(DRIVING, "negated_accelerometer"), "negated_accelerometer"),
+    ],
+)
+def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
+    ended = run(bag(recorded(imu), recorded(DRIVING, "/odom", messages.ODOMETRY)), "--json")
+    finding = ended.topics["/imu/data"]["findings"][0]
+    assert finding["advice"][0]["mistakes"] == [mistake] and "/odom turns the" in finding["message"]
+    assert any(advice["settings"] for advice in finding["advice"]) == (mistake == "ned_frd")
+
+
+def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag):
+    def alarms(imu, *more):
+        return {
+            code
+            for _, code in run(
+                bag(imu, recorded(DRIVING, "/odom", messages.ODOMETRY), *more), "--json"
+            ).alarms
+        }
+
+    def mount(quat):
+        return [
+            Message("/tf_static", messages.TF, START_NS, messages.tf([("base_link", "imu", quat)], START_NS))
+        ]
+
+    assert not alarms(recorded(DRIVING), mount((0, 0, 1, 0)))
+    assert alarms(recorded(DRIVING), mount((1, 0, 0, 0))) == {"mount"}
+    assert alarms(recorded(motion.ideal(lambda t: (0, 0, -60 * np.sin(0.5 * t)), 20, 10))) == {
+        "turns_against"
+    }
+    on_uptime = recorded(replace(DRIVING, seconds=DRIVING.seconds - 10**6))
+    late = [Message(m.topic, messages.IMU, m.log_time_ns + 10**15 + 1, m[3]) for m in on_uptime]
+    assert alarms(late) == {"other_clock"}
+
+
+def test_a_large_difference_from_the_reference_is_an_error_and_two_unmatched_ends_are_not(run, bag):
+    for other, codes in (
+        (DRIVING, set()),
+        (motion.ideal(lambda t: (109, 0, 60 * np.sin(0.5 * t)), 20, 10), {"differs"}),
+    ):
+        path = bag(recorded(DRIVING), recorded(other[1:-1], "/odom", messages.ODOMETRY))
+        ended = run(path, "--json", "--relative-to", "/odom")
+        assert (ended.status, ended.alarms) == (len(codes), {("/imu/data", code) for code in codes})
+    assert ended.topics["/imu/data"]["values"]["relative_rms_deg"] == pytest.approx(109, abs=0.01)
 
 
 def test_exit_statuses(run, bag, tmp_path):

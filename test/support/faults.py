@@ -119,7 +119,8 @@ def plant(imu, *faults):
 def named(status):
     """The codes of its alarms, and the mistakes that it names or suspects."""
     alarms = [finding for finding in status.findings if finding.level]
-    return {f.code for f in alarms} | {name for f in alarms for item in f.advice for name in item.mistakes}
+    advice = [item for finding in alarms if finding.code == "convention" for item in finding.advice]
+    return {finding.code for finding in alarms} | {name for item in advice for name in item.mistakes}
 
 
 def outright_settings(status):

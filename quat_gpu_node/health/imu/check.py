@@ -25,7 +25,7 @@ from quat_gpu_node.settings import Settings
 
 _KEPT_LIVE, _KEPT_OF_A_RECORDING = 30, 400
 """Windows. Live they are few, so that the verdict follows a driver that was fixed."""
-_JUDGED_EVERY = 16
+_JUDGED_EVERY = 24
 """Live, once the history is full, the fits are made again after this many windows."""
 _DRIFT_ESTIMATES = 10_000
 _ORIENTATION_MOVED, _GYRO_MOVED = math.radians(3), math.radians(15)
@@ -77,6 +77,14 @@ class ImuCheck:
         drift = {} if self._drift.deg_per_min is None else {"drift_deg_per_min": self._drift.deg_per_min}
         state = "wrong" if self._races else self.verdict.state(self.own)
         return {"convention": state, **self.verdict.numbers, **drift, **self._values}
+
+    def suspects_if(self, *, heading_is_right: bool) -> tuple[Explanation, ...]:
+        """Those of the verdict's that remain once another stream has shown which way the body turned."""
+        return tuple(
+            suspect
+            for suspect in self.verdict.suspects
+            if suspect.reverses_yaw(self.own) in (None, not heading_is_right)
+        )
 
     def _keep(self, windows: Array | None) -> None:
         if windows is None:

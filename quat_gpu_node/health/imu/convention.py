@@ -65,6 +65,8 @@ class Verdict:
     gyro_scale: float | None = None
     gyro_bias: Array | None = None
     vertical_force: float | None = None
+    witness: str = ""
+    """What another stream showed, if that narrowed the suspects."""
 
     @property
     def is_alarm(self) -> bool:
@@ -238,11 +240,13 @@ def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -
         first, *twins = advice = tuple(sorted(advice, key=_place_among_twins))[:2]
         gain = " and ".join(f"{value:.1f}°" for value in after.values())
         message = f"{_disagreement(numbers)}, against {gain} if {first.cause}"
-        if twins:
+        if twins and _sets_convention(first):
             message += (
                 f", or else if {twins[0].cause}. No motion tells the two apart, so {_TURN_LEFT}. "
-                f"If yaw rises, {remedy(twins[0], topic, node_name)}. Only if it falls, "
+                "If yaw rises, fix the accelerometer in the driver. Only if it falls, "
             )
+        elif verdict.witness:
+            message += f", and {verdict.witness}: "
         elif _sets_convention(first):
             message += f". To make sure, {_TURN_LEFT}. If yaw falls, "
         else:
@@ -252,7 +256,8 @@ def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -
     elif advice:
         causes = ", or ".join(item.cause for item in advice)
         step = _TO_TELL if verdict.has_gravity else "Only a usable accelerometer could tell"
-        message = f"{_disagreement(numbers)}. The data leave the cause open: perhaps {causes}. {step}"
+        said = f", and {verdict.witness}" * bool(verdict.witness)
+        message = f"{_disagreement(numbers)}{said}. The data leave the cause open: perhaps {causes}. {step}"
         suspects = tuple(Advice(item.mistakes, item.cause) for item in advice)
         yield Finding(verdict.level, "convention", message, numbers, suspects)
     if verdict.unexplained is not None:

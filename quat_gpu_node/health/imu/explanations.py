@@ -55,8 +55,6 @@ _RARITY = {
 }
 """How many ordinary mistakes each counts as, where several explanations fit."""
 _OF_THE_ACCELEROMETER = frozenset(("negated_accelerometer", "accelerometer_axes"))
-_OF_THE_VECTORS = _OF_THE_ACCELEROMETER | {"gyro_in_degrees", "gyro_axes", "sensor_axes", "frd_vectors"}
-"""These leave the orientation right."""
 
 
 class Explanation(NamedTuple):
@@ -76,8 +74,14 @@ class Explanation(NamedTuple):
             *["gyro_in_degrees"] * self.gyro_in_degrees,
         )
 
-    def keeps_the_orientation(self, own: Explanation) -> bool:
-        return self[:2] == own[:2]
+    def reverses_yaw(self, own: Explanation) -> bool | None:
+        """Whether yaw then runs the wrong way under the settings. None if that depends on the attitude."""
+        is_clockwise = self.interpretation == own.interpretation._replace(wrong_angles="yaw_clockwise")
+        if is_clockwise or self.interpretation == own.interpretation:
+            return is_clockwise != (self.z_down != own.z_down)
+        is_inverse = self.interpretation == own.interpretation._replace(invert=not own.interpretation.invert)
+        # It is a rival of those only on level ground.
+        return True if is_inverse and self.z_down == own.z_down else None
 
     def is_twin_of(self, other: Explanation, own: Explanation) -> bool:
         """A world with Z down and a negated accelerometer give the same numbers in any motion."""
@@ -138,7 +142,8 @@ def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
     details = {"gyro": _in_words(explanation.gyro_axes), "accel": _in_words(explanation.accel_axes)}
     details["order"] = ", ".join(explanation.interpretation.order)
     cause = " and ".join(_WORDS[name].format(**details) for name in mistakes)
-    of_the_orientation = set(mistakes) - _OF_THE_VECTORS
+    # Beside wrong axes, some other fault of the quaternion always fits as well.
+    of_the_orientation = set(mistakes) - {"gyro_in_degrees"}
     if not of_the_orientation or not of_the_orientation <= _SETTINGS.keys():
         return Advice(mistakes, cause)
     in_force = own.mistakes(Explanation(Interpretation("xyzw", invert=False)))
@@ -161,7 +166,7 @@ def remedy(advice: Advice, topic: str, node_name: str) -> str:
     """What to do about it. `node_name` is that of the running node whose parameters apply, if any."""
     if not advice.settings:
         return "fix that in the driver"
-    rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the vectors in the driver, and "
+    rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the gyro in the driver, and "
     if not node_name:
         return f"{rest}use {advice.option}, or the parameter {advice.parameter}"
     commands = (

@@ -29,7 +29,7 @@ RIGHT_AXES = ALL_AXES[0]
 FEWEST_WINDOWS = 3
 SCALE_TOLERANCE = 1.2
 HARMFUL_BIAS = math.radians(1.5)
-_FEWEST_WINDOWS_FOR_BIAS = 8
+_FEWEST_WINDOWS_FOR_BIAS = 14
 _SIGNED = np.array([[abs(axis) - 1 + 3 * (axis < 0) for axis in axes] for axes in ALL_AXES])
 _MATRICES = np.concatenate((np.eye(3), -np.eye(3))).astype(np.float32)[_SIGNED]
 _XYZ = np.arange(3)
@@ -83,7 +83,7 @@ class GyroFit:
         """(3,) rad/s beyond the bias at rest. None if the motion leaves it too uncertain to judge."""
         bias: Array = self._biases[reading, scaled, _XYZ, _SIGNED[axes]]
         error = 4 * self.axis_miss[reading, scaled, axes] / math.sqrt(self.windows)
-        is_known = error.max() < HARMFUL_BIAS / 3 or (np.abs(bias) - error).max() > HARMFUL_BIAS * 2 / 3
+        is_known = error.max() < HARMFUL_BIAS / 3 or (np.abs(bias) - error).max() > HARMFUL_BIAS
         return bias if is_known and self.windows >= _FEWEST_WINDOWS_FOR_BIAS else None
 
 

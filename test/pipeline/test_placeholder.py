@@ -1,0 +1,52 @@
+"""An IMU whose quaternion is always the exact identity."""
+
+import numpy as np
+import pytest
+from support import messages
+from support.bags import START_NS, Message, write_mcap
+
+import quat_gpu_node as qg
+from quat_gpu_node.batch import Flag, Want
+from quat_gpu_node.compute import open_device
+from quat_gpu_node.messages import describe
+from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.settings import Settings
+
+LEVEL, TILTED = {"accel": (0, 0, 9.81)}, {"accel": (0, 0.5, 0.866)}
+CASES = {
+    "a tilted Livox": ([TILTED] * 60, [True] * 60),
+    "a level simulator that brakes": ([LEVEL] * 50 + [{"accel": (-5, 0, 9.81)}] * 10, [False] * 60),
+    "no vectors": ([{}] * 60, [False] * 60),
+    "a level Livox that turns": (
+        [{**LEVEL, "gyro": (0, 0, 1)}] * 40 + [LEVEL] * 20,
+        [False] * 24 + [True] * 36,
+    ),
+    "a filter that starts late": (
+        [TILTED] * 40 + [{**TILTED, "quat": (0.6, 0, 0, 0.8)}] + [TILTED] * 19,
+        [True] * 40 + [False] * 20,
+    ),
+}
+
+
+class Flags(list):
+    want, corrected = Want.RPY, False
+
+    def deliver(self, batch, plan):
+        plan.do(lambda: self.extend(batch.result.flags.tolist()))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_has_no_orientation_where_its_own_vectors_contradict_it(case, tmp_path):
+    fields, unset = CASES[case]
+    expected = np.where(unset, Flag.NO_ORIENTATION, 0).tolist()
+    stamps = [START_NS + row * 10**7 for row in range(len(fields))]
+    data = [messages.imu(stamp_ns=stamp, **each) for stamp, each in zip(stamps, fields, strict=True)]
+    definition = messages.definition(messages.IMU)
+    for size in 1, 4:
+        pipeline, flags = Pipeline(Settings(), open_device("auto", resident=True)), Flags()
+        pipeline.add("/imu", describe(definition), flags, definition)
+        for start in range(0, len(data), size):
+            pipeline.receive("/imu", data[start : start + size], stamps[start : start + size])
+        assert flags == expected
+    rows = [Message("/imu", messages.IMU, stamp, each) for stamp, each in zip(stamps, data, strict=True)]
+    assert qg.read(write_mcap(tmp_path / "in.mcap", rows))["flags"].to_pylist() == expected
