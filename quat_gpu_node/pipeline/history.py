@@ -12,15 +12,15 @@ from quat_gpu_node.batch import JUMP_BACK_NS, Array, Rows, rows_by_code
 class History:
     """Named columns, among them `time_ns`, `log_time_ns` and `run`, which counts up where time jumped back.
 
-    Stamps rise within a run: a row that repeats a stamp, or comes a little late, is left out.
+    Stamps rise within a run: a row that comes a little late is sorted in, and one that repeats a stamp is
+    left out.
     """
 
     def __init__(self) -> None:
         self.added = 0
         """How many rows it has ever held."""
         self._buffers: dict[str, Array] = {}
-        self._end = self._run = self._newest_ns = 0
-        self._last_ns: int | None = None
+        self._end = self._run = self._last_ns = 0
 
     def __len__(self) -> int:
         return self._end
@@ -29,15 +29,16 @@ class History:
         return self._buffers[name][: self._end]
 
     def extend(self, time_ns: Array, log_time_ns: Array, **columns: Array) -> None:
-        """Add one or more rows, in time that is linear in their number."""
+        """Add one or more rows. Of the held ones, only those that they come before are moved."""
         columns |= {"time_ns": time_ns, "log_time_ns": log_time_ns}
-        is_next = self._last_ns == self._newest_ns < time_ns[0]
+        is_next = len(self) and self["time_ns"][-1] < time_ns[0]
         if is_next and (len(time_ns) == 1 or (time_ns[1:] > time_ns[:-1]).all()):
-            self._newest_ns = int(time_ns[-1])
             self._append({**columns, "run": np.full(len(time_ns), self._run)})
         else:
-            rising, columns["run"] = self._runs(time_ns)
-            self._append({name: column[rising] for name, column in columns.items()})
+            breaks = np.diff(time_ns, prepend=self._last_ns) < -JUMP_BACK_NS
+            columns["run"] = self._run + np.cumsum(breaks)
+            self._run = int(columns["run"][-1])
+            self._merge(columns)
         self._last_ns = int(time_ns[-1])
 
     def keep(self, rows: Rows) -> None:
@@ -58,20 +59,19 @@ class History:
             after, covered = self._after_in_nearest_run(time_ns, log_time_ns)
         return after - (covered & (times[after] != time_ns)), after, covered
 
-    def _runs(self, time_ns: Array) -> tuple[Array, Array]:
-        """Which of these new rows are later than all before them in their run, and each one's run."""
-        breaks = np.diff(time_ns, prepend=self._last_ns or 0) < -JUMP_BACK_NS
-        breaks[0] |= self._last_ns is None
-        rising = np.ones(len(time_ns), bool)
-        for start, end in pairwise([0, *np.flatnonzero(breaks).tolist(), len(time_ns)]):
-            if start < end:
-                newest = time_ns[start] - 1 if breaks[start] else self._newest_ns
-                newest_yet = np.maximum.accumulate(np.concatenate(([newest], time_ns[start:end])))
-                rising[start:end] = time_ns[start:end] > newest_yet[:-1]
-                self._newest_ns = int(newest_yet[-1])
-        run = self._run + np.cumsum(breaks)
-        self._run = int(run[-1])
-        return rising, run
+    def _merge(self, columns: dict[str, Array]) -> None:
+        """Sort new rows in among the held ones that are not earlier."""
+        if len(self):
+            run = columns["run"]
+            start = int(self["run"].searchsorted(run[0]))
+            start += int(self["time_ns"][start:].searchsorted(columns["time_ns"][run == run[0]].min()))
+            columns = {name: np.concatenate((self[name][start:], new)) for name, new in columns.items()}
+            self.added -= self._end - start
+            self._end = start
+        order = np.lexsort((columns["time_ns"], columns["run"]))
+        is_first = np.ones(len(order), bool)
+        is_first[1:] = (np.diff(columns["time_ns"][order]) != 0) | (np.diff(columns["run"][order]) != 0)
+        self._append({name: column[order[is_first]] for name, column in columns.items()})
 
     def _append(self, columns: dict[str, Array]) -> None:
         count, held = len(columns["run"]), len(self)

@@ -112,7 +112,10 @@ class StaticLink:
 
 
 class MovingLink(History):
-    """The recent transforms of a frame on `/tf`, with the columns `parent`, `quat` and `position`."""
+    """The recent transforms of a frame on `/tf`, with the columns `parent`, `quat` and `position`.
+
+    The column `arrival` holds what `added` was before each came, since a late one is not at the end.
+    """
 
     def __init__(self, child: str) -> None:
         super().__init__()

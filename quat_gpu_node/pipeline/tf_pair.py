@@ -83,14 +83,15 @@ class TfPair:
         fastest, before = min(reversed(links), key=lambda link: link.period_ns), self._fastest
         if before in links and before and fastest.period_ns >= _CLEARLY_FASTER * before.period_ns:
             fastest = before
-        start = max(len(fastest) - (fastest.added - self._seen), 0)
         if fastest is not before:
             self.queue.take()
-            start = self._first_after_last_sample(fastest)
-        self._fastest, self._seen = fastest, fastest.added
-        if start == len(fastest):
+            new = np.arange(self._first_after_last_sample(fastest), len(fastest))
+        elif fastest.added > self._seen:
+            new = np.flatnonzero(fastest["arrival"] >= self._seen)
+        else:
             return None
-        stamp_ns, log_time_ns = fastest["time_ns"][start:], fastest["log_time_ns"][start:]
+        self._fastest, self._seen = fastest, fastest.added
+        stamp_ns, log_time_ns = fastest["time_ns"][new], fastest["log_time_ns"][new]
         rows = (log_time_ns >= self._span_ns[0]) & (log_time_ns <= self._span_ns[1])
         return self._stamps(stamp_ns[rows], log_time_ns[rows])
 

@@ -219,9 +219,8 @@ class TfTree:
         parent = np.array(parents, object)[
             np.zeros(len(own), int) if own.frame_code is None else own.frame_code
         ]
-        link.extend(
-            own.stamp_ns, own.log_time_ns, parent=parent, quat=own.quat, position=own.extras["position"]
-        )
+        columns = {"parent": parent, "quat": own.quat, "position": own.extras["position"]}
+        link.extend(own.stamp_ns, own.log_time_ns, arrival=np.full(len(own), link.added), **columns)
         named = link.parents | set(filter(None, parents))
         if named != link.parents or len(named) > 1:
             link.parents = named

@@ -220,6 +220,18 @@ def test_runs_of_a_simulation_that_was_reset_never_mix(bag):
         np.testing.assert_allclose(sign * result.degrees[:, 2], [20] * 31 + [100] * 41, atol=1e-3)
 
 
+def test_a_transform_that_comes_a_little_late_is_used(bag):
+    joint = (
+        link("base", "imu", 0, 0),
+        link("base", "imu", 90, 1050),
+        link("base", "imu", 0, 1000, logged=1051),
+    )
+    path = bag(*joint, *(reading((0, 0, 0), ms) for ms in (500, 900, 1025)))
+    mounted = by_python(path, topics=["/imu"], target_frame="base", degrees=True)
+    np.testing.assert_allclose(mounted.degrees[:, 2], [0, 0, -45], atol=1e-4)
+    assert milliseconds(by_python(path, tf_pairs=["base:imu"])) == [0, 1000, 1050]
+
+
 def test_a_link_that_pauses_or_stops_is_named(bag):
     slow = [link("map", "odom", 0, ms) for ms in (*range(0, 1001, 100), *range(12_000, 13_001, 100))]
     fast = [link("odom", "base", 0, ms) for ms in range(0, 17_000, 50)]

@@ -40,6 +40,13 @@ def test_a_sample_comes_as_soon_as_every_link_covers_its_stamp():
     assert stamps(rig.send_moving(1080 * MS, yaw("odom", "base"))) == [1080]
 
 
+def test_a_late_transform_gives_one_sample_and_a_repeated_stamp_none():
+    rig, sent = Rig({}, tf_pairs=[PAIR]), [1000, 1020, 1060, 1040, 1040, 1060, 1080]
+    batches = [batch for ms in sent for batch in rig.send_moving(ms * MS, yaw("map", "base", ms - 1000))]
+    assert stamps(batches) == [1000, 1020, 1060, 1040, 1080]
+    np.testing.assert_allclose(degrees(batches)[:, 2], [0, 20, 60, 40, 80], atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("silent", "running"), [(("map", "odom"), ("odom", "base")), (("odom", "base"), ("map", "odom"))]
 )
