@@ -24,7 +24,7 @@ _WORTH_SKIPPING_NS = 6 * CACHE_NS
 class RecordedTransforms:
     """`/tf_static` is read first, and whole. With `has_pairs`, `/tf` is read in the same pass as the topics.
 
-    For mounts alone, a second reader follows the samples' log times, and only if static links are not enough.
+    For mounts, a second reader follows the samples' log times, and only if static links are not enough.
     So `/tf` may then lie anywhere in the file, or in another.
     """
 
@@ -43,26 +43,33 @@ class RecordedTransforms:
         self._second_pass: Generator[Samples, None, None] | None = None
         self._reached_ns = self._last_sample_ns = 0
         """The log times of the latest transform of that pass, and of the latest sample that needed it."""
+        self._own_static: dict[Reader, list[Samples]] = {}
+        """The rows of `/tf_static` in each input, where several have it."""
+        self._current: Reader | None = None
+        self._current_ns = ALL_TIME.end_ns
+        """The log time that the main pass has reached."""
 
     def begin(self, pipeline: Pipeline) -> None:
         """Call it before any topic is added, and before the main pass."""
-        self._learn(self._static, ALL_TIME, pipeline.learn_static)
+        are_several = sum(bool(self._static.keys() & reader.topics.keys()) for reader in self._readers) > 1
+        for reader, transforms in self._read(self._static, ALL_TIME):
+            pipeline.learn_static(transforms)
+            if are_several and len(transforms):
+                self._own_static.setdefault(reader, []).append(transforms)
         if (start_ns := self._span.start_ns) != ALL_TIME.start_ns:
-            self._learn(self.in_main_pass, Span(start_ns - CACHE_NS, start_ns - 1), pipeline.learn_moving)
+            self._learn_for_pairs(pipeline, Span(start_ns - CACHE_NS, start_ns - 1))
 
     def in_step(
         self, pipeline: Pipeline, block: Block, topics: dict[str, Samples]
     ) -> Iterator[tuple[str, Samples]]:
         """The block's samples of these topics in parts, each once the pipeline has the transforms so far."""
+        if self._own_static:
+            self._prefer_own_static(pipeline, block)
         for name in self.in_main_pass.keys() & block.samples.keys():
-            pipeline.learn_moving(block.samples[name])
+            pipeline.learn_moving(block.samples[name], for_pairs=True)
         waiting = {}
         for topic, samples in topics.items():
-            if (
-                self.in_main_pass
-                or not (self._moving and len(samples))
-                or pipeline.knows_mounts(topic, samples)
-            ):
+            if not (self._moving and len(samples)) or pipeline.knows_mounts(topic, samples):
                 yield topic, samples
             else:
                 waiting[topic] = samples
@@ -78,9 +85,8 @@ class RecordedTransforms:
     def finish(self, pipeline: Pipeline) -> None:
         """Call it after the main pass, for the samples that still wait."""
         if (end_ns := self._span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
-            self._learn(self.in_main_pass, Span(end_ns + 1, end_ns + CACHE_NS), pipeline.learn_moving)
-        self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
-        self.close()
+            self._learn_for_pairs(pipeline, Span(end_ns + 1, end_ns + CACHE_NS))
+        self._end_second_pass(pipeline)
         pipeline.end_transforms()
 
     @property
@@ -90,6 +96,22 @@ class RecordedTransforms:
     def close(self) -> None:
         if self._second_pass:
             self._second_pass.close()
+            self._second_pass = None
+
+    def _end_second_pass(self, pipeline: Pipeline) -> None:
+        self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
+        self.close()
+
+    def _prefer_own_static(self, pipeline: Pipeline, block: Block) -> None:
+        """An input that does not continue the last may be of another robot, or have the same times."""
+        if not (times := [rows.log_time_ns for rows in block.samples.values() if len(rows)]):
+            return
+        if block.reader is not self._current and (own := self._own_static.get(block.reader)):
+            pause_ns = min(int(column[0]) for column in times) - self._current_ns
+            if afresh := not -_DISORDER_NS <= pause_ns <= CACHE_NS:
+                self._end_second_pass(pipeline)
+            pipeline.learn_static(Samples.join(own), afresh=afresh)
+        self._current, self._current_ns = block.reader, max(int(column[-1]) for column in times)
 
     def _count_reached(self, samples: Samples) -> int:
         """How many of the first rows are in order, and were logged before the latest transform."""
@@ -100,8 +122,7 @@ class RecordedTransforms:
     def _move_to(self, pipeline: Pipeline, time_ns: int, holder: Reader) -> None:
         is_near = self._last_sample_ns - _DISORDER_NS <= time_ns <= self._reached_ns + _WORTH_SKIPPING_NS
         if not (self._second_pass and is_near):
-            self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
-            self.close()
+            self._end_second_pass(pipeline)
             pipeline.restart_moving()
             # Recordings of a simulation may all start at 0, so each has its own transforms if it can.
             first = self._readers.index(holder) if self._moving.keys() & holder.topics.keys() else 0
@@ -129,8 +150,11 @@ class RecordedTransforms:
                 finally:
                     original.damage += (loss for loss in reader.damage if loss not in original.damage)
 
-    def _learn(self, topics: Mapping[str, Source], span: Span, learn: Callable[[Samples], None]) -> None:
+    def _learn_for_pairs(self, pipeline: Pipeline, span: Span) -> None:
+        for _, transforms in self._read(self.in_main_pass, span):
+            pipeline.learn_moving(transforms, for_pairs=True)
+
+    def _read(self, topics: Mapping[str, Source], span: Span) -> Iterator[tuple[Reader, Samples]]:
         for reader in self._readers if topics else ():
             for block in reader.read(topics, span, (), transform_extras):
-                for transforms in block.samples.values():
-                    learn(transforms)
+                yield from ((reader, transforms) for transforms in block.samples.values())

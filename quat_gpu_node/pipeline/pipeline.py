@@ -92,6 +92,8 @@ class Pipeline:
         require_vqf(settings)
         self.settings, self.device, self._period = settings, device, period
         self._live, self._tree, self._now_ns = live, TfTree(), 0
+        self._pair_tree = TfTree() if not live and any(map(frames_of_pair, settings.topics)) else self._tree
+        """In a recording, pairs follow `/tf` as it is stored, while mounts follow their samples' times."""
         self._has_all_transforms = False
         self._pairs: dict[str, TfPair] = {}
         self._topics: dict[str, _Topic] = {}
@@ -232,7 +234,13 @@ class Pipeline:
         self._require_comparable(name, source, self.settings)
         health = self._health_of(name)
         state = TopicState(
-            name, source, self.settings.for_topic(name), self._tree, self.device, health.counters, self._live
+            name,
+            source,
+            self.settings.for_topic(name),
+            self._tree_of(name),
+            self.device,
+            health.counters,
+            self._live,
         )
         fusion = fusion_for(source, state.settings)
         health.start(source, state.settings, self.device)
@@ -248,7 +256,7 @@ class Pipeline:
         self.add(name, PAIR_SOURCE, consumer)
         frames, counters = Frames(*frames_of_pair(name)), self._topics[name].health.counters
         self._pairs[name] = TfPair(
-            frames, self._tree, self.device, counters, live=self._live, span_ns=span_ns
+            frames, self._pair_tree, self.device, counters, live=self._live, span_ns=span_ns
         )
 
     def remove(self, name: str) -> None:
@@ -276,7 +284,7 @@ class Pipeline:
             try:
                 self._require_comparable(name, topic.state.source, settings)
                 fusions[name] = fusion_for(topic.state.source, own, topic.fusion)
-                changes.append((topic, own, FrameRotations(topic.state.source, own, self._tree)))
+                changes.append((topic, own, FrameRotations(topic.state.source, own, self._tree_of(name))))
             except InputError as error:
                 raise SettingsError(f"{name}: {error}") from None
         self.settings, self._comparisons, rotated = settings, {}, []
@@ -333,19 +341,27 @@ class Pipeline:
         """Whether these rows need nothing more from TF."""
         return self._topics[name].state.rotations.knows_mounts(samples)
 
-    def learn_static(self, transforms: Samples) -> None:
-        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them."""
-        self._tree.learn_static(transforms)
+    def learn_static(self, transforms: Samples, *, afresh: bool = False) -> None:
+        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them.
+
+        With `afresh`, they replace all that was known of their frames.
+        """
+        for tree in {self._tree, self._pair_tree}:
+            tree.learn_static(transforms, afresh=afresh)
         self._follow_static()
         self._advance()
 
-    def learn_moving(self, transforms: Samples) -> None:
-        """Take in rows of `/tf`, and deliver all that they now cover."""
+    def learn_moving(self, transforms: Samples, *, for_pairs: bool = False) -> None:
+        """Take in rows of `/tf`, and deliver all that they now cover.
+
+        In a recording, they are either `for_pairs` or for mounts. Live, they serve both.
+        """
+        tree = self._pair_tree if for_pairs else self._tree
         if not self._live:
-            self._tree.forget_past()
-        ends = [frame for pair in self._pairs.values() for frame in pair.frames]
-        for part in self._tree.cut_at_new_parents(transforms, ends) if len(transforms) else ():
-            self._tree.learn_moving(part)
+            tree.forget_past()
+        ends = [frame for pair in self._pairs.values() for frame in pair.frames if tree is self._pair_tree]
+        for part in tree.cut_at_new_parents(transforms, ends) if len(transforms) else ():
+            tree.learn_moving(part)
             self._advance()
 
     def repeat_static_pairs(self, now_ns: int) -> None:
@@ -355,12 +371,21 @@ class Pipeline:
 
     def end_transforms(self) -> None:
         """No further transform will come, so from now on no row waits for one."""
-        self._now_ns, self._has_all_transforms = self._tree.last_log_time_ns, True
-        self._stop_waiting(for_good=True)
+        self._now_ns, self._has_all_transforms = self._pair_tree.last_log_time_ns, True
+        for topic in self._topics.values():
+            topic.state.unmounted.is_final = True
+        for pair in self._pairs.values():
+            pair.queue.is_final = True
+        self._advance(retry=True)
 
     def restart_moving(self) -> None:
-        """The next rows of `/tf` are of another time. Rows that still wait are given up."""
-        self._stop_waiting(for_good=False)
+        """The next rows of `/tf` for mounts are of another time. Rows that still wait are given up."""
+        queues = [topic.state.unmounted for name, topic in self._topics.items() if name not in self._pairs]
+        for queue in queues:
+            queue.is_final = True
+        self._advance(retry=True)
+        for queue in queues:
+            queue.is_final = False
         self._tree.forget_moving()
 
     def why_unjoined(self, name: str) -> str:
@@ -370,14 +395,8 @@ class Pipeline:
             return pair.explain_silence(self._now_ns, state.stale_ns)
         return state.unmounted.explain_unjoined()
 
-    def _stop_waiting(self, *, for_good: bool) -> None:
-        queues = [topic.state.unmounted for topic in self._topics.values()]
-        queues += (pair.queue for pair in self._pairs.values())
-        for queue in queues:
-            queue.is_final = True
-        self._advance(retry=True)
-        for queue in queues:
-            queue.is_final = for_good
+    def _tree_of(self, name: str) -> TfTree:
+        return self._pair_tree if frames_of_pair(name) else self._tree
 
     def _follow_static(self) -> None:
         for topic in self._topics.values():

@@ -54,8 +54,13 @@ class TfTree:
 
     # Learning and forgetting.
 
-    def learn_static(self, transforms: Samples) -> None:
-        """Take in decoded rows of `/tf_static`, with their `transform_extras`."""
+    def learn_static(self, transforms: Samples, *, afresh: bool = False) -> None:
+        """Take in decoded rows of `/tf_static`, with their `transform_extras`.
+
+        With `afresh`, they replace all that was known of their frames.
+        """
+        for _, child in transforms.frames if afresh else ():
+            self._static.pop(plain_name(child), None)
         for row_frames, rows in transforms.rows_by_frames():
             parent, child = map(plain_name, row_frames)
             valid = _valid(transforms.take(rows))

@@ -154,6 +154,11 @@ def test_a_sensor_s_settings_do_not_reach_a_pair_beside_it(drive):
     assert first == pytest.approx({"/tf": 30, "/imu": -57.5}, abs=1e-3)
 
 
+def test_a_pair_takes_a_moving_mount(drive):
+    result = by_python(drive, tf_pairs=["map:camera"], target_frame="odom", degrees=True)
+    np.testing.assert_allclose(result.degrees, [(0, 0, 30)] * 51, atol=1e-4)
+
+
 def test_check_and_report_take_pairs(drive, capfd, tmp_path):
     options = [str(drive), "--tf-pair=map:base_link", "--tf-pair=base_link:camera"]
     assert main(["check", *options, "--json"]) == 0
@@ -230,6 +235,30 @@ def test_a_transform_that_comes_a_little_late_is_used(bag):
     mounted = by_python(path, topics=["/imu"], target_frame="base", degrees=True)
     np.testing.assert_allclose(mounted.degrees[:, 2], [0, 0, -45], atol=1e-4)
     assert milliseconds(by_python(path, tf_pairs=["base:imu"])) == [0, 1000, 1050]
+
+
+@pytest.mark.parametrize("pairs", [[], ["odom:base"]])
+@pytest.mark.parametrize(("topic", "later_ms"), [("/tf", 0), ("/tf_static", 0), ("/tf_static", 100_000)])
+def test_each_recording_has_its_own_mount(bag, pairs, topic, later_ms):
+    paths = []
+    for mount, start in ((10, 0), (70, later_ms)):
+        times = range(start, start + 3001, 100)
+        mounts = (
+            link("base", "imu", mount, ms, topic=topic) for ms in (times if topic == "/tf" else times[3:4])
+        )
+        odometry = (link("odom", "base", 5, ms) for ms in times)
+        readings = (reading((0, 0, 5 + mount), ms) for ms in times)
+        paths.append(bag(*mounts, *odometry, *readings, name=f"{mount}.mcap"))
+    result = by_python(*paths, topics=["/imu"], target_frame="base", tf_pairs=pairs, degrees=True)
+    assert result.said == ""
+    np.testing.assert_allclose(result.degrees[:, 2], [5] * 62 * (1 + len(pairs)), atol=1e-4)
+
+
+def test_a_static_mount_changes_within_a_split_recording(bag):
+    first = bag(static("base", "imu", 10), reading((0, 0, 0), 900), name="0.mcap")
+    second = bag(*(reading((0, 0, 0), ms) for ms in (1000, 1200)), static("base", "imu", 70, ms=1100))
+    result = by_python(first, second, topics=["/imu"], target_frame="base", degrees=True)
+    np.testing.assert_allclose(result.degrees[:, 2], [-10, -10, -70], atol=1e-4)
 
 
 def test_a_link_that_pauses_or_stops_is_named(bag):
