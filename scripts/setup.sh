@@ -44,7 +44,7 @@ need_test_programs() {
   system_packages "the terminal view's test" tmux
   # Ubuntu has Chromium only as a snap. The page's tests use one that is on PATH, and else skip.
   if grep -qsx ID=debian /etc/os-release; then
-    system_packages "the page's tests" chromium chromium-driver fonts-dejavu-core
+    system_packages "the page's tests" chromium chromium-driver firefox-esr fonts-dejavu-core poppler-utils
   fi
 }
 

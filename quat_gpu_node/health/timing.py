@@ -31,7 +31,9 @@ class Timing:
         self.origin_ns: int | None = None
         self.began_ns = 0
         """The first sample's time on the recording's clock."""
-        self._last_ns = 0
+        self._last_ns = self._last_log_ns = 0
+        self._bridged_s = 0.0
+        """What restarts of the clock have taken from the seconds, which go on by the log times."""
         self._last_kind: int | None = None
         self._last_reset: int | None = None
         self._intervals: Array = np.full(len(_USUAL), np.inf)
@@ -62,7 +64,7 @@ class Timing:
             self.origin_ns = self._last_ns = int(time_ns[0])
             self._log_origin_ns = int(samples.log_time_ns[0])
             self.began_ns = on_log_clock(self.origin_ns, int(samples.log_time_ns[0]))
-        seconds = (time_ns - self.origin_ns) / NS_PER_SECOND
+        seconds = (time_ns - self.origin_ns) / NS_PER_SECOND + self._bridged_s
         intervals = (time_ns - np.concatenate(((self._last_ns,), time_ns[:-1]))) / NS_PER_SECOND
         self._last_ns = int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
@@ -75,7 +77,11 @@ class Timing:
         if intervals.min() <= 0:
             comparable = np.ones(len(samples), bool) if counted is None else counted
             restarts = comparable & (intervals < -JUMP_BACK_NS / NS_PER_SECOND)
-            tally.events("restarts", -intervals[restarts], (seconds - intervals)[restarts])
+            waits = np.maximum(np.diff(samples.log_time_ns, prepend=self._last_log_ns), 0) / NS_PER_SECOND
+            bridged = np.where(restarts, waits - intervals, 0).cumsum()
+            seconds += bridged
+            self._bridged_s += float(bridged[-1])
+            tally.events("restarts", -intervals[restarts], (seconds - waits)[restarts])
             counted = comparable & ~restarts
             self._disorder(samples, intervals, seconds, counted, tally)
             fresh = ~counted
@@ -83,7 +89,7 @@ class Timing:
             self._measure(intervals, seconds, tally)
         elif counted.any():
             self._measure(intervals[counted], seconds[counted], tally)
-        self._last_quat = samples.quat[-1:].copy()
+        self._last_quat, self._last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
 

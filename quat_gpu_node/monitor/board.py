@@ -194,5 +194,7 @@ class Board:
                 continue
             for (about, _), (finding, at) in node.findings.items():
                 age = now - at if at < node.heard_at else 0.0
-                notes.append(Note(self._whose(name, about), finding.level, finding.message, age))
+                stream = self._streams.get((name, about, None))
+                note = Note(self._whose(name, about), finding.level, finding.message, age, code=finding.code)
+                notes.append(replace(note, stream=stream.id) if stream else note)
         return notes

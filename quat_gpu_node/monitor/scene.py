@@ -113,7 +113,7 @@ class Note:
     """In a report, the moment that it names."""
     code: str = ""
     stream: int | None = None
-    """In a report, the id of the stream that it is about."""
+    """The id of the stream that it is about."""
 
 
 @dataclass

@@ -105,8 +105,12 @@ def test_a_thinned_recording_keeps_its_spike_and_leads_to_its_episode(page, repo
     page.open(report(table(tmp_path / "long.csv", 5 + np.arange(50_000) / 1000, angles)).as_uri())
     assert "of 50,000 samples" in page.text("#thinned") and "gimbal lock" in page.text("#findings")
     assert np.mean([across for across, up in page.ink(0, "x") if up > 0.8]) == pytest.approx(0.25, abs=0.01)
-    assert page.texts("#episodes td")[:4] == ["40.000 s", "gimbal lock", "2 ms", "0.10°"]
-    page.click("#episodes .link")
+    kept = np.frombuffer(base64.b64decode(scene_of(tmp_path / "out.html")["streams"][0]["rows"]), ROW)
+    assert kept["time"][kept["rpy"][:, 0].argmax() + np.array([-1, 1])] == pytest.approx([12.499, 12.501])
+    cells = page.texts("#episodes td")
+    row = cells.index("gimbal lock") // 5
+    assert cells[5 * row :][:4] == ["40.000 s", "gimbal lock", "2 ms", "0.10° from the pole"]
+    page.click(f"#episodes tr:nth-child({row + 1}) .link")
     assert page.text("#margin") == "GIMBAL LOCK · 0.10°" and page.text("#zoom-reset") == "2 s"
 
 

@@ -110,11 +110,10 @@ def test_a_terminal_gets_the_table_and_is_put_back_after_ctrl_c(robot):
         screen = until(lambda: shows("GIMBAL LOCK", r"a\x1b[2Jb", "WARN", "25.00°"), "the table")
         assert screen.startswith("quat-gpu own pipeline")
         tmux("send-keys", "C-c")
-        assert until(lambda: shows("status"), "the exit").replace("^C", "").split() == [
-            "before",
-            "status",
-            "0",
-        ]
+        # The middleware may write lines of its own to stderr.
+        lines = until(lambda: shows("status"), "the exit").replace("^C", "").strip().splitlines()
+        assert (lines[0], lines[-1].strip()) == ("before", "status 0")
+        assert not any(part in line for line in lines for part in ("quat-gpu", "°", "Traceback"))
     finally:
         print(tmux("capture-pane", "-p"))
         tmux("kill-server")

@@ -36,6 +36,7 @@ export class Body {
     this.floor = svg(element, "g", { class: "floor" });
     this.shadow = svg(element, "polygon", { class: "shadow" });
     this.solid = svg(element, "g");
+    this.compass = svg(element, "g", { class: "compass" });
     this.faces = FACES.map(([kind]) => svg(this.solid, "polygon", { class: `face ${kind}` }));
     this.axes = AXES.map(([name]) => svg(this.solid, "path", { class: `axis ${name}` }));
     this.names = AXES.map(([name]) => svg(this.solid, "text", { class: `axis-name ${name}` }, name));
@@ -84,12 +85,12 @@ export class Body {
 
     const onFloor = (turn, radius) => [radius * Math.cos(turn * 2 * Math.PI), radius * Math.sin(turn * 2 * Math.PI), FLOOR];
     const ring = Array.from({ length: 64 }, (_, step) => onFloor(step / 64, RADIUS));
-    this.floor.replaceChildren();
+    for (const part of [this.floor, this.compass]) part.replaceChildren();
     svg(this.floor, "polygon", { points: this.#outline(ring) });
     this.points = [0, 1, 2, 3].map((quarter) => {
       const [x, y] = this.#project(onFloor(quarter / 4, RADIUS + 0.24));
       svg(this.floor, "polyline", { points: this.#outline([[0, 0, FLOOR], ring[quarter * 16]]) });
-      return svg(this.floor, "text", { x, y });
+      return svg(this.compass, "text", { x, y });
     });
     this.draw(this.#quat, this.#ned);
   }

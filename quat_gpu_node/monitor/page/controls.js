@@ -3,32 +3,57 @@
 import { byId, setText } from "dom";
 import { duration, fixed } from "units";
 
+const STEPS = { ArrowLeft: -1, ArrowRight: 1 }, STEPS_WITH_SHIFT = 10;
+/** Pixels. A pointer that moves further has dragged. */
+const CLICK_DISTANCE = 6;
+
 export function bindControls(view, plots) {
   const actions = {
-    pause: [" ", () => view.togglePause()],
-    "zoom-in": ["+=", () => view.zoom(0.5)],
-    "zoom-out": ["-", () => view.zoom(2)],
-    "zoom-reset": ["0", () => view.resetZoom()],
+    pause: [[" "], () => view.togglePause()],
+    "zoom-in": [["+", "="], () => view.zoom(0.5)],
+    "zoom-out": [["-"], () => view.zoom(2)],
+    "zoom-reset": [["0"], () => view.resetZoom()],
+    unpin: [["Escape"], () => (view.pinned = false)],
   };
-  for (const [id, [keys, act]] of Object.entries(actions)) {
-    byId(id).onclick = act;
-    addEventListener("keydown", (event) => {
-      // A focused button or box takes the space bar itself, and Ctrl with these keys is the browser's zoom.
-      const taken = event.ctrlKey || event.metaKey || (event.key === " " && event.target.matches("button, [type=checkbox]"));
-      if (taken || !keys.includes(event.key)) return;
-      event.preventDefault();
-      act();
-    });
-  }
-  byId("unit").onclick = ({ target }) => (view.degrees = target.value !== "rad");
+  for (const [id, [, act]] of Object.entries(actions)) byId(id).onclick = act;
+  // A box has no other key than the space bar. A button has Enter.
+  const isBrowsers = ({ key, target, ctrlKey, metaKey, altKey }) =>
+    ctrlKey || metaKey || altKey || (key === " " && target.type === "checkbox");
+  addEventListener("keydown", (event) => {
+    const step = STEPS[event.key] * (event.shiftKey ? STEPS_WITH_SHIFT : 1);
+    const act = step ? () => view.step(step) : Object.values(actions).find(([keys]) => keys.includes(event.key))?.[1];
+    if (!act || isBrowsers(event)) return;
+    event.preventDefault();
+    act();
+  });
+  // Firefox presses a focused button when the space bar comes up.
+  addEventListener("keyup", (event) => event.key === " " && !isBrowsers(event) && event.preventDefault());
+  byId("alarms").onclick = (event) => {
+    event.preventDefault();
+    byId("lists").scrollIntoView();
+  };
+  byId("unit").onclick = ({ target }) => (view.unit = target.value);
   byId("dial-mode").onclick = ({ target }) => (view.bearing = target.value === "bearing");
-  byId("scrubber").oninput = ({ target }) => view.moveCursor(target.valueAsNumber);
+  byId("scrubber").oninput = ({ target }) => view.pin(target.valueAsNumber);
 
   for (const plot of plots) {
     const { over } = plot.chart, timeOf = (event) => plot.timeAt(event.clientX - over.getBoundingClientRect().left);
-    over.ondblclick = () => view.resetZoom();
+    let pressedAt = null;
+    over.onpointerdown = (event) => (pressedAt = event.clientX);
+    over.onpointerup = (event) => {
+      if (!event.button && pressedAt !== null && Math.abs(event.clientX - pressedAt) < CLICK_DISTANCE) view.pin(timeOf(event));
+      pressedAt = null;
+    };
+    over.ondblclick = () => {
+      view.pinned = false;
+      view.resetZoom();
+    };
     over.onpointermove = (event) => {
-      if (!view.paused) return;
+      // A finger cannot hover, so it drags the cursor. One that goes up or down scrolls the page.
+      if (event.pointerType === "touch") {
+        return Math.abs(event.clientX - pressedAt) >= CLICK_DISTANCE && view.pin(timeOf(event));
+      }
+      if (!view.paused || view.pinned) return;
       view.cursor = timeOf(event);
       view.changed = true;
     };
@@ -53,6 +78,7 @@ export function drawControls(view) {
     });
   }
   byId("scrubbing").classList.toggle("idle", view.isLive);
+  byId("unpin").hidden = !view.pinned;
   if (view.isLive) return;
   const [min, max] = view.limits;
   Object.assign(byId("scrubber"), { min, max, value: view.cursor });

@@ -23,11 +23,26 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-const shown = new WeakMap();
+const keys = new WeakMap();
+const FOCUSABLE = "button, input";
 
-/** Rebuild an element only when its data changes, so that focus and selected text survive. */
+/** Keep a child for each item. Only those that change are rebuilt; focus stays, and so does selected text. */
 export function fill(element, items, build) {
-  const key = JSON.stringify(items);
-  if (shown.get(element) !== key) element.replaceChildren(...items.flatMap(build));
-  shown.set(element, key);
+  const children = [...element.children];
+  items.forEach((item, index) => {
+    const key = JSON.stringify(item), old = children[index];
+    if (keys.get(old) === key || (old && isSelected(old))) return;
+    const child = build(item, index);
+    keys.set(child, key);
+    if (!old) return element.append(child);
+    const focused = [...old.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+    old.replaceWith(child);
+    child.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+  });
+  for (const old of children.slice(items.length)) if (!isSelected(old)) old.remove();
+}
+
+function isSelected(element) {
+  const selection = getSelection();
+  return selection.type === "Range" && selection.containsNode(element, true);
 }

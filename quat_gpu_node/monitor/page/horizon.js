@@ -3,7 +3,7 @@
 import { set, setText, svg } from "dom";
 import { DEGREES, fixed } from "units";
 
-const PIXELS_A_DEGREE = 2.2, LEVEL_DEGREES = 0.5;
+const PIXELS_A_DEGREE = 2.2, LEVEL_DEGREES = 0.5, NUMBERS_X = 42;
 /** A sliver of both sky and ground always shows, so that it is plain which way is level. */
 const FARTHEST = 80;
 
@@ -20,7 +20,7 @@ export class Horizon {
     for (let pitch = -90; pitch <= 90; pitch += 10) {
       const y = pitch * PIXELS_A_DEGREE, named = pitch && pitch % 20 === 0;
       svg(this.ladder, "path", { class: "rung", d: `M${named ? -22 : -11},${y}H${named ? 22 : 11}` });
-      if (named) this.numbers.set(svg(this.ladder, "text", { x: 42, y }), pitch);
+      if (named) this.numbers.set(svg(this.ladder, "text", { x: NUMBERS_X, y }), pitch);
     }
     for (const bank of [-60, -30, -20, -10, 0, 10, 20, 30, 60]) {
       svg(element, "path", { class: "rung", d: `M0,-96v${bank % 30 ? 6 : 10}`, transform: `rotate(${bank})` });
@@ -42,6 +42,13 @@ export class Horizon {
     const raised = (pixels) => ({ transform: `rotate(${-roll}) translate(0 ${-pixels})` });
     set(this.ladder, raised(pitch * PIXELS_A_DEGREE));
     set(this.world, raised(Math.min(Math.max(pitch * PIXELS_A_DEGREE, -FARTHEST), FARTHEST)));
+    for (const [number, down] of this.numbers) {
+      // A number that the wings or the rim would cut is left out.
+      const y = (down - pitch) * PIXELS_A_DEGREE, turn = roll / DEGREES;
+      const [across, below] = [NUMBERS_X * Math.cos(turn) + y * Math.sin(turn), y * Math.cos(turn) - NUMBERS_X * Math.sin(turn)];
+      const clear = Math.abs(below) > 13 + 8 * Math.abs(Math.sin(turn)) && Math.hypot(across, below) < FARTHEST;
+      set(number, { display: clear ? "inline" : "none" });
+    }
     set(this.pointer, { transform: `rotate(${-roll})` });
     const words = (value, positive, negative, level) =>
       Math.abs(value) < LEVEL_DEGREES ? level : value > 0 ? positive : negative;

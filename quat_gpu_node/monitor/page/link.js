@@ -10,6 +10,7 @@ export class Link {
   #view;
   #askedAt = null;
   #failed = false;
+  #settled = null;
   /** The chosen stream's time, less this page's clock. */
   #offset = 0;
 
@@ -52,8 +53,7 @@ export class Link {
   #take(scene, wanted) {
     const view = this.#view, before = view.scene;
     if (scene.run !== before.run) {
-      if (!before.run) view.degrees = scene.degrees;
-      Object.assign(view, { chosen: null, overlaid: new Set(), traces: new Map(), paused: false });
+      Object.assign(view, { traces: new Map(), paused: false, pinned: false });
       wanted.clear();
     }
     view.scene = scene;
@@ -63,8 +63,12 @@ export class Link {
       view.traces.get(stream.id).append(stream).fetchedFor = view.now;
       view.changed = true;
     }
+    // A new source, such as a node in place of the monitor's own pipeline, may not have the stream settled on.
+    if (scene.run === before.run && !view.stream && view.chosen === this.#settled && scene.source !== before.source) view.chosen = null;
     // Stay on a stream that has shown something for a while, whatever turns up later.
-    if (view.stream?.has_orientation && (view.paused || view.stream.samples >= SAMPLES_TO_SETTLE)) view.chosen = view.stream.id;
+    if (!view.chosen && view.stream?.has_orientation && (view.paused || view.stream.samples >= SAMPLES_TO_SETTLE)) {
+      view.chosen = this.#settled = view.stream.name;
+    }
     if (view.trace && wanted.has(view.stream.id)) {
       // Updates come unevenly, and the plots should scroll evenly.
       const error = view.trace.end + view.stream.age - performance.now() / 1000 - this.#offset;

@@ -1,32 +1,38 @@
 // The live page and the report: the same views, fed by the server or by the document itself.
 
+import { keepInAddress } from "address";
 import { bindControls, drawControls } from "controls";
 import { byId } from "dom";
 import { Link } from "link";
 import { drawPanels } from "panels";
 import { Plot } from "plot";
 import { Readouts } from "readouts";
-import { followTheme } from "theme";
+import { Theme } from "theme";
 import { View } from "view";
 
 /** New data is drawn at once. Without any, the plots still scroll this often. */
 const LONGEST_STILL_MS = 25;
+/** As in print.css. */
+const PRINTED_PLOT = { width: 500, height: 150 };
 
 const report = JSON.parse(byId("report").textContent);
 const view = new View(Boolean(report));
 if (report) view.showReport(report);
+keepInAddress(view);
 const link = report ? null : new Link(view);
 
-const ink = followTheme(() => (view.changed = true));
+const theme = new Theme(view);
+theme.use(view.theme);
 const readouts = new Readouts();
-const plots = [0, 1, 2].map((axis) => new Plot(axis, view, ink));
+const plots = [0, 1, 2].map((axis) => new Plot(axis, view, theme.ink));
 byId("plots").append(...plots.flatMap((plot, axis) => [readouts.figures[axis], plot.element]));
 bindControls(view, plots);
 
-let lastMs = 0, drawnMs = 0, drawnScene;
+let lastMs = 0, drawnMs = 0, drawnScene, printing = false;
 
 function frame(ms) {
   requestAnimationFrame(frame);
+  if (printing) return;
   link?.tick();
   view.changed ||= !view.paused && view.connected && ms - drawnMs > LONGEST_STILL_MS;
   view.advance((ms - lastMs) / 1000);
@@ -35,9 +41,22 @@ function frame(ms) {
   drawnScene = view.scene;
   if (!view.changed) return;
   [view.changed, drawnMs] = [false, ms];
+  theme.use(view.theme);
   drawControls(view);
   readouts.draw(view);
   for (const plot of plots) plot.draw();
 }
+
+// A canvas does not follow the paper's layout, and no frame is drawn for it.
+addEventListener("beforeprint", () => {
+  printing = true;
+  theme.use("light");
+  for (const plot of plots) plot.fix(PRINTED_PLOT);
+});
+addEventListener("afterprint", () => {
+  printing = false;
+  for (const plot of plots) plot.fix(null);
+  view.changed = true;
+});
 
 requestAnimationFrame(frame);

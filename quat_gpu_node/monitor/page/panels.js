@@ -1,11 +1,10 @@
 // The words on the page: the state, the streams, the facts, the findings and the episodes.
 
 import { byId, fill, html, setText } from "dom";
-import { angle, count, duration, fixed } from "units";
+import { drawEvents, followFinding } from "events";
+import { count, duration, fixed } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
-/** As in digest.py. */
-const MOST_EPISODES = 100;
 const LEVELS = [["note", "i", "Note"], ["warn", "!", "Warning"], ["error", "✕", "Error"]];
 
 export function drawPanels(view) {
@@ -15,18 +14,19 @@ export function drawPanels(view) {
   drawAlarms(scene.notes);
   drawStreams(view);
   fill(byId("facts"), facts(view), ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)));
-  const notes = scene.notes.map(({ about, level, message, age }) => [about, level, message, Math.ceil(age)]);
-  fill(byId("findings"), notes.length || !stream ? notes : [["", 0, "No findings.", 0]], finding);
-  if (view.isReport) drawEpisodes(view);
+  const notes = scene.notes.map((note) => ({ ...note, age: Math.ceil(note.age), leads: Boolean(followFinding(view, note)) }));
+  const none = { about: "", level: 0, message: "No findings." };
+  fill(byId("findings"), notes.length || !stream ? notes : [none], (note) => finding(view, note));
+  drawEvents(view);
 }
 
-function drawState({ scene, stream, connected, isReport, paused, trace }) {
+function drawState({ scene, stream, chosen, connected, isReport, paused, trace }) {
   const [state, label, banner] =
     isReport ? ["report", "Report"]
     : !connected ? ["cut-off", "✕ Disconnected", "The monitor does not answer. Trying again…"]
-    : !stream ? ["waiting", "… Waiting", whyWaiting(scene.notes)]
+    : !stream ? ["waiting", "… Waiting", whyWaiting(scene.notes, chosen)]
     : paused ? ["paused", "‖ Paused"]
-    : stream.stale ? ["stale", "! Stale", `No data from ${stream.name} for ${duration(Math.ceil(stream.age))}.`]
+    : stream.stale ? ["stale", "! Stale", stream.why_stale || `No data from ${stream.name} for ${duration(Math.ceil(stream.age))}.`]
     : ["live", "● Live"];
   document.body.dataset.state = state;
   setText(byId("state"), label);
@@ -34,6 +34,7 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
   byId("banner").hidden = !banner;
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
+  byId("jumps").hidden = !isReport;
   byId("tilted").hidden = !stream?.settings?.includes("max_tilt_deg");
   const thinned = isReport && trace?.length < stream?.samples;
   const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes`;
@@ -41,7 +42,8 @@ function drawState({ scene, stream, connected, isReport, paused, trace }) {
 }
 
 /** The findings lie below empty plots, so the one that may explain those is repeated above. */
-function whyWaiting([worst]) {
+function whyWaiting([worst], chosen) {
+  if (chosen) return `No data from ${chosen} yet. Wait for it, or choose another stream.`;
   if (worst?.level && !worst.age) return `No orientation data yet (${worst.about}: ${worst.message}).`;
   return "No orientation data yet. It appears here as soon as it is published.";
 }
@@ -55,22 +57,23 @@ function drawAlarms(notes) {
 }
 
 function drawStreams(view) {
-  const { shown, scene: { streams } } = view, full = shown.length === MOST_STREAMS_SHOWN;
+  const { shown, colours, scene: { streams } } = view, full = shown.length === MOST_STREAMS_SHOWN;
   const chips = streams.map((stream) => ({
     id: stream.id,
     name: stream.name,
     chosen: stream === view.stream,
     shown: shown.includes(stream),
     remark: stream.stale ? "stale" : stream.has_orientation ? "" : "no orientation",
-    full,
+    colour: colours.get(stream.name) ?? "none",
+    refused: !shown.includes(stream) && (full || !view.canOverlay(stream)),
+    numbered: streams.length > 1,
   }));
-  fill(byId("streams"), chips, ({ id, name, chosen, shown, remark }, index) => {
-    const number = html("b", `stream-${index % MOST_STREAMS_SHOWN}`, `${index + 1}`);
+  fill(byId("streams"), chips, ({ id, name, chosen, shown, remark, colour, refused, numbered }, index) => {
     const button = html("button", "", html("bdi", "", name), html("small", "", remark));
-    if (streams.length > 1) button.prepend(number);
+    if (numbered) button.prepend(html("b", `stream-${colour}`, `${index + 1}`));
     Object.assign(button, { ariaPressed: chosen, onclick: () => view.choose(id) });
-    const box = Object.assign(html("input"), { type: "checkbox", checked: shown, disabled: full && !shown });
-    box.onchange = () => view.overlaid[box.checked ? "add" : "delete"](id);
+    const box = Object.assign(html("input"), { type: "checkbox", checked: shown, disabled: refused, ariaLabel: `Overlay ${name}` });
+    box.onchange = () => view.overlaid[box.checked ? "add" : "delete"](name);
     return html("span", "chip", button, ...(chosen ? [] : [html("label", "", box, "overlay")]));
   });
 }
@@ -88,30 +91,10 @@ function facts({ scene, stream, isReport, connected }) {
   return [...(all ?? []), ["Device", scene.device]].filter(([, value]) => value);
 }
 
-function finding([about, level, message, age]) {
-  const [kind, sign, word] = LEVELS[level];
+function finding(view, note) {
+  const { about, level, message, age, leads } = note, [kind, sign, word] = LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
   const text = html("span", "", html("bdi", "about", about), message, html("small", "", age ? ` ${age} s ago` : ""));
+  if (leads) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => followFinding(view, note)?.() }));
   return html("li", `${kind}${age ? " past" : ""}`, icon, text);
-}
-
-function drawEpisodes(view) {
-  const episodes = view.shown
-    .flatMap(({ id, name, episodes }) => episodes.map((episode) => ({ ...episode, id, name, degrees: view.degrees })))
-    .sort((a, b) => a.start - b.start);
-  byId("episodes").hidden = !episodes.length;
-  const some = view.shown.some((stream) => stream.episodes.length >= MOST_EPISODES);
-  setText(byId("only-latest"), some ? `(at most the latest ${MOST_EPISODES} of each kind)` : "");
-  fill(byId("episodes").querySelector("tbody"), episodes, ({ id, name, locked, start, seconds, margin, degrees }) => {
-    const link = html("button", "link", `${fixed(start, 3)} s`);
-    link.onclick = () => {
-      const around = Math.max(2 * seconds, 1);
-      view.chosen = id;
-      view.frame(start - around, start + seconds + around);
-      view.cursor = start + seconds / 2;
-      byId("angles").scrollIntoView({ block: "nearest" });
-    };
-    const cells = [link, locked ? "gimbal lock" : "near lock", duration(seconds), angle(margin, degrees), name];
-    return html("tr", "", ...cells.map((cell) => html("td", "", cell)));
-  });
 }

@@ -14,6 +14,7 @@ export class Plot {
   /** The streams drawn, each with its runs. The last is the chosen one, so that it lies on top. */
   #lines = [];
   #range = [-1, 1];
+  #fixedSize = null;
 
   /** `ink(name)` gives a colour of the theme. */
   constructor(axis, view, ink) {
@@ -53,10 +54,19 @@ export class Plot {
       },
     };
     this.chart = new uPlot(options, this.#corners(), this.element);
-    new ResizeObserver(([{ contentRect: { width, height } }]) => {
-      this.chart.setSize({ width, height });
-      view.changed = true;
-    }).observe(this.element);
+    new ResizeObserver(() => this.#resize()).observe(this.element);
+  }
+
+  /** Draw in this size, or with null in the element's own. */
+  fix(size) {
+    this.#fixedSize = size;
+    this.#resize();
+    this.draw();
+  }
+
+  #resize() {
+    this.chart.setSize(this.#fixedSize ?? { width: this.element.clientWidth, height: this.element.clientHeight });
+    this.view.changed = true;
   }
 
   timeAt(left) {
@@ -101,7 +111,7 @@ export class Plot {
   }
 
   #colour({ stream }) {
-    const number = this.view.scene.streams.indexOf(stream) % MOST_STREAMS_SHOWN;
+    const number = this.view.colours.get(stream.name);
     return this.ink(this.#lines.length > 1 ? `stream-${number}` : "xyz"[this.axis]);
   }
 
@@ -133,25 +143,28 @@ export class Plot {
   }
 
   #shade() {
-    const { ctx, bbox } = this.chart, { trace, start, end } = this.view, narrowest = 2 * devicePixelRatio;
-    const band = (mask, colour, capHeight) => {
-      for (const [from, to] of trace?.spans(mask, start, end, this.step) ?? []) {
+    const { ctx, bbox } = this.chart, { stream, trace, start, end } = this.view, narrowest = 2 * devicePixelRatio;
+    const band = (spans, colour, topCap, bottomCap) => {
+      for (const [from, to] of spans) {
         if (to < start || from > end) continue;
         const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
         ctx.fillStyle = this.ink(`${colour}-shade`);
         ctx.fillRect(x, bbox.top, width, bbox.height);
         // Caps tell the kinds apart without colour: none, along the top, along both edges, along the bottom.
         ctx.fillStyle = this.ink(colour);
-        const cap = capHeight * devicePixelRatio;
-        if (mask !== TILTED) ctx.fillRect(x, bbox.top, width, cap);
-        if (mask !== NEAR) ctx.fillRect(x, bbox.top + bbox.height - cap, width, cap);
+        ctx.fillRect(x, bbox.top, width, topCap * devicePixelRatio);
+        ctx.fillRect(x, bbox.top + bbox.height, width, -bottomCap * devicePixelRatio);
       }
     };
+    if (!trace || !stream) return;
+    const marked = (mask) => trace.spans(mask, start, end, this.step);
     ctx.save();
-    band(UNUSABLE, "faint", 0);
-    band(TILTED, "tilt", 4);
-    band(NEAR, "warn", 2);
-    band(LOCKED, "error", 5);
+    band(trace.gaps(start, end), "gap", 1, 1);
+    band(marked(UNUSABLE), "faint", 0, 0);
+    band(marked(TILTED), "tilt", 0, 4);
+    band(marked(NEAR), "warn", 2, 0);
+    band(marked(LOCKED), "error", 5, 5);
+    band(stream.jumps.map(([time]) => [time, time]), "jump", 12, 0);
     ctx.restore();
   }
 
@@ -160,7 +173,8 @@ export class Plot {
     const { ctx, bbox } = this.chart, { view } = this, size = 14 * devicePixelRatio;
     ctx.save();
     ctx.fillStyle = this.ink("text");
-    if (!view.isLive) ctx.fillRect(this.#x(view.cursor), bbox.top, devicePixelRatio, bbox.height);
+    const cursor = this.#x(view.cursor), inSight = cursor > bbox.left - 1 && cursor < bbox.left + bbox.width + 1;
+    if (!view.isLive && inSight) ctx.fillRect(cursor, bbox.top, devicePixelRatio * (1 + view.pinned), bbox.height);
     Object.assign(ctx, { font: `bold ${size * 0.75}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
     this.#lines.forEach((line, place, { length }) => {
       // Spread along the lines, so that the numbers never cover each other.

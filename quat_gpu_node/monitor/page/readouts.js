@@ -3,7 +3,7 @@
 import { inEnu, instrumentAngles } from "attitude";
 import { Body } from "body";
 import { Dial } from "dial";
-import { byId, html, setText } from "dom";
+import { byId, fill, html, setText } from "dom";
 import { Horizon } from "horizon";
 import { LOCKED, NEAR, UNUSABLE } from "trace";
 import { angle } from "units";
@@ -18,17 +18,19 @@ export class Readouts {
   #drawn = "";
 
   /** A block of label, figure and sense for each angle, for the page to place. */
-  figures = [..."xyz"].map((axis) => html("div", `figure ${axis}`, html("h2"), html("strong"), html("small")));
+  figures = [..."xyz"].map((axis) => html("div", `figure ${axis}`, html("h2"), html("strong"), html("small"), html("p", "others")));
 
   draw(view) {
-    const { sample, degrees, bearing } = view, angles = view.stream?.angles ?? NO_ANGLES, { labels } = angles;
+    const { degrees, bearing } = view, sample = view.sampleOf(view.stream);
+    this.#drawOverlaid(view);
+    const angles = view.stream?.angles ?? NO_ANGLES, { labels } = angles;
     const key = JSON.stringify([sample, degrees, bearing, angles]);
     if (key === this.#drawn) return;
     this.#drawn = key;
 
     const usable = sample && !(sample.marks & UNUSABLE) ? sample : null, rpy = usable?.rpy ?? [NaN, NaN, NaN];
     this.figures.forEach(({ children: [label, figure, sense] }, axis) => {
-      setText(label, labels[axis]);
+      setText(label, angles.is_difference ? `Δ ${labels[axis]}` : labels[axis]);
       setText(figure, angle(rpy[axis], degrees));
       setText(sense, angles.senses[axis]);
     });
@@ -50,5 +52,19 @@ export class Readouts {
     byId("lock").dataset.level = state;
     setText(byId("margin"), usable ? `${word} · ${angle(margin, degrees)}` : word || "–");
     byId("margin-bar").style.transform = `scaleX(${usable ? margin / (Math.PI / 2) : 0})`;
+  }
+
+  /** The values of the other streams shown, each behind its number. */
+  #drawOverlaid(view) {
+    const others = view.shown.slice(1), { colours } = view, samples = others.map((stream) => view.sampleOf(stream));
+    const badges = others.map((stream) => [stream.name, colours.get(stream.name), view.scene.streams.indexOf(stream) + 1]);
+    this.figures.forEach(({ lastChild: list }, axis) => {
+      fill(list, badges, ([title, colour, number]) =>
+        Object.assign(html("span", "", html("b", `stream-${colour}`, `${number}`), html("span")), { title }));
+      samples.forEach((sample, place) => {
+        const value = sample && !(sample.marks & UNUSABLE) ? sample.rpy[axis] : NaN;
+        setText(list.children[place].lastChild, angle(value, view.degrees));
+      });
+    });
   }
 }

@@ -1,18 +1,23 @@
-// Light or dark: the system's choice, until the button is pressed.
+// Light or dark: the system's choice, until the button is pressed. Paper is always light.
 
 import { byId } from "dom";
 
-/** Gives a function from a colour's name in theme.css to its value, for the canvases. */
-export function followTheme(onChange) {
-  const root = document.documentElement, system = matchMedia("(prefers-color-scheme: dark)");
-  let colours;
-  const use = (dark) => {
-    root.classList.toggle("dark", dark);
-    colours = {};
-    onChange();
-  };
-  system.onchange = () => use(system.matches);
-  byId("theme").onclick = () => use(!root.classList.contains("dark"));
-  use(system.matches);
-  return (name) => (colours[name] ??= getComputedStyle(root).getPropertyValue(`--${name}`));
+export class Theme {
+  #system = matchMedia("(prefers-color-scheme: dark)");
+  #root = document.documentElement;
+  #colours = {};
+
+  constructor(view) {
+    this.#system.onchange = () => (view.changed = true);
+    byId("theme").onclick = () => (view.theme = this.#root.classList.contains("dark") ? "light" : "dark");
+  }
+
+  use(name) {
+    const dark = name ? name === "dark" : this.#system.matches;
+    if (dark !== this.#root.classList.contains("dark")) this.#colours = {};
+    this.#root.classList.toggle("dark", dark);
+  }
+
+  /** The value of a colour of theme.css, for the canvases. */
+  ink = (name) => (this.#colours[name] ??= getComputedStyle(this.#root).getPropertyValue(`--${name}`));
 }

@@ -4,12 +4,16 @@ export const LOCKED = 1, NEAR = 2, UNUSABLE = 8 | 16, TILTED = 32;
 const GAP = 256;
 const BREAKS = [GAP | 512, GAP | 1024, GAP | 2048];
 const ROW_BYTES = 38;
+/** As in health/timing.py: a gap is a long wait in a stream that comes at least this often. */
+const STEADY_SECONDS = 0.25, SHORTEST_GAP = 0.1;
 const LIVE_ROWS = 2 ** 16;
 
 export class Trace {
   length = 0;
   /** The number of the next row to ask for. */
   next = 0;
+  /** Whether it comes so often that a silence is a gap. */
+  steady = false;
 
   /** A live trace has spare room, so that it seldom has to move its rows up. */
   constructor(capacity = LIVE_ROWS * 1.25) {
@@ -23,7 +27,7 @@ export class Trace {
     return new Trace(Math.ceil((stream.rows.length * 0.75) / ROW_BYTES)).append(stream);
   }
 
-  append({ rows, samples }) {
+  append({ rows, samples, rate }) {
     const text = atob(rows), bytes = new Uint8Array(text.length), added = text.length / ROW_BYTES;
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     if (this.length + added > this.time.length) {
@@ -39,6 +43,7 @@ export class Trace {
     }
     if (samples - added > this.next) this.marks[first] |= GAP;
     this.next = samples;
+    this.steady ||= rate >= 1 / STEADY_SECONDS;
     return this;
   }
 
@@ -86,6 +91,24 @@ export class Trace {
       if (!Number.isNaN(low)) runs.push([time[first], low, high, !runs.length || marks[first] & breaks]);
     }
     return runs;
+  }
+
+  /** The [start, end] times of the dropouts. */
+  gaps(from, to) {
+    const { time, marks } = this, gaps = [], end = this.steady ? Math.min(this.rowAt(to) + 2, this.length) : 0;
+    for (let row = this.rowAt(from) + 1; row < end; row++) {
+      const waited = marks[row] & GAP && time[row] - time[row - 1] > SHORTEST_GAP;
+      if (waited && !(marks[row - 1] & UNUSABLE)) gaps.push([time[row - 1], time[row]]);
+    }
+    return gaps;
+  }
+
+  /** The time of the sample that many after, or before, a time. */
+  step(time, count) {
+    const row = this.rowAt(time), from = count < 0 ? row + (this.time[row] < time) : row - (this.time[row] > time);
+    let to = Math.min(Math.max(from + count, 0), this.length - 1);
+    while (to > 0 && count < 0 && this.time[to] === time) to--;
+    return this.time[to];
   }
 
   /** The [start, end] times of the rows that have any of these marks. Spans within `step` are merged. */

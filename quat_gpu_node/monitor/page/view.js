@@ -4,26 +4,36 @@ import { Trace } from "trace";
 
 export const MOST_STREAMS_SHOWN = 6;
 const LIVE_SPAN = 20, SHORTEST_SPAN = 0.01, LONGEST_LIVE_SPAN = 640;
+/** Seconds. Further from any sample, a moment in a gap has no value. */
+const LONGEST_REACH = 0.1;
+
+/** A stream's name has its node's only while there are several. */
+const withoutNode = (name) => name.replace(/ \(\/.*\)$/, "");
 
 export class View {
   scene = { source: "", device: "", streams: [], notes: [] };
   traces = new Map();
-  /** The id of the stream that the user chose, and the ids of those laid over it. */
+  /** The name of the stream that the user chose, and of those laid over it. Ids do not survive a restart. */
   chosen = null;
   overlaid = new Set();
   connected = true;
   /** Live, the plots stand still. In a report, it is not playing. */
   paused;
-  degrees = true;
+  /** "deg" or "rad", and "light" or "dark", once the user has chosen. */
+  unit = null;
+  theme = null;
   bearing = false;
   span = LIVE_SPAN;
   end = 0;
   /** The moment shown while paused, and in a report. */
   cursor = 0;
+  /** The cursor no longer follows the pointer. */
+  pinned = false;
   /** The live edge of the plots, which stays put while paused. */
   now = 0;
   /** Something has changed that a still picture must be redrawn for. */
   changed = true;
+  #colours = new Map();
 
   constructor(isReport) {
     this.isReport = this.paused = isReport;
@@ -31,9 +41,18 @@ export class View {
 
   get isLive() { return !this.isReport && !this.paused; }
   get start() { return this.end - this.span; }
+  get degrees() { return this.unit ? this.unit !== "rad" : this.scene.degrees ?? true; }
 
+  /** Live, none while the chosen one is missing: another sensor must not stand in for it. */
   get stream() {
-    return this.scene.streams.find(({ id }) => id === this.chosen) ?? this.scene.streams[0];
+    const { streams } = this.scene;
+    return this.chosen ? this.#named(this.chosen) ?? (this.isReport ? streams[0] : undefined) : streams[0];
+  }
+
+  #named(wanted) {
+    const { streams } = this.scene, exact = streams.find(({ name }) => name === wanted);
+    const alike = exact ? [exact] : streams.filter(({ name }) => withoutNode(name) === wanted || name === withoutNode(wanted));
+    return alike[0];
   }
 
   get trace() {
@@ -43,8 +62,27 @@ export class View {
 
   /** The chosen stream first. */
   get shown() {
-    const chosen = this.stream, others = this.scene.streams.filter((s) => s !== chosen && this.overlaid.has(s.id));
+    const chosen = this.stream, overlaid = new Set([...this.overlaid].map((name) => this.#named(name)));
+    const others = this.scene.streams.filter((s) => s !== chosen && overlaid.has(s) && this.canOverlay(s));
     return chosen ? [chosen, ...others].slice(0, MOST_STREAMS_SHOWN) : [];
+  }
+
+  /** A difference is not drawn over absolute angles. */
+  canOverlay({ angles }) {
+    return angles.is_difference === this.stream?.angles.is_difference;
+  }
+
+  /** A number for the colour of each stream shown, by name. It keeps that, unless another has taken it meanwhile. */
+  get colours() {
+    const { shown } = this, before = this.#colours, colours = new Map();
+    for (const { name } of shown) if (before.has(name)) colours.set(name, before.get(name));
+    for (const stream of shown.filter(({ name }) => !before.has(name))) {
+      const taken = [...colours.values()];
+      let colour = this.scene.streams.indexOf(stream) % MOST_STREAMS_SHOWN;
+      while (taken.includes(colour)) colour = (colour + 1) % MOST_STREAMS_SHOWN;
+      colours.set(stream.name, colour);
+    }
+    return (this.#colours = colours);
   }
 
   /** The times that can be looked at. */
@@ -56,29 +94,47 @@ export class View {
     return [start, end];
   }
 
-  /** The sample that the instruments show, or null. */
-  get sample() {
-    const trace = this.trace;
-    if (!trace) return null;
-    return this.isLive ? trace.sample(trace.length - 1) : trace.sampleAt(this.cursor, this.span / 100);
+  /** A stream's sample of the moment, or null. */
+  sampleOf(stream) {
+    const trace = this.traces.get(stream?.id);
+    if (!trace?.length) return null;
+    if (this.isLive) return stream.stale && stream !== this.stream ? null : trace.sample(trace.length - 1);
+    return trace.sampleAt(this.cursor, Math.min(this.span / 100, LONGEST_REACH));
   }
 
   showReport(scene) {
-    Object.assign(this, { scene, degrees: scene.degrees });
+    this.scene = scene;
     for (const stream of scene.streams) this.traces.set(stream.id, Trace.of(stream));
-    this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).map(({ id }) => id));
+    this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).slice(0, MOST_STREAMS_SHOWN).map(({ name }) => name));
     this.resetZoom();
     // The first stamp may lie a little before the recording's start.
     this.cursor = Math.min(Math.max(this.trace.start, 0), this.trace.end);
   }
 
   choose(id) {
-    this.chosen = id;
-    if (this.isReport && this.trace) this.moveCursor(Math.min(Math.max(this.cursor, this.trace.start), this.trace.end));
+    const stream = this.scene.streams.find((s) => s.id === id);
+    // Choosing among the streams that are drawn together leaves them all drawn.
+    if (this.shown.indexOf(stream) > 0) this.overlaid.add(this.stream.name);
+    this.chosen = stream.name;
+    if (this.isReport && this.trace && !this.pinned) {
+      this.moveCursor(Math.min(Math.max(this.cursor, this.trace.start), this.trace.end));
+    }
+  }
+
+  /** Stop at a moment, and keep the cursor there. */
+  pin(time) {
+    const [first, last] = this.limits;
+    this.paused = this.pinned = this.changed = true;
+    this.moveCursor(Math.min(Math.max(time, first), last));
+  }
+
+  /** Go this many samples of the chosen stream on, or back. */
+  step(count) {
+    if (this.trace) this.pin(this.trace.step(this.isLive ? this.trace.end : this.cursor, count));
   }
 
   togglePause() {
-    this.paused = !this.paused;
+    [this.paused, this.pinned] = [!this.paused, false];
     if (!this.isReport) this.cursor = this.trace?.end ?? this.now;
     else if (this.cursor >= this.limits[1]) this.moveCursor(this.limits[0]);
   }
@@ -88,7 +144,7 @@ export class View {
     const [first, last] = this.limits, longest = this.isReport ? last - first : LONGEST_LIVE_SPAN;
     this.span = Math.min(Math.max(end - start, SHORTEST_SPAN), longest);
     this.end = Math.min(Math.max(start, first) + this.span, last);
-    this.cursor = Math.min(Math.max(this.cursor, this.start), this.end);
+    if (!this.pinned) this.cursor = Math.min(Math.max(this.cursor, this.start), this.end);
   }
 
   zoom(factor, around = this.cursor) {

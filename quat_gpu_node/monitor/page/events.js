@@ -1,0 +1,81 @@
+// The list of what happened to the streams shown: locks, tilts, gaps, jumps and runs without an orientation.
+
+import { byId, fill, html, setText } from "dom";
+import { LOCKED, NEAR, TILTED, UNUSABLE } from "trace";
+import { angle, duration, fixed } from "units";
+
+/** Of each kind and stream, as in digest.py. */
+const MOST_EVENTS = 100;
+const MS_BETWEEN_LIVE_LISTS = 500;
+/** By the code of the finding that counts them. */
+const KINDS = {
+  gimbal_lock: "gimbal lock",
+  near_lock: "near lock",
+  tilt: "past the tilt limit",
+  invalid: "no orientation",
+  no_orientation: "no orientation",
+  gaps: "gap",
+  jumps: "jump",
+};
+
+const found = new WeakMap();
+
+/** A report's locks and jumps come with it, since they were found before its rows were thinned. */
+function eventsOf(view, stream) {
+  const trace = view.traces.get(stream.id), known = found.get(trace), ms = performance.now();
+  if (!trace?.length) return [];
+  if (known && (known.next === trace.next || ms - known.ms < MS_BETWEEN_LIVE_LISTS)) return known.events;
+  const of = (kind, spans) => spans.slice(-MOST_EVENTS).map(([start, end, size]) => ({ kind, start, end, size }));
+  const marked = (mask) => trace.spans(mask, trace.start, trace.end, 0);
+  const episodes = (locked) =>
+    stream.episodes.filter((e) => e.locked === locked).map((e) => [e.start, e.start + e.seconds, e.margin]);
+  const events = [
+    ...of(KINDS.gimbal_lock, view.isReport ? episodes(true) : marked(LOCKED)),
+    ...of(KINDS.near_lock, view.isReport ? episodes(false) : marked(NEAR)),
+    ...of(KINDS.tilt, marked(TILTED)),
+    ...of(KINDS.invalid, marked(UNUSABLE)),
+    ...of(KINDS.gaps, trace.gaps(trace.start, trace.end)),
+    ...of(KINDS.jumps, stream.jumps.map(([time, size]) => [time, time, size])),
+  ];
+  found.set(trace, { events, ms, next: trace.next });
+  return events;
+}
+
+function goTo(view, id, { start, end }) {
+  const around = Math.max(2 * (end - start), 1);
+  view.choose(id);
+  view.paused = true;
+  view.frame(start - around, end + around);
+  view.pin((start + end) / 2);
+  byId("angles").scrollIntoView({ block: "nearest" });
+}
+
+/** What a click on a finding does: it goes to the event that the finding names. Null if there is none. */
+export function followFinding(view, { stream: id, code, at }) {
+  const stream = view.scene.streams.find((s) => s.id === id);
+  if (!stream || (at === null && !KINDS[code])) return null;
+  const alike = eventsOf(view, stream).filter(({ kind }) => kind === KINDS[code]);
+  const event =
+    at !== null ? alike.find(({ start }) => Math.abs(start - at) < 0.1) ?? { start: at, end: at }
+    : view.isReport ? alike.sort((a, b) => a.size - b.size)[0]
+    : alike.at(-1);
+  return event ? () => goTo(view, id, event) : null;
+}
+
+export function drawEvents(view) {
+  const { isReport, degrees } = view, order = isReport ? 1 : -1;
+  const events = view.shown
+    .flatMap((stream) => eventsOf(view, stream).map((event) => ({ ...event, id: stream.id, name: stream.name })))
+    .sort((a, b) => order * (a.start - b.start))
+    .slice(0, isReport ? Infinity : MOST_EVENTS);
+  byId("episodes").hidden = !events.length;
+  setText(byId("only-latest"), events.length >= MOST_EVENTS ? `(at most ${MOST_EVENTS} of each kind)` : "");
+  const when = (start) => (isReport ? `${fixed(start, 3)} s` : `${Math.max(Math.round(view.now - start), 0)} s ago`);
+  fill(byId("episodes").querySelector("tbody"), events.map((event) => [event, when(event.start), degrees]), ([event, time]) => {
+    const { id, name, kind, start, end, size } = event;
+    const link = Object.assign(html("button", "link", time), { onclick: () => goTo(view, id, event) });
+    const length = kind === KINDS.jumps ? "" : duration(end - start);
+    const detail = size === undefined ? "" : `${angle(size, degrees)}${kind === KINDS.jumps ? "" : " from the pole"}`;
+    return html("tr", "", ...[link, kind, length, detail, name].map((cell) => html("td", "", cell)));
+  });
+}
