@@ -3,7 +3,8 @@
 import pytest
 
 pytest.importorskip("rclpy")
-pytest.importorskip("vqf")
+
+from importlib.util import find_spec
 
 import numpy as np
 from geometry_msgs.msg import Vector3
@@ -11,6 +12,10 @@ from sensor_msgs.msg import Imu
 from support import motion
 from support.ros import gathered
 from support.ros_messages import angles, header, xyzw
+
+
+# A skip of the whole module would make launch_testing skip every test of the run.
+pytestmark = pytest.mark.skipif(not find_spec("vqf"), reason="vqf is not installed")
 
 
 def test_a_raw_imu_in_g_gets_an_orientation(robot):
