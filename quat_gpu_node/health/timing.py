@@ -37,6 +37,8 @@ class Timing:
         self._last_kind: int | None = None
         self._last_reset: int | None = None
         self._intervals: Array = np.full(len(_USUAL), np.inf)
+        self.steady = False
+        """Whether the latest samples came often enough for a silence to be a fault."""
         self._run = 0
         self._last_quat: Array = np.zeros((1, 4))
         self._log_origin_ns = 0
@@ -47,11 +49,6 @@ class Timing:
     def latency_s(self) -> float | None:
         """How much later than its stamp a message is received, as a median."""
         return sorted(self._latencies)[len(self._latencies) // 2] / NS_PER_SECOND if self._latencies else None
-
-    @property
-    def steady(self) -> bool:
-        """Whether the latest samples came often enough for a silence to be a fault."""
-        return bool(sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S)
 
     def add(self, samples: Samples, tally: Tally) -> tuple[Array, Array | int]:
         """Each row's seconds since the first, and its run: motion is continuous only within a run.
@@ -139,6 +136,7 @@ class Timing:
     def _measure(self, intervals: Array, seconds: Array, tally: Tally) -> None:
         history = np.concatenate((self._intervals, intervals))
         self._intervals = history[-len(_USUAL) :].copy()
+        self.steady = sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
         if intervals.max() > self._dropout_s:
             long = np.flatnonzero(intervals > self._dropout_s)
             usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]

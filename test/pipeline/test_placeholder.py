@@ -12,6 +12,7 @@ from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import Settings
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*no valid orientation")
 LEVEL, TILTED = {"accel": (0, 0, 9.81)}, {"accel": (0, 0.5, 0.866)}
 CASES = {
     "a tilted Livox": ([TILTED] * 60, [True] * 60),

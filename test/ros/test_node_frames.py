@@ -152,7 +152,7 @@ def test_one_stream_against_another(robot):
     status = robot.status("/imu", lambda status: status["samples"])
     assert (status["unmatched"], status["relative_worst_deg"]) == (1, pytest.approx(20, abs=0.01))
     assert robot.call(Trigger, "/quat_gpu_node/zero_heading").success
-    robot.status("/imu", lambda status: status["zeroed"] and status["relative_worst_deg"] == 0)
+    robot.status("/imu", lambda status: status["zeroed"] and "relative_worst_deg" not in status.values)
 
 
 def test_a_pair_of_frames_and_a_mount_that_moves(robot):

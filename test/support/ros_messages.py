@@ -23,7 +23,10 @@ def header(stamp_ns=0, frame_id="imu"):
 
 
 def imu(value, stamp_ns=0, frame_id="imu", **more):
-    return Imu(header=header(stamp_ns, frame_id), orientation=quaternion(value), **more)
+    """A vector that is not given is marked as not reported."""
+    absent = (name for name in ("angular_velocity", "linear_acceleration") if name not in more)
+    markers = {f"{name}_covariance": [-1.0] + [0.0] * 8 for name in absent}
+    return Imu(header=header(stamp_ns, frame_id), orientation=quaternion(value), **markers | more)
 
 
 def stamp_ns(message):

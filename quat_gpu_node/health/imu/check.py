@@ -25,7 +25,7 @@ from quat_gpu_node.settings import Settings
 
 _KEPT_LIVE, _KEPT_OF_A_RECORDING = 30, 400
 """Windows. Live they are few, so that the verdict follows a driver that was fixed."""
-_JUDGED_EVERY = 24
+_JUDGED_EVERY = 28
 """Live, once the history is full, the fits are made again after this many windows."""
 _DRIFT_ESTIMATES = 10_000
 _ORIENTATION_MOVED, _GYRO_MOVED = math.radians(3), math.radians(15)

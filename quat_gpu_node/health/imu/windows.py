@@ -43,8 +43,8 @@ WINDOW = np.dtype(
     ]
 )
 _SHORTEST_WINDOW_S = 0.2
-_GATHER_S = 4.0
-"""NumPy's fixed costs are paid once for this many seconds."""
+_GATHER_S, _SETTLED_GATHER_S, _SETTLED_AFTER_S = 4.0, 10.0, 30.0
+"""Fixed costs are paid once for so many seconds: few at first, and while the quaternion may be frozen."""
 _MOST_GATHERED = 20_000
 _SPIKE = np.repeat([5.0, 50.0], 3)[:, None]
 """Rad/s and m/s². One sample that is this far from both its neighbours is no motion."""
@@ -69,7 +69,9 @@ class Gatherer:
         self._held.append(columns)
         self._count += columns.shape[1]
         first, last = self._held[0][:, 0], columns[:, -1]
-        if last[TIME] - first[TIME] < _GATHER_S and last[RUN] == first[RUN] and self._count < _MOST_GATHERED:
+        is_settled = first[TIME] > _SETTLED_AFTER_S and last[QUAT.start] != columns[QUAT.start, 0]
+        seconds = _SETTLED_GATHER_S if is_settled else _GATHER_S
+        if last[TIME] - first[TIME] < seconds and last[RUN] == first[RUN] and self._count < _MOST_GATHERED:
             return None
         columns = np.concatenate(self._held, axis=1)
         # The last sample may yet prove to be a spike, so it closes no window.
