@@ -63,7 +63,7 @@ EXTRAS = {
         "types-PyYAML",
         "types-webencodings",
     ],
-    "bench": [*FUSE, "numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
+    "bench": [*FUSE, "evo", "numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
 }
 
 

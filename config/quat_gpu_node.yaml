@@ -31,6 +31,8 @@
     mount_rpy_deg: [0.0, 0.0, 0.0]
     # The sensor's frame, where its messages leave that empty or wrong.
     source_frame: none
+    # Seconds that are added to the stamps. It is negative for a sensor whose stamps are late.
+    time_offset: 0.0
 
     # --- The result ---
 

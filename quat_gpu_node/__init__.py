@@ -13,6 +13,7 @@ __all__ = [
     "QuatGpuError",
     "Result",
     "SettingsError",
+    "align",
     "angle_between",
     "compose",
     "inverse",
@@ -50,11 +51,13 @@ if TYPE_CHECKING:
     from quat_gpu_node.batch import Flag, Result
     from quat_gpu_node.compute import list_devices, open_device
     from quat_gpu_node.offline import read
+    from quat_gpu_node.offline.align import align
 else:
     # Importing NumPy takes longer than `--help` may, so each name is imported on first use.
     _HOMES = {
         "Flag": "batch",
         "Result": "batch",
+        "align": "offline.align",
         "list_devices": "compute",
         "open_device": "compute",
         "read": "offline",

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from quat_gpu_node.cli import check, convert, devices, monitor, report, status, watch
+from quat_gpu_node.cli import align, check, convert, devices, monitor, report, status, watch
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import checked_standard_output, say
 from quat_gpu_node.errors import QuatGpuError
@@ -17,6 +17,7 @@ from quat_gpu_node.errors import QuatGpuError
 COMMANDS = {
     "convert": convert,
     "check": check,
+    "align": align,
     "report": report,
     "monitor": monitor,
     "watch": watch,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from quat_gpu_node.offline.request import Columns, PathLike, Paths, make_request
@@ -61,14 +63,8 @@ def read(
         relative_input=relative_input,
         relative_columns=relative_columns,
     )
-    remarks = Remarks()
-    try:
-        with open_run(request, remarks) as run, table_rows(run, matrix) as rows:
-            table = pa.Table.from_batches(rows)
-    finally:
-        for sentences, category in ((remarks.notes, RecordingWarning), (remarks.damage, DamageWarning)):
-            for sentence in dict.fromkeys(sentences):
-                _warn(printable(sentence), category)
+    with warning_of_remarks() as remarks, open_run(request, remarks) as run, table_rows(run, matrix) as rows:
+        table = pa.Table.from_batches(rows)
     plain = [
         field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field
         for field in table.schema
@@ -76,8 +72,20 @@ def read(
     return table.cast(pa.schema(plain, table.schema.metadata))
 
 
+@contextmanager
+def warning_of_remarks() -> Iterator[Remarks]:
+    """Remarks that become warnings on leaving, at the caller of the function that uses this."""
+    remarks = Remarks()
+    try:
+        yield remarks
+    finally:
+        for sentences, category in ((remarks.notes, RecordingWarning), (remarks.damage, DamageWarning)):
+            for sentence in dict.fromkeys(sentences):
+                _warn(printable(sentence), category)
+
+
 def _warn(sentence: str, category: type[Warning]) -> None:
     """Warn at `read`'s caller every time: `warnings.warn` would hide a second file's equal sentence."""
-    caller = sys._getframe(2)
+    caller = sys._getframe(4)
     module = caller.f_globals.get("__name__", "<string>")
     warnings.warn_explicit(sentence, category, caller.f_code.co_filename, caller.f_lineno, module)

@@ -36,8 +36,7 @@ def write_report(
     degrees: bool = True,
 ) -> None:
     """The file appears whole or not at all. `degrees` is the unit that the page starts in."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise OutputError(f"a report is a web page, so {path} must end in .html")
+    require_page_name(path)
     for tree in filter(is_tree, request.paths):
         raise InputError(f"{tree} is a folder of recordings, but report takes one: name the one to draw")
     digest = Digest()
@@ -55,7 +54,12 @@ def write_report(
         checkup = check(request, remarks, on_progress, gather, Want.QUAT)
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
-        scratch.write_text(document(_scene(request, checkup, digest, remarks, degrees)), encoding="utf-8")
+        scratch.write_text(document(scene_of(request, checkup, digest, remarks, degrees)), encoding="utf-8")
+
+
+def require_page_name(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"a report is a web page, so {path} must end in .html")
 
 
 def _why_empty(request: Request, checkup: Checkup) -> str:
@@ -66,7 +70,7 @@ def _why_empty(request: Request, checkup: Checkup) -> str:
     return "no sample lies between --start and --end, which are seconds from the recording's start"
 
 
-def _scene(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
+def scene_of(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
     shifts = digest.finish(checkup.zeros_ns)
     topics = {topic.subject.topic: topic for topic in checkup.topics}
 

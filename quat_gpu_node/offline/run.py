@@ -9,6 +9,7 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
+from quat_gpu_node.alignment.evidence import Evidence
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
@@ -154,7 +155,8 @@ class OfflineRun:
     def _looks_ahead(self) -> bool:
         return bool(self._transforms) or any(self.settings.for_topic(t).relative_to for t in self.sources)
 
-    def _reference(self, name: str) -> ReferenceStream:
+    def reference_run(self, name: str) -> OfflineRun:
+        """The run that reads only the stream which others are `relative_to`."""
         self.require_times("--relative-to")
         other = self.others.get(name)
         if other is None and name not in self.catalog and all(r.takes_columns for r in self.readers):
@@ -169,12 +171,16 @@ class OfflineRun:
             other.require_times("a reference")
         if any(source.many for source in other.sources.values()):
             raise InputError(f"{name} holds several orientations a message, so nothing can be relative_to it")
-        ((topic, source),) = other.sources.items()
-        own = other.settings.for_topic(topic)
+        (source,) = other.sources.values()
         if name not in self.sources:
             stated = {*self.request.relative_settings, *self.settings.per_topic.get(name, ())}
             self.remarks.notes += skipped_settings(self.request, self.sources.values(), name, source, stated)
-        reference = ReferenceStream()
+        return other
+
+    def _reference(self, name: str) -> ReferenceStream:
+        other = self.reference_run(name)
+        (topic,) = other.sources
+        own, reference = other.settings.for_topic(topic), ReferenceStream()
         with advising_on_reference(), other.batches(Want.QUAT) as blocks:
             for _, batches in blocks:
                 for batch in batches:
@@ -199,6 +205,8 @@ class OfflineRun:
         }
         transforms = self._transforms
 
+        evidence = {topic: Evidence() for topic in compared}
+
         def require_transforms() -> None:
             for topic in self.sources if named else ():
                 if why := pipeline.why_unjoined(topic):
@@ -215,6 +223,9 @@ class OfflineRun:
                 pipeline.process(topic, samples)
             if transforms and transforms.are_all_static:
                 require_transforms()
+            for batch in batches:
+                if batch.topic in evidence:
+                    evidence[batch.topic].add(batch)
             yield block, batches.copy()
             batches.clear()
         if transforms:
@@ -231,7 +242,8 @@ class OfflineRun:
             self.reports[topic] = pipeline.report(
                 topic, named=topic in named, end_ns=own_end_ns, zero_ns=self.zeros_ns.get(topic)
             )
-        summarise(self.reports, pipeline.device.name, self.remarks, whole=self.span == ALL_TIME)
+        misaligned = [topic for topic, seen in evidence.items() if seen.favours_alignment(pipeline.device)]
+        summarise(self.reports, pipeline.device.name, self.remarks, misaligned, whole=self.span == ALL_TIME)
         self.remarks.notes += pipeline.device.notes[earlier_notes:]
 
     def _span(self) -> Span:

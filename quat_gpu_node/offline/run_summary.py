@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -11,6 +11,7 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.topic_selection import listed
 
 _ABOUT_MISSING_RESULTS = ("no_transform", "unmatched", "no_orientation")
+_ALIGN = ". Much of that looks like a fixed rotation or a delay, which `quat-gpu align` finds"
 
 
 @dataclass
@@ -26,7 +27,14 @@ class Remarks:
     """What was done, once it has been."""
 
 
-def summarise(reports: Mapping[str, TopicReport], device_name: str, remarks: Remarks, *, whole: bool) -> None:
+def summarise(
+    reports: Mapping[str, TopicReport],
+    device_name: str,
+    remarks: Remarks,
+    misaligned: Collection[str],
+    *,
+    whole: bool,
+) -> None:
     """Say what became of each topic's rows. `whole` is false if only a span was read."""
     rows, unmounted = 0, []
     for topic, report in reports.items():
@@ -37,6 +45,7 @@ def summarise(reports: Mapping[str, TopicReport], device_name: str, remarks: Rem
             other = report.subject.settings.relative_to
             remarks.comparisons.append(
                 f"{topic} against {other}: {figures}, over {values['matched']:,} samples"
+                + (_ALIGN if topic in misaligned else "")
             )
         missing = [item for item in report.status.findings if item.code in _ABOUT_MISSING_RESULTS]
         unmounted += [f"{topic}: {item.message}" for item in missing if item.code == "no_transform"]

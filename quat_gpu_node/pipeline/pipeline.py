@@ -27,6 +27,7 @@ from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
 from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.pipeline.topic_state import TopicState
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import Settings
@@ -118,6 +119,7 @@ class Pipeline:
             block = block_of(plan.input, map(len, messages), log_time_ns)
             samples = input.decode(block, plan, topic.fusion, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
+            samples = shifted(samples, topic.state.settings.time_offset, plan)
             self._compute(topic, self._without_placeholders(topic, samples, plan), plan)
             topic.state.plans.keep(size, plan)
         input.kept_bytes += data
@@ -131,6 +133,7 @@ class Pipeline:
         topic = self._topics[name]
         samples = topic.fusion.apply(samples) if topic.fusion else samples
         topic.health.count_malformed(samples.malformed, "see the damage of the recording")
+        samples = shifted(samples, topic.state.settings.time_offset)
         topic.health.watch(samples)
         self._compute(topic, self._without_placeholders(topic, samples, NO_PLAN), NO_PLAN)
         topic.health.settle()
@@ -417,6 +420,7 @@ class Pipeline:
         if samples := pair.advance(topic.state.stale_ns, whole, retry=retry, now_ns=now_ns):
             if self._is_gathered(name):
                 self._references[name].is_static = pair.is_static
+            samples = shifted(samples, topic.state.settings.time_offset)
             topic.unwatched.append(samples)
             self._compute(topic, samples, NO_PLAN)
             if not self._live:
@@ -469,7 +473,7 @@ class Pipeline:
 
     def _update_health(self, topic: _Topic) -> None:
         if topic.input and (samples := topic.input.take_kept(topic.health.watches_motion)) is not None:
-            topic.health.watch(samples)
+            topic.health.watch(shifted(samples, topic.state.settings.time_offset))
         if topic.unwatched:
             topic.health.watch(Samples.join(topic.unwatched))
             topic.unwatched.clear()

@@ -145,6 +145,12 @@ class Settings:
         describes_sensor=True,
         rotates_result=True,
     )
+    time_offset: float = _setting(
+        0.0,
+        Number(-4e9, 4e9),
+        "Seconds that are added to the stamps. It is negative for a sensor whose stamps are late.",
+        describes_sensor=True,
+    )
     output_frame: str = _setting("", Text(), "The name of the rotated body frame. Empty takes target_frame.")
     output_world_frame: str = _setting(
         "", Text(), "The name of the rotated world frame. Empty takes the input's."

@@ -26,6 +26,7 @@ SETTINGS = {
     "levelled": {"zero": "level", **NAMES},
     "for a pilot": {"output_convention": "ned_frd", "euler": "ZXY", "zero": "heading", "unwrap": True},
     "tilt limit": {"max_tilt_deg": 60.0, "euler": "zxz"},
+    "shifted": {"time_offset": 1.25},
     "compared": {"relative_to": "/other", "unwrap": True},
 }
 

@@ -1,0 +1,96 @@
+"""Wrong orders, signs and conventions.
+
+A wrong order, an inverse and one wrong sign all mirror the quaternions, which no rotation undoes. They fit
+equally well, so the likeliest is the one that leaves the sensor upright and the two worlds level.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from quat_gpu_node.alignment.search import fit_turns, shared_times
+from quat_gpu_node.alignment.stream import CONJUGATE, Stream, integrated, multiply
+from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD
+
+_UPRIGHT = np.radians(15)
+_EYE = np.eye(4, dtype=np.float32)
+
+
+class _Misreading(NamedTuple):
+    fault: str
+    """With `{name}` for the stream, and `{options}` for the start of its options."""
+    matrix: Array
+    """(4, 4), from the right of a row of quaternions."""
+    prior: float = 0.0
+    """Radians that count against a rare fault."""
+
+
+_ORDER = "{name} has its four numbers in the other order: give {options}order "
+_MIRRORS = (
+    _Misreading("{name} is the inverse rotation: give {options}invert", _EYE * CONJUGATE),
+    _Misreading(_ORDER + "wxyz", _EYE[:, [1, 2, 3, 0]]),
+    _Misreading(_ORDER + "xyzw", _EYE[:, [3, 0, 1, 2]]),
+    *(
+        _Misreading(f"{{name}} has the wrong sign on {axis}: fix its driver", _EYE * (1 - 2 * row), 0.1)
+        for axis, row in zip("xyz", _EYE, strict=False)
+    ),
+)
+
+
+def mirrored(stream: Stream) -> Stream:
+    if stream.rates is None:
+        return replace(stream, quat=stream.quat * CONJUGATE)
+    return replace(stream, quat=integrated(stream.device, stream.time, -stream.rates))
+
+
+def explain_mirror(own: Stream, reference: Stream, shift: float, window: float) -> str:
+    """Which fault makes one stream the mirror image of the other."""
+    ranked = sorted(_readings(own, reference, shift, window))
+    lead = f"no rotation takes {own.name} to {reference.name}, but its mirror image fits"
+    if own.rates is not None or reference.rates is not None:
+        return f"{lead}: a gyro axis has the wrong sign, or the orientation needs another order or invert"
+    likely = [fault for cost, fault in ranked if cost < min(_UPRIGHT, ranked[0][0] + 0.03)]
+    if likely:
+        return f"{lead}. Probably {'; or '.join(likely)}"
+    return (
+        f"{lead}. One of the two is inverted, has its numbers in the other order (wxyz or xyzw), or has a "
+        "wrong sign: see --invert, --order, --relative-invert and --relative-order"
+    )
+
+
+def _readings(own: Stream, reference: Stream, shift: float, window: float) -> Iterator[tuple[float, str]]:
+    time = shared_times(own, reference, shift, 300)
+    for suspect, options in ((own, "--"), (reference, "--relative-")):
+        for fault, matrix, prior in _MIRRORS:
+            reread = replace(suspect, quat=suspect.quat @ matrix)
+            a, b = (reread, reference) if suspect is own else (own, reread)
+            if fit := fit_turns(a, b, shift, window):
+                mount = tuple(fit.mount.as_quat())
+                worlds = multiply(own.device, b.at(time), a.at(time - shift) * CONJUGATE, mount)
+                world = Rotation.from_quat(worlds[np.isfinite(worlds[:, 0])]).mean()
+                cost = prior + fit.mount.magnitude() + _tilt(world) + world.magnitude() / 20
+                yield cost, fault.format(name=suspect.name, options=options)
+
+
+def suspicion(mount: Rotation, world: Rotation, axes: int) -> str:
+    """What else would explain rotations that fit. Empty if they look like a real mount."""
+    if not axes or _tilt(world) < np.pi - _UPRIGHT:
+        return ""
+    ned = "one is NED and the other ENU: give --convention ned_frd or --relative-convention ned_frd"
+    if axes == 1:
+        return f"the two worlds are upside down to each other, so yaw has the wrong sign in one, or {ned}"
+    is_frd = (mount * Rotation.from_quat(FLU_FROM_FRD)).magnitude() < _UPRIGHT
+    is_ned = (world * Rotation.from_quat(ENU_FROM_NED)).magnitude() < _UPRIGHT
+    if is_frd and is_ned:
+        return f"these rotations are no real mount. They show that {ned}, and align again"
+    return f"the two worlds are upside down to each other. Perhaps {ned}"
+
+
+def _tilt(rotation: Rotation) -> float:
+    return float(np.arccos(np.clip(rotation.as_matrix()[2, 2], -1, 1)))
