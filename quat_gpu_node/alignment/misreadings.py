@@ -6,13 +6,14 @@ equally well, so the likeliest is the one that leaves the sensor upright and the
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from quat_gpu_node.alignment.refine import Estimate
 from quat_gpu_node.alignment.search import fit_turns, shared_times
 from quat_gpu_node.alignment.stream import CONJUGATE, Stream, integrated, multiply
 from quat_gpu_node.batch import Array
@@ -41,6 +42,9 @@ _MIRRORS = (
         for axis, row in zip("xyz", _EYE, strict=False)
     ),
 )
+_MIRRORED_TWICE = tuple(
+    _Misreading(fault + " and {options}invert", matrix * CONJUGATE) for fault, matrix, _ in _MIRRORS[1:3]
+)
 
 
 def mirrored(stream: Stream) -> Stream:
@@ -51,45 +55,55 @@ def mirrored(stream: Stream) -> Stream:
 
 def explain_mirror(own: Stream, reference: Stream, shift: float, window: float) -> str:
     """Which fault makes one stream the mirror image of the other."""
-    ranked = sorted(_readings(own, reference, shift, window))
     lead = f"no rotation takes {own.name} to {reference.name}, but its mirror image fits"
     if own.rates is not None or reference.rates is not None:
         return f"{lead}: a gyro axis has the wrong sign, or the orientation needs another order or invert"
-    likely = [fault for cost, fault in ranked if cost < min(_UPRIGHT, ranked[0][0] + 0.03)]
-    if likely:
-        return f"{lead}. Probably {'; or '.join(likely)}"
+    if likely := _likeliest(_MIRRORS, own, reference, shift, window):
+        return f"{lead}. Probably {likely}"
     return (
         f"{lead}. One of the two is inverted, has its numbers in the other order (wxyz or xyzw), or has a "
         "wrong sign: see --invert, --order, --relative-invert and --relative-order"
     )
 
 
-def _readings(own: Stream, reference: Stream, shift: float, window: float) -> Iterator[tuple[float, str]]:
-    time = shared_times(own, reference, shift, 300)
-    for suspect, options in ((own, "--"), (reference, "--relative-")):
-        for fault, matrix, prior in _MIRRORS:
-            reread = replace(suspect, quat=suspect.quat @ matrix)
-            a, b = (reread, reference) if suspect is own else (own, reread)
-            if fit := fit_turns(a, b, shift, window):
-                mount = tuple(fit.mount.as_quat())
-                worlds = multiply(own.device, b.at(time), a.at(time - shift) * CONJUGATE, mount)
-                world = Rotation.from_quat(worlds[np.isfinite(worlds[:, 0])]).mean()
-                cost = prior + fit.mount.magnitude() + _tilt(world) + world.magnitude() / 20
-                yield cost, fault.format(name=suspect.name, options=options)
-
-
-def suspicion(mount: Rotation, world: Rotation, axes: int) -> str:
-    """What else would explain rotations that fit. Empty if they look like a real mount."""
-    if not axes or _tilt(world) < np.pi - _UPRIGHT:
+def suspicion(own: Stream, reference: Stream, estimate: Estimate, window: float, axes: int) -> str:
+    """What else would explain rotations that fit. Empty if they look like a real mount and world."""
+    mount, world = estimate.mount, estimate.world
+    if not axes or _tilt(world) < _UPRIGHT:
         return ""
     ned = "one is NED and the other ENU: give --convention ned_frd or --relative-convention ned_frd"
-    if axes == 1:
+    is_upside_down = _tilt(world) > np.pi - _UPRIGHT
+    if is_upside_down and axes == 1:
         return f"the two worlds are upside down to each other, so yaw has the wrong sign in one, or {ned}"
     is_frd = (mount * Rotation.from_quat(FLU_FROM_FRD)).magnitude() < _UPRIGHT
-    is_ned = (world * Rotation.from_quat(ENU_FROM_NED)).magnitude() < _UPRIGHT
-    if is_frd and is_ned:
+    if is_frd and (world * Rotation.from_quat(ENU_FROM_NED)).magnitude() < _UPRIGHT:
         return f"these rotations are no real mount. They show that {ned}, and align again"
-    return f"the two worlds are upside down to each other. Perhaps {ned}"
+    # A turn about one axis is its own mirror image, and two mirrors make a rotation.
+    fitting = _MIRRORS[1:3] if axes == 1 else _MIRRORED_TWICE
+    if likely := _likeliest(fitting, own, reference, estimate.shift, window):
+        return f"these rotations are probably no real mount. The streams agree without them if {likely}"
+    return f"the two worlds are upside down to each other. Perhaps {ned}" if is_upside_down else ""
+
+
+def _likeliest(
+    candidates: Sequence[_Misreading], own: Stream, reference: Stream, shift: float, window: float
+) -> str:
+    """The faults whose correction leaves hardly any mount or tilt of the world. Empty if none does."""
+    time, costs = shared_times(own, reference, shift, 300), {}
+    for suspect, options in ((own, "--"), (reference, "--relative-")):
+        for fault, matrix, prior in candidates:
+            reread = replace(suspect, quat=suspect.quat @ matrix)
+            a, b = (reread, reference) if suspect is own else (own, reread)
+            if (fit := fit_turns(a, b, shift, window)) and fit.misfit < 0.6:
+                mount = fit.observable(fit.mount)
+                worlds = multiply(
+                    own.device, b.at(time), a.at(time - shift) * CONJUGATE, tuple(mount.as_quat())
+                )
+                world = Rotation.from_quat(worlds[np.isfinite(worlds[:, 0])]).mean()
+                cost = prior + mount.magnitude() + _tilt(world) + world.magnitude() / 20
+                costs[fault.format(name=suspect.name, options=options)] = cost
+    limit = min(_UPRIGHT, min(costs.values(), default=0) + 0.03)
+    return "; or ".join(fault for fault, cost in costs.items() if cost < limit)
 
 
 def _tilt(rotation: Rotation) -> float:

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.alignment.stream import Stream, lengths, spread
 from quat_gpu_node.batch import Array
+from quat_gpu_node.compute.rotations import to_rpy_deg
 
 LEAST_SAMPLES = 12
 _WINDOWS = (0.37, 1.1, 3.3)
@@ -29,6 +30,18 @@ class TurnFit:
     """About how many of the body's axes both streams turn: 0, 1, or 2 for two or more."""
     main_axis: Array
     """(3,), in the reference's body frame."""
+
+    def observable(self, mount: Rotation) -> Rotation:
+        """The mount with nothing about the axes that the motion leaves open."""
+        if self.axes != 1:
+            return mount if self.axes else Rotation.identity()
+        axis = self.main_axis * np.sign(self.main_axis[abs(self.main_axis).argmax()])
+        quat = mount.as_quat()
+        mount = Rotation.from_rotvec(-2 * np.arctan2(quat[:3] @ axis, quat[3]) * axis) * mount
+        for _ in range(20 if axis.argmax() == 2 else 0):
+            yaw = np.radians(to_rpy_deg(tuple(mount.as_quat()))[2])
+            mount = Rotation.from_rotvec(-yaw * axis) * mount
+        return mount
 
 
 def choose_window(own: Stream, reference: Stream) -> float:

@@ -14,7 +14,6 @@ from quat_gpu_node.alignment.search import TurnFit, choose_window, fit_turns, li
 from quat_gpu_node.alignment.stream import CONJUGATE, Stream, lengths, rotation_vectors, spread
 from quat_gpu_node.batch import Array, Want
 from quat_gpu_node.compute.device import Recipe
-from quat_gpu_node.compute.rotations import to_rpy_deg
 from quat_gpu_node.errors import InputError
 
 _ANGLES = ("roll", "pitch", "yaw")
@@ -48,19 +47,19 @@ def solve(own: Stream, reference: Stream) -> Solution:
     mount_axes = [np.zeros((3, 0)), linalg.null_space(turns.main_axis[None]), np.eye(3)][turns.axes]
     free = np.hstack([_PARAMETERS[:, MOUNT] @ mount_axes, _PARAMETERS[:, SHIFT][:, : int(has_offset)]])
     problem = Problem(own, reference, window)
-    estimate = Estimate(_observable(turns.mount, turns), Rotation.identity(), shift, np.zeros(DRIFT.stop))
+    estimate = Estimate(turns.observable(turns.mount), Rotation.identity(), shift, np.zeros(DRIFT.stop))
     if turns.axes:
         # At a constant rate, a drift cannot be told from a mount.
         drifting = np.hstack([free, _PARAMETERS[:, DRIFT]]) if has_offset else free
         estimate = problem.solve(estimate, drifting, by_turns=True)
-        estimate = replace(estimate, mount=_observable(estimate.mount, turns))
+        estimate = replace(estimate, mount=turns.observable(estimate.mount))
     if has_world:
         estimate = _with_world(problem, estimate, free, notes)
-        mount = _observable(estimate.mount, turns)
+        mount = turns.observable(estimate.mount)
         if (mount * estimate.mount.inv()).magnitude() > 1e-6:
             moved = problem.solve(replace(estimate, mount=mount), _PARAMETERS[:, WORLD], by_turns=False)
             estimate = replace(moved, bounds=estimate.bounds)
-        notes += filter(None, [suspicion(estimate.mount, estimate.world, turns.axes)])
+        notes += filter(None, [suspicion(own, reference, estimate, window, turns.axes)])
     return Solution(
         estimate,
         _unobservable(turns, has_offset, has_world, notes),
@@ -136,19 +135,6 @@ def _require_same_unit(*streams: Stream) -> None:
             raise InputError(
                 f"the gyro of {stream.name} seems to be in degrees a second, but must be in rad/s"
             )
-
-
-def _observable(mount: Rotation, turns: TurnFit) -> Rotation:
-    """The mount with nothing about the axes that the motion leaves open."""
-    if turns.axes != 1:
-        return mount if turns.axes else Rotation.identity()
-    axis = turns.main_axis * np.sign(turns.main_axis[abs(turns.main_axis).argmax()])
-    quat = mount.as_quat()
-    mount = Rotation.from_rotvec(-2 * np.arctan2(quat[:3] @ axis, quat[3]) * axis) * mount
-    for _ in range(20 if axis.argmax() == 2 else 0):
-        yaw = np.radians(to_rpy_deg(tuple(mount.as_quat()))[2])
-        mount = Rotation.from_rotvec(-yaw * axis) * mount
-    return mount
 
 
 def _with_world(problem: Problem, by_turns: Estimate, free: Array, notes: list[str]) -> Estimate:

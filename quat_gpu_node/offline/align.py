@@ -209,7 +209,7 @@ def _described(
     settings: dict[str, Any] = {
         "mount_rpy_deg": _rounded(to_rpy_deg(tuple(found.mount.as_quat()))),
         "world_rpy_deg": _rounded(to_rpy_deg(tuple(found.world.as_quat()))),
-        "time_offset": round(found.shift - same_clock, 6) + 0.0,
+        "time_offset": round(float(found.shift - same_clock), 6) + 0.0,
     }
 
     def rms(mount_rpy_deg: Any, world_rpy_deg: Any, time_offset: float) -> tuple[list[float] | None, int]:

@@ -113,6 +113,19 @@ def test_a_misread_stream_is_named_and_not_fitted(which, fault, advice):
         solved(*columns)
 
 
+@pytest.mark.parametrize(
+    ("amplitudes", "signs", "advice"),
+    [((0, 0, 0.8), 1, "--order wxyz"), ((0.3, 0.3, 0.6), [-1, 1, 1, 1], "--order wxyz and --invert")],
+)
+def test_a_misreading_that_a_rotation_could_hide_is_named(amplitudes, signs, advice):
+    own, quat, *reference = views(swaying(3, amplitudes), **UPRIGHT)
+    assert (
+        f"/a has its four numbers in the other order: give {advice}"
+        in solved(own, quat[:, [3, 0, 1, 2]] * signs, *reference).notes[0]
+    )
+    assert not any("real mount" in note for note in solved(*views(swaying(3, amplitudes))).notes)
+
+
 def test_ned_is_recognised():
     ned = {"mount": Rotation.from_quat([1, 0, 0, 0]), "world": Rotation.from_quat([1, 1, 0, 0])}
     assert "no real mount" in solved(*views(swaying(3), **ned)).notes[0]
