@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from quat_gpu_node.batch import Batch, Source, Want
+from quat_gpu_node.batch import Batch, Kind, Source, Want
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.frame_pairs import plain_name
 from quat_gpu_node.health.cross_check import cross_checked
@@ -51,8 +51,10 @@ def check(
         if not request.settings.topics:
             _add_other_topics(run)
         _skip_timing_without_times(run)
-        tree = TfTree()
-        with run.batches(want, extras=_extras, period=Period.WHOLE) as blocks:
+        tree, has_imu = TfTree(), any(source.kind is Kind.IMU for source in run.sources.values())
+        with run.batches(
+            want, extras=_with_mounts if has_imu else motion_extras, period=Period.WHOLE
+        ) as blocks:
             for block, batches in blocks:
                 for topic, samples in block.samples.items():
                     if topic.endswith("tf_static") and "position" in samples.extras:
@@ -71,7 +73,7 @@ def check(
     return Checkup(topics, found, run.zeros_ns)
 
 
-def _extras(source: Source) -> dict[str, str]:
+def _with_mounts(source: Source) -> dict[str, str]:
     return motion_extras(source) | transform_extras(source)
 
 
