@@ -83,7 +83,7 @@ class _ToDisplay:
     def __init__(self, display: Display, after_report: Callable[[], None]) -> None:
         self._display, self._after_report = display, after_report
 
-    def open(self, topic: str, source: Source) -> _TopicToDisplay:
+    def open(self, topic: str, source: Source, *, latched: bool = False) -> _TopicToDisplay:
         return _TopicToDisplay(self._display, source)
 
     def report(self, statuses: list[Status]) -> None:

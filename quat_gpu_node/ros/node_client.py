@@ -10,6 +10,7 @@ from typing import Protocol
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node, NodeNameNonExistentError
+from rclpy.qos import DurabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
 from quat_gpu_node.angles import AngleConvention
@@ -105,7 +106,10 @@ class NodeClient:
             # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
             if cloud not in self._taps and (prefix or not cloud.startswith(name + "/")):
                 is_pair = bool(prefix) and cloud != prefix + BATCH.name
-                subscription = self._subscribe(cloud, PointCloud2, _DEPTH)
+                # A latched pose may never come again, and only a reliable subscriber is sure to get it.
+                profiles = (info.qos_profile for info in self._node.get_publishers_info_by_topic(cloud))
+                latched = {profile.durability for profile in profiles} == {DurabilityPolicy.TRANSIENT_LOCAL}
+                subscription = self._subscribe(cloud, PointCloud2, _DEPTH, latched=latched)
                 reader = CloudReader(prefixes[prefix].name if prefix else cloud)
                 self._taps[cloud] = _Tap(name, is_pair, subscription, reader)
             if cloud in self._taps:
@@ -114,8 +118,10 @@ class NodeClient:
                 stated = next((status.values for status in whose if "euler" in status.values), {})
                 self._taps[cloud].reader.convention = AngleConvention.from_settings(stated)
 
-    def _subscribe(self, topic: str, message_class: type, depth: int) -> RawSubscription:
-        return RawSubscription(self._node, topic, message_class, depth, reliable=False, latched=False)
+    def _subscribe(
+        self, topic: str, message_class: type, depth: int, *, latched: bool = False
+    ) -> RawSubscription:
+        return RawSubscription(self._node, topic, message_class, depth, reliable=latched, latched=latched)
 
 
 def _pair(batch: Batch, batch_topic: str, tap: _Tap) -> Frames | None:

@@ -11,6 +11,7 @@ pytest.importorskip("rclpy")
 pytest.importorskip("rich")
 
 from geometry_msgs.msg import PoseStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Imu
 from support.monitor import batch
 from support.ros import PATIENCE, PYTHON, ROOT, Process, until
@@ -56,6 +57,18 @@ def test_it_follows_only_the_named_node_and_shows_its_findings(robot):
     robot.next_report()
     _, found, since = process.output.partition("source: /wanted,")
     assert found and "quat_gpu_node" not in since
+
+
+def test_a_latched_pose_is_shown_however_late_it_starts(robot):
+    pose = PoseStamped()
+    pose.pose.orientation = imu((0, 0, 40)).orientation
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    robot.advertise(PoseStamped, "/pose", latched).publish(pose)
+    robot.start()
+    robot.status("/pose")
+    robot.next_report()
+    process = watch(robot, "--node", "quat_gpu_node")
+    until(lambda: "yaw 40.00°" in process.output, "the pose")
 
 
 def test_a_wrong_node_name_leads_to_the_right_one_in_any_locale(robot, monkeypatch):

@@ -44,7 +44,7 @@ class Outputs(Consumer, Protocol):
 class Sink(Protocol):
     """Where a running loop's results go. It is called from the loop's thread only."""
 
-    def open(self, topic: str, source: Source) -> Outputs:
+    def open(self, topic: str, source: Source, *, latched: bool = False) -> Outputs:
         """An input is about to be read. Raising `InputError` refuses it."""
 
     def report(self, statuses: list[Status]) -> None:
@@ -150,7 +150,7 @@ class InputTopic:
 
     def start_reading(self) -> None:
         """Create the outputs, which takes longer than subscribing. After an `InputError`, call `close`."""
-        self._outputs = self._sink.open(self.topic, self._source)
+        self._outputs = self._sink.open(self.topic, self._source, latched=self.publishers.latched)
         self._opened.callback(self._outputs.close)
         self._pipeline.add(self.topic, self._source, self._outputs, self._definition)
         self._opened.callback(self._pipeline.remove, self.topic)

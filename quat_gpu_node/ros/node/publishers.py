@@ -21,6 +21,7 @@ from quat_gpu_node.batch import Array, Batch, Frames, Source, Want
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.topics import (
+    BATCH,
     CORRECTED,
     GIMBAL_LOCK,
     Output,
@@ -36,6 +37,7 @@ from quat_gpu_node.ros.rclpy_private import sender, subscriber_counter
 
 MAX_FRAME_PAIRS = 256
 _DEPTH_OF_LISTS = 10
+_DEPTH_OF_KEPT = 100
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _FLUSH_SECONDS = 0.4
 
@@ -50,7 +52,8 @@ class _Topic(NamedTuple):
 class _Stream:
     """One stream's output topics."""
 
-    def __init__(self, topics: list[_Topic]) -> None:
+    def __init__(self, topics: list[_Topic], *, keeps_batch: bool = False) -> None:
+        self._kept = BATCH.name if keeps_batch else None
         self.topics, self.encoder = topics, StreamEncoder()
         self.subscribed: list[_Topic] = []
         self.count_subscribers()
@@ -59,7 +62,9 @@ class _Stream:
         """True if other topics have subscribers than before. A latched one always counts."""
         before = self.subscribed
         self.subscribed = [
-            topic for topic in self.topics if topic.output.latched or topic.count_subscribers()
+            topic
+            for topic in self.topics
+            if topic.output.latched or topic.output.name == self._kept or topic.count_subscribers()
         ]
         return self.subscribed != before
 
@@ -91,13 +96,13 @@ def _publish(send: Callable[[bytes], None], messages: Array, plan: Plan) -> None
 class TopicOutputs:
     """The `Outputs` of one input. An output that has no subscriber is neither computed nor encoded."""
 
-    def __init__(self, publishers: Publishers, topic: str, source: Source) -> None:
+    def __init__(self, publishers: Publishers, topic: str, source: Source, *, latched: bool) -> None:
         self._publishers, self._topic, self._source = publishers, topic, source
         self.streams: dict[Frames | None, _Stream] = {}
         # Which frame pairs have come is known only after decoding.
         self.want, self.corrected = Want.ALL, False
         if not source.stream_per_frame_pair:
-            self.streams[None] = publishers.advertise(topic, source, None)
+            self.streams[None] = publishers.advertise(topic, source, None, latched=latched)
             self.count_subscribers()
 
     def count_subscribers(self) -> bool:
@@ -144,8 +149,8 @@ class Publishers:
         self._names: set[str] = set()
         self._diagnostics = node.create_publisher(DiagnosticArray, diagnostics.TOPIC, 10)
 
-    def open(self, topic: str, source: Source) -> TopicOutputs:
-        outputs = self._inputs[topic] = TopicOutputs(self, topic, source)
+    def open(self, topic: str, source: Source, *, latched: bool = False) -> TopicOutputs:
+        outputs = self._inputs[topic] = TopicOutputs(self, topic, source, latched=latched)
         return outputs
 
     def report(self, statuses: list[Status]) -> None:
@@ -161,20 +166,22 @@ class Publishers:
             for publisher in (*outputs, self._diagnostics)
         )
 
-    def advertise(self, topic: str, source: Source, pair: Frames | None) -> _Stream:
-        """Create one stream's publishers, all or none."""
+    def advertise(self, topic: str, source: Source, pair: Frames | None, *, latched: bool = False) -> _Stream:
+        """Create one stream's publishers, all or none. A `latched` input's `batch` is latched too."""
         prefix, outputs = output_prefix(topic, pair, self._name), outputs_for(source)
         names = [self._free_name(prefix + output.name, topic) for output in outputs]
         depth = _DEPTH_OF_LISTS if source.many and pair is None else DEPTH
         topics = []
         with ExitStack() as undo:
             for output in outputs:
-                publisher = self._create(output, prefix + output.name, depth)
+                publisher = self._create(
+                    output, prefix + output.name, depth, keeps=latched and output.name == BATCH.name
+                )
                 undo.callback(self._node.destroy_publisher, publisher)
                 topics.append(_Topic(output, publisher, sender(publisher), subscriber_counter(publisher)))
             undo.pop_all()
         self._names.update(names)
-        return _Stream(topics)
+        return _Stream(topics, keeps_batch=latched)
 
     def withdraw(self, topic: str) -> None:
         """Destroy all the publishers of an input."""
@@ -186,9 +193,13 @@ class Publishers:
     def _streams(self) -> list[_Stream]:
         return [stream for outputs in self._inputs.values() for stream in outputs.streams.values()]
 
-    def _create(self, output: Output, name: str, depth: int) -> Publisher:
+    def _create(self, output: Output, name: str, depth: int, *, keeps: bool) -> Publisher:
         message_class, _ = definitions.load(output.type_name)
         profile = _LATCHED if output.latched else depth
+        if keeps:
+            profile = QoSProfile(
+                depth=min(depth, _DEPTH_OF_KEPT), durability=DurabilityPolicy.TRANSIENT_LOCAL
+            )
         with creating(f"its output {name}"):
             return self._node.create_publisher(
                 message_class, name, profile, callback_group=HiddenFromExecutors()
