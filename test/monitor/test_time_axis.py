@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import time
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from support.monitor import EPOCH_NS, batch
 from support.recordings import shared_recording
 
 from quat_gpu_node.cli import main
+from quat_gpu_node.health.counters import Ledger
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.rows import GAP, ROW, Plotter
 from quat_gpu_node.monitor.time_axis import TimeAxis
@@ -89,3 +91,24 @@ def test_nothing_is_live_beside_no_data(board, clock):
     assert [stream.stale for stream in board.scene().streams] == [True, True]
     clock.now += 4
     assert all("The node /node" in stream.why_stale for stream in board.scene().streams)
+
+
+def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_path):
+    def imu(tick):
+        stamp_ns = (1 + tick % 1000) * 10**7
+        return Message("/imu", messages.IMU, START_NS + tick * 10**7, messages.imu(stamp_ns=stamp_ns))
+
+    write_mcap(tmp_path / "a.mcap", [imu(tick) for tick in range(2000) if not 1500 < tick < 1700])
+    found, rows = scene(tmp_path, tmp_path / "a.mcap")
+    assert rows["/imu"]["time"][np.diff(rows["/imu"]["time"]).argmax()] == pytest.approx(15)
+    assert {note["code"]: note["at"] for note in found["notes"]}["gaps"] == pytest.approx(15)
+
+
+def test_live_an_event_is_told_by_its_age(monkeypatch):
+    ledger = Ledger(live=True)
+    ledger.open.events("gaps", np.array([2.0]), np.array([500.0]))
+    assert ledger.close().worst["gaps"].when == "just now"
+    later = time.monotonic() + 3
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: later)
+        assert ledger.close().worst["gaps"].when == "3 s ago"

@@ -6,7 +6,7 @@ import { angle, duration, fixed } from "units";
 
 /** Of each kind and stream, as in digest.py. */
 const MOST_EVENTS = 100;
-const MS_BETWEEN_LIVE_LISTS = 500;
+const MS_BETWEEN_LIVE_LISTS = 1000, MOST_WHILE_LIVE = 12;
 /** By the code of the finding that counts them. */
 const KINDS = {
   gimbal_lock: "gimbal lock",
@@ -62,14 +62,20 @@ export function followFinding(view, { stream: id, code, at }) {
   return event ? () => goTo(view, id, event) : null;
 }
 
+let listedMs = -Infinity;
+
+/** While the plots scroll, only the latest are listed, and seldom: a long table would slow them. */
 export function drawEvents(view) {
+  if (view.isLive && performance.now() - listedMs < MS_BETWEEN_LIVE_LISTS) return;
+  listedMs = performance.now();
   const { isReport, degrees } = view, order = isReport ? 1 : -1;
   const events = view.shown
     .flatMap((stream) => eventsOf(view, stream).map((event) => ({ ...event, id: stream.id, name: stream.name })))
     .sort((a, b) => order * (a.start - b.start))
-    .slice(0, isReport ? Infinity : MOST_EVENTS);
+    .slice(0, view.isLive ? MOST_WHILE_LIVE : Infinity);
   byId("episodes").hidden = !events.length;
-  setText(byId("only-latest"), events.length >= MOST_EVENTS ? `(at most ${MOST_EVENTS} of each kind)` : "");
+  const [most, remark] = view.isLive ? [MOST_WHILE_LIVE, "(pause to see more)"] : [MOST_EVENTS, `(at most ${MOST_EVENTS} of each kind)`];
+  setText(byId("only-latest"), events.length >= most ? remark : "");
   const when = (start) => (isReport ? `${fixed(start, 3)} s` : `${Math.max(Math.round(view.now - start), 0)} s ago`);
   fill(byId("episodes").querySelector("tbody"), events.map((event) => [event, when(event.start), degrees]), ([event, time]) => {
     const { id, name, kind, start, end, size } = event;
