@@ -13,7 +13,6 @@ from support import motion
 from support.ros import gathered
 from support.ros_messages import angles, header, xyzw
 
-
 # A skip of the whole module would make launch_testing skip every test of the run.
 pytestmark = pytest.mark.skipif(not find_spec("vqf"), reason="vqf is not installed")
 

@@ -16,6 +16,7 @@ from quat_gpu_node.settings import DECLARATIONS
     ("arguments", "words"),
     [
         (["-p", "order:=zyxw"], "order must be auto, xyzw or wxyz, not 'zyxw'"),
+        (["-p", "max_tilt_dg:=25.0"], "unknown setting 'max_tilt_dg'; did you mean max_tilt_deg?"),
         (["-p", "mount_rpy:=[0,0,90]"], "did you mean mount_rpy_deg?"),
         (["-p", "mount_rpy_deg:=[0,0,90]"], "needs topics"),
         (["-p", "topics:=['/a b']"], "'/a b' is not a valid topic name"),
@@ -83,9 +84,9 @@ def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):
 
 
 def test_an_unknown_parameter_is_named_in_the_log(robot):
-    node = robot.start("-p", "max_tilt_dg:=25.0", "-p", "use_sim_time:=false", "-p", "unwrap:=true")
+    node = robot.start("-p", "steepest:=25.0", "-p", "use_sim_time:=false", "-p", "unwrap:=true")
     robot.status("device")
-    assert "Unknown parameters are ignored: max_tilt_dg\n" in node.output
+    assert "Unknown parameters are ignored: steepest\n" in node.output
 
 
 def test_no_parameter_is_empty_text_and_none_clears_one(robot):
