@@ -213,6 +213,11 @@ class OfflineRun:
                     raise InputError(f"{topic}: {why}")
 
         for block in blocks:
+            if transforms:
+                transforms.finish_earlier_inputs(pipeline, block.reader)
+                if batches:
+                    yield Block(block.reader, {}), batches.copy()
+                    batches.clear()
             topics = {topic: samples for topic, samples in block.samples.items() if topic in self.sources}
             for topic, samples in (
                 transforms.in_step(pipeline, block, topics) if transforms else topics.items()

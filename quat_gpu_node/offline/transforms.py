@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -45,6 +46,9 @@ class RecordedTransforms:
         """The log times of the latest transform of that pass, and of the latest sample that needed it."""
         self._own_static: dict[Reader, list[Samples]] = {}
         """The rows of `/tf_static` in each input, where several have it."""
+        self._margins: deque[tuple[float, Reader, Samples]] = deque()
+        """For pairs, the rows of `/tf` just outside the span, each with its place among the inputs."""
+        self._pairs_reader: Reader | None = None
         self._current: Reader | None = None
         self._current_ns = ALL_TIME.end_ns
         """The log time that the main pass has reached."""
@@ -56,8 +60,22 @@ class RecordedTransforms:
             pipeline.learn_static(transforms)
             if are_several and len(transforms):
                 self._own_static.setdefault(reader, []).append(transforms)
+        spans = {}
         if (start_ns := self._span.start_ns) != ALL_TIME.start_ns:
-            self._learn_for_pairs(pipeline, Span(start_ns - CACHE_NS, start_ns - 1))
+            spans[-0.25] = Span(start_ns - CACHE_NS, start_ns - 1)
+        if (end_ns := self._span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
+            spans[0.25] = Span(end_ns + 1, end_ns + CACHE_NS)
+        margins = (
+            (self._readers.index(reader) + side, reader, transforms)
+            for side, span in spans.items()
+            for reader, transforms in self._read(self.in_main_pass, span)
+        )
+        self._margins.extend(sorted(margins, key=lambda margin: margin[0]))
+
+    def finish_earlier_inputs(self, pipeline: Pipeline, reader: Reader) -> None:
+        """Call it before `in_step`, for the samples of pairs that wait at the end of the span."""
+        if self._margins:
+            self._learn_margins(pipeline, before=self._readers.index(reader) - 0.5)
 
     def in_step(
         self, pipeline: Pipeline, block: Block, topics: dict[str, Samples]
@@ -65,8 +83,9 @@ class RecordedTransforms:
         """The block's samples of these topics in parts, each once the pipeline has the transforms so far."""
         if self._own_static:
             self._prefer_own_static(pipeline, block)
+        self._learn_margins(pipeline, before=self._readers.index(block.reader) if self._margins else 0)
         for name in self.in_main_pass.keys() & block.samples.keys():
-            pipeline.learn_moving(block.samples[name], for_pairs=True)
+            self._learn_for_pairs(pipeline, block.reader, block.samples[name])
         waiting = {}
         for topic, samples in topics.items():
             if not (self._moving and len(samples)) or pipeline.knows_mounts(topic, samples):
@@ -84,8 +103,7 @@ class RecordedTransforms:
 
     def finish(self, pipeline: Pipeline) -> None:
         """Call it after the main pass, for the samples that still wait."""
-        if (end_ns := self._span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
-            self._learn_for_pairs(pipeline, Span(end_ns + 1, end_ns + CACHE_NS))
+        self._learn_margins(pipeline, before=len(self._readers))
         self._end_second_pass(pipeline)
         pipeline.end_transforms()
 
@@ -150,8 +168,15 @@ class RecordedTransforms:
                 finally:
                     original.damage += (loss for loss in reader.damage if loss not in original.damage)
 
-    def _learn_for_pairs(self, pipeline: Pipeline, span: Span) -> None:
-        for _, transforms in self._read(self.in_main_pass, span):
+    def _learn_margins(self, pipeline: Pipeline, before: float) -> None:
+        while self._margins and self._margins[0][0] < before:
+            self._learn_for_pairs(pipeline, *self._margins.popleft()[1:])
+
+    def _learn_for_pairs(self, pipeline: Pipeline, reader: Reader, transforms: Samples) -> None:
+        if len(transforms):
+            if reader is not self._pairs_reader:
+                pipeline.begin_recording(int(transforms.log_time_ns[0]))
+            self._pairs_reader = reader
             pipeline.learn_moving(transforms, for_pairs=True)
 
     def _read(self, topics: Mapping[str, Source], span: Span) -> Iterator[tuple[Reader, Samples]]:

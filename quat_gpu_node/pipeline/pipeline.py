@@ -367,6 +367,10 @@ class Pipeline:
             tree.learn_moving(part)
             self._advance()
 
+    def begin_recording(self, log_time_ns: int) -> None:
+        """The next rows `for_pairs` are of another input. If it starts earlier, it meets none of the last."""
+        self._pair_tree.follow_clock(log_time_ns)
+
     def repeat_static_pairs(self, now_ns: int) -> None:
         """Give each a sample, since its outputs are not latched."""
         for name in filter(self.is_static, self._pairs):

@@ -38,6 +38,8 @@ class TfPair:
         """How many of that link's transforms have been queued."""
         self._last: Samples | None = None
         """The latest sample."""
+        self._restarts = 0
+        """The tree's count at that sample."""
 
     def advance(
         self, stale_ns: int, with_translation: bool, *, retry: bool = False, now_ns: int | None = None
@@ -59,7 +61,7 @@ class TfPair:
         samples = Samples(
             found.extras[ROTATION], found.stamp_ns, found.log_time_ns, found.frames, extras=extras
         )
-        self._last = samples.take(np.array([-1]))
+        self._last, self._restarts = samples.take(np.array([-1])), self._tree.restarts
         return samples
 
     @property
@@ -96,7 +98,7 @@ class TfPair:
         return self._stamps(stamp_ns[rows], log_time_ns[rows])
 
     def _first_after_last_sample(self, link: MovingLink) -> int:
-        if not (last := self._last) or last.log_time_ns[0] > self._tree.last_log_time_ns + NS_PER_SECOND:
+        if not (last := self._last) or self._restarts != self._tree.restarts:
             return 0
         (before,), _, (covered,) = link.around(last.stamp_ns, last.log_time_ns)
         return int(before + 1 if covered else link["log_time_ns"].searchsorted(last.log_time_ns[0], "right"))

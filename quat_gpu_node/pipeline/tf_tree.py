@@ -41,6 +41,8 @@ class TfTree:
         """Counts up whenever chains may have changed."""
         self.last_log_time_ns = 0
         """Of `/tf`."""
+        self.restarts = 0
+        """How often all of `/tf` has been forgotten."""
         self._static: dict[str, StaticLink] = {}
         self._changed: set[StaticLink] = set()
         """Those that have several transforms."""
@@ -119,6 +121,7 @@ class TfTree:
         self._moving_parents.clear()
         self._recent.clear()
         self.last_log_time_ns = 0
+        self.restarts += 1
         self._revise()
 
     def forget_static(self, now_ns: int) -> bool:

@@ -254,6 +254,17 @@ def test_each_recording_has_its_own_mount(bag, pairs, topic, later_ms):
     np.testing.assert_allclose(result.degrees[:, 2], [5] * 62 * (1 + len(pairs)), atol=1e-4)
 
 
+@pytest.mark.parametrize("span", [{}, {"start": 1, "end": 2}])
+def test_each_recording_has_its_own_chain(bag, span):
+    paths, times = [], range(0, 3001, 100)
+    for yaw in (10, 70):
+        corrections = (link("map", "odom", yaw, ms + 50) for ms in times[::2])
+        paths.append(bag(*corrections, *(link("odom", "base", 5, ms) for ms in times), name=f"{yaw}.mcap"))
+    result = by_python(*paths, tf_pairs=["map:base"], degrees=True, **span)
+    assert milliseconds(result) == 2 * list(times[10:21] if span else times[1:])
+    np.testing.assert_allclose(result.degrees[:, 2].reshape(2, -1) - [[15], [75]], 0, atol=1e-4)
+
+
 def test_a_static_mount_changes_within_a_split_recording(bag):
     first = bag(static("base", "imu", 10), reading((0, 0, 0), 900), name="0.mcap")
     second = bag(*(reading((0, 0, 0), ms) for ms in (1000, 1200)), static("base", "imu", 70, ms=1100))
