@@ -17,7 +17,7 @@ class Level(IntEnum):
 
 @dataclass(frozen=True)
 class Advice:
-    """A cause of a finding, and the settings that mend it; those are empty if only the driver can."""
+    """A cause of a finding, and the settings that fix it; those are empty if only the driver can."""
 
     mistakes: tuple[str, ...]
     """Names them, for scripts."""
