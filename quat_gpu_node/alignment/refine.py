@@ -86,7 +86,7 @@ class Problem:
         device = self.own.device
         time, other, worlds = self._worlds(estimate)
         attitude = matrices(device, other)
-        rates = estimate.mount.apply(self._rates(time - estimate.shift))
+        rates = estimate.mount.apply(self._rates(time, estimate.shift))
         jacobian = np.zeros((len(time), 3, DRIFT.stop))
         jacobian[:, :, MOUNT], jacobian[:, :, SHIFT] = attitude, attitude @ rates[:, :, None]
         if not by_turns:
@@ -109,17 +109,21 @@ class Problem:
         changes = multiply(device, worlds[later], worlds[first] * CONJUGATE)
         return _Linearised(rotation_vectors(changes).astype(float), jacobian)
 
-    def _rates(self, time: Array) -> Array:
-        """(N, 3) rad/s of `own`, from samples on either side.
+    def _rates(self, time: Array, shift: float) -> Array:
+        """(N, 3) rad/s of `own` at the reference's times, from samples on either side. 0 where unknown.
 
         The slope between the two nearest samples would share their noise, and pull the shift to midway
         between samples, where blending averages that noise down.
         """
         own = self.own
-        turns = np.nan_to_num(own.turns(time[:: len(time) // 500 + 1], self.window))
+        turns = np.nan_to_num(own.turns(time[:: len(time) // 500 + 1] - shift, self.window))
         speed = np.sqrt(np.mean(turns**2) * 3) / self.window + 1e-9
         span = max(min(10 * own.noise / speed, self.window), 4 * own.period)
-        return np.asarray(np.nan_to_num(own.turns(time, span)) / span, float)
+        turns, expected = own.turns(time - shift, span), lengths(self.reference.turns(time, span))
+        # An outlier gives a huge rate beside a sound residual, which the robust loss would trust above all.
+        excess = lengths(turns) - expected
+        usual = np.median(abs(excess[self._enough(np.isfinite(excess))]))
+        return np.where((excess <= expected + 6 * usual)[:, None], turns.astype(float) / span, 0.0)
 
     def _enough(self, known: Array) -> Array:
         if known.sum() < LEAST_SAMPLES:

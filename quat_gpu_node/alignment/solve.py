@@ -116,17 +116,20 @@ def _first_estimate(
     equals = [shift for shift, fit in plain.items() if fit.misfit <= 1.2 * best(plain) + 0.01]
     shift = min(equals, key=lambda shift: abs(shift - same_clock))
     shift = shift if abs(shift - same_clock) < max(own.duration, reference.duration) else equals[0]
-    if (plain[shift].misfit > 0.6 or not plain[shift].axes) and max(map(_motion, (own, reference))) > 1:
+    # Where the streams share no turn at all, even a brief one in either shows that the other missed it.
+    fit = plain[shift]
+    motion = max(_motion(stream, 80 if fit.axes else 98) for stream in (own, reference))
+    if (fit.misfit > 0.6 or not fit.axes) and motion > 1:
         raise InputError(f"{both} do not show the same motion at any offset: are they on one rigid body?")
     if rivals := [other - same_clock for other in equals if abs(other - shift) > 2 * window]:
         notes.append(f"the motion repeats, so a time_offset of {rivals[0]:.2f} s fits about as well")
-    return shift, has_offset, plain[shift]
+    return shift, has_offset, fit
 
 
-def _motion(stream: Stream) -> float:
+def _motion(stream: Stream, percentile: float) -> float:
     """Past 1, the stream clearly moves: by more than its noise, and faster than a drift."""
     angles = np.nan_to_num(lengths(stream.turns(stream.time[spread(len(stream.time), 1000)], 1.0)))
-    return float(np.percentile(angles, 80) / (np.radians(4) + 4 * stream.noise))
+    return float(np.percentile(angles, percentile) / (np.radians(4) + 4 * stream.noise))
 
 
 def _require_same_unit(*streams: Stream) -> None:
@@ -174,5 +177,8 @@ def _unobservable(turns: TurnFit, has_offset: bool, has_world: bool, notes: list
         notes.append("a gyro has no world frame, so that is left at 0. An orientation would reveal it")
     if not has_offset:
         names.append("time_offset")
-        notes.append("the rate of turn does not change, so time_offset is left at 0. Start and stop a turn")
+        notes.append(
+            "the streams share no change in the rate of turn, so time_offset is left at 0, and the rotations "
+            "hold only if the clocks agree. Start and stop a turn while both record"
+        )
     return names

@@ -78,18 +78,22 @@ def _lines(found: Alignment) -> Iterator[str]:
     mount, world = (" ".join(f"{x:.4f}" for x in settings[f"{name}_rpy_deg"]) for name in ("mount", "world"))
     yield from ("As options:", f"  --mount-rpy-deg {mount} --world-rpy-deg {world} --time-offset {offset}")
 
-    if bounds["mount_deg"] != [None] * 3:
+    hidden = [name.removeprefix("mount_") for name in found.unobservable if name.startswith("mount_")]
+    if len(hidden) < 3:
         roll, pitch, yaw = (f"{angle:.6f}" for angle in found.urdf_rpy)
         body = found.body_frame or "BODY_FRAME"
         sensor = found.sensor_frame if found.sensor_frame not in ("", body) else "SENSOR_FRAME"
-        yield from ("", "The mount for a URDF or TF. Its position is not measured, so add your own:")
+        missing = f"{hidden[0]} and position are" if hidden else "position is"
+        yield from ("", f"The mount for a URDF or TF. Its {missing} not measured, so use your own:")
         yield f'  <origin rpy="{roll} {pitch} {yaw}"/>'
         yield (
             f"  ros2 run tf2_ros static_transform_publisher --roll {roll} --pitch {pitch} --yaw {yaw} "
             f"--frame-id {shlex.quote(body)} --child-frame-id {shlex.quote(sensor)}"
         )
     if found.tf_difference_deg is not None:
-        yield f"The mount in the recording's TF is {found.tf_difference_deg:.2f}° from what was measured."
+        apart = f"{found.tf_difference_deg:.2f}° from what was measured"
+        apart += f", not counting its {hidden[0]}" if hidden else ""
+        yield f"The mount in the recording's TF is {apart}."
     if found.unobservable:
         yield from ("", f"Unobservable: {', '.join(found.unobservable)}")
     yield from (f"note: {note}" for note in found.notes)

@@ -70,6 +70,21 @@ def test_gaps_outliers_and_heading_drift_spoil_neither_mount_nor_offset(drift_de
     assert drift_deg_per_s or degrees(found.world, WORLD) < 0.1
 
 
+@pytest.mark.parametrize("faulty", [0, 2])
+def test_a_tracker_that_gives_the_identity_when_lost_does_not_spoil_the_offset(faulty):
+    both = views(swaying(1))
+    both[faulty + 1][both[faulty] % 5 < 0.15] = (0, 0, 0, 1)
+    found = solved(*both).estimate
+    assert abs(found.shift - 0.1234) < found.bounds[SHIFT][0] < 0.002
+    assert degrees(found.mount, MOUNT) < 0.1
+
+
+def test_a_stuck_sensor_is_not_taken_for_a_body_at_rest():
+    one_turn = views(lambda t: Rotation.from_rotvec(np.clip(t - 30, 0, 3)[:, None] * [0, 0, 0.5]))
+    with pytest.raises(InputError, match="do not show the same motion"):
+        solved(*views(swaying(0, (0, 0, 0)), 1)[:2], *one_turn[2:])
+
+
 @pytest.mark.parametrize("noise", [0, 0.5])
 def test_a_ground_robot_reveals_roll_and_pitch_but_not_yaw(noise):
     result = solved(*views(swaying(2, (0, 0, 0.8)), noise=noise))

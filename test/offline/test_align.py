@@ -149,3 +149,10 @@ def test_the_huskys_imu_is_on_its_side_and_late():
     assert found.settings["mount_rpy_deg"] == pytest.approx([90, 0, 0], abs=2)
     assert found.settings["time_offset"] == pytest.approx(-0.1, abs=0.03)
     assert found.unobservable == ["mount_yaw"]
+
+
+def test_an_angle_that_was_not_measured_is_named_beside_the_urdf(run):
+    camera = ("--tf-pair", "odom:oakd_rgb_camera_optical_frame", "--relative-to", "/odom")
+    text = run("align", shared_recording("nav2_turtlebot.mcap"), *camera)[1]
+    assert "Its yaw and position are not measured" in text
+    assert "0.00° from what was measured, not counting its yaw" in text
