@@ -104,7 +104,8 @@ def _of_imu(status: Status, imu: _Motion, motions: list[_Motion], mounts: Mounts
             found[:0] = of_verdict(verdict, check.own, imu.name, "")
     if check.verdict.is_alarm:
         return found
-    if opposed and len(opposed) >= len(agreeing):
+    # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
+    if len(opposed) + any(not other.stream.imu for other in opposed) > len(agreeing):
         message = (
             f"it turns the other way from {' and '.join(other.name for other in opposed)}. Turn the robot "
             "to the left, seen from above: the stream whose yaw then falls is the wrong one"

@@ -106,6 +106,8 @@ class FlagLog:
         self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
         self.tilt = Episodes("tilt", most_episodes)
         self.entries = MatrixRange()
+        self.lacks_orientation = False
+        """Whether the last row that was settled has the flag `NO_ORIENTATION`."""
         self._convention = DEFAULT_CONVENTION
         self._flags = bytearray()
         self._matrices: list[Array] = []
@@ -128,6 +130,8 @@ class FlagLog:
         flags = bytes(self._flags)
         self._flags.clear()
         tally.count_flags(flags)
+        if flags:
+            self.lacks_orientation = bool(flags[-1] & Flag.NO_ORIENTATION)
         if matrices := self._matrices:
             self.entries.add(np.concatenate(matrices) if len(matrices) > 1 else matrices[0])
             self._matrices = []

@@ -142,9 +142,8 @@ class StreamHealth:
         """Whether its identity is no orientation: on a raw topic (REP 145), or since its vectors say so."""
         if not self._only_identity or self._subject.settings.fuse:
             return False
-        total = self.ledger.total
         is_raw = self._subject.topic.endswith("raw")
-        return bool(total["no_orientation"] or (is_raw and findings.usable(total)))
+        return self.flags.lacks_orientation or bool(is_raw and findings.usable(self.ledger.total))
 
     def watch(self, samples: Samples) -> None:
         if self._only_identity:

@@ -13,7 +13,9 @@ from quat_gpu_node.settings import Settings
 
 _TURNING = math.radians(10)
 """Rad/s. More than a gyro's bias."""
-_ENOUGH_SAMPLES = 25
+_ENOUGH_SAMPLES = 1000
+"""Of tilt. So many, because a level body that starts by speeding up looks tilted too."""
+_WEIGHT_OF_A_TURN = _ENOUGH_SAMPLES // 25
 _LEAST_GRAVITY = 0.5
 """It may be in g."""
 
@@ -60,7 +62,7 @@ class Placeholder:
         self._samples += len(samples)
 
     def _judge(self, samples: Samples, settings: Settings) -> tuple[Array, Array, int]:
-        """Which rows are false; and after them the sum of the forces, and the count of samples against."""
+        """Which rows are false; and after them the sum of the forces, and the evidence against."""
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]
         with np.errstate(all="ignore"):
             sums = self._force + np.where(np.abs(accel) < 1e6, accel, 0).cumsum(axis=0)
@@ -70,5 +72,5 @@ class Placeholder:
             limit = math.cos(math.radians(settings.gravity_tolerance_deg))
             is_tilted = (sizes > _LEAST_GRAVITY * counts) & (up < limit * sizes)
             is_turning = (np.abs(gyro) > _TURNING).any(axis=1)
-        against = self._against + (is_tilted | is_turning).cumsum()
+        against = self._against + np.where(is_turning, _WEIGHT_OF_A_TURN, is_tilted).cumsum()
         return is_tilted | (against >= _ENOUGH_SAMPLES), sums[-1], int(against[-1])

@@ -210,6 +210,20 @@ def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag)
     assert alarms(late) == {"other_clock"}
 
 
+def test_odometry_decides_which_of_two_imus_turns_the_wrong_way(run, bag):
+    mirrored = motion.ideal(lambda t: (0, 0, -60 * np.sin(0.5 * t)), 20, 10)
+    odometry = list(recorded(DRIVING, "/odom", messages.ODOMETRY))
+    path = bag(recorded(DRIVING, "/a"), recorded(mirrored, "/b"), odometry)
+    assert run(path, "--json").alarms == {("/b", "turns_against")}
+
+
+def test_a_level_simulator_that_is_jolted_at_its_start_has_an_orientation(run, bag):
+    level = motion.ideal(lambda t: (0, 0, 0), 10, 25)
+    level.accel[0] = 3, 1, -20
+    ended = run(bag(recorded(level)), "--json")
+    assert (ended.status, ended.alarms) == (0, {("/imu/data", "invalid")})
+
+
 def test_a_large_difference_from_the_reference_is_an_error_and_two_unmatched_ends_are_not(run, bag):
     for other, codes in (
         (DRIVING, set()),

@@ -17,6 +17,10 @@ LEVEL, TILTED = {"accel": (0, 0, 9.81)}, {"accel": (0, 0.5, 0.866)}
 CASES = {
     "a tilted Livox": ([TILTED] * 60, [True] * 60),
     "a level simulator that brakes": ([LEVEL] * 50 + [{"accel": (-5, 0, 9.81)}] * 10, [False] * 60),
+    "a level simulator that starts by speeding up": (
+        [{"accel": (3, 0, 9.81)}] * 30 + [LEVEL] * 70,
+        [True] * 52 + [False] * 48,
+    ),
     "no vectors": ([{}] * 60, [False] * 60),
     "a level Livox that turns": (
         [{**LEVEL, "gyro": (0, 0, 1)}] * 40 + [LEVEL] * 20,
