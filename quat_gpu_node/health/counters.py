@@ -55,7 +55,9 @@ class TopicCounters:
     """Totals of a topic's messages and samples that gave no result."""
 
     lost: int = 0
-    """Samples that left a full queue for TF, or were still waiting when their topic or comparison ended."""
+    """Samples that were still waiting when their topic or comparison ended."""
+    overflowed: int = 0
+    """Samples that left a full queue for TF."""
     malformed: int = 0
     why_malformed: str = ""
     unmatched: int = 0

@@ -144,9 +144,11 @@ class TopicHealth:
         if settings.fuse:
             found.append(findings.of_fusion())
 
-        lost = counters.lost + (connection.lost if connection else 0)
+        # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
+        lost = counters.lost + (connection.lost + counters.overflowed if connection else 0)
+        unmounted = counters.unmounted + (0 if connection else counters.overflowed)
         skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed}
-        skipped |= {"unmatched": counters.unmatched, "unmounted": counters.unmounted}
+        skipped |= {"unmatched": counters.unmatched, "unmounted": unmounted}
         skipped["at_tf_edge"] = counters.at_tf_edge
         for name, total in skipped.items():
             self._ledger.open.sums[name] = total - self._ledger.total[name]

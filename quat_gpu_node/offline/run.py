@@ -130,7 +130,7 @@ class OfflineRun:
         """A pipeline that knows all the static transforms, and the streams to compare with."""
         owns = [self.settings.for_topic(topic) for topic in self.sources]
         references = {name: self._reference(name) for name in {own.relative_to for own in owns} - {""}}
-        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references, live=False)
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references)
         if self._transforms:
             self._transforms.begin(pipeline)
         for topic, source in self.sources.items():

@@ -40,6 +40,7 @@ class RecordedTransforms:
     ) -> None:
         self._readers, self._span, self._reopen = readers, span, reopen
         self._static, self._moving = map(catalog.transforms, (STATIC_TRANSFORMS, MOVING_TRANSFORMS))
+        self._has_pairs = has_pairs
         self.in_main_pass = self._moving if has_pairs else {}
         self._second_pass: Generator[Samples, None, None] | None = None
         self._reached_ns = self._last_sample_ns = 0
@@ -55,6 +56,9 @@ class RecordedTransforms:
 
     def begin(self, pipeline: Pipeline) -> None:
         """Call it before any topic is added, and before the main pass."""
+        if self._has_pairs:
+            # Pairs follow `/tf` as it is stored, while mounts follow their samples' times.
+            pipeline.separate_pairs()
         are_several = sum(bool(self._static.keys() & reader.topics.keys()) for reader in self._readers) > 1
         for reader, transforms in self._read(self._static, ALL_TIME):
             pipeline.learn_static(transforms)
@@ -154,6 +158,7 @@ class RecordedTransforms:
                 self._reached_ns = ALL_TIME.end_ns
             else:
                 self._reached_ns = int(transforms.log_time_ns[-1])
+                pipeline.forget_past()
                 pipeline.learn_moving(transforms)
 
     def _read_again(self, readers: Sequence[Reader], span: Span) -> Generator[Samples, None, None]:
@@ -177,6 +182,7 @@ class RecordedTransforms:
             if reader is not self._pairs_reader:
                 pipeline.begin_recording(int(transforms.log_time_ns[0]))
             self._pairs_reader = reader
+            pipeline.forget_past(for_pairs=True)
             pipeline.learn_moving(transforms, for_pairs=True)
 
     def _read(self, topics: Mapping[str, Source], span: Span) -> Iterator[tuple[Reader, Samples]]:

@@ -6,7 +6,7 @@ has decoded already start at `process`, and those of a pair of frames at `_advan
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -26,6 +26,7 @@ from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
+from quat_gpu_node.pipeline.tf_queue import TfQueue
 from quat_gpu_node.pipeline.tf_tree import TfTree
 from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.pipeline.topic_state import TopicState
@@ -34,6 +35,8 @@ from quat_gpu_node.settings import Settings
 
 _MOST_KEPT_BYTES = 1 << 19
 """Past this, health does not wait for the next report to look at a topic's messages."""
+_MOST_KEPT_ROWS = 1 << 12
+"""Likewise, of a pair's samples."""
 
 
 class Consumer(Protocol):
@@ -69,6 +72,7 @@ class _Topic:
     input: MessageInput | None
     unwatched: list[Samples] = field(default_factory=list, init=False)
     """A pair's samples that health has not seen."""
+    unwatched_rows: int = field(default=0, init=False)
     fusion: Fusion | None = None
     placeholder: Placeholder = field(default_factory=Placeholder)
 
@@ -78,7 +82,6 @@ class Pipeline:
 
     `period` is how far back its findings look. Without one, samples are only counted. `references` holds
     streams that others are `relative_to` and that are complete already. The others are gathered as they come.
-    Unless it is `live`, a row that leaves a full queue counts as one without a transform, not as lost.
     """
 
     def __init__(
@@ -87,14 +90,11 @@ class Pipeline:
         device: FallbackDevice,
         period: Period | None = None,
         references: Mapping[str, ReferenceStream] | None = None,
-        *,
-        live: bool = True,
     ) -> None:
         require_vqf(settings)
         self.settings, self.device, self._period = settings, device, period
-        self._live, self._tree, self._now_ns = live, TfTree(), 0
-        self._pair_tree = TfTree() if not live and any(map(frames_of_pair, settings.topics)) else self._tree
-        """In a recording, pairs follow `/tf` as it is stored, while mounts follow their samples' times."""
+        self._tree = self._pair_tree = TfTree()
+        self._now_ns = 0
         self._has_all_transforms = False
         self._pairs: dict[str, TfPair] = {}
         self._topics: dict[str, _Topic] = {}
@@ -107,7 +107,10 @@ class Pipeline:
     # The path of a sample.
 
     def receive(self, name: str, messages: Sequence[bytes], log_time_ns: Sequence[int]) -> None:
-        """Take serialized messages of a topic that was added with its definition."""
+        """Take serialized messages of a topic that was added with its definition.
+
+        They have just arrived, so if their log times go back, the clock was set back for TF too.
+        """
         topic, data = self._topics[name], b"".join(messages)
         input, size = topic.input, (len(messages), len(data))
         assert input
@@ -120,7 +123,8 @@ class Pipeline:
             samples = input.decode(block, plan, topic.fusion, whole=whole)
             topic.health.count_malformed(samples.malformed, input.last_fault)
             samples = shifted(samples, topic.state.settings.time_offset, plan)
-            self._compute(topic, self._without_placeholders(topic, samples, plan), plan)
+            samples = self._without_placeholders(topic, samples, plan)
+            self._compute(topic, samples, plan, self._tree.follow_clock)
             topic.state.plans.keep(size, plan)
         input.kept_bytes += data
         input.kept_sizes += map(len, messages)
@@ -146,10 +150,12 @@ class Pipeline:
                 state.plans.clear()
         return samples
 
-    def _compute(self, topic: _Topic, samples: Samples, plan: Plan) -> None:
+    def _compute(
+        self, topic: _Topic, samples: Samples, plan: Plan, follow_clock: Callable[[int], None] | None = None
+    ) -> None:
         """Rotate the rows into the output frames, and take their angles, in one dispatch."""
         state = topic.state
-        samples = state.hold_back_unmounted(samples, plan)
+        samples = state.hold_back_unmounted(samples, plan, follow_clock)
         if not len(samples):
             return
         state.zero_on_first(samples)
@@ -237,13 +243,7 @@ class Pipeline:
         self._require_comparable(name, source, self.settings)
         health = self._health_of(name)
         state = TopicState(
-            name,
-            source,
-            self.settings.for_topic(name),
-            self._tree_of(name),
-            self.device,
-            health.counters,
-            self._live,
+            name, source, self.settings.for_topic(name), self._tree_of(name), self.device, health.counters
         )
         fusion = fusion_for(source, state.settings)
         health.start(source, state.settings, self.device)
@@ -258,9 +258,7 @@ class Pipeline:
         """Start a pair of frames as a topic. It has samples for the transforms logged within the span."""
         self.add(name, PAIR_SOURCE, consumer)
         frames, counters = Frames(*frames_of_pair(name)), self._topics[name].health.counters
-        self._pairs[name] = TfPair(
-            frames, self._pair_tree, self.device, counters, live=self._live, span_ns=span_ns
-        )
+        self._pairs[name] = TfPair(frames, self._pair_tree, self.device, counters, span_ns=span_ns)
 
     def remove(self, name: str) -> None:
         """End a topic, keeping its totals. Rows that were still waiting count as lost."""
@@ -321,7 +319,9 @@ class Pipeline:
             self._follow_static()
         self._now_ns = self._now_ns if self._has_all_transforms else now_ns
         self._advance(retry=True)
-        self._tree.forget_past()
+        self.forget_past()
+        for queue in self._queues():
+            queue.forget_unjoined()
         self._release_compared(now_ns)
         longest_gap_ns = max((comparison.max_gap_ns for comparison in self._comparisons.values()), default=0)
         for reference in self._references.values():
@@ -344,6 +344,13 @@ class Pipeline:
         """Whether these rows need nothing more from TF."""
         return self._topics[name].state.rotations.knows_mounts(samples)
 
+    def separate_pairs(self) -> None:
+        """Give pairs a tree of their own, so that `/tf` can be read at one pace for them, another for mounts.
+
+        Call it before anything is added or learnt.
+        """
+        self._pair_tree = TfTree()
+
     def learn_static(self, transforms: Samples, *, afresh: bool = False) -> None:
         """Take in rows of `/tf_static`, and deliver the rows that were waiting for them.
 
@@ -357,15 +364,17 @@ class Pipeline:
     def learn_moving(self, transforms: Samples, *, for_pairs: bool = False) -> None:
         """Take in rows of `/tf`, and deliver all that they now cover.
 
-        In a recording, they are either `for_pairs` or for mounts. Live, they serve both.
+        After `separate_pairs`, they are either `for_pairs` or for mounts. Otherwise they serve both.
         """
         tree = self._pair_tree if for_pairs else self._tree
-        if not self._live:
-            tree.forget_past()
         ends = [frame for pair in self._pairs.values() for frame in pair.frames if tree is self._pair_tree]
         for part in tree.cut_at_new_parents(transforms, ends) if len(transforms) else ():
             tree.learn_moving(part)
             self._advance()
+
+    def forget_past(self, *, for_pairs: bool = False) -> None:
+        """Bound what `learn_moving` has kept."""
+        (self._pair_tree if for_pairs else self._tree).forget_past()
 
     def begin_recording(self, log_time_ns: int) -> None:
         """The next rows `for_pairs` are of another input. If it starts earlier, it meets none of the last."""
@@ -379,10 +388,8 @@ class Pipeline:
     def end_transforms(self) -> None:
         """No further transform will come, so from now on no row waits for one."""
         self._now_ns, self._has_all_transforms = self._pair_tree.last_log_time_ns, True
-        for topic in self._topics.values():
-            topic.state.unmounted.is_final = True
-        for pair in self._pairs.values():
-            pair.queue.is_final = True
+        for queue in self._queues():
+            queue.is_final = True
         self._advance(retry=True)
 
     def restart_moving(self) -> None:
@@ -401,6 +408,10 @@ class Pipeline:
         if pair and pair.has_failed:
             return pair.explain_silence(self._now_ns, state.stale_ns)
         return state.unmounted.explain_unjoined()
+
+    def _queues(self) -> list[TfQueue]:
+        mounts = [topic.state.unmounted for topic in self._topics.values()]
+        return mounts + [pair.queue for pair in self._pairs.values()]
 
     def _tree_of(self, name: str) -> TfTree:
         return self._pair_tree if frames_of_pair(name) else self._tree
@@ -426,14 +437,16 @@ class Pipeline:
                 self._references[name].is_static = pair.is_static
             samples = shifted(samples, topic.state.settings.time_offset)
             topic.unwatched.append(samples)
+            topic.unwatched_rows += len(samples)
             self._compute(topic, samples, NO_PLAN)
-            if not self._live:
+            if topic.unwatched_rows > _MOST_KEPT_ROWS:
                 self._update_health(topic)
 
     # Health.
 
     def last_log_time_ns(self, name: str) -> int:
         """Of the topic's last sample, if its motion is watched; else 0."""
+        self.catch_up(name)
         return self._health_of(name).last_log_time_ns
 
     def catch_up(self, name: str) -> None:
@@ -480,7 +493,7 @@ class Pipeline:
             topic.health.watch(shifted(samples, topic.state.settings.time_offset))
         if topic.unwatched:
             topic.health.watch(Samples.join(topic.unwatched))
-            topic.unwatched.clear()
+            topic.unwatched, topic.unwatched_rows = [], 0
         if topic.health.settle():
             topic.state.plans.clear()
 

@@ -27,11 +27,10 @@ class TfPair:
         device: Device,
         counters: TopicCounters,
         *,
-        live: bool,
         span_ns: tuple[int, int],
     ) -> None:
         self.frames, self._tree, self._counters, self._span_ns = frames, tree, counters, span_ns
-        self.queue = TfQueue(tree, device, counters, lambda _: frames, live=live, of_pair=True)
+        self.queue = TfQueue(tree, device, counters, lambda _: frames, of_pair=True)
         self.is_static = False
         self._fastest: MovingLink | None = None
         self._seen = 0

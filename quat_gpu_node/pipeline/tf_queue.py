@@ -31,6 +31,7 @@ class _Block(NamedTuple):
     link: MovingLink | None
     added: int
     coverage: int
+    time_ns: int = _NEVER_NS
 
 
 class TfQueue:
@@ -46,11 +47,10 @@ class TfQueue:
         counters: TopicCounters,
         ends: Callable[[Frames], Frames],
         *,
-        live: bool,
         of_pair: bool = False,
     ) -> None:
         self._tree, self._device, self._counters, self._ends = tree, device, counters, ends
-        self._live, self._of_pair = live, of_pair
+        self._of_pair = of_pair
         self._stale_ns = 0
         self.is_final = False
         """No further transform will come, so no row waits."""
@@ -70,11 +70,20 @@ class TfQueue:
         """Whether TF has learnt something that the waiting rows need."""
         return bool(self._rows) and (
             self._revision != self._tree.revision
-            or any(link is not None and link.added != added for link, added, _ in self._blocks.values())
+            or any(link is not None and link.added != added for link, added, _, _ in self._blocks.values())
         )
 
-    def add(self, samples: Samples, stale_ns: int, with_translation: bool) -> Samples:
-        """The rows that TF covers, with their transforms. The others wait, or are counted as given up."""
+    def add(
+        self,
+        samples: Samples,
+        stale_ns: int,
+        with_translation: bool,
+        follow_clock: Callable[[int], None] | None = None,
+    ) -> Samples:
+        """The rows that TF covers, with their transforms. The others wait, or are counted as given up.
+
+        Where stamps and log times both jump back, `follow_clock` gets the new log time, before any lookup.
+        """
         self._stale_ns = stale_ns
         time_ns, cuts = self._times(samples), []
         if samples.index is None and self._follows_motion(samples):
@@ -83,8 +92,8 @@ class TfQueue:
         for number, (start, end) in enumerate(pairwise([0, *cuts, len(samples)])):
             part = samples.take(slice(start, end)) if cuts else samples
             if number:
-                if self._live and part.log_time_ns[0] < self._last_log_ns:
-                    self._tree.follow_clock(int(part.log_time_ns[0]))
+                if follow_clock and part.log_time_ns[0] < self._last_log_ns:
+                    follow_clock(int(part.log_time_ns[0]))
                 self._logged_from_ns = int(part.log_time_ns[0]) - JUMP_BACK_NS
             self._last_log_ns = int(part.log_time_ns[-1]) if len(part) else self._last_log_ns
             if number < len(cuts):
@@ -112,8 +121,12 @@ class TfQueue:
         return samples
 
     def explain_unjoined(self) -> str:
-        """Of a recording: why no chain ever joined the frames of some rows. Empty if there were none."""
+        """Once it `is_final`: why no chain ever joined the frames of some rows. Empty if there were none."""
         return next(filter(None, self._unjoined.values()), "")
+
+    def forget_unjoined(self) -> None:
+        """Bound what is kept for `explain_unjoined`, since frames may have ever new names."""
+        self._unjoined.clear()
 
     def _times(self, samples: Samples) -> Array:
         return samples.stamp_ns if self._of_pair else samples.time_ns
@@ -122,8 +135,15 @@ class TfQueue:
         return any(moving_links(self._tree.chain(*self._ends(frames)) or []) for frames in samples.frames)
 
     def _is_blocked(self, samples: Samples) -> bool:
-        is_known = all(frames in self._blocks for frames in samples.frames)
-        return is_known and self._live and not (self.is_final or self.may_advance)
+        """Whether the rows lack what earlier ones wait for, so that a lookup can be saved."""
+        if self.is_final or self.may_advance or not all(frames in self._blocks for frames in samples.frames):
+            return False
+        time_ns = self._times(samples)
+        earliest_ns = int(time_ns.min())
+        return earliest_ns >= time_ns[-1] - CACHE_NS and all(
+            earliest_ns >= self._blocks[frames].time_ns and self._tree.has_one_chain(*self._ends(frames))
+            for frames in samples.frames
+        )
 
     def _look_up(self, samples: Samples, with_translation: bool, *, is_last: bool) -> Samples:
         query = Query(self._times(samples), samples.log_time_ns, self._stale_ns, self._logged_from_ns)
@@ -139,8 +159,7 @@ class TfQueue:
                 lookup = None if chain is None else Lookup(chain, query.take(rows))
                 lookups.append((frames, rows, lookup))
                 if lookup:
-                    if not self._live:
-                        self._unjoined[self._ends(frames)] = ""
+                    self._unjoined[self._ends(frames)] = ""
                     coverage[rows] = lookup.coverage
                     if len(rows := rows[lookup.coverage == Coverage.COVERED]):
                         columns[ROTATION][rows], offsets = lookup.transforms(self._device, with_translation)
@@ -192,7 +211,8 @@ class TfQueue:
             return
         if len(waiting := np.flatnonzero(waits)):
             link = lookup.worst_link(waiting[0])
-            self._blocks.setdefault(frames, _Block(link, link.added, lookup.coverage[waiting].max()))
+            coverage, time_ns = lookup.coverage[waiting].max(), int(lookup.query.time_ns[waiting[0]])
+            self._blocks.setdefault(frames, _Block(link, link.added, coverage, time_ns))
         worst = int(lookup.coverage.argmax())
         is_fault = lookup.coverage[worst] > (Coverage.DUE if self._has_delivered else Coverage.COVERED)
         if is_fault:
@@ -222,8 +242,5 @@ class TfQueue:
             if count < len(oldest):
                 parts.appendleft(oldest.take(slice(count, None)))
             self._rows -= count
-            if self._live:
-                counters.lost += count
-            else:
-                counters.unmounted += count
+            counters.overflowed += count
         counters.waiting = min(counters.waiting + overdue, self._rows)

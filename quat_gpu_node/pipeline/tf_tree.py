@@ -170,6 +170,10 @@ class TfTree:
             for _, rows in rows_by_code(case)
         ]
 
+    def has_one_chain(self, target: str, source: str) -> bool:
+        """Whether `chain` holds for all stamps."""
+        return not self._reparented(target, source)
+
     def loop_above(self, *frames: str) -> list[str]:
         """Frames that are each other's ancestors, each before its parent. Empty if there are none."""
         return next(filter(None, (_ascent(frame, self._link, {})[2] for frame in frames)), [])

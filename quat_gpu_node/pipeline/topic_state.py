@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,7 +63,6 @@ class TopicState:
         tree: TfTree,
         device: FallbackDevice,
         counters: TopicCounters,
-        live: bool,
     ) -> None:
         self.topic, self.source, self.settings = topic, source, settings
         self.device, self.counters = device, counters
@@ -73,9 +73,7 @@ class TopicState:
         self.corrected_was_asked = False
         self.zeros: dict[Frames | None, Zero] = {}
         self.zero_at_first = settings.zero
-        self.unmounted = TfQueue(
-            tree, device, counters, lambda row: self.rotations.mount_ends(row), live=live
-        )
+        self.unmounted = TfQueue(tree, device, counters, lambda row: self.rotations.mount_ends(row))
         self._streams: defaultdict[Frames | None, _Stream] = defaultdict(_Stream)
         self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
 
@@ -163,12 +161,14 @@ class TopicState:
     def stale_ns(self) -> int:
         return round(self.settings.stale_seconds * NS_PER_SECOND)
 
-    def hold_back_unmounted(self, samples: Samples, plan: Plan) -> Samples:
+    def hold_back_unmounted(
+        self, samples: Samples, plan: Plan, follow_clock: Callable[[int], None] | None
+    ) -> Samples:
         """The rows whose mount is known. The others wait for TF."""
         if not len(samples) or self.rotations.knows_mounts(samples):
             return samples
         plan.discard()
-        return self.unmounted.add(samples, self.stale_ns, "position" in samples.extras)
+        return self.unmounted.add(samples, self.stale_ns, "position" in samples.extras, follow_clock)
 
     # Zeroing.
 

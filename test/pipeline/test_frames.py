@@ -104,6 +104,14 @@ def test_the_queue_for_tf_is_bounded_and_counts_what_it_drops():
     assert (len(batch), rig.status("/imu").values["lost"]) == (MAX_WAITING_ROWS, 2000)
 
 
+def test_without_a_subscription_what_leaves_the_queue_has_no_transform():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    rig.send("/imu", [imu()] * (MAX_WAITING_ROWS + 3))
+    rig.send_static(("base", "imu", (0, 0, 0, 1)))
+    found = {each.code: each.numbers for each in rig.pipeline.report("/imu", named=True).status.findings}
+    assert (found["no_transform"], "lost" in found) == ({"count": 3}, False)
+
+
 def test_a_pose_needs_source_frame():
     rig = Rig({"/pose": POSE_STAMPED}, target_frame="base")
     rig.send("/pose", [pose_stamped()])

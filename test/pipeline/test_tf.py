@@ -68,7 +68,7 @@ def test_a_loop_of_a_bag_meets_nothing_of_the_last(simulated):
     for lap in range(3):
         for ms in range(1000, 7000, 100):
             logged = (ms + (not simulated) * lap * 6000) * MS
-            batches = rig.send("/imu", [imu(stamp_ns=ms * MS, frame_id="base")], [logged])
+            batches = rig.receive("/imu", [imu(stamp_ns=ms * MS, frame_id="base")], [logged])
             batches += rig.send_moving(ms * MS, yaw("odom", "base", lap), log_time_ns=logged)
             if ms % 500 == 0:
                 batches += rig.send_moving(ms * MS, yaw("map", "odom", 10 * lap), log_time_ns=logged)
@@ -78,6 +78,14 @@ def test_a_loop_of_a_bag_meets_nothing_of_the_last(simulated):
     for batches, sign in ((pairs, 1), (mounted, -1)):
         assert stamps(batches) == [*range(1000, 6501, 100)] * 3
         np.testing.assert_allclose(sign * degrees(batches)[:, 2], np.repeat([0, 11, 22], 56), atol=1e-4)
+
+
+def test_a_covered_row_does_not_wait_behind_one_that_is_ahead_of_tf():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    for ms in (1000, 1100):
+        rig.send_moving(ms * MS, yaw("base", "imu"))
+    assert rig.send("/imu", [imu(stamp_ns=1110 * MS)], [1110 * MS]) == []
+    assert stamps(rig.send("/imu", [imu(stamp_ns=1090 * MS)], [1120 * MS])) == [1090]
 
 
 def test_history_is_bounded_and_reaches_ten_seconds_back():

@@ -45,7 +45,7 @@ class Rig:
             definition = messages.definition(type_name)
             self._decoders[topic] = Decoder(definition, extras=corrected_extras(describe(definition)))
             self._collectors[topic] = Collector(Want.ALL, batches=self._batches)
-            self.pipeline.add(topic, self._decoders[topic].source, self._collectors[topic])
+            self.pipeline.add(topic, self._decoders[topic].source, self._collectors[topic], definition)
         for pair in self.pipeline.settings.tf_pairs:
             self.pipeline.add_pair(pair, Collector(Want.ALL, batches=self._batches))
 
@@ -56,6 +56,10 @@ class Rig:
 
     def send(self, topic, serialized, log_time_ns=None):
         self.pipeline.process(topic, self._decoders[topic].decode(messages.block(serialized, log_time_ns)))
+        return self.delivered()
+
+    def receive(self, topic, serialized, log_time_ns):
+        self.pipeline.receive(topic, serialized, log_time_ns)
         return self.delivered()
 
     def send_static(self, *transforms, log_time_ns=0):
