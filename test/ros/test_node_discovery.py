@@ -7,7 +7,7 @@ pytest.importorskip("rclpy")
 import signal
 import time
 
-from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from geometry_msgs.msg import PoseStamped, Vector3, Vector3Stamped
 from rclpy.qos import QoSProfile
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
@@ -140,8 +140,8 @@ def test_no_shader_compiles_once_it_is_reading(robot):
     matrices = robot.listen(Float64MultiArray, "/quat_gpu_node/imu/matrix")
     robot.next_report()
     for step in range(1, 61):
-        message = imu((0, step, 0), step * TENTH)
-        message.angular_velocity.y, message.linear_acceleration.z = 0.17, 9.8
+        vectors = {"angular_velocity": Vector3(y=0.17), "linear_acceleration": Vector3(z=9.8)}
+        message = imu((0, step, 0), step * TENTH, **vectors)
         publisher.publish(message)
         reference = PoseStamped(header=message.header)
         reference.pose.orientation = message.orientation
