@@ -142,7 +142,7 @@ class OfflineRun:
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
         if self._transforms and self._transforms.are_all_static:
-            pipeline.end_transforms()
+            pipeline.tf.end_transforms()
         return pipeline
 
     def _recorded_transforms(self) -> RecordedTransforms | None:
@@ -209,7 +209,7 @@ class OfflineRun:
 
         def require_transforms() -> None:
             for topic in self.sources if named else ():
-                if why := pipeline.why_unjoined(topic):
+                if why := pipeline.tf.why_unjoined(topic):
                     raise InputError(f"{topic}: {why}")
 
         for block in blocks:
@@ -236,7 +236,7 @@ class OfflineRun:
         if transforms:
             transforms.finish(pipeline)
             require_transforms()
-            self._static_pairs = [*filter(pipeline.is_static, self.sources)]
+            self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
             if batches:
                 yield Block(self.readers[-1], {}), batches.copy()
         end_ns = max(map(pipeline.last_log_time_ns, self.sources), default=0)

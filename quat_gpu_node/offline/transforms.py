@@ -58,10 +58,10 @@ class RecordedTransforms:
         """Call it before any topic is added, and before the main pass."""
         if self._has_pairs:
             # Pairs follow `/tf` as it is stored, while mounts follow their samples' times.
-            pipeline.separate_pairs()
+            pipeline.tf.separate_pairs()
         are_several = sum(bool(self._static.keys() & reader.topics.keys()) for reader in self._readers) > 1
         for reader, transforms in self._read(self._static, ALL_TIME):
-            pipeline.learn_static(transforms)
+            pipeline.tf.learn_static(transforms)
             if are_several and len(transforms):
                 self._own_static.setdefault(reader, []).append(transforms)
         spans = {}
@@ -92,7 +92,7 @@ class RecordedTransforms:
             self._learn_for_pairs(pipeline, block.reader, block.samples[name])
         waiting = {}
         for topic, samples in topics.items():
-            if not (self._moving and len(samples)) or pipeline.knows_mounts(topic, samples):
+            if not (self._moving and len(samples)) or pipeline.tf.knows_mounts(topic, samples):
                 yield topic, samples
             else:
                 waiting[topic] = samples
@@ -109,7 +109,7 @@ class RecordedTransforms:
         """Call it after the main pass, for the samples that still wait."""
         self._learn_margins(pipeline, before=len(self._readers))
         self._end_second_pass(pipeline)
-        pipeline.end_transforms()
+        pipeline.tf.end_transforms()
 
     @property
     def are_all_static(self) -> bool:
@@ -132,7 +132,7 @@ class RecordedTransforms:
             pause_ns = min(int(column[0]) for column in times) - self._current_ns
             if afresh := not -_DISORDER_NS <= pause_ns <= CACHE_NS:
                 self._end_second_pass(pipeline)
-            pipeline.learn_static(Samples.join(own), afresh=afresh)
+            pipeline.tf.learn_static(Samples.join(own), afresh=afresh)
         self._current, self._current_ns = block.reader, max(int(column[-1]) for column in times)
 
     def _count_reached(self, samples: Samples) -> int:
@@ -145,7 +145,7 @@ class RecordedTransforms:
         is_near = self._last_sample_ns - _DISORDER_NS <= time_ns <= self._reached_ns + _WORTH_SKIPPING_NS
         if not (self._second_pass and is_near):
             self._end_second_pass(pipeline)
-            pipeline.restart_moving()
+            pipeline.tf.restart_moving()
             # Recordings of a simulation may all start at 0, so each has its own transforms if it can.
             first = self._readers.index(holder) if self._moving.keys() & holder.topics.keys() else 0
             self._second_pass = self._read_again(self._readers[first:], Span(time_ns - CACHE_NS))
@@ -158,8 +158,8 @@ class RecordedTransforms:
                 self._reached_ns = ALL_TIME.end_ns
             else:
                 self._reached_ns = int(transforms.log_time_ns[-1])
-                pipeline.forget_past()
-                pipeline.learn_moving(transforms)
+                pipeline.tf.forget_past()
+                pipeline.tf.learn_moving(transforms)
 
     def _read_again(self, readers: Sequence[Reader], span: Span) -> Generator[Samples, None, None]:
         """The rows of `/tf`, up to a recording that starts before the last one ended."""
@@ -180,10 +180,10 @@ class RecordedTransforms:
     def _learn_for_pairs(self, pipeline: Pipeline, reader: Reader, transforms: Samples) -> None:
         if len(transforms):
             if reader is not self._pairs_reader:
-                pipeline.begin_recording(int(transforms.log_time_ns[0]))
+                pipeline.tf.begin_recording(int(transforms.log_time_ns[0]))
             self._pairs_reader = reader
-            pipeline.forget_past(for_pairs=True)
-            pipeline.learn_moving(transforms, for_pairs=True)
+            pipeline.tf.forget_past(for_pairs=True)
+            pipeline.tf.learn_moving(transforms, for_pairs=True)
 
     def _read(self, topics: Mapping[str, Source], span: Span) -> Iterator[tuple[Reader, Samples]]:
         for reader in self._readers if topics else ():

@@ -1,11 +1,12 @@
 """A topic's messages to its outputs. The node and the bag tools both go through here.
 
 A sample passes through `receive`, `_compute`, `_finish` and `_deliver`, in that order. Samples that a reader
-has decoded already start at `process`, and those of a pair of frames at `_advance`.
+has decoded already start at `process`, and those of a pair of frames at `_process_pair`.
 """
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -13,7 +14,6 @@ from typing import Protocol
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicHealth, TopicReport
@@ -25,9 +25,8 @@ from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, require_vqf
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
-from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE, TfPair
-from quat_gpu_node.pipeline.tf_queue import TfQueue
-from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.pipeline.tf_input import TfInput
+from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
 from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.pipeline.topic_state import TopicState
 from quat_gpu_node.plan import NO_PLAN, Plan
@@ -93,10 +92,13 @@ class Pipeline:
     ) -> None:
         require_vqf(settings)
         self.settings, self.device, self._period = settings, device, period
-        self._tree = self._pair_tree = TfTree()
-        self._now_ns = 0
-        self._has_all_transforms = False
-        self._pairs: dict[str, TfPair] = {}
+        # A cycle would keep each recording's streams in memory until the next full garbage collection.
+        pipeline = weakref.proxy(self)
+        self.tf = TfInput(
+            lambda name, samples: pipeline._process_pair(name, samples),
+            lambda name, samples: pipeline._compute(pipeline._topics[name], samples, NO_PLAN),
+            lambda name: _needs_whole_messages(pipeline._topics[name]),
+        )
         self._topics: dict[str, _Topic] = {}
         self._health: dict[str, TopicHealth] = {}
         """It outlives a topic's state, so that totals hold across a change of type."""
@@ -124,7 +126,7 @@ class Pipeline:
             topic.health.count_malformed(samples.malformed, input.last_fault)
             samples = shifted(samples, topic.state.settings.time_offset, plan)
             samples = self._without_placeholders(topic, samples, plan)
-            self._compute(topic, samples, plan, self._tree.follow_clock)
+            self._compute(topic, samples, plan, self.tf.follow_clock)
             topic.state.plans.keep(size, plan)
         input.kept_bytes += data
         input.kept_sizes += map(len, messages)
@@ -141,6 +143,17 @@ class Pipeline:
         topic.health.watch(samples)
         self._compute(topic, self._without_placeholders(topic, samples, NO_PLAN), NO_PLAN)
         topic.health.settle()
+
+    def _process_pair(self, name: str, samples: Samples) -> None:
+        topic = self._topics[name]
+        if self._is_gathered(name):
+            self._references[name].is_static = self.tf.is_static(name)
+        samples = shifted(samples, topic.state.settings.time_offset)
+        topic.unwatched.append(samples)
+        topic.unwatched_rows += len(samples)
+        self._compute(topic, samples, NO_PLAN)
+        if topic.unwatched_rows > _MOST_KEPT_ROWS:
+            self._update_health(topic)
 
     def _without_placeholders(self, topic: _Topic, samples: Samples, plan: Plan) -> Samples:
         state, placeholder = topic.state, topic.placeholder
@@ -243,13 +256,14 @@ class Pipeline:
         self._require_comparable(name, source, self.settings)
         health = self._health_of(name)
         state = TopicState(
-            name, source, self.settings.for_topic(name), self._tree_of(name), self.device, health.counters
+            name, source, self.settings.for_topic(name), self.tf.tree_of(name), self.device, health.counters
         )
         fusion = fusion_for(source, state.settings)
         health.start(source, state.settings, self.device)
         self._topics[name] = _Topic(
             state, consumer, health, MessageInput(definition, source) if definition else None, fusion
         )
+        self.tf.add(state)
         self._connect_comparison(state)
 
     def add_pair(
@@ -257,8 +271,7 @@ class Pipeline:
     ) -> None:
         """Start a pair of frames as a topic. It has samples for the transforms logged within the span."""
         self.add(name, PAIR_SOURCE, consumer)
-        frames, counters = Frames(*frames_of_pair(name)), self._topics[name].health.counters
-        self._pairs[name] = TfPair(frames, self._pair_tree, self.device, counters, span_ns=span_ns)
+        self.tf.add_pair(name, span_ns)
 
     def remove(self, name: str) -> None:
         """End a topic, keeping its totals. Rows that were still waiting count as lost."""
@@ -266,7 +279,7 @@ class Pipeline:
         self._update_health(topic)
         topic.state.end()
         self._comparisons.pop(name, None)
-        self._pairs.pop(name, None)
+        self.tf.remove(name)
 
     def forget(self, name: str) -> None:
         """Drop the totals of a topic that has ended."""
@@ -285,7 +298,7 @@ class Pipeline:
             try:
                 self._require_comparable(name, topic.state.source, settings)
                 fusions[name] = fusion_for(topic.state.source, own, topic.fusion)
-                changes.append((topic, own, FrameRotations(topic.state.source, own, self._tree_of(name))))
+                changes.append((topic, own, FrameRotations(topic.state.source, own, self.tf.tree_of(name))))
             except InputError as error:
                 raise SettingsError(f"{name}: {error}") from None
         self.settings, self._comparisons, rotated = settings, {}, []
@@ -298,7 +311,7 @@ class Pipeline:
             topic.health.start(topic.state.source, own, self.device)
             self._connect_comparison(topic.state)
         self._compare_afresh(rotated)
-        self._advance(retry=True)
+        self.tf.advance(retry=True)
 
     def zero(self, what: str) -> dict[str, dict[Frames | None, list[float]]]:
         """Take each stream's latest orientation as zero. Gives `TopicState.zero_on_latest`, by topic."""
@@ -315,132 +328,11 @@ class Pipeline:
 
     def expire(self, now_ns: int) -> None:
         """Give up on rows that waited too long for another stream, and forget the distant past."""
-        if self._tree.forget_static(now_ns):
-            self._follow_static()
-        self._now_ns = self._now_ns if self._has_all_transforms else now_ns
-        self._advance(retry=True)
-        self.forget_past()
-        for queue in self._queues():
-            queue.forget_unjoined()
+        self.tf.expire(now_ns)
         self._release_compared(now_ns)
         longest_gap_ns = max((comparison.max_gap_ns for comparison in self._comparisons.values()), default=0)
         for reference in self._references.values():
             reference.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
-
-    # TF. Its rows need their `transform_extras`.
-
-    @property
-    def needs_moving_transforms(self) -> bool:
-        """Whether `/tf_static` alone leaves a pair or a mount unknown."""
-        return not all(pair.is_static for pair in self._pairs.values()) or any(
-            topic.state.rotations.follows_motion for topic in self._topics.values()
-        )
-
-    def is_static(self, name: str) -> bool:
-        """Whether it is a pair that static links alone join."""
-        return name in self._pairs and self._pairs[name].is_static
-
-    def knows_mounts(self, name: str, samples: Samples) -> bool:
-        """Whether these rows need nothing more from TF."""
-        return self._topics[name].state.rotations.knows_mounts(samples)
-
-    def separate_pairs(self) -> None:
-        """Give pairs a tree of their own, so that `/tf` can be read at one pace for them, another for mounts.
-
-        Call it before anything is added or learnt.
-        """
-        self._pair_tree = TfTree()
-
-    def learn_static(self, transforms: Samples, *, afresh: bool = False) -> None:
-        """Take in rows of `/tf_static`, and deliver the rows that were waiting for them.
-
-        With `afresh`, they replace all that was known of their frames.
-        """
-        for tree in {self._tree, self._pair_tree}:
-            tree.learn_static(transforms, afresh=afresh)
-        self._follow_static()
-        self._advance()
-
-    def learn_moving(self, transforms: Samples, *, for_pairs: bool = False) -> None:
-        """Take in rows of `/tf`, and deliver all that they now cover.
-
-        After `separate_pairs`, they are either `for_pairs` or for mounts. Otherwise they serve both.
-        """
-        tree = self._pair_tree if for_pairs else self._tree
-        ends = [frame for pair in self._pairs.values() for frame in pair.frames if tree is self._pair_tree]
-        for part in tree.cut_at_new_parents(transforms, ends) if len(transforms) else ():
-            tree.learn_moving(part)
-            self._advance()
-
-    def forget_past(self, *, for_pairs: bool = False) -> None:
-        """Bound what `learn_moving` has kept."""
-        (self._pair_tree if for_pairs else self._tree).forget_past()
-
-    def begin_recording(self, log_time_ns: int) -> None:
-        """The next rows `for_pairs` are of another input. If it starts earlier, it meets none of the last."""
-        self._pair_tree.follow_clock(log_time_ns)
-
-    def repeat_static_pairs(self, now_ns: int) -> None:
-        """Give each a sample, since its outputs are not latched."""
-        for name in filter(self.is_static, self._pairs):
-            self._advance_pair(name, now_ns=now_ns)
-
-    def end_transforms(self) -> None:
-        """No further transform will come, so from now on no row waits for one."""
-        self._now_ns, self._has_all_transforms = self._pair_tree.last_log_time_ns, True
-        for queue in self._queues():
-            queue.is_final = True
-        self._advance(retry=True)
-
-    def restart_moving(self) -> None:
-        """The next rows of `/tf` for mounts are of another time. Rows that still wait are given up."""
-        queues = [topic.state.unmounted for name, topic in self._topics.items() if name not in self._pairs]
-        for queue in queues:
-            queue.is_final = True
-        self._advance(retry=True)
-        for queue in queues:
-            queue.is_final = False
-        self._tree.forget_moving()
-
-    def why_unjoined(self, name: str) -> str:
-        """After `end_transforms`: why TF could not give a pair, or a topic's mount. Empty if it could."""
-        state, pair = self._topics[name].state, self._pairs.get(name)
-        if pair and pair.has_failed:
-            return pair.explain_silence(self._now_ns, state.stale_ns)
-        return state.unmounted.explain_unjoined()
-
-    def _queues(self) -> list[TfQueue]:
-        mounts = [topic.state.unmounted for topic in self._topics.values()]
-        return mounts + [pair.queue for pair in self._pairs.values()]
-
-    def _tree_of(self, name: str) -> TfTree:
-        return self._pair_tree if frames_of_pair(name) else self._tree
-
-    def _follow_static(self) -> None:
-        for topic in self._topics.values():
-            if topic.state.rotations.follow_tree():
-                topic.state.plans.clear()
-
-    def _advance(self, *, retry: bool = False) -> None:
-        for name in self._pairs:
-            self._advance_pair(name, retry=retry)
-        for topic in self._topics.values():
-            queue = topic.state.unmounted
-            if (retry or queue.may_advance) and (samples := queue.take()):
-                self._compute(topic, samples, NO_PLAN)
-
-    def _advance_pair(self, name: str, *, retry: bool = False, now_ns: int | None = None) -> None:
-        topic, pair = self._topics[name], self._pairs[name]
-        whole = _needs_whole_messages(topic)
-        if samples := pair.advance(topic.state.stale_ns, whole, retry=retry, now_ns=now_ns):
-            if self._is_gathered(name):
-                self._references[name].is_static = pair.is_static
-            samples = shifted(samples, topic.state.settings.time_offset)
-            topic.unwatched.append(samples)
-            topic.unwatched_rows += len(samples)
-            self._compute(topic, samples, NO_PLAN)
-            if topic.unwatched_rows > _MOST_KEPT_ROWS:
-                self._update_health(topic)
 
     # Health.
 
@@ -472,10 +364,13 @@ class Pipeline:
         if zero_ns is not None:
             self._health_of(name).count_from(zero_ns)
         topic = self._topics.get(name)
-        if topic and (pair := self._pairs.get(name)):
-            topic.health.counters.silent_link = pair.explain_silence(self._now_ns, topic.state.stale_ns)
+        if topic:
+            topic.health.counters.silent_link = self.tf.explain_silence(name)
         return self._health_of(name).report(
-            named and not self.is_static(name), topic.state.describe() if topic else None, connection, end_ns
+            named and not self.tf.is_static(name),
+            topic.state.describe() if topic else None,
+            connection,
+            end_ns,
         )
 
     def is_worth_keeping(self, name: str) -> bool:

@@ -46,7 +46,7 @@ def of_a_node(logged, settings, static):
     for topic, type_name in dict.fromkeys((message[0], message[1]) for message in logged):
         definition = messages.definition(type_name)
         pipeline.add(topic, describe(definition), Discard(), definition)
-    pipeline.learn_static(decoded_transforms([static], [START_NS]))
+    pipeline.tf.learn_static(decoded_transforms([static], [START_NS]))
     last_ns = {}
     for topic, _, log_time_ns, data in logged:
         pipeline.receive(topic, [data], [log_time_ns])

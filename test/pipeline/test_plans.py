@@ -111,14 +111,14 @@ def run(type_name, settings, device, seed, *, repeats, count=300):
             reports.append(pipeline.zero("attitude"))
         elif event < 0.05:
             mount = messages.tf([("base", "sensor", rng.normal(size=4), rng.normal(size=3))])
-            pipeline.learn_static(decoded_transforms([mount], log_time_ns[:1]))
+            pipeline.tf.learn_static(decoded_transforms([mount], log_time_ns[:1]))
         elif event < 0.1:
             pipeline.expire(log_time_ns[0] + 10**10 * (not compares))
             reports.append(pipeline.report("/in", named=True).status)
         if settings.get("target_frame") == "mast":
             stamp_ns = 3 * 10**7 + (log_time_ns[0] if type_name == POSE else 10**9 + at % 150 * 10**7)
             joint = messages.tf([("mast", "base", rng.normal(size=4), (1, 2, 3))], stamp_ns)
-            pipeline.learn_moving(decoded_transforms([joint], log_time_ns[:1]))
+            pipeline.tf.learn_moving(decoded_transforms([joint], log_time_ns[:1]))
         for topic, batch in (("/in", sent), ("/other", others))[: 1 + compares]:
             if not repeats:
                 pipeline.replan(topic)
@@ -197,12 +197,12 @@ def test_a_static_mount_is_planned_once_however_busy_tf_is():
         others = messages.tf(
             [("odom", "base", (0, 0, step, 1)), ("base", f"wheel_{step}", (0, step, 0, 1))], step
         )
-        pipeline.learn_static(
+        pipeline.tf.learn_static(
             decoded_transforms([mount, messages.tf([("base", "lid", (step, 0, 0, 1))])], [step] * 2)
         )
-        pipeline.learn_moving(decoded_transforms([others], [step]))
+        pipeline.tf.learn_moving(decoded_transforms([others], [step]))
         pipeline.expire(step)
         pipeline.receive(
             "/in", [messages.odometry((0, 0, step / 1e3, 1), step, child_frame_id="camera")], [step]
         )
-    assert (consumer.planned, len(consumer.sent), pipeline.needs_moving_transforms) == (1, 98, False)
+    assert (consumer.planned, len(consumer.sent), pipeline.tf.needs_moving_transforms) == (1, 98, False)

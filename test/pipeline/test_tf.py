@@ -100,11 +100,11 @@ def test_history_is_bounded_and_reaches_ten_seconds_back():
 
 def test_a_static_pair_is_repeated_and_needs_no_moving_transforms():
     rig = Rig({}, tf_pairs=[PAIR])
-    assert rig.pipeline.needs_moving_transforms
+    assert rig.pipeline.tf.needs_moving_transforms
     assert stamps(rig.send_static(yaw("base", "map", 10), log_time_ns=MS)) == [1]
-    rig.pipeline.repeat_static_pairs(1000 * MS)
+    rig.pipeline.tf.repeat_static_pairs(1000 * MS)
     np.testing.assert_allclose(degrees(rig.delivered()), [(0, 0, -10)], atol=1e-4)
-    assert not rig.pipeline.needs_moving_transforms
+    assert not rig.pipeline.tf.needs_moving_transforms
 
 
 def test_a_moving_mount_combines_with_every_setting():

@@ -63,12 +63,12 @@ class Rig:
         return self.delivered()
 
     def send_static(self, *transforms, log_time_ns=0):
-        self.pipeline.learn_static(decoded_transforms([messages.tf(transforms)], [log_time_ns]))
+        self.pipeline.tf.learn_static(decoded_transforms([messages.tf(transforms)], [log_time_ns]))
         return self.delivered()
 
     def send_moving(self, stamp_ns, *transforms, log_time_ns=None):
         log_time_ns = stamp_ns if log_time_ns is None else log_time_ns
-        self.pipeline.learn_moving(decoded_transforms([messages.tf(transforms, stamp_ns)], [log_time_ns]))
+        self.pipeline.tf.learn_moving(decoded_transforms([messages.tf(transforms, stamp_ns)], [log_time_ns]))
         return self.delivered()
 
     def expire(self, now_ns):

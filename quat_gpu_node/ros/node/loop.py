@@ -177,7 +177,7 @@ class Loop:
         while waiting and (now_ns := time.monotonic_ns()) < deadline_ns:
             if (read := waiting.popleft())(now_ns):
                 waiting.append(read)
-        self._pipeline.end_transforms()
+        self._pipeline.tf.end_transforms()
         self._pipeline.expire(_END_OF_TIME_NS)
         for input in self._discovery.inputs.values():
             input.drop_waiting()

@@ -51,7 +51,7 @@ class Transforms:
 
     @property
     def needs_review(self) -> bool:
-        return self._pipeline.needs_moving_transforms != bool(self._moving)
+        return self._pipeline.tf.needs_moving_transforms != bool(self._moving)
 
     def review(self) -> None:
         """Follow the settings. That may change `readers`."""
@@ -77,14 +77,14 @@ class Transforms:
         if not self._problems:
             return []
         self._count_subscribers()
-        self._pipeline.repeat_static_pairs(self._clock.now_ns())
+        self._pipeline.tf.repeat_static_pairs(self._clock.now_ns())
         topics = map(self._node.resolve_topic_name, (MOVING_TRANSFORMS, STATIC_TRANSFORMS))
         publishers = sum(map(self._node.count_publishers, topics))
         silent_seconds = (time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND
         statuses = []
         for name, problem in self._problems.items():
             connection = Connection(publishers, problem=problem, reliable=True, silent_seconds=silent_seconds)
-            if self._pipeline.is_static(name):
+            if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
             statuses.append(self._pipeline.report(name, named=True, connection=connection).status)
@@ -97,12 +97,12 @@ class Transforms:
             subscription.close()
 
     def _read_static(self, now_ns: int) -> bool:
-        self._read(self._static, self._pipeline.learn_static)
+        self._read(self._static, self._pipeline.tf.learn_static)
         return False
 
     def _read_moving(self, now_ns: int) -> bool:
         self._heard_ns = now_ns
-        self._read(self._moving, self._pipeline.learn_moving)
+        self._read(self._moving, self._pipeline.tf.learn_moving)
         return False
 
     def _read(self, subscription: RawSubscription | None, learn: Callable[[Samples], None]) -> None:
