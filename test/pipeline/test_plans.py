@@ -1,5 +1,7 @@
 """A plan that is repeated gives the same bytes and findings as working everything out again."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -29,6 +31,12 @@ SETTINGS = {
     "shifted": {"time_offset": 1.25},
     "compared": {"relative_to": "/other", "unwrap": True},
 }
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    """A finding says how long ago something happened, which would depend on the machine's speed."""
+    monkeypatch.setattr("quat_gpu_node.health.counters.time", SimpleNamespace(monotonic=lambda: 1.0))
 
 
 class Encoding:
