@@ -66,4 +66,6 @@ def test_it_publishes_at_its_rate_until_a_signal_and_exits_with_0(robot, number)
 def test_a_bad_rate_is_refused_in_one_line(robot):
     process = robot.start(module=SIMULATOR, rate=0)
     assert process.wait() == 2
-    assert process.output == "simulated_imu: rate must be a number from 0.1 to 10000, not 0\n"
+    # Cyclone DDS adds a line of its own on loopback.
+    lines = [line for line in process.output.splitlines() if "multicast" not in line]
+    assert lines == ["simulated_imu: rate must be a number from 0.1 to 10000, not 0"]
