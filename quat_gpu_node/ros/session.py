@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
@@ -40,6 +40,18 @@ def ros_node(name: str, arguments: list[str]) -> Iterator[Node]:
 
 
 @contextmanager
+def running_thread(name: str, work: Callable[[], None], stop: Callable[[], object]) -> Iterator[None]:
+    """Run `work` on a thread during the block. `stop` must make it return."""
+    thread = threading.Thread(target=work, name=name)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop()
+        thread.join()
+
+
+@contextmanager
 def serving(node: Node) -> Iterator[None]:
     """Answer services and follow `/clock` on a thread, so that samples never pay for an executor."""
     executor = SingleThreadedExecutor()
@@ -52,11 +64,8 @@ def serving(node: Node) -> Iterator[None]:
 
     # Humble's executor goes back to waiting after `wake()`. It returns only once a callback has run.
     stopper = node.create_guard_condition(done.set)
-    thread = threading.Thread(target=spin, name="services")
-    thread.start()
     try:
-        yield
+        with running_thread("services", spin, stopper.trigger):
+            yield
     finally:
-        stopper.trigger()
-        thread.join()
         executor.shutdown()

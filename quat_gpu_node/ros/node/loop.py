@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from rclpy.node import Node
@@ -25,6 +25,7 @@ from quat_gpu_node.ros.node.input_topic import ReceiveClock, Sink
 from quat_gpu_node.ros.node.scheduler import Scheduler
 from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
+from quat_gpu_node.ros.session import running_thread
 from quat_gpu_node.settings import Settings
 
 T = TypeVar("T")
@@ -217,14 +218,8 @@ class Loop:
                 self._graph_changed = True
                 self._wake()
 
-        thread = threading.Thread(target=follow, name="graph")
-        thread.start()
-        try:
+        with closing(events), running_thread("graph", follow, events.stop):
             yield
-        finally:
-            events.stop()
-            thread.join()
-            events.close()
 
 
 def _release_free_memory() -> None:
