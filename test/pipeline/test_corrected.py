@@ -17,10 +17,8 @@ from support.messages import (
     serialize,
 )
 from support.piping import Rig, turn
-from support.rotations import quat_of
+from support.rotations import ENU_FROM_NED, FRD, quat_of
 
-ENU_FROM_NED = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
-FRD = turn(180, 0, 0)
 NAMES = {"output_frame": "base_link", "output_world_frame": "world"}
 
 

@@ -14,15 +14,12 @@ from support.messages import (
     px4_attitude,
     px4_odometry,
 )
-from support.piping import Rig, degrees, turn
-from support.rotations import quat_of
+from support.piping import Rig, degrees
+from support.rotations import ENU_FROM_NED, FRD, quat_of
 
 from quat_gpu_node.batch import Flag, Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.tf_queue import MAX_WAITING_ROWS
-
-ENU_FROM_NED = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
-FRD = turn(180, 0, 0)
 
 
 def test_every_setting_combines_in_the_documented_order():

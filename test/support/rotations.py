@@ -4,6 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 BOUND = 2e-6
+ENU_FROM_NED = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
+FRD = Rotation.from_euler("xyz", (180, 0, 0), degrees=True)
 _AXES = [a + b + c for a in "xyz" for b in "xyz" for c in "xyz" if a != b != c]
 EULER_NAMES = [*_AXES, *map(str.upper, _AXES)]
 
