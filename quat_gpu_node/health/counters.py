@@ -109,7 +109,7 @@ class Worst(NamedTuple):
     at_s: float = 0.0
     """Seconds since the stream's first sample, until `Tally.count_from` moves that."""
     seen_at: float = 0.0
-    """Live, the monotonic time of the report that first had it."""
+    """Live, when it happened, on the monotonic clock."""
 
     @property
     def when(self) -> str:
@@ -148,6 +148,12 @@ class Tally:
         moved.jumps = [jump._replace(at_s=jump.at_s + lead_s) for jump in self.jumps]
         return moved
 
+    def mark_seen(self, latest_s: float | None = None) -> None:
+        """Live, date the events: the stream is now at `latest_s`. Without it, they have just happened."""
+        for name, worst in self.worst.items():
+            ago_s = 0.0 if latest_s is None else max(latest_s - worst.at_s, 0.0)
+            self.worst[name] = worst._replace(seen_at=time.monotonic() - ago_s)
+
     def count_flags(self, flags: bytes | bytearray) -> None:
         """Count samples from their `Flag` bits, a byte each."""
         self.sums["samples"] += len(flags)
@@ -181,9 +187,7 @@ class Ledger:
         self.total.add(closed)
         if self._recent is None:
             return self.total
-        closed.worst = {
-            name: worst._replace(seen_at=time.monotonic()) for name, worst in closed.worst.items()
-        }
+        closed.mark_seen()
         self._recent.append(closed)
         recent = Tally()
         for tally in self._recent:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, lock, tilt
-from quat_gpu_node.health.counters import Count, Ledger, Worst
+from quat_gpu_node.health.counters import MOST_JUMPS, Count, Ledger, Worst
 from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
@@ -108,6 +109,7 @@ class StreamHealth:
         self._idle_status: Status | None = None
         self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
         self._jumps = Jumps(subject.settings.jump_deg)
+        self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self.imu = self._new_imu_check()
         self._may_jump, self._is_raw = False, True
         self._watched = self._unfinished = False
@@ -166,6 +168,7 @@ class StreamHealth:
                 self.imu = self._new_imu_check()
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
+                self._stamp_jumps()
                 if self.imu and "gyro" in samples.extras:
                     self._is_raw = self._is_raw and not columns[ORIENTED, -1]
                     self.imu.fields.add(samples, tally)
@@ -179,6 +182,14 @@ class StreamHealth:
                 if (judged := self._jumps.finish(tally)) is not None and self.imu and len(judged) > ORIENTED:
                     self.imu.add(judged)
                     self.imu.finish()
+            self._stamp_jumps()
+
+    def _stamp_jumps(self) -> None:
+        """Live, list the new jumps by their stamps, while `timing` still knows those."""
+        if self._subject.live and (jumps := self.ledger.open.jumps):
+            stamps = self.timing.stamps_ns([jump.at_s for jump in jumps])
+            self._latest_jumps += (f"{ns}:{jump.size:.1f}" for ns, jump in zip(stamps, jumps, strict=True))
+            jumps.clear()
 
     def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
@@ -189,14 +200,16 @@ class StreamHealth:
         # A robot may have many silent topics, whose status stays the same.
         is_idle = self.ledger.is_quiet
         status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name)
-        self._idle_status = status if is_idle else None
+        says_how_long_ago = any("at_s" in finding.numbers for finding in status.findings)
+        self._idle_status = status if is_idle and not says_how_long_ago else None
         return status
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
         subject = self._subject
         recent, total = self.ledger.close(), self.ledger.total
-        if self.zero_ns is not None:
-            recent = recent.count_from(self._lead_ns / NS_PER_SECOND)
+        lead_s, origin_ns = self._lead_ns / NS_PER_SECOND, self.timing.origin_ns
+        recent = recent.count_from(lead_s) if lead_s else recent
+        zero_stamp_ns = None if subject.live or origin_ns is None else origin_ns - self._lead_ns
 
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
         wanted = named or subject.source.by_default
@@ -206,14 +219,7 @@ class StreamHealth:
             *findings.of_samples(
                 recent, total, named=named, level=bad_quaternion, remedy=subject.without_orientation
             ),
-            *tilt.of_tilt(
-                self.flags.tilt,
-                recent,
-                subject.tilt_limit_deg(named),
-                None
-                if subject.live or self.timing.origin_ns is None
-                else self.timing.origin_ns - self._lead_ns,
-            ),
+            *tilt.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), zero_stamp_ns),
             *lock.of_lock(
                 self.flags.episodes.values(),
                 recent,
@@ -243,13 +249,17 @@ class StreamHealth:
                 last = episodes.latest[-1]
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
+        if not recent["jumps"]:
+            self._latest_jumps.clear()
+        elif subject.live:
+            values["latest_jumps"] = " ".join(self._latest_jumps)
         if (latency := self.timing.latency_s) is not None:
             values["stamp_latency_s"] = latency
             found += findings.of_latency(
                 latency if subject.source.kind in _PROMPT and not total["restarts"] else None
             )
         if self.imu and total["samples"] and subject.follows_a_body:
-            found += self.imu.findings(recent, node_name)
+            found += self.imu.findings(recent, node_name, lead_s)
             values |= self.imu.values()
             if self.is_placeholder and (total["no_orientation"] or not named):
                 is_fault = named or not subject.topic.endswith("raw")

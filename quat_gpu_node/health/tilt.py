@@ -36,6 +36,8 @@ def of_tilt(episodes: Episodes, recent: Tally, limit_deg: float, origin_ns: int 
         steepest = min(episodes.latest, key=lambda episode: episode.closest_deg)
         numbers["at_s"] = (steepest.start_ns - origin_ns) / NS_PER_SECOND
         detail += f"{', the worst' * (count > 1)} from {numbers['at_s']:.1f} s"
+    elif worst and worst.seen_at:
+        detail += f", {'the worst ' * (count > 1)}{worst.when}"
     message = f"the tilt reached {largest:.1f}°, past the limit of {limit_deg:g}° ({detail})"
     yield Finding(Level.ERROR, "tilt", message, numbers)
 

@@ -16,6 +16,7 @@ STEADY_PERIOD_S = 0.25
 """A slower topic, such as goals or a localiser's corrections, speaks only when it has news."""
 _GAP_PERIODS = 5
 _MOST_LATENCIES, _LATENCIES_A_BLOCK = 4096, 32
+_BATCHES_TO_JUDGE_A_JUMP = 3
 _USUAL = np.arange(15)
 """The usual interval is the median of this many before."""
 
@@ -44,11 +45,18 @@ class Timing:
         self._log_origin_ns = 0
         self._is_coarse = False
         self._latencies: deque[int] = deque(maxlen=HELD_REPORTS if live else _MOST_LATENCIES)
+        self._latest: deque[tuple[Array, Array]] = deque(maxlen=_BATCHES_TO_JUDGE_A_JUMP if live else 0)
+        """The seconds and the stamps of the latest batches."""
 
     @property
     def latency_s(self) -> float | None:
         """How much later than its stamp a message is received, as a median."""
         return sorted(self._latencies)[len(self._latencies) // 2] / NS_PER_SECOND if self._latencies else None
+
+    def stamps_ns(self, seconds: list[float]) -> list[int]:
+        """Live, of recent rows, from the seconds that `add` gave them."""
+        known, stamps = map(np.concatenate, zip(*self._latest, strict=True))
+        return [int(stamps[np.abs(known - each).argmin()]) for each in seconds]
 
     def add(self, samples: Samples, tally: Tally) -> tuple[Array, Array | int]:
         """Each row's seconds since the first, and its run: motion is continuous only within a run.
@@ -89,6 +97,7 @@ class Timing:
         self._last_quat, self._last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
+        self._latest.append((seconds, time_ns))
 
         if (resets := self._resets(samples, tally)) is not None:
             fresh = resets if fresh is None else fresh | resets

@@ -260,6 +260,9 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
         for name in COUNTS
     }
     values["gimbal_lock"] = any(status.values["gimbal_lock"] for status in statuses.values())
+    for pair, status in statuses.items():
+        if "latest_jumps" in status.values:
+            values[f"latest_jumps.{_label(pair)}"] = status.values["latest_jumps"]
     found = worst_first(
         replace(finding, message=f"{_label(pair)}: {finding.message}")
         for pair, status in statuses.items()

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import tracemalloc
 from dataclasses import astuple, replace
 from itertools import pairwise
@@ -9,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from support import motion
-from support.health import IMU, POSE, START_NS, Rig, alarms, checked, findings, remarks, samples_of
+from support.health import IMU, POSE, START_NS, TOPIC, Rig, alarms, checked, findings, remarks, samples_of
 
 from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.health import topic
@@ -146,6 +147,25 @@ def test_a_looping_bag_starts_afresh_without_a_false_jump():
     assert alarms(checked(looped)) == {"restarts"}
 
 
+@pytest.mark.parametrize("batch", [1, 7, 400])
+def test_live_jumps_are_listed_by_their_stamps_even_across_a_restart(batch):
+    imu = motion.ideal(lambda t: (0, 0, 60 * (t > 0.495) + 90 * (t > 0.795)), 2)
+    once, rig = samples_of(imu, vectors=False), Rig(POSE, live=True)
+    looped = Samples.join([replace(once, log_time_ns=once.log_time_ns + n * 2 * 10**9) for n in range(2)])
+    for start in range(0, 400, batch):
+        rig.feed(looped.take(slice(start, start + batch)))
+    both = f"{START_NS + 500_000_000}:60.0 {START_NS + 800_000_000}:90.0"
+    assert [rig.status().values.get("latest_jumps") for _ in range(6)] == [f"{both} {both}"] * 5 + [None]
+
+
+def test_an_imus_outage_counts_from_the_recordings_start_and_live_says_how_long_ago():
+    imu = motion.tumbling(13)
+    imu.accel[500:] = np.nan
+    report = Rig().feed(imu).pipeline.report(TOPIC, named=False, zero_ns=START_NS - 100 * 10**9)
+    assert findings(report.status)["accel_dead"].numbers["at_s"] == pytest.approx(105, abs=1)
+    assert re.search(r"\d s ago", findings(Rig(live=True).reports(imu)[-1])["accel_dead"].message)
+
+
 def transforms(*bodies):
     """Each body's samples as a frame pair of its own, interleaved."""
     parts = [replace(body, frames=(Frames("base", f"body{n}"),)) for n, body in enumerate(bodies)]
@@ -210,7 +230,8 @@ def test_live_memory_is_constant(stamps_advance):
     tracemalloc.start()
     for number in range(120):
         rig.feed(replace(imu, seconds=(imu.seconds + 2 * number) * stamps_advance)).status()
-        gc.collect(0)
-        peaks.append(tracemalloc.get_traced_memory()[0])
+        if 35 <= number < 40 or number >= 115:
+            gc.collect()  # This also empties Python's lists of freed tuples, which fill slowly.
+            peaks.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert max(peaks[80:]) < max(peaks[:40]) + 50_000
+    assert max(peaks[5:]) < max(peaks[:5]) + 20_000

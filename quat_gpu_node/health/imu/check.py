@@ -64,12 +64,12 @@ class ImuCheck:
         self._keep(self._gatherer.finish(self._events[-1]))
         self._judge()
 
-    def findings(self, recent: Tally, node_name: str) -> list[Finding]:
-        """Those that are not merely the effect of another."""
-        if self._has_news:
+    def findings(self, recent: Tally, node_name: str, lead_s: float) -> list[Finding]:
+        """Those that are not merely the effect of another. `lead_s` is as for `Tally.count_from`."""
+        if self._has_news or any(events.worst for events in self._events):
             if self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY:
                 self._judge()
-            self._has_news, self._of_windows = False, list(self._findings(node_name))
+            self._has_news, self._of_windows = False, list(self._findings(node_name, lead_s))
         return [*self._of_windows, *self.fields.findings(recent)]
 
     def values(self) -> dict[str, object]:
@@ -100,6 +100,7 @@ class ImuCheck:
         self._windows += len(windows)
         self._has_news = True
         if self._live:
+            self._events[-1].mark_seen(float(windows["start_s"][-1]) + 1)
             self._events = [*self._events[-2:], Tally()]
 
     def _recent_events(self) -> Tally:
@@ -162,8 +163,8 @@ class ImuCheck:
                 reasons.append(f"{words} (keep it still for 3 s)")
         return f"not checked: {'; '.join(reasons)}" if reasons else ""
 
-    def _findings(self, node_name: str) -> Iterator[Finding]:
-        verdict, events = self.verdict, self._recent_events()
+    def _findings(self, node_name: str, lead_s: float) -> Iterator[Finding]:
+        verdict, events = self.verdict, self._recent_events().count_from(lead_s)
         is_named = verdict.state(self.own) == "wrong"
         # Noise in degrees looks like a turn, and so does a gyro that is stuck.
         is_misread = (verdict.gyro_scale or 1) > 2 or "gyro" in dead_sensors(events)
