@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array, Flag
+from quat_gpu_node.health.recording_time import Placement, start_text
 
 HELD_REPORTS = 5
 Count = Literal[
@@ -107,14 +108,14 @@ class Connection(NamedTuple):
 class Worst(NamedTuple):
     size: float
     at_s: float = 0.0
-    """Seconds since the stream's first sample, until `Tally.count_from` moves that."""
+    """Seconds since the stream's first sample, until `Tally.placed` moves that."""
     seen_at: float = 0.0
     """Live, when it happened, on the monotonic clock."""
 
     @property
     def when(self) -> str:
         if not self.seen_at:
-            return f"at {self.at_s:.1f} s"
+            return f"at {start_text(self.at_s)}"
         return f"{ago} s ago" if (ago := round(time.monotonic() - self.seen_at)) else "just now"
 
 
@@ -140,12 +141,17 @@ class Tally:
                 room = MOST_JUMPS - len(self.jumps)
                 self.jumps += map(Worst, sizes[:room].tolist(), times_s[:room].tolist())
 
-    def count_from(self, lead_s: float) -> Tally:
-        """A copy whose times count from this many seconds before the stream's first sample."""
+    def placed(self, placement: Placement | None) -> Tally:
+        """With its times on a recording's axis."""
+        if placement is None:
+            return self
+
+        def move(event: Worst) -> Worst:
+            return event._replace(at_s=float(placement.of_seconds(event.at_s)))
+
         moved = Tally()
-        moved.sums = self.sums
-        moved.worst = {name: worst._replace(at_s=worst.at_s + lead_s) for name, worst in self.worst.items()}
-        moved.jumps = [jump._replace(at_s=jump.at_s + lead_s) for jump in self.jumps]
+        moved.sums, moved.jumps = self.sums, list(map(move, self.jumps))
+        moved.worst = {name: move(worst) for name, worst in self.worst.items()}
         return moved
 
     def mark_seen(self, latest_s: float | None = None) -> None:

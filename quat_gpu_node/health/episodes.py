@@ -30,6 +30,8 @@ class Episode:
     """`gimbal_lock`, `near_lock` or `tilt`. An episode near lock includes the time in it."""
     start_ns: int
     """The first sample's stamp, or its log time if that is zero."""
+    log_time_ns: int
+    """Of the first sample."""
     seconds: float
     """From the first sample to the last."""
     samples: int
@@ -49,14 +51,14 @@ class Episodes:
         self._most = most
         self._last_ns = 0
 
-    def add(self, flags: Array, margin: Array, time_ns: Array, tally: Tally) -> None:
-        """Take usable rows, with their distances from the pole in radians."""
+    def add(self, flags: Array, margin: Array, times_ns: Array, tally: Tally) -> None:
+        """Take usable rows, their distances from the pole in radians, and (2, N) stamps and log times."""
         rows = np.flatnonzero(flags & self._flag)
         continued = self.open and len(rows) > 0 and rows[0] == 0
         self.open = len(rows) > 0 and int(rows[-1]) == len(flags) - 1
         if not len(rows):
             return
-        time_ns = time_ns[rows]
+        time_ns, log_time_ns = times_ns[:, rows]
         firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
         steps_ns = np.diff(time_ns, prepend=self._last_ns)
         steps_ns[steps_ns < -JUMP_BACK_NS] = 0
@@ -64,6 +66,7 @@ class Episodes:
         self._last_ns = int(time_ns[-1])
         columns = (
             time_ns[firsts],
+            log_time_ns[firsts],
             np.add.reduceat(steps_ns, firsts) / NS_PER_SECOND,
             np.diff(firsts, append=len(rows)),
             np.degrees(np.minimum.reduceat(margin[rows], firsts)),
@@ -140,7 +143,8 @@ class FlagLog:
 
     def _keep_angles(self, batch: Batch) -> None:
         tilt = batch.samples.extras.get("tilt")
-        kept = batch.result.rpy.copy(), None if tilt is None else tilt.copy(), batch.samples.time_ns
+        times_ns = np.array((batch.samples.time_ns, batch.samples.log_time_ns))
+        kept = batch.result.rpy.copy(), None if tilt is None else tilt.copy(), times_ns
         self._flagged.append((len(self._flags), *kept))
         self._convention = batch.convention
 
@@ -148,17 +152,17 @@ class FlagLog:
         angles, tilt, time_ns = (
             np.zeros((len(flags), 3)),
             np.zeros(len(flags)),
-            np.zeros(len(flags), np.int64),
+            np.zeros((2, len(flags)), np.int64),
         )
         for start, own_angles, own_tilt, times in self._flagged:
-            rows = slice(start, start + len(times))
-            angles[rows], time_ns[rows] = own_angles, times
+            rows = slice(start, start + len(own_angles))
+            angles[rows], time_ns[:, rows] = own_angles, times
             if own_tilt is not None:
                 tilt[rows] = own_tilt
         self._flagged = []
         margin = self._convention.margin(angles)
         if not (usable := flags & UNUSABLE == 0).all():
-            flags, margin, tilt, time_ns = flags[usable], margin[usable], tilt[usable], time_ns[usable]
+            flags, margin, tilt, time_ns = flags[usable], margin[usable], tilt[usable], time_ns[:, usable]
         if len(flags):
             for episodes in self.episodes.values():
                 episodes.add(flags, margin, time_ns, tally)

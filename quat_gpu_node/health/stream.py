@@ -9,13 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Kind, Samples, Source
+from quat_gpu_node.batch import Kind, Samples, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, lock, tilt
 from quat_gpu_node.health.counters import MOST_JUMPS, Count, Ledger, Worst
 from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
+from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
 from quat_gpu_node.health.track import Track
@@ -90,8 +91,9 @@ class StreamHealth:
         self.flags = FlagLog(1 if subject.live else MOST_EPISODES)
         self.ledger = Ledger(live=subject.live)
         self.last_log_time_ns = 0
-        self.zero_ns: int | None = None
-        """The log time that a recording's findings count from; None for the first sample."""
+        self.arrivals = None if subject.live else Arrivals()
+        self.placement: Placement | None = None
+        """Puts the findings' times on the recording's axis. Without it, they count from the first sample."""
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
         self._only_identity = is_imu and not subject.settings.fuse
         """An IMU whose quaternion has never been other than the identity, and never marked as missing."""
@@ -119,11 +121,7 @@ class StreamHealth:
 
     @property
     def jumps(self) -> list[Worst]:
-        return self.ledger.total.count_from(self._lead_ns / NS_PER_SECOND).jumps
-
-    @property
-    def _lead_ns(self) -> int:
-        return 0 if self.zero_ns is None else self.timing.began_ns - self.zero_ns
+        return self.ledger.total.placed(self.placement).jumps
 
     @property
     def episodes(self) -> list[Episode]:
@@ -161,7 +159,10 @@ class StreamHealth:
         self._watched = self._unfinished = True
         self._kept_a_pace = False
         with np.errstate(all="ignore"):
-            columns = usable_columns(samples, *self.timing.add(samples, tally), is_raw=self._is_raw)
+            seconds, runs = self.timing.add(samples, tally)
+            if self.arrivals:
+                self.arrivals.add(seconds, samples)
+            columns = usable_columns(samples, seconds, runs, is_raw=self._is_raw)
             if holds_angles(samples.quat):
                 tally.sums["angles_as_quaternion"] += len(samples)
             if self._subject.live and tally["restarts"] > restarts:
@@ -206,10 +207,7 @@ class StreamHealth:
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
         subject = self._subject
-        recent, total = self.ledger.close(), self.ledger.total
-        lead_s, origin_ns = self._lead_ns / NS_PER_SECOND, self.timing.origin_ns
-        recent = recent.count_from(lead_s) if lead_s else recent
-        zero_stamp_ns = None if subject.live or origin_ns is None else origin_ns - self._lead_ns
+        recent, total = self.ledger.close().placed(self.placement), self.ledger.total
 
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
         wanted = named or subject.source.by_default
@@ -219,7 +217,7 @@ class StreamHealth:
             *findings.of_samples(
                 recent, total, named=named, level=bad_quaternion, remedy=subject.without_orientation
             ),
-            *tilt.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), zero_stamp_ns),
+            *tilt.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement),
             *lock.of_lock(
                 self.flags.episodes.values(),
                 recent,
@@ -259,7 +257,7 @@ class StreamHealth:
                 latency if subject.source.kind in _PROMPT and not total["restarts"] else None
             )
         if self.imu and total["samples"] and subject.follows_a_body:
-            found += self.imu.findings(recent, node_name, lead_s)
+            found += self.imu.findings(recent, node_name, self.placement)
             values |= self.imu.values()
             if self.is_placeholder and (total["no_orientation"] or not named):
                 is_fault = named or not subject.topic.endswith("raw")

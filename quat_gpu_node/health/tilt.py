@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from quat_gpu_node.batch import NS_PER_SECOND
+import numpy as np
+
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes
 from quat_gpu_node.health.findings import counted
+from quat_gpu_node.health.recording_time import Placement, start_text
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
 
@@ -23,8 +25,10 @@ _BLIND_SPOTS = {
 """By the code of the finding that gives the details."""
 
 
-def of_tilt(episodes: Episodes, recent: Tally, limit_deg: float, origin_ns: int | None) -> Iterator[Finding]:
-    """`origin_ns` is the stamp that a recording's seconds count from; None live."""
+def of_tilt(
+    episodes: Episodes, recent: Tally, limit_deg: float, placement: Placement | None
+) -> Iterator[Finding]:
+    """Only a recording has a `placement`."""
     if not (limit_deg and (episodes.open or recent[episodes.samples_count])):
         return
     worst, latest = recent.worst.get(episodes.episodes_count), episodes.latest[-1]
@@ -32,10 +36,12 @@ def of_tilt(episodes: Episodes, recent: Tally, limit_deg: float, origin_ns: int 
     count = max(recent[episodes.episodes_count], 1)
     numbers = {"episodes": count, "samples": recent[episodes.samples_count], "largest_deg": largest}
     detail = counted(count, "episode")
-    if origin_ns is not None:
+    if placement:
         steepest = min(episodes.latest, key=lambda episode: episode.closest_deg)
-        numbers["at_s"] = (steepest.start_ns - origin_ns) / NS_PER_SECOND
-        detail += f"{', the worst' * (count > 1)} from {numbers['at_s']:.1f} s"
+        numbers["at_s"] = float(
+            placement.of_samples(*np.array([[steepest.start_ns], [steepest.log_time_ns]]))[0]
+        )
+        detail += f"{', the worst' * (count > 1)} from {start_text(numbers['at_s'])}"
     elif worst and worst.seen_at:
         detail += f", {'the worst ' * (count > 1)}{worst.when}"
     message = f"the tilt reached {largest:.1f}°, past the limit of {limit_deg:g}° ({detail})"

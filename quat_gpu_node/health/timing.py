@@ -11,7 +11,6 @@ from quat_gpu_node.health.counters import HELD_REPORTS, Tally
 
 OTHER_RECORDING_NS = 86_400 * NS_PER_SECOND
 """Inputs that start this far apart share no clock."""
-_SAME_CLOCK_NS = 2 * NS_PER_SECOND
 STEADY_PERIOD_S = 0.25
 """A slower topic, such as goals or a localiser's corrections, speaks only when it has news."""
 _GAP_PERIODS = 5
@@ -21,17 +20,10 @@ _USUAL = np.arange(15)
 """The usual interval is the median of this many before."""
 
 
-def on_log_clock(stamp_ns: int, log_time_ns: int) -> int:
-    """When a sample was taken: its stamp if that is of the recording's clock, and else its log time."""
-    return stamp_ns if abs(stamp_ns - log_time_ns) < _SAME_CLOCK_NS else log_time_ns
-
-
 class Timing:
     def __init__(self, dropout_seconds: float, *, live: bool) -> None:
         self._dropout_s, self._live = dropout_seconds, live
         self.origin_ns: int | None = None
-        self.began_ns = 0
-        """The first sample's time on the recording's clock."""
         self._last_ns = self._last_log_ns = 0
         self._bridged_s = 0.0
         """What restarts of the clock have taken from the seconds, which go on by the log times."""
@@ -68,7 +60,6 @@ class Timing:
         if self.origin_ns is None:
             self.origin_ns = self._last_ns = int(time_ns[0])
             self._log_origin_ns = int(samples.log_time_ns[0])
-            self.began_ns = on_log_clock(self.origin_ns, int(samples.log_time_ns[0]))
         seconds = (time_ns - self.origin_ns) / NS_PER_SECOND + self._bridged_s
         intervals = (time_ns - np.concatenate(((self._last_ns,), time_ns[:-1]))) / NS_PER_SECOND
         self._last_ns = int(time_ns[-1])

@@ -14,6 +14,7 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, tilt
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters, Worst
 from quat_gpu_node.health.episodes import Episode
+from quat_gpu_node.health.recording_time import Placement, clocks_of
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
 from quat_gpu_node.plan import Plan
@@ -110,11 +111,6 @@ class TopicHealth:
         for pair, rows in samples.rows_by_frames():
             if (stream := self._stream(pair)) is self._streams.get(pair):
                 stream.watch(samples.of_frames(pair, rows))
-
-    def count_from(self, zero_ns: int) -> None:
-        """Let the times in a recording's findings count from this log time."""
-        for stream in self._streams.values():
-            stream.zero_ns = zero_ns
 
     def settle(self) -> bool:
         """Free the results that `count` has kept. True if it `wants_matrices` from now on."""
@@ -244,6 +240,19 @@ class TopicHealth:
             pair = pair if len(self._streams) < MOST_STREAMS else None
             self._streams[pair] = self._streams.get(pair) or StreamHealth(self._subject)
         return self._streams[pair]
+
+
+def place_on_one_axis(zeros_ns: Mapping[TopicHealth, int]) -> None:
+    """Put the findings of a recording's topics on its time axis. Each counts from the log time given."""
+    streams = [
+        (stream, stream.arrivals, bool(pair), zero_ns)
+        for topic, zero_ns in zeros_ns.items()
+        for pair, stream in topic._streams.items()
+        if stream.arrivals and stream.arrivals.samples
+    ]
+    clocks = clocks_of({arrivals: is_pair for _, arrivals, is_pair, _ in streams})
+    for stream, arrivals, _, zero_ns in streams:
+        stream.placement = Placement(arrivals, clocks[arrivals], zero_ns)
 
 
 def _can_hear(connection: Connection) -> bool:

@@ -1,4 +1,4 @@
-"""A recording's streams, of any length, boiled down to what a report can hold."""
+"""A recording's streams, of any length, reduced to what a report can hold."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
-from quat_gpu_node.health.timing import on_log_clock
+from quat_gpu_node.health.recording_time import LOG_CLOCK, Arrivals, Clock, Placement
 from quat_gpu_node.monitor.rows import Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
-from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
+from quat_gpu_node.monitor.time_axis import TimeAxis
 
 MOST_ROWS = 140_000
 """Of all streams together: 7 MB in the file."""
@@ -27,15 +27,10 @@ Key = tuple[str, Frames | None]
 
 
 class StreamDigest:
-    def __init__(self, axis: TimeAxis, first: Batch) -> None:
-        self._plotter = Plotter(axis)
-        self.thinner = Thinner()
+    def __init__(self, first: Batch) -> None:
         self.first_ns = int(first.samples.log_time_ns[0])
-        stamp_ns = int(first.samples.time_ns[0])
-        clock = axis.first_clock(stamp_ns, self.first_ns)
-        self.clock = clock.root
-        self.early_ns = on_log_clock(stamp_ns, self.first_ns) - axis.origin_ns - stamp_ns - clock.offset_ns
-        """How much earlier its first sample is drawn than its log time says."""
+        self._plotter = Plotter(TimeAxis(self.first_ns))
+        self.thinner, self.arrivals = Thinner(), Arrivals()
         self.angles = Angles.of(first)
         self.frame = first.samples.frames_of(0).frame_id
         self.timeless = not first.samples.time_ns.any()
@@ -50,19 +45,21 @@ class StreamDigest:
             batch = replace(batch, samples=replace(batch.samples, stamp_ns=ticks_ns, log_time_ns=ticks_ns))
         rows = self._plotter.rows(batch)
         self.thinner.add(rows)
+        self.arrivals.add(rows["time"], batch.samples)
         if batch.lock_marks:
             self.has_orientation = True
             self._note_starts(rows["time"][batch.usable_rows()], batch.result.flags[batch.usable_rows()])
 
-    def placed(self, found: Sequence[episodes.Episode], shift: float) -> list[Episode]:
+    def placed(self, found: Sequence[episodes.Episode], placement: Placement) -> list[Episode]:
         """The latest episodes, on the plots' time axis. A stamp would not place one, as stamps can repeat."""
         placed = []
         for kind, starts in self._starts.items():
             of_kind = (episode for episode in reversed(found) if episode.kind == kind)
-            for start, episode in zip(reversed(starts), of_kind, strict=False):
+            for own_start, episode in zip(reversed(starts), of_kind, strict=False):
                 seconds = episode.samples - 1 if self.timeless else episode.seconds
+                start, end = placement.of_seconds(np.array([own_start, own_start + seconds])).tolist()
                 placed.append(
-                    Episode(kind == "gimbal_lock", start + shift, seconds, np.radians(episode.closest_deg))
+                    Episode(kind == "gimbal_lock", start, end - start, np.radians(episode.closest_deg))
                 )
         return placed
 
@@ -79,7 +76,6 @@ class Digest:
     def __init__(self) -> None:
         self.streams: dict[Key, StreamDigest] = {}
         self.overfull = False
-        self._axis = TimeAxis(0)
 
     def add(self, pair: Frames | None, batch: Batch) -> None:
         """One stream's next rows, with their quaternions and angles."""
@@ -88,28 +84,18 @@ class Digest:
             if len(self.streams) >= (_MOST_WITH_FRAME_PAIRS if pair else _MOST_STREAMS):
                 self.overfull = True
                 return
-            if not self.streams:
-                self._axis = TimeAxis(int(batch.samples.log_time_ns[0]))
-            self.streams[key] = StreamDigest(self._axis, batch)
+            self.streams[key] = StreamDigest(batch)
         self.streams[key].add(batch)
         self._thin_to(2 * MOST_ROWS)
 
-    def finish(self, zeros_ns: Mapping[str, int | None]) -> dict[Key, float]:
-        """Thin for the last time. Gives the seconds to add to a stream's times, to count from its zero."""
+    def finish(self, zeros_ns: Mapping[str, int | None], clocks: Mapping[Key, Clock]) -> dict[Key, Placement]:
+        """Thin for the last time, and say where each stream's times lie on the recording's axis."""
         self._thin_to(MOST_ROWS)
-        early_ns: dict[Clock, int] = {}
-        for clock in {stream.clock for stream in self.streams.values()}:
-            sharing = [stream for stream in self.streams.values() if stream.clock is clock]
-            # A rare message may be latched or old, so a frequent one ties the clock to the log times.
-            many = max(stream.thinner.total for stream in sharing) / 4
-            frequent = (stream for stream in sharing if stream.thinner.total >= many)
-            early_ns[clock] = min(frequent, key=lambda stream: stream.first_ns).early_ns
-        shifts = {}
+        placements = {}
         for key, stream in self.streams.items():
-            zero_ns = zeros_ns[key[0]]
-            zero_ns = stream.first_ns if zero_ns is None else zero_ns
-            shifts[key] = (self._axis.origin_ns + early_ns[stream.clock] - zero_ns) / NS_PER_SECOND
-        return shifts
+            zero_ns = stream.first_ns if zeros_ns[key[0]] is None else zeros_ns[key[0]]
+            placements[key] = Placement(stream.arrivals, clocks.get(key, LOG_CLOCK), zero_ns or 0)
+        return placements
 
     def _thin_to(self, most: int) -> None:
         thinners = [stream.thinner for stream in self.streams.values()]

@@ -90,7 +90,7 @@ class Plotter:
             times = int(stamp_ns[row]), int(log_time_ns[row])
             found = self._axis.find(*times, int(places[row - 1]) if row else self._place_ns)
             if found or jumps[row]:
-                self.clock = found or self._axis.start(*times, int(places[row]), self.clock)
+                self.clock = found or self._axis.start(*times, int(places[row]))
                 places[row:] += times[0] + self.clock.offset_ns - places[row]
         self.clock.note(int(stamp_ns[-1]), self._stamped_at_ns)
         # A driver that repeats one stamp would otherwise stand still.

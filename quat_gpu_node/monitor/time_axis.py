@@ -1,25 +1,27 @@
-"""The one time axis of all streams. Those that share a clock share its place on the axis."""
+"""The time axis of the live streams. Those that share a clock share its place on the axis.
+
+A report then moves its rows to the recording's axis, which is in health/recording_time.py.
+"""
 
 from __future__ import annotations
 
 from collections import deque
 
 from quat_gpu_node.batch import NS_PER_SECOND
-from quat_gpu_node.health.timing import OTHER_RECORDING_NS, on_log_clock
+from quat_gpu_node.health.timing import OTHER_RECORDING_NS
 
 _OLDEST_STAMP_NS = 60 * NS_PER_SECOND
 """A latched or slow message may be this far behind its clock."""
 _NEWEST_STAMP_NS = 10 * NS_PER_SECOND
+_SAME_CLOCK_NS = 2 * NS_PER_SECOND
 _MOST_CLOCKS = 64
 
 
 class Clock:
     """A source of stamps, from one of its jumps to the next. It may pause, or run at any speed."""
 
-    def __init__(self, stamp_ns: int, log_time_ns: int, place_ns: int, before: Clock | None) -> None:
+    def __init__(self, stamp_ns: int, log_time_ns: int, place_ns: int) -> None:
         self.offset_ns = place_ns - stamp_ns
-        self.root: Clock = before.root if before else self
-        """The same clock before all its jumps."""
         self._first = self._last = stamp_ns, log_time_ns
 
     def note(self, stamp_ns: int, log_time_ns: int) -> None:
@@ -46,7 +48,9 @@ class TimeAxis:
 
     def first_clock(self, stamp_ns: int, log_time_ns: int) -> Clock:
         """The clock of a stream's first sample."""
-        place_ns = on_log_clock(stamp_ns, log_time_ns) - self.origin_ns
+        place_ns = (
+            stamp_ns if abs(stamp_ns - log_time_ns) < _SAME_CLOCK_NS else log_time_ns
+        ) - self.origin_ns
         return self.find(stamp_ns, log_time_ns) or self.start(stamp_ns, log_time_ns, place_ns)
 
     def find(self, stamp_ns: int, log_time_ns: int, after_ns: int | None = None) -> Clock | None:
@@ -59,6 +63,6 @@ class TimeAxis:
         }
         return min(distances, key=distances.__getitem__, default=None)
 
-    def start(self, stamp_ns: int, log_time_ns: int, place_ns: int, before: Clock | None = None) -> Clock:
-        self._clocks.append(Clock(stamp_ns, log_time_ns, place_ns, before))
+    def start(self, stamp_ns: int, log_time_ns: int, place_ns: int) -> Clock:
+        self._clocks.append(Clock(stamp_ns, log_time_ns, place_ns))
         return self._clocks[-1]

@@ -41,7 +41,7 @@ def write_aligned_report(request: Request, found: Alignment, path: Path, *, forc
             topics += [replace(t, _subject=replace(t.subject, topic=name)) for t in checkup.topics]
         start_ns = min(stream.first_ns for stream in digest.streams.values())
         checkup = replace(checkup, topics=topics, zeros_ns={t.subject.topic: start_ns for t in topics})
-        scene = scene_of(request, checkup, digest, Remarks(), degrees=True)
+        scene = scene_of(request, checkup, digest, Remarks(), clocks={})
         outcome = f"aligned with {found.reference} to an RMS of {found.rms_deg:.3f}°"
         notes = [Note(found.topic, Level.OK, sentence) for sentence in (outcome, *found.notes)]
         # Findings count their times from each recording's own start, so `report` is the place for them.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
+from quat_gpu_node.health.recording_time import Clock, Placement
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
@@ -54,7 +56,14 @@ def write_report(
         checkup = check(request, remarks, on_progress, gather, Want.QUAT)
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
-        scratch.write_text(document(scene_of(request, checkup, digest, remarks, degrees)), encoding="utf-8")
+        clocks = {
+            (topic.subject.topic, pair): stream.health.placement.clock
+            for topic in checkup.topics
+            for pair, stream in topic.streams.items()
+            if stream.health.placement
+        }
+        scene = scene_of(request, checkup, digest, remarks, clocks)
+        scratch.write_text(document(replace(scene, degrees=degrees)), encoding="utf-8")
 
 
 def require_page_name(path: Path) -> None:
@@ -70,8 +79,11 @@ def _why_empty(request: Request, checkup: Checkup) -> str:
     return "no sample lies between --start and --end, which are seconds from the recording's start"
 
 
-def scene_of(request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, degrees: bool) -> Scene:
-    shifts = digest.finish(checkup.zeros_ns)
+def scene_of(
+    request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, clocks: Mapping[Key, Clock]
+) -> Scene:
+    """A stream without an entry in `clocks` is taken to be stamped by the clock of the log times."""
+    placements = digest.finish(checkup.zeros_ns, clocks)
     topics = {topic.subject.topic: topic for topic in checkup.topics}
 
     def rank(key: Key) -> tuple[bool, bool, bool, int, str]:
@@ -80,7 +92,7 @@ def scene_of(request: Request, checkup: Checkup, digest: Digest, remarks: Remark
         return not stream.has_orientation, not is_imu, bool(key[1]), -stream.thinner.total, _name(digest, key)
 
     keys = sorted(digest.streams, key=rank)
-    notes = sorted(_notes(request, checkup, digest, remarks, keys), key=lambda note: -note.level)
+    notes = sorted(_notes(request, checkup, digest, remarks, keys, clocks), key=lambda note: -note.level)
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [Note("", Level.OK, "there are more findings: quat-gpu check lists them all")]
     return Scene(
@@ -88,11 +100,10 @@ def scene_of(request: Request, checkup: Checkup, digest: Digest, remarks: Remark
         source=", ".join(path.absolute().name for path in request.paths),
         device=next((topic.subject.device.name for topic in checkup.topics), ""),
         streams=[
-            _view(number, topics[topic], pair, digest.streams[topic, pair], shifts[topic, pair])
+            _view(number, topics[topic], pair, digest.streams[topic, pair], placements[topic, pair])
             for number, (topic, pair) in enumerate(keys)
         ],
         notes=notes,
-        degrees=degrees,
     )
 
 
@@ -101,10 +112,10 @@ def _name(digest: Digest, key: Key) -> str:
 
 
 def _view(
-    number: int, topic: TopicReport, pair: Frames | None, digest: StreamDigest, shift: float
+    number: int, topic: TopicReport, pair: Frames | None, digest: StreamDigest, placement: Placement
 ) -> StreamView:
     checked, rows = topic.streams[pair], digest.thinner.rows()
-    rows["time"] += shift
+    rows["time"] = placement.of_seconds(rows["time"])
     values = checked.status.values
     return StreamView(
         id=number,
@@ -120,13 +131,18 @@ def _view(
         convention=str(values.get("convention", "")),
         settings=topic.subject.settings.summary(),
         overlaid=digest.has_orientation and not pair,
-        episodes=digest.placed(checked.episodes, shift),
+        episodes=digest.placed(checked.episodes, placement),
         jumps=[(jump.at_s, math.radians(jump.size)) for jump in checked.jumps],
     )
 
 
 def _notes(
-    request: Request, checkup: Checkup, digest: Digest, remarks: Remarks, keys: list[Key]
+    request: Request,
+    checkup: Checkup,
+    digest: Digest,
+    remarks: Remarks,
+    keys: list[Key],
+    clocks: Mapping[Key, Clock],
 ) -> Iterator[Note]:
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
     for level, about, sentences in said:
@@ -150,7 +166,7 @@ def _notes(
             yield Note(name, Level.OK, "it has no times, so each row is drawn as one second")
         elif checkup.zeros_ns[key[0]] != checkup.zeros_ns[keys[0][0]]:
             yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so each starts at 0 s")
-        elif stream.clock is not digest.streams[keys[0]].clock and not key[1]:
+        elif key in clocks and clocks[key] is not clocks.get(keys[0], clocks[key]) and not key[1]:
             yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so log times align them")
     if digest.overfull:
         yield Note(

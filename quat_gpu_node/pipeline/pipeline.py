@@ -16,7 +16,7 @@ from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.health.topic import TopicHealth, TopicReport
+from quat_gpu_node.health.topic import TopicHealth, TopicReport, place_on_one_axis
 from quat_gpu_node.messages import Definition, block_of
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
 from quat_gpu_node.pipeline.corrected import correct
@@ -346,6 +346,12 @@ class Pipeline:
         if name in self._topics:
             self._update_health(self._topics[name])
 
+    def count_from(self, zeros_ns: Mapping[str, int | None]) -> None:
+        """At the end of a recording: let each topic's findings count their seconds from a log time."""
+        for name in zeros_ns:
+            self.catch_up(name)
+        place_on_one_axis({self._health_of(name): ns for name, ns in zeros_ns.items() if ns is not None})
+
     def report(
         self,
         name: str,
@@ -353,16 +359,12 @@ class Pipeline:
         named: bool,
         connection: Connection | None = None,
         end_ns: int | None = None,
-        zero_ns: int | None = None,
     ) -> TopicReport:
         """A topic's findings and figures. Each call ends one stretch of the `period`.
 
         `connection` is its subscription, if it has one. `end_ns` is the last log time on the same clock.
-        A recording's seconds count from the log time `zero_ns`.
         """
         self.catch_up(name)
-        if zero_ns is not None:
-            self._health_of(name).count_from(zero_ns)
         topic = self._topics.get(name)
         if topic:
             topic.health.counters.silent_link = self.tf.explain_silence(name)

@@ -4,7 +4,7 @@ import gc
 import json
 import re
 import tracemalloc
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -39,7 +39,8 @@ def test_episodes_have_their_start_length_and_closest_approach(cuts):
     rig = in_pieces(samples, cuts)
     report = rig.report()
     values = report.status.values
-    found = [astuple(replace(e, start_ns=e.start_ns - START_NS)) for e in report.streams[None].episodes]
+    episodes = report.streams[None].episodes
+    found = [(e.kind, e.start_ns - START_NS, e.seconds, e.samples, e.closest_deg) for e in episodes]
     assert found == [
         pytest.approx(episode, abs=1e-4)
         for episode in [
@@ -161,7 +162,9 @@ def test_live_jumps_are_listed_by_their_stamps_even_across_a_restart(batch):
 def test_an_imus_outage_counts_from_the_recordings_start_and_live_says_how_long_ago():
     imu = motion.tumbling(13)
     imu.accel[500:] = np.nan
-    report = Rig().feed(imu).pipeline.report(TOPIC, named=False, zero_ns=START_NS - 100 * 10**9)
+    pipeline = Rig().feed(imu).pipeline
+    pipeline.count_from({TOPIC: START_NS - 100 * 10**9})
+    report = pipeline.report(TOPIC, named=False)
     assert findings(report.status)["accel_dead"].numbers["at_s"] == pytest.approx(105, abs=1)
     assert re.search(r"\d s ago", findings(Rig(live=True).reports(imu)[-1])["accel_dead"].message)
 

@@ -13,8 +13,10 @@ from support.bags import START_NS, Message, write_mcap
 from support.monitor import EPOCH_NS, batch
 from support.recordings import shared_recording
 
+import quat_gpu_node as qg
 from quat_gpu_node.cli import main
-from quat_gpu_node.health.counters import Ledger
+from quat_gpu_node.health.counters import Ledger, Worst
+from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.rows import GAP, ROW, Plotter
 from quat_gpu_node.monitor.time_axis import TimeAxis
@@ -66,12 +68,70 @@ def test_a_gap_has_one_time_on_the_plot_and_in_its_finding(tmp_path, options, la
     assert found["streams"][0]["jumps"] == [pytest.approx([40, np.pi / 2])]
 
 
+@pytest.mark.parametrize("offset_s", [0, -5000])
+@pytest.mark.parametrize(
+    "clock",
+    [lambda t: t * 0.3, lambda t: t * 4, lambda t: t % 14, lambda t: t - np.clip(t - 10, 0, 8)],
+    ids=["slow", "fast", "looping", "paused"],
+)
+def test_a_time_on_the_page_is_a_time_for_start(tmp_path, clock, offset_s):
+    """/imu jumps at 40 s, is tilted from 45 s and has a gap at 50 s. /late is received 0.6 s later."""
+    wall = np.arange(60 * 50) / 50
+    wall = wall[(np.diff(clock(wall), prepend=-1) != 0) & ((wall <= 50) | (wall >= 54))]
+
+    def imu(topic, t, delay):
+        angles = (30 * np.clip((t - 44.995) * 1000, 0, 1), 0, 90 * (t >= 40))
+        quat = Rotation.from_euler("xyz", angles, degrees=True).as_quat()
+        stamp_ns, log_ns = (START_NS + round(s * 1e9) for s in (clock(t) + offset_s, t + delay))
+        return Message(topic, messages.IMU, log_ns, messages.imu(quat, stamp_ns))
+
+    written = [*(imu("/imu", t, 0) for t in wall), *(imu("/late", t, 0.6) for t in wall[::2])]
+    write_mcap(path := tmp_path / "a.mcap", sorted(written, key=lambda message: message.log_time_ns))
+    found, rows = scene(tmp_path, path, "--max-tilt-deg", "25")
+    assert rows["/imu"]["time"] == pytest.approx(wall, abs=0.002)
+    assert rows["/late"]["time"] == pytest.approx(wall[::2], abs=0.002)
+    for topic in rows:
+        times = {note["code"]: note["at"] for note in found["notes"] if note["about"] == topic}
+        assert [times[code] for code in ("jumps", "tilt", "gaps")] == pytest.approx([40, 45, 50], abs=0.041)
+    _, rows = scene(tmp_path, path, "--start", "39.9", "--end", "40.1", "--topic", "/imu", "--force")
+    assert rows["/imu"]["time"][rows["/imu"]["rpy"][:, 2] > 1][0] == pytest.approx(40, abs=0.002)
+
+
+def test_bursts_and_a_stall_of_the_recorder_leave_the_samples_evenly_spaced(tmp_path):
+    taken = np.arange(3001) / 100
+    received = np.where((taken > 10) & (taken < 13), 13, np.ceil(taken * 2) / 2)
+    stamps, logs = ((1 + taken) * 1e9).round().astype(int), START_NS + (received * 1e9).astype(int)
+    pairs = zip(stamps.tolist(), logs.tolist(), strict=True)
+    write_mcap(
+        tmp_path / "a.mcap", [Message("/imu", messages.IMU, t, messages.imu(stamp_ns=s)) for s, t in pairs]
+    )
+    assert scene(tmp_path, tmp_path / "a.mcap")[1]["/imu"]["time"] == pytest.approx(taken, abs=1e-6)
+
+
+def test_a_findings_time_is_rounded_down():
+    assert [Worst(1, at_s).when for at_s in (34.96, 35 - 1e-9)] == ["at 34.9 s", "at 35.0 s"]
+
+
+def test_a_long_recording_is_placed_in_bounded_memory():
+    arrivals, wall = Arrivals(), np.arange(100_000) / 5
+    for part in np.split(wall, 10):
+        arrivals.add(part * 0.3, batch(part * 0.3 - 5000, (0, 0, 0), received=part).samples)
+    assert len(arrivals.knots) <= 20_000
+    assert Placement(arrivals, arrivals.own_clock(), EPOCH_NS).of_seconds(wall * 0.3) == pytest.approx(wall)
+
+
 def test_a_localiser_is_in_step_with_the_odometry(tmp_path):
     _, rows = scene(tmp_path, shared_recording("nav2_turtlebot.mcap"))
-    amcl = rows["/amcl_pose"]
-    nearest = np.abs(amcl["time"] - 52.69).argmin()
-    assert np.degrees(amcl["rpy"][nearest, 2]) == pytest.approx(-91, abs=1)
-    assert rows["/odom"]["time"][0] == pytest.approx(0, abs=0.1)
+    amcl, odom = (
+        qg.read(shared_recording("nav2_turtlebot.mcap"), topics=[topic]).to_pydict()
+        for topic in ("/amcl_pose", "/odom")
+    )
+    # Its simulated time runs 0.7% slow. The localiser's first pose is older than the recording.
+    in_step = np.interp(amcl["stamp_ns"], odom["stamp_ns"], rows["/odom"]["time"])
+    assert rows["/amcl_pose"]["time"][1:] == pytest.approx(in_step[1:], abs=0.01)
+    logged = (np.array(odom["log_time_ns"]) - odom["log_time_ns"][0]) / 1e9
+    assert np.percentile(np.abs(rows["/odom"]["time"] - logged), 95) < 0.02
+    assert (rows["/odom"]["time"] < logged + 0.01).all()
 
 
 def test_inputs_on_different_clocks_each_start_at_zero(tmp_path):

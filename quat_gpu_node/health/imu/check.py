@@ -20,6 +20,7 @@ from quat_gpu_node.health.imu.rest import Drift, mark_frozen
 from quat_gpu_node.health.imu.sensors import NAMES, Outages, Sensors, dead_sensors, of_outages, works
 from quat_gpu_node.health.imu.windows import Gatherer, History
 from quat_gpu_node.health.jumps import FASTEST_GYRO
+from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
 
@@ -64,12 +65,12 @@ class ImuCheck:
         self._keep(self._gatherer.finish(self._events[-1]))
         self._judge()
 
-    def findings(self, recent: Tally, node_name: str, lead_s: float) -> list[Finding]:
-        """Those that are not merely the effect of another. `lead_s` is as for `Tally.count_from`."""
+    def findings(self, recent: Tally, node_name: str, placement: Placement | None) -> list[Finding]:
+        """Those that are not merely the effect of another."""
         if self._has_news or any(events.worst for events in self._events):
             if self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY:
                 self._judge()
-            self._has_news, self._of_windows = False, list(self._findings(node_name, lead_s))
+            self._has_news, self._of_windows = False, list(self._findings(node_name, placement))
         return [*self._of_windows, *self.fields.findings(recent)]
 
     def values(self) -> dict[str, object]:
@@ -163,8 +164,8 @@ class ImuCheck:
                 reasons.append(f"{words} (keep it still for 3 s)")
         return f"not checked: {'; '.join(reasons)}" if reasons else ""
 
-    def _findings(self, node_name: str, lead_s: float) -> Iterator[Finding]:
-        verdict, events = self.verdict, self._recent_events().count_from(lead_s)
+    def _findings(self, node_name: str, placement: Placement | None) -> Iterator[Finding]:
+        verdict, events = self.verdict, self._recent_events().placed(placement)
         is_named = verdict.state(self.own) == "wrong"
         # Noise in degrees looks like a turn, and so does a gyro that is stuck.
         is_misread = (verdict.gyro_scale or 1) > 2 or "gyro" in dead_sensors(events)
