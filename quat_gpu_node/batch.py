@@ -38,7 +38,7 @@ _LOCK_BIT_OF_BYTE = bytes(flags & Flag.GIMBAL_LOCK.value for flags in range(256)
 
 
 class Want:
-    """Bits that choose which results are computed; flags always are.
+    """Bits that choose which results are computed. Flags are, unless `NO_FLAGS` is set.
 
     Plain ints, because combining enum members is too slow for a batch of one.
     """
@@ -50,6 +50,8 @@ class Want:
     ALL = 7
     TILT = 8
     """Not for a device: the pipeline adds `tilt` to `Samples.extras`."""
+    NO_FLAGS = 16
+    """The caller wants another result and does not read the flags, so a device may leave them out."""
 
 
 class Kind(Enum):

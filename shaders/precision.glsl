@@ -10,7 +10,6 @@
 #define vec4 dvec4
 #define mat3 dmat3
 #define mat4 dmat4
-#define mat3x4 dmat3x4
 
 const int HIGH_MANTISSA_BITS = 20, EXPONENT_BIAS = 1023;
 const float PI = 3.141592653589793lf;

@@ -55,5 +55,5 @@ void main() {
     if (WANT_QUAT) store_quats(r[0].quat, r[1].quat, r[2].quat, r[3].quat);
     if (WANT_MATRIX) store_matrices(r[0].transposed, r[1].transposed, r[2].transposed, r[3].transposed);
     if (WANT_RPY) store_vectors(r[0].rpy, r[1].rpy, r[2].rpy, r[3].rpy);
-    store_flags(r[0].flags, r[1].flags, r[2].flags, r[3].flags);
+    if (WANT_FLAGS) store_flags(r[0].flags, r[1].flags, r[2].flags, r[3].flags);
 }

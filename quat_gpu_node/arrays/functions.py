@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 Values: TypeAlias = Any
 """An array or nested list, a table, or a SciPy `Rotation`."""
 
+_QUAT_ALONE, _MATRIX_ALONE, _RPY_ALONE = (want | Want.NO_FLAGS for want in (Want.QUAT, Want.MATRIX, Want.RPY))
+
 
 def process(
     quats: Values, pre: Values | None = None, post: Values | None = None, **keywords: Unpack[Keywords]
@@ -58,7 +60,7 @@ def compose(a: Values, b: Values, **keywords: Unpack[Keywords]) -> Array:
     options = check(keywords)
     (left, right), shape = broadcast(options, a=(a, QUAT), b=(b, QUAT))
     quat, factors = (right, {"pre": left}) if is_one_row_repeated(left) else (left, {"post": right})
-    return _quats(_composed(quat, factors, Want.QUAT, options).quat, shape, options)
+    return _quats(_composed(quat, factors, _QUAT_ALONE, options).quat, shape, options)
 
 
 def inverse(q: Values, **keywords: Unpack[Keywords]) -> Array:
@@ -66,14 +68,14 @@ def inverse(q: Values, **keywords: Unpack[Keywords]) -> Array:
     options = check(keywords)
     quat, shape = rows("q", q, QUAT, options)
     recipes = _changed(options.recipe, invert=True)
-    return _quats(options.open_device().process(quat, recipes, Want.QUAT).quat, shape, options)
+    return _quats(options.open_device().process(quat, recipes, _QUAT_ALONE).quat, shape, options)
 
 
 def matrix_from_quat(q: Values, **keywords: Unpack[Keywords]) -> Array:
     """Rotation matrices, (..., 3, 3), row-major and acting on column vectors."""
     options = check(keywords)
     quat, shape = rows("q", q, QUAT, options)
-    return _shaped(options.open_device().process(quat, (options.recipe,), Want.MATRIX).matrix, shape)
+    return _shaped(options.open_device().process(quat, (options.recipe,), _MATRIX_ALONE).matrix, shape)
 
 
 def rpy_from_quat(q: Values, **keywords: Unpack[Keywords]) -> Array:
@@ -84,7 +86,7 @@ def rpy_from_quat(q: Values, **keywords: Unpack[Keywords]) -> Array:
     """
     options = check(keywords)
     quat, shape = rows("q", q, QUAT, options)
-    return _angles(options.open_device().process(quat, (options.recipe,), Want.RPY).rpy, shape, options)
+    return _angles(options.open_device().process(quat, (options.recipe,), _RPY_ALONE).rpy, shape, options)
 
 
 def rpy_from_matrix(m: Values, **keywords: Unpack[Keywords]) -> Array:
@@ -95,7 +97,7 @@ def rpy_from_matrix(m: Values, **keywords: Unpack[Keywords]) -> Array:
     options = check(keywords)
     matrix, shape = rows("m", m, MATRIX, options)
     return _angles(
-        options.open_device().process_matrices(matrix, options.recipe, Want.RPY).rpy, shape, options
+        options.open_device().process_matrices(matrix, options.recipe, _RPY_ALONE).rpy, shape, options
     )
 
 
@@ -116,7 +118,7 @@ def quat_from_matrix(m: Values, **keywords: Unpack[Keywords]) -> Array:
     options = check(keywords)
     matrix, shape = rows("m", m, MATRIX, options)
     return _quats(
-        options.open_device().process_matrices(matrix, options.recipe, Want.QUAT).quat, shape, options
+        options.open_device().process_matrices(matrix, options.recipe, _QUAT_ALONE).quat, shape, options
     )
 
 

@@ -79,8 +79,8 @@ def test_a_device_that_fails_its_check_is_passed_over(runner, monkeypatch, right
 @pytest.mark.parametrize(
     ("right", "wrong", "use"),
     [
-        ("out_quat[4 * QUAD + 3] = d", "out_quat[4 * QUAD + 3] = c", {"want": Want.QUAT}),
-        ("mat3x4(b[1], b[2], c[0], c[1])", "mat3x4(b[1], b[2], c[1], c[0])", {"want": Want.MATRIX}),
+        ("pack(c), pack(d)", "pack(c), pack(c)", {"want": Want.QUAT}),
+        ("(b[1], b[2], c[0], c[1])", "(b[1], b[2], c[1], c[0])", {"want": Want.MATRIX}),
         ("texelFetch(in_pre, row)", "texelFetch(in_pre, 2)", {"pre": IDENTITIES}),
         ("texelFetch(in_post, row)", "texelFetch(in_post, 2)", {"post": IDENTITIES}),
         ("? 3 * row : 0", "? 0 : 0", {"recipes": (Recipe(), Recipe()), "recipe_index": np.arange(8) % 2}),

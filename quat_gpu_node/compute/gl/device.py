@@ -75,7 +75,7 @@ class GlDevice:
             next_output() if want & Want.QUAT else NOT_WANTED,
             next_output() if want & Want.MATRIX else NOT_WANTED,
             next_output() if want & Want.RPY else NOT_WANTED,
-            next_output(),
+            NOT_WANTED if want & Want.NO_FLAGS else next_output(),
         )
 
     def record(self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], result: Result) -> bool:

@@ -63,12 +63,13 @@ class Kernel:
     shared: Port | None = None
     """The input, if any, of which the shader reads only the first row."""
 
-    def source(self, group_size: int, *, resident: bool = False, dtype: type = np.float32) -> str:
-        """The whole GLSL text. `resident` is for llvmpipe on a node's own thread."""
+    def source(self, group_size: int, dtype: type, *, software: bool, resident: bool) -> str:
+        """The whole GLSL text. `software` is for llvmpipe, and `resident` for that on a node's own thread."""
         suffix = "lf" if dtype is np.float64 else ""
         constants = {
             "FLOAT64": int(dtype is np.float64),
             "GROUP_SIZE": group_size,
+            "PAIRED_STORES": int(software and dtype is np.float32),
             "RESIDENT": int(resident),
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
@@ -90,10 +91,12 @@ def process(
 ) -> Kernel:
     """Inputs: the rows, the recipes, then any `pre` and `post`. A `plain` recipe leaves q as it is."""
     wanted = {OUT_QUAT: want & Want.QUAT, OUT_MATRIX: want & Want.MATRIX, OUT_VECTOR: want & Want.RPY}
+    wanted[OUT_FLAGS] = not want & Want.NO_FLAGS
     switches = {
         "WANT_QUAT": bool(wanted[OUT_QUAT]),
         "WANT_MATRIX": bool(wanted[OUT_MATRIX]),
         "WANT_RPY": bool(wanted[OUT_VECTOR]),
+        "WANT_FLAGS": bool(wanted[OUT_FLAGS]),
         "PLAIN": plain,
         "RECIPE_PER_ROW": indexed,
         "PRE_PER_ROW": pre,
@@ -102,7 +105,7 @@ def process(
         "ONLY_ZYX": only_zyx,
     }
     inputs = (IN_MATRIX if from_matrix else IN_QUAT, IN_RECIPE, *[IN_PRE] * pre, *[IN_POST] * post)
-    outputs = (*filter(wanted.get, OUTPUTS), OUT_FLAGS)
+    outputs = tuple(filter(wanted.get, OUTPUTS))
     return Kernel("process.comp", switches, inputs, outputs, None if indexed else IN_RECIPE)
 
 

@@ -196,9 +196,10 @@ class Runner:
         self._bound = None
         try:
             if kernel not in self._programs:
-                self._programs[kernel] = self._gl.compute_shader(
-                    kernel.source(self._group_size, resident=self._resident, dtype=self.dtype)
+                source = kernel.source(
+                    self._group_size, self.dtype, software=self.software, resident=self._resident
                 )
+                self._programs[kernel] = self._gl.compute_shader(source)
             for port in kernel.inputs + kernel.outputs:
                 if port not in lane.buffers:
                     lane.buffers[port] = MappedBuffer(self._gl, port, self._capacity, self.dtype)
