@@ -14,12 +14,12 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, lock, tilt
 from quat_gpu_node.health.counters import MOST_JUMPS, Count, Ledger, Worst
 from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
+from quat_gpu_node.health.excerpt import Excerpt
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
 from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
-from quat_gpu_node.health.track import Track
 from quat_gpu_node.settings import Settings
 
 MOST_EPISODES = 10_000
@@ -97,7 +97,6 @@ class StreamHealth:
         is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
         self._only_identity = is_imu and not subject.settings.fuse
         """An IMU whose quaternion has never been other than the identity, and never marked as missing."""
-        self.track = None if subject.live else Track()
         self._kept_a_pace = False
         self._start(subject)
 
@@ -107,12 +106,14 @@ class StreamHealth:
         self._start(subject)
 
     def _start(self, subject: Subject) -> None:
-        self._subject = subject
+        self.subject = subject
         self._idle_status: Status | None = None
         self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
         self._jumps = Jumps(subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self.imu = self._new_imu_check()
+        self.excerpt: Excerpt | None = None
+        """Only of an IMU or of odometry."""
         self._may_jump, self._is_raw = False, True
         self._watched = self._unfinished = False
         self.flags.settle(self.ledger.open)
@@ -135,14 +136,14 @@ class StreamHealth:
     @property
     def may_pause(self) -> bool:
         """A localiser publishes only while the robot moves."""
-        return self._may_jump and self._subject.source.type_name == _LOCALISED
+        return self._may_jump and self.subject.source.type_name == _LOCALISED
 
     @property
     def is_placeholder(self) -> bool:
         """Whether its identity is no orientation: on a raw topic (REP 145), or since its vectors say so."""
-        if not self._only_identity or self._subject.settings.fuse:
+        if not self._only_identity or self.subject.settings.fuse:
             return False
-        is_raw = self._subject.topic.endswith("raw")
+        is_raw = self.subject.topic.endswith("raw")
         return self.flags.lacks_orientation or bool(is_raw and findings.usable(self.ledger.total))
 
     def watch(self, samples: Samples) -> None:
@@ -151,11 +152,13 @@ class StreamHealth:
         self.last_log_time_ns = int(samples.log_time_ns[-1])
         if not (self.last_log_time_ns or samples.stamp_ns[-1] or samples.log_time_ns.any()):
             return  # A table without times.
-        if self.track:
-            self.track.add(samples)
+        frame_id, kind = samples.frames_of(-1).frame_id, self.subject.source.kind
+        if kind in (Kind.IMU, Kind.ODOMETRY) or (kind is Kind.TRANSFORM and frame_id.endswith("odom")):
+            self.excerpt = self.excerpt or Excerpt(live=self.subject.live)
+            self.excerpt.add(samples)
         tally = self.ledger.open
         restarts = tally["restarts"]
-        self._may_jump = samples.frames_of(-1).frame_id.endswith(_FRAMES_THAT_JUMP)
+        self._may_jump = frame_id.endswith(_FRAMES_THAT_JUMP)
         self._watched = self._unfinished = True
         self._kept_a_pace = False
         with np.errstate(all="ignore"):
@@ -165,7 +168,7 @@ class StreamHealth:
             columns = usable_columns(samples, seconds, runs, is_raw=self._is_raw)
             if holds_angles(samples.quat):
                 tally.sums["angles_as_quaternion"] += len(samples)
-            if self._subject.live and tally["restarts"] > restarts:
+            if self.subject.live and tally["restarts"] > restarts:
                 self.imu = self._new_imu_check()
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
@@ -187,14 +190,14 @@ class StreamHealth:
 
     def _stamp_jumps(self) -> None:
         """Live, list the new jumps by their stamps, while `timing` still knows those."""
-        if self._subject.live and (jumps := self.ledger.open.jumps):
+        if self.subject.live and (jumps := self.ledger.open.jumps):
             stamps = self.timing.stamps_ns([jump.at_s for jump in jumps])
             self._latest_jumps += (f"{ns}:{jump.size:.1f}" for ns, jump in zip(stamps, jumps, strict=True))
             jumps.clear()
 
     def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
         """Live, call it once for each report. Of a recording, once at the end."""
-        if not (self._subject.live and self._watched):
+        if not (self.subject.live and self._watched):
             self.finish()
         self._watched = False
         self.flags.settle(self.ledger.open)
@@ -206,7 +209,7 @@ class StreamHealth:
         return status
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
-        subject = self._subject
+        subject = self.subject
         recent, total = self.ledger.close().placed(self.placement), self.ledger.total
 
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
@@ -273,7 +276,7 @@ class StreamHealth:
         return Status(name, findings.without_effects(found), values)
 
     def _new_imu_check(self) -> ImuCheck | None:
-        subject = self._subject
+        subject = self.subject
         if subject.source.kind is not Kind.IMU:
             return None
         return ImuCheck(subject.topic, subject.source, subject.settings, subject.device, live=subject.live)

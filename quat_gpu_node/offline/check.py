@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from quat_gpu_node.batch import Batch, Kind, Source, Want
-from quat_gpu_node.compute.device import Quaternion
-from quat_gpu_node.frame_pairs import plain_name
 from quat_gpu_node.health.cross_check import cross_checked
 from quat_gpu_node.health.findings import of_recording
 from quat_gpu_node.health.status import Finding, Level
@@ -62,11 +60,7 @@ def check(
                 for batch in batches:
                     on_batch(batch, run.sources[batch.topic])
 
-    def mount(base: str, sensor: str) -> Quaternion | None:
-        transform = tree.fixed(plain_name(base), plain_name(sensor))
-        return transform.rotation if transform else None
-
-    topics = cross_checked(list(run.reports.values()), mount)
+    topics = cross_checked(list(run.reports.values()), tree.mount)
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     has_samples = any(topic.streams for topic in moving)
     found = of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from quat_gpu_node.batch import Frames, Samples
+from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.pipeline.tf_pair import TfPair
 from quat_gpu_node.pipeline.tf_queue import TfQueue
@@ -71,6 +72,10 @@ class TfInput:
     def is_static(self, name: str) -> bool:
         """Whether it is a pair that static links alone join."""
         return name in self._pairs and self._pairs[name].is_static
+
+    def mount(self, base: str, sensor: str) -> Quaternion | None:
+        """By static links alone."""
+        return self._tree.mount(base, sensor)
 
     def knows_mounts(self, name: str, samples: Samples) -> bool:
         """Whether these rows need nothing more from TF."""

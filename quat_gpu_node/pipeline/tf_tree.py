@@ -11,6 +11,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Rows, Samples, Source, rows_by_code
+from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.compute.rotations import product
 from quat_gpu_node.frame_pairs import plain_name
 from quat_gpu_node.messages.meaning import sibling
@@ -157,6 +158,11 @@ class TfTree:
         """`source` in `target`, if static links join them and none of those has changed."""
         chain = _join(target, source, self._static.get, {})
         return None if chain is None else fixed_transform(chain)
+
+    def mount(self, base: str, sensor: str) -> Quaternion | None:
+        """The rotation of `fixed`."""
+        transform = self.fixed(base, sensor)
+        return transform.rotation if transform else None
 
     def chains(self, target: str, source: str, query: Query) -> list[tuple[Rows, Chain | None]]:
         """The chains that were in force at these stamps, each with its rows."""

@@ -14,6 +14,7 @@ from quat_gpu_node.batch import NS_PER_SECOND, Source
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.losses import Losses
 from quat_gpu_node.health.status import Status
+from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import Definition, describe
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.pipeline import Consumer, Pipeline
@@ -81,7 +82,7 @@ class InputTopic:
     def __init__(self, node: Node, topic: str, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
         self._node, self.topic, self._pipeline, self._sink, self._clock = node, topic, pipeline, sink, clock
         self.named = False
-        self._node_name: str = node.get_fully_qualified_name() if node.has_parameter("topics") else ""
+        self._node_name = name_for_advice(node)
         self.publishers = TopicPublishers()
         self.type_name = ""
         """The type that it is read as."""
@@ -176,7 +177,7 @@ class InputTopic:
         self._opened.close()
         self.subscription, self.type_name, self.is_reading = None, "", False
 
-    def status(self) -> Status:
+    def report(self) -> TopicReport:
         self._settle_losses()
         reliable = self.subscription.reliable if self.subscription else None
         connection = Connection(
@@ -190,9 +191,9 @@ class InputTopic:
             lost_is_lower_bound=self._losses.is_lower_bound,
             node_name=self._node_name,
         )
-        status = self._pipeline.report(self.topic, named=self.named, connection=connection).status
-        self._losses.see_report(time.monotonic(), cast(int, status.values["gaps"]))
-        return status
+        report = self._pipeline.report(self.topic, named=self.named, connection=connection)
+        self._losses.see_report(time.monotonic(), cast(int, report.status.values["gaps"]))
+        return report
 
     def _next_of_backlog(self, taken: list[Taken]) -> list[Taken]:
         self._waiting += taken
@@ -219,6 +220,11 @@ class InputTopic:
     def _is_reliable(self) -> bool:
         chosen = self._reliability()
         return self.publishers.reliable if chosen == "auto" else chosen == "reliable"
+
+
+def name_for_advice(node: Node) -> str:
+    """Empty if its settings are not parameters, as in the monitor's own pipeline."""
+    return str(node.get_fully_qualified_name()) if node.has_parameter("topics") else ""
 
 
 def _depth_for(definition: Definition, source: Source) -> int:

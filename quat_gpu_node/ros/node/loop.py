@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from rclpy.node import Node
@@ -17,11 +17,12 @@ from rclpy.node import Node
 from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.health.cross_check import CrossCheck
 from quat_gpu_node.health.findings import device_status
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
-from quat_gpu_node.ros.node.input_topic import ReceiveClock, Sink
+from quat_gpu_node.ros.node.input_topic import ReceiveClock, Sink, name_for_advice
 from quat_gpu_node.ros.node.scheduler import Scheduler
 from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
@@ -52,6 +53,9 @@ class Loop:
         self._clock = ReceiveClock(node)
         self._discovery = Discovery(node, self._pipeline, sink, self._clock)
         self._transforms: Transforms | None = None
+        self._may_start_tf = True
+        self._cross_check = CrossCheck(self._pipeline.tf.mount, live=True)
+        self._name = name_for_advice(node)
         self._wait_set: WaitSet[Read] = WaitSet(node)
         self._scheduler = Scheduler(self._report)
         self._calls: deque[Callable[[], None]] = deque()
@@ -156,17 +160,23 @@ class Loop:
     def _report(self) -> Iterator[None]:
         self._clock.refresh()
         self._pipeline.expire(self._clock.now_ns())
+        if self._cross_check.wants_mounts and self._may_start_tf:
+            # Without tf2_msgs, only the finding on the mount is lost.
+            with suppress(SettingsError):
+                self._start_tf()
         if self._discovery.needs_review() or (self._transforms and self._transforms.needs_review):
             self._graph_changed = True
-        statuses = []
+        reports = []
         for input in self._discovery.listed():
             self._pipeline.catch_up(input.topic)
             yield
             if self._discovery.inputs.get(input.topic) is input:
-                statuses.append(input.status())
+                reports.append(input.report())
                 yield
         if self._transforms:
-            statuses += self._transforms.statuses()
+            reports += self._transforms.reports()
+        yield from self._cross_check.compare(reports)
+        statuses = [self._cross_check.with_findings(report, self._name).status for report in reports]
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
         )
@@ -187,8 +197,13 @@ class Loop:
 
     def _change(self, settings: Settings) -> None:
         if not self._transforms and uses_tf(settings):
-            self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
+            self._start_tf()
         self._pipeline.change(settings)
+        self._graph_changed = True
+
+    def _start_tf(self) -> None:
+        self._may_start_tf = False
+        self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:

@@ -12,7 +12,7 @@ from quat_gpu_node.batch import NS_PER_SECOND, Samples
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
 from quat_gpu_node.health.counters import Connection
-from quat_gpu_node.health.status import Status
+from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import Decoder, describe, joined
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
@@ -72,7 +72,7 @@ class Transforms:
         yield from ((each, self._read_static) for each in self._static.current)
         yield from ((each, self._read_moving) for each in (self._moving.current if self._moving else ()))
 
-    def statuses(self) -> list[Status]:
+    def reports(self) -> list[TopicReport]:
         """Of the pairs. Call it once for each report."""
         if not self._problems:
             return []
@@ -81,14 +81,14 @@ class Transforms:
         topics = map(self._node.resolve_topic_name, (MOVING_TRANSFORMS, STATIC_TRANSFORMS))
         publishers = sum(map(self._node.count_publishers, topics))
         silent_seconds = (time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND
-        statuses = []
+        reports = []
         for name, problem in self._problems.items():
             connection = Connection(publishers, problem=problem, reliable=True, silent_seconds=silent_seconds)
             if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
-            statuses.append(self._pipeline.report(name, named=True, connection=connection).status)
-        return statuses
+            reports.append(self._pipeline.report(name, named=True, connection=connection))
+        return reports
 
     def close(self) -> None:
         for name in list(self._problems):
