@@ -96,6 +96,13 @@ def test_on_a_floor_a_negated_gyro_gets_no_setting_that_would_mirror_the_heading
     assert not any(advice.settings for advice in findings(status)["convention"].advice)
 
 
+def test_live_a_dead_gyro_stays_dead_while_the_robot_rests_until_it_reads_again():
+    imu = noisy(motion.ideal(lambda t: (0, 0, 20 * np.minimum(t, 10)), 110, 10))
+    imu.gyro[:700] = 0
+    is_dead = ["gyro_dead" in alarms(status) for status in Rig(live=True).reports(imu)]
+    assert all(is_dead[5:70]) and not is_dead[-1]
+
+
 def test_spikes_are_a_note():
     gyro = SOUND.gyro.copy()
     gyro[25::50, 1] = 6000

@@ -1,7 +1,5 @@
 """The running node's comparison of each IMU with the other streams."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from support import motion
@@ -96,6 +94,6 @@ def test_two_robots_are_not_compared():
     streams = {}
     for robot, sign in ("/a", 1), ("/b", -1):
         streams |= {f"{robot}/imu/data": samples_of(driving(sign)), f"{robot}/odom": odometry(driving(sign))}
-    streams["/b/camera/imu"] = replace(streams["/a/imu/data"])
+    streams["/b/camera/imu"] = streams["/a/imu/data"]
     statuses = Node().run(streams, 25)[-1]
     assert {topic for topic, status in statuses.items() if status.level} == {"/b/camera/imu"}

@@ -45,12 +45,16 @@ class Outages:
     def __init__(self) -> None:
         self._last = [math.nan] * 10
         self._range = np.zeros(6)
+        self._proofs: dict[Count, int] = {}
+        """How many windows have shown each kind of outage since the readings last changed."""
 
     def add(self, windows: Array, tally: Tally) -> None:
         lowest, highest = windows["lowest"], windows["highest"]
         peaks = np.maximum(highest, -lowest)
         if not ((highest > lowest).all() and peaks.max() < _ABSURD):
             self._count_dead(windows, peaks.reshape(-1, 2, 3).max(axis=2), tally)
+        else:
+            self._proofs.clear()
         ranges = np.fmax(np.fmax.accumulate(np.where(peaks < _ABSURD, peaks, 0)), self._range)
         self._range = ranges[-1]
         if windows["clipped"].any():
@@ -82,6 +86,16 @@ class Outages:
             "accel_zero": peaks[:, 1] == 0,
             "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped),
         }
+        # A sensor that was shown to be dead stays so, even while the robot rests.
+        lasting: dict[Count, Array] = {
+            "gyro_zero": gyro_is_zero,
+            "gyro_stuck": gyro_stays & ~gyro_is_zero,
+            "accel_stuck": accel_stays,
+        }
+        for count, stays in lasting.items():
+            for row, is_same in enumerate(stays.tolist()):
+                self._proofs[count] = (self._proofs.get(count, 0) + int(dead[count][row])) * is_same
+                dead[count][row] |= self._proofs[count] >= FEWEST_WINDOWS
         for count, rows in dead.items():
             tally.events(count, -windows["start_s"][rows], windows["start_s"][rows])
 
