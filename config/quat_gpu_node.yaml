@@ -1,95 +1,111 @@
-# Every setting of the node, at its default. Copy this file, edit it, and pass it on:
+# All settings of the node, with their default values. Copy this file, edit it, and start the node with it:
 #   ros2 launch quat_gpu_node quat_gpu_node.launch.py params_file:=my_robot.yaml
 #
 # /** matches the node under any name and namespace.
-# none stands for empty text, which Humble's `ros2 param load` cannot read.
+# Write none for an empty string, because Humble's `ros2 param load` cannot read empty strings.
 /**:
   ros__parameters:
-    # The inputs, such as [/imu/data, /odom]. ROS cannot read an empty list, so [""] stands for one:
-    # the node then takes every topic in its namespace whose messages hold one orientation.
+    # The input topics. If this and tf_pairs are empty, every topic with one orientation per message is
+    # read. Example: [/imu/data, /odom]. ROS cannot read an empty list, so write [""] for one.
     topics: [""]
-    # Inputs from TF, such as ["map:base_link"]: the second frame's orientation in the first.
-    # With these, no topic is taken unless topics names it.
+    # Pairs of TF frames to use as inputs. map:base_link gives the orientation of base_link in map. If
+    # this is set, only the topics that you name in topics are read as well.
     tf_pairs: [""]
 
-    # --- The sensor. To change these, name it in topics, or set them under per_topic. ---
+    # --- The sensor. To use these, name its topic in topics, or set them under per_topic. ---
 
-    # The type, such as sensor_msgs/msg/Imu, so that the topic is subscribed before it is published.
+    # The topic's type, such as sensor_msgs/msg/Imu. It lets the node subscribe before there is a
+    # publisher.
     message_type: none
-    # The dotted path of the quaternion, where a type has several or holds it in a plain array.
+    # The field that contains the quaternion, such as pose.orientation. It is needed if a message has
+    # several quaternions, or stores one in a plain array.
     field: none
-    # The order of the four stored numbers: xyzw, wxyz, or auto for what the message type says.
+    # The order of the quaternion's four numbers. With auto, the message type or file format decides.
+    # Values: auto, xyzw or wxyz.
     order: auto
-    # The input is the inverse rotation: the world as seen by the sensor.
+    # Invert the quaternion. Use this if the sensor reports the orientation of the world in its own frame.
     invert: false
-    # The input's axes: enu_flu, ned_frd, or auto (ned_frd for PX4). The output is always enu_flu.
+    # The axis convention of the input. auto means ned_frd for PX4, and otherwise enu_flu, as in ROS.
+    # Values: auto, enu_flu or ned_frd.
     convention: auto
-    # Estimate an IMU's orientation from its gyro and accelerometer. The heading is then relative.
+    # Estimate an IMU's orientation from its gyro and accelerometer, and ignore the quaternion in the
+    # message.
     fuse: false
-    # The sensor's roll, pitch and yaw in the robot's frame, which are taken out of the result.
-    # Give every angle a decimal point: ROS refuses a mixed list such as [0, 0, 90.5].
+    # How the sensor is mounted: its roll, pitch and yaw in the robot's frame. The result is then the
+    # orientation of the robot. Write each angle with a decimal point, because ROS rejects a mixed list
+    # such as [0, 0, 90.5].
     mount_rpy_deg: [0.0, 0.0, 0.0]
-    # The sensor's frame, where its messages leave that empty or wrong.
+    # The sensor's TF frame. Set it if the frame in the messages is missing or wrong.
     source_frame: none
-    # Seconds that are added to the stamps. It is negative for a sensor whose stamps are late.
+    # Seconds to add to the timestamps. Use a negative value if they are late.
     time_offset: 0.0
 
     # --- The result ---
 
-    # In place of mount_rpy_deg: take the mount from TF, to give this frame's orientation.
+    # Give the orientation of this frame, such as base_link. The sensor's mount is looked up in TF. Set
+    # either this or mount_rpy_deg.
     target_frame: none
     # The roll, pitch and yaw of the input's world frame in the output's world frame.
     world_rpy_deg: [0.0, 0.0, 0.0]
-    # The name of the rotated body frame. none takes target_frame.
+    # The name of the body frame in the outputs. With none, target_frame is used.
     output_frame: none
-    # The name of the rotated world frame. none takes the input's.
+    # The name of the world frame in the outputs. With none, the input's name is used.
     output_world_frame: none
-    # What of the first valid sample counts as zero: none, heading, level or attitude.
+    # Use the first valid sample as zero: its yaw (heading), its roll and pitch (level), or all three
+    # (attitude). Values: none, heading, level or attitude.
     zero: none
-    # Another topic. The result is the rotation from its orientation to this one's.
+    # A reference topic or TF pair to compare with. The result is the rotation from the reference to the
+    # input.
     relative_to: none
-    # The relative_to topic is never interpolated across more seconds than this.
+    # The longest gap, in seconds, across which the relative_to stream is interpolated.
     max_gap: 0.5
-    # The results' axes: enu_flu, or ned_frd for a pilot's angles.
+    # The axis convention of the results. ned_frd gives aviation angles: yaw is clockwise from north, and
+    # pitch is positive with the nose up. Values: enu_flu or ned_frd.
     output_convention: enu_flu
-    # The angles' sequence: intrinsic in upper case, extrinsic in lower case, or a name such as sxyz.
+    # The Euler sequence. Upper case is intrinsic and lower case is extrinsic, as in SciPy.
     euler: ZYX
-    # Let the two outer angles count whole revolutions.
+    # Let roll and yaw (the first and last Euler angle) continue past 180 degrees instead of wrapping.
     unwrap: false
-    # A tilt past this is flagged and is an error, as is a silent or invalid stream. 0 sets no limit.
+    # Report an error if the tilt exceeds this, or if it is unknown because data is missing or invalid. 0
+    # turns the check off.
     max_tilt_deg: 0.0
-    # Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).
+    # The names of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).
     naming: ros
-    # In gimbal lock, set yaw, or the angle about the sequence's world axis, to 0.
+    # In gimbal lock, set yaw to 0. For another Euler sequence, this is the angle about its world axis.
     snap_at_lock: false
-    # Gimbal lock is flagged where the cosine of the distance to a pole is past this.
+    # Flag gimbal lock when |sin(pitch)| exceeds this. For another Euler sequence, the cosine of the
+    # distance to gimbal lock is used.
     lock_threshold: 0.99999
-    # Nearness to lock is flagged where the middle angle is this far from midway between its poles.
+    # Flag a sample as near gimbal lock when |pitch| exceeds this. For any Euler sequence, 80 means within
+    # 10 degrees of gimbal lock.
     near_lock_deg: 80.0
 
-    # --- Health. These change what /diagnostics says, never the result. ---
+    # --- Diagnostics. These are the thresholds for the findings on /diagnostics. ---
 
-    # An IMU's orientation may disagree with gravity by this much.
+    # How far an IMU's orientation may differ from the measured direction of gravity.
     gravity_tolerance_deg: 10.0
-    # A step this much larger than the motion explains is a jump.
+    # Report a jump when the orientation changes by this much more than the motion explains.
     jump_deg: 10.0
-    # An IMU's heading may drift this fast at rest.
+    # How fast an IMU's heading may drift at rest.
     drift_deg_per_min: 3.0
-    # An interval longer than this, and than five usual ones, is a gap.
+    # Report a gap when the time between two samples exceeds both this and five normal intervals.
     dropout_seconds: 0.1
-    # A steady topic that is silent for longer than this has stopped.
+    # Report a regularly published topic as stopped after this long without a message.
     stale_seconds: 2.0
 
     # --- The node ---
 
-    # auto, gpu, software (Mesa's llvmpipe), cpu (SciPy), or an EGL device index.
+    # The compute device. auto tries a GPU first, then Mesa's llvmpipe (software), then SciPy (cpu). You
+    # can also give gpu or an EGL device index.
     device: auto
-    # reliable, best_effort, or auto: reliable while all of a topic's publishers are.
+    # The QoS reliability of the subscription. auto is reliable if all publishers of the topic are
+    # reliable, and otherwise best effort. Values: auto, reliable or best_effort.
     reliability: auto
-    # Seconds that a sample may wait for others, to save CPU. 0 takes what has arrived.
+    # Collect samples for this many seconds and process them together. This saves CPU but adds latency.
     batch_window: 0.0
 
-    # One topic's own settings: any of the above but topics, output_convention, naming, device and batch_window.
+    # Settings for one topic. All of the above can be used here, except topics, tf_pairs,
+    # output_convention, naming, device and batch_window.
     # per_topic:
     #   /imu/data:
     #     order: wxyz

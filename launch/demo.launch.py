@@ -16,7 +16,7 @@ def generate_launch_description():
     # The group keeps these arguments from a file that includes this one.
     group = GroupAction(
         [
-            DeclareLaunchArgument("rate", default_value="100.0", description="The IMU's messages a second."),
+            DeclareLaunchArgument("rate", default_value="100.0", description="The rate of the IMU, in Hz."),
             DeclareLaunchArgument("frame_id", default_value="imu_link", description="The IMU's frame."),
             IncludeLaunchDescription(PythonLaunchDescriptionSource(str(node_file))),
             Node(

@@ -28,13 +28,13 @@ def generate_launch_description():
     group = GroupAction(
         [
             *(argument(setting.name, describe(setting)) for setting in NODE_SETTINGS),
-            argument("params_file", "A parameter file. Arguments that are given override it."),
-            argument("namespace", "The node's namespace, inside which it looks for topics."),
-            argument("name", "The node's name, under which it publishes.", NAME),
-            argument("use_sim_time", "Take the time from /clock: true or false."),
-            argument("monitor", "Also serve the live page: true or false."),
-            argument("monitor_host", "Where the page listens. Unless set, only this machine can open it."),
-            argument("monitor_port", "The page's port. Unless set: 8390"),
+            argument("params_file", "A parameter file. Launch arguments override its values."),
+            argument("namespace", "The node's namespace. The node discovers topics only inside it."),
+            argument("name", "The node's name. The output topics start with it.", NAME),
+            argument("use_sim_time", "Use the time from /clock: true or false."),
+            argument("monitor", "Also start the live web page: true or false."),
+            argument("monitor_host", "The address of the page. By default, only this computer can open it."),
+            argument("monitor_port", "The port of the page. Default: 8390"),
             OpaqueFunction(function=start_node),
         ]
     )
@@ -43,7 +43,7 @@ def generate_launch_description():
 
 def describe(setting):
     default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
-    return f"{setting.help} Takes {setting.value.expected}. Unless set here or in params_file: {default!r}"
+    return f"{setting.help} Value: {setting.value.expected}. Default, unless params_file sets it: {default!r}"
 
 
 def start_node(context):

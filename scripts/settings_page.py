@@ -7,12 +7,17 @@ from quat_gpu_node.settings import DECLARATIONS
 INTRODUCTION = """\
 # Settings
 
-A setting is `snake_case` as a ROS parameter, a launch argument or a keyword of `qg.read`, and
-`--kebab-case` as an option; `topics` is `--topic` and `tf_pairs` is `--tf-pair`, repeated. A misspelt name is
-refused, with the likely one. [Conventions](conventions.md) helps to choose among those that turn the result.
+The node, the commands and Python have the same settings. If you misspell one, the error suggests the
+right name. [Conventions](conventions.md#choose-the-settings-for-your-sensor) helps you to choose.
 
-The node's parameter file works unchanged on a recording, as `--params-file`. Parameters meant for ROS or for
-other nodes are left alone. `per_topic` lays settings over the shared ones for one topic:
+| Where | Example |
+|---|---|
+| Parameter file | `mount_rpy_deg: [0.0, 0.0, 90.0]` |
+| Launch argument | `mount_rpy_deg:=[0,0,90]` |
+| Command line | `--mount-rpy-deg 0 0 90`. For `topics` and `tf_pairs`, repeat `--topic` and `--tf-pair` |
+| `qg.read` | `mount_rpy_deg=[0, 0, 90]` |
+
+Use `per_topic` to override settings for one topic. The commands read the same file with `--params-file`.
 
 ```yaml
 /**:
@@ -22,33 +27,36 @@ other nodes are left alone. `per_topic` lays settings over the shared ones for o
       /imu/data: {order: wxyz, mount_rpy_deg: [0.0, 0.0, 90.0]}
 ```
 
-| Mark | Meaning |
+| Scope | Meaning |
 |---|---|
-| sensor | It describes one sensor, so it needs `topics`, `per_topic`, or a recording with only one topic |
-| shared | It cannot be set under `per_topic` |
-| start-up | `ros2 param set` cannot change it |
-| node, offline | It has no effect elsewhere |
+| sensor | It describes one sensor. Name that in `topics` or `per_topic`, unless a recording has one topic |
+| global | It applies to all topics, and cannot be set under `per_topic` |
+| read-only | `ros2 param set` cannot change it while the node runs |
+| node only, offline only | It has no effect on recordings, or no effect on the node |
 
-| Setting | Default | Meaning | Marks |
+| Setting | Default | Meaning | Scope |
 |---|---|---|---|"""
 
 
 def row(setting):
     marks = {
         "sensor": setting.describes_sensor,
-        "shared": not setting.per_topic,
-        "start-up": not setting.changes_live,
-        "node": not setting.offline,
-        "offline": not setting.node,
+        "global": not setting.per_topic,
+        "read-only": not setting.changes_live,
+        "node only": not setting.offline,
+        "offline only": not setting.node,
     }
     default = (
         setting.default
         if setting.default and isinstance(setting.default, str)
         else json.dumps(setting.default)
     )
-    takes = "" if setting.value.expected in ("text", "true or false") else f" Takes {setting.value.expected}."
+    takes = (
+        "" if setting.value.expected in ("text", "true or false") else f" Value: {setting.value.expected}."
+    )
+    meaning = setting.help.replace("|", r"\|")
     shown = ", ".join(mark for mark, holds in marks.items() if holds)
-    return f"| `{setting.name}` | `{default}` | {setting.help}{takes} | {shown} |"
+    return f"| `{setting.name}` | `{default}` | {meaning}{takes} | {shown} |"
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def mirrored(stream: Stream) -> Stream:
 
 def explain_mirror(own: Stream, reference: Stream, shift: float, window: float) -> str:
     """Which fault makes one stream the mirror image of the other."""
-    lead = f"no rotation takes {own.name} to {reference.name}, but its mirror image fits"
+    lead = f"no rotation aligns {own.name} with {reference.name}, but its mirror image fits"
     if own.rates is not None or reference.rates is not None:
         return f"{lead}: a gyro axis has the wrong sign, or the orientation needs another order or invert"
     if likely := _likeliest(_MIRRORS, own, reference, shift, window):
@@ -74,15 +74,18 @@ def suspicion(own: Stream, reference: Stream, estimate: Estimate, window: float,
     ned = "one is NED and the other ENU: give --convention ned_frd or --relative-convention ned_frd"
     is_upside_down = _tilt(world) > np.pi - _UPRIGHT
     if is_upside_down and axes == 1:
-        return f"the two worlds are upside down to each other, so yaw has the wrong sign in one, or {ned}"
+        return (
+            "one world frame is upside down relative to the other, so yaw has the wrong sign in one, "
+            f"or {ned}"
+        )
     is_frd = (mount * Rotation.from_quat(FLU_FROM_FRD)).magnitude() < _UPRIGHT
     if is_frd and (world * Rotation.from_quat(ENU_FROM_NED)).magnitude() < _UPRIGHT:
-        return f"these rotations are no real mount. They show that {ned}, and align again"
+        return f"these rotations are not a real mount. They show that {ned}, and align again"
     # A turn about one axis is its own mirror image, and two mirrors make a rotation.
     fitting = _MIRRORS[1:3] if axes == 1 else _MIRRORED_TWICE
     if likely := _likeliest(fitting, own, reference, estimate.shift, window):
-        return f"these rotations are probably no real mount. The streams agree without them if {likely}"
-    return f"the two worlds are upside down to each other. Perhaps {ned}" if is_upside_down else ""
+        return f"these rotations are probably not a real mount. The streams agree without them if {likely}"
+    return f"one world frame is upside down relative to the other. Perhaps {ned}" if is_upside_down else ""
 
 
 def _likeliest(

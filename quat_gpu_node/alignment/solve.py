@@ -110,8 +110,9 @@ def _first_estimate(
     both = f"{own.name} and {reference.name}"
     if not plain:
         raise InputError(
-            f"{both} have too few samples at the same times, and no shared change of speed to match their "
-            "clocks by: record both while the body starts and stops turning. If one is slow, raise --max-gap"
+            f"{both} have too few samples at the same times, and their clocks cannot be matched because the "
+            "angular speed never changes in both: record both while the body starts and stops turning. "
+            "If one is slow, raise --max-gap"
         )
     equals = [shift for shift, fit in plain.items() if fit.misfit <= 1.2 * best(plain) + 0.01]
     shift = min(equals, key=lambda shift: abs(shift - same_clock))
@@ -136,7 +137,7 @@ def _require_same_unit(*streams: Stream) -> None:
     for stream in streams:
         if stream.rates is not None and np.percentile(lengths(stream.rates), 95) > 40:
             raise InputError(
-                f"the gyro of {stream.name} seems to be in degrees a second, but must be in rad/s"
+                f"the gyro of {stream.name} seems to be in degrees per second, but must be in rad/s"
             )
 
 
@@ -161,7 +162,7 @@ def _with_world(problem: Problem, by_turns: Estimate, free: Array, notes: list[s
 
 
 def _unobservable(turns: TurnFit, has_offset: bool, has_world: bool, notes: list[str]) -> list[str]:
-    names, taken_up = [], " The world rotation takes it up." if has_world else ""
+    names, taken_up = [], " The world rotation includes it." if has_world else ""
     if turns.axes == 0:
         names += [f"mount_{angle}" for angle in _ANGLES]
         notes.append(f"the body does not turn, so the mount is left at 0.{taken_up} Turn it about two axes")
@@ -169,16 +170,20 @@ def _unobservable(turns: TurnFit, has_offset: bool, has_world: bool, notes: list
         angle = _ANGLES[abs(turns.main_axis).argmax()]
         names.append(f"mount_{angle}")
         notes.append(
-            f"the streams share turns about one axis only, so the mount's {angle} is left at 0.{taken_up} "
-            "To reveal it, both must also see the body tilt about another axis, as on a ramp"
+            "the streams rotate together about one axis only, "
+            f"so the mount's {angle} is left at 0.{taken_up} "
+            "To measure it, both streams must also record a tilt about another axis, for example on a ramp"
         )
     if not has_world:
         names += [f"world_{angle}" for angle in _ANGLES]
-        notes.append("a gyro has no world frame, so that is left at 0. An orientation would reveal it")
+        notes.append(
+            "a gyro has no world frame, so the world rotation is left at 0. To measure it, "
+            "use a stream with an orientation"
+        )
     if not has_offset:
         names.append("time_offset")
         notes.append(
-            "the streams share no change in the rate of turn, so time_offset is left at 0, and the rotations "
-            "hold only if the clocks agree. Start and stop a turn while both record"
+            "the angular speed never changes in both streams, so time_offset is left at 0, and the rotations "
+            "are valid only if the clocks agree. Start and stop a turn while you record"
         )
     return names

@@ -59,7 +59,7 @@ def quaternion_columns(argument: str, names: list[str], options: Options) -> Seq
     columns = sorted(columns)
     if options.order == "auto":
         raise InputError(
-            f"nothing says which of the columns {_listed(names, columns)} of {argument} is w; "
+            f"the names do not say which of the columns {_listed(names, columns)} of {argument} is w; "
             'add order="xyzw" if it is the last, or order="wxyz" if it is the first'
         )
     return [columns[options.order.index(axis)] for axis in "xyzw"]

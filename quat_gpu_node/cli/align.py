@@ -21,13 +21,18 @@ from quat_gpu_node.text import printable
 if TYPE_CHECKING:
     from quat_gpu_node.offline.align import Alignment
 
-SUMMARY = "Find the mount, the world rotation and the clock offset between two streams."
+SUMMARY = "Measure the mounting rotation, world rotation and clock offset between two streams."
 
 
 def add_arguments(parser: Parser) -> None:
-    add = parser.add_argument_group("aligning").add_argument
-    add("--json", action="store_true", help="Print JSON.")
-    add("--max-rms-deg", type=float, metavar="DEGREES", help="Exit with 1 if more error than this remains.")
+    add = parser.add_argument_group("result").add_argument
+    add("--json", action="store_true", help="Print the result as JSON.")
+    add(
+        "--max-rms-deg",
+        type=float,
+        metavar="DEGREES",
+        help="Exit with status 1 if the RMS error after alignment is larger than this.",
+    )
     add("-o", "--output", metavar="OUT.html", help="Also write a report of the aligned streams.")
     add("--force", action="store_true", help="Replace OUT.html if it exists.")
     inputs.add_arguments(parser)
@@ -51,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
         write_aligned_report(request, found, Path(options.output), force=options.force)
         say(f"wrote {options.output}")
     if found.rms_deg > limit:
-        say(f"the RMS of {found.rms_deg:.4f}° is past --max-rms-deg {limit:g}")
+        say(f"the RMS of {found.rms_deg:.4f}° is larger than --max-rms-deg {limit:g}")
     if remarks.damage:
         return status.DAMAGED
     return status.FOUND_A_FAULT if found.rms_deg > limit else status.DONE

@@ -19,16 +19,16 @@ if TYPE_CHECKING:
     from quat_gpu_node.offline.check import Checkup
     from quat_gpu_node.offline.run_summary import Remarks
 
-SUMMARY = "Say what is wrong with a recording's orientations, and which setting fixes it."
+SUMMARY = "Find faults in the orientation sensors of a recording, and suggest settings that fix them."
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
 _ALIGNMENTS = "<<>>>><<"
 _LABELS = {Level.OK: "note", Level.WARN: "warning", Level.ERROR: "error"}
 
 
 def add_arguments(parser: Parser) -> None:
-    add = parser.add_argument_group("judging").add_argument
-    add("--json", action="store_true", help="Print JSON, with every value and episode.")
-    add("--strict", action="store_true", help="Exit with 1 on a warning too, not only on an error.")
+    add = parser.add_argument_group("result").add_argument
+    add("--json", action="store_true", help="Print the result as JSON, with all values and events.")
+    add("--strict", action="store_true", help="Exit with status 1 on warnings as well as on errors.")
     fleet.add_check_arguments(parser)
     inputs.add_arguments(parser)
 

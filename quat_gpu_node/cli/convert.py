@@ -10,31 +10,37 @@ from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
 from quat_gpu_node.errors import OutputError, SettingsError
 
-SUMMARY = "Write a recording's orientations as CSV, Parquet or a ROS 2 bag."
+SUMMARY = "Write the angles of a recording to CSV, Parquet or a ROS 2 bag."
 
 
 def add_arguments(parser: Parser) -> None:
-    add = parser.add_argument_group("writing").add_argument
+    add = parser.add_argument_group("output").add_argument
     add(
         "-o",
         "--output",
         default="-",
         metavar="OUT",
-        help="A .csv, .parquet or .mcap file, or a bag folder; with --each, a Parquet data set's folder. "
-        "Without it, CSV goes to standard output.",
+        help=(
+            "A .csv, .parquet or .mcap file, or a bag folder. For many recordings, "
+            "the folder of a Parquet data set. Default: CSV on standard output."
+        ),
     )
-    add("--force", action="store_true", help="Replace OUT if it exists; with --each, redo what is done.")
-    add("--matrix", action="store_true", help="Tables: add the columns r00 to r22.")
+    add(
+        "--force",
+        action="store_true",
+        help="Replace OUT if it exists. For many recordings, also convert the unchanged ones again.",
+    )
+    add("--matrix", action="store_true", help="Add the rotation matrix to a table, as columns r00 to r22.")
     add(
         "--outputs",
         action="extend",
         type=lambda names: names.replace(",", " ").split(),
         default=[],
         metavar="NAME,...",
-        help="Bags: write only these of the node's topics, such as rpy_deg,gimbal_lock.",
+        help="Write only these output topics to a bag, for example rpy_deg,gimbal_lock.",
     )
-    add("--keep", action="store_true", help="Bags: copy the original messages too.")
-    add("--compress", action="store_true", help="Bags: compress the chunks with zstd.")
+    add("--keep", action="store_true", help="Also copy the original messages to the output bag.")
+    add("--compress", action="store_true", help="Compress the output bag with zstd.")
     fleet.add_arguments(parser)
     inputs.add_arguments(parser)
 

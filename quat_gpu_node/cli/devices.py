@@ -9,7 +9,7 @@ from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.errors import DeviceError
 from quat_gpu_node.text import printable
 
-SUMMARY = "List the compute devices, and why one cannot be used."
+SUMMARY = "List the compute devices (GPU and CPU), and show which one is used."
 
 
 def add_arguments(parser: Parser) -> None:

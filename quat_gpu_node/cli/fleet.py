@@ -32,17 +32,21 @@ _COUNTS = ("errors", "warnings", "samples")
 def add_arguments(parser: Parser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group(
         "many recordings",
-        "Each of these implies --each, and so does an INPUT that is a folder of recordings.",
+        "Each of these options turns on --each. So does an INPUT that is a folder of recordings.",
     )
     add = group.add_argument
-    add("--each", action="store_true", help="Treat each INPUT, and each bag under it, as a recording apart.")
-    add("-j", "--jobs", type=int, metavar="N", help="Use N processes. Default: one a core, up to 16.")
-    add("--scheduler", metavar="ADDRESS", help="Use this Dask cluster, whose workers see the same files.")
+    add("--each", action="store_true", help="Process each INPUT, and each recording inside it, separately.")
+    add("-j", "--jobs", type=int, metavar="N", help="Use N processes. Default: one per core, up to 16.")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on this Dask cluster. Its workers must see the files under the same paths.",
+    )
     add(
         "--time-limit",
         type=float,
         metavar="SECONDS",
-        help=f"Give up on a recording that takes longer. Default: {_TIME_LIMIT_S:g}.",
+        help=f"Give up on a recording that takes longer than this. Default: {_TIME_LIMIT_S:g}.",
     )
     return group
 
@@ -87,10 +91,12 @@ def add_check_arguments(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="OUT",
-        help="A .csv or .parquet file, with a row for each recording and sensor; or a .json summary, "
-        "from which a rerun skips what is done. Repeatable.",
+        help=(
+            "Save the results. A .csv or .parquet file gets one row per recording and sensor. A .json file "
+            "gets a summary, which lets the next run skip unchanged recordings. Can be repeated."
+        ),
     )
-    add("--force", action="store_true", help="Redo what is done.")
+    add("--force", action="store_true", help="Also check the unchanged recordings again.")
 
 
 def is_wanted_by_check(options: argparse.Namespace) -> bool:
@@ -145,7 +151,9 @@ def _executor(options: argparse.Namespace) -> Executor:
             raise SettingsError(f"--jobs must be 1 or more, not {options.jobs}")
         return partial(run_locally, processes=options.jobs, time_limit=limit)
     if options.jobs is not None:
-        raise SettingsError("--jobs is for this machine; with --scheduler, the cluster's workers decide")
+        raise SettingsError(
+            "--jobs cannot be combined with --scheduler: set the number of workers on the cluster"
+        )
     if not options.scheduler.strip():
         raise SettingsError("--scheduler needs an address, such as tcp://head:8786")
     require_dask()

@@ -26,36 +26,52 @@ def add_arguments(parser: Parser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="A ROS 1 or ROS 2 bag, a PX4 ULog, a text table or our Parquet. "
-        "Several are read in order, as one recording.",
+        help=(
+            "A ROS 1 or ROS 2 bag, a PX4 ULog, a text table such as CSV, "
+            "or a Parquet file that convert wrote. Several inputs are read in order, as one recording."
+        ),
     )
     add = parser.add_argument_group("reading").add_argument
-    add("--start", type=float, metavar="SECONDS", help="Begin this long after the recording's start.")
-    add("--end", type=float, metavar="SECONDS", help="Stop this long after the recording's start.")
+    add("--start", type=float, metavar="SECONDS", help="Start at this time, counted from the first message.")
+    add("--end", type=float, metavar="SECONDS", help="Stop at this time, counted from the first message.")
     add(
         "--msg-path",
         action="append",
         default=[],
         metavar="PATH",
-        help="A .msg file, package or workspace, for types that the bag does not define. Repeatable.",
+        help=(
+            "A .msg file, package or workspace that defines message types which the bag does not. "
+            "Can be repeated."
+        ),
     )
-    add("--columns", help="A table's quaternion, as w=a,x=b,y=c,z=d by column name or number from 1.")
-    add("--params-file", metavar="FILE", help="The node's parameter file.")
-    add("--params-node", metavar="NAME", help="The node's full name, if that file has settings for several.")
+    add(
+        "--columns",
+        help=(
+            "The quaternion columns of a text table, by name or by number from 1. Example: "
+            "w=2,x=3,y=4,z=5,time_ms=1."
+        ),
+    )
+    add("--params-file", metavar="FILE", help="Read the settings from the node's parameter file.")
+    add(
+        "--params-node",
+        metavar="NAME",
+        help="The node's full name, if the parameter file has settings for several nodes.",
+    )
     parser.add_settings()
     group = parser.add_argument_group(
-        "the reference stream", "The inputs' settings do not apply to the stream of --relative-to. These do."
+        "the reference stream",
+        "The settings above do not apply to the stream that --relative-to names. Use these options for it.",
     )
     group.add_argument(
         "--relative-input",
         action="append",
         default=[],
         metavar="INPUT",
-        help="The recording that holds it, if that is another.",
+        help="The file that contains the reference, if it is not in INPUT. Can be repeated.",
     )
-    group.add_argument("--relative-columns", metavar="COLUMNS", help="Its --columns.")
+    group.add_argument("--relative-columns", metavar="COLUMNS", help="Like --columns, for the reference.")
     for name in REFERENCE_SETTINGS:
-        text = f"Its --{name.replace('_', '-')}."
+        text = f"Like --{name.replace('_', '-')}, for the reference."
         parser.add_setting(group, replace(DECLARATIONS[name], name=f"relative_{name}", help=text))
 
 

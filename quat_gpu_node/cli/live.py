@@ -20,14 +20,24 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: Parser) -> None:
     parser.epilog = (
-        "It follows any running quat_gpu_node. If there is none, or if topics or settings are given, "
-        "it reads the topics and computes by itself, publishing nothing."
+        "By default, this shows the results of every running quat_gpu_node. If none is running, or if you "
+        "give topics or settings, it subscribes to the topics and computes the angles itself. "
+        "It publishes nothing."
     )
     add = parser.add_argument
-    add("--node", default="", metavar="NAME", help="Follow only this node, and wait for it if need be.")
+    add(
+        "--node",
+        default="",
+        metavar="NAME",
+        help="Show only this node. Wait for it if it is not running yet.",
+    )
     add("--radians", action="store_true", help="Show radians, not degrees.")
-    add("--params-file", metavar="FILE", help="The node's parameter file.")
-    add("--params-node", metavar="NAME", help="The node's full name, if that file has settings for several.")
+    add("--params-file", metavar="FILE", help="Read the settings from the node's parameter file.")
+    add(
+        "--params-node",
+        metavar="NAME",
+        help="The node's full name, if the parameter file has settings for several nodes.",
+    )
     parser.add_settings()
 
 
@@ -36,7 +46,8 @@ def run(options: argparse.Namespace, view: Callable[[Board, threading.Event], No
     settings, namespace = _own_settings(options)
     if not find_spec("rclpy"):
         raise QuatGpuError(
-            "this needs ROS 2: source its setup.bash first (a recording needs no ROS: see report)"
+            "this needs ROS 2: source its setup.bash first (to view a recording without ROS, "
+            "use quat-gpu report)"
         )
     from concurrent.futures import ThreadPoolExecutor
 

@@ -10,24 +10,27 @@ from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import say
 from quat_gpu_node.monitor.extra import require_extra
 
-SUMMARY = "Serve a live page of instruments, plots and findings."
+SUMMARY = "Show live orientations, plots and diagnostics in a web browser."
 
 
 def add_arguments(parser: Parser) -> None:
-    add = parser.add_argument_group("serving").add_argument
+    add = parser.add_argument_group("web server").add_argument
     add(
         "--host",
         default="127.0.0.1",
         metavar="ADDRESS",
-        help="Where to listen. The default is this machine only; 0.0.0.0 lets anyone on the network look.",
+        help=(
+            "The address to listen on. By default, only this computer can open the page. With 0.0.0.0, "
+            "anyone on the network can."
+        ),
     )
-    add("--port", type=int, default=8390, help="Default: %(default)s. 0 takes any free one.")
+    add("--port", type=int, default=8390, help="Default: %(default)s. Use 0 for any free port.")
     add(
         "--allow-host",
         action="append",
         default=[],
         metavar="NAME",
-        help="A further host name by which browsers may ask for the page. Repeatable.",
+        help="Another host name under which browsers may open the page. Can be repeated.",
     )
     add("--open", action="store_true", help="Open the page in a browser.")
     live.add_arguments(parser)

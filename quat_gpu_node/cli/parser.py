@@ -29,7 +29,10 @@ class Parser(argparse.ArgumentParser):
 
     def add_settings(self) -> None:
         """Add an option for every setting that has a meaning offline."""
-        group = self.add_argument_group("settings", "The node's parameters. Options override --params-file.")
+        group = self.add_argument_group(
+            "settings",
+            "These are the parameters of the node. An option overrides the value in --params-file.",
+        )
         for declaration in DECLARATIONS.values():
             if declaration.offline:
                 self.add_setting(group, declaration)

@@ -37,7 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"error: {error}")
         return status.UNUSABLE
     except ModuleNotFoundError as error:  # colcon installs only what the node needs.
-        say(f"error: this needs the Python library {error.name}: run `pip install .` in the checkout")
+        say(
+            f"error: this needs the Python library {error.name}: "
+            "run `pip install .` in the quat_gpu_node repository"
+        )
         return status.UNUSABLE
     except KeyboardInterrupt:
         return status.SIGNALLED + signal.SIGINT
@@ -46,8 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     parser = Parser(
         prog="quat-gpu",
-        description="Angles, matrices and gimbal-lock flags from the quaternions of ROS recordings.",
-        epilog="quat-gpu COMMAND --help lists a command's options.",
+        description=(
+            "Convert, check and view the orientations in ROS topics and recordings. No GPU is needed."
+        ),
+        epilog="Run quat-gpu COMMAND --help to see the options of a command.",
     )
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {

@@ -10,11 +10,11 @@ from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
 from quat_gpu_node.monitor.extra import require_extra
 
-SUMMARY = "Write a recording's plots and findings as one self-contained web page."
+SUMMARY = "Write the plots and diagnostics of a recording to a single HTML file."
 
 
 def add_arguments(parser: Parser) -> None:
-    add = parser.add_argument_group("writing").add_argument
+    add = parser.add_argument_group("output").add_argument
     add("-o", "--output", default="report.html", metavar="OUT.html", help="Default: %(default)s.")
     add("--force", action="store_true", help="Replace OUT.html if it exists.")
     add("--radians", action="store_true", help="Open the page in radians, not degrees.")

@@ -10,7 +10,7 @@ import sys
 from quat_gpu_node.cli import live, status
 from quat_gpu_node.cli.parser import Parser
 
-SUMMARY = "Watch orientations live in the terminal; plain lines when piped."
+SUMMARY = "Show live orientations in the terminal, or as plain lines in a pipe."
 
 
 def add_arguments(parser: Parser) -> None:

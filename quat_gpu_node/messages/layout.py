@@ -74,7 +74,7 @@ class Walk:
         end = self._cross_item(whole, 0 if self._ros1 else CDR_HEADER_BYTES)
         from_zenoh = self._selection.is_px4 and size - end in _PX4_ZENOH_TRAILING
         if size - end > self._most_trailing and not from_zenoh:
-            raise MalformedError(f"it has {size - end:,} bytes more than its definition explains")
+            raise MalformedError(f"it has {size - end:,} bytes more than its definition allows")
         spans = None if self._times_spans_dropped else self._spans
         return Layout(spans, self._big_endian, len(self._offsets[0]), self._offsets, *self._frames())
 

@@ -120,12 +120,12 @@ class Selection:
         column = self._array_item(path, field, int(item)) if item else self._whole(path, field)
         if column is None:
             raise InputError(
-                f"field {wanted!r} of {self._source.type_name} is not a fixed set of like numbers"
+                f"field {wanted!r} of {self._source.type_name} is not a fixed set of numbers of one type"
             )
         shared = {self._source.field, *enclosing(self._source.field)}
         if any(self._fields[parent].repeated for parent in set(enclosing(column.path)) - shared):
             raise InputError(
-                f"field {wanted!r} of {self._source.type_name} is in another array than the quaternion"
+                f"field {wanted!r} of {self._source.type_name} is not in the same array as the quaternion"
             )
         return column
 

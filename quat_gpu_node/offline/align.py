@@ -102,7 +102,7 @@ def find_alignment(request: Request, remarks: Remarks, on_progress: Progress | N
             other, reference.frame, own.frame
         )
     if given.target_frame:
-        remarks.notes.append("target_frame is left out, since the mount that was found takes its place")
+        remarks.notes.append("target_frame is ignored, because the measured mount replaces it")
     return _described(own, reference, given, solution, in_tf)
 
 
@@ -114,9 +114,14 @@ def _chosen(run: OfflineRun) -> tuple[str, Settings]:
         raise SettingsError(f"align takes one stream: choose among {listed(compared)} with --topic")
     ((topic, own),) = compared.items()
     if run.sources[topic].many:
-        raise InputError(f"{topic} holds several orientations a message; for two frames, give --tf-pair")
+        raise InputError(
+            f"{topic} has several orientations per message; for a pair of TF frames, give --tf-pair"
+        )
     if own.zero != "none":
-        raise SettingsError("align finds the rotations that zero would take out, so leave zero at none")
+        raise SettingsError(
+            "align cannot be combined with zero, because it measures the rotations that zero removes: "
+            "leave zero at none"
+        )
     return topic, own
 
 
@@ -163,7 +168,9 @@ def _record(run: OfflineRun, name: str, remarks: Remarks) -> _Recorded:
     stream = Stream(name, device, int(time_ns[0]), time, columns[0], own.max_gap)
     if is_raw:
         if own.target_frame or any(own.mount_rpy_deg):
-            raise SettingsError(f"{name} is a raw gyro, so it takes no mount: make it the --topic instead")
+            raise SettingsError(
+                f"{name} is a raw gyro, so it cannot be the reference: make it the --topic instead"
+            )
         rates = columns[0] * ([1.0, -1.0, -1.0] if is_ned else 1.0)
         return _Recorded(replace(stream, quat=integrated(device, time, rates), rates=rates), frame, is_ned)
     remarks.notes += run.remarks.notes
@@ -178,7 +185,7 @@ def _longest_run(time_ns: Array, name: str, remarks: Remarks) -> Array:
     rows = np.arange(edges[longest], edges[longest + 1])
     if len(edges) > 2:
         remarks.notes.append(
-            f"the clock of {name} jumps, so only its longest run is used: {len(rows):,} rows"
+            f"the clock of {name} jumps, so only its longest continuous part is used: {len(rows):,} rows"
         )
     if (steps <= 0).any():
         rows = rows[np.unique(time_ns[rows], return_index=True)[1]]

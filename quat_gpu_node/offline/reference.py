@@ -47,7 +47,10 @@ def comparable_rows(topic: str, samples: Samples, notes: list[str]) -> Rows:
         lengths = np.linalg.norm(quat, axis=1) * np.linalg.norm(first, axis=1)
         moved = abs((quat * first).sum(axis=1)) < _SAME_ORIENTATION * lengths
         if moved.sum() > max(1, len(quat) / 10):
-            raise InputError(f"{topic} turns while its stamp stays the same, so its rows cannot be matched")
+            raise InputError(
+                f"{topic} rotates while its stamp stays the same, so its rows cannot be matched by time: "
+                "it needs finer stamps"
+            )
     return rows
 
 

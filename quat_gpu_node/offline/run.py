@@ -170,7 +170,9 @@ class OfflineRun:
             )
             other.require_times("a reference")
         if any(source.many for source in other.sources.values()):
-            raise InputError(f"{name} holds several orientations a message, so nothing can be relative_to it")
+            raise InputError(
+                f"{name} has several orientations per message, so it cannot be the reference of relative_to"
+            )
         (source,) = other.sources.values()
         if name not in self.sources:
             stated = {*self.request.relative_settings, *self.settings.per_topic.get(name, ())}
@@ -383,5 +385,5 @@ def _open_readers(request: Request, stack: ExitStack) -> list[Reader]:
     with advising_on_reference(given if request.settings.relative_to and len(request.paths) > 1 else ()):
         readers = [stack.enter_context(open_reader(path, options)) for path in request.paths]
     if request.columns is not None and not any(reader.takes_columns for reader in readers):
-        raise InputError("--columns picks the quaternion among a table's columns; in a bag, --field does")
+        raise InputError("--columns is for text tables; to choose the quaternion in a bag, use --field")
     return readers

@@ -35,7 +35,9 @@ def _shared_convention(run: OfflineRun) -> AngleConvention:
     topics = {convention.labels: topic for topic, convention in owns.items()}
     if len(topics) > 1:
         both = " and ".join(f"{topic} ({owns[topic].sequence.name})" for topic in topics.values())
-        raise SettingsError(f"euler gives {both} different columns, so convert them one at a time")
+        raise SettingsError(
+            f"the euler settings of {both} need different columns, so convert them one at a time"
+        )
     return next(iter(owns.values()), run.settings.angle_convention)
 
 

@@ -127,7 +127,7 @@ class Catalog:
         return sources
 
     def nothing_to_read(self, field: str) -> InputError:
-        what = f"quaternion at field {field!r}" if field else "default topic"
+        what = f"quaternion at field {field!r}" if field else "topic that is read by default"
         advice = self._alternatives()
         return InputError(
             f"{self._title}: {advice}" if advice is _NOTHING else f"{self._title} has no {what}; {advice}"
@@ -149,7 +149,7 @@ class Catalog:
         return f"--topic can be {listed(working)}" if working else _NOTHING
 
 
-_NOTHING = "there is no orientation here, as no message is known to hold a quaternion"
+_NOTHING = "there is no orientation here, because no topic has a known message type with a quaternion"
 
 
 def select(
@@ -176,7 +176,7 @@ def select(
             except SettingsError as error:
                 raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
     if absent := [topic for topic in settings.per_topic if not (topic in catalog or frames_of_pair(topic))]:
-        notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not hold")
+        notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not contain")
     return replace(settings, topics=tuple(sources)).without_contradictions(), sources
 
 

@@ -42,12 +42,13 @@ class FrameRotations:
         self._renames = bool(self._body_name or settings.output_world_frame)
         if self._renames and source.stream_per_frame_pair:
             raise InputError(
-                "its frame pairs are separate bodies, so no frame setting can hold for all of them"
+                "its frame pairs are separate bodies, so one frame setting cannot apply to all of them: "
+                "choose a pair with tf_pairs"
             )
         self._order = source.order if settings.order == "auto" else settings.order
         if not self._order:
             raise InputError(
-                f"{source.field} is a plain array, which may hold w first or last: set order to wxyz or xyzw"
+                f"{source.field} is a plain array, which may store w first or last: set order to wxyz or xyzw"
             )
         self._ned = (source.convention if settings.convention == "auto" else settings.convention) == "ned_frd"
         self.flagging = Recipe(

@@ -402,7 +402,9 @@ class Pipeline:
     def _require_comparable(self, name: str, source: Source, settings: Settings) -> None:
         is_complete = name in self._references and self._references[name].is_complete
         if source.many and name in settings.reference_topics() and not is_complete:
-            raise InputError("it holds several orientations a message, so nothing can be relative_to it")
+            raise InputError(
+                "it has several orientations per message, so it cannot be the reference of relative_to"
+            )
 
     def _connect_references(self) -> None:
         names = self.settings.reference_topics()

@@ -199,7 +199,7 @@ class TfTree:
             why = f"TF has a loop, {' → '.join([loop[0], *reversed(loop)])}"
         else:
             tops = (repr(_ascent(frame, self._link, {})[0][-1]) for frame in ends)
-            why = f"no link joins the trees under {' and '.join(tops)}"
+            why = f"no transform connects the trees under {' and '.join(tops)}"
         return f"no transform from {source!r} to {target!r}: {why}" + (tree and f". Its links are {tree}")
 
     def _latest_chain(self, target: str, source: str) -> Chain | None:

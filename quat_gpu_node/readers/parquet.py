@@ -48,7 +48,8 @@ class ParquetReader(Reader):
             raise InputError(f"{path} was written by a later release of quat-gpu")
         if missing := [name for name in (*_NAMES, *_NUMBERS) if name not in columns]:
             raise InputError(
-                f"{path} has no column {missing[0]}: save Parquet that quat-gpu did not write as CSV"
+                f"{path} has no column {missing[0]}: only Parquet files that quat-gpu wrote can be read, "
+                "so save this one as CSV"
             )
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._indexed: set[str] = set()
@@ -97,7 +98,9 @@ class ParquetReader(Reader):
                     self._indexed.add(topic)
             recordings.update(*(batch[name].unique().to_pylist() for name in recording))
         if len(recordings) > 1:
-            raise InputError(f"{self.path} holds rows of several recordings: give one part of the data set")
+            raise InputError(
+                f"{self.path} contains rows of several recordings: give one file of the data set"
+            )
         self.topics = {topic: Topic(topic, "table", count) for topic, count in counts.items()}
         self.start_ns = min(extremes) if any(extremes) else None
 

@@ -69,7 +69,7 @@ class ULogReader(Reader):
         firsts = (int(data.data["timestamp"][0]) for data in log.data_list if "timestamp" in data.data)
         self.start_ns = min(log.start_timestamp or min(firsts, default=0), _MAX_MICROSECONDS) * 1000
         if lost_ms := sum(dropout.duration for dropout in log.dropouts):
-            self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in all")
+            self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in total")
 
     def describe(self, topic: str, field: str) -> Source:
         source = describe(self._definition(self._names[topic]), field)

@@ -65,28 +65,31 @@ class Settings:
     topics: tuple[str, ...] = _setting(
         (),
         Names(),
-        "The inputs. With no tf_pairs, empty takes every topic whose messages hold one orientation.",
+        "The input topics. If this and tf_pairs are empty, "
+        "every topic with one orientation per message is read.",
         per_topic=False,
         changes_live=False,
     )
     tf_pairs: tuple[str, ...] = _setting(
         (),
         FramePairs(),
-        "Inputs from /tf and /tf_static, such as map:base_link: the second frame's orientation in the first.",
+        "Pairs of TF frames to use as inputs. map:base_link gives the orientation of base_link in map.",
         per_topic=False,
         changes_live=False,
     )
     field: str = _setting(
         "",
         Text(),
-        "The dotted path of the quaternion, where a type has several or holds it in a plain array.",
+        "The field that contains the quaternion, such as pose.orientation. "
+        "It is needed if a message has several quaternions, or stores one in a plain array.",
         describes_sensor=True,
         changes_live=False,
     )
     message_type: str = _setting(
         "",
         Text(),
-        "A named topic's type, such as sensor_msgs/msg/Imu, to subscribe before it is published.",
+        "The topic's type, such as sensor_msgs/msg/Imu. "
+        "It lets the node subscribe before there is a publisher.",
         describes_sensor=True,
         offline=False,
         changes_live=False,
@@ -94,87 +97,97 @@ class Settings:
     order: str = _setting(
         "auto",
         Choice(("auto", "xyzw", "wxyz")),
-        "The order of the four stored numbers. auto is what the message type or file format says.",
+        "The order of the quaternion's four numbers. With auto, the message type or file format decides.",
         describes_sensor=True,
         rotates_result=True,
     )
     invert: bool = _setting(
         False,
         Switch(),
-        "The input is the inverse rotation: the world as seen by the sensor.",
+        "Invert the quaternion. "
+        "Use this if the sensor reports the orientation of the world in its own frame.",
         describes_sensor=True,
         rotates_result=True,
     )
     convention: str = _setting(
         "auto",
         Choice(("auto", "enu_flu", "ned_frd")),
-        "The input's axes. auto is ned_frd for PX4, else enu_flu.",
+        "The axis convention of the input. auto means ned_frd for PX4, and otherwise enu_flu, as in ROS.",
         describes_sensor=True,
         rotates_result=True,
     )
     fuse: bool = _setting(
         False,
         Switch(),
-        "Estimate an IMU's orientation from its gyro and accelerometer, and ignore the message's own.",
+        "Estimate an IMU's orientation from its gyro and accelerometer, "
+        "and ignore the quaternion in the message.",
         describes_sensor=True,
         rotates_result=True,
     )
     mount_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
         Angles(),
-        "The sensor's orientation in the robot's frame, which is taken out of the result.",
+        "How the sensor is mounted: its roll, pitch and yaw in the robot's frame. "
+        "The result is then the orientation of the robot.",
         describes_sensor=True,
         rotates_result=True,
     )
     world_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
         Angles(),
-        "The orientation of the input's world frame in the output's world frame.",
+        "The roll, pitch and yaw of the input's world frame in the output's world frame.",
         rotates_result=True,
     )
     target_frame: str = _setting(
         "",
         Text(),
-        "Take the mount from /tf_static and /tf, so that the result is this frame's orientation.",
+        "Give the orientation of this frame, such as base_link. The sensor's mount is looked up in TF.",
         rotates_result=True,
     )
     source_frame: str = _setting(
         "",
         Text(),
-        "The sensor's frame, where its messages leave that empty or wrong.",
+        "The sensor's TF frame. Set it if the frame in the messages is missing or wrong.",
         describes_sensor=True,
         rotates_result=True,
     )
     time_offset: float = _setting(
         0.0,
         Number(-4e9, 4e9),
-        "Seconds that are added to the stamps. It is negative for a sensor whose stamps are late.",
+        "Seconds to add to the timestamps. Use a negative value if they are late.",
         describes_sensor=True,
     )
-    output_frame: str = _setting("", Text(), "The name of the rotated body frame. Empty takes target_frame.")
+    output_frame: str = _setting(
+        "", Text(), "The name of the body frame in the outputs. If empty, target_frame is used."
+    )
     output_world_frame: str = _setting(
-        "", Text(), "The name of the rotated world frame. Empty takes the input's."
+        "", Text(), "The name of the world frame in the outputs. If empty, the input's name is used."
     )
     zero: str = _setting(
         "none",
         Choice(("none", "heading", "level", "attitude")),
-        "Take the heading, the tilt (level) or the whole attitude of the first valid sample as zero.",
+        "Use the first valid sample as zero: its yaw (heading), its roll and pitch (level), "
+        "or all three (attitude).",
         rotates_result=True,
         reaches_reference=True,
     )
     relative_to: str = _setting(
         "",
         TopicOrPair(),
-        "Another topic, or a pair of frames. The result is the rotation from its orientation to this one's.",
+        "A reference topic or TF pair to compare with. "
+        "The result is the rotation from the reference to the input.",
         restarts_streams=True,
     )
     max_gap: float = _setting(
-        0.5, Number(0.0, 3600.0), "The relative_to topic is never interpolated across more seconds than this."
+        0.5,
+        Number(0.0, 3600.0),
+        "The longest gap, in seconds, across which the relative_to stream is interpolated.",
     )
     output_convention: str = _setting(
         "enu_flu",
         Choice(("enu_flu", "ned_frd")),
-        "The results' axes. ned_frd gives a pilot's angles: yaw clockwise from north, and nose up positive.",
+        "The axis convention of the results. ned_frd gives aviation angles: yaw is clockwise from north, "
+        "and pitch is positive with the nose up.",
         per_topic=False,
         rotates_result=True,
         reaches_reference=True,
@@ -182,105 +195,113 @@ class Settings:
     euler: str = _setting(
         "ZYX",
         SequenceName(),
-        "The angles' sequence: intrinsic in upper case, extrinsic in lower case, or a name such as sxyz.",
+        "The Euler sequence. Upper case is intrinsic and lower case is extrinsic, as in SciPy.",
         restarts_streams=True,
         reaches_reference=True,
     )
     unwrap: bool = _setting(
-        False, Switch(), "Let the two outer angles count whole revolutions.", restarts_streams=True
+        False,
+        Switch(),
+        "Let roll and yaw (the first and last Euler angle) continue past 180 degrees instead of wrapping.",
+        restarts_streams=True,
     )
     tilt: bool = _setting(
         False,
         Switch(),
-        "Add the tilt, which is the angle between the body's Z and the world's, to tables and bags.",
+        "Add the tilt to tables and bags. It is the angle between the Z axes of the body and the world.",
         per_topic=False,
         node=False,
     )
     max_tilt_deg: float = _setting(
         0.0,
         Number(0.0, 180.0),
-        "A tilt past this is flagged and is an error, as is a silent or invalid stream. 0 sets no limit.",
+        "Report an error if the tilt exceeds this, or if it is unknown because data is missing or invalid. "
+        "0 turns the check off.",
     )
     degrees: bool = _setting(
         False,
         Switch(),
-        "Give the angles of tables in degrees. A topic never changes its unit.",
+        "Write the angles in tables in degrees instead of radians. Topics are not affected.",
         per_topic=False,
         node=False,
     )
     naming: str = _setting(
         "ros",
         Choice(tuple(ANGLE_NAMES)),
-        "Labels of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).",
+        "The names of the angles about X, Y and Z: roll, pitch, yaw (ros) or pitch, yaw, roll (graphics).",
         per_topic=False,
         reaches_reference=True,
     )
     snap_at_lock: bool = _setting(
         False,
         Switch(),
-        "In gimbal lock, set yaw, or the angle about the sequence's world axis, to 0.",
+        "In gimbal lock, set yaw to 0. For another Euler sequence, this is the angle about its world axis.",
         reaches_reference=True,
     )
     lock_threshold: float = _setting(
         0.99999,
         Number(0.5, 1.0),
-        "Gimbal lock is flagged where the cosine of the distance to a pole is past this.",
+        "Flag gimbal lock when |sin(pitch)| exceeds this. For another Euler sequence, "
+        "the cosine of the distance to gimbal lock is used.",
         reaches_reference=True,
     )
     near_lock_deg: float = _setting(
         80.0,
         Number(0.0, 90.0),
-        "Nearness to lock is flagged where the middle angle is this far from midway between its poles.",
+        "Flag a sample as near gimbal lock when |pitch| exceeds this. For any Euler sequence, "
+        "80 means within 10 degrees of gimbal lock.",
         reaches_reference=True,
     )
     gravity_tolerance_deg: float = _setting(
         10.0,
         Number(0.0, 180.0),
-        "Health: an IMU's orientation may disagree with gravity by this much.",
+        "Diagnostics: how far an IMU's orientation may differ from the measured direction of gravity.",
         reaches_reference=True,
     )
     jump_deg: float = _setting(
         10.0,
         Number(0.0, 180.0),
-        "Health: a step this much larger than the motion explains is a jump.",
+        "Diagnostics: report a jump when the orientation changes by this much more than the motion explains.",
         reaches_reference=True,
     )
     drift_deg_per_min: float = _setting(
         3.0,
         Number(0.0, 3600.0),
-        "Health: an IMU's heading may drift this fast at rest.",
+        "Diagnostics: how fast an IMU's heading may drift at rest.",
         reaches_reference=True,
     )
     dropout_seconds: float = _setting(
         0.1,
         Number(0.0, 3600.0),
-        "Health: an interval longer than this, and than five usual ones, is a gap.",
+        "Diagnostics: "
+        "report a gap when the time between two samples exceeds both this and five normal intervals.",
         reaches_reference=True,
     )
     stale_seconds: float = _setting(
         2.0,
         Number(0.0, 86400.0),
-        "Health: a steady topic that is silent for longer than this has stopped.",
+        "Diagnostics: report a regularly published topic as stopped after this long without a message.",
         reaches_reference=True,
     )
     device: str = _setting(
         "auto",
         DeviceChoice(),
-        "Where to compute. auto takes a GPU, else Mesa's llvmpipe (software), else SciPy (cpu).",
+        "The compute device. auto tries a GPU first, then Mesa's llvmpipe (software), then SciPy (cpu).",
         per_topic=False,
         changes_live=False,
     )
     reliability: str = _setting(
         "auto",
         Choice(("auto", "reliable", "best_effort")),
-        "How to subscribe. auto is reliable while all of a topic's publishers are, else best effort.",
+        "The QoS reliability of the subscription. "
+        "auto is reliable if all publishers of the topic are reliable, and otherwise best effort.",
         offline=False,
         reaches_reference=True,
     )
     batch_window: float = _setting(
         0.0,
         Number(0.0, 1.0),
-        "Seconds that a sample may wait for others, to save CPU. 0 takes what has arrived.",
+        "Collect samples for this many seconds and process them together. This saves CPU but adds latency.",
         per_topic=False,
         offline=False,
     )
@@ -337,7 +358,7 @@ class Settings:
             own, where = self.for_topic(topic) if topic else self, f" for {topic}" if topic else ""
             if own.target_frame and own.mount_rpy_deg != NO_ROTATION:
                 raise SettingsError(
-                    f"mount_rpy_deg and target_frame both give the mount{where}; set only one"
+                    f"mount_rpy_deg and target_frame both specify the mount{where}; set only one"
                 )
             if topic and (own.relative_to == topic or self.topics == (topic,) == (self.relative_to,)):
                 raise SettingsError(f"{topic} cannot be relative_to itself")
@@ -358,8 +379,8 @@ class Settings:
             is_set = getattr(self, declaration.name) != declaration.default
             if declaration.describes_sensor and is_set and not self.topics:
                 raise SettingsError(
-                    f"{declaration.name} describes one sensor, so it needs topics to say which "
-                    "(or set it under per_topic)"
+                    f"{declaration.name} describes one sensor, "
+                    "so it needs topics to name that sensor (or set it under per_topic)"
                 )
 
 

@@ -92,13 +92,13 @@ def _entries(tree: yaml.MappingNode) -> Iterator[tuple[str, yaml.Node]]:
         if not isinstance(key, yaml.ScalarNode):
             raise _at(key, "has a name that is not text")
         if value.start_mark.index < key.start_mark.index:
-            raise _at(key, "uses a YAML alias, which ROS refuses")
+            raise _at(key, "uses a YAML alias, which ROS does not accept")
         yield key.value, value
 
 
 def _scalar(item: yaml.Node) -> object:
     if not isinstance(item, yaml.ScalarNode):
-        raise _at(item, "has a list that holds more than plain values, which ROS refuses")
+        raise _at(item, "has a list that contains another list or a mapping, which ROS does not accept")
     text: str = item.value
     if item.style:
         return text

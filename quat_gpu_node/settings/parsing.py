@@ -71,7 +71,7 @@ def _parse_per_topic(per_topic: object) -> dict[str, dict[str, Any]]:
     for topic, own in per_topic.items():
         for name in own:
             if name in DECLARATIONS and not DECLARATIONS[name].per_topic:
-                raise SettingsError(f"{name} holds for all topics, so it cannot be set for {topic} alone")
+                raise SettingsError(f"{name} applies to all topics, so it cannot be set for {topic} alone")
     return {
         topic: {name: _parse(name, value, f"{PER_TOPIC}.{topic}.") for name, value in own.items()}
         for topic, own in per_topic.items()

@@ -55,9 +55,15 @@ def _check_replaceable(path: Path, folder: bool, force: bool) -> None:
         names = sorted(entry.name + "/" * entry.is_dir() for entry in path.iterdir())
         others = [name for name in names if name != _METADATA and not name.endswith(_BAG_FILES)]
         if others:
-            raise OutputError(f"{path} holds {others[0]}, which is no part of a bag, so it is never replaced")
+            raise OutputError(
+                f"{path} holds {others[0]}, which is not part of a bag, so it is never replaced: "
+                "choose another output"
+            )
         if names and (_METADATA not in names or len(names) == 1):
-            raise OutputError(f"{path} is not a whole bag with a metadata.yaml, so it is never replaced")
+            raise OutputError(
+                f"{path} is not a complete bag with a metadata.yaml, so it is never replaced: "
+                "choose another output"
+            )
     if not force:
         raise OutputError(f"{path} exists; add --force to replace it")
 

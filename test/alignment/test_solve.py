@@ -143,7 +143,7 @@ def test_a_misreading_that_a_rotation_could_hide_is_named(amplitudes, signs, adv
 
 def test_ned_is_recognised():
     ned = {"mount": Rotation.from_quat([1, 0, 0, 0]), "world": Rotation.from_quat([1, 1, 0, 0])}
-    assert "no real mount" in solved(*views(swaying(3), **ned)).notes[0]
+    assert "not a real mount" in solved(*views(swaying(3), **ned)).notes[0]
 
 
 @pytest.mark.parametrize("other", [swaying(5), swaying(6), swaying(0, (0, 0, 0))])

@@ -3,21 +3,27 @@
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import messages, ulog
 from support.bags import START_NS, STEP_NS, Message, imu_messages, write_folder, write_mcap, write_ros1
 from support.offline import ENVIRONMENT
+from support.recordings import shared_recording
 from support.rotations import quat_of
 
+from quat_gpu_node.cli import main
 from quat_gpu_node.settings.parameter_file import from_parameter_file
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-OFFLINE_COMMAND = re.compile(r"quat-gpu (convert|check|report|devices)(?!.*--scheduler)")
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+OFFLINE_COMMAND = re.compile(r"quat-gpu (convert|check|align|report|devices)(?!.*--scheduler)")
 
 
 def blocks(page, language):
@@ -52,6 +58,8 @@ def inputs(tmp_path_factory):
     for name in ("drive.mcap", "estimate.mcap", "b.mcap", "logs/monday.mcap", "logs/tuesday.mcap"):
         write_mcap(folder / name, imu + odometry + transforms)
     write_mcap(folder / "truth.mcap", truth)
+    turns = [tuple(quat_of(20 * np.sin(row / 17), 0, 50 * np.sin(row**1.3 / 90))) for row in range(300)]
+    write_mcap(folder / "run.mcap", imu_messages(turns) + imu_messages(turns, "/odom"))
     write_folder(folder / "drive", imu)
     for name in ("drive.bag", "a.bag"):
         write_ros1(folder / name, imu)
@@ -67,16 +75,54 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or program(p)], ids=lambda page: page.name)
-def test_examples_run(page, inputs, tmp_path):
-    folder = shutil.copytree(inputs, tmp_path / "work")
-    tool = f"{shlex.quote(sys.executable)} -m quat_gpu_node"
-    scripts = [["bash", "-o", "pipefail", "-c", line.replace("quat-gpu", tool, 1)] for line in commands(page)]
-    for script in [*scripts, [sys.executable, "-c", program(page)]]:
-        done = subprocess.run(
-            script, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=120
-        )
-        assert done.returncode == 0, f"{script[-1]}\n{done.stderr}"
+def run(line):
+    """A command's exit status. Only a pipe needs a new process, which is slow to start."""
+    if "|" not in line and line.startswith("quat-gpu"):
+        return main(shlex.split(line, comments=True)[1:])
+    line = line.replace("quat-gpu", f"{shlex.quote(sys.executable)} -m quat_gpu_node", 1)
+    return subprocess.run(
+        ["bash", "-c", line + "\nexit $PIPESTATUS"], env=ENVIRONMENT, timeout=120
+    ).returncode
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if p not in GUIDES and (commands(p) or program(p))], ids=lambda page: page.name
+)
+def test_examples_run(page, inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+    for line in commands(page):
+        assert run(line) == 0, line
+    if program(page):
+        subprocess.run([sys.executable, "-c", program(page)], env=ENVIRONMENT, timeout=120, check=True)
+
+
+@pytest.fixture
+def recordings(tmp_path, monkeypatch):
+    """The real recordings of the guides, under the names that they have there."""
+    for name, real in {
+        "husky.bag": "husky.bag",
+        "nav2_turtlebot.mcap": "nav2_turtlebot.mcap",
+        "flight.ulg": "px4_small.ulg",
+        "truth.csv": "euroc_v102.csv",
+        "logs/drone/flight1.ulg": "px4_small.ulg",
+        "logs/drone/flight2.bag": "ardrone_imu.bag",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(shared_recording(real), tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    # The guide's estimate is not among them, so the truth in another world stands in for it.
+    truth = np.loadtxt("truth.csv", delimiter=",")[::20]
+    turned = Rotation.from_euler("z", 28, degrees=True) * Rotation.from_quat(truth[:, [5, 6, 7, 4]])
+    np.savetxt("estimate.txt", np.column_stack([truth[:, 0] / 1e9, truth[:, 1:4], turned.as_quat()]))
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_works_on_real_recordings(page, recordings):
+    lines = re.findall(r"^\$ (.*)", page.read_text(), re.MULTILINE)
+    assert lines
+    for line in lines:
+        assert run(line) in (0, 128 + signal.SIGPIPE), line
+    exec(program(page), {})
 
 
 def test_parameter_files_load(tmp_path):

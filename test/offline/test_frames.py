@@ -90,7 +90,7 @@ def test_rows_without_a_transform_never_go_out(convert, bag):
         True,
     )
     assert convert(path, target_frame="nowhere").status == 2
-    assert "both give the mount" in convert(path, target_frame="base_link", mount_rpy_deg=(0, 0, 1)).said
+    assert "both specify the mount" in convert(path, target_frame="base_link", mount_rpy_deg=(0, 0, 1)).said
 
 
 def test_one_topic_against_another(convert, bag):

@@ -70,7 +70,7 @@ def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):
         ("per_topic./imu.naming", "ros", "all topics"),
         ("per_topic./imu.field", "x", "only at start-up"),
         ("per_topic.imu.mount_rpy_deg", [0.0, 0.0, 9.0], "are one setting"),
-        ("target_frame", "base_link", "both give the mount"),
+        ("target_frame", "base_link", "both specify the mount"),
         ("device", "cpu", "read-only"),
     ):
         result = robot.set(name, value)

@@ -26,10 +26,10 @@ def test_angles_may_be_any_numbers(angles):
         ({"Unwarp": True}, "did you mean unwrap"),
         ({"per_topic": {"/a": {"oder": "wxyz"}}}, "'per_topic./a.oder'; did you mean order"),
         ({"per_topic": {"/a": "wxyz"}}, "per_topic must look like"),
-        ({"per_topic": {"/a": {"degrees": True}}}, "holds for all topics"),
+        ({"per_topic": {"/a": {"degrees": True}}}, "applies to all topics"),
         (
             {"target_frame": "base", "per_topic": {"/a": {"mount_rpy_deg": [0, 0, 1]}}},
-            "both give the mount for /a",
+            "both specify the mount for /a",
         ),
         ({"topics": ["/a"], "relative_to": "/a"}, "relative_to itself"),
     ],

@@ -195,7 +195,9 @@ class ChunkedFile(ABC):
                 self._declare_all(found.declarations)
                 counts.update(self._tally(found))
         if nameless := sum(count for channel, count in counts.items() if channel not in self.channels):
-            self.report(f"{nameless:,} messages are left out, as the record that names their topic is lost")
+            self.report(
+                f"{nameless:,} messages are left out, because the record that names their topic is lost"
+            )
         if self.counts is None:
             self.counts = counts
 

@@ -98,9 +98,10 @@ def decompress_file(path: Path, target: Path, report: Report) -> None:
                 out.write(stream.decompress(piece))
                 if out.tell() > most:
                     raise DamageError(
-                        f"grows past the limit of {MAX_RATIO:,} times its size: run zstd -d on it"
+                        f"decompresses to more than the limit of {MAX_RATIO:,} times its size: "
+                        "run zstd -d on it"
                     )
         except zstandard.ZstdError as error:
             if checked:
                 raise DamageError("fails its zstd checksum") from error
-            report(f"its zstd data is damaged, so all after the first {out.tell():,} bytes is lost")
+            report(f"its zstd data is damaged, so everything after the first {out.tell():,} bytes is lost")

@@ -88,7 +88,9 @@ def open_file(file: Path, report: Report, scratch_file: Callable[[], Path]) -> B
     kind, compressed = format_of(file)
     if kind is None:
         empty = not file.stat().st_size
-        raise DamageError("is empty" if empty else "does not start as an MCAP, sqlite3 or ROS 1 bag does")
+        raise DamageError(
+            "is empty" if empty else "does not have the header of an MCAP, sqlite3 or ROS 1 bag"
+        )
     if compressed:
         source, file = file, scratch_file()
         decompress_file(source, file, report)
@@ -112,12 +114,14 @@ def files_of(path: Path, report: Report) -> list[Path]:
     folder = path.parent if path.is_file() else path
     bags = bags_in(folder, [file.name for file in folder.iterdir() if file.is_file()])
     if not any(bag.files for bag in bags):
-        raise InputError(f"{folder} holds no .mcap, .db3 or .bag file of a recording")
+        raise InputError(f"{folder} contains no .mcap, .db3 or .bag file of a recording")
     if len(bags) > 1 and not bags[0].owns_folder:
         first, second = (bag.files[0].name for bag in bags[:2])
-        raise InputError(f"{folder} holds several recordings, such as {first!r} and {second!r}: name one")
+        raise InputError(
+            f"{folder} contains several recordings, such as {first!r} and {second!r}: name one of them"
+        )
     if not bags[0].is_listed and (folder / METADATA).is_file():
-        report(f"{METADATA} cannot be read, so whether a file is missing cannot be told")
+        report(f"{METADATA} cannot be read, so a missing file would not be noticed")
     for sentence in bags[0].missing:
         report(sentence)
     return bags[0].files
@@ -140,7 +144,10 @@ def bags_in(folder: Path, names: Iterable[str]) -> list[BagFiles]:
         tail = next(_split_bags([last, *later], last.series))
         taken = set(tail.files)
         strays = (name.path.name for name in later if name.path not in taken)
-        tail.missing += (f"{name!r} is neither listed nor next in time, so it is left out" for name in strays)
+        tail.missing += (
+            f"{name!r} is not listed in {METADATA} and does not continue the recording, so it is left out"
+            for name in strays
+        )
         rest = _split_bags([name for name in others if name.path not in taken], "")
         return [
             BagFiles(own + tail.files[1:], missing or tail.missing, owns_folder=True, is_listed=True),
@@ -163,7 +170,7 @@ def _split_bags(names: list[_Name], folder_name: str) -> Iterator[BagFiles]:
         following = (names[index] for index in range(start + 1, len(names)))
         parts = [names[start], *_continuation(names[start], following, folder_name)]
         missing = [
-            f"the recording has no part between {one.path.name!r} and {other.path.name!r}"
+            f"the split bag is missing a file between {one.path.name!r} and {other.path.name!r}"
             for one, other in pairwise(parts)
             if other.number > one.number + 1
         ]

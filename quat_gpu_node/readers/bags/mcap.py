@@ -146,7 +146,7 @@ class McapFile(ChunkedFile):
         footer = read_at(file, max(footer_at, 0), FOOTER.size)
         if footer_at < 0 or not footer.endswith(MAGIC) or footer[0] != Opcode.FOOTER:
             self.report(
-                "it has no footer, so it was cut short or never closed, and any later messages are lost"
+                "the file has no footer, so it was cut short or never closed, and any later messages are lost"
             )
             return Contents()
         _, _, summary_at, _, crc, _ = FOOTER.unpack(footer)

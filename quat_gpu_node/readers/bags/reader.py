@@ -90,7 +90,7 @@ class BagReader(Reader):
             malformed.update({name: decoded.malformed for name, decoded in samples.items()})
             yield Block(self, samples, {name: part for name, part in messages.items() if name in passthrough})
         for name, count in (+malformed).items():
-            self._report(f"{name}: {count:,} malformed message(s) gave no row ({decoders[name].last_fault})")
+            self._report(f"{name}: {count:,} malformed message(s) were skipped ({decoders[name].last_fault})")
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
         with _reading(self.path):
@@ -179,7 +179,8 @@ class BagReader(Reader):
                 fits = self._options.definitions.of(channel) == self._options.definitions.of(topic)
         if not fits and channel.count != 0:
             self._report(
-                f"{topic.name!r} has messages of another definition, {channel.type_name!r}, left out"
+                f"{topic.name!r} also has messages of another definition, {channel.type_name!r}, "
+                "which are left out"
             )
         return fits
 
@@ -194,5 +195,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            raise InputError(f"no room to unpack {path} in {gettempdir()}: set TMPDIR") from error
+            raise InputError(
+                f"not enough space to unpack {path} in {gettempdir()}: set TMPDIR to a larger disk"
+            ) from error
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error

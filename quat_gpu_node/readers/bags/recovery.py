@@ -64,8 +64,7 @@ class Scan:
         found = read_at(self._file, at, len(self._syntax.magic)) == self._syntax.magic
         if found:
             self._report(
-                f"a second bag is joined on at byte {at:,}, and is left out: "
-                f"`tail -c +{at + 1}` makes it a file of its own"
+                f"a second bag was appended at byte {at:,}, and is left out: `tail -c +{at + 1}` extracts it"
             )
         return found
 

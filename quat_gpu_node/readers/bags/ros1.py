@@ -171,7 +171,8 @@ class Ros1File(ChunkedFile):
             index_at = bag.number(b"index_pos")
             if not 0 < index_at <= self.size:
                 self.report(
-                    "it has no index, so it was cut short or never closed, and any later messages are lost"
+                    "the file has no index, so it was cut short or never closed, "
+                    "and any later messages are lost"
                 )
                 return Contents()
             entries = self._read_index(

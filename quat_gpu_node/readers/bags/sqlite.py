@@ -104,7 +104,7 @@ class SqliteFile:
 
     def _note_damage(self) -> None:
         self._damaged = True
-        self._report("the database is damaged, so only the messages on its sound pages are read")
+        self._report("the database is damaged, so only the messages on its intact pages are read")
 
     def _read_extent(self, db: apsw.Connection) -> dict[int, int] | None:
         """Find the first time and the range of ids; and each topic's count, if that is quick."""

@@ -54,7 +54,7 @@ _ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
 _TUM = Layout("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
 _VINS = Layout("VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz")
-_Y_IS_UP = "Motive has Y up unless set otherwise; for Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
+_Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
 
 LAYOUTS = [
     Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", time="stamp_ns|log_time_ns", unit_ns=1),

@@ -84,7 +84,9 @@ def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, fie
     )
     if len(columns) == 9:
         if order == "wxyz":
-            raise InputError("it holds matrices, to which --order wxyz does not apply")
+            raise InputError(
+                "it contains rotation matrices, so --order wxyz does not apply: remove that option"
+            )
         return columns, "xyzw"
     for group in named:
         if set(group.columns) == set(columns):
@@ -95,7 +97,8 @@ def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, fie
         return columns, layout.order
     hint = {layout.order: f" (as {layout.name} has it)"} if columns == layout.orientation else {}
     raise InputError(
-        f"nothing says which of the columns {head.label(*columns)} is w; add --order xyzw if it is the last"
+        f"the file does not say which of the columns {head.label(*columns)} is w; "
+        "add --order xyzw if it is the last"
         f"{hint.get('xyzw', '')}, or --order wxyz if it is the first{hint.get('wxyz', '')}"
         + ". An export from PX4 or ArduPilot has w first, and also needs --convention ned_frd"
         * bool(numbered)
@@ -121,7 +124,7 @@ def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, h
     if order != stored:
         raise InputError(
             f"--order {order} contradicts the columns {head.label(*listed)}, which are {stored}; "
-            "leave it out, or give each axis its column as --columns x=A,y=B,z=C,w=D"
+            "remove that option, or name the column of each axis with --columns x=A,y=B,z=C,w=D"
         )
     return tuple(listed), order
 

@@ -148,7 +148,9 @@ class Parser:
         for column in self._numeric:
             if other_mark in (cell := cells[column]) or "−" in cell:
                 if _THOUSANDS[head.decimal_mark].fullmatch(cell):
-                    raise self._bad_cell(line, cells, column, "clear: its mark may separate thousands")
+                    raise self._bad_cell(
+                        line, cells, column, "a clear number: its comma or point may separate thousands"
+                    )
                 if not np.isnan(number(cell)):
                     cells[column] = cell.replace(other_mark, head.decimal_mark).replace("−", "-")
             elif cell.lower() in MISSING:
@@ -179,7 +181,10 @@ class Parser:
             try:
                 _nanoseconds(pa.array([cells[term.column]]), term, self.head.decimal_mark)
             except ValueError:
-                part = "the fraction that it seemed to be; name the time with --columns time=COLUMN"
+                part = (
+                    "a fraction of a second, as the first rows suggested; "
+                    "name the time with --columns time=COLUMN"
+                )
                 raise self._bad_cell(line, cells, term.column, part if term.below_ns else "a time") from None
         texts = (c for c in (*self.orientation, *self.covariance) if cells[c] and np.isnan(number(cells[c])))
         raise self._bad_cell(line, cells, next(texts, self.orientation[0]), "a number")

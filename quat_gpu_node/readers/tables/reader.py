@@ -93,7 +93,7 @@ class TableReader(Reader):
                     yield Block(self, {name: self._finished(name, span.clip(parts[name])) for name in wanted})
             options = " or ".join(f"--topic {name!r}" for name in islice(seen, _LISTED_TOPICS))
             if len(seen) > 1 and not self._is_named:
-                raise InputError(f"it holds several topics; choose one with {options}")
+                raise InputError(f"it contains several topics; choose one with {options}")
             if seen and (absent := [name for name in self.topics if name not in seen]):
                 raise InputError(f"it has no topic {absent[0]!r}; choose one with {options}")
         self.progress = 1.0

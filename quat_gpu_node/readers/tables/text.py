@@ -50,7 +50,9 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
             text = rest + newlines.decode(piece)
             end = text.rfind("\n") + 1
             if line == 1 and re.search(r"[\x00-\x08]", text[: min(end or 256, 256)]):
-                raise InputError("it is binary, but no recording that is read; unpack it, or save it as CSV")
+                raise InputError(
+                    "it is a binary file, but not a supported recording; unpack it, or save it as CSV"
+                )
             text, rest = text[:end], text[end:]
             start = max(line, first_line)
             below = text.split("\n", start - line)[-1]

@@ -18,7 +18,10 @@ from quat_gpu_node.readers.tables.layouts import Layout
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = re.compile("dt|delta|diff|step|offset|duration|exposure|interval|latency|delay|period|[xyz]")
-_NO_TIME = "stamps are 0, as no column is named as a time; if one is, give --columns time_s=COLUMN"
+_NO_TIME = (
+    "stamps are 0, because no column has the name of a time; if a column is the time, "
+    "give --columns time_s=COLUMN"
+)
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
@@ -72,7 +75,7 @@ def find_clocks(
                 found[column] = _candidate(head, clock, name, names[orientation[0]], is_sure)
                 taken.update(term.column for term in clock)
             except InputError as reason:
-                reasons.append(f"stamps are 0, as {reason}")
+                reasons.append(f"stamps are 0, because {reason}")
     if not found:
         return (), (), (reasons or [_NO_TIME])[0]
     finest = max(candidate.distinct for candidate in found.values())
@@ -178,7 +181,7 @@ def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: b
         raise InputError(f"column {label} is empty or does not change")
     # The rows of several sensors may be out of order, but not by half of the whole span.
     if not is_plain and len(times) and (np.maximum.accumulate(times) - times).max() > np.ptp(times) / 2:
-        raise InputError(f"column {label} does not rise; if it is the time, give --columns time={label}")
+        raise InputError(f"column {label} does not increase; if it is the time, give --columns time={label}")
     path, own_path = (re.split("[/.]", each)[:-1] for each in (name, orientation))
     shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
     fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))

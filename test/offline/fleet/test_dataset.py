@@ -153,7 +153,7 @@ def test_another_folder_is_never_written_to(quat_gpu, logs, tmp_path, out, name)
         ("-o out --keep", "--keep is for a bag"),
         ("-o out --jobs 0", "--jobs must be"),
         ("-o out --time-limit nan", "--time-limit must be"),
-        ("-o out --jobs 2 --scheduler 127.0.0.1:1", "--jobs is for this machine"),
+        ("-o out --jobs 2 --scheduler 127.0.0.1:1", "--jobs cannot be combined"),
         ("-o out --msg-path nowhere", "nowhere does not exist"),
         ("-o no/out", "cannot write no/out"),
         ("-o logs/r1/drive.mcap/", "give -o a folder"),

@@ -52,7 +52,7 @@ def folder_of(root, names, starts):
 )
 def test_files_that_no_recorder_wrote_in_a_row_are_apart(tmp_path, names, starts):
     folder = folder_of(tmp_path, names, starts)
-    assert "holds several recordings" in by_python(folder).said
+    assert "contains several recordings" in by_python(folder).said
     assert [len(recording.paths) for recording in find_recordings([tmp_path], [])] == [1, 1]
 
 

@@ -120,7 +120,7 @@ def test_twelve_columns_are_kitti_only_if_they_hold_rotations(read):
     np.testing.assert_allclose(Rotation.from_quat(read(text(matrices)).xyzw).as_matrix(), matrices, atol=1e-9)
     with pytest.raises(InputError, match="no quaternion was found"):
         read(text(matrices + 1))
-    with pytest.raises(InputError, match="it holds matrices"):
+    with pytest.raises(InputError, match="it contains rotation matrices"):
         read(text(matrices), order="wxyz")
 
 
