@@ -1,1 +1,1 @@
-"""The live page, the terminal view and the report, over whatever feed they are given."""
+"""The live page, the terminal view and the report, whatever the source of their data."""

@@ -1,8 +1,9 @@
-"""Where a live feed puts what it hears, and the views look."""
+"""The live streams and findings: a source adds to them, and the page and the terminal view read them."""
 
 from __future__ import annotations
 
 import itertools
+import math
 import secrets
 import threading
 import time
@@ -10,20 +11,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
+from quat_gpu_node.health.counters import MOST_JUMPS
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
+from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.rows import Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Note, Scene, StreamView
 from quat_gpu_node.monitor.time_axis import TimeAxis
 
 MAX_STREAMS = 64
 _STALE_SECONDS = 0.5
-_LONGEST_PATIENCE_SECONDS = 10.0
+_LONGEST_TIMEOUT_SECONDS = 10.0
 _SILENT_NODE_SECONDS = 3.0
 _SECONDS_TO_READ_A_WARNING = 10.0
 _SECONDS_TO_FORGET_A_NODE = 60.0
-_BRISK_HZ = 5.0
+_STEADY_HZ = 5.0
 _DEVICE = "device"
+_CAUSES_OF_SILENCE = ("no_publisher", "unreadable", "reliability", "no_transform", "unmatched", "malformed")
 
 
 @dataclass
@@ -34,18 +38,28 @@ class _Stream:
     history: History = field(default_factory=History)
     frame: str = ""
     has_orientation: bool = False
-    heard_at: float = 0.0
-    patience: float = 0.0
+    received_at: float = 0.0
+    timeout: float = 0.0
     """It is stale after this many seconds of silence."""
     rate: float | None = None
-    is_brisk: bool = False
+    is_steady: bool = False
     """It has at some time come steadily, unlike a goal or a resting localiser's pose."""
+    jumps: dict[float, float] = field(default_factory=dict)
+    """Radians by time, the oldest first."""
+
+    def note_jumps(self, listed: str) -> None:
+        """Take a status's `latest_jumps`. One whose row has not come yet is listed again in the next."""
+        for stamp_ns, _, degrees in (jump.partition(":") for jump in listed.split()):
+            if (seconds := self.history.time_of_jump(int(stamp_ns))) is not None:
+                self.jumps[seconds] = math.radians(float(degrees))
+        self.jumps = dict(sorted(self.jumps.items())[-MOST_JUMPS:])
 
 
 @dataclass
 class _Node:
     statuses: dict[str, Status] = field(default_factory=dict)
-    heard_at: float = 0.0
+    received_at: float = 0.0
+    measurements: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     findings: dict[tuple[str, str], tuple[Finding, float]] = field(default_factory=dict)
     """By status and code, each with when it was last reported."""
 
@@ -82,17 +96,17 @@ class Board:
                     return
                 self._streams[key] = _Stream(next(self._ids), Plotter(self._axis), angles)
             stream = self._streams[key]
-            stream.history.add(rows := stream.plotter.rows(batch))
+            stream.history.add(rows := stream.plotter.rows(batch), batch.samples.time_ns)
             # A node with a long batch_window sends that much at a time.
             held = min(2 * float(rows["time"][-1] - rows["time"][0]), _SILENT_NODE_SECONDS)
-            usual = min(stream.plotter.gap_ns / NS_PER_SECOND, _LONGEST_PATIENCE_SECONDS)
-            stream.patience = max(_STALE_SECONDS, held, usual)
+            usual = min(stream.plotter.gap_ns / NS_PER_SECOND, _LONGEST_TIMEOUT_SECONDS)
+            stream.timeout = max(_STALE_SECONDS, held, usual)
             stream.angles, stream.frame = angles, batch.samples.frames_of(-1).frame_id
             stream.has_orientation |= bool(batch.lock_marks)
-            if int(now * 2) != int(stream.heard_at * 2):
+            if int(now * 2) != int(stream.received_at * 2):
                 stream.rate = stream.history.rate()
-                stream.is_brisk |= (stream.rate or 0) >= _BRISK_HZ
-            stream.heard_at = now
+                stream.is_steady |= (stream.rate or 0) >= _STEADY_HZ
+            stream.received_at = now
 
     def report(self, node: str, statuses: Sequence[Status]) -> None:
         """What a node says of its device and its inputs."""
@@ -100,11 +114,16 @@ class Board:
         with self._lock:
             # One that came back under another name must not be missed for ever.
             for name, other in list(self._nodes.items()):
-                if name != node and now - other.heard_at > _SECONDS_TO_FORGET_A_NODE:
+                if name != node and now - other.received_at > _SECONDS_TO_FORGET_A_NODE:
                     del self._nodes[name]
                     self._streams = {key: stream for key, stream in self._streams.items() if key[0] != name}
             known = self._nodes.setdefault(node, _Node())
-            known.statuses, known.heard_at = {status.name: status for status in statuses}, now
+            known.statuses, known.received_at = {status.name: status for status in statuses}, now
+            known.measurements = {status.name: measurements(status.values) for status in statuses}
+            for (name, topic, pair), stream in self._streams.items():
+                key = f"latest_jumps.{_label(pair)}" if pair else "latest_jumps"
+                if name == node and (listed := self._values(node, topic).get(key)):
+                    stream.note_jumps(str(listed))
             # A warning that lasts for one report stays long enough to be read.
             known.findings = {
                 key: (finding, at)
@@ -117,12 +136,13 @@ class Board:
         now = self._clock()
         with self._lock:
             streams = [
-                self._view(*key, stream, (rows_from or {}).get(stream.id, stream.history.total - 1), now)
+                self._view(*key, stream, (rows_from or {}).get(stream.id), now)
                 for key, stream in self._streams.items()
             ]
-            brisk = {stream.id for stream in self._streams.values() if stream.is_brisk}
-            # An IMU leads. None of these reasons comes and goes, so the order settles.
-            streams.sort(key=lambda v: (not v.has_orientation, not v.convention, v.id not in brisk, v.name))
+            steady = {stream.id for stream in self._streams.values() if stream.is_steady}
+            imus = {s.id for key, s in self._streams.items() if "convention" in self._values(*key[:2])}
+            # An IMU comes first. None of these reasons comes and goes, so the order settles.
+            streams.sort(key=lambda v: (not v.has_orientation, v.id not in imus, v.id not in steady, v.name))
             devices = (self._values(node, _DEVICE).get(_DEVICE, "") for node in self._nodes)
             return Scene(
                 source=", ".join(self._nodes) or self._waiting,
@@ -134,10 +154,10 @@ class Board:
             )
 
     def _make_room(self, now: float) -> bool:
-        quietest = min(self._streams, key=lambda key: self._streams[key].heard_at)
-        self._overfull = now - self._streams[quietest].heard_at < _SECONDS_TO_READ_A_WARNING
+        oldest = min(self._streams, key=lambda key: self._streams[key].received_at)
+        self._overfull = now - self._streams[oldest].received_at < _SECONDS_TO_READ_A_WARNING
         if not self._overfull:
-            del self._streams[quietest]
+            del self._streams[oldest]
         return not self._overfull
 
     def _values(self, node: str, name: str) -> Mapping[str, object]:
@@ -148,53 +168,67 @@ class Board:
         return f"{name} ({node})" if len(self._nodes) > 1 else name
 
     def _view(
-        self, node: str, topic: str, pair: Frames | None, stream: _Stream, first_row: int, now: float
+        self, node: str, topic: str, pair: Frames | None, stream: _Stream, first_row: int | None, now: float
     ) -> StreamView:
-        values, age = self._values(node, topic), now - stream.heard_at
-        why_stale = self._why_stale(node, topic, age > stream.patience, now)
+        values, age = self._values(node, topic), now - stream.received_at
+        why_stale = self._why_stale(node, topic, age > stream.timeout, now)
+        reporter = self._nodes.get(node) or _Node()
         return StreamView(
             id=stream.id,
             name=self._whose(node, stream_name(topic, pair, stream.angles)),
             frame=stream.frame,
             angles=stream.angles,
             has_orientation=stream.has_orientation,
-            rows=stream.history.since(first_row),
+            rows=stream.history.since(stream.history.total - 1 if first_row is None else first_row),
             samples=stream.history.total,
             # The node counts what a best-effort subscriber may have missed.
             rate=float(str(values["rate_hz"])) if "rate_hz" in values else stream.rate,
             lost="≥" * bool(values.get("lost_is_lower_bound")) + str(values.get("lost", "")),
             # The node reports only the sum over a topic's frame pairs.
             lock_episodes="" if pair else str(values.get("gimbal_lock_episodes", "")),
-            convention=str(values.get("convention", "")),
+            measurements=reporter.measurements.get(topic, []),
             settings=str(values["settings"]) if "settings" in values else None,
             age=age,
-            stale=age > stream.patience or bool(why_stale),
+            stale=age > stream.timeout or bool(why_stale),
             why_stale=why_stale,
+            is_fused=(topic, "fused") in reporter.findings,
+            jumps=[] if first_row is None else list(stream.jumps.items()),
         )
 
     def _why_stale(self, name: str, topic: str, is_late: bool, now: float) -> str:
         if (node := self._nodes.get(name)) is None:
             return ""
-        if (silence := now - node.heard_at) > _SILENT_NODE_SECONDS:
-            return f"The node {name} has been silent for {silence:.0f} s. Is it still running?" * is_late
+        if (silence := now - node.received_at) > _SILENT_NODE_SECONDS:
+            return f"The node {name} has sent nothing for {silence:.0f} s. Is it still running?" * is_late
         found = node.statuses[topic].findings if topic in node.statuses else []
         # A node that continues after a pause first sends what had queued up, which is not live.
-        causes = (
-            f for f in found if f.message.startswith("no data for") or (is_late and f.code == "no_publisher")
-        )
-        return next((f"{topic}: {finding.message}." for finding in causes), "")
+        codes = ("no_data", *_CAUSES_OF_SILENCE * is_late)
+        return next((f"{topic}: {finding.message}." for finding in found if finding.code in codes), "")
 
     def _notes(self, now: float) -> list[Note]:
         notes = []
         if self._overfull:
             notes.append(Note("", Level.WARN, f"only the first {MAX_STREAMS} streams are shown"))
         for name, node in self._nodes.items():
-            if (silence := now - node.heard_at) > _SILENT_NODE_SECONDS:
-                notes.append(Note(name, Level.ERROR, f"silent for {silence:.0f} s: is it still running?"))
+            if (silence := now - node.received_at) > _SILENT_NODE_SECONDS:
+                notes.append(Note(name, Level.ERROR, f"no status for {silence:.0f} s: is it still running?"))
                 continue
             for (about, _), (finding, at) in node.findings.items():
-                age = now - at if at < node.heard_at else 0.0
-                stream = self._streams.get((name, about, None))
-                note = Note(self._whose(name, about), finding.level, finding.message, age, code=finding.code)
-                notes.append(replace(note, stream=stream.id) if stream else note)
+                age = now - at if at < node.received_at else 0.0
+                note = Note.of(self._whose(name, about), finding, self._id_of(name, about, finding), age)
+                # The seconds of a live finding are not those of the plots.
+                notes.append(replace(note, at=None))
         return notes
+
+    def _id_of(self, node: str, topic: str, finding: Finding) -> int | None:
+        """The stream that a finding is about. That of a frame pair starts with the pair's name."""
+        for (name, about, pair), stream in self._streams.items():
+            if (name, about) == (node, topic) and (
+                not pair or finding.message.startswith(f"{_label(pair)}: ")
+            ):
+                return stream.id
+        return None
+
+
+def _label(pair: Frames) -> str:
+    return f"{pair.frame_id} → {pair.child_frame_id}"

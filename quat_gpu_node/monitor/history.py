@@ -17,15 +17,28 @@ class History:
     """A ring. Rows are numbered from the first that was ever added."""
 
     def __init__(self) -> None:
-        self._ring = np.empty(CAPACITY, ROW)
+        self._ring = np.zeros(CAPACITY, ROW)
+        self._stamps_ns = np.empty(CAPACITY, np.int64)
         self.total = 0
 
-    def add(self, rows: Array) -> None:
+    def add(self, rows: Array, stamps_ns: Array) -> None:
         self.total += len(rows)
-        rows = rows[-CAPACITY:]
-        start = (self.total - len(rows)) % CAPACITY
-        head, tail = rows[: CAPACITY - start], rows[CAPACITY - start :]
-        self._ring[start : start + len(head)], self._ring[: len(tail)] = head, tail
+        start = (self.total - min(len(rows), CAPACITY)) % CAPACITY
+        for ring, new in ((self._ring, rows[-CAPACITY:]), (self._stamps_ns, stamps_ns[-CAPACITY:])):
+            head, tail = new[: CAPACITY - start], new[CAPACITY - start :]
+            ring[start : start + len(head)], ring[: len(tail)] = head, tail
+
+    def time_of_jump(self, stamp_ns: int) -> float | None:
+        """When the latest row with this stamp came. Of several in a run, the one that turned most."""
+        places = np.flatnonzero(self._stamps_ns[: self.total] == stamp_ns)
+        if not len(places):
+            return None
+        ages = np.sort((self.total - 1 - places) % CAPACITY)
+        latest_run = ages[ages - ages[0] == np.arange(len(ages))]
+        places = (self.total - 1 - latest_run) % CAPACITY
+        cosines = np.abs((self._ring["quat"][places] * self._ring["quat"][places - 1]).sum(axis=1))
+        cosines[latest_run == min(self.total, CAPACITY) - 1] = 1  # The oldest row has none before it.
+        return float(self._ring["time"][places[np.nan_to_num(cosines, nan=1).argmin()]])
 
     def since(self, number: int) -> Array:
         """A copy of the rows from that one on, as far as they are still held."""

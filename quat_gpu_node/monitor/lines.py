@@ -18,18 +18,18 @@ _COUNT = re.compile(r"\d[\d,.]*")
 
 def watch(board: Board, stop: threading.Event) -> None:
     """Print each stream twice a second, and all else when it changes, until `stop` is set."""
-    said: set[object] = set()
+    printed: set[object] = set()
     while not stop.is_set():
         scene = board.scene()
-        standing = dict(_standing(scene))
-        for line in (*(line for gist, line in standing.items() if gist not in said), *_streams(scene)):
+        lasting = dict(_lasting(scene))
+        for line in (*(line for key, line in lasting.items() if key not in printed), *_streams(scene)):
             print(time.strftime("%H:%M:%S"), printable(line), flush=True)
-        said = set(standing)
-        time.sleep(_SECONDS_BETWEEN_LINES)
+        printed = set(lasting)
+        stop.wait(_SECONDS_BETWEEN_LINES)
 
 
-def _standing(scene: Scene) -> Iterator[tuple[object, str]]:
-    """Each line's gist, and the line. A finding whose figures move on is no news."""
+def _lasting(scene: Scene) -> Iterator[tuple[object, str]]:
+    """The lines that are printed once, each after a key. A finding keeps its key when its numbers change."""
     source = f"source: {scene.source}" + (f", computing on {scene.device}" if scene.device else "")
     for line in (source, *(f"{view.name} {context(view)}" for view in scene.streams)):
         yield line, line

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -11,7 +12,9 @@ import numpy as np
 
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.status import Finding, Level
+
+_QUOTED = re.compile("`([^`]+)`")
 
 
 @dataclass
@@ -84,8 +87,8 @@ class StreamView:
     lost: str
     """Empty if unknown, and with ≥ in front if it is a lower bound."""
     lock_episodes: str
-    convention: str
-    """What gravity and the gyro say of an IMU's orientation; empty for other streams."""
+    measurements: list[tuple[str, str]]
+    """Labels and texts, mostly of an IMU."""
     settings: str | None
     """Those that differ from the defaults; None until they are known."""
     age: float = 0.0
@@ -93,11 +96,13 @@ class StreamView:
     stale: bool = False
     why_stale: str = ""
     """A sentence, where more is known than that no sample came."""
+    is_fused: bool = False
+    """Its orientation is an estimate, whose heading counts from the start."""
     overlaid: bool = False
     """A report opens with it drawn."""
     episodes: list[Episode] = field(default_factory=list)
     jumps: list[tuple[float, float]] = field(default_factory=list)
-    """In a report, the seconds and the radians of each."""
+    """The seconds and the radians of each. Live, only if its rows were asked for."""
 
 
 @dataclass
@@ -114,6 +119,17 @@ class Note:
     code: str = ""
     stream: int | None = None
     """The id of the stream that it is about."""
+    commands: tuple[str, ...] = ()
+    """The parts of the message that are meant to be copied."""
+
+    @staticmethod
+    def of(about: str, finding: Finding, stream: int | None = None, age: float = 0.0) -> Note:
+        # Of a node's finding only the text reaches the monitor, with its commands in backticks.
+        advised = (text for advice in finding.advice for text in (advice.option, advice.parameter) if text)
+        commands = dict.fromkeys((*_QUOTED.findall(finding.message), *advised))
+        shown = tuple(command for command in commands if command in finding.message)
+        at = finding.numbers.get("at_s")
+        return Note(about, finding.level, finding.message, age, at, finding.code, stream, shown)
 
 
 @dataclass

@@ -66,7 +66,7 @@ def _listener(host: str, port: int) -> socket.socket:
 async def _run(
     application: web.Application, listener: socket.socket, stop: threading.Event, started: Callable[[], None]
 ) -> None:
-    # A browser that leaves in mid-answer is no news.
+    # A browser that leaves in mid-answer is not an error.
     logging.getLogger("aiohttp.server").addFilter(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], ConnectionError))
     )
@@ -89,7 +89,10 @@ def _application(board: Board, names: Collection[str]) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not _is_ours(request, names):
-            raise web.HTTPForbidden(text="Refused: another site or host name. --allow-host admits a name.\n")
+            raise web.HTTPForbidden(
+                text="Refused: the request came from another site, or used an unknown host name. "
+                "To allow a name, start the monitor with --allow-host.\n"
+            )
         response = await handler(request)
         response.headers.update(_HEADERS)
         return response

@@ -53,13 +53,15 @@ def screen(scene: Scene, console: Console) -> list[Text]:
     ]
     room = max(height - 2 - _LINES_FOR_FINDINGS, 2)
     if not scene.streams:
-        lines += [Text(), Text("Waiting for orientation data. Ctrl-C stops.")]
+        lines += [Text(), Text("Waiting for orientation data. Press Ctrl-C to stop.")]
     else:
         lines += _streams(scene.streams, scene.degrees, width, room)
     findings = [line for note in scene.notes for line in _finding(note, console)]
     if scene.streams and not findings:
         findings = [Text("No findings.", "dim")]
     lines += [Text(), *_fitted(findings, height - len(lines) - 1)]
+    if scene.streams and (measured := list(_measured(scene.streams[0], width))):
+        lines += [Text(), *measured] if len(lines) + len(measured) < height else []
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines
@@ -90,7 +92,7 @@ def _in_full(view: StreamView, degrees: bool, width: int, tall: int) -> Iterator
     """Each angle's sparkline is `tall` lines high."""
     cells, faded = max(width - 36, 8), "dim" if view.stale else ""
     yield Text()
-    yield Text("  ").join([_name(view, max(width - 48, 12)), _state(view), Text(printable(facts(view)))])
+    yield Text("  ").join([_name(view, max(width - 55, 12)), _state(view), Text(printable(facts(view)))])
     for axis, label in enumerate(view.angles.labels):
         bars, extremes = sparkline(view, axis, cells, tall)
         figure = f"  {printable(label):7}{angle(view.rows['rpy'][-1, axis], degrees):>10}"
@@ -129,14 +131,26 @@ def _table(views: list[StreamView], degrees: bool, width: int) -> Iterator[Text]
 
 def _finding(note: Note, console: Console) -> Iterator[Text]:
     word = f"{severity(note):5}", "dim" if note.age else _LEVEL_STYLES[note.level]
-    when = f" ({note.age:.0f} s ago)" if note.age else ""
+    when = f" (ended {note.age:.0f} s ago)" if note.age else ""
     text = Text(printable(sentence(note) + when), "dim" if note.age else "")
     for place, line in enumerate(text.wrap(console, max(console.width - 6, 1))):
         yield Text.assemble(" " * 5 if place else word, " ", line)
+
+
+def _measured(view: StreamView, width: int) -> Iterator[Text]:
+    """As many measurements on a line as fit."""
+    line = printable(view.name) + "   " if view.measurements else ""
+    for item in (printable(f"{label}: {value}") for label, value in view.measurements):
+        if line and cell_len(line + item) > width:
+            yield Text(line.rstrip(), "dim")
+            line = ""
+        line += item + "   "
+    if line:
+        yield Text(line.rstrip(), "dim")
 
 
 def _fitted(lines: list[Text], room: int) -> list[Text]:
     if len(lines) <= room:
         return lines
     shown = lines[: max(room - 1, 0)]
-    return [*shown, Text(f"… {len(lines) - len(shown)} more lines need a taller window", "dim")]
+    return [*shown, Text(f"… make the window taller to see {len(lines) - len(shown)} more lines", "dim")]

@@ -15,6 +15,7 @@ from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.offline.check import Checkup, check
@@ -116,7 +117,9 @@ def _view(
 ) -> StreamView:
     checked, rows = topic.streams[pair], digest.thinner.rows()
     rows["time"] = placement.of_seconds(rows["time"])
-    values = checked.status.values
+    values, jumps = checked.status.values, {jump.at_s: jump.size for jump in checked.jumps}
+    # Only the first jumps are kept, and the largest may come after those.
+    jumps |= {f.numbers["at_s"]: f.numbers["largest"] for f in checked.status.findings if f.code == "jumps"}
     return StreamView(
         id=number,
         name=stream_name(topic.subject.topic, pair, digest.angles),
@@ -128,11 +131,12 @@ def _view(
         rate=cast("float | None", values.get("rate_hz")),
         lost="",
         lock_episodes=f"{values['gimbal_lock_episodes']:,}",
-        convention=str(values.get("convention", "")),
+        measurements=measurements(values if pair else topic.status.values),
         settings=topic.subject.settings.summary(),
+        is_fused=topic.subject.settings.fuse,
         overlaid=digest.has_orientation and not pair,
         episodes=digest.placed(checked.episodes, placement),
-        jumps=[(jump.at_s, math.radians(jump.size)) for jump in checked.jumps],
+        jumps=[(at_s, math.radians(degrees)) for at_s, degrees in sorted(jumps.items())],
     )
 
 
@@ -145,8 +149,10 @@ def _notes(
     clocks: Mapping[Key, Clock],
 ) -> Iterator[Note]:
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
+    # The run's notes repeat some findings, for the commands that print no others.
+    repeats = {f"{t.subject.topic}: {found.message}" for t in checkup.topics for found in t.status.findings}
     for level, about, sentences in said:
-        for sentence in dict.fromkeys(sentences):
+        for sentence in dict.fromkeys(sentence for sentence in sentences if sentence not in repeats):
             for path in (*request.inputs, *request.msg_paths):
                 sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
             yield Note(about, level, sentence)
@@ -157,17 +163,21 @@ def _notes(
         pairs = {checked.status.name: pair for pair, checked in topic.streams.items()}
         for status in topic.details:
             whose = ids.get((name, pairs.get(status.name)))
-            for found in status.findings:
-                at = found.numbers.get("at_s")
-                yield Note(status.name, found.level, found.message, at=at, code=found.code, stream=whose)
+            yield from (Note.of(status.name, found, whose) for found in status.findings)
     for key in keys:
         stream, name = digest.streams[key], _name(digest, key)
         if stream.timeless:
-            yield Note(name, Level.OK, "it has no times, so each row is drawn as one second")
+            yield Note(name, Level.OK, "it has no times, so its rows are drawn one second apart")
         elif checkup.zeros_ns[key[0]] != checkup.zeros_ns[keys[0][0]]:
-            yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so each starts at 0 s")
+            yield Note(
+                name, Level.OK, f"it is on another clock than {keys[0][0]}, so both are drawn from 0 s"
+            )
         elif key in clocks and clocks[key] is not clocks.get(keys[0], clocks[key]) and not key[1]:
-            yield Note(name, Level.OK, f"it is on another clock than {keys[0][0]}, so log times align them")
+            yield Note(
+                name,
+                Level.OK,
+                f"it is on another clock than {keys[0][0]}, so its log times place it on the plots",
+            )
     if digest.overfull:
         yield Note(
             "", Level.WARN, f"only {len(digest.streams)} streams are drawn: choose others with --topic"

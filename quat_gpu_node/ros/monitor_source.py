@@ -19,7 +19,7 @@ from quat_gpu_node.ros.node_client import SECONDS_BETWEEN_LOOKS, Display, NodeCl
 from quat_gpu_node.ros.session import ros_node
 from quat_gpu_node.settings import Settings
 
-OWN_PIPELINE = "own pipeline, publishing nothing"
+OWN_PIPELINE = "own pipeline (nothing is published)"
 _SECONDS_TO_LOOK_FOR_A_NODE = 2.0
 # What ROS would log comes as findings, and would spoil the terminal view.
 _QUIET = ["--ros-args", "--disable-rosout-logs", "--disable-stdout-logs", "--disable-external-lib-logs"]
@@ -39,29 +39,29 @@ def fill_display(
             return
         client = NodeClient(node, node_name and "/" + node_name.strip("/"))
         if not node_name and not _finds_a_node(client, stop):
-            _compute(node, Settings(), display, stop, client.has_news)
+            _compute(node, Settings(), display, stop, client.has_reports)
         client.run(display, stop)
 
 
 def _finds_a_node(client: NodeClient, stop: threading.Event) -> bool:
     deadline = time.monotonic() + _SECONDS_TO_LOOK_FOR_A_NODE
     while time.monotonic() < deadline:
-        if client.has_news() or stop.wait(SECONDS_BETWEEN_LOOKS):
+        if client.has_reports() or stop.wait(SECONDS_BETWEEN_LOOKS):
             return True
     return False
 
 
 def _compute(
-    node: Node, settings: Settings, display: Display, stop: threading.Event, relieved: Callable[[], bool]
+    node: Node, settings: Settings, display: Display, stop: threading.Event, node_found: Callable[[], bool]
 ) -> None:
     # Imported here, so that following a node needs no compute device.
     from quat_gpu_node.ros.node.loop import Loop
 
-    # The monitor keeps its own pace, which is none of the user's settings.
+    # The monitor reads at its own rate, whatever batch_window the user has set.
     settings = in_full(node, replace(settings, batch_window=Settings().batch_window))
     display.start_afresh(OWN_PIPELINE)
     done = _Either(stop)
-    sink = _ToDisplay(display, lambda: done.set() if relieved() else None)
+    sink = _ToDisplay(display, lambda: done.set() if node_found() else None)
     with closing(Loop(node, settings, sink)) as loop:
         loop.run(done, SECONDS_BETWEEN_LOOKS)
 

@@ -36,7 +36,7 @@ class Display(Protocol):
 
 
 @dataclass
-class _Tap:
+class _BatchTopic:
     """A subscription to one stream's `batch` topic."""
 
     node: str
@@ -52,12 +52,12 @@ class NodeClient:
         """`only` is a node's full name, or empty for every instance."""
         self._node, self._only = node, only
         self._diagnostics = self._subscribe(diagnostics.TOPIC, DiagnosticArray, _DEPTH_OF_DIAGNOSTICS)
-        self._taps: dict[str, _Tap] = {}
+        self._batch_topics: dict[str, _BatchTopic] = {}
         self._reports: dict[str, list[Status]] = {}
         self._other = ""
         """An instance that was passed over, since a wrong name should lead to a right one."""
 
-    def has_news(self) -> bool:
+    def has_reports(self) -> bool:
         """Take in the diagnostics, and say whether any of an instance are still to be shown."""
         for message, _ in self._diagnostics.take():
             name, statuses = diagnostics.decode(message)
@@ -70,14 +70,16 @@ class NodeClient:
     def run(self, display: Display, stop: threading.Event) -> None:
         self._wait(display, stop)
         while not stop.is_set():
-            while self.has_news():
+            while self.has_reports():
                 name, statuses = self._reports.popitem()
                 display.report(name, statuses)
-                self._tap(name, statuses[1:])
-            for batch_topic, tap in self._taps.items():
+                self._follow(name, statuses[1:])
+            for batch_topic, followed in self._batch_topics.items():
                 try:
-                    for batch in tap.reader.read([message for message, _ in tap.subscription.take()]):
-                        display.add(tap.node, _pair(batch, batch_topic, tap), batch)
+                    for batch in followed.reader.read(
+                        [message for message, _ in followed.subscription.take()]
+                    ):
+                        display.add(followed.node, _pair(batch, batch_topic, followed), batch)
                 except InputError:
                     continue  # Someone else's cloud, or the first of a new convention.
             time.sleep(SECONDS_BETWEEN_LOOKS)
@@ -87,10 +89,10 @@ class NodeClient:
         waiting = f"waiting for {self._only or 'the node'} in ROS domain {self._node.context.get_domain_id()}"
         while True:
             display.start_afresh(waiting + (f", where {self._other} runs" if self._other else ""))
-            if self.has_news() or stop.wait(SECONDS_BETWEEN_LOOKS):
+            if self.has_reports() or stop.wait(SECONDS_BETWEEN_LOOKS):
                 return
 
-    def _tap(self, name: str, inputs: list[Status]) -> None:
+    def _follow(self, name: str, inputs: list[Status]) -> None:
         """Subscribe to the clouds that a node publishes now, and to no others of its own."""
         namespace, _, short_name = name.rpartition("/")
         try:
@@ -98,25 +100,29 @@ class NodeClient:
         except NodeNameNonExistentError:
             return
         clouds = [topic for topic, types in published if BATCH.type_name in types]
-        for gone in [topic for topic, tap in self._taps.items() if tap.node == name and topic not in clouds]:
-            self._taps.pop(gone).subscription.close()
+        for gone in [
+            topic
+            for topic, followed in self._batch_topics.items()
+            if followed.node == name and topic not in clouds
+        ]:
+            self._batch_topics.pop(gone).subscription.close()
         prefixes = {output_prefix(status.name, None, name): status for status in inputs}
         for cloud in clouds:
             prefix = max((prefix for prefix in prefixes if cloud.startswith(prefix)), key=len, default="")
             # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
-            if cloud not in self._taps and (prefix or not cloud.startswith(name + "/")):
+            if cloud not in self._batch_topics and (prefix or not cloud.startswith(name + "/")):
                 is_pair = bool(prefix) and cloud != prefix + BATCH.name
                 # A latched pose may never come again, and only a reliable subscriber is sure to get it.
                 profiles = (info.qos_profile for info in self._node.get_publishers_info_by_topic(cloud))
                 latched = {profile.durability for profile in profiles} == {DurabilityPolicy.TRANSIENT_LOCAL}
                 subscription = self._subscribe(cloud, PointCloud2, _DEPTH, latched=latched)
                 reader = CloudReader(prefixes[prefix].name if prefix else cloud)
-                self._taps[cloud] = _Tap(name, is_pair, subscription, reader)
-            if cloud in self._taps:
+                self._batch_topics[cloud] = _BatchTopic(name, is_pair, subscription, reader)
+            if cloud in self._batch_topics:
                 # Nothing says whose a remapped cloud is, so it takes the first convention that is stated.
                 whose = [prefixes[prefix]] if prefix else inputs
                 stated = next((status.values for status in whose if "euler" in status.values), {})
-                self._taps[cloud].reader.convention = AngleConvention.from_settings(stated)
+                self._batch_topics[cloud].reader.convention = AngleConvention.from_settings(stated)
 
     def _subscribe(
         self, topic: str, message_class: type, depth: int, *, latched: bool = False
@@ -124,10 +130,10 @@ class NodeClient:
         return RawSubscription(self._node, topic, message_class, depth, reliable=latched, latched=latched)
 
 
-def _pair(batch: Batch, batch_topic: str, tap: _Tap) -> Frames | None:
+def _pair(batch: Batch, batch_topic: str, followed: _BatchTopic) -> Frames | None:
     """A cloud has no child frame, but its topic's name ends with it."""
-    if not tap.is_pair:
+    if not followed.is_pair:
         return None
     parent = batch.samples.frames[0]
-    child = batch_topic.removeprefix(output_prefix(batch.topic, parent, tap.node))
+    child = batch_topic.removeprefix(output_prefix(batch.topic, parent, followed.node))
     return Frames(parent.frame_id, child.removesuffix("/" + BATCH.name))

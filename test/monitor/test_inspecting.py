@@ -12,7 +12,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support import messages
 from support.bags import START_NS, Message, write_mcap
-from support.monitor import batch, served
+from support.monitor import EPOCH_NS, batch, served
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.status import Finding, Level, Status
@@ -201,4 +201,32 @@ def test_a_live_finding_can_be_copied_and_a_silent_node_is_named(page, board, cl
         assert "Paused" in page.text("#state") and page.figures()["roll"] == "–"
         page.click("#pause")
         clock.now += 5
-        page.wait_for("#banner", "The node /node has been silent for 5 s")
+        page.wait_for("#banner", "The node /node has sent nothing for 5 s")
+
+
+def test_a_live_jump_is_shaded_and_reached_from_its_finding_in_another_stream(page, board):
+    seconds = np.arange(1000) / 50
+    board.add("/node", None, batch(seconds, (1, 2, 3), topic="/a"))
+    board.add("/node", None, batch(seconds, np.outer(seconds >= 15, (0, 0, 40)), topic="/b"))
+    values = {"latest_jumps": f"{EPOCH_NS + 15 * 10**9}:40.0"}
+    board.report("/node", [Status("/b", [Finding(Level.WARN, "jumps", "1 jump")], values)])
+    with served(board) as url:
+        page.open(url).wait_for_angles((1, 2, 3))
+        page.click("#findings .link")
+        page.wait_for("#state", "Paused")
+        page.wait_for_angles((0, 0, 40))
+        assert page.texts("#episodes td")[1:] == ["jump", "", "40.00°", "/b"]
+        assert np.mean(page.ink(0, "jump"), axis=0)[0] == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_nodes_measurements_commands_and_relative_heading_are_shown(page, board):
+    command = "ros2 param set /node order wxyz"
+    findings = [Finding(Level.ERROR, "convention", f"run `{command}` now"), Finding(Level.OK, "fused", "")]
+    board.add("/node", None, batch([0], (1, 2, 3)))
+    board.report("/node", [Status("/imu/data", findings, {"gyro_bias_deg_s": "2.004", "rep_145": "unfit"})])
+    with served(board) as url:
+        page.open(url).wait_for_angles((1, 2, 3))
+        assert page.facts().items() >= {"Gyro bias": "2.00°/s", "REP 145": "unfit"}.items()
+        assert "relative" in page.text("#heading") and "N (y)" not in page.text("#body")
+        page.click("#findings code")
+        assert page.run("return `${getSelection()}`").strip() == command

@@ -77,6 +77,7 @@ def test_the_husky(page, report):
     page.open(report(bag).as_uri())
     assert page.texts(".chip bdi") == ["/imu/data", "/husky_velocity_controller/odom"]
     assert page.facts().items() >= {"Samples": "11,865", "Rate": "30.0 Hz", "Settings": "defaults"}.items()
+    assert page.facts().items() >= {"Gravity": "9.80 m/s²", "REP 145": "fit"}.items()
     assert page.ink(2, "stream-0") and page.ink(2, "stream-1") and page.text("#moment") == "0.000 s"
 
     rows = qg.read(bag).to_pydict()
@@ -109,7 +110,7 @@ def test_a_thinned_recording_keeps_its_spike_and_leads_to_its_episode(page, repo
     assert kept["time"][kept["rpy"][:, 0].argmax() + np.array([-1, 1])] == pytest.approx([12.499, 12.501])
     cells = page.texts("#episodes td")
     row = cells.index("gimbal lock") // 5
-    assert cells[5 * row :][:4] == ["40.000 s", "gimbal lock", "2 ms", "0.10° from the pole"]
+    assert cells[5 * row :][:4] == ["40.000 s", "gimbal lock", "2 ms", "0.10° from gimbal lock"]
     page.click(f"#episodes tr:nth-child({row + 1}) .link")
     assert page.text("#margin") == "GIMBAL LOCK · 0.10°" and page.text("#zoom-reset") == "2 s"
 
@@ -169,6 +170,7 @@ def test_frame_pairs_are_streams_and_start_keeps_the_recordings_time(page, repor
 def test_a_recording_without_orientation_says_so(page, report):
     page.open(report(shared_recording("phidgets_imu_upside_down.bag")).as_uri())
     assert page.text("#margin") == "no orientation" and "1 error" in page.text("#alarms")
+    assert "--fuse" in page.text("#banner") and page.text("#findings").count("no valid orientation") == 1
 
 
 def test_damage_is_on_the_page_and_in_the_exit_status(report, tmp_path):

@@ -79,7 +79,7 @@ def test_history_gives_the_rows_asked_for_as_far_as_it_holds_them():
     for size in (1, 5000, CAPACITY - 5001, 3, CAPACITY + 17, *random.integers(1, 40_000, 8)):
         rows = np.zeros(size, ROW)
         rows["time"] = np.arange(history.total, history.total + size) / 250
-        history.add(rows)
+        history.add(rows, np.zeros(size, np.int64))
         for first in (-5, 0, history.total - 2, history.total, history.total + 9):
             numbers = np.arange(max(first, history.total - CAPACITY, 0), history.total)
             assert np.array_equal(history.since(first)["time"], numbers / 250)
@@ -119,3 +119,13 @@ def test_thinning_keeps_each_one_sample_event_and_invents_none():
 def test_a_short_stream_is_not_thinned():
     rows = plotted(batch(np.arange(500) / 100, LEVEL))
     assert np.array_equal(thinned(rows, 500), rows)
+
+
+@pytest.mark.parametrize("before", [0, CAPACITY - 6])
+@pytest.mark.parametrize(("stamps", "stamp"), [([1, 2, 3, 4] * 2, 2), ([7] * 8, 7)], ids=["looping", "stuck"])
+def test_a_jump_is_found_by_its_stamp(stamps, stamp, before):
+    history, rows = History(), np.zeros(before + 8, ROW)
+    rows["time"], rows["quat"] = np.arange(-before, 8), (0, 0, 0, 1)
+    rows["quat"][-3:] = 0, 0, 0.6, 0.8
+    history.add(rows, np.array([0] * before + stamps))
+    assert history.time_of_jump(stamp) == 5 and history.time_of_jump(99) is None

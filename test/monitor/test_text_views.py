@@ -82,7 +82,7 @@ def test_of_several_streams_the_first_is_in_full_and_no_state_is_cut_short(board
     assert text.count("to lock") == 1 and "odometry" in text and "NO ORIENTATION" in text
 
 
-def test_an_imu_leads_and_a_sporadic_stream_follows_the_brisk_ones(board):
+def test_an_imu_leads_and_a_sporadic_stream_follows_the_steady_ones(board):
     add(board, seconds=[0, 3], topic="/amcl_pose")
     add(board, topic="/ekf")
     add(board)
@@ -106,7 +106,7 @@ def test_a_pipe_gets_a_finding_once_however_its_figures_move(board, capsys):
         report(board, Finding(Level.OK, "c", messages.pop(0)))
         return False
 
-    lines.watch(board, SimpleNamespace(is_set=is_set))
+    lines.watch(board, SimpleNamespace(is_set=is_set, wait=lambda _: None))
     said = [line.partition(" ")[2] for line in capsys.readouterr().out.splitlines()[1:]]
     assert said == ["note /imu/data: none in 999 samples", "note /imu/data: no publisher"]
 
@@ -133,7 +133,7 @@ def test_old_data_is_called_stale_and_a_silent_node_is_named(board, clock, capsy
     clock.now += 4
     table, text = shown(board), printed(board, capsys)
     assert "STALE 4 s" in table and "STALE 4 s" in text and "roll" not in text
-    assert "/node: silent for 4 s" in table and "old news" not in table
+    assert "/node: no status for 4 s" in table and "old news" not in table
 
 
 def test_a_brief_warning_stays_for_a_while(board, clock):
@@ -179,3 +179,10 @@ def test_what_cannot_run_says_why_in_one_line(arguments, missing, said, monkeypa
     assert main(arguments) == 2
     [line] = capfd.readouterr().err.splitlines()
     assert said in line
+
+
+def test_the_terminal_gives_the_measurements_where_they_fit(board):
+    add(board)
+    report(board, gravity_m_s2="9.806", stamp_latency_s="1.7e+09")
+    assert "Gravity: 9.81 m/s²   Stamp latency: unknown (another clock)" in shown(board, height=30)
+    assert "Gravity" not in shown(board, height=6)

@@ -75,7 +75,7 @@ def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page
     page.wait_for("#source", "/robot/attitude")
     page.wait_for("#margin", "GIMBAL LOCK")
     page.wait_for("#findings", "gimbal lock")
-    page.until(lambda: int(page.facts()["Lock episodes"]) and page.ink(1, "error"), "a shaded episode")
+    page.until(lambda: int(page.facts()["Gimbal locks"]) and page.ink(1, "error"), "a shaded episode")
     assert page.text(".chip bdi") == "/robot/imu/data"
 
     assert node.stop() == 0

@@ -31,6 +31,7 @@ export class Body {
   #elevation = 0.42;
   #quat = null;
   #ned = false;
+  #fused = false;
 
   constructor(element) {
     this.floor = svg(element, "g", { class: "floor" });
@@ -48,10 +49,12 @@ export class Body {
   }
 
   /** `quat` is in ENU/FLU. With `ned`, the axes are drawn and named as NED/FRD has them. */
-  draw(quat, ned) {
-    [this.#quat, this.#ned] = [quat, ned];
+  draw(quat, ned, fused) {
+    [this.#quat, this.#ned, this.#fused] = [quat, ned, fused];
     setText(this.hint, ned ? "x forward · y right · z down" : "x forward · y left · z up");
-    (ned ? ["E (y)", "N (x)", "W", "S"] : ["E (x)", "N (y)", "W", "S"]).forEach((name, k) => setText(this.points[k], name));
+    const [east, north] = ned ? "yx" : "xy";
+    const names = fused ? [`world ${east}`, `world ${north}`, "", ""] : [`E (${east})`, `N (${north})`, "W", "S"];
+    names.forEach((name, k) => setText(this.points[k], name));
     for (const part of [this.solid, this.shadow]) set(part, { display: quat ? "inline" : "none" });
     if (!quat) return;
     const turned = (points) => points.map((point) => rotated(quat, point)), layers = [];
@@ -72,6 +75,12 @@ export class Body {
       set(this.axes[index], { d: arrow(this.#project(from), this.#project(to)) });
       layers.push([dot(to, this.eye), this.axes[index]], [Infinity, set(this.names[index], { x, y })]);
     });
+    // A label of the floor gives way to the name of an axis.
+    const place = (text) => [+text.getAttribute("x"), +text.getAttribute("y")], tips = this.names.map(place);
+    for (const point of this.points) {
+      const [x, y] = place(point), reach = 6 + 3 * point.textContent.length;
+      point.classList.toggle("covered", tips.some(([a, b]) => Math.abs(a - x) < reach && Math.abs(b - y) < 13));
+    }
     const order = layers.sort(([a], [b]) => a - b || 0).map(([, element]) => element);
     if (order.some((element, index) => this.solid.children[index] !== element)) this.solid.append(...order);
   }
@@ -92,7 +101,7 @@ export class Body {
       svg(this.floor, "polyline", { points: this.#outline([[0, 0, FLOOR], ring[quarter * 16]]) });
       return svg(this.compass, "text", { x, y });
     });
-    this.draw(this.#quat, this.#ned);
+    this.draw(this.#quat, this.#ned, this.#fused);
   }
 
   #project(point) {

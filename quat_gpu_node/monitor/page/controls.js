@@ -1,7 +1,7 @@
 // The buttons, the keys, the scrubber and the pointer.
 
 import { byId, setText } from "dom";
-import { duration, fixed } from "units";
+import { duration, startText } from "units";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 }, STEPS_WITH_SHIFT = 10;
 /** Pixels. A pointer that moves further has dragged. */
@@ -82,5 +82,5 @@ export function drawControls(view) {
   if (view.isLive) return;
   const [min, max] = view.limits;
   Object.assign(byId("scrubber"), { min, max, value: view.cursor });
-  setText(byId("moment"), `${fixed(view.cursor - (view.isReport ? 0 : view.now), 3)} s`);
+  setText(byId("moment"), startText(view.cursor - (view.isReport ? 0 : view.now)));
 }

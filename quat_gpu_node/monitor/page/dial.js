@@ -18,17 +18,19 @@ export class Dial {
       y: -radius * Math.sin((eighth * TURN) / 8),
     });
     this.numbers = RADIANS.map((_, eighth) => svg(element, "text", at(eighth, 71)));
-    [..."ENWS"].forEach((name, quarter) => svg(element, "text", { class: "point", ...at(2 * quarter, 42) }, name));
+    this.points = [..."ENWS"].map((name, quarter) => svg(element, "text", { class: "point", ...at(2 * quarter, 42) }, name));
     this.needle = svg(element, "g");
     svg(this.needle, "path", { class: "needle", d: "M31,0L-19,-15L-10,0L-19,15Z" });
     svg(this.needle, "path", { class: "needle index", d: "M85,0L98,-7V7Z" });
   }
 
-  draw(rpy, { bearing, degrees }, names) {
+  draw(rpy, { bearing, degrees, fused }, names) {
     this.numbers.forEach((number, eighth) => {
       const eighths = bearing ? (10 - eighth) % 8 : eighth > 4 ? eighth - 8 : eighth;
       setText(number, degrees ? fixed(eighths * 45, 0) : (eighths < 0 ? "−" : "") + RADIANS[Math.abs(eighths)]);
     });
+    // An estimate from a gyro and an accelerometer does not know where north is.
+    for (const point of this.points) set(point, { display: fused ? "none" : "inline" });
     set(this.needle, { display: rpy ? "inline" : "none" });
     const yaw = rpy ? rpy[2] : NaN;
     if (rpy) set(this.needle, { transform: `rotate(${-yaw * DEGREES})` });
@@ -37,8 +39,8 @@ export class Dial {
     setText(
       this.caption,
       bearing
-        ? `${names.bearing} ${angle(compass, degrees)}\n0 north, + turns right`
-        : `${names.yaw} ${angle(yaw, degrees)}\n0 east, + turns left`,
+        ? `${names.bearing} ${angle(compass, degrees)}\n${fused ? "relative" : "0 north"}, + turns right`
+        : `${names.yaw} ${angle(yaw, degrees)}\n${fused ? "relative" : "0 east"}, + turns left`,
     );
   }
 }

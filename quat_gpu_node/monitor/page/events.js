@@ -2,7 +2,7 @@
 
 import { byId, fill, html, setText } from "dom";
 import { LOCKED, NEAR, TILTED, UNUSABLE } from "trace";
-import { angle, duration, fixed } from "units";
+import { angle, duration, startText } from "units";
 
 /** Of each kind and stream, as in digest.py. */
 const MOST_EVENTS = 100;
@@ -10,8 +10,8 @@ const MS_BETWEEN_LIVE_LISTS = 1000, MOST_WHILE_LIVE = 12;
 /** By the code of the finding that counts them. */
 const KINDS = {
   gimbal_lock: "gimbal lock",
-  near_lock: "near lock",
-  tilt: "past the tilt limit",
+  near_lock: "near gimbal lock",
+  tilt: "over the tilt limit",
   invalid: "no orientation",
   no_orientation: "no orientation",
   gaps: "gap",
@@ -20,11 +20,11 @@ const KINDS = {
 
 const found = new WeakMap();
 
-/** A report's locks and jumps come with it, since they were found before its rows were thinned. */
+/** Jumps come with the scene. So do a report's locks, since they were found before its rows were thinned. */
 function eventsOf(view, stream) {
   const trace = view.traces.get(stream.id), known = found.get(trace), ms = performance.now();
   if (!trace?.length) return [];
-  if (known && (known.next === trace.next || ms - known.ms < MS_BETWEEN_LIVE_LISTS)) return known.events;
+  if (known && ((known.next === trace.next && known.jump === trace.jumps.at(-1)?.[0]) || ms - known.ms < MS_BETWEEN_LIVE_LISTS)) return known.events;
   const of = (kind, spans) => spans.slice(-MOST_EVENTS).map(([start, end, size]) => ({ kind, start, end, size }));
   const marked = (mask) => trace.spans(mask, trace.start, trace.end, 0);
   const episodes = (locked) =>
@@ -35,9 +35,9 @@ function eventsOf(view, stream) {
     ...of(KINDS.tilt, marked(TILTED)),
     ...of(KINDS.invalid, marked(UNUSABLE)),
     ...of(KINDS.gaps, trace.gaps(trace.start, trace.end)),
-    ...of(KINDS.jumps, stream.jumps.map(([time, size]) => [time, time, size])),
+    ...of(KINDS.jumps, trace.jumps.map(([time, size]) => [time, time, size])),
   ];
-  found.set(trace, { events, ms, next: trace.next });
+  found.set(trace, { events, ms, next: trace.next, jump: trace.jumps.at(-1)?.[0] });
   return events;
 }
 
@@ -54,12 +54,23 @@ function goTo(view, id, { start, end }) {
 export function followFinding(view, { stream: id, code, at }) {
   const stream = view.scene.streams.find((s) => s.id === id);
   if (!stream || (at === null && !KINDS[code])) return null;
-  const alike = eventsOf(view, stream).filter(({ kind }) => kind === KINDS[code]);
-  const event =
-    at !== null ? alike.find(({ start }) => Math.abs(start - at) < 0.1) ?? { start: at, end: at }
-    : view.isReport ? alike.sort((a, b) => a.size - b.size)[0]
-    : alike.at(-1);
-  return event ? () => goTo(view, id, event) : null;
+  const alike = () => eventsOf(view, view.scene.streams.find((s) => s.id === id)).filter(({ kind }) => kind === KINDS[code]);
+  if (view.isReport) {
+    const distance = ({ start, size }) => (at === null ? size ?? 0 : Math.abs(start - at));
+    const nearest = alike().sort((a, b) => distance(a) - distance(b))[0];
+    const event = at === null || (nearest && distance(nearest) < 0.1) ? nearest : { start: at, end: at };
+    return event ? () => goTo(view, id, event) : null;
+  }
+  // The page has no new rows of a stream that is not shown, nor of any while it is paused.
+  return () => {
+    view.choose(id);
+    view.paused = view.pinned = false;
+    view.afterUpdate = () => {
+      found.delete(view.trace);
+      const latest = view.stream.id === id && alike().at(-1);
+      if (latest) goTo(view, id, latest);
+    };
+  };
 }
 
 let listedMs = -Infinity;
@@ -76,12 +87,12 @@ export function drawEvents(view) {
   byId("episodes").hidden = !events.length;
   const [most, remark] = view.isLive ? [MOST_WHILE_LIVE, "(pause to see more)"] : [MOST_EVENTS, `(at most ${MOST_EVENTS} of each kind)`];
   setText(byId("only-latest"), events.length >= most ? remark : "");
-  const when = (start) => (isReport ? `${fixed(start, 3)} s` : `${Math.max(Math.round(view.now - start), 0)} s ago`);
+  const when = (start) => (isReport ? startText(start) : `${Math.max(Math.round(view.now - start), 0)} s ago`);
   fill(byId("episodes").querySelector("tbody"), events.map((event) => [event, when(event.start), degrees]), ([event, time]) => {
     const { id, name, kind, start, end, size } = event;
     const link = Object.assign(html("button", "link", time), { onclick: () => goTo(view, id, event) });
     const length = kind === KINDS.jumps ? "" : duration(end - start);
-    const detail = size === undefined ? "" : `${angle(size, degrees)}${kind === KINDS.jumps ? "" : " from the pole"}`;
+    const detail = size === undefined ? "" : `${angle(size, degrees)}${kind === KINDS.jumps ? "" : " from gimbal lock"}`;
     return html("tr", "", ...[link, kind, length, detail, name].map((cell) => html("td", "", cell)));
   });
 }

@@ -2,7 +2,7 @@
 
 import { Trace } from "trace";
 
-const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_IDLE_UPDATES = 500, PATIENCE_MS = 10_000;
+const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_IDLE_UPDATES = 500, TIMEOUT_MS = 10_000;
 const MS_TO_SEEM_CUT_OFF = 1000;
 const SAMPLES_TO_SETTLE = 100;
 
@@ -32,7 +32,7 @@ export class Link {
     for (;;) {
       const began = (this.#askedAt = performance.now()), wanted = this.#wanted();
       const query = new URLSearchParams([["run", this.#view.scene.run ?? ""], ...wanted]);
-      const scene = await fetch(`scene?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
+      const scene = await fetch(`scene?${query}`, { signal: AbortSignal.timeout(TIMEOUT_MS) })
         .then((response) => response.json())
         .catch(() => null);
       this.#askedAt = null;
@@ -73,6 +73,10 @@ export class Link {
       // Updates come unevenly, and the plots should scroll evenly.
       const error = view.trace.end + view.stream.age - performance.now() / 1000 - this.#offset;
       this.#offset += Math.abs(error) > 0.5 ? error : error / 10;
+      const then = view.afterUpdate;
+      view.afterUpdate = null;
+      if (then) this.tick();
+      then?.();
     }
   }
 }

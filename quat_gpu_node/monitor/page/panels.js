@@ -13,31 +13,36 @@ export function drawPanels(view) {
   setText(byId("source"), scene.source);
   drawAlarms(scene.notes);
   drawStreams(view);
-  fill(byId("facts"), facts(view), ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)));
+  fill(byId("facts"), facts(view), definition);
+  const measured = byId("measurements");
+  measured.hidden = !stream?.measurements.length;
+  setText(measured.querySelector("small"), stream?.name ?? "");
+  fill(measured.querySelector("dl"), stream?.measurements ?? [], definition);
   const notes = scene.notes.map((note) => ({ ...note, age: Math.ceil(note.age), leads: Boolean(followFinding(view, note)) }));
   const none = { about: "", level: 0, message: "No findings." };
   fill(byId("findings"), notes.length || !stream ? notes : [none], (note) => finding(view, note));
   drawEvents(view);
 }
 
+const definition = ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value));
+
 function drawState({ scene, stream, chosen, connected, isReport, paused, trace }) {
   const [state, label, banner] =
-    isReport ? ["report", "Report"]
+    isReport ? ["report", "Report", whyEmpty(scene.notes, stream)]
     : !connected ? ["cut-off", "✕ Disconnected", "The monitor does not answer. Trying again…"]
     : !stream ? ["waiting", "… Waiting", whyWaiting(scene.notes, chosen)]
     : paused ? ["paused", "‖ Paused"]
     : stream.stale ? ["stale", "! Stale", stream.why_stale || `No data from ${stream.name} for ${duration(Math.ceil(stream.age))}.`]
-    : ["live", "● Live"];
+    : ["live", "● Live", whyEmpty(scene.notes, stream)];
   document.body.dataset.state = state;
   setText(byId("state"), label);
   setText(byId("banner"), banner ?? "");
   byId("banner").hidden = !banner;
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
-  byId("jumps").hidden = !isReport;
   byId("tilted").hidden = !stream?.settings?.includes("max_tilt_deg");
   const thinned = isReport && trace?.length < stream?.samples;
-  const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples kept, with the extremes`;
+  const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples are drawn, including all peaks`;
   setText(byId("thinned"), kept || "");
 }
 
@@ -46,6 +51,13 @@ function whyWaiting([worst], chosen) {
   if (chosen) return `No data from ${chosen} yet. Wait for it, or choose another stream.`;
   if (worst?.level && !worst.age) return `No orientation data yet (${worst.about}: ${worst.message}).`;
   return "No orientation data yet. It appears here as soon as it is published.";
+}
+
+/** The same for a stream that comes, but never with an orientation, such as a raw IMU. */
+function whyEmpty(notes, stream) {
+  const cause = !stream.has_orientation && notes.find((note) => note.stream === stream.id && note.code === "no_orientation");
+  // Without the count of samples, the banner does not change every second.
+  return cause ? `${stream.name}: ${cause.message.replace(/ in [\d,]+ samples?/, "")}.` : "";
 }
 
 /** The findings may be out of sight, so the header counts the worst kind. */
@@ -82,19 +94,30 @@ function facts({ scene, stream, isReport, connected }) {
   const all = stream && [
     ["Rate", stream.stale || !connected || !stream.rate ? "–" : `${fixed(stream.rate, 1)} Hz`],
     ["Samples", isReport ? count(stream.samples) : ""],
-    ["Lost", stream.lost],
-    ["Lock episodes", stream.lock_episodes],
-    ["Convention", stream.convention],
+    ["Lost messages", stream.lost],
+    ["Gimbal locks", stream.lock_episodes],
     ["Frame", stream.frame],
     ["Settings", stream.settings === "" ? "defaults" : stream.settings],
   ];
   return [...(all ?? []), ["Device", scene.device]].filter(([, value]) => value);
 }
 
+/** The message, with each command in an element that one click selects. */
+function withCommands({ message, commands = [] }) {
+  const parts = [];
+  for (const command of commands) {
+    const at = message.indexOf(command);
+    if (at < 0) continue;
+    parts.push(message.slice(0, at).replace(/`$/, ""), html("code", "", command));
+    message = message.slice(at + command.length).replace(/^`/, "");
+  }
+  return [...parts, message];
+}
+
 function finding(view, note) {
-  const { about, level, message, age, leads } = note, [kind, sign, word] = LEVELS[level];
+  const { about, level, age, leads } = note, [kind, sign, word] = LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
-  const text = html("span", "", html("bdi", "about", about), message, html("small", "", age ? ` ${age} s ago` : ""));
+  const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (ended ${age} s ago)` : ""));
   if (leads) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => followFinding(view, note)?.() }));
   return html("li", `${kind}${age ? " past" : ""}`, icon, text);
 }

@@ -144,7 +144,7 @@ export class Plot {
 
   #shade() {
     const { ctx, bbox } = this.chart, { stream, trace, start, end } = this.view, narrowest = 2 * devicePixelRatio;
-    const band = (spans, colour, topCap, bottomCap) => {
+    const band = (spans, colour, topCap, bottomCap, overhang = 0) => {
       for (const [from, to] of spans) {
         if (to < start || from > end) continue;
         const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
@@ -152,7 +152,7 @@ export class Plot {
         ctx.fillRect(x, bbox.top, width, bbox.height);
         // Caps tell the kinds apart without colour: none, along the top, along both edges, along the bottom.
         ctx.fillStyle = this.ink(colour);
-        ctx.fillRect(x, bbox.top, width, topCap * devicePixelRatio);
+        ctx.fillRect(x - overhang, bbox.top, width + 2 * overhang, topCap * devicePixelRatio);
         ctx.fillRect(x, bbox.top + bbox.height, width, -bottomCap * devicePixelRatio);
       }
     };
@@ -164,7 +164,8 @@ export class Plot {
     band(marked(TILTED), "tilt", 0, 4);
     band(marked(NEAR), "warn", 2, 0);
     band(marked(LOCKED), "error", 5, 5);
-    band(stream.jumps.map(([time]) => [time, time]), "jump", 12, 0);
+    // Its cap is wider than the cursor, which would hide it.
+    band(trace.jumps.map(([time]) => [time, time]), "jump", 8, 0, narrowest);
     ctx.restore();
   }
 

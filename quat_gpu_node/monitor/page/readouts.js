@@ -27,7 +27,8 @@ export class Readouts {
     const { degrees, bearing } = view, sample = view.sampleOf(view.stream);
     this.#drawOverlaid(view);
     const angles = view.stream?.angles ?? NO_ANGLES, { labels } = angles;
-    const key = JSON.stringify([sample, degrees, bearing, angles]);
+    const fused = view.stream?.is_fused;
+    const key = JSON.stringify([sample, degrees, bearing, angles, fused]);
     if (key === this.#drawn) return;
     this.#drawn = key;
 
@@ -38,10 +39,10 @@ export class Readouts {
       setText(sense, angles.senses[axis]);
     });
     const attitude = usable && instrumentAngles(usable, angles);
-    this.#body.draw(usable && inEnu(usable.quat, angles), angles.ned);
+    this.#body.draw(usable && inEnu(usable.quat, angles), angles.ned, fused);
     this.#horizon.draw(attitude, angles.ned);
     const names = angles.ned ? { bearing: "heading" } : { bearing: "bearing", yaw: angles.has_heading ? labels[2] : "ZYX yaw" };
-    this.#dial.draw(attitude, { degrees, bearing: bearing || angles.ned }, names);
+    this.#dial.draw(attitude, { degrees, fused, bearing: bearing || angles.ned }, names);
     byId("dial-mode").hidden = angles.ned;
     setText(byId("dial-mode").firstChild, labels[2] === "yaw" || !angles.has_heading ? "ROS yaw" : "About z");
 
@@ -51,9 +52,9 @@ export class Readouts {
       : !usable ? ["", "no orientation"]
       : sample.marks & LOCKED ? ["error", "GIMBAL LOCK"]
       : sample.marks & NEAR ? ["warn", "near lock"]
-      : ["", "clear"];
+      : ["", ""];
     byId("lock").dataset.level = state;
-    setText(byId("margin"), usable ? `${word} · ${angle(margin, degrees)}` : word || "–");
+    setText(byId("margin"), [word, usable && angle(margin, degrees)].filter(Boolean).join(" · ") || "–");
     byId("margin-bar").style.transform = `scaleX(${usable ? margin / (Math.PI / 2) : 0})`;
   }
 

@@ -14,6 +14,8 @@ export class Trace {
   next = 0;
   /** Whether it comes so often that a silence is a gap. */
   steady = false;
+  /** The [time, radians] of each. */
+  jumps = [];
 
   /** A live trace has spare room, so that it seldom has to move its rows up. */
   constructor(capacity = LIVE_ROWS * 1.25) {
@@ -27,7 +29,7 @@ export class Trace {
     return new Trace(Math.ceil((stream.rows.length * 0.75) / ROW_BYTES)).append(stream);
   }
 
-  append({ rows, samples, rate }) {
+  append({ rows, samples, rate, jumps }) {
     const text = atob(rows), bytes = new Uint8Array(text.length), added = text.length / ROW_BYTES;
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     if (this.length + added > this.time.length) {
@@ -42,7 +44,7 @@ export class Trace {
       this.marks[this.length] = data.getUint16(at + 36, true);
     }
     if (samples - added > this.next) this.marks[first] |= GAP;
-    this.next = samples;
+    [this.next, this.jumps] = [samples, jumps];
     this.steady ||= rate >= 1 / STEADY_SECONDS;
     return this;
   }

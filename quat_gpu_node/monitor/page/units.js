@@ -19,4 +19,7 @@ export function duration(seconds) {
   return `${+value.toPrecision(3)} ${unit}`;
 }
 
+/** Rounded down, so that `--start` includes that time. */
+export const startText = (seconds) => `${fixed(Math.floor(seconds * 1000 + 0.01) / 1000, 3)} s`;
+
 export const count = (number) => number.toLocaleString("en");

@@ -33,6 +33,8 @@ export class View {
   now = 0;
   /** Something has changed that a still picture must be redrawn for. */
   changed = true;
+  /** Live, it is called once, when the next rows of the chosen stream have come. */
+  afterUpdate = null;
   #colours = new Map();
 
   constructor(isReport) {
