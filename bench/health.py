@@ -4,6 +4,7 @@ usage: python bench/health.py [--only study offline]
 """
 
 import argparse
+import compileall
 import random
 import subprocess
 import sys
@@ -78,6 +79,7 @@ def study(seeds, pairs):
 
 
 def offline(scratch, count):
+    compileall.compile_dir(ROOT / "quat_gpu_node", quiet=2)  # The installed peer has its bytecode too.
     print("\n| Bag | `check` | Decoding with rosbags |\n|---|--:|--:|")
     for name in ("imu.mcap", "imu_zstd.mcap", "imu.bag", "imu_sqlite3", "tf.mcap"):
         bag = cached_input(scratch, name, count // 3 if name == "tf.mcap" else count)

@@ -142,14 +142,14 @@ class Samples:
     def take(self, rows: Rows) -> Samples:
         """The chosen rows."""
         return Samples(
-            self.quat[rows],
+            _pick(self.quat, rows),
             self.stamp_ns[rows],
             self.log_time_ns[rows],
             self.frames,
             _take(self.frame_code, rows),
             _take(self.index, rows),
             _take(self.no_orientation, rows),
-            {name: column[rows] for name, column in self.extras.items()},
+            {name: _pick(column, rows) for name, column in self.extras.items()},
         )
 
     @property
@@ -221,7 +221,9 @@ class Result:
 
     def take(self, rows: Rows) -> Result:
         """The chosen rows."""
-        quat, matrix, rpy = (c if c is NOT_WANTED else c[rows] for c in (self.quat, self.matrix, self.rpy))
+        quat, matrix, rpy = (
+            c if c is NOT_WANTED else _pick(c, rows) for c in (self.quat, self.matrix, self.rpy)
+        )
         return Result(quat, matrix, rpy, self.flags[rows])
 
 
@@ -277,10 +279,19 @@ class Batch:
 
 def rows_by_code(codes: Array) -> list[tuple[int, Array]]:
     """Each value that occurs in (N,) integers, with its rows in order."""
-    order = np.argsort(codes, kind="stable")
+    # A stable sort of 16-bit numbers is a radix sort.
+    is_narrow = len(codes) > 1000 and codes.min() >= 0 and codes.max() < 2**16
+    order = np.argsort(codes.astype(np.uint16) if is_narrow else codes, kind="stable")
     ordered = codes[order]
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(codes)]
     return [(int(ordered[start]), order[start:end]) for start, end in pairwise(edges) if start < end]
+
+
+def _pick(column: Array, rows: Rows) -> Array:
+    """`column[rows]`. NumPy's `take` is several times quicker, but would first copy a strided column."""
+    if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" and column.flags.c_contiguous:
+        return column.take(rows, axis=0)
+    return column[rows]
 
 
 def _take(column: Array | None, rows: Rows) -> Array | None:

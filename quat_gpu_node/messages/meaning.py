@@ -62,11 +62,11 @@ def describe(definition: Definition, field: str = "") -> Source:
     )
 
 
-def motion_extras(source: Source) -> dict[str, str]:
+def motion_extras(source: Source, *, markers: bool = True) -> dict[str, str]:
     """The `Decoder` extras for an IMU's vectors and covariances; a marker of -1 means "not reported"."""
     if source.kind is not Kind.IMU:
         return {}
-    return {name: sibling(source, path) for name, path in _MOTION.items()}
+    return {name: sibling(source, path) for name, path in _MOTION.items() if markers or "[" not in path}
 
 
 def sibling(source: Source, name: str) -> str:

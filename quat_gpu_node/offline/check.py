@@ -50,9 +50,7 @@ def check(
             _add_other_topics(run)
         _skip_timing_without_times(run)
         tree, has_imu = TfTree(), any(source.kind is Kind.IMU for source in run.sources.values())
-        with run.batches(
-            want, extras=_with_mounts if has_imu else motion_extras, period=Period.WHOLE
-        ) as blocks:
+        with run.batches(want, extras=_audit_extras if has_imu else None, period=Period.WHOLE) as blocks:
             for block, batches in blocks:
                 for topic, samples in block.samples.items():
                     if topic.endswith("tf_static") and "position" in samples.extras:
@@ -67,8 +65,8 @@ def check(
     return Checkup(topics, found, run.zeros_ns)
 
 
-def _with_mounts(source: Source) -> dict[str, str]:
-    return motion_extras(source) | transform_extras(source)
+def _audit_extras(source: Source) -> dict[str, str]:
+    return motion_extras(source, markers=False) | transform_extras(source)
 
 
 def _add_other_topics(run: OfflineRun) -> None:

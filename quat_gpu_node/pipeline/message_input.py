@@ -20,7 +20,7 @@ class MessageInput:
         self._definition, self._source = definition, source
         self._decoders: dict[tuple[bool, bool], Decoder] = {}
         # Health finds the markers in the whole covariances.
-        extras = {name: path for name, path in motion_extras(source).items() if not name.endswith("marker")}
+        extras = motion_extras(source, markers=False)
         self._motion_decoder = Decoder(definition, field=source.field, extras=extras)
         self.log_time_ns: Sequence[int] = ()
         """Of the present batch's messages."""

@@ -174,6 +174,10 @@ class TopicState:
 
     def remember_latest(self, batch: Batch, plan: Plan) -> None:
         """Keep each stream's latest row with an orientation, to zero on."""
+        if self.source.stream_per_frame_pair and (codes := batch.samples.frame_code) is not None:
+            rows, lasts = np.arange(len(batch))[batch.usable_rows()], np.full(len(batch.samples.frames), -1)
+            lasts[codes[rows]] = rows
+            batch = batch.take(lasts[lasts >= 0])
         for pair, stream in batch.streams(self.source):
             if stream.lock_marks:
                 usable = stream.usable_rows()
