@@ -60,7 +60,7 @@ def test_no_comparison_runs_on_stamps_that_are_too_coarse(convert, tmp_path):
     coarse = turning(tmp_path / "coarse.csv", lambda i: 1 + i // 20)
     for one, other in (fine, coarse), (coarse, fine):
         result = convert(one, relative_input=other)
-        assert result.status == 2 and "coarse turns while its stamp stays the same" in result.said
+        assert result.status == 2 and "coarse rotates while its stamp stays the same" in result.said
     still = turning(tmp_path / "still.csv", lambda i: 1 + i // 20, step=1e-4)
     assert convert(still, relative_input=still).status == 0
 

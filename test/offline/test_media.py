@@ -65,7 +65,7 @@ def test_full_scratch_space_is_named(mounting, tmp_path):
     write_bag(tmp_path, "mcap_file_zstd", imu_messages(500))
     result = mounting("mkdir disk && mount -t tmpfs -o size=48k none disk && TMPDIR=$PWD/disk convert bag")
     assert (result.returncode, result.stdout) == (2, "")
-    assert result.stderr.endswith("disk: set TMPDIR\n")
+    assert result.stderr.endswith("disk: set TMPDIR to a larger disk\n")
 
 
 @pytest.mark.parametrize("name", ["old.csv", "new.parquet", "new"])

@@ -171,7 +171,7 @@ def test_check_and_report_take_pairs(drive, capfd, tmp_path):
     ("pair", "more", "said"),
     [
         ("map:base", [], "TF has no frame 'base'. Its links are map → odom; odom → base_link"),
-        ("map:tool", [link("arm", "tool", 0, 0)], "no link joins the trees under 'arm' and 'map'"),
+        ("map:tool", [link("arm", "tool", 0, 0)], "no transform connects the trees under 'arm' and 'map'"),
         (
             "map:base_link",
             [link("base_link", "map", 0, -1)],

@@ -84,11 +84,11 @@ def test_a_lost_part_and_a_cut_last_one_are_damage_among_other_recordings(quat_g
     (folder / "a_2.mcap").write_bytes((folder / "a_2.mcap").read_bytes()[:-20])
     assert quat_gpu("convert", folder, "-o", out, "-j1").status == 3
     assert rows_by_recording(out) == {"a_0.mcap..a_2.mcap": 20, "b.mcap": 10}
-    assert "no part between 'a_0.mcap' and 'a_2.mcap'" in index_of(out)["recordings"][0]["damage"][0]
+    assert "missing a file between 'a_0.mcap' and 'a_2.mcap'" in index_of(out)["recordings"][0]["damage"][0]
 
 
 def test_an_unlisted_file_from_another_day_is_left_out_and_named(tmp_path):
     folder = folder_of(tmp_path, "a/a_0.mcap a/a_1.mcap", (0, DAY))
     (folder / "metadata.yaml").write_text("rosbag2_bagfile_information: {relative_file_paths: [a_0.mcap]}")
     read = by_python(folder)
-    assert (read.status, len(read.columns["yaw"])) == (3, 10) and "'a_1.mcap' is neither listed" in read.said
+    assert (read.status, len(read.columns["yaw"])) == (3, 10) and "'a_1.mcap' is not listed" in read.said

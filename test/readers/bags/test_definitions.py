@@ -176,4 +176,4 @@ def test_of_two_types_on_a_topic_the_one_with_a_quaternion_is_read(tmp_path):
     )
     with open_bag(path) as bag:
         assert (bag.topics["/t"].type_name, bags.contents(bag)) == (bags.IMU, {"/t": [(99, b"\1")]})
-        assert "'std_msgs/msg/String', left out" in bag.damage[0]
+        assert "'std_msgs/msg/String', which are left out" in bag.damage[0]

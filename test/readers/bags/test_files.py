@@ -35,7 +35,7 @@ def test_other_files_are_not_bags(tmp_path, data):
     path = tmp_path / "table.mcap"
     path.write_bytes(data)
     assert not is_bag(path)
-    with pytest.raises(InputError, match=r"table\.mcap (is empty|does not start as)"):
+    with pytest.raises(InputError, match=r"table\.mcap (is empty|does not have the header)"):
         open_bag(path)
 
 
@@ -43,7 +43,7 @@ def test_a_missing_path_and_an_empty_folder_are_named(tmp_path):
     assert not is_bag(tmp_path / "absent")
     with pytest.raises(InputError, match="absent: No such file"):
         open_bag(tmp_path / "absent")
-    with pytest.raises(InputError, match=r"holds no \.mcap"):
+    with pytest.raises(InputError, match=r"contains no \.mcap"):
         open_bag(tmp_path)
 
 

@@ -141,7 +141,7 @@ def test_px4_odometry_in_another_frame_is_not_taken_as_ned(read):
 
 
 def test_a_counter_and_a_label_are_not_taken_for_a_ros_header(read):
-    with pytest.raises(InputError, match="nothing says which of the columns 4,5,6,7 is w"):
+    with pytest.raises(InputError, match="the file does not say which of the columns 4,5,6,7 is w"):
         read(table_text("", "{i},{i}0,left,{w},{x},{y},{z}"))
 
 

@@ -116,7 +116,7 @@ def test_a_time_that_may_be_something_else_names_the_choice(read, header, times,
 
 def test_a_fraction_that_outgrows_its_second_is_refused(read):
     rows = "".join(f"{ms // 1000},{ms},0,0,0,1\n" for ms in range(1100))
-    with pytest.raises(InputError, match=r"line 1002, column time_ms: '1000' is not the fraction"):
+    with pytest.raises(InputError, match=r"line 1002, column time_ms: '1000' is not a fraction"):
         read("time_sec,time_ms,qx,qy,qz,qw\n" + rows)
     assert read("time_sec,time_ms,qx,qy,qz,qw\n" + rows, "time=time_ms").stamps[-1] == 1_099_000_000
 
