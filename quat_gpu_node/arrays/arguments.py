@@ -112,11 +112,13 @@ def _by_name(name: str, value: Any, quantity: Quantity, options: Options) -> Arr
     return np.stack(columns, axis=-1).reshape(columns[0].shape + quantity.shape)
 
 
-def _floats(name: str, value: object) -> Array:
+def _floats(name: str, value: Any) -> Array:
     try:
         if isinstance(value, _SEQUENCE):
             return np.array(value, np.float64)
         array = np.asarray(value)
+        if array.dtype.kind == "O" and hasattr(value, "iloc"):  # pandas marks a missing cell with an object.
+            array = value.astype("Float64").to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be an array of real numbers, with rows of one length") from None
     if array.dtype.kind not in "fiub":

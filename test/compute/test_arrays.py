@@ -268,6 +268,8 @@ def test_missing_cells_and_single_rows_of_tables():
     frame = pd.DataFrame(columns)
     for table in (frame.convert_dtypes(), *(table_of(kind, columns) for kind in TABLES)):
         assert qg.process(table).flags.tolist() == [0, qg.Flag.INVALID]
+    unnamed = pd.DataFrame([IDENTITY, (0, 0, None, 1)]).convert_dtypes()
+    assert qg.process(unnamed).flags.tolist() == [0, qg.Flag.INVALID]
     rows = frame.iloc[0], frame.to_records()[0], frame.to_dict("records")[0], next(frame.itertuples())
     for row in (*rows, pd.Series(IDENTITY)):
         assert qg.rpy_from_quat(row).tolist() == [0, 0, 0]
