@@ -27,6 +27,13 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message} (see {self.prog} --help)")
 
+    def format_help(self) -> str:
+        # argparse's own usage line would repeat all sixty options.
+        inputs = [f"{action.metavar}..." for action in self._actions if not action.option_strings]
+        if not self._subparsers:
+            self.usage = " ".join(["%(prog)s", *inputs, "[options]"])
+        return super().format_help()
+
     def add_settings(self) -> None:
         """Add an option for every setting that has a meaning offline."""
         group = self.add_argument_group(
@@ -88,4 +95,4 @@ def _option(declaration: Declaration) -> tuple[str, dict[str, Any]]:
         return option, {"type": partial(from_text, value), "metavar": "NUMBER"}
     if isinstance(value, Choice):
         return option, {"metavar": "|".join(value.options)}
-    return option, {}
+    return option, {"metavar": "NAME"}

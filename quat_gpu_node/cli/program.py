@@ -7,22 +7,14 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 
-from quat_gpu_node.cli import align, check, convert, devices, monitor, report, status, watch
-from quat_gpu_node.cli.parser import Parser
+from quat_gpu_node.cli import status
 from quat_gpu_node.cli.terminal import checked_standard_output, say
 from quat_gpu_node.errors import QuatGpuError
 
 # Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
-COMMANDS = {
-    "convert": convert,
-    "check": check,
-    "align": align,
-    "report": report,
-    "monitor": monitor,
-    "watch": watch,
-    "devices": devices,
-}
+COMMANDS = ("convert", "check", "align", "report", "monitor", "watch", "devices")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,6 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
+    # Imported here so that a Ctrl-C while they load is as clean as a later one.
+    from quat_gpu_node.cli.parser import Parser
+
+    commands = {name: import_module(f"quat_gpu_node.cli.{name}") for name in COMMANDS}
     parser = Parser(
         prog="quat-gpu",
         description=(
@@ -57,14 +53,14 @@ def _run(arguments: list[str]) -> int:
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {
         name: choices.add_parser(name, help=command.SUMMARY, description=command.SUMMARY)
-        for name, command in COMMANDS.items()
+        for name, command in commands.items()
     }
     if not arguments:
         parser.error(f"give a command: {', '.join(COMMANDS)}")
     # In two steps, because argparse cannot mix a subcommand's options in among its inputs.
     name = parser.parse_args(arguments[:1]).command
-    COMMANDS[name].add_arguments(parsers[name])
-    outcome: int = COMMANDS[name].run(parsers[name].parse_command(arguments[1:]))
+    commands[name].add_arguments(parsers[name])
+    outcome: int = commands[name].run(parsers[name].parse_command(arguments[1:]))
     return outcome
 
 

@@ -60,6 +60,19 @@ def test_a_signal_leaves_the_old_output_and_nothing_else(bag, tmp_path, number):
     assert (list(tmp_path.iterdir()), out.read_text()) == ([out], "old")
 
 
+def test_ctrl_c_during_the_imports_is_quiet():
+    script = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+slow = ("import", "quat_gpu_node.settings")
+sys.addaudithook(lambda event, args: (event, *args[:1]) == slow and signal.raise_signal(signal.SIGINT))
+from quat_gpu_node.cli import main
+sys.exit(main(["devices"]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.mcap"])
 def test_a_write_that_fails_leaves_the_old_output(bag, tmp_path, name):
     out = tmp_path / name
