@@ -144,7 +144,8 @@ def without_effects(found: list[Finding]) -> list[Finding]:
 
 def fitness(found: Iterable[Finding], convention: object, *, as_published: bool) -> str:
     """Whether an IMU's messages are as REP 145 and robot_localization expect."""
-    if not as_published or any(f.level == Level.ERROR or (f.level and f.code in _UNFIT) for f in found):
+    faults = (f for f in found if f.code != "tilt")  # That is the robot's state, not the sensor's.
+    if not as_published or any(f.level == Level.ERROR or (f.level and f.code in _UNFIT) for f in faults):
         return "unfit"
     return "fit" if convention == "consistent" else "unchecked"
 

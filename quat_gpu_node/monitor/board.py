@@ -191,7 +191,7 @@ class Board:
             age=age,
             stale=age > stream.timeout or bool(why_stale),
             why_stale=why_stale,
-            is_fused=(topic, "fused") in reporter.findings,
+            has_relative_heading=(topic, "fused") in reporter.findings or bool(values.get("zeroed")),
             jumps=[] if first_row is None else list(stream.jumps.items()),
         )
 

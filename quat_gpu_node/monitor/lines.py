@@ -25,7 +25,8 @@ def watch(board: Board, stop: threading.Event) -> None:
         for line in (*(line for key, line in lasting.items() if key not in printed), *_streams(scene)):
             print(time.strftime("%H:%M:%S"), printable(line), flush=True)
         printed = set(lasting)
-        stop.wait(_SECONDS_BETWEEN_LINES)
+        # Not stop.wait: a signal handler on this thread sets the event, and could wait for its lock.
+        time.sleep(_SECONDS_BETWEEN_LINES)
 
 
 def _lasting(scene: Scene) -> Iterator[tuple[object, str]]:

@@ -96,8 +96,8 @@ class StreamView:
     stale: bool = False
     why_stale: str = ""
     """A sentence, where more is known than that no sample came."""
-    is_fused: bool = False
-    """Its orientation is an estimate, whose heading counts from the start."""
+    has_relative_heading: bool = False
+    """It is fused or zeroed, so its heading says nothing about north."""
     overlaid: bool = False
     """A report opens with it drawn."""
     episodes: list[Episode] = field(default_factory=list)

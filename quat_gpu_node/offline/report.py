@@ -11,7 +11,7 @@ from typing import cast
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.recording_time import Clock, Placement
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
@@ -115,7 +115,7 @@ def _name(digest: Digest, key: Key) -> str:
 def _view(
     number: int, topic: TopicReport, pair: Frames | None, digest: StreamDigest, placement: Placement
 ) -> StreamView:
-    checked, rows = topic.streams[pair], digest.thinner.rows()
+    checked, rows, settings = topic.streams[pair], digest.thinner.rows(), topic.subject.settings
     rows["time"] = placement.of_seconds(rows["time"])
     values, jumps = checked.status.values, {jump.at_s: jump.size for jump in checked.jumps}
     # Only the first jumps are kept, and the largest may come after those.
@@ -132,8 +132,8 @@ def _view(
         lost="",
         lock_episodes=f"{values['gimbal_lock_episodes']:,}",
         measurements=measurements(values if pair else topic.status.values),
-        settings=topic.subject.settings.summary(),
-        is_fused=topic.subject.settings.fuse,
+        settings=settings.summary(),
+        has_relative_heading=settings.fuse or settings.zero in ("heading", "attitude"),
         overlaid=digest.has_orientation and not pair,
         episodes=digest.placed(checked.episodes, placement),
         jumps=[(at_s, math.radians(degrees)) for at_s, degrees in sorted(jumps.items())],
@@ -155,8 +155,8 @@ def _notes(
         for sentence in dict.fromkeys(sentence for sentence in sentences if sentence not in repeats):
             for path in (*request.inputs, *request.msg_paths):
                 sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
-            yield Note(about, level, sentence)
-    yield from (Note("", finding.level, finding.message) for finding in checkup.findings)
+            yield Note.of(about, Finding(level, "", sentence))
+    yield from (Note.of("", finding) for finding in checkup.findings)
     ids = {key: number for number, key in enumerate(keys)}
     for topic in checkup.topics:
         name = topic.subject.topic
@@ -167,7 +167,7 @@ def _notes(
     for key in keys:
         stream, name = digest.streams[key], _name(digest, key)
         if stream.timeless:
-            yield Note(name, Level.OK, "it has no times, so its rows are drawn one second apart")
+            yield Note(name, Level.OK, "it has no times, so each row is drawn as one second")
         elif checkup.zeros_ns[key[0]] != checkup.zeros_ns[keys[0][0]]:
             yield Note(
                 name, Level.OK, f"it is on another clock than {keys[0][0]}, so both are drawn from 0 s"

@@ -241,12 +241,14 @@ class OfflineRun:
             self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
             if batches:
                 yield Block(self.readers[-1], {}), batches.copy()
-        end_ns = max(map(pipeline.last_log_time_ns, self.sources), default=0)
         self.zeros_ns = self._zeros_ns() if period else {}
+        # Each clock has its own zero, and so its own end.
+        by_end = sorted(self.sources, key=pipeline.last_log_time_ns)
+        ends_ns = {self.zeros_ns.get(topic): pipeline.last_log_time_ns(topic) for topic in by_end}
         pipeline.count_from(self.zeros_ns)
         for topic in self.sources:
             # Tables that are read together need not share a clock.
-            own_end_ns = None if self.catalog.is_standalone(topic) else end_ns
+            own_end_ns = None if self.catalog.is_standalone(topic) else ends_ns[self.zeros_ns.get(topic)]
             self.reports[topic] = pipeline.report(topic, named=topic in named, end_ns=own_end_ns)
         misaligned = [topic for topic, seen in evidence.items() if seen.favours_alignment(pipeline.device)]
         summarise(self.reports, pipeline.device.name, self.remarks, misaligned, whole=self.span == ALL_TIME)

@@ -37,6 +37,11 @@ def test_a_sound_imu_has_no_finding_and_gives_the_numbers_that_an_integrator_nee
     assert (status.findings, status.values["rep_145"]) == ([], "fit")
 
 
+def test_a_tilted_robot_does_not_make_its_imu_unfit():
+    status = checked(SOUND, max_tilt_deg=20)
+    assert "tilt" in findings(status) and status.values["rep_145"] == "fit"
+
+
 @pytest.mark.parametrize("fault", faults.FAULTS)
 def test_each_fault_is_named_in_a_recording_and_live(fault):
     imu = faults.plant(SOUND, fault)

@@ -167,6 +167,7 @@ def test_a_difference_is_named_and_not_drawn_over_absolute_angles(page, bag, tmp
     assert main(["report", str(bag), "-o", str(tmp_path / "a.html"), *options]) == 0
     page.open((tmp_path / "a.html").as_uri())
     assert page.texts(".chip bdi") == ["/imu (difference)", OTHERS[0]] and "Δ yaw" in page.figures()
+    assert "relative" in page.text("#heading") and "east" not in page.text("#heading")
     assert not page.texts(".others b") and page.texts(".chip input:disabled")
 
 

@@ -65,11 +65,13 @@ def test_the_margin_follows_the_sequence_and_the_horizon_does_not(page, report, 
     assert page.text(".figure h2") == ("roll pitch yaw" if euler == "ZXY" else "euler1 euler2 euler3")
 
 
-def test_the_time_past_the_tilt_limit_is_shaded(page, report, tmp_path):
-    source = table(tmp_path / "in.csv", np.arange(101), [(30 * (40 <= t <= 60), 0, 0) for t in range(101)])
+def test_the_time_past_the_tilt_limit_is_shaded_and_is_one_event_despite_a_gap(page, report, tmp_path):
+    seconds = np.r_[:45, 55:101]
+    source = table(tmp_path / "in.csv", seconds, [(30 * (40 <= t <= 60), 0, 0) for t in seconds])
     page.open(report(source, "--max-tilt-deg", "25").as_uri()).wait_for("#findings", "the tilt reached 30.0°")
     across = np.array(page.ink(1, "tilt"))[:, 0]
     assert np.ptp(across) == pytest.approx(0.2, abs=0.02)
+    assert page.texts("#episodes td")[:-2] == ["40.000 s", "over the tilt limit", "20 s"]
 
 
 def test_the_husky(page, report):
@@ -102,7 +104,7 @@ def test_the_scrubber_moves_each_instrument_the_right_way(page, report, tmp_path
 def test_a_thinned_recording_keeps_its_spike_and_leads_to_its_episode(page, report, tmp_path, monkeypatch):
     monkeypatch.setattr(digest, "MOST_ROWS", 2000)
     angles = np.random.default_rng(0).normal(0, 0.2, (50_000, 3))
-    angles[12_500, 0], angles[40_000:40_003] = 50, (0, 89.9, 0)
+    angles[12_500, 0], angles[40_000:40_003] = 50, np.outer((89.9, 89.8, 89.8), (0, 1, 0))
     page.open(report(table(tmp_path / "long.csv", 5 + np.arange(50_000) / 1000, angles)).as_uri())
     assert "of 50,000 samples" in page.text("#thinned") and "gimbal lock" in page.text("#findings")
     assert np.mean([across for across, up in page.ink(0, "x") if up > 0.8]) == pytest.approx(0.25, abs=0.01)
@@ -171,6 +173,10 @@ def test_a_recording_without_orientation_says_so(page, report):
     page.open(report(shared_recording("phidgets_imu_upside_down.bag")).as_uri())
     assert page.text("#margin") == "no orientation" and "1 error" in page.text("#alarms")
     assert "--fuse" in page.text("#banner") and page.text("#findings").count("no valid orientation") == 1
+    assert page.text("#episodes .link") == "0.000 s"
+    page.open(report(shared_recording("phidgets_imu_upside_down.bag"), "--fuse", "--force").as_uri())
+    assert page.text("#alarms") == "? Not fully checked" and page.facts()["Convention"] == "not checked"
+    assert "relative" in page.text("#heading")
 
 
 def test_damage_is_on_the_page_and_in_the_exit_status(report, tmp_path):

@@ -1,6 +1,5 @@
 import io
 import sys
-import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +16,11 @@ from quat_gpu_node.monitor.terminal import screen
 
 SECONDS = np.arange(10_000) / 1000
 HOSTILE = "\x1b]0;x\x07\x1b[2J[bold]\n\x9b"
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(lines, "_SECONDS_BETWEEN_LINES", 0)
 
 
 def add(board, angles=(10, 20, 30), seconds=SECONDS, **names):
@@ -41,9 +45,7 @@ def shown(board, width=80, height=24):
 
 
 def printed(board, capsys):
-    stop = threading.Event()
-    threading.Timer(0.1, stop.set).start()
-    lines.watch(board, stop)
+    lines.watch(board, SimpleNamespace(is_set=iter([False, True]).__next__))
     return capsys.readouterr().out
 
 
@@ -106,7 +108,7 @@ def test_a_pipe_gets_a_finding_once_however_its_figures_move(board, capsys):
         report(board, Finding(Level.OK, "c", messages.pop(0)))
         return False
 
-    lines.watch(board, SimpleNamespace(is_set=is_set, wait=lambda _: None))
+    lines.watch(board, SimpleNamespace(is_set=is_set))
     said = [line.partition(" ")[2] for line in capsys.readouterr().out.splitlines()[1:]]
     assert said == ["note /imu/data: none in 999 samples", "note /imu/data: no publisher"]
 

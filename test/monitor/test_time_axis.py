@@ -143,6 +143,15 @@ def test_inputs_on_different_clocks_each_start_at_zero(tmp_path):
     assert any("another clock" in note["message"] for note in found["notes"])
 
 
+def test_an_input_on_an_earlier_clock_has_not_fallen_silent(tmp_path):
+    for name, start_ns in (("boot", 12 * 10**9), ("wall", START_NS)):
+        times = range(start_ns, start_ns + 3 * 10**9, 2 * 10**7)
+        written = [Message(f"/{name}", messages.IMU, ns, messages.imu(stamp_ns=ns)) for ns in times]
+        write_mcap(tmp_path / f"{name}.mcap", written)
+    found, rows = scene(tmp_path, tmp_path / "boot.mcap", tmp_path / "wall.mcap")
+    assert len(rows) == 2 and "no_data" not in [note["code"] for note in found["notes"]]
+
+
 def test_nothing_is_live_beside_no_data(board, clock):
     board.add("/node", None, batch([0, 33], (0, 0, 0), topic="/pose"))
     clock.now += 11

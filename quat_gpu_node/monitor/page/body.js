@@ -31,7 +31,7 @@ export class Body {
   #elevation = 0.42;
   #quat = null;
   #ned = false;
-  #fused = false;
+  #relative = false;
 
   constructor(element) {
     this.floor = svg(element, "g", { class: "floor" });
@@ -49,11 +49,11 @@ export class Body {
   }
 
   /** `quat` is in ENU/FLU. With `ned`, the axes are drawn and named as NED/FRD has them. */
-  draw(quat, ned, fused) {
-    [this.#quat, this.#ned, this.#fused] = [quat, ned, fused];
+  draw(quat, ned, relative) {
+    [this.#quat, this.#ned, this.#relative] = [quat, ned, relative];
     setText(this.hint, ned ? "x forward · y right · z down" : "x forward · y left · z up");
     const [east, north] = ned ? "yx" : "xy";
-    const names = fused ? [`world ${east}`, `world ${north}`, "", ""] : [`E (${east})`, `N (${north})`, "W", "S"];
+    const names = relative ? [`world ${east}`, `world ${north}`, "", ""] : [`E (${east})`, `N (${north})`, "W", "S"];
     names.forEach((name, k) => setText(this.points[k], name));
     for (const part of [this.solid, this.shadow]) set(part, { display: quat ? "inline" : "none" });
     if (!quat) return;
@@ -97,11 +97,13 @@ export class Body {
     for (const part of [this.floor, this.compass]) part.replaceChildren();
     svg(this.floor, "polygon", { points: this.#outline(ring) });
     this.points = [0, 1, 2, 3].map((quarter) => {
-      const [x, y] = this.#project(onFloor(quarter / 4, RADIUS + 0.24));
+      // Behind the floor, a label would lie on the body.
+      const isBehind = dot(onFloor(quarter / 4, 1), [Math.cos(azimuth), Math.sin(azimuth), 0]) < -0.7;
+      const [x, y] = this.#project(onFloor(quarter / 4, isBehind ? RADIUS - 0.45 : RADIUS + 0.24));
       svg(this.floor, "polyline", { points: this.#outline([[0, 0, FLOOR], ring[quarter * 16]]) });
       return svg(this.compass, "text", { x, y });
     });
-    this.draw(this.#quat, this.#ned, this.#fused);
+    this.draw(this.#quat, this.#ned, this.#relative);
   }
 
   #project(point) {

@@ -24,13 +24,12 @@ export class Dial {
     svg(this.needle, "path", { class: "needle index", d: "M85,0L98,-7V7Z" });
   }
 
-  draw(rpy, { bearing, degrees, fused }, names) {
+  draw(rpy, { bearing, degrees, relative }, names) {
     this.numbers.forEach((number, eighth) => {
       const eighths = bearing ? (10 - eighth) % 8 : eighth > 4 ? eighth - 8 : eighth;
       setText(number, degrees ? fixed(eighths * 45, 0) : (eighths < 0 ? "−" : "") + RADIANS[Math.abs(eighths)]);
     });
-    // An estimate from a gyro and an accelerometer does not know where north is.
-    for (const point of this.points) set(point, { display: fused ? "none" : "inline" });
+    for (const point of this.points) set(point, { display: relative ? "none" : "inline" });
     set(this.needle, { display: rpy ? "inline" : "none" });
     const yaw = rpy ? rpy[2] : NaN;
     if (rpy) set(this.needle, { transform: `rotate(${-yaw * DEGREES})` });
@@ -39,8 +38,8 @@ export class Dial {
     setText(
       this.caption,
       bearing
-        ? `${names.bearing} ${angle(compass, degrees)}\n${fused ? "relative" : "0 north"}, + turns right`
-        : `${names.yaw} ${angle(yaw, degrees)}\n${fused ? "relative" : "0 east"}, + turns left`,
+        ? `${names.bearing} ${angle(compass, degrees)}\n${relative ? "relative" : "0 north"}, + turns right`
+        : `${names.yaw} ${angle(yaw, degrees)}\n${relative ? "relative" : "0 east"}, + turns left`,
     );
   }
 }

@@ -26,7 +26,8 @@ function eventsOf(view, stream) {
   if (!trace?.length) return [];
   if (known && ((known.next === trace.next && known.jump === trace.jumps.at(-1)?.[0]) || ms - known.ms < MS_BETWEEN_LIVE_LISTS)) return known.events;
   const of = (kind, spans) => spans.slice(-MOST_EVENTS).map(([start, end, size]) => ({ kind, start, end, size }));
-  const marked = (mask) => trace.spans(mask, trace.start, trace.end, 0);
+  // As in the findings, a gap does not end an episode.
+  const marked = (mask) => trace.spans(mask, trace.start, trace.end, 0, true);
   const episodes = (locked) =>
     stream.episodes.filter((e) => e.locked === locked).map((e) => [e.start, e.start + e.seconds, e.margin]);
   const events = [
@@ -41,12 +42,13 @@ function eventsOf(view, stream) {
   return events;
 }
 
-function goTo(view, id, { start, end }) {
+function goTo(view, id, { kind, start, end }) {
   const around = Math.max(2 * (end - start), 1);
   view.choose(id);
   view.paused = true;
   view.frame(start - around, end + around);
-  view.pin((start + end) / 2);
+  const { middle, midway } = view.stream.angles, isLock = [KINDS.gimbal_lock, KINDS.near_lock].includes(kind);
+  view.pin(isLock ? view.trace.farthest(middle, midway, start, end) : (start + end) / 2);
   byId("angles").scrollIntoView({ block: "nearest" });
 }
 
@@ -87,7 +89,8 @@ export function drawEvents(view) {
   byId("episodes").hidden = !events.length;
   const [most, remark] = view.isLive ? [MOST_WHILE_LIVE, "(pause to see more)"] : [MOST_EVENTS, `(at most ${MOST_EVENTS} of each kind)`];
   setText(byId("only-latest"), events.length >= most ? remark : "");
-  const when = (start) => (isReport ? startText(start) : `${Math.max(Math.round(view.now - start), 0)} s ago`);
+  // The first stamp may lie a little before the recording's start.
+  const when = (start) => (isReport ? startText(Math.max(start, 0)) : `${Math.max(Math.round(view.now - start), 0)} s ago`);
   fill(byId("episodes").querySelector("tbody"), events.map((event) => [event, when(event.start), degrees]), ([event, time]) => {
     const { id, name, kind, start, end, size } = event;
     const link = Object.assign(html("button", "link", time), { onclick: () => goTo(view, id, event) });

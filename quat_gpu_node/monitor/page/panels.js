@@ -6,6 +6,7 @@ import { count, duration, fixed } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
 const LEVELS = [["note", "i", "Note"], ["warn", "!", "Warning"], ["error", "✕", "Error"]];
+const UNCHECKED = ["note", "?", "Not checked"];
 
 export function drawPanels(view) {
   const { scene, stream } = view;
@@ -60,12 +61,16 @@ function whyEmpty(notes, stream) {
   return cause ? `${stream.name}: ${cause.message.replace(/ in [\d,]+ samples?/, "")}.` : "";
 }
 
-/** The findings may be out of sight, so the header counts the worst kind. */
+/** The findings may be out of sight, so the header counts the worst kind. Without any, it says if a check is missing. */
 function drawAlarms(notes) {
-  const levels = notes.filter(({ age }) => !age).map(({ level }) => level), worst = Math.max(0, ...levels);
-  const [kind, sign, word] = LEVELS[worst], number = levels.filter((level) => level === worst).length;
-  Object.assign(byId("alarms"), { hidden: !worst, className: `pill ${kind}` });
-  setText(byId("alarms"), `${sign} ${number} ${word.toLowerCase()}${number > 1 ? "s" : ""}`);
+  const current = notes.filter(({ age }) => !age), worst = Math.max(0, ...current.map(({ level }) => level));
+  const [kind, sign, word] = LEVELS[worst], number = current.filter(({ level }) => level === worst).length;
+  const text =
+    worst ? `${sign} ${number} ${word.toLowerCase()}${number > 1 ? "s" : ""}`
+    : current.some(({ code }) => code === "unchecked") ? "? Not fully checked"
+    : "";
+  Object.assign(byId("alarms"), { hidden: !text, className: `pill ${kind}` });
+  setText(byId("alarms"), text);
 }
 
 function drawStreams(view) {
@@ -115,7 +120,7 @@ function withCommands({ message, commands = [] }) {
 }
 
 function finding(view, note) {
-  const { about, level, age, leads } = note, [kind, sign, word] = LEVELS[level];
+  const { about, level, code, age, leads } = note, [kind, sign, word] = code === "unchecked" ? UNCHECKED : LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
   const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (ended ${age} s ago)` : ""));
   if (leads) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => followFinding(view, note)?.() }));

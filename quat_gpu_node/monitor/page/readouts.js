@@ -27,8 +27,8 @@ export class Readouts {
     const { degrees, bearing } = view, sample = view.sampleOf(view.stream);
     this.#drawOverlaid(view);
     const angles = view.stream?.angles ?? NO_ANGLES, { labels } = angles;
-    const fused = view.stream?.is_fused;
-    const key = JSON.stringify([sample, degrees, bearing, angles, fused]);
+    const relative = view.stream?.has_relative_heading || angles.is_difference;
+    const key = JSON.stringify([sample, degrees, bearing, angles, relative]);
     if (key === this.#drawn) return;
     this.#drawn = key;
 
@@ -39,10 +39,10 @@ export class Readouts {
       setText(sense, angles.senses[axis]);
     });
     const attitude = usable && instrumentAngles(usable, angles);
-    this.#body.draw(usable && inEnu(usable.quat, angles), angles.ned, fused);
+    this.#body.draw(usable && inEnu(usable.quat, angles), angles.ned, relative);
     this.#horizon.draw(attitude, angles.ned);
     const names = angles.ned ? { bearing: "heading" } : { bearing: "bearing", yaw: angles.has_heading ? labels[2] : "ZYX yaw" };
-    this.#dial.draw(attitude, { degrees, fused, bearing: bearing || angles.ned }, names);
+    this.#dial.draw(attitude, { degrees, relative, bearing: bearing || angles.ned }, names);
     byId("dial-mode").hidden = angles.ned;
     setText(byId("dial-mode").firstChild, labels[2] === "yaw" || !angles.has_heading ? "ROS yaw" : "About z");
 

@@ -105,6 +105,16 @@ export class Trace {
     return gaps;
   }
 
+  /** The time between two others at which an angle is farthest from a value. */
+  farthest(axis, value, from, to) {
+    const values = this.values[4 + axis], last = this.rowAt(to);
+    let best = this.rowAt((from + to) / 2);
+    for (let row = this.rowAt(from); row <= last; row++) {
+      if (Math.abs(values[row] - value) > Math.abs(values[best] - value)) best = row;
+    }
+    return this.time[best];
+  }
+
   /** The time of the sample that many after, or before, a time. */
   step(time, count) {
     const row = this.rowAt(time), from = count < 0 ? row + (this.time[row] < time) : row - (this.time[row] > time);
@@ -114,11 +124,11 @@ export class Trace {
   }
 
   /** The [start, end] times of the rows that have any of these marks. Spans within `step` are merged. */
-  spans(mask, from, to, step) {
+  spans(mask, from, to, step, acrossGaps = mask === UNUSABLE) {
     const { time, marks } = this, spans = [], end = Math.min(this.rowAt(to) + 2, this.length);
     for (let row = this.rowAt(from), last; row < end; row++) {
       if (!(marks[row] & mask)) continue;
-      const joined = row > 0 && marks[row - 1] & mask && (mask === UNUSABLE || !(marks[row] & GAP));
+      const joined = row > 0 && marks[row - 1] & mask && (acrossGaps || !(marks[row] & GAP));
       if (last && (joined || time[row] - last[1] < step)) last[1] = time[row];
       else spans.push((last = [time[row], time[row]]));
     }

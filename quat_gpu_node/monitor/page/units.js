@@ -13,7 +13,7 @@ export const angle = (radians, degrees) =>
 export function duration(seconds) {
   const [value, unit] =
     seconds < 1 ? [seconds * 1000, "ms"]
-    : seconds < 120 ? [seconds, "s"]
+    : seconds < 1000 ? [seconds, "s"]
     : seconds < 7200 ? [seconds / 60, "min"]
     : [seconds / 3600, "h"];
   return `${+value.toPrecision(3)} ${unit}`;
