@@ -180,7 +180,7 @@ class CrossCheck:
         if len(opposed) + any(not other.stream.imu for other in opposed) > len(agreeing):
             message = (
                 f"it turns the other way from {' and '.join(other.name for other in opposed)}. "
-                "Turn the robot to the left, seen from above: the stream whose yaw then falls is wrong"
+                "Turn the robot to the left, seen from above: the stream whose yaw decreases is wrong"
             )
             found.append(Finding(Level.ERROR, "turns_against", message))
         # Odometry that turns otherwise is another body's, or tells nothing of this one.
@@ -294,6 +294,6 @@ def _of_clock(imu: _Motion, others: list[_Motion]) -> list[Finding]:
     seconds, name = apart[0]
     message = (
         f"its stamps are {abs(seconds):,.0f} s {'ahead of' if seconds > 0 else 'behind'} those of "
-        f"{name}, so no filter can combine them: check use_sim_time, and the driver's clock"
+        f"{name}, so no filter can combine them: check use_sim_time and the driver's clock"
     )
     return [Finding(Level.ERROR, "other_clock", message, {"seconds": seconds})]

@@ -10,9 +10,8 @@ from collections.abc import Iterable, Iterator
 
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
-from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.health.status import Finding, Level, Status, param_set
 
-SET_FUSE = "set fuse (--fuse on a recording) to estimate one from the gyro and accelerometer"
 LATE_S, OTHER_CLOCK_S = 0.5, 60.0
 _OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "gyro_scale", "second_publisher")
 EFFECTS = {
@@ -36,6 +35,11 @@ _FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
 def counted(count: float, noun: str) -> str:
     """Such as "1 gap" and "1,200 gaps"."""
     return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def fuse_advice(topic: str, node_name: str) -> str:
+    how = f"run {param_set(node_name, topic, {'fuse': True})}" if node_name else "set fuse (--fuse)"
+    return f"to estimate the orientation from the gyro and accelerometer, {how}"
 
 
 def usable(tally: Tally) -> float:
@@ -69,13 +73,13 @@ def of_samples(
     if total["samples"] and not usable(total):
         reasons = {
             "zero or NaN quaternions": total["invalid"],
-            "orientation_covariance[0] is -1, or a fixed identity contradicts the IMU": total[
+            "orientation_covariance[0] is -1, or it is always the identity while the IMU moves": total[
                 "no_orientation"
             ],
         }
         why = ", or ".join(reason for reason, count in reasons.items() if count)
         message = f"no valid orientation in {counted(total['samples'], 'sample')} ({why})"
-        advice = remedy or ": take the output of an orientation filter instead" * named
+        advice = remedy or ": use the output of an orientation filter instead" * named
         numbers = {"samples": total["samples"]}
         yield Finding(Level.ERROR if named else Level.OK, "no_orientation", message + advice, numbers)
     elif bad := recent["invalid"] + recent["no_orientation"]:
@@ -83,7 +87,8 @@ def of_samples(
         yield Finding(level, "invalid", message, {"samples": bad})
     if count := recent["not_unit"]:
         message = (
-            f"{counted(count, 'quaternion')} not of unit length: normalised here, but tf2 may refuse such"
+            f"{counted(count, 'quaternion')} did not have unit length: "
+            "the results are normalised, but tf2 may reject this input"
         )
         yield Finding(level, "not_unit", message, {"samples": count})
 
@@ -92,13 +97,15 @@ def of_stamps(tally: Tally, *, steady: bool, live: bool, is_sensor: bool) -> Ite
     """A localiser may repeat its last result. A sensor that does so makes a filter count it twice."""
     # The first stamp of a simulation is rightly zero.
     if (count := tally["zero_stamps"]) > 1:
-        message = f"{counted(count, 'stamp')} of zero, so the receive time is used: have the driver set them"
+        message = (
+            f"{counted(count, 'stamp')} of zero, so the receive time is used: set the stamp in the driver"
+        )
         yield Finding(Level.WARN if steady else Level.OK, "zero_stamps", message, {"samples": count})
     if (count := tally["repeated_stamps"]) and count == tally["repeated_samples"] and not is_sensor:
-        message = f"{counted(count, 'sample')} with the stamp and the orientation of the one before"
+        message = f"{counted(count, 'sample')} repeated the previous stamp and orientation"
         yield Finding(Level.OK, "repeated_stamps", message, {"samples": count})
     elif count:
-        message = f"{counted(count, 'repeated stamp')}: look for a second publisher, or a coarse clock"
+        message = f"{counted(count, 'repeated stamp')}: check for a second publisher, or a coarse clock"
         yield Finding(Level.WARN if steady else Level.OK, "repeated_stamps", message, {"samples": count})
     yield from _events(
         tally,
@@ -106,10 +113,10 @@ def of_stamps(tally: Tally, *, steady: bool, live: bool, is_sensor: bool) -> Ite
         Level.WARN,
         "backward stamp",
         "{:.3g} s",
-        "look for a second publisher, or a clock that is being adjusted",
+        "check for a second publisher, or a clock that is being adjusted",
     )
     # Live, that is a bag played in a loop.
-    advice = "time went back, so rates and unwrapping start afresh"
+    advice = "time jumped back, so the rate and the unwrapping start again"
     yield from _events(tally, "restarts", Level.OK if live else Level.WARN, "restart", "{:.3g} s", advice)
 
 
@@ -117,7 +124,9 @@ def of_latency(seconds: float | None) -> Iterator[Finding]:
     """A bag that is played, or a simulator, is on a clock of its own, which is no fault."""
     if seconds is not None and LATE_S < abs(seconds) < OTHER_CLOCK_S:
         when = f"{seconds:.2g} s old" if seconds > 0 else f"{-seconds:.2g} s in the future"
-        message = f"its stamps are {when} on receipt: look at the driver's buffer, and synchronise the clocks"
+        message = (
+            f"its stamps are {when} when they arrive: check the driver's buffer, and synchronise the clocks"
+        )
         yield Finding(Level.WARN, "latency", message, {"seconds": seconds})
 
 
@@ -125,14 +134,14 @@ def of_mixed_up(tally: Tally) -> Iterator[Finding]:
     """Causes that the findings in `EFFECTS` would be blamed for."""
     if (count := tally["angles_as_quaternion"]) > tally["samples"] / 2:
         message = (
-            "w never changes, and the length does, so x, y and z hold angles such as roll, pitch and yaw: "
-            "have the driver convert them to a quaternion"
+            "w is constant while the length changes, so x, y and z contain Euler angles: "
+            "convert them to a quaternion in the driver"
         )
         yield Finding(Level.ERROR, "not_a_quaternion", message, {"samples": count})
     elif (count := tally["returns"]) >= max(_FEWEST_RETURNS, tally["samples"] / 100):
         message = (
-            f"the orientation left its course for one sample {counted(count, 'time')}, "
-            "as when two publishers disagree: stop one of them"
+            f"the orientation jumped away and back {counted(count, 'time')}: "
+            "if there are two publishers, stop one of them"
         )
         yield Finding(Level.WARN, "second_publisher", message, {"count": count})
 
@@ -153,8 +162,8 @@ def fitness(found: Iterable[Finding], convention: object, *, as_published: bool)
 def of_comparison(rms_deg: float, relative_to: str) -> Iterator[Finding]:
     if level := Level(sum(rms_deg > limit for limit in _RELATIVE_RMS_DEG)):
         message = (
-            f"it differs from {relative_to} by an RMS of {rms_deg:.1f}°: if both follow one body, "
-            "compare their conventions, mounts and zeros"
+            f"it differs from {relative_to} by an RMS of {rms_deg:.1f}°: if both measure the same body, "
+            "check their conventions, mounts and zeroing"
         )
         yield Finding(level, "differs", message, {"rms_deg": rms_deg})
 
@@ -162,9 +171,16 @@ def of_comparison(rms_deg: float, relative_to: str) -> Iterator[Finding]:
 def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]:
     numbers, bursty = pace(tally), _pauses_between_bursts(tally)
     if may_pause:
-        yield from _events(tally, "gaps", Level.OK, "gap", "{:.3g} s", "a localiser is silent at rest")
+        yield from _events(
+            tally,
+            "gaps",
+            Level.OK,
+            "gap",
+            "{:.3g} s",
+            "this is normal for a localiser while the robot is at rest",
+        )
     elif not bursty:
-        advice = "look at the driver, its link and the computer's load"
+        advice = "check the driver, its connection and the CPU load"
         yield from _events(tally, "gaps", Level.WARN, "gap", "{:.3g} s", advice)
     uneven = steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000
     if bursty or uneven:
@@ -174,10 +190,12 @@ def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]
 
 def of_jumps(tally: Tally, *, has_gyro: bool, may_jump: bool) -> Iterator[Finding]:
     if may_jump:
-        yield from _events(tally, "jumps", Level.OK, "jump", "{:.0f}°", "a pose in the map frame may do that")
+        yield from _events(
+            tally, "jumps", Level.OK, "jump", "{:.0f}°", "this is normal for a pose in the map frame"
+        )
     else:
-        witness = "the gyro" if has_gyro else "the motion around it"
-        advice = f"{witness} does not explain that, so look for a filter's reset or a second publisher"
+        evidence = "the gyro" if has_gyro else "the motion before and after"
+        advice = f"{evidence} does not explain this, so check for a filter reset or a second publisher"
         yield from _events(tally, "jumps", Level.WARN, "jump", "{:.0f}°", advice)
     if count := tally["resets"]:
         yield Finding(
@@ -190,17 +208,17 @@ def of_freezing(tally: Tally) -> Iterator[Finding]:
         seconds, turned = tally["frozen_seconds"], tally["frozen_deg"]
         message = (
             f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°: "
-            "restart its filter, or, if it has none, have the driver set orientation_covariance[0] to -1"
+            "restart its filter. If it has no filter, set orientation_covariance[0] to -1 in the driver"
         )
         numbers = {"seconds": seconds, "turn_deg": turned, "at_s": tally.worst["frozen_windows"].at_s}
         yield Finding(Level.ERROR, "frozen", message, numbers)
 
 
-def of_placeholder(total: Tally, level: Level) -> Finding:
+def of_placeholder(total: Tally, level: Level, remedy: str) -> Finding:
     """A raw IMU topic may leave its quaternion as ROS 2 makes it."""
     message = (
-        f"no orientation in {counted(total['samples'], 'sample')}, only a quaternion frozen at the identity: "
-        f"the driver should set orientation_covariance[0] to -1, and you can {SET_FUSE}"
+        f"no orientation in {counted(total['samples'], 'sample')}, as the quaternion is always the identity "
+        f"(the driver should set orientation_covariance[0] to -1){remedy}"
     )
     return Finding(level, "no_orientation", message, {"samples": total["samples"]})
 
@@ -228,19 +246,19 @@ def of_fusion() -> Finding:
 
 def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:
     if deg_per_min is not None and deg_per_min > limit:
-        message = f"the heading drifts {deg_per_min:.1f}° a minute at rest: calibrate the gyro's bias"
+        message = f"the heading drifts {deg_per_min:.1f}°/min at rest: calibrate the gyro bias"
         yield Finding(Level.WARN, "drift", message, {"deg_per_min": deg_per_min})
 
 
 def of_silence(seconds: float, level: Level) -> Finding:
     return Finding(
-        level, "no_data", f"no data for {seconds:.1f} s: look at its publisher", {"seconds": seconds}
+        level, "no_data", f"no data for {seconds:.1f} s: check its publisher", {"seconds": seconds}
     )
 
 
 def of_no_sample(level: Level, *, may_come: bool) -> Finding:
     return Finding(
-        level, "no_data", "no data yet, although it has a publisher" if may_come else "it has no sample"
+        level, "no_data", "no data yet, although it has a publisher" if may_come else "it has no samples"
     )
 
 
@@ -251,7 +269,7 @@ def of_connection(connection: Connection, type_name: str, absence: Level) -> Ite
     if connection.problem:
         yield Finding(Level.ERROR, "unreadable", connection.problem)
     elif not connection.hears_all:
-        advice = "a best-effort publisher cannot be heard: set reliability to auto or best_effort"
+        advice = "the publisher is best effort, so nothing arrives: set reliability to auto or best_effort"
         yield Finding(Level.ERROR, "reliability", advice)
     if len(connection.type_names) > 1 and type_name:
         types = f"{' and '.join(connection.type_names)}; only {type_name} is read"
@@ -273,12 +291,12 @@ def of_skipping(
         message += counters.silent_link or counters.why_unmounted
         yield Finding(Level.ERROR if named else Level.WARN, "no_transform", message, {"count": unmounted})
     elif count := recent["at_tf_edge"]:
-        message = f"{counted(count, 'sample')} without a result: TF begins just after, or ends just before"
+        message = f"{counted(count, 'sample')} without a result: TF starts just after or ends just before"
         yield Finding(Level.OK, "no_transform", message, {"count": count})
     unmounted += recent["at_tf_edge"]
     if unmatched := recent["unmatched"]:
         message = (
-            f"{counted(unmatched, 'sample')} without a result: their stamps lie outside those of "
+            f"{counted(unmatched, 'sample')} without a result: their stamps are outside the time range of "
             f"{relative_to}, or in a gap longer than max_gap"
         )
         # Two streams never start and end at the same instant.
@@ -286,19 +304,19 @@ def of_skipping(
         is_few = matched > counters.unmatched and counters.unmatched <= max(_FEW_UNMATCHED, matched / 200)
         yield Finding(Level.OK if is_few else Level.WARN, "unmatched", message, {"count": unmatched})
     if count := unmounted + unmatched:
-        message = f"in all, {counted(count, 'sample')} gave no result under target_frame or relative_to"
+        message = f"in all, {counted(count, 'sample')} gave no result because of target_frame or relative_to"
         yield Finding(Level.OK, "left_out", message, {"samples": count})
 
 
 def of_frames(frames: FrameState) -> Iterator[Finding]:
     if frames.unnamed:
-        message = f"corrected is silent until {' and '.join(frames.unnamed)} is set, as its data is rotated"
+        message = f"corrected needs a name for its rotated frame: set {' and '.join(frames.unnamed)}"
         yield Finding(Level.WARN if frames.corrected_was_asked else Level.OK, "unnamed_frame", message)
 
 
 def of_recording(*, has_samples: bool, has_orientation: bool) -> list[Finding]:
-    message = "no topic holds a usable orientation: record the output of a filter, or --fuse a raw IMU"
-    message = message if has_samples else "there is no sample to judge"
+    message = "no topic has a usable orientation: record the output of a filter, or use --fuse for a raw IMU"
+    message = message if has_samples else "there are no samples to check"
     return [] if has_orientation else [Finding(Level.ERROR, "no_orientation", message)]
 
 

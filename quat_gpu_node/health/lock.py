@@ -26,7 +26,7 @@ from quat_gpu_node.compute.rotations import (
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes, MatrixRange
 from quat_gpu_node.health.findings import counted
-from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.health.status import Advice, Finding, Level, param_set
 from quat_gpu_node.settings import Settings
 
 _Degrees = tuple[float, float, float]
@@ -46,10 +46,10 @@ class _Mounting(NamedTuple):
 
 
 _MOUNTINGS = (
-    _Mounting("on_end", "the sensor stands on end", (0, -90, 0)),
-    _Mounting("on_end", "the sensor stands on end", (0, 90, 0)),
-    _Mounting("on_side", "the sensor lies on its side", (90, 0, 0)),
-    _Mounting("on_side", "the sensor lies on its side", (-90, 0, 0)),
+    _Mounting("on_end", "the sensor is mounted on its end", (0, -90, 0)),
+    _Mounting("on_end", "the sensor is mounted on its end", (0, 90, 0)),
+    _Mounting("on_side", "the sensor is mounted on its side", (90, 0, 0)),
+    _Mounting("on_side", "the sensor is mounted on its side", (-90, 0, 0)),
     _Mounting("y_up", "the sensor and its world have Y up", (90, 0, 0), (90, 0, 0)),
     _Mounting("y_down", "the sensor and its world have a camera's axes", (-90, 0, -90), (-90, 0, -90)),
     _Mounting("y_up_world", "only the world has Y up", (0, 0, 0), (90, 0, 0)),
@@ -65,6 +65,7 @@ def of_lock(
     level: Level,
     *,
     live: bool,
+    node_name: str,
     may_mount: bool,
 ) -> Iterator[Finding]:
     """The worse of being in gimbal lock and being near it."""
@@ -74,7 +75,9 @@ def of_lock(
     worst = recent.worst.get(episodes.episodes_count)
     closest = -worst.size if worst else episodes.latest[-1].closest_deg
     count = max(recent[episodes.episodes_count], 1)
-    detail = f"{counted(count, 'recent episode' if live else 'episode')}, to within {closest:.2f}°"
+    detail = (
+        f"{counted(count, 'recent episode' if live else 'episode')}, as close as {closest:.2f}° to the lock"
+    )
     numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
 
     remedies: list[tuple[str, Advice]] = []
@@ -82,10 +85,10 @@ def of_lock(
     if entries.reach.min() >= 0 and not _is_clear(
         entries.reach, settings.angle_convention.sequence, settings
     ):
-        remedies += _other_sequence(entries, topic, settings)
-        remedies += _mountings(entries, topic, settings) if may_mount else ()
+        remedies += _other_sequence(entries, topic, settings, node_name)
+        remedies += _mountings(entries, topic, settings, node_name) if may_mount else ()
     words = "".join(f"; or{sentence}" for sentence, _ in remedies)
-    message = f"{_what_happened(episodes.kind, settings)} ({detail}): use the quaternion there{words}"
+    message = f"{_what_happened(episodes.kind, settings)} ({detail}): use the quaternion instead{words}"
     yield Finding(level, episodes.kind, message, numbers, tuple(advice for _, advice in remedies))
 
 
@@ -95,7 +98,8 @@ def _what_happened(kind: str, settings: Settings) -> str:
     middle, both = outer.pop(convention.middle_column), " and ".join(outer)
     is_repeated = convention.sequence.is_repeated
     if kind == "gimbal_lock":
-        return f"gimbal lock: {middle} reached {'0° or 180°' if is_repeated else '±90°'}, where {both} merge"
+        poles = "0° or 180°" if is_repeated else "±90°"
+        return f"gimbal lock: {middle} reached {poles}, where {both} rotate about the same axis"
     passed = f"came within {90 - limit:g}° of 0° or 180°" if is_repeated else f"passed {limit:g}°"
     return f"near gimbal lock: {middle} {passed}, where {both} are noisy"
 
@@ -109,19 +113,24 @@ def _is_clear(reach: Array, sequence: EulerSequence, settings: Settings) -> bool
     return _margin_deg(reach, sequence) > zone_deg
 
 
-def _other_sequence(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[tuple[str, Advice]]:
+def _other_sequence(
+    entries: MatrixRange, topic: str, settings: Settings, node_name: str
+) -> Iterator[tuple[str, Advice]]:
     """Of those that stay clear, one whose yaw is still a heading; else the one with the most room."""
     reach = entries.reach
     clear = [each for name, each in SEQUENCES.items() if name.isupper() and _is_clear(reach, each, settings)]
     if clear:
         best = min(clear, key=lambda s: (s.is_repeated, s.world_axis != 2, -round(_margin_deg(reach, s))))
+        values: dict[str, object] = {"euler": best.name}
         yield (
-            f" set euler to {best.name}, which stays {_margin_deg(reach, best):.0f}° from lock",
-            _advice(topic, "euler", "the motion does not suit the sequence", {"euler": best.name}),
+            f" {_how(topic, values, node_name)}, which stays {_margin_deg(reach, best):.0f}° from lock",
+            _advice(topic, "euler", "the motion does not suit the sequence", values),
         )
 
 
-def _mountings(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[tuple[str, Advice]]:
+def _mountings(
+    entries: MatrixRange, topic: str, settings: Settings, node_name: str
+) -> Iterator[tuple[str, Advice]]:
     """Those that would have kept the robot upright, and clear of lock, in every sample."""
     convention, fitting = settings.angle_convention, []
     for mounting in _MOUNTINGS:
@@ -141,8 +150,14 @@ def _mountings(entries: MatrixRange, topic: str, settings: Settings) -> Iterator
                 for name, angles in further.items()
                 if any(angles)
             }
-            words = " and ".join(f"{name} to {value}" for name, value in values.items())
-            yield f", if {mounting.cause}, set {words}", _advice(topic, mounting.name, mounting.cause, values)
+            words = f", if {mounting.cause}, {_how(topic, values, node_name)}"
+            yield words, _advice(topic, mounting.name, mounting.cause, values)
+
+
+def _how(topic: str, values: dict[str, object], node_name: str) -> str:
+    if node_name:
+        return f"run {param_set(node_name, topic, values)}"
+    return "set " + " and ".join(f"{name} to {value}" for name, value in values.items())
 
 
 def _composed(further: _Degrees, present: _Degrees) -> list[float]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -56,6 +57,15 @@ class Status:
     @property
     def message(self) -> str:
         return "; ".join(finding.message for finding in worst_first(self.findings)) or "ok"
+
+
+def param_set(node_name: str, topic: str, settings: Mapping[str, object]) -> str:
+    """In backticks, the shell command that gives a running node's topic these settings."""
+    commands = []
+    for name, value in settings.items():
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        commands.append(shlex.join(["ros2", "param", "set", node_name, f"per_topic.{topic}.{name}", text]))
+    return f"`{' && '.join(commands)}`"
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

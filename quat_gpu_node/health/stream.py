@@ -65,12 +65,11 @@ class Subject:
         """0 for none. A mount or a marker that was merely discovered is not a body that can tip over."""
         return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
 
-    @property
-    def without_orientation(self) -> str:
+    def without_orientation(self, node_name: str) -> str:
         """What to do about an IMU that never gives one."""
         if self.settings.fuse:
             return ": fuse needs a gyro and an accelerometer in each message, and stamps that advance"
-        return f": {findings.SET_FUSE}" if self.source.kind is Kind.IMU else ""
+        return f": {findings.fuse_advice(self.topic, node_name)}" if self.source.kind is Kind.IMU else ""
 
     @property
     def is_static(self) -> bool:
@@ -215,11 +214,9 @@ class StreamHealth:
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
         wanted = named or subject.source.by_default
         bad_quaternion = Level.WARN if wanted or subject.source.stream_per_frame_pair else Level.OK
-        has_gyro = subject.source.kind is Kind.IMU
+        has_gyro, remedy = subject.source.kind is Kind.IMU, subject.without_orientation(node_name)
         found = [
-            *findings.of_samples(
-                recent, total, named=named, level=bad_quaternion, remedy=subject.without_orientation
-            ),
+            *findings.of_samples(recent, total, named=named, level=bad_quaternion, remedy=remedy),
             *tilt.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement),
             *lock.of_lock(
                 self.flags.episodes.values(),
@@ -229,6 +226,7 @@ class StreamHealth:
                 subject.settings,
                 Level.WARN if wanted else Level.OK,
                 live=subject.live,
+                node_name=node_name,
                 may_mount=not (
                     subject.source.many
                     or zeroed
@@ -266,7 +264,7 @@ class StreamHealth:
                 is_fault = named or not subject.topic.endswith("raw")
                 hidden = _OF_A_PLACEHOLDER + ("frozen",) * (not is_fault)
                 found = [item for item in found if item.code not in hidden]
-                found.append(findings.of_placeholder(total, Level.ERROR if is_fault else Level.OK))
+                found.append(findings.of_placeholder(total, Level.ERROR if is_fault else Level.OK, remedy))
                 values["convention"] = "unchecked"
             if subject.settings.fuse:
                 found, values = findings.under_fusion(found, values)

@@ -15,8 +15,8 @@ from quat_gpu_node.settings import Settings
 
 _BLIND_SPOTS = {
     "no_publisher": "it has no publisher",
-    "no_data": "it is silent",
-    "gaps": "it was silent for longer than stale_seconds",
+    "no_data": "no data is arriving",
+    "gaps": "a gap was longer than stale_seconds",
     "no_orientation": "it has no orientation",
     "invalid": "some samples have no valid orientation",
     "malformed": "some messages are malformed",
@@ -44,7 +44,7 @@ def of_tilt(
         detail += f"{', the worst' * (count > 1)} from {start_text(numbers['at_s'])}"
     elif worst and worst.seen_at:
         detail += f", {'the worst ' * (count > 1)}{worst.when}"
-    message = f"the tilt reached {largest:.1f}°, past the limit of {limit_deg:g}° ({detail})"
+    message = f"the tilt reached {largest:.1f}°, above the limit of {limit_deg:g}° ({detail})"
     yield Finding(Level.ERROR, "tilt", message, numbers)
 
 

@@ -134,7 +134,7 @@ class TopicHealth:
         settings = subject.settings if subject else _DEFAULTS
         if not self._period:
             counts = self._flag_counts
-            remedy = subject.without_orientation if subject else ""
+            remedy = subject.without_orientation("") if subject else ""
             found += findings.of_samples(Tally(), counts, named=False, level=Level.OK, remedy=remedy)
             values["samples"] = counts["samples"]
         if settings.fuse:
@@ -281,10 +281,10 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
     alike = Counter(finding.code for finding in found)
     for finding in found:
         others = alike[finding.code] - 1
-        more = f" (likewise {findings.counted(others, 'other frame pair')})" if others else ""
+        more = f" (also in {findings.counted(others, 'other frame pair')})" if others else ""
         worst.setdefault(finding.code, replace(finding, message=finding.message + more))
     return Status(topic, list(worst.values()), values)
 
 
 def _label(pair: Frames | None) -> str:
-    return f"{pair.frame_id} → {pair.child_frame_id}" if pair else "further frame pairs"
+    return f"{pair.frame_id} → {pair.child_frame_id}" if pair else "other frame pairs"

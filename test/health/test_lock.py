@@ -84,7 +84,7 @@ def test_a_tumbling_body_gets_no_setting():
 
 def test_a_level_body_is_on_the_pole_of_a_repeated_sequence():
     finding = lock(checked(poses(DRIVING), POSE, euler="ZXZ"))
-    assert "euler2 reached 0° or 180°, where euler1 and euler3 merge" in finding.message
+    assert "euler2 reached 0° or 180°, where euler1 and euler3 rotate about" in finding.message
     assert finding.numbers["closest_deg"] == pytest.approx(
         np.degrees(DRIVING.as_euler("ZXZ")[:, 1].min()), abs=1e-3
     )

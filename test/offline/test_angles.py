@@ -108,4 +108,4 @@ def test_check_fails_past_the_limit_and_says_when(tmp_path, capfd):
     path = table(tmp_path / "in.csv", turns([(roll, 0, 0) for roll in [*range(31), *range(30, 0, -1)]]))
     assert main(["check", str(path), "--max-tilt-deg", "31"]) == 0
     assert main(["check", str(path), "--max-tilt-deg", "24.5"]) == 1
-    assert "the tilt reached 30.0°, past the limit of 24.5° (1 episode from 2.5 s)" in capfd.readouterr().out
+    assert "the tilt reached 30.0°, above the limit of 24.5° (1 episode from 2.5 s)" in capfd.readouterr().out

@@ -165,7 +165,7 @@ def test_no_advice_is_given_that_cannot_help(run, bag):
     path = bag(tf(quat=(0.5, -0.5, 0.5, 0.5)))
     assert "gimbal lock" in run(path).out and "mount_rpy_deg" not in run(path).out
     ended = run(path, "--start", 99)
-    assert (ended.status, "no sample to judge" in ended.out) == (1, True)
+    assert (ended.status, "no samples to check" in ended.out) == (1, True)
 
 
 DRIVING = motion.ideal(lambda t: (0, 0, 60 * np.sin(0.5 * t)), 20, 10)
@@ -249,7 +249,7 @@ def test_exit_statuses(run, bag, tmp_path):
     assert 0 < ended.topics["/imu/data"]["values"]["samples"] < 250
 
     useless = bag(recorded(replace(TUMBLING, quat=0 * TUMBLING.quat)), tf(topic="/tf_static"))
-    assert (run(useless).status, "no topic holds a usable orientation" in run(useless).out) == (1, True)
+    assert (run(useless).status, "no topic has a usable orientation" in run(useless).out) == (1, True)
 
 
 def test_names_cannot_drive_the_terminal_or_the_shell(run, bag):

@@ -285,7 +285,7 @@ def test_a_constant_mount_on_tf_as_ros_1_publishes_it(convert, bag):
     path = bag(*mounts, *(reading((15, 0, 90), ms) for ms in range(50, 400, 50)))
     result = convert(path, topics=["/imu"], target_frame="base_link", degrees=True)
     np.testing.assert_allclose(result.degrees, [(0, 15, 0)] * 6, atol=1e-4)
-    assert (result.status, "1 sample without a result: TF begins just after" in result.said) == (0, True)
+    assert (result.status, "1 sample without a result: TF starts just after" in result.said) == (0, True)
     assert convert(path, topics=["/imu"], target_frame="nowhere").status == 2
     assert main(["check", str(path), "--topic=/imu", "--target-frame=base_link"]) == 0
 

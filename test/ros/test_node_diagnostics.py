@@ -51,7 +51,7 @@ def test_explains_the_silence_of_named_topics(robot):
         ("/absent", "no publisher", ERROR),
         ("/quiet", "no data", WARN),
         ("/raw", "no valid orientation", ERROR),
-        ("/deaf", "best-effort publisher cannot be heard", ERROR),
+        ("/deaf", "the publisher is best effort", ERROR),
     ):
         assert robot.status(topic, lambda status, words=words: words in status.message).level == level
 

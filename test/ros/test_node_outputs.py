@@ -171,4 +171,4 @@ def test_a_pilot_s_angles_and_a_limit_on_tilt(robot):
     until(lambda: len(rows(clouds)) == 4)
     assert rows(clouds)["flags"].tolist() == [0, 32, 32, 0]
     robot.status("/imu/data", lambda status: "the tilt reached 100.0°" in status.message)
-    robot.status("/imu/data", lambda status: "max_tilt_deg cannot be checked: it is silent" in status.message)
+    robot.status("/imu/data", lambda status: "max_tilt_deg cannot be checked: no data" in status.message)

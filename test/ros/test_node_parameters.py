@@ -48,7 +48,7 @@ def test_settings_reach_their_topics(robot):
         publisher, rpy = robot.feed(Imu, topic, "rpy_deg")
         publisher.publish(imu(value))
         assert xyz(gathered(rpy, 1)[0].vector) == pytest.approx(expected, abs=0.01)
-    assert "per_topic has settings for /typo, which topics does not name" in node.output
+    assert "per_topic has settings for /typo, which is not in topics" in node.output
 
 
 def test_changes_at_run_time_apply_or_are_refused_with_the_reason(robot):

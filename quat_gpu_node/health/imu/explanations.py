@@ -11,7 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.fit import ALL_AXES, RIGHT_AXES, Axes
 from quat_gpu_node.health.imu.interpretations import USUAL_ORDERS, Interpretation
-from quat_gpu_node.health.status import Advice
+from quat_gpu_node.health.status import Advice, param_set
 
 FRD, NEGATED = (1, -2, -3), (-1, -2, -3)
 _WORDS = {
@@ -169,11 +169,7 @@ def remedy(advice: Advice, topic: str, node_name: str) -> str:
     rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the gyro in the driver, and "
     if not node_name:
         return f"{rest}use {advice.option}, or the parameter {advice.parameter}"
-    commands = (
-        shlex.join(["ros2", "param", "set", node_name, f"per_topic.{topic}.{name}", str(value).lower()])
-        for name, value in advice.settings.items()
-    )
-    return f"{rest}run `{' && '.join(commands)}`"
+    return f"{rest}run {param_set(node_name, topic, advice.settings)}"
 
 
 def _in_words(axes: Axes) -> str:

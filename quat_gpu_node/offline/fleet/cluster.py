@@ -51,7 +51,7 @@ def run_on_cluster(
                 try:
                     yield future.result()
                 except KilledWorker:
-                    yield keys[future.key].failed("each Dask worker that took it died")
+                    yield keys[future.key].failed("every Dask worker that tried to read it died")
                 # Or its worker's death would have it done again.
                 future.release()
         except QuatGpuError:

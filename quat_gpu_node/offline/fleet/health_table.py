@@ -35,7 +35,7 @@ def require_replaceable(path: Path) -> None:
         with suppress(pa.ArrowException), path.open("rb") as file:
             if tuple(pq.read_schema(file).names[: len(_TEXT)]) == _TEXT:
                 return
-    raise OutputError(f"{path} exists and is not a table of check, so it is never replaced")
+    raise OutputError(f"{path} exists and is not a table written by check, so it is not replaced")
 
 
 def write_table(path: Path, summary: Json, *, as_csv: bool) -> None:

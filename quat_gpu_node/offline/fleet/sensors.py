@@ -162,8 +162,8 @@ def _apart(alike: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
     far = np.flatnonzero(distances > _DEVIATIONS_APART * np.median(distances))
     sizes = {place: size for place in far.tolist() if (size := _size(values[place], usual, unit)) >= 1}
     for place, size in sizes.items() if len(sizes) <= _LARGEST_MINORITY * len(alike) else ():
-        others = f"{usual:.3g}{unit.symbol} for its like in the fleet"
-        message = f"{name} is {values[place]:.3g}{unit.symbol}, against {others}"
+        others = f"{usual:.3g}{unit.symbol} for similar sensors in the fleet"
+        message = f"{name} is {values[place]:.3g}{unit.symbol}, compared with {others}"
         yield Pattern(alike[place], "stands_apart", name, message, size, unit.is_timing)
 
 

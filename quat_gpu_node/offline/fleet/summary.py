@@ -103,7 +103,9 @@ def _stored(path: Path) -> list[Outcome]:
         require_known_format(summary, path)
         return [Outcome(**{name: row[name] for name in vars(Outcome(""))}) for row in summary["recordings"]]
     except (ValueError, KeyError, TypeError):
-        raise OutputError(f"{path} exists and is not a summary of check, so it is never replaced") from None
+        raise OutputError(
+            f"{path} exists and is not a summary written by check, so it is not replaced"
+        ) from None
 
 
 def _summary(outcomes: list[Outcome]) -> Json:

@@ -75,7 +75,7 @@ class Parameters:
             unread := settings.per_topic.keys() - {*settings.topics, *settings.reference_topics()}
         ):
             names = ", ".join(sorted(unread))
-            self._node.get_logger().warning(f"per_topic has settings for {names}, which topics does not name")
+            self._node.get_logger().warning(f"per_topic has settings for {names}, which is not in topics")
         return settings
 
     def _require_one_spelling(self, settings: Settings) -> None:

@@ -56,5 +56,5 @@ def test_another_table_is_never_replaced(quat_gpu, logs, tmp_path, name):
     assert quat_gpu("convert", logs / "r1" / "drive.mcap", "-o", tmp_path / name).status == 0
     before = (tmp_path / name).read_bytes()
     ended = quat_gpu("check", logs, "-o", tmp_path / "health.json", "-o", tmp_path / name, "--force")
-    assert (ended.status, (tmp_path / name).read_bytes()) == (2, before) and "never replaced" in ended.said
+    assert (ended.status, (tmp_path / name).read_bytes()) == (2, before) and "not replaced" in ended.said
     assert not (tmp_path / "health.json").exists()

@@ -52,7 +52,7 @@ def test_another_file_is_never_replaced(quat_gpu, fleet):
     bag = fleet / "a_ok.mcap"
     before = bag.read_bytes()
     ended = quat_gpu("check", fleet, "-o", bag, "--force")
-    assert (ended.status, bag.read_bytes()) == (2, before) and "never replaced" in ended.said
+    assert (ended.status, bag.read_bytes()) == (2, before) and "not replaced" in ended.said
 
 
 def write_resting_imu(path, day, bias_deg_s, *, has_gaps):
