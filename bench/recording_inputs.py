@@ -115,6 +115,23 @@ def arm_messages(count):
         yield TF, time, _transforms(joints, stamp, quat)
 
 
+def robot_messages(count):
+    """A 200 Hz IMU on a gimbal, a second one at 50 Hz, and a driving robot's TF. `count` is of the first."""
+    yield TF_STATIC, START_NS, _transforms([("gimbal", "imu_link")], START_NS, (0, 0, 0.6, 0.8))
+    for number, ((stamp, time, quat), message) in enumerate(
+        zip(_rows(count), imu_messages(count), strict=True)
+    ):
+        yield message
+        if number % 4 == 0:
+            yield ("/reference", IMU[1]), time + 1, message[2]
+            yield TF, time + 2, _transforms([("odom", "base_link")], stamp, quat)
+        if number % 4 == 2:
+            yield TF, time + 2, _transforms([("base_link", "gimbal"), *TF_PUBLISHERS[1]], stamp, quat)
+        if number % 20 == 1:
+            # As AMCL does, it stamps its correction ahead.
+            yield TF, time + 2, _transforms([("map", "odom")], stamp + 10**9, quat)
+
+
 def many_frames(count):
     """A tracker that names a new frame for each object, and sees it ten times."""
     for number, (stamp, time, quat) in enumerate(_rows(10 * count)):
@@ -236,6 +253,7 @@ WRITERS = {
     "camera_no_crc.mcap": lambda path, count: write_mcap(path, imu_among_images(count), enable_crcs=False),
     "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
     "arm.mcap": lambda path, count: write_mcap(path, arm_messages(count)),
+    "robot.mcap": lambda path, count: write_mcap(path, robot_messages(count)),
     "many_frames.mcap": lambda path, count: write_mcap(path, many_frames(count)),
     "static_lid.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "lid")),
     "static_mount.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "imu_link")),
