@@ -1,4 +1,4 @@
-"""The CPU time that each setting takes in the node's pipeline, in `convert` and in `read`, as a Markdown table.
+"""The CPU time of each setting in the node's pipeline, in `convert` and in `read`, as a Markdown table.
 
 The node's pipeline gets one message at a time, and its report once a second, without ROS. Inputs are kept in
 the scratch folder.
@@ -7,6 +7,7 @@ the scratch folder.
 import argparse
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,9 @@ from recordings import SMALL_BAG, best_run, prepare, print_headings, print_row
 
 import quat_gpu_node as qg
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.messages import Decoder, describe, joined
+from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.pipeline.message_input import TransformInput
 from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.settings import from_keywords
 
@@ -51,7 +52,7 @@ def node_microseconds(keywords, messages):
     """For each result, in a typical second."""
     settings, imu, tf = from_keywords(keywords), *(definition_of(STORE, name) for _, name in (IMU, TF))
     pipeline = Pipeline(settings, qg.open_device(resident=True), Period.RECENT)
-    decoder, angles = Decoder(tf, extras=transform_extras(describe(tf))), Angles()
+    transforms, angles = TransformInput(tf), Angles()
     names = [*settings.topics, *settings.reference_topics()]
     for name in names:
         pipeline.add_pair(name, angles) if name == PAIR else pipeline.add(name, describe(imu), angles, imu)
@@ -60,9 +61,9 @@ def node_microseconds(keywords, messages):
         if topic in names:
             pipeline.receive(topic, [data], [time_ns])
         elif topic == TF_STATIC[0]:
-            pipeline.tf.learn_static(decoder.decode(joined([data], [time_ns])))
+            pipeline.tf.learn_static(transforms.decode([data], [time_ns]))
         elif topic == TF[0] and pipeline.tf.needs_moving_transforms:
-            pipeline.tf.learn_moving(decoder.decode(joined([data], [time_ns])))
+            pipeline.tf.learn_moving(transforms.decode([data], [time_ns]))
         if time_ns >= due_ns:
             pipeline.expire(time_ns)
             for name in names:
@@ -83,6 +84,7 @@ def read_seconds(bag, keywords, repeat):
 
 
 def main():
+    warnings.simplefilter("ignore")  # Notes on the recording, from `read`.
     options = prepare(argparse.ArgumentParser(description=__doc__), FEATURES, 1_000_000)
     sizes = SMALL_BAG, options.messages
     bags = [cached_input(options.scratch, "robot.mcap", count) for count in sizes]

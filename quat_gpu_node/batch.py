@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntFlag, auto
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -141,15 +142,22 @@ class Samples:
 
     def take(self, rows: Rows) -> Samples:
         """The chosen rows."""
+        return self._map(partial(_pick, rows))
+
+    def copy(self) -> Samples:
+        """The rows in arrays of their own, which keep no larger block in memory."""
+        return self._map(np.ndarray.copy)
+
+    def _map(self, change: Callable[[Array], Array]) -> Samples:
         return Samples(
-            _pick(self.quat, rows),
-            self.stamp_ns[rows],
-            self.log_time_ns[rows],
+            change(self.quat),
+            change(self.stamp_ns),
+            change(self.log_time_ns),
             self.frames,
-            _take(self.frame_code, rows),
-            _take(self.index, rows),
-            _take(self.no_orientation, rows),
-            {name: _pick(column, rows) for name, column in self.extras.items()},
+            None if self.frame_code is None else change(self.frame_code),
+            None if self.index is None else change(self.index),
+            None if self.no_orientation is None else change(self.no_orientation),
+            {name: change(column) for name, column in self.extras.items()},
         )
 
     @property
@@ -221,10 +229,14 @@ class Result:
 
     def take(self, rows: Rows) -> Result:
         """The chosen rows."""
-        quat, matrix, rpy = (
-            c if c is NOT_WANTED else _pick(c, rows) for c in (self.quat, self.matrix, self.rpy)
-        )
-        return Result(quat, matrix, rpy, self.flags[rows])
+        return self._map(partial(_pick, rows))
+
+    def copy(self) -> Result:
+        return self._map(np.ndarray.copy)
+
+    def _map(self, change: Callable[[Array], Array]) -> Result:
+        quat, matrix, rpy = [c if c is NOT_WANTED else change(c) for c in (self.quat, self.matrix, self.rpy)]
+        return Result(quat, matrix, rpy, change(self.flags))
 
 
 @dataclass(slots=True)
@@ -262,7 +274,7 @@ class Batch:
 
     def copy(self) -> Batch:
         """One that shares no array with this."""
-        return self.take(np.arange(len(self)))
+        return Batch(self.topic, self.samples.copy(), self.result.copy(), self.corrected, self.convention)
 
     def streams(self, source: Source) -> list[tuple[Frames | None, Batch]]:
         """The rows of each frame pair where those are different bodies; else all, under None."""
@@ -277,6 +289,11 @@ class Batch:
         return Batch(self.topic, samples, self.result.take(rows), self.corrected, self.convention)
 
 
+def jumps_back(time_ns: Array, last_ns: int) -> Array:
+    """True for each time that is a new start. `last_ns` came before the first."""
+    return np.asarray(time_ns + JUMP_BACK_NS < np.concatenate(((last_ns,), time_ns[:-1])))
+
+
 def rows_by_code(codes: Array) -> list[tuple[int, Array]]:
     """Each value that occurs in (N,) integers, with its rows in order."""
     # A stable sort of 16-bit numbers is a radix sort.
@@ -287,12 +304,8 @@ def rows_by_code(codes: Array) -> list[tuple[int, Array]]:
     return [(int(ordered[start]), order[start:end]) for start, end in pairwise(edges) if start < end]
 
 
-def _pick(column: Array, rows: Rows) -> Array:
+def _pick(rows: Rows, column: Array) -> Array:
     """`column[rows]`. NumPy's `take` is several times quicker, but would first copy a strided column."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" and column.flags.c_contiguous:
         return column.take(rows, axis=0)
     return column[rows]
-
-
-def _take(column: Array | None, rows: Rows) -> Array | None:
-    return None if column is None else column[rows]

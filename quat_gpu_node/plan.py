@@ -10,12 +10,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import accumulate
 from struct import Struct
 from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.batch import Array
+from quat_gpu_node.batch import Array, Batch, Samples
 
 Step = Callable[[], object]
 Formula = Callable[..., tuple[Any, ...]]
@@ -38,6 +39,13 @@ class Plan:
         self._steps: list[tuple[Step, object]] = []
         self._time_steps: list[Step] = []
 
+    def views_like(self, arrays: Sequence[Array]) -> list[Array]:
+        """The parts of an `input` that is the bytes of these arrays, end to end."""
+        starts = accumulate((array.nbytes for array in arrays), initial=0)
+        return [
+            np.ndarray(a.shape, a.dtype, self.input, start) for a, start in zip(arrays, starts, strict=False)
+        ]
+
     def discard(self) -> None:
         """The decisions hold for this batch only."""
         self.reusable = False
@@ -54,6 +62,14 @@ class Plan:
             self._steps.append((step, None))
             if for_times:
                 self._time_steps.append(step)
+
+    def decide_again(self, stage: Callable[..., None], *rows: Batch | Samples | None) -> None:
+        """As the last step, call a stage that decides afresh each time. It may keep the rows that it gets."""
+        if self.reusable:
+            self.needs_times = True
+            self.do(lambda: stage(*[None if each is None else each.copy() for each in rows]))
+        else:
+            stage(*rows)
 
     def compute(self, function: Callable[..., Array], *arguments: object, for_times: bool = False) -> Array:
         """The function's result. Each repeat computes it again, into the same array."""
@@ -194,19 +210,19 @@ class PlanCache(dict[Hashable, list[Plan]]):
 
     _bytes = 0
 
-    def run_any(self, key: Hashable, data: bytes, skip: int) -> bool:
-        """Run the first plan that suits, of all but the first `skip`."""
+    def run_or_record(
+        self, key: Hashable, data: bytes, record: Callable[[Plan], None], skip: int = 0
+    ) -> None:
+        """Run the first plan that suits, of all but the first `skip`. If none does, `record` a new one."""
         plans = self.get(key, [])
         for place in range(skip, len(plans)):
             if plans[place].run(data):
                 plans.insert(0, plans.pop(place))
-                return True
-        return False
-
-    def keep(self, key: Hashable, plan: Plan) -> None:
-        if plan.reusable and len(plan.input) < _CACHE_BYTES // 4:
+                return
+        record(plan := Plan(data))
+        if plan.reusable and len(data) < _CACHE_BYTES // 4:
             plan.finish()
-            self._bytes += len(plan.input) + _BYTES_PER_PLAN
+            self._bytes += len(data) + _BYTES_PER_PLAN
             if self._bytes > _CACHE_BYTES:
                 self.clear()
             self[key] = [plan, *self.get(key, [])][:_PLANS_PER_KEY]

@@ -17,6 +17,7 @@ from quat_gpu_node.batch import (
     Frames,
     Samples,
     Want,
+    jumps_back,
 )
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
@@ -45,18 +46,18 @@ class Comparison:
         self._held: list[Samples] = []
         self._last_time_ns = 0
 
-    def hold(self, batch: Batch) -> None:
-        """Take in rows that are in the output frames."""
-        samples = batch.samples
+    def hold(self, batch: Batch) -> bool:
+        """Take in rows that are in the output frames. False if they are all ahead of the other stream."""
+        samples, time_ns = batch.samples, batch.samples.time_ns
         extras = {**samples.extras, "flags": batch.result.flags}
         self._held.append(replace(samples, quat=batch.result.quat, extras=extras))
         if not self.reference.is_complete:
             # Rows that jumped back in time must not meet the other stream's previous run.
-            time_ns = samples.time_ns
-            jumps = np.flatnonzero(np.diff(time_ns, prepend=self._last_time_ns) < -JUMP_BACK_NS)
+            jumps = jumps_back(time_ns, self._last_time_ns).nonzero()[0]
             self._last_time_ns = int(time_ns[-1])
             if len(jumps):
                 self.reference.forget(int(samples.log_time_ns[jumps[-1]]) - JUMP_BACK_NS, MAX_HELD_ROWS)
+        return self.reference.has_reached(int(time_ns.min()))
 
     def abandon(self) -> int:
         """Start the figures afresh, and give up the held rows. Gives how many those were."""

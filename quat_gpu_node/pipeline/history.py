@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, Array, Rows, rows_by_code
+from quat_gpu_node.batch import Array, Rows, jumps_back, rows_by_code
 
 
 class History:
@@ -35,8 +35,7 @@ class History:
         if is_next and (len(time_ns) == 1 or (time_ns[1:] > time_ns[:-1]).all()):
             self._append({**columns, "run": np.full(len(time_ns), self._run)})
         else:
-            breaks = np.diff(time_ns, prepend=self._last_ns) < -JUMP_BACK_NS
-            columns["run"] = self._run + np.cumsum(breaks)
+            columns["run"] = self._run + jumps_back(time_ns, self._last_ns).cumsum()
             self._run = int(columns["run"][-1])
             self._merge(columns)
         self._last_ns = int(time_ns[-1])

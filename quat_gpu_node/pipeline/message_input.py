@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from quat_gpu_node.batch import Array, Samples, Serialized, Source
-from quat_gpu_node.messages import Decoder, Definition, block_of, motion_extras
+from quat_gpu_node.messages import Decoder, Definition, block_of, describe, motion_extras
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_extras, with_estimates
-from quat_gpu_node.plan import Plan, writer
+from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.plan import Plan, PlanCache, writer
 
 
 class MessageInput:
@@ -34,8 +35,7 @@ class MessageInput:
 
     def decode(self, block: Serialized, plan: Plan, fusion: Fusion | None, *, whole: bool) -> Samples:
         """`whole` adds the rest of each message, for `corrected`."""
-        write = writer(block.log_time_ns)
-        plan.repeat(lambda: write(*self.log_time_ns), for_times=True)
+        _repeat_log_times(self, block, plan)
         decoder = self._decoder(whole, fusion is not None)
         samples = decoder.decode(block, plan)
         self.last_fault = decoder.last_fault
@@ -67,3 +67,28 @@ class MessageInput:
             extras = (corrected_extras(source) if whole else {}) | (fusion_extras(source) if fused else {})
             self._decoders[whole, fused] = Decoder(self._definition, field=source.field, extras=extras)
         return self._decoders[whole, fused]
+
+
+class TransformInput:
+    """Decodes `/tf` and `/tf_static` for `TfInput`. Each publisher's messages share a plan."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._decoder = Decoder(definition, extras=transform_extras(describe(definition)))
+        self._plans = PlanCache()
+        self._decoded: list[Samples] = []
+        self.log_time_ns: Sequence[int] = ()
+
+    def decode(self, messages: Sequence[bytes], log_time_ns: Sequence[int]) -> Samples:
+        def record(plan: Plan) -> None:
+            block = block_of(plan.input, map(len, messages), log_time_ns)
+            _repeat_log_times(self, block, plan)
+            plan.decide_again(self._decoded.append, self._decoder.decode(block, plan))
+
+        self.log_time_ns = log_time_ns
+        self._plans.run_or_record(tuple(map(len, messages)), b"".join(messages), record)
+        return self._decoded.pop()
+
+
+def _repeat_log_times(input: MessageInput | TransformInput, block: Serialized, plan: Plan) -> None:
+    write = writer(block.log_time_ns)
+    plan.repeat(lambda: write(*input.log_time_ns), for_times=True)

@@ -20,4 +20,9 @@ def in_convention(recipes: tuple[Recipe, ...], convention: AngleConvention) -> t
             replace(r, pre=product(inverse(ENU_FROM_NED), r.pre), post=product(r.post, inverse(FLU_FROM_FRD)))
             for r in recipes
         )
-    return tuple(replace(recipe, euler=convention.sequence.name) for recipe in recipes)
+    return in_sequence(recipes, convention.sequence.name)
+
+
+@lru_cache(maxsize=1024)
+def in_sequence(recipes: tuple[Recipe, ...], euler: str) -> tuple[Recipe, ...]:
+    return tuple(replace(recipe, euler=euler) for recipe in recipes)

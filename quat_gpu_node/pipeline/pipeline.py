@@ -9,6 +9,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
@@ -23,6 +24,7 @@ from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, require_vqf
 from quat_gpu_node.pipeline.message_input import MessageInput
+from quat_gpu_node.pipeline.output_convention import in_sequence
 from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_input import TfInput
@@ -36,6 +38,8 @@ _MOST_KEPT_BYTES = 1 << 19
 """Past this, health does not wait for the next report to look at a topic's messages."""
 _MOST_KEPT_ROWS = 1 << 12
 """Likewise, of a pair's samples."""
+_MOST_PLANNED_ROWS = 16
+"""A pair's larger batches are seldom of the same size twice."""
 
 
 class Consumer(Protocol):
@@ -118,21 +122,22 @@ class Pipeline:
         assert input
         input.log_time_ns = log_time_ns
         plans = topic.state.plans.get(size)
-        if not (plans and (plans[0].run(data) or topic.state.plans.run_any(size, data, skip=1))):
-            plan = Plan(data)
-            whole = _needs_whole_messages(topic)
-            block = block_of(plan.input, map(len, messages), log_time_ns)
-            samples = input.decode(block, plan, topic.fusion, whole=whole)
-            topic.health.count_malformed(samples.malformed, input.last_fault)
-            samples = shifted(samples, topic.state.settings.time_offset, plan)
-            samples = self._without_placeholders(topic, samples, plan)
-            self._compute(topic, samples, plan, self.tf.follow_clock)
-            topic.state.plans.keep(size, plan)
+        if not (plans and plans[0].run(data)):
+            topic.state.plans.run_or_record(size, data, partial(self._record, topic, messages), skip=1)
         input.kept_bytes += data
         input.kept_sizes += map(len, messages)
         input.kept_time_ns += log_time_ns
         if len(input.kept_bytes) > _MOST_KEPT_BYTES:
             self._update_health(topic)
+
+    def _record(self, topic: _Topic, messages: Sequence[bytes], plan: Plan) -> None:
+        input = topic.input
+        assert input
+        block = block_of(plan.input, map(len, messages), input.log_time_ns)
+        samples = input.decode(block, plan, topic.fusion, whole=_needs_whole_messages(topic))
+        topic.health.count_malformed(samples.malformed, input.last_fault)
+        samples = shifted(samples, topic.state.settings.time_offset, plan)
+        self._compute(topic, self._without_placeholders(topic, samples, plan), plan, self.tf.follow_clock)
 
     def process(self, name: str, samples: Samples) -> None:
         """Take decoded rows. For findings on an IMU, they need the decoder's `motion_extras`."""
@@ -151,9 +156,24 @@ class Pipeline:
         samples = shifted(samples, topic.state.settings.time_offset)
         topic.unwatched.append(samples)
         topic.unwatched_rows += len(samples)
-        self._compute(topic, samples, NO_PLAN)
+        if len(samples) > _MOST_PLANNED_ROWS:
+            self._compute(topic, samples, NO_PLAN)
+        else:
+            self._compute_planned(topic, samples)
         if topic.unwatched_rows > _MOST_KEPT_ROWS:
             self._update_health(topic)
+
+    def _compute_planned(self, topic: _Topic, samples: Samples) -> None:
+        """A pair has no messages, so its plans take the bytes of its columns."""
+        columns = (samples.quat, samples.stamp_ns, samples.log_time_ns, *samples.extras.values())
+
+        def record(plan: Plan) -> None:
+            quat, stamp_ns, log_time_ns, *others = plan.views_like(columns)
+            extras = dict(zip(samples.extras, others, strict=True))
+            self._compute(topic, Samples(quat, stamp_ns, log_time_ns, samples.frames, extras=extras), plan)
+
+        data = b"".join([column.tobytes() for column in columns])
+        topic.state.plans.run_or_record((len(samples), len(data)), data, record)
 
     def _without_placeholders(self, topic: _Topic, samples: Samples, plan: Plan) -> Samples:
         state, placeholder = topic.state, topic.placeholder
@@ -168,7 +188,11 @@ class Pipeline:
     ) -> None:
         """Rotate the rows into the output frames, and take their angles, in one dispatch."""
         state = topic.state
-        samples = state.hold_back_unmounted(samples, plan, follow_clock)
+        if len(samples) and not state.rotations.knows_mounts(samples):
+            if plan.reusable:
+                plan.decide_again(lambda rows: self._compute(topic, rows, NO_PLAN, follow_clock), samples)
+                return
+            samples = state.unmounted.add(samples, state.stale_ns, "position" in samples.extras, follow_clock)
         if not len(samples):
             return
         state.zero_on_first(samples)
@@ -180,35 +204,29 @@ class Pipeline:
 
         # What follows can be repeated as it is for one stream whose rows are all valid, or all invalid.
         is_one_stream = not state.source.many and samples.frame_code is None
-        is_compared = state.comparison is not None or self._is_gathered(state.topic)
         has_own_dispatch = unzeroed is not None and state.source.kind is Kind.PX4_ODOMETRY
-        if (
-            is_one_stream
-            and len(batch.lock_marks) in (0, len(batch))
-            and not (is_compared or has_own_dispatch)
-        ):
+        if is_one_stream and len(batch.lock_marks) in (0, len(batch)) and not has_own_dispatch:
             self._finish(topic, batch, unzeroed, plan)
-        elif plan.reusable:
-            plan.needs_times = True
-            plan.do(lambda: self._finish(topic, batch.copy(), unzeroed and unzeroed.copy(), NO_PLAN))
         else:
-            self._finish(topic, batch, unzeroed, NO_PLAN)
+            plan.decide_again(partial(self._finish, topic, plan=NO_PLAN), batch, unzeroed)
 
     def _finish(self, topic: _Topic, batch: Batch, unzeroed: Batch | None, plan: Plan) -> None:
         """Deliver the rows, or hold them until the stream that they are compared with has caught up."""
         state = topic.state
-        is_gathered = self._is_gathered(state.topic)
-        if is_gathered:
-            self._references[state.topic].extend(batch, state.zero_at_first)
-        if state.comparison:
-            state.comparison.hold(batch)
-        else:
+        if not state.comparison:
             self._deliver(topic, batch, plan)
-        if state.comparison or is_gathered:
-            self._release_compared(int(batch.samples.log_time_ns[-1]), state.topic)
         if unzeroed is not None and (whole := correct(state, unzeroed, plan)) is not None:
             topic.consumer.deliver(whole, plan)
         state.remember_latest(batch, plan)
+        if state.comparison or self._is_gathered(state.topic):
+            plan.decide_again(partial(self._compare, state), batch)
+
+    def _compare(self, state: TopicState, batch: Batch) -> None:
+        is_gathered = self._is_gathered(state.topic)
+        if is_gathered:
+            self._references[state.topic].extend(batch, state.zero_at_first)
+        if (state.comparison and state.comparison.hold(batch)) or is_gathered:
+            self._release_compared(int(batch.samples.log_time_ns[-1]), state.topic)
 
     def _deliver(self, topic: _Topic, batch: Batch, plan: Plan) -> None:
         """Make signs and angles continuous, name the frames, hand the rows over, and count them."""
@@ -242,7 +260,7 @@ class Pipeline:
             if involving in (None, name, topic.state.settings.relative_to):
                 state = topic.state
                 zero = state.zero_at_first if state.zero_at_first == comparison.reference.zero else "none"
-                flagging = replace(state.rotations.flagging, euler=state.settings.euler)
+                (flagging,) = in_sequence((state.rotations.flagging,), state.settings.euler)
                 batch = comparison.release(self.device, flagging, zero, self._want(topic), now_ns)
                 if batch is not None:
                     self._deliver(topic, batch, NO_PLAN)

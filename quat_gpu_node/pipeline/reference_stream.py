@@ -22,7 +22,11 @@ class ReferenceStream:
         self.clear()
 
     def clear(self) -> None:
-        self._history = History()
+        self._history, self._latest_ns = History(), 0
+
+    def has_reached(self, time_ns: int) -> bool:
+        """False while a `read` at this stamp, or at a later one, would have to wait for more rows."""
+        return self.is_complete or self.is_static or time_ns <= self._latest_ns
 
     def extend(self, batch: Batch, zero: str) -> None:
         """Add the usable rows of a batch that has quaternions, and was zeroed on `zero`."""
@@ -31,11 +35,13 @@ class ReferenceStream:
             samples = batch.samples
             resets = samples.extras.get("reset_counter", np.zeros(len(batch))).astype(np.int32)
             self._history.extend(samples.time_ns, samples.log_time_ns, quat=batch.result.quat, resets=resets)
+            self._latest_ns = max(self._latest_ns, int(samples.time_ns.max()))
 
     def forget(self, before_ns: int, most_rows: int) -> None:
         """Keep only the latest rows, and none that was logged before then."""
         if len(self._history):
             self._history.keep(np.flatnonzero(self._history["log_time_ns"] >= before_ns)[-most_rows:])
+            self._latest_ns = int(self._history["time_ns"].max(initial=0))
 
     def read(
         self, device: Device, time_ns: Array, log_time_ns: Array, max_gap_ns: int

@@ -5,6 +5,7 @@ Translations are float64, like all positions.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -26,11 +27,14 @@ def moving_links(chain: Chain) -> list[MovingLink]:
 
 def fixed_transform(chain: Chain) -> Transform | None:
     """The source frame in the target frame, if every link is static and has never changed."""
+    steps = [(link.fixed if isinstance(link, StaticLink) else None, inverted) for link, inverted in chain]
+    return _composed(*steps) if all(fixed for fixed, _ in steps) else None
+
+
+@lru_cache(maxsize=1024)
+def _composed(*steps: tuple[Transform, bool]) -> Transform:
     rotation, translation = IDENTITY, np.zeros(3)
-    for link, is_inverted in chain:
-        if not (isinstance(link, StaticLink) and link.fixed):
-            return None
-        own, offset = link.fixed
+    for (own, offset), is_inverted in steps:
         after = rotations.product(rotation, rotations.inverse(own) if is_inverted else own)
         if is_inverted:
             translation -= rotations.to_matrix(after) @ offset
@@ -56,9 +60,9 @@ class Lookup:
 
     def transforms(self, device: Device, with_translation: bool) -> tuple[Array, Array | None]:
         """The (N, 4) rotations and (N, 3) translations of the rows that are covered. There must be some."""
-        rows = np.flatnonzero(self.coverage == Coverage.COVERED)
+        rows = (self.coverage == Coverage.COVERED).nonzero()[0]
         factors = self._factors(device, rows, with_translation)
-        quats = [np.broadcast_to(quat, (len(rows), 4)) for quat, _ in factors]
+        quats = [quat if len(quat) == len(rows) else quat.repeat(len(rows), axis=0) for quat, _ in factors]
         rotation = quats[0]
         for place in range(1, len(quats), 2):
             post = quats[place + 1] if place + 1 < len(quats) else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Frames, Samples, jumps_back
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import TopicCounters
 from quat_gpu_node.pipeline.tf_chain import Lookup, moving_links
@@ -87,7 +87,7 @@ class TfQueue:
         self._stale_ns = stale_ns
         time_ns, cuts = self._times(samples), []
         if samples.index is None and self._follows_motion(samples):
-            cuts = np.flatnonzero(np.diff(time_ns, prepend=self._last_ns) < -JUMP_BACK_NS).tolist()
+            cuts = jumps_back(time_ns, self._last_ns).nonzero()[0].tolist()
         found = []
         for number, (start, end) in enumerate(pairwise([0, *cuts, len(samples)])):
             part = samples.take(slice(start, end)) if cuts else samples
@@ -234,7 +234,7 @@ class TfQueue:
 
     def _wait(self, samples: Samples, overdue: int) -> None:
         parts, counters = self._parts, self._counters
-        parts.append(samples.take(np.arange(len(samples))))  # A copy, which holds on to no larger block.
+        parts.append(samples.copy())
         self._rows += len(samples)
         while self._rows > MAX_WAITING_ROWS and (len(parts) > 1 or samples.index is None):
             oldest, excess = parts.popleft(), self._rows - MAX_WAITING_ROWS

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -160,15 +159,6 @@ class TopicState:
     @property
     def stale_ns(self) -> int:
         return round(self.settings.stale_seconds * NS_PER_SECOND)
-
-    def hold_back_unmounted(
-        self, samples: Samples, plan: Plan, follow_clock: Callable[[int], None] | None
-    ) -> Samples:
-        """The rows whose mount is known. The others wait for TF."""
-        if not len(samples) or self.rotations.knows_mounts(samples):
-            return samples
-        plan.discard()
-        return self.unmounted.add(samples, self.stale_ns, "position" in samples.extras, follow_clock)
 
     # Zeroing.
 

@@ -15,6 +15,8 @@ from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import GIMBAL_LOCK, StreamEncoder, outputs_for
 from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.message_input import TransformInput
+from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
 from quat_gpu_node.settings import from_keywords
 
 POSE = "geometry_msgs/msg/Pose"
@@ -168,6 +170,34 @@ def test_repeats_feed_the_fusion_each_row_once(settings):
     )
     assert repeated.sent == fresh.sent
     assert reports == right_reports
+
+
+def run_pair(settings, *, repeats):
+    """Two publishers on /tf, of which one now and then sends another frame, or a broken message."""
+    rng, pair, transforms = np.random.default_rng(5), "map:base", TransformInput(messages.definition(TF))
+    own = {name: value for name, value in settings.items() if name not in ("target_frame", "source_frame")}
+    pipeline = Pipeline(from_keywords({"tf_pairs": [pair], **own}), open_device(resident=True), Period.RECENT)
+    consumer = Encoding(PAIR_SOURCE, [output.name for output in outputs_for(PAIR_SOURCE)])
+    pipeline.add_pair(pair, consumer)
+    for step in range(1, 200):
+        links = [("odom", "base"), ("base", "wheel")] if step % 5 else [("map", rng.choice(["odom", "dock"]))]
+        rows = [(*link, rng.normal(size=4), rng.normal(size=3)) for link in links]
+        message = messages.tf(rows, step * 10**7 + (len(links) == 1) * 10**8)[: None if step % 47 else -8]
+        if not repeats:
+            pipeline.replan(pair)
+        decode = transforms.decode if repeats else decoded_transforms
+        pipeline.tf.learn_moving(decode([message], [step * 10**7]))
+    return consumer, pipeline.report(pair, named=True).status
+
+
+@pytest.mark.parametrize("settings", ["default", "mounted", "for a pilot", "tilt limit", "shifted"])
+def test_repeats_of_a_pair_equal_fresh_work(settings):
+    (repeated, report), (fresh, right_report) = (
+        run_pair(SETTINGS[settings], repeats=repeats) for repeats in (True, False)
+    )
+    assert repeated.planned < fresh.planned / 2
+    assert repeated.sent == fresh.sent
+    assert report == right_report
 
 
 @pytest.mark.parametrize(("choice", "resident"), [("auto", False), ("cpu", False)])

@@ -13,10 +13,9 @@ from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.topic import TopicReport
-from quat_gpu_node.messages import Decoder, describe, joined
 from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.message_input import TransformInput
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
-from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.input_topic import DEPTH, Outputs, ReceiveClock, Sink
 from quat_gpu_node.ros.raw_subscription import RawSubscription
@@ -42,7 +41,7 @@ class Transforms:
             self._static = self._subscribe(STATIC_TRANSFORMS, latched=True)
         except InputError as error:
             raise SettingsError(f"target_frame and tf_pairs need TF, but {error}") from None
-        self._decoder = Decoder(definition, extras=transform_extras(describe(definition)))
+        self._input = TransformInput(definition)
         self._moving: RawSubscription | None = None
         self._outputs: dict[str, Outputs] = {}
         self._problems: dict[str, str] = {}
@@ -109,7 +108,7 @@ class Transforms:
         if subscription and (taken := subscription.take()):
             self._count_subscribers()
             messages, infos = zip(*taken, strict=True)
-            learn(self._decoder.decode(joined(messages, self._clock.times_ns(infos))))
+            learn(self._input.decode(messages, self._clock.times_ns(infos)))
 
     def _count_subscribers(self) -> None:
         for outputs in self._outputs.values():
