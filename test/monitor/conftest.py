@@ -5,7 +5,7 @@ from support.monitor import Clock
 from quat_gpu_node.monitor.board import Board
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     with chromium() as page:
         yield page

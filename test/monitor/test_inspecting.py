@@ -199,7 +199,8 @@ def test_a_live_finding_can_be_copied_and_a_silent_node_is_named(page, board, cl
         report("ros2 param set 2")
         assert "ros2 param set 1" in page.run("return `${getSelection()}`")
         page.click("#findings .link")
-        assert "Paused" in page.text("#state") and page.figures()["roll"] == "–"
+        page.wait_for("#state", "Paused")
+        assert page.figures()["roll"] == "–"
         page.click("#pause")
         clock.now += 5
         page.wait_for("#banner", "The node /node has sent nothing for 5 s")

@@ -29,7 +29,7 @@ def add(board, angles, seconds=SECONDS, naming="ros", **names):
 
 
 def still(page, url, **options):
-    """The page, paused with the last sample at its right edge."""
+    """The page, paused with the last sample near its right edge."""
     page.open(url, **options).wait_for(".figure strong", "°")
     page.click("#pause")
     return page
@@ -86,7 +86,8 @@ def test_one_locked_sample_is_shaded_and_can_be_zoomed_to(page, url, board):
     add(board, angles)
     still(page, url)
     shaded = np.array(page.ink(2, "error"))
-    assert np.ptp(shaded[:, 0]) < 0.01 and shaded[:, 0].mean() == pytest.approx(0.5, abs=0.03)
+    across = 1 - (float(page.run("return scrubber.max")) - 10) / 20
+    assert np.ptp(shaded[:, 0]) < 0.01 and shaded[:, 0].mean() == pytest.approx(across, abs=0.005)
     page.scrub(10)
     page.click("#zoom-in")
     assert page.text("#zoom-reset") == "10 s" and page.text("#margin") == "GIMBAL LOCK · 0.00°"
@@ -130,22 +131,23 @@ def test_an_empty_page_says_why_and_leaves_a_lone_pose_for_a_steady_stream(page,
 
 
 def test_old_data_looks_stale_and_a_restarted_monitor_is_found_again(page, board, clock):
-    def opacity():
-        return float(page.run("return getComputedStyle(document.querySelector('.figure')).opacity"))
+    def looks(state, *, faded):
+        """Both at one moment, as a busy machine may make the page seem cut off for a while."""
+        opacity = "getComputedStyle(document.querySelector('.figure')).opacity"
+        now = f"return [state.textContent.slice(2), {opacity} < 0.5]"
+        page.until(lambda: page.run(now) == [state, faded], state)
 
     add(board, (1, 2, 3), [0, 0.01])
     with served(board) as url:
-        page.open(url).wait_for("#state", "Live")
-        assert opacity() == 1
+        page.open(url)
+        looks("Live", faded=False)
         clock.now += 0.6
-        page.wait_for("#state", "Stale")
-        assert opacity() < 0.5
-    page.wait_for("#state", "Disconnected")
-    assert opacity() < 0.5
+        looks("Stale", faded=True)
+    looks("Disconnected", faded=True)
     add(again := Board(clock=clock), (7, 8, 9), [0])
     with served(again, urlsplit(url).port):
         page.wait_for_angles((7, 8, 9))
-        assert "Live" in page.text("#state") and opacity() == 1
+        looks("Live", faded=False)
 
 
 @pytest.mark.parametrize("dark", [False, True])

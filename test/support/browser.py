@@ -18,13 +18,25 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-dev-shm-usage",
+    # Otherwise each page that is opened starts new processes, which take a third of the time.
+    "--disable-site-isolation-trials",
+    "--disable-features=BackForwardCache,ProactivelySwapBrowsingInstance,RenderDocument,"
+    "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
     # The page must work with no internet, and no test may reach it.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 _ON_SCREEN = """
-const [selector, x, y] = arguments;
-const {x: left, y: top} = new DOMPoint(x, y).matrixTransform(document.querySelector(selector).getScreenCTM());
-return [left, top];
+return [...arguments].map(([selector, x]) => {
+  const point = new DOMPoint(x, 0).matrixTransform(document.querySelector(selector).getScreenCTM());
+  return [point.x, point.y];
+});
+"""
+_MIDDLE = """
+const element = document.querySelector(arguments[0]);
+element.scrollIntoView({block: "nearest"});
+const box = element.getClientRects()[0], [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+if (!element.contains(document.elementFromPoint(x, y))) throw Error(`${arguments[0]} is covered`);
+return {x, y};
 """
 _AXIS_TIPS = """
 const middle = (box) => [box.x + box.width / 2, box.y + box.height / 2];
@@ -122,7 +134,10 @@ class Page:
         self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
 
     def click(self, selector):
-        self.driver.find_element("css selector", selector).click()
+        """With the mouse, as WebDriver's own click does, but in fewer steps."""
+        place = self.run(_MIDDLE, selector) | {"button": "left", "clickCount": 1}
+        for kind in ("mousePressed", "mouseReleased"):
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, **place})
         self.settle()
 
     def scrub(self, seconds):
@@ -138,13 +153,13 @@ class Page:
 
     def horizon(self):
         """How many pixels the horizon's middle is above the centre, and its right end above its left."""
-        centre = self.run(_ON_SCREEN, "#horizon", 0, 0)
-        left, middle, right = (self.run(_ON_SCREEN, "#horizon .ground", x, 0) for x in (-50, 0, 50))
+        ground = (("#horizon .ground", x) for x in (-50, 0, 50))
+        centre, left, middle, right = self.run(_ON_SCREEN, ("#horizon", 0), *ground)
         return centre[1] - middle[1], left[1] - right[1]
 
     def needle(self):
         """Where the dial's needle points, in pixels (right, up)."""
-        centre, tip = (self.run(_ON_SCREEN, "#dial .needle", x, 0) for x in (0, 34))
+        centre, tip = self.run(_ON_SCREEN, ("#dial .needle", 0), ("#dial .needle", 34))
         return tip[0] - centre[0], centre[1] - tip[1]
 
     def axis_tips(self):

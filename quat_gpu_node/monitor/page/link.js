@@ -2,7 +2,7 @@
 
 import { Trace } from "trace";
 
-const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_IDLE_UPDATES = 500, TIMEOUT_MS = 10_000;
+const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_QUIET_UPDATES = 100, MS_BETWEEN_IDLE_UPDATES = 500, TIMEOUT_MS = 10_000;
 const MS_TO_SEEM_CUT_OFF = 1000;
 const SAMPLES_TO_SETTLE = 100;
 
@@ -13,10 +13,17 @@ export class Link {
   #settled = null;
   /** The chosen stream's time, less this page's clock. */
   #offset = 0;
+  #rowsCameAt = 0;
 
   constructor(view) {
     this.#view = view;
     this.#poll();
+  }
+
+  /** Milliseconds between updates. The longer no row has come, the less work the page makes. */
+  get period() {
+    const quiet = performance.now() - this.#rowsCameAt;
+    return Math.min(Math.max(quiet / 2, MS_BETWEEN_UPDATES), MS_BETWEEN_QUIET_UPDATES);
   }
 
   /** Move the live edge, and notice a server that has stopped answering. */
@@ -38,7 +45,7 @@ export class Link {
       this.#askedAt = null;
       this.#failed = !scene;
       if (scene) this.#take(scene, wanted);
-      const period = scene && !document.hidden ? MS_BETWEEN_UPDATES : MS_BETWEEN_IDLE_UPDATES;
+      const period = scene && !document.hidden ? this.period : MS_BETWEEN_IDLE_UPDATES;
       await new Promise((resume) => setTimeout(resume, began + period - performance.now()));
     }
   }
@@ -61,7 +68,7 @@ export class Link {
     for (const stream of scene.streams.filter(({ id }) => wanted.has(id))) {
       if (!view.traces.has(stream.id)) view.traces.set(stream.id, new Trace());
       view.traces.get(stream.id).append(stream).fetchedFor = view.now;
-      view.changed = true;
+      if (stream.rows) [view.changed, this.#rowsCameAt] = [true, performance.now()];
     }
     // A new source, such as a node in place of the monitor's own pipeline, may not have the stream settled on.
     if (scene.run === before.run && !view.stream && view.chosen === this.#settled && scene.source !== before.source) view.chosen = null;

@@ -10,8 +10,6 @@ import { Readouts } from "readouts";
 import { Theme } from "theme";
 import { View } from "view";
 
-/** New data is drawn at once. Without any, the plots still scroll this often. */
-const LONGEST_STILL_MS = 25;
 /** As in print.css. */
 const PRINTED_PLOT = { width: 500, height: 150 };
 
@@ -28,15 +26,24 @@ const plots = [0, 1, 2].map((axis) => new Plot(axis, view, theme.ink));
 byId("plots").append(...plots.flatMap((plot, axis) => [readouts.figures[axis], plot.element]));
 bindControls(view, plots);
 
-let lastMs = 0, drawnMs = 0, drawnScene, printing = false;
+let lastMs = null, drawnMs = 0, drawnScene, printing = false, requested = false;
+
+function requestFrame() {
+  if (!requested) requestAnimationFrame(frame);
+  requested = true;
+}
 
 function frame(ms) {
-  requestAnimationFrame(frame);
+  requested = false;
+  // A report that stands still needs no frames.
+  const isMoving = link || !view.paused;
+  if (isMoving) requestFrame();
   if (printing) return;
   link?.tick();
-  view.changed ||= !view.paused && view.connected && ms - drawnMs > LONGEST_STILL_MS;
-  view.advance((ms - lastMs) / 1000);
-  lastMs = ms;
+  // New rows are drawn at once. Without any, the plots still scroll.
+  view.changed ||= view.isLive && view.connected && ms - drawnMs > link.period;
+  view.advance((ms - (lastMs ?? ms)) / 1000);
+  lastMs = isMoving ? ms : null;
   if (view.changed || view.scene !== drawnScene) drawPanels(view);
   drawnScene = view.scene;
   if (!view.changed) return;
@@ -59,4 +66,5 @@ addEventListener("afterprint", () => {
   view.changed = true;
 });
 
-requestAnimationFrame(frame);
+view.onchange = requestFrame;
+requestFrame();

@@ -31,8 +31,8 @@ export class View {
   pinned = false;
   /** The live edge of the plots, which stays put while paused. */
   now = 0;
-  /** Something has changed that a still picture must be redrawn for. */
-  changed = true;
+  onchange = () => {};
+  #changed = true;
   /** Live, it is called once, when the next rows of the chosen stream have come. */
   afterUpdate = null;
   #colours = new Map();
@@ -40,6 +40,10 @@ export class View {
   constructor(isReport) {
     this.isReport = this.paused = isReport;
   }
+
+  /** Something has changed that a still picture must be redrawn for. */
+  get changed() { return this.#changed; }
+  set changed(value) { if ((this.#changed = value)) this.onchange(); }
 
   get isLive() { return !this.isReport && !this.paused; }
   get start() { return this.end - this.span; }
