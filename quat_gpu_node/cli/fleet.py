@@ -129,10 +129,15 @@ def _as_text(summary: Json) -> str:
 def _patterns(summary: Json) -> list[str]:
     """Trends first. A long list is cut short, since the JSON and the tables have it all."""
     found = [(pattern, row["recording"]) for row in summary["recordings"] for pattern in row["patterns"]]
-    lines = [
-        printable(f"{each['code'].replace('_', ' ')}: {recording}: {each['sensor']}: {each['message']}")
-        for each, recording in sorted(found, key=lambda item: item[0]["code"] != "worsens")
-    ]
+    # One line for a folder, so that one robot's many runs do not hide the next robot.
+    alike = defaultdict(list)
+    for each, recording in sorted(found, key=lambda item: item[0]["code"] != "worsens"):
+        where = recording if each["code"] == "worsens" else Path(recording).parent
+        alike[each["code"], where, each["sensor"], each["value"]].append((recording, each["message"]))
+    lines = []
+    for (code, _, sensor, _), ((recording, message), *others) in alike.items():
+        more = f" (and in {len(others):,} more in that folder)" if others else ""
+        lines.append(printable(f"{code.replace('_', ' ')}: {recording}: {sensor}: {message}{more}"))
     if len(lines) > _MOST_PATTERNS:
         lines[_MOST_PATTERNS:] = [f"and {len(lines) - _MOST_PATTERNS:,} more, which --json and -o list"]
     return [*lines, ""] if lines else []

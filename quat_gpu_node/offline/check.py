@@ -59,6 +59,8 @@ def check(
                     on_batch(batch, run.sources[batch.topic])
 
     topics = cross_checked(list(run.reports.values()), tree.mount)
+    listed = {f"{topic.status.name}: {item.message}" for topic in topics for item in topic.status.findings}
+    remarks.notes[:] = (note for note in remarks.notes if note not in listed)
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     has_samples = any(topic.streams for topic in moving)
     found = of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))

@@ -232,6 +232,7 @@ def test_a_large_difference_from_the_reference_is_an_error_and_two_unmatched_end
         path = bag(recorded(DRIVING), recorded(other[1:-1], "/odom", messages.ODOMETRY))
         ended = run(path, "--json", "--relative-to", "/odom")
         assert (ended.status, ended.alarms) == (len(codes), {("/imu/data", code) for code in codes})
+        assert ended.out.count("2 samples without a result") == 1
     assert ended.topics["/imu/data"]["values"]["relative_rms_deg"] == pytest.approx(109, abs=0.01)
 
 

@@ -41,7 +41,7 @@ def require_replaceable(path: Path) -> None:
 def write_table(path: Path, summary: Json, *, as_csv: bool) -> None:
     """Write the summary's recordings in their order. A value that a sensor lacks is null."""
     rows = [row for recording in summary["recordings"] for row in _rows(recording)]
-    names = dict.fromkeys([*_TEXT, *(name for row in rows for name in row)])
+    names = dict.fromkeys([*_TEXT, "start_ns", *sorted({name for row in rows for name in row})])
     columns = {name: _column(name, [row.get(name) for row in rows]) for name in names}
     about = {"made_by": summary["made_by"], "format_version": FORMAT_VERSION}
     table = pa.RecordBatch.from_pydict(columns, metadata={"quat_gpu_node": json.dumps(about)})

@@ -91,7 +91,8 @@ def sensors_of(outcome: Outcome) -> Iterator[Sensor]:
     where = outcome.recording, outcome.result.get("start_ns")
     for topic in outcome.result.get("topics", []):
         yield Sensor(*where, topic["topic"], "", "", topic["type"], topic)
-        for pair in topic["frame_pairs"]:
+        # A robot has dozens of static transforms, and none of them is a sensor.
+        for pair in () if topic["topic"].endswith("tf_static") else topic["frame_pairs"]:
             yield Sensor(
                 *where, topic["topic"], pair["frame_id"], pair["child_frame_id"], topic["type"], pair
             )

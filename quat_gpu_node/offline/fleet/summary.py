@@ -29,6 +29,8 @@ _VERDICTS = ("failed", "damaged", "error", "warning", "ok")
 """Worst first."""
 _KIND = "quat-gpu check"
 _TABLES = (".csv", ".parquet")
+_OTHER_FORMATS = (".tsv", ".xls", ".xlsx", ".ods", ".pq", ".html")
+"""Any other name gets JSON, which nobody would expect under these."""
 _NOT_THE_SENSOR = {
     *("gaps", "jitter", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps", "latency"),
     *("unmatched", "gimbal_lock", "near_lock"),
@@ -67,6 +69,10 @@ def _check_one(job: Job, remarks: Remarks, as_json: AsJson) -> Json:
 
 def _earlier_outcomes(output: Path) -> list[Outcome]:
     """Raises `OutputError` if the path holds something that must not be replaced."""
+    if str(output) == "-" or output.suffix.lower() in _OTHER_FORMATS:
+        raise OutputError(
+            f"cannot write {output}: name a .csv, .parquet or .json file, or use --json to print"
+        )
     with writing(output):
         if not output.parent.is_dir():
             raise OutputError(f"cannot write {output}: its folder does not exist")

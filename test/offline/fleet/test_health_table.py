@@ -58,3 +58,11 @@ def test_another_table_is_never_replaced(quat_gpu, logs, tmp_path, name):
     ended = quat_gpu("check", logs, "-o", tmp_path / "health.json", "-o", tmp_path / name, "--force")
     assert (ended.status, (tmp_path / name).read_bytes()) == (2, before) and "not replaced" in ended.said
     assert not (tmp_path / "health.json").exists()
+
+
+@pytest.mark.parametrize("name", ["health.xlsx", "-"])
+def test_a_name_that_promises_another_format_gets_no_json(quat_gpu, logs, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    ended = quat_gpu("check", logs, "-o", name)
+    assert ended.status == 2 and "name a .csv, .parquet or .json file" in ended.said
+    assert not (tmp_path / name).exists()

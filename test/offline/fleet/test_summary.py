@@ -82,3 +82,4 @@ def test_among_50_bags_a_rising_bias_ranks_above_gaps(quat_gpu, tmp_path):
     assert rows[0]["gyro_bias_deg_s"] == pytest.approx(3, abs=0.05) and "gaps" in rows[8]["codes"]
     assert [row["recording"] for row in rows if "worsens" in row["codes"]] == ["r3/0.mcap"]
     assert "worsens: r3/0.mcap: /imu/data: gyro_bias_deg_s rose from 0." in ended.out
+    assert ended.out.count("stands apart: r3/") == 1 and "(and in 7 more in that folder)" in ended.out
