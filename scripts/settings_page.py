@@ -3,6 +3,7 @@
 import json
 
 from quat_gpu_node.settings import DECLARATIONS
+from quat_gpu_node.settings.values import Choice, DeviceChoice, Number
 
 INTRODUCTION = """\
 # Settings
@@ -29,13 +30,20 @@ Use `per_topic` to override settings for one topic. The commands read the same f
 
 | Scope | Meaning |
 |---|---|
-| sensor | It describes one sensor. Name that in `topics` or `per_topic`, unless a recording has one topic |
+| sensor | It describes one sensor, so name its topic in `topics` or `per_topic`. For a recording with only one topic, that is not needed |
 | global | It applies to all topics, and cannot be set under `per_topic` |
 | read-only | `ros2 param set` cannot change it while the node runs |
 | node only, offline only | It has no effect on recordings, or no effect on the node |
 
-| Setting | Default | Meaning | Scope |
-|---|---|---|---|"""
+| Setting | Default | Allowed | Meaning | Scope |
+|---|---|---|---|---|"""
+
+
+def allowed(value):
+    """Empty where the default or the meaning already shows it."""
+    if isinstance(value, Number):
+        return f"{value.low:g} to {value.high:g}"
+    return value.expected if isinstance(value, Choice | DeviceChoice) else ""
 
 
 def row(setting):
@@ -51,12 +59,9 @@ def row(setting):
         if setting.default and isinstance(setting.default, str)
         else json.dumps(setting.default)
     )
-    takes = (
-        "" if setting.value.expected in ("text", "true or false") else f" Value: {setting.value.expected}."
-    )
     meaning = setting.help.replace("|", r"\|")
     shown = ", ".join(mark for mark, holds in marks.items() if holds)
-    return f"| `{setting.name}` | `{default}` | {meaning}{takes} | {shown} |"
+    return f"| `{setting.name}` | `{default}` | {allowed(setting.value)} | {meaning} | {shown} |"
 
 
 if __name__ == "__main__":

@@ -144,7 +144,7 @@ def _in_field(groups: list[Group], field: str) -> list[Group]:
 def _only(head: Head, groups: list[Group]) -> tuple[int, ...]:
     if not groups:
         raise InputError(
-            f"no quaternion was found; {head.describe()}. "
+            f"no quaternion was found, by its names or as four numbers of unit length; {head.describe()}. "
             "If it has one, give its columns' names or numbers as --columns x=A,y=B,z=C,w=D"
         )
     if len(groups) > 1:

@@ -45,5 +45,5 @@ def test_ximu_needs_an_order_and_then_gives_the_vendors_angles():
 
 
 def test_angles_alone_are_no_quaternion():
-    with pytest.raises(InputError, match="no quaternion was found; its columns are 1 'Packet number'"):
+    with pytest.raises(InputError, match="unit length; its columns are 1 'Packet number'"):
         read_file(shared_recording("ximu_euler.csv"))
