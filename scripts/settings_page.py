@@ -30,7 +30,7 @@ Use `per_topic` to override settings for one topic. The commands read the same f
 
 | Scope | Meaning |
 |---|---|
-| sensor | It describes one sensor, so name its topic in `topics` or `per_topic`. For a recording with only one topic, that is not needed |
+| sensor | It needs the sensor's topic in `topics` or `per_topic`, unless a recording has only one topic |
 | global | It applies to all topics, and cannot be set under `per_topic` |
 | read-only | `ros2 param set` cannot change it while the node runs |
 | node only, offline only | It has no effect on recordings, or no effect on the node |
