@@ -9,10 +9,8 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-from support import messages
-from support.bags import START_NS, Message, write_mcap
-from support.monitor import EPOCH_NS, batch, served
+from support.bags import START_NS, write_mcap
+from support.monitor import EPOCH_NS, batch, imu_message, served
 
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.status import Finding, Level, Status
@@ -26,8 +24,8 @@ def bag(tmp_path_factory):
     """/imu turns 1° a second for 100 s, with a gap at 20 s, a jump at 50 s, zeros at 60 s and 40 locks."""
 
     def imu(topic, tenths, angles):
-        quat, time_ns = Rotation.from_euler("xyz", angles, degrees=True).as_quat(), START_NS + tenths * 10**8
-        return Message(topic, messages.IMU, time_ns, messages.imu(quat * (not 600 <= tenths < 610), time_ns))
+        time_ns = START_NS + tenths * 10**8
+        return imu_message(topic, time_ns, time_ns, (np.nan,) * 3 if 600 <= tenths < 610 else angles)
 
     written = []
     for t in range(1001):

@@ -7,10 +7,8 @@ import time
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-from support import messages
-from support.bags import START_NS, Message, write_mcap
-from support.monitor import EPOCH_NS, batch
+from support.bags import START_NS, write_mcap
+from support.monitor import EPOCH_NS, batch, imu_message
 from support.recordings import shared_recording
 
 import quat_gpu_node as qg
@@ -55,8 +53,7 @@ def test_streams_on_one_clock_stay_in_step(clock, second, size):
 def test_a_gap_has_one_time_on_the_plot_and_in_its_finding(tmp_path, options, lag_s):
     def imu(topic, hundredths):
         time_ns = START_NS + hundredths * 10**7
-        quat = Rotation.from_euler("z", 90 * (hundredths >= 4000), degrees=True).as_quat()
-        return Message(topic, messages.IMU, time_ns, messages.imu(quat, time_ns - lag_s * 10**9))
+        return imu_message(topic, time_ns, time_ns - lag_s * 10**9, (0, 0, 90 * (hundredths >= 4000)))
 
     written = [imu("/other", 0), *(imu("/imu", t) for t in range(1200, 4500, 2) if not 3500 < t < 3700)]
     write_mcap(tmp_path / "a.mcap", written)
@@ -80,10 +77,8 @@ def test_a_time_on_the_page_is_a_time_for_start(tmp_path, clock, offset_s):
     wall = wall[(np.diff(clock(wall), prepend=-1) != 0) & ((wall <= 50) | (wall >= 54))]
 
     def imu(topic, t, delay):
-        angles = (30 * np.clip((t - 44.995) * 1000, 0, 1), 0, 90 * (t >= 40))
-        quat = Rotation.from_euler("xyz", angles, degrees=True).as_quat()
         stamp_ns, log_ns = (START_NS + round(s * 1e9) for s in (clock(t) + offset_s, t + delay))
-        return Message(topic, messages.IMU, log_ns, messages.imu(quat, stamp_ns))
+        return imu_message(topic, log_ns, stamp_ns, (30 * (t > 44.995), 0, 90 * (t >= 40)))
 
     written = [*(imu("/imu", t, 0) for t in wall), *(imu("/late", t, 0.6) for t in wall[::2])]
     write_mcap(path := tmp_path / "a.mcap", sorted(written, key=lambda message: message.log_time_ns))
@@ -102,9 +97,7 @@ def test_bursts_and_a_stall_of_the_recorder_leave_the_samples_evenly_spaced(tmp_
     received = np.where((taken > 10) & (taken < 13), 13, np.ceil(taken * 2) / 2)
     stamps, logs = ((1 + taken) * 1e9).round().astype(int), START_NS + (received * 1e9).astype(int)
     pairs = zip(stamps.tolist(), logs.tolist(), strict=True)
-    write_mcap(
-        tmp_path / "a.mcap", [Message("/imu", messages.IMU, t, messages.imu(stamp_ns=s)) for s, t in pairs]
-    )
+    write_mcap(tmp_path / "a.mcap", [imu_message("/imu", t, s) for s, t in pairs])
     assert scene(tmp_path, tmp_path / "a.mcap")[1]["/imu"]["time"] == pytest.approx(taken, abs=1e-6)
 
 
@@ -146,7 +139,7 @@ def test_inputs_on_different_clocks_each_start_at_zero(tmp_path):
 def test_an_input_on_an_earlier_clock_has_not_fallen_silent(tmp_path):
     for name, start_ns in (("boot", 12 * 10**9), ("wall", START_NS)):
         times = range(start_ns, start_ns + 3 * 10**9, 2 * 10**7)
-        written = [Message(f"/{name}", messages.IMU, ns, messages.imu(stamp_ns=ns)) for ns in times]
+        written = [imu_message(f"/{name}", ns, ns) for ns in times]
         write_mcap(tmp_path / f"{name}.mcap", written)
     found, rows = scene(tmp_path, tmp_path / "boot.mcap", tmp_path / "wall.mcap")
     assert len(rows) == 2 and "no_data" not in [note["code"] for note in found["notes"]]
@@ -165,7 +158,7 @@ def test_nothing_is_live_beside_no_data(board, clock):
 def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_path):
     def imu(tick):
         stamp_ns = (1 + tick % 1000) * 10**7
-        return Message("/imu", messages.IMU, START_NS + tick * 10**7, messages.imu(stamp_ns=stamp_ns))
+        return imu_message("/imu", START_NS + tick * 10**7, stamp_ns)
 
     write_mcap(tmp_path / "a.mcap", [imu(tick) for tick in range(2000) if not 1500 < tick < 1700])
     found, rows = scene(tmp_path, tmp_path / "a.mcap")

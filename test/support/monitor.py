@@ -1,11 +1,15 @@
 """A scripted feed for the monitor: known angles in, through the real maths."""
 
 import queue
+import struct
 import threading
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from support import messages
+from support.bags import Message
 
 import quat_gpu_node as qg
 from quat_gpu_node.batch import Batch, Frames, Samples
@@ -15,9 +19,7 @@ EPOCH_NS = 1_700_000_000 * 10**9
 
 def batch(seconds, degrees, topic="/imu/data", frame="imu_link", received=None):
     """Rows at these stamps, with these (roll, pitch, yaw). NaN angles make an invalid quaternion."""
-    degrees = np.broadcast_to(np.asarray(degrees, float), (len(seconds), 3))
-    quat = Rotation.from_euler("xyz", np.nan_to_num(degrees), degrees=True).as_quat()
-    quat[np.isnan(degrees).any(axis=1)] = 0
+    quat = np.broadcast_to(_quat(np.array(degrees, float, ndmin=2)), (len(seconds), 4)).copy()
     stamp_ns, log_time_ns = (
         EPOCH_NS + np.rint(np.asarray(times) * 1e9).astype(np.int64)
         for times in (seconds, seconds if received is None else received)
@@ -48,3 +50,21 @@ def served(board, port=0, **options):
     finally:
         stop.set()
         thread.join()
+
+
+def imu_message(topic, log_time_ns, stamp_ns, degrees=(0, 0, 0)):
+    """For a bag. Only the stamp is encoded anew, since thousands of messages would take seconds."""
+    data = _serialized_imu(tuple(degrees))
+    stamp = struct.pack("<iI", *divmod(stamp_ns, 10**9))
+    return Message(topic, messages.IMU, log_time_ns, data[:4] + stamp + data[12:])
+
+
+@cache
+def _serialized_imu(degrees):
+    return bytes(messages.imu(_quat(np.array([degrees], float))[0]))
+
+
+def _quat(degrees):
+    quat = Rotation.from_euler("xyz", np.nan_to_num(degrees), degrees=True).as_quat()
+    quat[np.isnan(degrees).any(axis=1)] = 0
+    return quat
