@@ -13,7 +13,7 @@ from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, 
 from quat_gpu_node.health.status import Finding, Level, Status, param_set
 
 LATE_S, OTHER_CLOCK_S = 0.5, 60.0
-_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "gyro_scale", "second_publisher")
+_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "second_publisher")
 EFFECTS = {
     "not_a_quaternion": (*_OF_THE_ORIENTATION, "not_unit", "degrees_as_radians"),
     "degrees_as_radians": _OF_THE_ORIENTATION,
@@ -130,9 +130,14 @@ def of_latency(seconds: float | None) -> Iterator[Finding]:
         yield Finding(Level.WARN, "latency", message, {"seconds": seconds})
 
 
+def holds_angles(tally: Tally) -> bool:
+    return tally["angles_as_quaternion"] > tally["samples"] / 2
+
+
 def of_mixed_up(tally: Tally) -> Iterator[Finding]:
     """Causes that the findings in `EFFECTS` would be blamed for."""
-    if (count := tally["angles_as_quaternion"]) > tally["samples"] / 2:
+    if holds_angles(tally):
+        count = tally["angles_as_quaternion"]
         message = (
             "w is constant while the length changes, so x, y and z contain Euler angles: "
             "convert them to a quaternion in the driver"
@@ -221,22 +226,6 @@ def of_placeholder(total: Tally, level: Level, remedy: str) -> Finding:
         f"(the driver should set orientation_covariance[0] to -1){remedy}"
     )
     return Finding(level, "no_orientation", message, {"samples": total["samples"]})
-
-
-def under_fusion(found: list[Finding], values: dict[str, object]) -> tuple[list[Finding], dict[str, object]]:
-    """An estimate that disagrees with its own readings shows a fault, but one that agrees proves nothing.
-
-    It jumps only while it settles.
-    """
-    values = {name: value for name, value in values.items() if name != "gyro_scale"}
-    found = [item for item in found if item.code not in ("jumps", "unchecked")]
-    message = (
-        "not checked: the axes and the gyro's scale, as the orientation is estimated from those readings"
-    )
-    if values["convention"] in ("consistent", "unchecked"):
-        values["convention"] = "unchecked"
-        found.append(Finding(Level.OK, "unchecked", message))
-    return found, values
 
 
 def of_fusion() -> Finding:

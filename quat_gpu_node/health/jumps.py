@@ -23,7 +23,7 @@ FASTEST_GYRO = math.radians(4000)
 _IDENTITY = np.eye(4)[:, 3:]
 _RETURN = math.cos(math.radians(2) / 2)
 """A step of 2° that the next one undoes may be another publisher's sample."""
-_LONGEST_STEP_S = 0.3
+LONGEST_STEP_S = 0.3
 _SLACK_S = 0.15
 """Covers a filter's delay, stamps taken in bursts, and an orientation that is updated less often."""
 _ORDINARY_RATE = math.radians(120)
@@ -85,7 +85,7 @@ class Jumps:
         if not judged.shape[1]:
             return judged
         intervals, new_run = columns[: RUN + 1, 1:] - columns[: RUN + 1, :-1]
-        broken = np.logical_or(new_run, intervals > _LONGEST_STEP_S)
+        broken = np.logical_or(new_run, intervals > LONGEST_STEP_S)
         cosines = np.abs(np.einsum("ij,ij->j", columns[QUAT, 1:], columns[QUAT, :-1]))
         lowest = cosines.min()
         if lowest < _RETURN and len(columns) == QUAT.stop:

@@ -29,7 +29,7 @@ COUNTS: tuple[Count, ...] = (
     "gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts",
     "zero_stamps", "repeated_stamps", "backward_stamps",
 )  # fmt: skip
-_OF_A_PLACEHOLDER = ("no_orientation", "invalid", "convention", "disagreement", "unchecked")
+_OF_A_PLACEHOLDER = ("no_orientation", "invalid", "convention", "disagreement")
 _PROMPT = (Kind.IMU, Kind.ODOMETRY)
 """A localiser's result may rightly be stamped far back, or ahead."""
 _FRAMES_THAT_JUMP = ("map", "earth")
@@ -258,7 +258,8 @@ class StreamHealth:
                 latency if subject.source.kind in _PROMPT and not total["restarts"] else None
             )
         if self.imu and total["samples"] and subject.follows_a_body:
-            found += self.imu.findings(recent, node_name, self.placement)
+            is_false = self.is_placeholder or findings.holds_angles(recent)
+            found += self.imu.findings(recent, node_name, self.placement, is_false_quaternion=is_false)
             values |= self.imu.values()
             if self.is_placeholder and (total["no_orientation"] or not named):
                 is_fault = named or not subject.topic.endswith("raw")
@@ -267,7 +268,8 @@ class StreamHealth:
                 found.append(findings.of_placeholder(total, Level.ERROR if is_fault else Level.OK, remedy))
                 values["convention"] = "unchecked"
             if subject.settings.fuse:
-                found, values = findings.under_fusion(found, values)
+                # An estimate jumps only while it settles.
+                found = [item for item in found if item.code != "jumps"]
             values["rep_145"] = findings.fitness(
                 found, values["convention"], as_published=self.imu.is_as_published
             )

@@ -12,13 +12,14 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.imu.convention import Evidence, Verdict, judge, of_verdict
-from quat_gpu_node.health.imu.explanations import Explanation
+from quat_gpu_node.health.imu.explanations import Explanation, listed
 from quat_gpu_node.health.imu.fields import Fields
 from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS
 from quat_gpu_node.health.imu.interpretations import Interpretation
-from quat_gpu_node.health.imu.rest import Drift, mark_frozen
+from quat_gpu_node.health.imu.rest import Drift, Stillness, mark_frozen
 from quat_gpu_node.health.imu.sensors import NAMES, Outages, Sensors, dead_sensors, of_outages, works
-from quat_gpu_node.health.imu.windows import Gatherer, History
+from quat_gpu_node.health.imu.strapdown import TO_CHECK, Segments, Strapdown, fit_strapdown, of_strapdown
+from quat_gpu_node.health.imu.windows import WINDOW, Gatherer, History
 from quat_gpu_node.health.jumps import FASTEST_GYRO
 from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Finding, Level
@@ -42,10 +43,11 @@ class ImuCheck:
         self.fields = Fields()
         self.verdict = Verdict()
         self._up = _up(settings.world_rpy_deg, self.own.z_down)
-        self._gatherer, self._outages = Gatherer(), Outages()
+        self._gatherer, self._outages, self._stillness = Gatherer(), Outages(), Stillness()
         size = _KEPT_LIVE if live else _KEPT_OF_A_RECORDING
         # Apart, so that a long rest does not push out what the gyro showed.
-        self._all, self._turning = History(size, live=live), History(size, live=live)
+        self._all, self._turning = (History(size, WINDOW, live=live) for _ in range(2))
+        self._segments, self._strapdown = Segments(live=live), Strapdown()
         self._drift = Drift(device, self.own.interpretation, 1 if live else _DRIFT_ESTIMATES)
         self._events = [Tally(), Tally()]
         """Live, those of the last two sets of windows, however slowly those come."""
@@ -54,7 +56,7 @@ class ImuCheck:
         self._of_windows: list[Finding] = []
         self._of_sensors: list[Finding] = []
         self._values: dict[str, float] = {}
-        self._races = False
+        self._races = self._is_false_quaternion = self._is_finished = False
         self._unchecked = "nothing was checked yet: that takes 3 s of samples at 4 Hz or more"
 
     def add(self, columns: Array) -> None:
@@ -63,13 +65,21 @@ class ImuCheck:
 
     def finish(self) -> None:
         self._keep(self._gatherer.finish(self._events[-1]))
-        self._judge()
+        self._is_finished = self._has_news = True
 
-    def findings(self, recent: Tally, node_name: str, placement: Placement | None) -> list[Finding]:
-        """Those that are not merely the effect of another."""
+    def findings(
+        self, recent: Tally, node_name: str, placement: Placement | None, *, is_false_quaternion: bool
+    ) -> list[Finding]:
+        """Those that are not merely the effect of another. A false quaternion is a placeholder, or angles."""
+        if is_false_quaternion != self._is_false_quaternion:
+            self._is_false_quaternion, self._judged_windows, self._has_news = is_false_quaternion, 0, True
         if self._has_news or any(events.worst for events in self._events):
-            if self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY:
+            is_due = (
+                self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY
+            )
+            if is_due or self._is_finished:
                 self._judge()
+            self._is_finished = False
             self._has_news, self._of_windows = False, list(self._findings(node_name, placement))
         return [*self._of_windows, *self.fields.findings(recent)]
 
@@ -91,12 +101,14 @@ class ImuCheck:
         if windows is None:
             return
         mark_frozen(windows, self._events[-1])
+        self._stillness.mark(windows)
         self._outages.add(windows, self._events[-1])
         self._drift.add(windows)
         self._all.add(windows)
+        self._segments.add(windows)
         gyro = windows["gyro_rate"]
         moved = (windows["quat_rate"] > _ORIENTATION_MOVED) | ((gyro > _GYRO_MOVED) & (gyro < FASTEST_GYRO))
-        if (turning := (moved | windows["races"]) & windows["oriented"] & ~windows["frozen"]).any():
+        if (turning := (moved & windows["oriented"] & ~windows["frozen"]) | windows["races"]).any():
             self._turning.add(windows[turning])
         self._windows += len(windows)
         self._has_news = True
@@ -114,41 +126,54 @@ class ImuCheck:
         if self._windows == self._judged_windows or self._windows < FEWEST_WINDOWS:
             return
         self._judged_windows, self._has_news = self._windows, True
-        windows, turning, dead = (
-            self._all.windows,
-            self._turning.windows,
-            set(dead_sensors(self._recent_events())),
-        )
+        windows, dead = self._all.windows, set(dead_sensors(self._recent_events()))
+        is_oriented = bool((windows["oriented"] | windows["races"]).any()) and not self._is_false_quaternion
         with np.errstate(all="ignore"):
             sensors = Sensors(windows, dead)
-            oriented = windows["oriented"] & ~windows["frozen"]
-            evidence = Evidence(
-                turning[works(turning, "gyro", dead)],
-                sensors.rest_bias,
-                windows[oriented & sensors.has_accel & (not sensors.lacks_gravity)],
-                sensors.gravity,
-                self._up,
+            lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
+            self.verdict = self._verdict(sensors, dead) if is_oriented else Verdict()
+            # The orientation is the better reference for the gyro, if the two can be made to agree.
+            needs_gravity = self.verdict.gyro_scale is None and not (any(lacking) or dead)
+            self._strapdown = (
+                fit_strapdown(self._segments.integrals, sensors.rest_bias) if needs_gravity else Strapdown()
             )
-            verdict = judge(
-                self._device, evidence, self.own, self._settings.gravity_tolerance_deg, self.verdict
+            self._of_sensors, self._values = sensors.judge(
+                self.verdict, self._strapdown, self.fields.deviations
             )
-            # A gyro that is 57 times too small looks the same, but then the orientation fits gravity.
-            self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
-            is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
-            self._races &= is_tilted or verdict.gyro_scale is None
-            self.verdict = Verdict(verdict.numbers) if self._races else verdict
-            self._of_sensors, self._values = sensors.judge(self.verdict, self.fields.deviations)
-        lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
-        self._unchecked = self._why_unchecked(lacking, is_oriented=bool(windows["oriented"].any()))
+        is_reference = is_oriented and not (self._races or self._settings.fuse)
+        self._unchecked = self._why_unchecked(lacking, has_reference=is_reference)
 
-    def _why_unchecked(self, lacking: list[bool], *, is_oriented: bool) -> str:
-        verdict, reasons = self.verdict, []
-        names = [name for name, lacks in zip(NAMES.values(), lacking, strict=True) if lacks]
-        if not is_oriented:
-            reasons.append("the axes and the gyro's scale, as there is no orientation to compare with")
-        elif names:
-            reasons.append(f"the orientation against the {' and the '.join(names)}, for lack of readings")
-        if is_oriented and not (lacking[0] or self._races):
+    def _verdict(self, sensors: Sensors, dead: set[str]) -> Verdict:
+        windows, turning = self._all.windows, self._turning.windows
+        oriented = windows["oriented"] & ~windows["frozen"]
+        evidence = Evidence(
+            turning[works(turning, "gyro", dead) & turning["oriented"]],
+            sensors.rest_bias,
+            windows[oriented & sensors.has_accel & (not sensors.lacks_gravity)],
+            sensors.gravity,
+            self._up,
+        )
+        verdict = judge(self._device, evidence, self.own, self._settings.gravity_tolerance_deg, self.verdict)
+        if self._settings.fuse:
+            # An estimate that disagrees with its own readings shows a fault, but it has no convention.
+            level = verdict.level if verdict.suspects else verdict.unexplained
+            return Verdict(verdict.numbers, verdict.numbers, unexplained=level)
+        # A gyro that is 57 times too small looks the same, but then the orientation fits gravity.
+        self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
+        is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
+        self._races &= is_tilted or verdict.gyro_scale is None
+        return Verdict(verdict.numbers) if self._races else verdict
+
+    def _why_unchecked(self, lacking: list[bool], *, has_reference: bool) -> str:
+        verdict, strapdown, reasons = self.verdict, self._strapdown, []
+        if names := [name for name, lacks in zip(NAMES.values(), lacking, strict=True) if lacks]:
+            which = "the orientation" if has_reference else "the axes"
+            reasons.append(f"{which} against the {' and the '.join(names)}, for lack of readings")
+        if not has_reference:
+            parts = [*strapdown.open_axes, *["scale"] * (strapdown.scale is None)]
+            if parts and not (names or strapdown.is_alarm):
+                reasons.append(f"the gyro's {listed(parts)} against gravity ({TO_CHECK})")
+        elif not lacking[0]:
             if not verdict.has_turned:
                 reasons.append(
                     "the gyro's axes and scale, and the direction of yaw (turn it by 30° over 3 s)"
@@ -168,7 +193,7 @@ class ImuCheck:
         verdict, events = self.verdict, self._recent_events().placed(placement)
         is_named = verdict.state(self.own) == "wrong"
         # Noise in degrees looks like a turn, and so does a gyro that is stuck.
-        is_misread = (verdict.gyro_scale or 1) > 2 or "gyro" in dead_sensors(events)
+        is_misread = (verdict.gyro_scale or self._strapdown.scale or 1) > 2 or "gyro" in dead_sensors(events)
         frozen = [] if is_misread else list(findings.of_freezing(events))
         yield from frozen
         if self._races:
@@ -177,8 +202,9 @@ class ImuCheck:
                 "the driver builds the quaternion from degrees, where it must use radians"
             )
             yield Finding(Level.ERROR, "degrees_as_radians", message)
-        elif is_named or not frozen:
+        elif is_named or not (frozen or (self._settings.fuse and self._strapdown.is_alarm)):
             yield from of_verdict(verdict, self.own, self._topic, node_name)
+        yield from of_strapdown(self._strapdown)
         yield from of_outages(events, self._topic, self.fields.unreported)
         yield from self._of_sensors
         if not (verdict.is_alarm or self._races):

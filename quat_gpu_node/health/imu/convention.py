@@ -12,7 +12,7 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.imu.explanations import FRD, Explanation, advise, rarities, remedy
-from quat_gpu_node.health.imu.fit import ALL_AXES, FEWEST_WINDOWS, SCALE_TOLERANCE, GravityFit, GyroFit
+from quat_gpu_node.health.imu.fit import ALL_AXES, FEWEST_WINDOWS, GravityFit, GyroFit, is_in_degrees
 from quat_gpu_node.health.imu.interpretations import Interpretation, interpretations_beside
 from quat_gpu_node.health.status import Advice, Finding, Level
 
@@ -169,9 +169,8 @@ class _Fits:
 
     def explanation(self, of: _Choice) -> Explanation:
         scale = self.gyro.scale[of.reading, of.scaled] if self.gyro else 1.0
-        in_degrees = abs(math.log(math.radians(scale))) < math.log(SCALE_TOLERANCE)
         axes = ALL_AXES[of.gyro_axes], ALL_AXES[of.accel_axes]
-        return Explanation(self.readings[of.reading], bool(of.z_down), *axes, in_degrees)
+        return Explanation(self.readings[of.reading], bool(of.z_down), *axes, is_in_degrees(scale))
 
 
 def judge(

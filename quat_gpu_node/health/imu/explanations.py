@@ -139,7 +139,7 @@ def rarities(own: Explanation, readings: tuple[Interpretation, ...]) -> tuple[Ar
 def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
     """With settings only if those make the orientation right."""
     mistakes = explanation.mistakes(own)
-    details = {"gyro": _in_words(explanation.gyro_axes), "accel": _in_words(explanation.accel_axes)}
+    details = {"gyro": axes_in_words(explanation.gyro_axes), "accel": axes_in_words(explanation.accel_axes)}
     details["order"] = ", ".join(explanation.interpretation.order)
     cause = " and ".join(_WORDS[name].format(**details) for name in mistakes)
     # Beside wrong axes, some other fault of the quaternion always fits as well.
@@ -172,9 +172,14 @@ def remedy(advice: Advice, topic: str, node_name: str) -> str:
     return f"{rest}run {param_set(node_name, topic, advice.settings)}"
 
 
-def _in_words(axes: Axes) -> str:
+def listed(names: list[str]) -> str:
+    """Such as "x, y and z"."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def axes_in_words(axes: Axes) -> str:
     wrong = [place for place in range(3) if axes[place] != place + 1]
-    names = " and ".join("xyz"[place] for place in wrong).replace("x and y and", "x, y and")
+    names = listed(["xyz"[place] for place in wrong])
     if tuple(map(abs, axes)) == RIGHT_AXES:
         return f"{names} {'is' if len(wrong) == 1 else 'are'} negated"
     if len(wrong) == 2 and min(axes) > 0:

@@ -31,7 +31,7 @@ SCALE_TOLERANCE = 1.2
 HARMFUL_BIAS = math.radians(1.5)
 _FEWEST_WINDOWS_FOR_BIAS = 14
 _SIGNED = np.array([[abs(axis) - 1 + 3 * (axis < 0) for axis in axes] for axes in ALL_AXES])
-_MATRICES = np.concatenate((np.eye(3), -np.eye(3))).astype(np.float32)[_SIGNED]
+MATRICES = np.concatenate((np.eye(3), -np.eye(3))).astype(np.float32)[_SIGNED]
 _XYZ = np.arange(3)
 _LEAST_TURN = math.radians(30)
 _CLEAR_RATE = math.radians(4)
@@ -87,6 +87,10 @@ class GyroFit:
         return bias if is_known and self.windows >= _FEWEST_WINDOWS_FOR_BIAS else None
 
 
+def is_in_degrees(scale: float) -> bool:
+    return abs(math.log(math.radians(scale))) < math.log(SCALE_TOLERANCE)
+
+
 def _scales(rates: Array, gyro: Array, sizes: Array) -> Array:
     """(R,) median ratios of lengths, which no choice of axes changes. Differences cancel the bias too."""
     other = np.arange(len(gyro)) - len(gyro) // 2
@@ -110,7 +114,7 @@ class GravityFit:
     def __init__(
         self, device: Device, windows: Array, readings: tuple[Interpretation, ...], up: Array, gravity: float
     ) -> None:
-        axes = _MATRICES if len(readings) > 1 else _MATRICES[:1]
+        axes = MATRICES if len(readings) > 1 else MATRICES[:1]
         forces = forces_in_world(device, read_as(device, windows, readings), windows, axes)
         x, y, self._z = forces.transpose(2, 0, 1, 3)
         tilt = np.arctan2(np.sqrt(x * x + y * y), self._z).mean(axis=1)

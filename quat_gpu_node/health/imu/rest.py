@@ -1,4 +1,4 @@
-"""When only one of the two moves: an orientation frozen against the gyro, or drifting at rest."""
+"""When an IMU is at rest, and when only one part moves: an orientation that is frozen, or that drifts."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ _RESTING = math.radians(1)
 _SAME_QUATERNION = 2e-6
 _SAME_FORCE = 0.05 / GRAVITY
 """As a share of the force, from one window to the next."""
+_SAME_RATE = math.radians(0.2)
+_VIBRATION = math.radians(0.3), 0.1 / GRAVITY
+"""Noise in rad/s, and as a share of the force."""
 _WINDOWS_A_THIRD = 8
 
 
@@ -38,11 +41,33 @@ def mark_frozen(windows: Array, tally: Tally) -> None:
         tally.sums["frozen_deg"] += float(turned.sum())
 
 
+class Stillness:
+    """Sets `still` where both sensors have read the same for three windows, and do not vibrate.
+
+    Steady driving fails that. Vibration shows in both sensors, whereas a fault makes only one noisy.
+    """
+
+    def __init__(self) -> None:
+        self._last = np.full((2, 2, 3), np.nan)
+
+    def mark(self, windows: Array) -> None:
+        means = np.concatenate((self._last, np.nan_to_num(windows["mean"]).reshape(-1, 2, 3)))
+        self._last = means[-2:]
+        changes = np.maximum(lengths(means[2:] - means[1:-1]), lengths(means[2:] - means[:-2]))
+        noises = np.nan_to_num(windows["noise"]).reshape(-1, 2, 3).max(axis=2)
+        units = np.column_stack((np.ones(len(windows)), lengths(means[2:, 1])))
+        is_steady = (changes <= units * (_SAME_RATE, _SAME_FORCE) + noises / 2).all(axis=1)
+        vibrates = (noises > units * _VIBRATION).all(axis=1)
+        rates = windows["quat_rate"]
+        rests = np.where(rates < _SAME_QUATERNION, _may_be_bias(windows), rates < _RESTING)
+        windows["still"] = rests & is_steady & ~vibrates
+
+
 def at_rest(windows: Array) -> Array:
-    """By the quaternion or, where that says nothing, by a steady gyro."""
+    """Whether the sensor does not turn: by the quaternion or, where that says nothing, by its stillness."""
     rates = windows["quat_rate"]
-    still: Array = np.where(rates < _SAME_QUATERNION, _may_be_bias(windows), rates < _RESTING)
-    return still
+    rests: Array = np.where(rates < _SAME_QUATERNION, windows["still"], rates < _RESTING)
+    return rests
 
 
 def _may_be_bias(windows: Array) -> Array:

@@ -12,10 +12,10 @@ from quat_gpu_node.batch import Array
 from quat_gpu_node.health.counters import Count, Tally
 from quat_gpu_node.health.findings import counted
 from quat_gpu_node.health.imu.convention import Verdict
-from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS, HARMFUL_BIAS, SCALE_TOLERANCE
+from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS, HARMFUL_BIAS, SCALE_TOLERANCE, is_in_degrees
 from quat_gpu_node.health.imu.rest import at_rest
+from quat_gpu_node.health.imu.strapdown import Strapdown
 from quat_gpu_node.health.imu.windows import GRAVITY, lengths, median
-from quat_gpu_node.health.jumps import FASTEST_GYRO
 from quat_gpu_node.health.status import Finding, Level
 
 NAMES = {"gyro": "gyro", "accel": "accelerometer"}
@@ -37,6 +37,8 @@ _NOISE = {"gyro": (3.0, 8.0), "accel": (2.0, 5.0)}
 """In °/s and m/s²: the limits at rest, and in motion, which adds vibration."""
 _UNITS = {"gyro": ("gyro_noise_deg_s", "°/s"), "accel": ("accel_noise_m_s2", " m/s²")}
 _FEWEST_CLIPPED = 3
+_SPINNING, _TOO_FAST = math.radians(360), math.radians(1000)
+"""Rad/s over a whole second. The first is doubted only where the accelerometer feels no centripetal force."""
 
 
 class Outages:
@@ -142,22 +144,22 @@ class Sensors:
     """What some windows show of each sensor, before anything is fitted. `dead` ones show nothing."""
 
     def __init__(self, windows: Array, dead: set[str]) -> None:
-        self._noise, self._rates = windows["noise"], windows["gyro_rate"]
-        self._rests = at_rest(windows)
+        self._windows, rests = windows, at_rest(windows)
         self.has_gyro = works(windows, "gyro", dead)
         self.has_accel = works(windows, "accel", dead)
-        self.rest_bias = _typical(windows["mean"][:, :3], self._rests & self.has_gyro)
-        at_rest_force = _typical(lengths(windows["mean"][:, 3:]), self._rests & self.has_accel)
+        self.rest_bias = _typical(windows["mean"][:, :3], rests & self.has_gyro)
+        at_rest_force = _typical(lengths(windows["mean"][:, 3:]), rests & self.has_accel)
         force = _typical(windows["force"], self.has_accel)
         self._rest_gravity = None if at_rest_force is None else float(at_rest_force)
         self._force = self._rest_gravity or (None if force is None else float(force))
         self.lacks_gravity = self._is_unsteady = False
-        if self._force is not None and self._force < 0.6 * GRAVITY:
+        if self._force is not None:
             # Gravity is steady in any unit. What is left without it is small, or comes and goes.
             self._is_unsteady = bool(
                 median(np.abs(windows["force"][self.has_accel] / self._force - 1)) > 0.15
             )
-            self.lacks_gravity = self._force < 0.7 or (self._is_unsteady and self._rest_gravity is None)
+            is_weak = self._force < 0.6 * GRAVITY and self._is_unsteady and self._rest_gravity is None
+            self.lacks_gravity = self._force < 0.7 or is_weak
 
     @property
     def gravity(self) -> float:
@@ -165,28 +167,37 @@ class Sensors:
         is_plausible = self._force is None or 0.8 < self._force / GRAVITY < 2
         return self._rest_gravity or (GRAVITY if is_plausible else self._force or GRAVITY)
 
-    def judge(self, verdict: Verdict, stated: dict[str, float]) -> tuple[list[Finding], dict[str, float]]:
+    def judge(
+        self, verdict: Verdict, strapdown: Strapdown, stated: dict[str, float]
+    ) -> tuple[list[Finding], dict[str, float]]:
         """The findings and the values. `stated` are the deviations that the covariances give, in SI units."""
         values: dict[str, float] = {}
-        found = [*self._of_gravity(verdict, values), *self._of_gyro(verdict, values)]
-        per_unit = {"gyro": math.degrees(1 / (verdict.gyro_scale or 1)), "accel": GRAVITY / self.gravity}
+        scale = verdict.gyro_scale or strapdown.scale
+        of_scale = list(self._of_scale(verdict, scale, values))
+        found = [*self._of_gravity(verdict, strapdown, values), *of_scale]
+        per_unit = {"gyro": math.degrees(1 / (scale or 1)), "accel": GRAVITY / self.gravity}
         if self.lacks_gravity:
             per_unit["accel"] = 1.0
-        if not any(item.code == "gyro_scale" and verdict.gyro_scale is None for item in found):
+        if scale or not of_scale:
+            found += self._of_bias(verdict, scale, values)
             found += self._of_noise(
                 "gyro", self.has_gyro, per_unit["gyro"], math.degrees(stated["gyro"]), values
             )
         found += self._of_noise("accel", self.has_accel, per_unit["accel"], stated["accel"], values)
         return found, values
 
-    def _of_gravity(self, verdict: Verdict, values: dict[str, float]) -> Iterator[Finding]:
-        gravity = self._rest_gravity or verdict.vertical_force
-        gravity = gravity or (self._force if self.gravity != GRAVITY else None)
+    def _of_gravity(
+        self, verdict: Verdict, strapdown: Strapdown, values: dict[str, float]
+    ) -> Iterator[Finding]:
+        gravity = self._rest_gravity or verdict.vertical_force or strapdown.gravity
+        # Violent motion makes the force large, but never small or steady.
+        if not gravity and (self.gravity < GRAVITY or (self.gravity > GRAVITY and not self._is_unsteady)):
+            gravity = self._force
         if gravity is None:
             return
         values["gravity_m_s2"] = gravity
         share, reads = gravity / GRAVITY, f"the accelerometer reads {gravity:.2f} for gravity, not 9.81 m/s²"
-        if self.lacks_gravity or (self._is_unsteady and verdict.unexplained):
+        if self.lacks_gravity or (share < 0.6 and self._is_unsteady and verdict.unexplained):
             message = f"{reads}, so gravity was removed: have the driver keep it, as REP 145 asks"
             yield Finding(Level.ERROR, "gravity_removed", message, dict(values))
         elif (level := _level(abs(share - 1), _GRAVITY_OFF)) > (self._rest_gravity is None):
@@ -197,23 +208,31 @@ class Sensors:
             message = f"{reads}, so {fix}" if in_g else f"{reads} ({share:.2f} times as much): {fix}"
             yield Finding(level, "accel_scale", message, {**values, "scale": share})
 
-    def _of_gyro(self, verdict: Verdict, values: dict[str, float]) -> Iterator[Finding]:
-        if (scale := verdict.gyro_scale) is not None:
-            values["gyro_scale"] = scale
-            is_named = any(suspect.gyro_in_degrees for suspect in verdict.suspects)
-            if abs(math.log(scale)) >= math.log(SCALE_TOLERANCE) and not is_named:
+    def _of_scale(self, verdict: Verdict, scale: float | None, values: dict[str, float]) -> Iterator[Finding]:
+        if scale is None:
+            windows, rates = self._windows, self._windows["gyro_rate"]
+            forces = np.array((windows["force"], lengths(windows["mean"][:, 3:])))
+            is_calm = (np.abs(forces / self.gravity - 1) < 0.03).all(axis=0)
+            is_doubted = self.has_gyro & (rates > np.where(is_calm, _SPINNING, _TOO_FAST))
+            if np.count_nonzero(is_doubted) >= FEWEST_WINDOWS:
                 message = (
-                    f"the gyro reads {scale:.2g} times the orientation's turn: check its range and units"
+                    f"the gyro reads {math.degrees(median(rates[is_doubted])):,.0f}°/s for seconds at a "
+                    "time, so it is probably in degrees a second: have the driver give rad/s"
                 )
-                yield Finding(Level.ERROR, "gyro_scale", message, {"scale": scale})
-        elif np.count_nonzero(self.has_gyro & (self._rates > FASTEST_GYRO / 4)) > max(
-            2, len(self._rates) / 10
-        ):
-            message = (
-                "the gyro often reads over 1,000°/s, so it is probably in degrees: have the driver give rad/s"
-            )
-            yield Finding(Level.ERROR, "gyro_scale", message)
+                yield Finding(Level.ERROR, "gyro_scale", message)
             return
+        is_wrong = abs(math.log(scale)) >= math.log(SCALE_TOLERANCE)
+        # Gravity shows the scale only roughly.
+        if is_wrong or verdict.gyro_scale:
+            values["gyro_scale"] = scale
+        if is_wrong and not any(suspect.gyro_in_degrees for suspect in verdict.suspects):
+            fix = "check its range and units"
+            fix = "it is in degrees a second, so have the driver give rad/s" if is_in_degrees(scale) else fix
+            reference = "the orientation" if verdict.gyro_scale else "gravity"
+            message = f"the gyro reads {scale:.2g} times the turn that {reference} shows: {fix}"
+            yield Finding(Level.ERROR, "gyro_scale", message, {"scale": scale})
+
+    def _of_bias(self, verdict: Verdict, scale: float | None, values: dict[str, float]) -> Iterator[Finding]:
         bias = verdict.gyro_bias if self.rest_bias is None else self.rest_bias / (scale or 1)
         if bias is not None and (scale or not verdict.is_alarm or lengths(bias) < _MOVING * 3):
             axis = int(np.abs(bias).argmax())
@@ -226,10 +245,9 @@ class Sensors:
     def _of_noise(
         self, sensor: str, usable: Array, per_unit: float, stated: float, values: dict[str, float]
     ) -> Iterator[Finding]:
-        (name, unit), rests = _UNITS[sensor], np.count_nonzero(usable & self._rests) >= FEWEST_WINDOWS
-        noises = np.sort(
-            self._noise[usable & self._rests if rests else usable].reshape(-1, 2, 3).max(axis=2), 0
-        )
+        still = usable & self._windows["still"]
+        (name, unit), rests = _UNITS[sensor], np.count_nonzero(still) >= FEWEST_WINDOWS
+        noises = np.sort(self._windows["noise"][still if rests else usable].reshape(-1, 2, 3).max(axis=2), 0)
         if stated > 0:
             values[name.replace("noise", "stated_noise")] = stated
         if len(noises) < FEWEST_WINDOWS:

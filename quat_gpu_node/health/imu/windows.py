@@ -12,7 +12,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.counters import Tally
-from quat_gpu_node.health.jumps import BROKEN, GYRO, ORIENTED, QUAT, RUN, TIME, VECTORS
+from quat_gpu_node.health.jumps import BROKEN, GYRO, LONGEST_STEP_S, ORIENTED, QUAT, RUN, TIME, VECTORS
 
 GRAVITY = 9.80665
 SPANS = 8
@@ -24,6 +24,8 @@ WINDOW = np.dtype(
         # The stored quaternions at each span's start and end, and the accelerometer's integral over it.
         ("knots", "f4", (2, SPANS, 4)),
         ("pushes", "f4", (SPANS, 3)),
+        # Of the gyro, the accelerometer and time over each span, whatever the quaternion does. NaN at a gap.
+        ("integrals", "f4", (SPANS, 7)),
         # Of the gyro, then the accelerometer, as stored. NaN where they are not reported.
         ("mean", "f8", (6,)),
         ("lowest", "f8", (6,)),
@@ -39,6 +41,7 @@ WINDOW = np.dtype(
         ("quat_rate", "f8"),
         ("oriented", "?"),
         ("frozen", "?"),
+        ("still", "?"),
         ("races", "?"),
     ]
 )
@@ -99,8 +102,8 @@ class Gatherer:
 class History:
     """A bounded choice of windows: live the latest, and of a recording some that are evenly spread."""
 
-    def __init__(self, size: int, *, live: bool) -> None:
-        self.windows: Array = np.empty(0, WINDOW)
+    def __init__(self, size: int, dtype: np.dtype[np.void], *, live: bool) -> None:
+        self.windows: Array = np.empty(0, dtype)
         self._size, self._live = size, live
         self._seen, self._stride = 0, 1
 
@@ -108,7 +111,7 @@ class History:
         chosen = windows[-self._seen % self._stride :: self._stride]
         self._seen += len(windows)
         # As plain bytes, which NumPy joins many times faster than fields.
-        self.windows = np.frombuffer(self.windows.tobytes() + chosen.tobytes(), WINDOW)
+        self.windows = np.frombuffer(self.windows.tobytes() + chosen.tobytes(), windows.dtype)
         if self._live:
             self.windows = self.windows[-self._size :]
         while len(self.windows) > self._size:
@@ -153,27 +156,34 @@ def _windows(columns: Array, curvature: Array) -> Array:
     cells = np.floor(time[:-1] * SPANS)
     starts = _first_of_each(cells)
     ends = np.append(starts[1:], len(cells))
-    intervals = time[1:] - time[:-1]
-    areas = vectors[:, 1:] + vectors[:, :-1]
-    areas *= intervals / 2
-    if has_breaks := columns[BROKEN, 1:].any():
-        breaks = np.concatenate(((0,), columns[BROKEN, 1:].cumsum()))
-        counted = breaks[1:] == breaks[starts].repeat(ends - starts)
-        areas[:, ~counted] = 0
-        ends = starts + np.add.reduceat(counted, starts, dtype=np.intp)
-    integrals, span_s = np.add.reduceat(areas, starts, axis=1).T, time[ends] - time[starts]
-    before, after = quats[:, starts].T, quats[:, ends].T
-
     second, slot = np.divmod(cells[starts], SPANS)
     first_spans = _first_of_each(second)
     firsts, window = starts[first_spans], np.searchsorted(first_spans, np.arange(len(starts)), "right") - 1
     windows, slot = np.zeros(len(firsts), WINDOW), slot.astype(np.intp)
     windows["start_s"], windows["oriented"] = time[firsts], columns[ORIENTED, firsts]
+
+    intervals = time[1:] - time[:-1]
+    areas = vectors[:, 1:] + vectors[:, :-1]
+    areas *= intervals / 2
+    whole = np.column_stack((np.add.reduceat(areas, starts, axis=1).T, time[ends] - time[starts]))
+    integrals, span_s = whole[:, :6], whole[:, 6]
+    if has_breaks := columns[BROKEN, 1:].any():
+        gaps = (intervals > LONGEST_STEP_S) | (columns[RUN, 1:] != columns[RUN, :-1])
+        whole[np.logical_or.reduceat(gaps, starts)] = np.nan
+        counted = _before_any(columns[BROKEN, 1:], starts, ends)
+        # If jumps leave too little of a window, its quaternion is of no use, but its vectors are.
+        windows["oriented"] &= np.add.reduceat(intervals * counted, firsts) >= _SHORTEST_WINDOW_S
+        is_oriented = windows["oriented"][window].repeat(ends - starts)
+        counted = np.where(is_oriented, counted, _before_any(gaps, starts, ends))
+        areas[:, ~counted] = 0
+        ends = starts + np.add.reduceat(counted, starts, dtype=np.intp)
+        integrals, span_s = np.add.reduceat(areas, starts, axis=1).T, time[ends] - time[starts]
+    before, after = quats[:, starts].T, quats[:, ends].T
     windows["seconds"] = seconds = np.add.reduceat(span_s, first_spans)
     knots = windows["knots"]
     knots[..., 3] = 1
     knots[window, 0, slot], knots[window, 1, slot] = before, after
-    windows["pushes"][window, slot] = integrals[:, 3:]
+    windows["pushes"][window, slot], windows["integrals"][window, slot] = integrals[:, 3:], whole
     windows["mean"] = mean = np.add.reduceat(integrals, first_spans) / seconds[:, None]
     unsteady = integrals[:, :3] - mean[window, :3] * span_s[:, None]
     sizes = lengths(integrals[:, :3]), lengths(integrals[:, 3:]), lengths(unsteady), _angles(before, after)
@@ -192,8 +202,15 @@ def _windows(columns: Array, curvature: Array) -> Array:
         windows["clipped"] = (np.add.reduceat(clipped, firsts, axis=1, dtype=np.intp) * may_clip).T
     if has_breaks or (rates[3] > 4 * rates[0]).any():
         windows["races"] = _races(columns, intervals, firsts)
-    kept: Array = windows[(seconds >= _SHORTEST_WINDOW_S) | windows["races"]]
+    kept: Array = windows[seconds >= _SHORTEST_WINDOW_S]
     return kept
+
+
+def _before_any(breaks: Array, starts: Array, ends: Array) -> Array:
+    """Which steps come before the first break in their span."""
+    counts = np.concatenate(((0,), breaks.cumsum()))
+    before: Array = counts[1:] == counts[starts].repeat(ends - starts)
+    return before
 
 
 def _races(columns: Array, intervals: Array, firsts: Array) -> Array:
