@@ -84,5 +84,5 @@ def _own_settings(options: argparse.Namespace) -> tuple[Settings | None, str]:
 
         return from_parameter_file(Path(options.params_file).expanduser(), options.params_node, keywords)
     if options.params_node:
-        raise SettingsError("--params-node chooses a section of --params-file, which is not given")
+        raise SettingsError("--params-node needs --params-file")
     return from_keywords(keywords) if keywords else None, ""

@@ -96,4 +96,6 @@ def enclosing(path: str) -> list[str]:
 
 def _check_nesting(type_name: str, depth: int) -> None:
     if depth > MAX_NESTING:
-        raise LimitError(f"{type_name} contains itself, or is nested past the limit of {MAX_NESTING} levels")
+        raise LimitError(
+            f"{type_name} contains itself, or is nested deeper than the limit of {MAX_NESTING} levels"
+        )

@@ -118,7 +118,7 @@ class Walk:
 
     def _cross_array(self, items: Items, at: int, left: int) -> int:
         if left > MAX_ITEMS:
-            raise MalformedError(f"it has an array of {left:,} items, past the limit of {MAX_ITEMS:,}")
+            raise MalformedError(f"it has an array of {left:,} items, over the limit of {MAX_ITEMS:,}")
         # Guesses that fail are tried ever more rarely.
         failures, next_guess = 0, left
         while left:

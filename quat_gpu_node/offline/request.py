@@ -76,7 +76,7 @@ def make_request(
 
         settings, namespace = from_parameter_file(params_file, params_node, keywords)
     elif params_node:
-        raise SettingsError("--params-node chooses a section of --params-file, which is not given")
+        raise SettingsError("--params-node needs --params-file")
     else:
         settings, namespace = from_keywords(keywords), ""
     paths = _paths(inputs)

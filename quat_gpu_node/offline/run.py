@@ -328,7 +328,7 @@ def open_run(
         if request.relative_paths:
             other = stack.enter_context(_open_reference(request, remarks))
             if len(other.sources) > 1:
-                raise InputError(f"--relative-to must choose one of {listed(other.sources)}")
+                raise InputError(f"--relative-to must be one of {listed(other.sources)}")
             # Both recordings may well use one topic name, so the other's gets its file's in front.
             name = f"/{request.relative_paths[0].absolute().name}:{next(iter(other.sources))}"
             others = {name: other}

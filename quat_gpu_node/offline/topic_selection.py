@@ -127,6 +127,10 @@ class Catalog:
         return sources
 
     def nothing_to_read(self, field: str) -> InputError:
+        if all(map(self._is_empty, self._holders)):
+            return InputError(
+                f"{self._title}: there is no orientation here, because it has no messages or rows"
+            )
         what = f"quaternion at field {field!r}" if field else "topic that is read by default"
         advice = self._alternatives()
         return InputError(

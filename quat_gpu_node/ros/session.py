@@ -27,7 +27,7 @@ def ros_node(name: str, arguments: list[str]) -> Iterator[Node]:
     try:
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except ARGUMENT_ERRORS as error:
-        raise SettingsError(f"ROS refuses the arguments: {reason_of(error)}") from None
+        raise SettingsError(f"ROS rejects the arguments: {reason_of(error)}") from None
     try:
         # Undeclared parameters are allowed so that `per_topic` can gain entries at run time.
         node = Node(name, allow_undeclared_parameters=True)

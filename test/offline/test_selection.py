@@ -164,3 +164,9 @@ def test_unwrapped_angles_keep_their_precision_beside_wrapped_ones(tmp_path):
     )
     table = qg.read(bags, degrees=True, per_topic={"/imu/data": {"unwrap": True}})
     np.testing.assert_allclose(table["yaw_deg"].to_pylist(), [*yaws, 90], atol=1e-3, rtol=0)
+
+
+def test_a_table_with_only_a_header_says_so(tmp_path):
+    (tmp_path / "empty.csv").write_text("time_s,qw,qx,qy,qz\n")
+    with pytest.raises(qg.InputError, match="it has no messages or rows"):
+        qg.read(tmp_path / "empty.csv")

@@ -21,7 +21,7 @@ from quat_gpu_node.settings import DECLARATIONS
         (["-p", "mount_rpy_deg:=[0,0,90]"], "needs topics"),
         (["-p", "topics:=['/a b']"], "'/a b' is not a valid topic name"),
         (["-p", "device:=99"], "99"),
-        (["-p", "mount_rpy_deg:=[0,0,90.5]"], "ROS refuses the arguments"),
+        (["-p", "mount_rpy_deg:=[0,0,90.5]"], "ROS rejects the arguments"),
     ],
 )
 def test_a_bad_value_stops_start_up_with_one_line(robot, arguments, words):

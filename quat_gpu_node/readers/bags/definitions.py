@@ -49,7 +49,7 @@ class Definitions:
         except PARSE_ERRORS:
             recorded, fault = {}, "has an unreadable definition of"
         if too_long:
-            fault = f"is past the limit of {MAX_SCHEMA_CHARACTERS:,} characters in its definition of"
+            fault = f"exceeds the limit of {MAX_SCHEMA_CHARACTERS:,} characters in its definition of"
         # Registering the types would generate and run code for each, which decoding has no use for.
         store = get_typestore(Stores.EMPTY)
         needed = [topic.type_name]
