@@ -115,6 +115,7 @@ def test_a_finger_taps_and_drags_and_a_phone_shows_every_name(page, url):
     touch(0.1, 0.3, 0.5, 0.8)
     clipped = "(e) => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1"
     assert not page.run(f"return [...document.querySelectorAll('nav, nav bdi')].some({clipped})")
+    assert page.run("return episodes.scrollWidth <= episodes.clientWidth")
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")

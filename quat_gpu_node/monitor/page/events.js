@@ -94,7 +94,7 @@ export function drawEvents(view) {
   fill(byId("episodes").querySelector("tbody"), events.map((event) => [event, when(event.start), degrees]), ([event, time]) => {
     const { id, name, kind, start, end, size } = event;
     const link = Object.assign(html("button", "link", time), { onclick: () => goTo(view, id, event) });
-    const length = kind === KINDS.jumps ? "" : duration(end - start);
+    const length = kind === KINDS.jumps ? "" : end > start ? duration(end - start) : "1 sample";
     const detail = size === undefined ? "" : `${angle(size, degrees)}${kind === KINDS.jumps ? "" : " from gimbal lock"}`;
     return html("tr", "", ...[link, kind, length, detail, name].map((cell) => html("td", "", cell)));
   });

@@ -178,8 +178,8 @@ export class Plot {
     if (!view.isLive && inSight) ctx.fillRect(cursor, bbox.top, devicePixelRatio * (1 + view.pinned), bbox.height);
     Object.assign(ctx, { font: `bold ${size * 0.75}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
     this.#lines.forEach((line, place, { length }) => {
-      // Spread along the lines, so that the numbers never cover each other.
-      const run = line.runs[Math.floor((line.runs.length * (length - place)) / (length + 1))];
+      // Spread along the lines, so that the numbers never cover each other, nor a cursor in the middle.
+      const run = line.runs[Math.floor((line.runs.length * (length - place - 0.25)) / (length + 1))];
       if (length < 2 || !run || run[0] < view.start || run[0] > view.end) return;
       const x = this.#x(run[0]), y = this.#y(run[1]);
       ctx.fillStyle = this.ink("card");
