@@ -7,26 +7,25 @@ has decoded already start at `process`, and those of a pair of frames at `_proce
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
-from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Samples, Source, Want
+from quat_gpu_node.batch import Batch, Frames, Kind, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicHealth, TopicReport, place_on_one_axis
 from quat_gpu_node.messages import Definition, block_of
-from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison
 from quat_gpu_node.pipeline.corrected import correct
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, require_vqf
 from quat_gpu_node.pipeline.message_input import MessageInput
-from quat_gpu_node.pipeline.output_convention import in_sequence
 from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
+from quat_gpu_node.pipeline.relative_to import RelativeTo
 from quat_gpu_node.pipeline.tf_input import TfInput
 from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
 from quat_gpu_node.pipeline.time_offset import shifted
@@ -106,9 +105,12 @@ class Pipeline:
         self._topics: dict[str, _Topic] = {}
         self._health: dict[str, TopicHealth] = {}
         """It outlives a topic's state, so that totals hold across a change of type."""
-        self._references = dict(references or {})
-        self._comparisons: dict[str, Comparison] = {}
-        self._connect_references()
+        self._relative = RelativeTo(
+            references or {},
+            lambda name, batch: pipeline._deliver(pipeline._topics[name], batch, NO_PLAN),
+            lambda name: pipeline._want(pipeline._topics[name]),
+        )
+        self._relative.start(settings)
 
     # The path of a sample.
 
@@ -151,8 +153,8 @@ class Pipeline:
 
     def _process_pair(self, name: str, samples: Samples) -> None:
         topic = self._topics[name]
-        if self._is_gathered(name):
-            self._references[name].is_static = self.tf.is_static(name)
+        if self._relative.is_gathered(name):
+            self._relative.references[name].is_static = self.tf.is_static(name)
         samples = shifted(samples, topic.state.settings.time_offset)
         topic.unwatched.append(samples)
         topic.unwatched_rows += len(samples)
@@ -218,15 +220,8 @@ class Pipeline:
         if unzeroed is not None and (whole := correct(state, unzeroed, plan)) is not None:
             topic.consumer.deliver(whole, plan)
         state.remember_latest(batch, plan)
-        if state.comparison or self._is_gathered(state.topic):
-            plan.decide_again(partial(self._compare, state), batch)
-
-    def _compare(self, state: TopicState, batch: Batch) -> None:
-        is_gathered = self._is_gathered(state.topic)
-        if is_gathered:
-            self._references[state.topic].extend(batch, state.zero_at_first)
-        if (state.comparison and state.comparison.hold(batch)) or is_gathered:
-            self._release_compared(int(batch.samples.log_time_ns[-1]), state.topic)
+        if self._relative.involves(state):
+            plan.decide_again(partial(self._relative.take, state), batch)
 
     def _deliver(self, topic: _Topic, batch: Batch, plan: Plan) -> None:
         """Make signs and angles continuous, name the frames, hand the rows over, and count them."""
@@ -241,7 +236,7 @@ class Pipeline:
 
     def _want(self, topic: _Topic) -> int:
         state, consumer = topic.state, topic.consumer
-        needs_quat = consumer.corrected or state.comparison or self._is_gathered(state.topic)
+        needs_quat = consumer.corrected or self._relative.involves(state)
         # Health measures how near to gimbal lock a sample came.
         needs_angles = state.settings.unwrap or self._period is not None
         want = consumer.want & Want.ALL | (Want.MATRIX if topic.health.wants_matrices else 0)
@@ -254,24 +249,13 @@ class Pipeline:
     def _wants_tilt(self, topic: _Topic) -> bool:
         return bool(topic.consumer.want & Want.TILT or topic.state.settings.max_tilt_deg)
 
-    def _release_compared(self, now_ns: int, involving: str | None = None) -> None:
-        for name, comparison in self._comparisons.items():
-            topic = self._topics[name]
-            if involving in (None, name, topic.state.settings.relative_to):
-                state = topic.state
-                zero = state.zero_at_first if state.zero_at_first == comparison.reference.zero else "none"
-                (flagging,) = in_sequence((state.rotations.flagging,), state.settings.euler)
-                batch = comparison.release(self.device, flagging, zero, self._want(topic), now_ns)
-                if batch is not None:
-                    self._deliver(topic, batch, NO_PLAN)
-
     # Topics and settings.
 
     def add(
         self, name: str, source: Source, consumer: Consumer, definition: Definition | None = None
     ) -> None:
         """Start a topic afresh. Raises `InputError` if the settings cannot hold for its type."""
-        self._require_comparable(name, source, self.settings)
+        self._relative.require_comparable(name, source, self.settings)
         health = self._health_of(name)
         state = TopicState(
             name, source, self.settings.for_topic(name), self.tf.tree_of(name), self.device, health.counters
@@ -282,7 +266,7 @@ class Pipeline:
             state, consumer, health, MessageInput(definition, source) if definition else None, fusion
         )
         self.tf.add(state)
-        self._connect_comparison(state)
+        self._relative.add(state)
 
     def add_pair(
         self, name: str, consumer: Consumer, span_ns: tuple[int, int] = (-(2**63), 2**63 - 1)
@@ -296,7 +280,7 @@ class Pipeline:
         topic = self._topics.pop(name)
         self._update_health(topic)
         topic.state.end()
-        self._comparisons.pop(name, None)
+        self._relative.remove(name)
         self.tf.remove(name)
 
     def forget(self, name: str) -> None:
@@ -314,21 +298,21 @@ class Pipeline:
         for name, topic in self._topics.items():
             own = settings.for_topic(name)
             try:
-                self._require_comparable(name, topic.state.source, settings)
+                self._relative.require_comparable(name, topic.state.source, settings)
                 fusions[name] = fusion_for(topic.state.source, own, topic.fusion)
                 changes.append((topic, own, FrameRotations(topic.state.source, own, self.tf.tree_of(name))))
             except InputError as error:
                 raise SettingsError(f"{name}: {error}") from None
-        self.settings, self._comparisons, rotated = settings, {}, []
-        self._connect_references()
+        self.settings, rotated = settings, []
+        self._relative.start(settings)
         for topic, own, rotations in changes:
             self._update_health(topic)
             topic.fusion = fusions[topic.state.topic]
             if topic.state.change(own, rotations):
                 rotated.append(topic.state.topic)
             topic.health.start(topic.state.source, own, self.device)
-            self._connect_comparison(topic.state)
-        self._compare_afresh(rotated)
+            self._relative.add(topic.state)
+        self._relative.restart(rotated)
         self.tf.advance(retry=True)
 
     def zero(self, what: str) -> dict[str, dict[Frames | None, list[float]]]:
@@ -336,21 +320,18 @@ class Pipeline:
         zeroed = {
             name: same for name, topic in self._topics.items() if (same := topic.state.zero_on_latest(what))
         }
-        self._compare_afresh(zeroed)
+        self._relative.restart(zeroed)
         return zeroed
 
     def clear_zero(self) -> None:
-        self._compare_afresh([name for name, topic in self._topics.items() if topic.state.zeros])
+        self._relative.restart([name for name, topic in self._topics.items() if topic.state.zeros])
         for topic in self._topics.values():
             topic.state.clear_zero()
 
     def expire(self, now_ns: int) -> None:
         """Give up on rows that waited too long for another stream, and forget the distant past."""
         self.tf.expire(now_ns)
-        self._release_compared(now_ns)
-        longest_gap_ns = max((comparison.max_gap_ns for comparison in self._comparisons.values()), default=0)
-        for reference in self._references.values():
-            reference.forget(now_ns - 2 * (WAIT_NS + longest_gap_ns), MAX_HELD_ROWS)
+        self._relative.expire(now_ns)
 
     # Health.
 
@@ -411,39 +392,6 @@ class Pipeline:
             topic.unwatched, topic.unwatched_rows = [], 0
         if topic.health.settle():
             topic.state.plans.clear()
-
-    # What joins one topic to another.
-
-    def _is_gathered(self, name: str) -> bool:
-        return name in self._references and not self._references[name].is_complete
-
-    def _require_comparable(self, name: str, source: Source, settings: Settings) -> None:
-        is_complete = name in self._references and self._references[name].is_complete
-        if source.many and name in settings.reference_topics() and not is_complete:
-            raise InputError(
-                "it has several orientations per message, so it cannot be the reference of relative_to"
-            )
-
-    def _connect_references(self) -> None:
-        names = self.settings.reference_topics()
-        self._references = {name: self._references.get(name) or ReferenceStream() for name in names}
-
-    def _connect_comparison(self, state: TopicState) -> None:
-        if other := state.settings.relative_to:
-            if not state.comparison:
-                pairs = state.source.stream_per_frame_pair
-                state.comparison = Comparison(state.topic, self._references[other], state.counters, pairs)
-            state.comparison.max_gap_ns = round(state.settings.max_gap * NS_PER_SECOND)
-            self._comparisons[state.topic] = state.comparison
-
-    def _compare_afresh(self, rotated: Collection[str]) -> None:
-        """After these topics were zeroed or rotated, no row from before may meet one from after."""
-        for name, comparison in self._comparisons.items():
-            state = self._topics[name].state
-            if name in rotated or state.settings.relative_to in rotated:
-                state.counters.unmatched += comparison.abandon()
-        for name in self._references.keys() & rotated:
-            self._references[name].clear()
 
 
 def _needs_whole_messages(topic: _Topic) -> bool:
