@@ -8,29 +8,36 @@ from dataclasses import replace
 import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
+from quat_gpu_node.health.imu.windows import GRAVITY
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 
-_TURNING = math.radians(10)
-"""Rad/s. More than a gyro's bias."""
+_RECENT = 64
+"""The vectors are averaged over this many samples."""
+_SLOW_TURN, _FAST_TURN = math.radians(0.5), math.radians(10)
+"""Rad/s, on average and in one sample. The first is more than the bias that a simulator adds."""
+_STEADY_SAMPLES = 30
+"""A mean rate counts once it stands out from the noise as much as this many equal samples do."""
 _ENOUGH_SAMPLES = 1000
-"""Of tilt. So many, because a level body that starts by speeding up looks tilted too."""
-_WEIGHT_OF_A_TURN = _ENOUGH_SAMPLES // 25
+_WEIGHT_OF_A_FAST_TURN = _ENOUGH_SAMPLES // 25
 _LEAST_GRAVITY = 0.5
 """It may be in g."""
+_SAME_GRAVITY = 0.06
+"""m/s². A tilt of 10° takes 0.15 from the force along Z, and a push takes nothing."""
 
 
 class Placeholder:
     """While an IMU has given nothing but the exact identity, its own vectors decide whether that is true.
 
-    It is not while the mean force so far is tilted, and never again once that has lasted or the gyro has
+    It is not while the recent force is tilted or in g, and never again once that has lasted or the gyro has
     turned. The first other quaternion ends all this, so a working IMU pays nothing.
     """
 
     def __init__(self) -> None:
         self.is_possible = True
-        self._force: Array = np.zeros(3)
-        self._samples = self._against = 0
+        self._recent: Array = np.zeros((_RECENT, 10))
+        """Of each sample: the force, the rate, the rate's squares, and 1."""
+        self._against = 0
 
     def mark(self, samples: Samples, settings: Settings, plan: Plan) -> Samples:
         """The rows, with `no_orientation` set where the identity is false."""
@@ -58,19 +65,31 @@ class Placeholder:
         return self._judge(samples, settings)[0].tobytes(), self._against < _ENOUGH_SAMPLES
 
     def _take(self, samples: Samples, settings: Settings) -> None:
-        _, self._force, self._against = self._judge(samples, settings)
-        self._samples += len(samples)
+        _, self._recent, self._against = self._judge(samples, settings)
 
     def _judge(self, samples: Samples, settings: Settings) -> tuple[Array, Array, int]:
-        """Which rows are false; and after them the sum of the forces, and the evidence against."""
+        """Which rows are false; and after them the recent samples, and the evidence against."""
+        if self._against >= _ENOUGH_SAMPLES:
+            return np.ones(len(samples), bool), self._recent, self._against
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]
         with np.errstate(all="ignore"):
-            sums = self._force + np.where(np.abs(accel) < 1e6, accel, 0).cumsum(axis=0)
-            counts = np.arange(self._samples + 1, self._samples + len(samples) + 1)
-            sizes = np.sqrt((sums * sums).sum(axis=1))
-            up = -sums[:, 2] if settings.convention == "ned_frd" else sums[:, 2]
+            new = np.concatenate((accel, gyro, gyro * gyro, np.ones((len(gyro), 1))), axis=1)
+            rows = np.concatenate((self._recent, np.where(np.abs(new) < 1e6, new, 0)))
+            totals = rows.cumsum(axis=0)
+            sums = totals[_RECENT:] - totals[:-_RECENT]
+            forces, turns, squares = sums[:, :3] / sums[:, 9:], sums[:, 3:6], sums[:, 6:9]
+            sizes = np.sqrt((forces * forces).sum(axis=1))
+            up = -forces[:, 2] if settings.convention == "ned_frd" else forces[:, 2]
             limit = math.cos(math.radians(settings.gravity_tolerance_deg))
-            is_tilted = (sizes > _LEAST_GRAVITY * counts) & (up < limit * sizes)
-            is_turning = (np.abs(gyro) > _TURNING).any(axis=1)
-        against = self._against + np.where(is_turning, _WEIGHT_OF_A_TURN, is_tilted).cumsum()
-        return is_tilted | (against >= _ENOUGH_SAMPLES), sums[-1], int(against[-1])
+            # A simulator that is pushed still has all of gravity along Z, or none if it leaves gravity out.
+            is_level = (
+                (up >= limit * sizes) | (np.abs(up - GRAVITY) < _SAME_GRAVITY) | (sizes < _LEAST_GRAVITY)
+            )
+            is_level |= (up == 0) & ~squares.any(axis=1)
+            # A simulator gives m/s². A force in g, beside a gyro with noise, is from a real sensor.
+            is_false = ~is_level | ((np.abs(up - 1) < 0.2) & squares.any(axis=1))
+            slow = np.maximum(_STEADY_SAMPLES * squares, (_SLOW_TURN * _RECENT) ** 2)
+            weights = np.where((np.abs(gyro) > _FAST_TURN).any(axis=1), _WEIGHT_OF_A_FAST_TURN, is_false)
+            weights[(turns * turns > slow).any(axis=1)] = _ENOUGH_SAMPLES
+        against = self._against + weights.cumsum()
+        return is_false | (against >= _ENOUGH_SAMPLES), rows[-_RECENT:].copy(), int(against[-1])

@@ -14,12 +14,35 @@ from quat_gpu_node.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no valid orientation")
 LEVEL, TILTED = {"accel": (0, 0, 9.81)}, {"accel": (0, 0.5, 0.866)}
+NOISE = np.random.default_rng(0).normal(0, 0.02, (300, 3))
+
+
+def rolling(deg_s, row):
+    roll = np.radians(deg_s * row / 100)
+    return {"accel": (0, 9.81 * np.sin(roll), 9.81 * np.cos(roll)), "gyro": (np.radians(deg_s), 0, 0)}
+
+
 CASES = {
     "a tilted Livox": ([TILTED] * 60, [True] * 60),
     "a level simulator that brakes": ([LEVEL] * 50 + [{"accel": (-5, 0, 9.81)}] * 10, [False] * 60),
     "a level simulator that starts by speeding up": (
-        [{"accel": (3, 0, 9.81)}] * 30 + [LEVEL] * 70,
-        [True] * 52 + [False] * 48,
+        [{"accel": (3, 0, 9.8)}] * 30 + [LEVEL] * 70,
+        [False] * 100,
+    ),
+    "a simulator without gravity": ([{"accel": (3, 0, 0)}] * 60, [False] * 60),
+    "a level simulator with noise": (
+        [{"accel": (3 + a, b, 9.81 + c), "gyro": (a, b, c)} for a, b, c in NOISE],
+        [False] * len(NOISE),
+    ),
+    "a level Livox, which gives g": ([{"accel": (0, 0, 1), "gyro": (0.001, 0, 0)}] * 60, [True] * 60),
+    "a raw IMU that tilts by under 1° a second": (
+        [LEVEL] * 200 + [rolling(0.95, row) for row in range(60)],
+        [False] * 233 + [True] * 27,
+    ),
+    # The mean of the last 64 samples passes 10° when the sensor is at 10.1°.
+    "a raw IMU that tilts too slowly for its gyro": (
+        [rolling(0.4, row) for row in range(2450, 2550)],
+        [False] * 82 + [True] * 18,
     ),
     "no vectors": ([{}] * 60, [False] * 60),
     "a level Livox that turns": (
