@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _lines(found: Alignment) -> Iterator[str]:
-    turns = f", as turns over {found.turn_seconds:.2g} s" if found.turn_seconds else ""
+    turns = f", as rotations within {found.turn_seconds:.2g} s" if found.turn_seconds else ""
     yield f"{found.topic} against {found.reference}, over {found.samples:,} samples{turns}"
     yield ""
     rows: list[tuple[str, ...]] = [("RMS error", "total", "about X", "about Y", "about Z")]

@@ -195,7 +195,7 @@ class FallbackDevice(Device):
             return gpu
         if not rows:
             return gpu
-        self._note(f"batches of up to {rows} rows run on {software.name}, which is quicker for them")
+        self._note(f"batches of up to {rows} rows run on {software.name}, which is faster for them")
         return gpu._replace(small=software.small, small_rows=rows)
 
     def _note(self, note: str) -> None:

@@ -111,7 +111,7 @@ def _chosen(run: OfflineRun) -> tuple[str, Settings]:
     if not compared:
         raise SettingsError("align needs a reference: give --relative-to or --relative-input")
     if len(compared) > 1:
-        raise SettingsError(f"align takes one stream: choose among {listed(compared)} with --topic")
+        raise SettingsError(f"align takes one stream: choose one of {listed(compared)} with --topic")
     ((topic, own),) = compared.items()
     if run.sources[topic].many:
         raise InputError(

@@ -76,7 +76,7 @@ def _why_empty(request: Request, checkup: Checkup) -> str:
     if passed_over := [topic.subject.topic for topic in checkup.topics if topic.status.values["samples"]]:
         return f"paths, markers and static transforms need --topic, which can be {listed(passed_over)}"
     if (request.start, request.end) == (None, None):
-        return "no topic gave a sample"
+        return "no topic has a sample"
     return "no sample lies between --start and --end, which are seconds from the recording's start"
 
 

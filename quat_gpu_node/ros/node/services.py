@@ -39,4 +39,4 @@ def _zero(what: str, pipeline: Pipeline) -> tuple[bool, str]:
             angles = ", ".join(f"{round(angle, 4) + 0.0:.4f}" for angle in same[None])
             lasting.append(f"{topic}: {{{setting}: [{angles}]}}")
     advice = f" To make it permanent, set per_topic: {{{', '.join(lasting)}}}" if lasting else ""
-    return True, f"The present {noun} of {', '.join(zeroed)} is now zero.{advice}"
+    return True, f"The current {noun} of {', '.join(zeroed)} is now zero.{advice}"
