@@ -87,7 +87,10 @@ def test_a_freeze_is_measured_and_live_it_clears():
 
 def test_a_still_sensor_with_a_biased_gyro_and_a_placeholder_pose_are_not_frozen():
     still = motion.ideal(lambda t: (0, 0, 0))
-    assert remarks(checked(replace(still, gyro=still.gyro + np.radians(4)))) == {"gyro_bias", "no_orientation"}
+    assert remarks(checked(replace(still, gyro=still.gyro + np.radians(4)))) == {
+        "gyro_bias",
+        "no_orientation",
+    }
     assert not remarks(pose(still))
 
 

@@ -170,3 +170,9 @@ def test_a_table_with_only_a_header_says_so(tmp_path):
     (tmp_path / "empty.csv").write_text("time_s,qw,qx,qy,qz\n")
     with pytest.raises(qg.InputError, match="it has no messages or rows"):
         qg.read(tmp_path / "empty.csv")
+
+
+def test_an_empty_output_can_be_read_again(tmp_path):
+    (tmp_path / "ours.csv").write_text(COLUMNS.replace(" ", ",") + "\n")
+    with pytest.warns(UserWarning):
+        assert qg.read(tmp_path / "ours.csv").num_rows == 0

@@ -63,7 +63,8 @@ class TableReader(Reader):
             covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
             self._parser = Parser(head, columns, stamp, log_time, labels, covariance)
             self._is_sparse = layout.sparse
-            count = None if head.first_rows else 0
+            # `convert` writes only its header if no sample is selected, and that must stay readable.
+            count = None if head.first_rows or "topic" in names else 0
             self.topics = {name: Topic(name, "table", count, standalone=True) for name in topics}
             self._source = Source("table", Kind.QUATERNION, "", order=order, convention=layout.convention)
             self._has_bodies: set[str] = set()
