@@ -323,5 +323,5 @@ def _events(tally: Tally, code: Count, level: Level, noun: str, size: str, advic
     if count := tally[code]:
         worst = tally.worst[code]
         which = f"{', the largest' if count > 1 else ''} of {size.format(worst.size)}"
-        message = f"{counted(count, noun)}{which} {worst.when}: {advice}"
+        message = f"{counted(count, noun)}{which}{',' * bool(worst.seen_at)} {worst.when}: {advice}"
         yield Finding(level, code, message, {"count": count, "largest": worst.size, "at_s": worst.at_s})

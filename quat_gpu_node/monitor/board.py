@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 import secrets
 import threading
 import time
@@ -27,6 +28,7 @@ _SECONDS_TO_READ_A_WARNING = 10.0
 _SECONDS_TO_FORGET_A_NODE = 60.0
 _STEADY_HZ = 5.0
 _DEVICE = "device"
+_AGO = re.compile(r"(\d+) s ago|just now")
 _CAUSES_OF_SILENCE = ("no_publisher", "unreadable", "reliability", "no_transform", "unmatched", "malformed")
 
 
@@ -148,7 +150,7 @@ class Board:
                 source=", ".join(self._nodes) or self._waiting,
                 device=", ".join(dict.fromkeys(map(str, devices))),
                 streams=streams,
-                notes=sorted(self._notes(now), key=lambda note: (bool(note.age), -note.level)),
+                notes=sorted(self._notes(now), key=lambda n: (bool(n.age), -n.level, n.stream is None)),
                 degrees=self._degrees,
                 run=self.run,
             )
@@ -171,7 +173,7 @@ class Board:
         self, node: str, topic: str, pair: Frames | None, stream: _Stream, first_row: int | None, now: float
     ) -> StreamView:
         values, age = self._values(node, topic), now - stream.received_at
-        why_stale = self._why_stale(node, topic, age > stream.timeout, now)
+        why_stale = self._why_stale(node, topic, age, stream.timeout, now)
         reporter = self._nodes.get(node) or _Node()
         return StreamView(
             id=stream.id,
@@ -195,14 +197,15 @@ class Board:
             jumps=[] if first_row is None else list(stream.jumps.items()),
         )
 
-    def _why_stale(self, name: str, topic: str, is_late: bool, now: float) -> str:
+    def _why_stale(self, name: str, topic: str, age: float, timeout: float, now: float) -> str:
         if (node := self._nodes.get(name)) is None:
             return ""
         if (silence := now - node.received_at) > _SILENT_NODE_SECONDS:
-            return f"The node {name} has sent nothing for {silence:.0f} s. Is it still running?" * is_late
+            sentence = f"The node {name} has sent nothing for {silence:.0f} s. Is it still running?"
+            return sentence if age > min(timeout, _SILENT_NODE_SECONDS) else ""
         found = node.statuses[topic].findings if topic in node.statuses else []
         # A node that continues after a pause first sends what had queued up, which is not live.
-        codes = ("no_data", *_CAUSES_OF_SILENCE * is_late)
+        codes = ("no_data", *_CAUSES_OF_SILENCE * (age > timeout))
         return next((f"{topic}: {finding.message}." for finding in found if finding.code in codes), "")
 
     def _notes(self, now: float) -> list[Note]:
@@ -217,7 +220,7 @@ class Board:
                 age = now - at if at < node.received_at else 0.0
                 note = Note.of(self._whose(name, about), finding, self._id_of(name, about, finding), age)
                 # The seconds of a live finding are not those of the plots.
-                notes.append(replace(note, at=None))
+                notes.append(replace(note, at=None, message=_aged(note.message, age)))
         return notes
 
     def _id_of(self, node: str, topic: str, finding: Finding) -> int | None:
@@ -228,6 +231,11 @@ class Board:
             ):
                 return stream.id
         return None
+
+
+def _aged(message: str, seconds: float) -> str:
+    """A finding that the node no longer repeats must still say rightly how long ago its event was."""
+    return _AGO.sub(lambda ago: f"{int(ago[1] or 0) + seconds:.0f} s ago", message) if seconds else message
 
 
 def _label(pair: Frames) -> str:

@@ -131,7 +131,7 @@ def _table(views: list[StreamView], degrees: bool, width: int) -> Iterator[Text]
 
 def _finding(note: Note, console: Console) -> Iterator[Text]:
     word = f"{severity(note):5}", "dim" if note.age else _LEVEL_STYLES[note.level]
-    when = f" (ended {note.age:.0f} s ago)" if note.age else ""
+    when = f" (last reported {note.age:.0f} s ago)" if note.age else ""
     text = Text(printable(sentence(note) + when), "dim" if note.age else "")
     for place, line in enumerate(text.wrap(console, max(console.width - 6, 1))):
         yield Text.assemble(" " * 5 if place else word, " ", line)

@@ -218,6 +218,8 @@ def test_a_live_jump_is_shaded_and_reached_from_its_finding_in_another_stream(pa
         page.wait_for_angles((0, 0, 40))
         assert page.texts("#episodes td")[1:] == ["jump", "", "40.00°", "/b"]
         assert np.mean(page.ink(0, "jump"), axis=0)[0] == pytest.approx(0.5, abs=0.01)
+        page.click("#pause")
+        page.wait_for("#zoom-reset", "20 s")
 
 
 def test_a_nodes_measurements_commands_and_relative_heading_are_shown(page, board):

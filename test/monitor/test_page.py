@@ -37,7 +37,8 @@ def still(page, url, **options):
 
 def test_each_instrument_moves_the_right_way(page, url, board):
     ticks = itertools.count()
-    page.open(url).wait_for("#banner", "No orientation data yet")
+    board.start_afresh("waiting for /node")
+    page.open(url).wait_for("#banner", "No orientation data yet: waiting for /node.")
 
     def show(angles):
         add(board, angles, [next(ticks) / 100])
@@ -119,8 +120,9 @@ def test_streams_can_be_switched_and_overlaid(page, url, board):
 
 
 def test_an_empty_page_says_why_and_leaves_a_lone_pose_for_a_steady_stream(page, url, board):
-    board.report("/node", [Status("/imu/dat", [Finding(Level.ERROR, "c", "no publisher")], {})])
-    page.open(url).wait_for("#banner", "/imu/dat: no publisher")
+    board.report("/node", [Status("/imu/dat", [Finding(Level.ERROR, "c", "run `ros2 topic list`")], {})])
+    page.open(url).wait_for("#banner", "/imu/dat: run ros2 topic list.")
+    assert page.text("#banner code") == "ros2 topic list"
     add(board, (0, 0, 5), [0], topic="/amcl_pose")
     page.wait_for_angles((0, 0, 5))
     add(board, (1, 2, 3), topic="/odom")

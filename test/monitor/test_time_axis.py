@@ -155,6 +155,21 @@ def test_nothing_is_live_beside_no_data(board, clock):
     assert all("The node /node" in stream.why_stale for stream in board.scene().streams)
 
 
+def test_a_slow_stream_is_stale_as_soon_as_its_node_is_silent(board, clock):
+    board.add("/node", None, batch([0], (0, 0, 0), topic="/latched"))
+    board.report("/node", [])
+    clock.now += 4
+    assert board.scene().streams[0].stale
+
+
+def test_a_finding_that_is_no_longer_reported_keeps_counting_the_seconds(board, clock):
+    said = {"gaps": "1 gap of 2 s, 4 s ago", "jumps": "1 jump, just now"}
+    board.report("/node", [Status("/imu", [Finding(Level.WARN, *item) for item in said.items()], {})])
+    clock.now += 2
+    board.report("/node", [])
+    assert [note.message for note in board.scene().notes] == ["1 gap of 2 s, 6 s ago", "1 jump, 2 s ago"]
+
+
 def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_path):
     def imu(tick):
         stamp_ns = (1 + tick % 1000) * 10**7

@@ -43,10 +43,8 @@ function eventsOf(view, stream) {
 }
 
 function goTo(view, id, { kind, start, end }) {
-  const around = Math.max(2 * (end - start), 1);
   view.choose(id);
-  view.paused = true;
-  view.frame(start - around, end + around);
+  view.visit(start, end);
   const { middle, midway } = view.stream.angles, isLock = [KINDS.gimbal_lock, KINDS.near_lock].includes(kind);
   view.pin(isLock ? view.trace.farthest(middle, midway, start, end) : (start + end) / 2);
   byId("angles").scrollIntoView({ block: "nearest" });

@@ -31,13 +31,15 @@ function drawState({ scene, stream, chosen, connected, isReport, paused, trace }
   const [state, label, banner] =
     isReport ? ["report", "Report", whyEmpty(scene.notes, stream)]
     : !connected ? ["cut-off", "✕ Disconnected", "The monitor does not answer. Trying again…"]
-    : !stream ? ["waiting", "… Waiting", whyWaiting(scene.notes, chosen)]
+    : !stream ? ["waiting", "… Waiting", whyWaiting(scene, chosen)]
     : paused ? ["paused", "‖ Paused"]
-    : stream.stale ? ["stale", "! Stale", stream.why_stale || `No data from ${stream.name} for ${duration(Math.ceil(stream.age))}.`]
+    // Until the node says why, it may be the node or the sensor that has stopped.
+    : stream.stale ? ["stale", "! Stale", stream.why_stale || `${stream.name} has not been updated for ${duration(Math.ceil(stream.age))}.`]
     : ["live", "● Live", whyEmpty(scene.notes, stream)];
   document.body.dataset.state = state;
   setText(byId("state"), label);
-  setText(byId("banner"), banner ?? "");
+  const commands = scene.notes.flatMap((note) => note.commands).filter((command) => banner?.includes(command));
+  fill(byId("banner"), banner ? [{ message: banner, commands }] : [], (note) => html("span", "", ...withCommands(note)));
   byId("banner").hidden = !banner;
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
@@ -48,7 +50,9 @@ function drawState({ scene, stream, chosen, connected, isReport, paused, trace }
 }
 
 /** The findings lie below empty plots, so the one that may explain those is repeated above. */
-function whyWaiting([worst], chosen) {
+function whyWaiting({ notes: [worst], streams, device, source }, chosen) {
+  // Every node names its device in its first report.
+  if (!device && !streams.length && !worst) return `No orientation data yet: ${source}.`;
   if (chosen) return `No data from ${chosen} yet. Wait for it, or choose another stream.`;
   if (worst?.level && !worst.age) return `No orientation data yet (${worst.about}: ${worst.message}).`;
   return "No orientation data yet. It appears here as soon as it is published.";
@@ -99,7 +103,7 @@ function facts({ scene, stream, isReport, connected }) {
   const all = stream && [
     ["Rate", stream.stale || !connected || !stream.rate ? "–" : `${fixed(stream.rate, 1)} Hz`],
     ["Samples", isReport ? count(stream.samples) : ""],
-    ["Lost messages", stream.lost],
+    ["Lost messages", stream.lost === "≥0" ? "none seen" : stream.lost],
     ["Gimbal locks", stream.lock_episodes],
     ["Frame", stream.frame],
     ["Settings", stream.settings === "" ? "defaults" : stream.settings],
@@ -122,7 +126,7 @@ function withCommands({ message, commands = [] }) {
 function finding(view, note) {
   const { about, level, code, age, leads } = note, [kind, sign, word] = code === "unchecked" ? UNCHECKED : LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
-  const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (ended ${age} s ago)` : ""));
+  const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (last reported ${age} s ago)` : ""));
   if (leads) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => followFinding(view, note)?.() }));
   return html("li", `${kind}${age ? " past" : ""}`, icon, text);
 }

@@ -8,8 +8,6 @@ import { Horizon } from "horizon";
 import { LOCKED, NEAR, UNUSABLE } from "trace";
 import { angle } from "units";
 
-/** Nobody reads small figures faster, and each change costs a layout. */
-const MS_BETWEEN_LIVE_VALUES = 200;
 /** Until a stream has come. */
 const NO_ANGLES = { labels: ["roll", "pitch", "yaw"], senses: ["", "", ""], middle: 1, midway: 0, ned: false, has_heading: true };
 
@@ -18,7 +16,6 @@ export class Readouts {
   #horizon = new Horizon(byId("horizon"), byId("tilt"));
   #dial = new Dial(byId("dial"), byId("heading"));
   #drawn = "";
-  #overlaidMs = 0;
 
   /** A block of label, figure and sense for each angle, for the page to place. */
   figures = [..."xyz"].map((axis) => html("div", `figure ${axis}`, html("h2"), html("strong"), html("small"), html("p", "others")));
@@ -60,8 +57,6 @@ export class Readouts {
 
   /** The values of the other streams shown, each behind its number. */
   #drawOverlaid(view) {
-    if (view.isLive && performance.now() - this.#overlaidMs < MS_BETWEEN_LIVE_VALUES) return;
-    this.#overlaidMs = performance.now();
     const others = view.shown.slice(1), { colours } = view, samples = others.map((stream) => view.sampleOf(stream));
     const badges = others.map((stream) => [stream.name, colours.get(stream.name), view.scene.streams.indexOf(stream) + 1]);
     this.figures.forEach(({ lastChild: list }, axis) => {

@@ -36,6 +36,8 @@ export class View {
   /** Live, it is called once, when the next rows of the chosen stream have come. */
   afterUpdate = null;
   #colours = new Map();
+  /** Live, the span to return to after a visit to an event. */
+  #spanToResume = null;
 
   constructor(isReport) {
     this.isReport = this.paused = isReport;
@@ -134,6 +136,14 @@ export class View {
     this.moveCursor(Math.min(Math.max(time, first), last));
   }
 
+  /** Stop, and show the surroundings of an event. */
+  visit(start, end) {
+    const around = Math.max(2 * (end - start), 1);
+    this.#spanToResume ??= this.span;
+    this.paused = true;
+    this.frame(start - around, end + around);
+  }
+
   /** Go this many samples of the chosen stream on, or back. */
   step(count) {
     if (this.trace) this.pin(this.trace.step(this.isLive ? this.trace.end : this.cursor, count));
@@ -141,6 +151,7 @@ export class View {
 
   togglePause() {
     [this.paused, this.pinned] = [!this.paused, false];
+    if (this.isLive) [this.span, this.#spanToResume] = [this.#spanToResume ?? this.span, null];
     if (!this.isReport) this.cursor = this.trace?.end ?? this.now;
     else if (this.cursor >= this.limits[1]) this.moveCursor(this.limits[0]);
   }
