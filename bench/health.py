@@ -1,6 +1,6 @@
 """Faults planted in real and simulated IMUs, and the time of `check`. Prints Markdown.
 
-usage: python bench/health.py [--only study offline]
+usage: python bench/health.py [--only study offline] [--bags BAG...]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import tempfile
 import time
 import warnings
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from support.health import Rig, checked  # noqa: E402
 
 FIRST_SEED = 50
 """The thresholds were chosen on the seeds below this."""
-COLUMNS = ("Planted", "Flagged", "Each named", "Wrong setting")
+COLUMNS = ("Planted", "Flagged", "Each named", "Can show", "Of those, each named", "Wrong setting")
 SETTINGS = {"wxyz": {"order": "wxyz"}, "inverse": {"invert": True}}
 DECODE_WITH_ROSBAGS = """
 import gc, pathlib, sys
@@ -41,41 +42,51 @@ with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
 def sound_sensors(seeds):
     for title in faults.REAL:
         try:
-            yield title, faults.real_imu(title)
+            yield "real", title, faults.real_imu(title)
         except pytest.skip.Exception as absence:
             print(f"{title}: {absence}", file=sys.stderr)
     for kind, seed in product(motion.KINDS, seeds):
-        yield f"simulated, {kind}", motion.simulate(kind, seed)[0]
+        yield "simulated", f"{kind} {seed}", motion.simulate(kind, seed)[0]
 
 
-def study(seeds, pairs):
+def study(sensors, pairs):
+    """Each sensor is also tried as a raw IMU, without its orientation."""
     warnings.filterwarnings("ignore", "Gimbal lock")
     parts = {name: part for name, (part, _, _) in faults.FAULTS.items()}
     every_pair = [both for both in combinations(parts, 2) if parts[both[0]] != parts[both[1]]]
+    # Only an orientation can take gravity out.
+    of_vectors = [(name,) for name, part in parts.items() if part != "quat" and name != "gravity removed"]
     counts, rng = defaultdict(Counter), random.Random(0)
-    for title, sensor in sound_sensors(seeds):
-        before = faults.named(checked(sensor)) | faults.OF_THE_MOTION
-        live = set().union(*map(faults.named, Rig(live=True).reports(sensor)))
-        for code in sorted((before | live) - faults.OF_THE_MOTION):
-            print(f"{title}, with nothing planted: {code}", file=sys.stderr)
-        for planted in [*zip(parts), *rng.sample(every_pair, pairs)]:
-            status = checked(faults.plant(sensor, *planted))
-            named, settings = faults.named(status) - before, faults.outright_settings(status)
-            right = {name: value for fault in planted for name, value in SETTINGS.get(fault, {}).items()}
-            outcomes = (
-                True,
-                bool(named),
-                all(faults.FAULTS[fault][2] in named for fault in planted),
-                bool(settings) and settings != right,
-            )
-            for group in title, "all":
-                counts[group, len(planted)].update(dict(zip(COLUMNS, map(int, outcomes), strict=True)))
-            if outcomes[3] or not named:
-                print(f"{title}, {' + '.join(planted)}: {settings or 'missed'}", file=sys.stderr)
-    print(f"\n| Sensor | Faults | {' | '.join(COLUMNS)} |\n|---|---|{'--:|' * len(COLUMNS)}")
-    for (title, size), count in sorted(counts.items()):
-        cells = " | ".join(f"{count[name]:,}" for name in COLUMNS)
-        print(f"| {title} | {'one' if size == 1 else 'two'} | {cells} |")
+    for group, title, sensor in sensors:
+        trials = {"one, raw IMU": (replace(sensor, quat=0 * sensor.quat), of_vectors)}
+        if sensor.quat[:, :3].any():
+            trials |= {"one": (sensor, [*zip(parts)]), "two": (sensor, rng.sample(every_pair, pairs))}
+        for kind, (imu, plantings) in trials.items():
+            before = faults.named(checked(imu)) | faults.OF_THE_MOTION
+            live = set().union(*map(faults.named, Rig(live=True).reports(imu) if kind != "two" else ()))
+            for code in sorted((before | live) - faults.OF_THE_MOTION) if kind != "two" else ():
+                print(f"{title} ({kind}), with nothing planted: {code}", file=sys.stderr)
+            for planted in plantings:
+                counts[group, kind].update(outcomes(title, imu, planted, before))
+    print(f"\n| Sensors | Faults | {' | '.join(COLUMNS)} |\n|---|---|{'--:|' * len(COLUMNS)}")
+    for (group, kind), count in sorted(counts.items()):
+        print(f"| {group} | {kind} | {' | '.join(f'{count[name]:,}' for name in COLUMNS)} |")
+
+
+def outcomes(title, imu, planted, before):
+    """The columns in which this trial counts."""
+    status = checked(faults.plant(imu, *planted))
+    settings = faults.outright_settings(status)
+    right = {name: value for fault in planted for name, value in SETTINGS.get(fault, {}).items()}
+    is_wrong = bool(settings) and settings != right
+    is_named = all(
+        faults.is_named(fault, status) and faults.FAULTS[fault][2] not in before for fault in planted
+    )
+    can_show = all(faults.can_show(imu, fault, [*{*planted} - {fault}]) for fault in planted)
+    if is_wrong or (can_show and not is_named):
+        print(f"{title}, {' + '.join(planted)}: {settings if is_wrong else 'missed'}", file=sys.stderr)
+    found = True, faults.named(status) - before, is_named, can_show, can_show and is_named, is_wrong
+    return [name for name, holds in zip(COLUMNS, found, strict=True) if holds]
 
 
 def offline(scratch, count):
@@ -101,11 +112,14 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", type=int, default=5, help="simulated sensors of each kind")
     parser.add_argument("--pairs", type=int, default=30, help="random pairs of faults in each sensor")
+    parser.add_argument("--bags", nargs="+", type=Path, help="plant in these sound IMUs instead")
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir(), "quat-gpu-bench"))
     options = parser.parse_args()
     if "study" in options.only:
-        study(range(FIRST_SEED, FIRST_SEED + options.seeds), options.pairs)
+        own = (("given", bag.name, faults.imu_of(bag)) for bag in options.bags or ())
+        seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
+        study(own if options.bags else sound_sensors(seeds), options.pairs)
     if "offline" in options.only:
         offline(options.scratch, options.messages)
 

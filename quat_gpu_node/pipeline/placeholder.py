@@ -14,7 +14,7 @@ from quat_gpu_node.settings import Settings
 
 _RECENT = 64
 """The vectors are averaged over this many samples."""
-_SLOW_TURN, _FAST_TURN = math.radians(0.5), math.radians(10)
+_SLOW_TURN, _FAST_TURN = math.radians(1), math.radians(10)
 """Rad/s, on average and in one sample. The first is more than the bias that a simulator adds."""
 _STEADY_SAMPLES = 30
 """A mean rate counts once it stands out from the noise as much as this many equal samples do."""
@@ -73,8 +73,10 @@ class Placeholder:
             return np.ones(len(samples), bool), self._recent, self._against
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]
         with np.errstate(all="ignore"):
-            new = np.concatenate((accel, gyro, gyro * gyro, np.ones((len(gyro), 1))), axis=1)
-            rows = np.concatenate((self._recent, np.where(np.abs(new) < 1e6, new, 0)))
+            new = np.concatenate((accel, gyro, gyro, np.ones((len(gyro), 1))), axis=1)
+            new = np.where(np.abs(new) < 1e4, new, 0)
+            new[:, 6:9] **= 2
+            rows = np.concatenate((self._recent, new))
             totals = rows.cumsum(axis=0)
             sums = totals[_RECENT:] - totals[:-_RECENT]
             forces, turns, squares = sums[:, :3] / sums[:, 9:], sums[:, 3:6], sums[:, 6:9]

@@ -69,6 +69,25 @@ def test_one_fault_hides_no_other(of_quat, other):
     assert {faults.FAULTS[of_quat][2], faults.FAULTS[other][2]} <= named
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("degrees as radians", "gyro NaN"),
+        ("degrees as radians", "gyro in degrees"),
+        ("degrees as radians", "gyro x negated"),
+        ("angles in x, y, z", "gyro half scale"),
+        ("accel stuck", "gyro zero"),
+        ("shuffled", "accel zero"),
+        ("shuffled", "gyro x negated"),
+        ("gravity removed", "inverse"),
+    ],
+    ids=" + ".join,
+)
+def test_a_ruined_part_hides_no_fault_that_the_other_two_show(pair):
+    status = checked(faults.plant(motion.simulate("hand-held", 0)[0], *pair))
+    assert all(faults.is_named(fault, status) for fault in pair)
+
+
 def test_ned_is_found_despite_whole_second_stamps_or_constant_jumps():
     samples = samples_of(motion.plant(SOUND, "ned_frd"))
     coarse = replace(samples, stamp_ns=samples.stamp_ns // 10**9 * 10**9)

@@ -35,8 +35,8 @@ CASES = {
         [False] * len(NOISE),
     ),
     "a level Livox, which gives g": ([{"accel": (0, 0, 1), "gyro": (0.001, 0, 0)}] * 60, [True] * 60),
-    "a raw IMU that tilts by under 1° a second": (
-        [LEVEL] * 200 + [rolling(0.95, row) for row in range(60)],
+    "a raw IMU that tilts by under 2° a second": (
+        [LEVEL] * 200 + [rolling(1.9, row) for row in range(60)],
         [False] * 233 + [True] * 27,
     ),
     # The mean of the last 64 samples passes 10° when the sensor is at 10.1°.

@@ -32,6 +32,7 @@ _JUDGED_EVERY = 28
 _DRIFT_ESTIMATES = 10_000
 _ORIENTATION_MOVED, _GYRO_MOVED = math.radians(3), math.radians(15)
 _OFF_GRAVITY_DEG = 20.0
+_SPINNING = math.radians(300)
 
 
 class ImuCheck:
@@ -162,6 +163,11 @@ class ImuCheck:
         self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
         is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
         self._races &= is_tilted or verdict.gyro_scale is None
+        # A gyro that is dead, or in degrees too, is no witness. Then it spins while gravity says otherwise.
+        spins = windows["quat_rate"] > _SPINNING
+        is_contradicted = (windows["gyro_rate"][spins & sensors.has_gyro] < _SPINNING / 4).any()
+        if is_tilted and verdict.unexplained and not is_contradicted:
+            self._races |= int(np.count_nonzero(spins)) > max(FEWEST_WINDOWS, len(windows) / 4)
         return Verdict(verdict.numbers) if self._races else verdict
 
     def _why_unchecked(self, lacking: list[bool], *, has_reference: bool) -> str:
@@ -196,13 +202,17 @@ class ImuCheck:
         is_misread = (verdict.gyro_scale or self._strapdown.scale or 1) > 2 or "gyro" in dead_sensors(events)
         frozen = [] if is_misread else list(findings.of_freezing(events))
         yield from frozen
+        has_wrong_gyro = self._strapdown.is_alarm or any(
+            item.code == "gyro_scale" for item in self._of_sensors
+        )
+        misleads_fusion = self._settings.fuse and has_wrong_gyro
         if self._races:
             message = (
-                "the orientation turns 57 times as fast as the gyro: "
+                "the orientation turns far faster than the sensor does: "
                 "the driver builds the quaternion from degrees, where it must use radians"
             )
             yield Finding(Level.ERROR, "degrees_as_radians", message)
-        elif is_named or not (frozen or (self._settings.fuse and self._strapdown.is_alarm)):
+        elif is_named or not (frozen or misleads_fusion):
             yield from of_verdict(verdict, self.own, self._topic, node_name)
         yield from of_strapdown(self._strapdown)
         yield from of_outages(events, self._topic, self.fields.unreported)

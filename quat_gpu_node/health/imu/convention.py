@@ -12,7 +12,14 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.imu.explanations import FRD, Explanation, advise, rarities, remedy
-from quat_gpu_node.health.imu.fit import ALL_AXES, FEWEST_WINDOWS, GravityFit, GyroFit, is_in_degrees
+from quat_gpu_node.health.imu.fit import (
+    ALL_AXES,
+    FEWEST_WINDOWS,
+    RIGHT_AXES,
+    GravityFit,
+    GyroFit,
+    is_in_degrees,
+)
 from quat_gpu_node.health.imu.interpretations import Interpretation, interpretations_beside
 from quat_gpu_node.health.status import Advice, Finding, Level
 
@@ -27,6 +34,7 @@ _HYSTERESIS = 0.8
 _PER_MISTAKE, _TO_CONVICT, _AS_GOOD = 0.5, 0.4, 0.5
 """In the logarithm of the errors: the price of a mistake, the further gain that shows one, and a tie."""
 _RAREST_SINGLE = 1.95
+_RARER_ORDER = 1.7
 _MOST_SUSPECTS = 6
 _FEWEST_WINDOWS_TO_WEIGH = 8
 """Over fewer, a climb or a dive looks like a change of gravity."""
@@ -162,6 +170,10 @@ class _Fits:
         best = int(costs.argmin())
         # Any other single mistake is a rival. Most combinations equal some rarer one in every motion.
         rarest = max(rarity.flat[best] + 0.3, _RAREST_SINGLE if rarity.flat[best] else 0)
+        gyro_axes = ALL_AXES[np.unravel_index(best, costs.shape)[2]]
+        if gyro_axes not in (RIGHT_AXES, FRD) or (rarity.flat[best] and not self.has_turned):
+            # Wrong axes of the gyro, or no gyro, leave it open how the quaternion's own axes are ordered.
+            rarest = rarity.flat[best] + _RARER_ORDER
         tied = np.flatnonzero((misfits < misfits.flat[best] + _AS_GOOD) & (rarity < rarest))
         tied = tied[np.argsort(costs.ravel()[tied], kind="stable")]
         row, *rest = np.unravel_index(tied, costs.shape)

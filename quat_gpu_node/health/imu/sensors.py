@@ -80,6 +80,8 @@ class Outages:
             windows["gyro_spread"] > _MOVING / 3
         )
         is_tipped = (lengths(np.cross(gyro, up)) > 2 * _MOVING) & (windows["gyro_spread"] > _MOVING / 3)
+        if (turns := accel_stays & (rate > _MOVING)).any():
+            is_tipped[turns] |= _changes_its_axis(windows[turns])
         dead: dict[Count, Array] = {
             "gyro_nan": is_nan[0],
             "gyro_zero": gyro_is_zero & ((rate > _MOVING) | tips),
@@ -100,6 +102,13 @@ class Outages:
                 dead[count][row] |= self._proofs[count] >= FEWEST_WINDOWS
         for count, rows in dead.items():
             tally.events(count, -windows["start_s"][rows], windows["start_s"][rows])
+
+
+def _changes_its_axis(windows: Array) -> Array:
+    """Quaternions that turn about one axis, such as the vertical, lie in a plane in any order."""
+    quats = windows["knots"][:, 0] * (windows["integrals"][..., 6:] > 0)
+    changes: Array = np.linalg.svd(quats, compute_uv=False)[:, 2] > 1e-3
+    return changes
 
 
 def _is_constant(windows: Array) -> Array:
@@ -155,8 +164,9 @@ class Sensors:
         self.lacks_gravity = self._is_unsteady = False
         if self._force is not None:
             # Gravity is steady in any unit. What is left without it is small, or comes and goes.
+            forces, means = windows["force"][self.has_accel], windows["mean"][self.has_accel, 3:]
             self._is_unsteady = bool(
-                median(np.abs(windows["force"][self.has_accel] / self._force - 1)) > 0.15
+                median(np.abs(forces / self._force - 1)) > 0.15 or median(lengths(means) / forces) < 0.7
             )
             is_weak = self._force < 0.6 * GRAVITY and self._is_unsteady and self._rest_gravity is None
             self.lacks_gravity = self._force < 0.7 or is_weak
