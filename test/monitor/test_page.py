@@ -121,7 +121,7 @@ def test_streams_can_be_switched_and_overlaid(page, url, board):
 
 def test_an_empty_page_says_why_and_leaves_a_lone_pose_for_a_steady_stream(page, url, board):
     board.report("/node", [Status("/imu/dat", [Finding(Level.ERROR, "c", "run `ros2 topic list`")], {})])
-    page.open(url).wait_for("#banner", "/imu/dat: run ros2 topic list.")
+    page.open(url).wait_for("#banner", "/imu/dat: run ros2 topic list")
     assert page.text("#banner code") == "ros2 topic list"
     add(board, (0, 0, 5), [0], topic="/amcl_pose")
     page.wait_for_angles((0, 0, 5))
