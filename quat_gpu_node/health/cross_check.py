@@ -143,7 +143,7 @@ class CrossCheck:
         excerpt, check = (stream.health.excerpt, stream.health.imu) if stream else (None, None)
         if not (stream and check and excerpt and (outcome := self._outcomes.get(excerpt))):
             return report
-        name, found = report.status.name, list(report.status.findings)
+        name, found, values = report.status.name, list(report.status.findings), dict(report.status.values)
         if outcome.witness and any(item.code == "convention" for item in found):
             says = f"{outcome.witness} turns the {'same' if outcome.heading_is_right else 'other'} way"
             if left := check.suspects_if(heading_is_right=outcome.heading_is_right):
@@ -151,17 +151,15 @@ class CrossCheck:
                 replaced = ("convention", "disagreement", "vector_axes")
                 found = [item for item in found if item.code not in replaced]
                 found[:0] = of_verdict(verdict, check.own, name, node_name)
+                values["convention"] = verdict.state(check.own)
         # An IMU that disagrees with itself is bound to disagree with the others.
         found += (
             item for item in outcome.findings if item.code == "other_clock" or not check.verdict.is_alarm
         )
         if found == report.status.findings:
             return report
-        values = dict(report.status.values)
         if any(item.level == Level.ERROR for item in found):
             values["rep_145"] = "unfit"
-        if any(item.code == "convention" and "gyro_error_deg_after" in item.numbers for item in found):
-            values["convention"] = "wrong"
         status = Status(name, found, values)
         return replace(
             report, status=status, streams={None: stream._replace(status=status)}, details=[status]

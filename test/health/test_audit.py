@@ -229,3 +229,9 @@ def test_one_publisher_may_repeat_itself_and_two_are_not_blamed_on_the_link():
     slow.stamp_ns[1::2] += np.random.default_rng(0).integers(1, 10**6, len(slow) // 2)
     slow.quat[1::2] = 0, 0, 1, 0
     assert alarms(checked(slow, POSE)) == {"second_publisher"}
+
+
+def test_live_the_first_turns_are_judged_at_once_however_long_the_rest_was():
+    imu = noisy(motion.ideal(lambda t: (0, 0, 30 * np.clip(t - 40, 0, 6)), 52, 20))
+    conventions = [status.values["convention"] for status in Rig(live=True).reports(imu)]
+    assert (conventions[39], conventions[-1]) == ("unchecked", "consistent")

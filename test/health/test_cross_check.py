@@ -97,3 +97,14 @@ def test_two_robots_are_not_compared():
     streams["/b/camera/imu"] = streams["/a/imu/data"]
     statuses = Node().run(streams, 25)[-1]
     assert {topic for topic, status in statuses.items() if status.level} == {"/b/camera/imu"}
+
+
+def test_the_value_follows_the_finding_when_odometry_leaves_the_cause_open():
+    streams = {
+        TOPIC: samples_of(motion.plant(driving(), "negated_accelerometer")),
+        "/odom": odometry(driving()),
+    }
+    status = Node().run(streams, 20)[-1][TOPIC]
+    finding = findings(status)["convention"]
+    assert "/odom turns the same way" in finding.message
+    assert (status.values["convention"] == "wrong") == ("gyro_error_deg_after" in finding.numbers)

@@ -303,3 +303,9 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
     assert all(item["code"].endswith("lock") for item in found if item["advice"])
+
+
+def test_a_topic_named_after_one_sensor_may_lack_only_the_other(run, bag):
+    no_gyro = replace(TUMBLING, gyro=0 * TUMBLING.gyro)
+    path = bag(recorded(no_gyro, "/camera/accel/sample"), recorded(no_gyro, "/camera/gyro/sample"))
+    assert run(path, "--json").alarms == {("/camera/gyro/sample", "gyro_dead")}

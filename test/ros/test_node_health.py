@@ -1,5 +1,8 @@
 """The health engine in the running node."""
 
+import re
+import shlex
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,11 +11,12 @@ pytest.importorskip("rclpy")
 
 import numpy as np
 import yaml
-from geometry_msgs.msg import PoseStamped, Vector3
+from geometry_msgs.msg import PoseStamped, Quaternion, TransformStamped, Vector3
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from support import motion
-from support.ros import ERROR, OK, ROOT, WARN
-from support.ros_messages import imu
+from support.ros import ERROR, LATCHED, OK, ROOT, WARN, until
+from support.ros_messages import header, imu
 
 TUMBLING = motion.tumbling(24, 20)
 
@@ -64,3 +68,35 @@ def test_frozen_looping_and_silent_streams(robot):
     assert (status.level, status["restarts"], status["jumps"], status["rate_hz"]) == (OK, 2, 0, 20)
     assert robot.status("/looping", lambda status: "no data for" in status.message).level == WARN
     assert robot.status("/goal_pose", lambda status: "finding.no_data" in status.values).level == OK
+
+
+def test_the_advised_commands_clear_a_gimbal_lock(robot):
+    robot.start(topics=["/imu"], stale_seconds=1000.0)
+    (publisher,) = robot.feed(Imu, "/imu")
+    on_end = motion.ideal(lambda t: (0, 89, 40 * t), 24, 20)
+    for part in on_end[:20], on_end[20:240]:
+        publish(publisher, part)
+        robot.next_report()
+    status = robot.status("/imu", lambda status: "mount_rpy_deg" in status.message)
+    *_, node, name, value = shlex.split(re.findall("`(.*?)`", status.values["finding.near_lock"])[-1])
+    assert robot.set(name, yaml.safe_load(value), node).successful
+    publish(publisher, on_end[240:])
+    assert robot.status("/imu", lambda status: status["samples"] == 480).level == OK
+
+
+def test_a_mount_in_tf_static_that_is_upside_down_is_found_from_odometry(robot):
+    tf_message = pytest.importorskip("tf2_msgs.msg").TFMessage
+    robot.start(stale_seconds=1000.0)
+    mount = TransformStamped(header=header(0, "base_link"), child_frame_id="imu")
+    mount.transform.rotation = Quaternion(x=1.0, w=0.0)
+    robot.advertise(tf_message, "/tf_static", LATCHED).publish(tf_message(transforms=[mount]))
+    sensor, odometry = robot.advertise(Imu, "/imu"), robot.advertise(Odometry, "/odom")
+    robot.heard(sensor, odometry)
+
+    def is_found():
+        stamp_ns = time.time_ns()
+        sensor.publish(Imu(header=header(stamp_ns, "imu"), linear_acceleration=Vector3(z=9.81)))
+        odometry.publish(Odometry(header=header(stamp_ns, "odom"), child_frame_id="base_link"))
+        return "finding.mount" in robot.statuses["quat_gpu_node: /imu"][-1].values
+
+    until(is_found, "the finding on the mount")

@@ -57,7 +57,9 @@ class ImuCheck:
         self._of_windows: list[Finding] = []
         self._of_sensors: list[Finding] = []
         self._values: dict[str, float] = {}
-        self._races = self._is_false_quaternion = self._is_finished = False
+        self._races = self._is_false_quaternion = False
+        self._is_awaited = False
+        """Whether to judge at once: the samples have ended, or the first turns have come."""
         self._unchecked = "nothing was checked yet: that takes 3 s of samples at 4 Hz or more"
 
     def add(self, columns: Array) -> None:
@@ -66,7 +68,7 @@ class ImuCheck:
 
     def finish(self) -> None:
         self._keep(self._gatherer.finish(self._events[-1]))
-        self._is_finished = self._has_news = True
+        self._is_awaited = self._has_news = True
 
     def findings(
         self, recent: Tally, node_name: str, placement: Placement | None, *, is_false_quaternion: bool
@@ -78,9 +80,9 @@ class ImuCheck:
             is_due = (
                 self._judged_windows < _KEPT_LIVE or self._windows >= self._judged_windows + _JUDGED_EVERY
             )
-            if is_due or self._is_finished:
+            if is_due or self._is_awaited:
                 self._judge()
-            self._is_finished = False
+            self._is_awaited = False
             self._has_news, self._of_windows = False, list(self._findings(node_name, placement))
         return [*self._of_windows, *self.fields.findings(recent)]
 
@@ -111,6 +113,7 @@ class ImuCheck:
         moved = (windows["quat_rate"] > _ORIENTATION_MOVED) | ((gyro > _GYRO_MOVED) & (gyro < FASTEST_GYRO))
         if (turning := (moved & windows["oriented"] & ~windows["frozen"]) | windows["races"]).any():
             self._turning.add(windows[turning])
+            self._is_awaited |= not (self.verdict.has_turned or self._races)
         self._windows += len(windows)
         self._has_news = True
         if self._live:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,8 +24,6 @@ _DEAD: dict[str, dict[Count, str]] = {
     "accel": {"accel_nan": "NaN or absurd", "accel_zero": "all zero", "accel_stuck": "stuck at one value"},
 }
 _CLIPPED: dict[str, Count] = {"gyro": "gyro_clipped", "accel": "accel_clipped"}
-_ONE_SENSOR = re.compile("gyro|accel")
-"""A topic with such a name, as a RealSense has, leaves the other vector at zero."""
 _ABSURD = 1e6
 _MOVING = math.radians(3)
 _SOME_NOISE = math.radians(0.02)
@@ -132,7 +129,8 @@ def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Findi
                 f"first {tally.worst[count].when}: look at the sensor or, if there is none, "
                 f"have the driver set {COVARIANCES[sensor]}[0] to -1"
             )
-            is_absent = count.endswith("zero") and _ONE_SENSOR.search(topic)
+            # A topic that is named after one sensor, as a RealSense's are, leaves the other at zero.
+            is_absent = count.endswith("zero") and sensor not in topic and any(s in topic for s in NAMES)
             yield Finding(Level.OK if is_absent else Level.ERROR, f"{sensor}_dead", message, numbers)
     for sensor, count in _CLIPPED.items():
         if tally[count]:
