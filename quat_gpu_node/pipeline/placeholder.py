@@ -38,6 +38,7 @@ class Placeholder:
         self._recent: Array = np.zeros((_RECENT, 10))
         """Of each sample: the force, the rate, the rate's squares, and 1."""
         self._against = 0
+        self._next = self._recent, self._against
 
     def mark(self, samples: Samples, settings: Settings, plan: Plan) -> Samples:
         """The rows, with `no_orientation` set where the identity is false."""
@@ -48,13 +49,13 @@ class Placeholder:
             self.is_possible = not np.nan_to_num(samples.quat[:, :3]).any()
             return samples
         is_other = np.logical_or.accumulate(np.nan_to_num(samples.quat[:, :3]).any(axis=1))
-        is_false = self._judge(samples, settings)[0] & ~is_other & (samples.quat[:, 3] == 1)
+        is_false = self._judge(samples, settings) & ~is_other & (samples.quat[:, 3] == 1)
         if is_other[-1] or is_false.any() != is_false.all() or unset is not None:
             plan.discard()
         plan.expect(samples.quat.tobytes)
         if self._against < _ENOUGH_SAMPLES:
             plan.expect(lambda: self._decisions(samples, settings))
-            plan.do(self._take, samples, settings)
+            plan.do(self._take)
         self.is_possible = not is_other[-1]
         if not is_false.any():
             return samples
@@ -62,15 +63,16 @@ class Placeholder:
 
     def _decisions(self, samples: Samples, settings: Settings) -> tuple[bytes, bool]:
         """With whether they are final, so that a cheaper plan is made then."""
-        return self._judge(samples, settings)[0].tobytes(), self._against < _ENOUGH_SAMPLES
+        return self._judge(samples, settings).tobytes(), self._against < _ENOUGH_SAMPLES
 
-    def _take(self, samples: Samples, settings: Settings) -> None:
-        _, self._recent, self._against = self._judge(samples, settings)
+    def _take(self) -> None:
+        """Apart from `_judge`, as a plan may still be refused after that."""
+        self._recent, self._against = self._next
 
-    def _judge(self, samples: Samples, settings: Settings) -> tuple[Array, Array, int]:
-        """Which rows are false; and after them the recent samples, and the evidence against."""
+    def _judge(self, samples: Samples, settings: Settings) -> Array:
+        """Which rows are false."""
         if self._against >= _ENOUGH_SAMPLES:
-            return np.ones(len(samples), bool), self._recent, self._against
+            return np.ones(len(samples), bool)
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]
         with np.errstate(all="ignore"):
             new = np.concatenate((accel, gyro, gyro, np.ones((len(gyro), 1))), axis=1)
@@ -94,4 +96,6 @@ class Placeholder:
             weights = np.where((np.abs(gyro) > _FAST_TURN).any(axis=1), _WEIGHT_OF_A_FAST_TURN, is_false)
             weights[(turns * turns > slow).any(axis=1)] = _ENOUGH_SAMPLES
         against = self._against + weights.cumsum()
-        return is_false | (against >= _ENOUGH_SAMPLES), rows[-_RECENT:].copy(), int(against[-1])
+        self._next = rows[-_RECENT:].copy(), int(against[-1])
+        found: Array = is_false | (against >= _ENOUGH_SAMPLES)
+        return found

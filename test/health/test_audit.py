@@ -148,7 +148,7 @@ RAW_FORMS = {"zeros": (0, {}), "identity": (1, {}), "fused": (0, {"fuse": True})
 @pytest.mark.parametrize(
     ("fault", "code", "words"),
     [
-        ("gyro in degrees", "gyro_scale", "in degrees a second"),
+        ("gyro in degrees", "gyro_scale", "in degrees per second"),
         ("gyro half scale", "gyro_scale", "0.5 times"),
         ("gyro z negated", "axes_mismatch", "if the gyro's z is negated:"),
         ("gyro x, y swapped", "axes_mismatch", "if the gyro's x and y are swapped:"),
@@ -170,7 +170,7 @@ def test_on_a_floor_a_raw_gyro_is_unchecked_unless_it_is_in_degrees():
     status = checked(faults.plant(raw, "gyro z negated"))
     assert not alarms(status) and "z and scale against gravity (tilt it" in status.message
     slow = replace(raw, gyro=np.degrees(raw.gyro) / 2)
-    assert "in degrees a second" in findings(checked(slow))["gyro_scale"].message
+    assert "in degrees per second" in findings(checked(slow))["gyro_scale"].message
 
 
 @pytest.mark.parametrize("title", [*faults.REAL, *motion.KINDS])

@@ -132,7 +132,7 @@ def test_unusable_vectors_are_no_evidence(vector, fault):
         return samples
 
     status = checked(spoilt(TUMBLING))
-    assert status.values["convention"] == "unchecked" and "for lack of readings" in status.message
+    assert status.values["convention"] == "unchecked" and "no usable readings" in status.message
     assert remarks(status) == (set() if fault == "marked" else {f"{vector}_dead"})
     assert checked(spoilt(plant(TUMBLING, "wxyz"))).values["convention"] == "undecided"
 

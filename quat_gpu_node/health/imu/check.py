@@ -177,7 +177,7 @@ class ImuCheck:
         verdict, strapdown, reasons = self.verdict, self._strapdown, []
         if names := [name for name, lacks in zip(NAMES.values(), lacking, strict=True) if lacks]:
             which = "the orientation" if has_reference else "the axes"
-            reasons.append(f"{which} against the {' and the '.join(names)}, for lack of readings")
+            reasons.append(f"{which} against the {' and the '.join(names)}, as there are no usable readings")
         if not has_reference:
             parts = [*strapdown.open_axes, *["scale"] * (strapdown.scale is None)]
             if parts and not (names or strapdown.is_alarm):

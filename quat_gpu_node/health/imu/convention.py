@@ -38,9 +38,10 @@ _RARER_ORDER = 1.7
 _MOST_SUSPECTS = 6
 _FEWEST_WINDOWS_TO_WEIGH = 8
 """Over fewer, a climb or a dive looks like a change of gravity."""
-_TO_TELL = "To tell, tilt the sensor by 30° or more about each of its axes, and turn it"
+_REFERENCES = {"gravity_error_deg": ("gravity", "°"), "gyro_error_deg": ("the gyro", "°/s")}
+_TO_TELL = "To decide, tilt the sensor by 30° or more about each of its axes, and turn it"
 _TURN_LEFT = "turn the sensor to the left, seen from above"
-_NO_ADVICE = "No usual mistake explains that, so no setting is advised"
+_NO_ADVICE = "No common mistake explains that, so no setting is advised"
 
 
 class Evidence(NamedTuple):
@@ -244,16 +245,16 @@ def judge(
 def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -> Iterator[Finding]:
     numbers, after = verdict.numbers, verdict.after
     if verdict.has_flu_vectors:
-        message = "its gyro and accelerometer are FLU already, so corrected rotates them the wrong way"
+        message = "the gyro and accelerometer are already FLU, so the corrected output has them rotated"
         yield Finding(Level.OK, "vector_axes", message, numbers)
     advice = tuple(advise(topic, own, suspect) for suspect in verdict.suspects)
     if verdict.state(own) == "wrong":
         first, *twins = advice = tuple(sorted(advice, key=_place_among_twins))[:2]
-        gain = " and ".join(f"{value:.1f}°" for value in after.values())
-        message = f"{_disagreement(numbers)}, against {gain} if {first.cause}"
+        gain = " and ".join(f"{value:.1f}{_REFERENCES[name][1]}" for name, value in after.items())
+        message = f"{_disagreement(numbers)}. That drops to {gain} if {first.cause}"
         if twins and _sets_convention(first):
             message += (
-                f", or else if {twins[0].cause}. No motion tells the two apart, so {_TURN_LEFT}. "
+                f", or else if {twins[0].cause}. Both give the same data in any motion, so {_TURN_LEFT}. "
                 "If yaw rises, fix the accelerometer in the driver. Only if it falls, "
             )
         elif verdict.witness:
@@ -266,16 +267,16 @@ def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -
         yield Finding(Level.ERROR, "convention", message + remedy(first, topic, node_name), figures, advice)
     elif advice:
         causes = ", or ".join(item.cause for item in advice)
-        step = _TO_TELL if verdict.has_gravity else "Only a usable accelerometer could tell"
+        step = _TO_TELL if verdict.has_gravity else "Only a working accelerometer could decide"
         said = f", and {verdict.witness}" * bool(verdict.witness)
-        message = f"{_disagreement(numbers)}{said}. The data leave the cause open: perhaps {causes}. {step}"
+        message = f"{_disagreement(numbers)}{said}. The cause is not certain: perhaps {causes}. {step}"
         suspects = tuple(Advice(item.mistakes, item.cause) for item in advice)
         yield Finding(verdict.level, "convention", message, numbers, suspects)
     if verdict.unexplained is not None:
         left = after if advice else numbers
         message = "apart from that, " * bool(advice) + _disagreement(left)
         message += f", mostly about the gyro's {verdict.worst_axis}" * bool(verdict.worst_axis)
-        look = ": look at the sensor's calibration, filter and axes"
+        look = ": check the sensor's calibration, filter and axes"
         harmless = "; acceleration or a poor calibration can cause that much"
         message += f". {_NO_ADVICE}{look if verdict.unexplained else harmless}"
         yield Finding(verdict.unexplained, "disagreement", message, left)
@@ -295,6 +296,5 @@ def _numbers(tilt: float, miss: float) -> dict[str, float]:
 
 
 def _disagreement(numbers: dict[str, float]) -> str:
-    words = {"gravity_error_deg": "gravity by {:.1f}°", "gyro_error_deg": "the gyro by {:.1f}° a second"}
-    parts = (words[name].format(value) for name, value in numbers.items())
-    return f"the orientation disagrees with {' and with '.join(parts)}"
+    parts = (f"{_REFERENCES[n][0]} by {value:.1f}{_REFERENCES[n][1]}" for n, value in numbers.items())
+    return f"the orientation differs from {' and from '.join(parts)}"

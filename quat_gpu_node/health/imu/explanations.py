@@ -17,7 +17,7 @@ FRD, NEGATED = (1, -2, -3), (-1, -2, -3)
 _WORDS = {
     "wxyz": "the quaternion is stored as w, x, y, z",
     "xyzw": "the quaternion is stored as x, y, z, w",
-    "yzwx": "the driver gave x, y, z, w to something that takes w first",
+    "yzwx": "the driver gave x, y, z, w to a function that takes w first",
     "shuffled": "the quaternion is stored as {order}",
     "inverse": "the quaternion is the inverse rotation",
     "not_inverse": "the quaternion is not the inverse rotation",
@@ -35,7 +35,7 @@ _WORDS = {
     "gyro_axes": "the gyro's {gyro}",
     "accelerometer_axes": "the accelerometer's {accel}",
     "negated_accelerometer": "the accelerometer is negated",
-    "gyro_in_degrees": "the gyro is in degrees a second",
+    "gyro_in_degrees": "the gyro is in degrees per second",
 }
 _SETTINGS = {
     "wxyz": ("order", "wxyz"),

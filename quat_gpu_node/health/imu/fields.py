@@ -62,5 +62,5 @@ class Fields:
             which = "the covariances" if len(unknown) == len(_FIELDS) else " and ".join(unknown)
             yield Finding(Level.OK, "covariance", f'only zeros in {which}, which means "unknown"')
         if self._frame_id == "":
-            message = "frame_id is empty, so TF cannot place the sensor: have the driver set it"
+            message = "frame_id is empty, so TF cannot place the sensor: set it in the driver"
             yield Finding(Level.WARN, "frame_id", message)

@@ -20,8 +20,16 @@ from quat_gpu_node.health.status import Finding, Level
 NAMES = {"gyro": "gyro", "accel": "accelerometer"}
 COVARIANCES = {"gyro": "angular_velocity_covariance", "accel": "linear_acceleration_covariance"}
 _DEAD: dict[str, dict[Count, str]] = {
-    "gyro": {"gyro_nan": "NaN or absurd", "gyro_zero": "all zero", "gyro_stuck": "stuck at one value"},
-    "accel": {"accel_nan": "NaN or absurd", "accel_zero": "all zero", "accel_stuck": "stuck at one value"},
+    "gyro": {
+        "gyro_nan": "NaN or impossibly large",
+        "gyro_zero": "all zero",
+        "gyro_stuck": "stuck at one value",
+    },
+    "accel": {
+        "accel_nan": "NaN or impossibly large",
+        "accel_zero": "all zero",
+        "accel_stuck": "stuck at one value",
+    },
 }
 _CLIPPED: dict[str, Count] = {"gyro": "gyro_clipped", "accel": "accel_clipped"}
 _ABSURD = 1e6
@@ -34,6 +42,8 @@ _NOISE = {"gyro": (3.0, 8.0), "accel": (2.0, 5.0)}
 """In °/s and m/s²: the limits at rest, and in motion, which adds vibration."""
 _UNITS = {"gyro": ("gyro_noise_deg_s", "°/s"), "accel": ("accel_noise_m_s2", " m/s²")}
 _FEWEST_CLIPPED = 3
+_FEWEST_WINDOWS_IN_MOTION = 10
+"""A few seconds of fast motion look like noise."""
 _SPINNING, _TOO_FAST = math.radians(360), math.radians(1000)
 """Rad/s over a whole second. The first is doubted only where the accelerometer feels no centripetal force."""
 
@@ -126,8 +136,8 @@ def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Findi
             numbers = {"seconds": tally[count], "at_s": tally.worst[count].at_s}
             message = (
                 f"the {NAMES[sensor]} was {_DEAD[sensor][count]} in {counted(tally[count], 'second')}, "
-                f"first {tally.worst[count].when}: look at the sensor or, if there is none, "
-                f"have the driver set {COVARIANCES[sensor]}[0] to -1"
+                f"first {tally.worst[count].when}: check the sensor. If there is none, "
+                f"set {COVARIANCES[sensor]}[0] to -1 in the driver"
             )
             # A topic that is named after one sensor, as a RealSense's are, leaves the other at zero.
             is_absent = count.endswith("zero") and sensor not in topic and any(s in topic for s in NAMES)
@@ -138,12 +148,14 @@ def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Findi
             size = math.degrees(size) if sensor == "gyro" else size
             message = (
                 f"the {NAMES[sensor]} saturated at {size:.1f}{_UNITS[sensor][1]} in "
-                f"{counted(tally[count], 'second')}, as {worst.when}: choose a wider range"
+                f"{counted(tally[count], 'second')}, for example {worst.when}: choose a wider range"
             )
             numbers = {"seconds": tally[count], "limit": size, "at_s": at_s}
             yield Finding(Level.WARN, f"{sensor}_saturated", message, numbers)
     if spikes := tally["spikes"]:
-        message = f"{counted(spikes, 'spike')} of one sample in the gyro or accelerometer, ignored here"
+        message = (
+            f"{counted(spikes, 'spike')} of one sample in the gyro or accelerometer (the audit ignores these)"
+        )
         yield Finding(Level.OK, "spikes", message, {"count": spikes})
 
 
@@ -206,12 +218,12 @@ class Sensors:
         values["gravity_m_s2"] = gravity
         share, reads = gravity / GRAVITY, f"the accelerometer reads {gravity:.2f} for gravity, not 9.81 m/s²"
         if self.lacks_gravity or (share < 0.6 and self._is_unsteady and verdict.unexplained):
-            message = f"{reads}, so gravity was removed: have the driver keep it, as REP 145 asks"
+            message = f"{reads}, so gravity was removed: keep it in the driver, as REP 145 requires"
             yield Finding(Level.ERROR, "gravity_removed", message, dict(values))
         elif (level := _level(abs(share - 1), _GRAVITY_OFF)) > (self._rest_gravity is None):
             in_g = abs(gravity - 1) < _GRAVITY_OFF[1]
             fix = (
-                "it is in g: have the driver multiply by 9.81" if in_g else "check its range and calibration"
+                "it is in g: multiply it by 9.81 in the driver" if in_g else "check its range and calibration"
             )
             message = f"{reads}, so {fix}" if in_g else f"{reads} ({share:.2f} times as much): {fix}"
             yield Finding(level, "accel_scale", message, {**values, "scale": share})
@@ -225,7 +237,7 @@ class Sensors:
             if np.count_nonzero(is_doubted) >= FEWEST_WINDOWS:
                 message = (
                     f"the gyro reads {math.degrees(median(rates[is_doubted])):,.0f}°/s for seconds at a "
-                    "time, so it is probably in degrees a second: have the driver give rad/s"
+                    "time, so it is probably in degrees per second: publish rad/s"
                 )
                 yield Finding(Level.ERROR, "gyro_scale", message)
             return
@@ -235,7 +247,7 @@ class Sensors:
             values["gyro_scale"] = scale
         if is_wrong and not any(suspect.gyro_in_degrees for suspect in verdict.suspects):
             fix = "check its range and units"
-            fix = "it is in degrees a second, so have the driver give rad/s" if is_in_degrees(scale) else fix
+            fix = "it is in degrees per second, so publish rad/s" if is_in_degrees(scale) else fix
             reference = "the orientation" if verdict.gyro_scale else "gravity"
             message = f"the gyro reads {scale:.2g} times the turn that {reference} shows: {fix}"
             yield Finding(Level.ERROR, "gyro_scale", message, {"scale": scale})
@@ -258,14 +270,14 @@ class Sensors:
         noises = np.sort(self._windows["noise"][still if rests else usable].reshape(-1, 2, 3).max(axis=2), 0)
         if stated > 0:
             values[name.replace("noise", "stated_noise")] = stated
-        if len(noises) < FEWEST_WINDOWS:
+        if len(noises) < (FEWEST_WINDOWS if rests else _FEWEST_WINDOWS_IN_MOTION):
             return
         # The calmest windows come nearest to the sensor's own noise.
         noise = float(noises[len(noises) // 10, int(sensor == "accel")]) * per_unit
         values[name] = noise
         has = f"the {NAMES[sensor]} has {noise:.2g}{unit} of noise {'at rest' if rests else 'in motion'}"
         if noise > _NOISE[sensor][not rests]:
-            message = f"{has}: look at its power, its low-pass filter and vibration"
+            message = f"{has}: check its power supply, its low-pass filter and vibration"
             yield Finding(Level.WARN, f"{sensor}_noise", message, {"noise": noise})
         elif rests and noise > 3 * stated > 0:
             message = (

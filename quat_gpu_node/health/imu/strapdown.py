@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,8 @@ class Segments:
 class Strapdown(NamedTuple):
     """What the accelerometer shows of the gyro."""
 
-    numbers: dict[str, float] = {}  # noqa: RUF012
+    error_deg: float = math.nan
+    """With the gyro as it is."""
     axes: Axes = RIGHT_AXES
     scale: float | None = None
     """None unless the motion has shown it."""
@@ -104,7 +106,8 @@ def fit_strapdown(integrals: Array, rest_bias: Array | None) -> Strapdown:
     # A force greater than gravity explains some of it, as in a long banked turn.
     is_impossible = miss > _LARGEST_MISS + np.arccos(min(gravity.max() / force, 1))
     # A multicopter's force stays along its Z, so any scale that mutes the gyro seems to help.
-    follows_gravity = _is_worse(misses[-1], misses) & (miss[-1] > _LEAST_TILT)
+    helps = _is_worse(misses[-1], misses)
+    follows_gravity = helps & (miss[-1] > _LEAST_TILT)
     # And in violent motion, the spans are too coarse to measure a scale.
     is_eligible = follows_gravity & (force < _GENTLE_FORCE * gravity[:, 0])
     is_eligible |= (_SCALES == 1) | ((_SCALES == _DEGREES) & is_impossible[0])
@@ -116,17 +119,14 @@ def fit_strapdown(integrals: Array, rest_bias: Array | None) -> Strapdown:
         mistakes = _WRONG_AXES + (_SCALES != 1) + 2 * ~_IS_USUAL_SCALE
         best = int(np.where(rivals & is_better, mistakes + miss, np.inf).argmin())
     axes, scale = _CANDIDATES[best]
-    others = _AXES[rivals & (scale == _SCALES)]
-    numbers = {"gravity_error_deg": math.degrees(miss[0])}
+    is_open = (_AXES[rivals & (scale == _SCALES)] != axes).any(axis=0)
     return Strapdown(
-        numbers | ({"gravity_error_deg_after": math.degrees(miss[best])} if best else {}),
+        math.degrees(miss[0]),
         axes,
         scale if scale != 1 or follows_gravity[best] else None,
-        "".join(
-            name for name, column, axis in zip("xyz", others.T, axes, strict=True) if (column != axis).any()
-        ),
+        "".join(compress("xyz", is_open)),
         bool(is_impossible[best]),
-        float(gravity[best, 0]) if follows_gravity[best] else None,
+        float(gravity[best, 0]) if helps[best] else None,
     )
 
 
@@ -162,11 +162,11 @@ def of_strapdown(fit: Strapdown) -> Iterator[Finding]:
     """The scale is reported with the other figures of the gyro."""
     if not fit.is_alarm:
         return
-    degrees = fit.numbers["gravity_error_deg"]
-    differ = f"the gyro and the accelerometer differ by {degrees:.0f}° in the direction of gravity"
+    numbers = {"gravity_error_deg": fit.error_deg}
+    differ = f"the gyro and the accelerometer differ by {fit.error_deg:.0f}° in the direction of gravity"
     if fit.is_unexplained:
         message = f"{differ}. No common mistake explains that: check the axes, units and ranges of both"
-        yield Finding(Level.ERROR, "axes_mismatch", message, fit.numbers)
+        yield Finding(Level.ERROR, "axes_mismatch", message, numbers)
     elif fit.axes != RIGHT_AXES:
         advice = [Advice(("gyro_axes",), f"the gyro's {axes_in_words(fit.axes)}")]
         # A gyro reads the same in a mirror, so only a true rotation can be the accelerometer's fault.
@@ -176,5 +176,5 @@ def of_strapdown(fit: Strapdown) -> Iterator[Finding]:
             advice.append(Advice(("accelerometer_axes",), f"the accelerometer's {axes_in_words(simpler)}"))
         causes = ", or if ".join(item.cause for item in advice)
         message = f"{differ}. They agree if {causes}: fix that in the driver"
-        message += f". Other wrong axes fit too, so to be sure, {TO_CHECK}" * bool(fit.open_axes)
-        yield Finding(Level.ERROR, "axes_mismatch", message, fit.numbers, tuple(advice))
+        message += f". Other wrong axes fit the data too. To decide, {TO_CHECK}" * bool(fit.open_axes)
+        yield Finding(Level.ERROR, "axes_mismatch", message, numbers, tuple(advice))
