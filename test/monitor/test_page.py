@@ -89,6 +89,7 @@ def test_one_locked_sample_is_shaded_and_can_be_zoomed_to(page, url, board):
     shaded = np.array(page.ink(2, "error"))
     across = 1 - (float(page.run("return scrubber.max")) - 10) / 20
     assert np.ptp(shaded[:, 0]) < 0.01 and shaded[:, 0].mean() == pytest.approx(across, abs=0.005)
+    page.wait_for("#episodes", "gimbal lock1 sample0.00° from gimbal lock")
     page.scrub(10)
     page.click("#zoom-in")
     assert page.text("#zoom-reset") == "10 s" and page.text("#margin") == "GIMBAL LOCK · 0.00°"

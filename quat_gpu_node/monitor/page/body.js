@@ -99,7 +99,7 @@ export class Body {
     this.points = [0, 1, 2, 3].map((quarter) => {
       // Behind the floor, a label would lie on the body.
       const isBehind = dot(onFloor(quarter / 4, 1), [Math.cos(azimuth), Math.sin(azimuth), 0]) < -0.7;
-      const [x, y] = this.#project(onFloor(quarter / 4, isBehind ? RADIUS - 0.45 : RADIUS + 0.24));
+      const [x, y] = this.#project(onFloor(quarter / 4, isBehind ? RADIUS * 0.4 : RADIUS + 0.24));
       svg(this.floor, "polyline", { points: this.#outline([[0, 0, FLOOR], ring[quarter * 16]]) });
       return svg(this.compass, "text", { x, y });
     });

@@ -30,9 +30,12 @@ function eventsOf(view, stream) {
   const marked = (mask) => trace.spans(mask, trace.start, trace.end, 0, true);
   const episodes = (locked) =>
     stream.episodes.filter((e) => e.locked === locked).map((e) => [e.start, e.start + e.seconds, e.margin]);
+  const { middle, midway } = stream.angles;
+  const margin = (span) => Math.PI / 2 - Math.abs(trace.sample(trace.farthest(middle, midway, ...span)).rpy[middle] - midway);
+  const locks = (mask) => marked(mask).slice(-MOST_EVENTS).map((span) => [...span, margin(span)]);
   const events = [
-    ...of(KINDS.gimbal_lock, view.isReport ? episodes(true) : marked(LOCKED)),
-    ...of(KINDS.near_lock, view.isReport ? episodes(false) : marked(NEAR)),
+    ...of(KINDS.gimbal_lock, view.isReport ? episodes(true) : locks(LOCKED)),
+    ...of(KINDS.near_lock, view.isReport ? episodes(false) : locks(NEAR)),
     ...of(KINDS.tilt, marked(TILTED)),
     ...of(KINDS.invalid, marked(UNUSABLE)),
     ...of(KINDS.gaps, trace.gaps(trace.start, trace.end)),
@@ -46,7 +49,7 @@ function goTo(view, id, { kind, start, end }) {
   view.choose(id);
   view.visit(start, end);
   const { middle, midway } = view.stream.angles, isLock = [KINDS.gimbal_lock, KINDS.near_lock].includes(kind);
-  view.pin(isLock ? view.trace.farthest(middle, midway, start, end) : (start + end) / 2);
+  view.pin(isLock ? view.trace.time[view.trace.farthest(middle, midway, start, end)] : (start + end) / 2);
   byId("angles").scrollIntoView({ block: "nearest" });
 }
 

@@ -105,14 +105,14 @@ export class Trace {
     return gaps;
   }
 
-  /** The time between two others at which an angle is farthest from a value. */
+  /** The row between two times in which an angle is farthest from a value. */
   farthest(axis, value, from, to) {
     const values = this.values[4 + axis], last = this.rowAt(to);
     let best = this.rowAt((from + to) / 2);
     for (let row = this.rowAt(from); row <= last; row++) {
       if (Math.abs(values[row] - value) > Math.abs(values[best] - value)) best = row;
     }
-    return this.time[best];
+    return best;
   }
 
   /** The time of the sample that many after, or before, a time. */
