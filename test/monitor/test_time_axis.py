@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from support import health
 from support.bags import START_NS, write_mcap
 from support.monitor import EPOCH_NS, batch, imu_message
 from support.recordings import shared_recording
@@ -189,3 +190,15 @@ def test_live_an_event_is_told_by_its_age(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(time, "monotonic", lambda: later)
         assert ledger.close().worst["gaps"].when == "3 s ago"
+
+
+def test_a_jump_that_the_checks_find_live_is_placed_on_its_row_and_ages(board, clock):
+    seconds = np.arange(200) / 100
+    turning = batch(seconds, np.outer(seconds >= 1.5, (0, 0, 60)), topic=health.TOPIC)
+    board.add("/node", None, turning)
+    board.report("/node", [health.Rig(health.POSE, live=True).feed(turning.samples).status()])
+    assert board.scene({0: 0}).streams[0].jumps == [pytest.approx((1.5, np.pi / 3))]
+    clock.now += 7
+    board.report("/node", [])
+    [note] = board.scene().notes
+    assert note.stream == 0 and int(re.search(r"(\d+) s ago", note.message)[1]) >= 7
