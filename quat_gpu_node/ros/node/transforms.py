@@ -68,11 +68,14 @@ class Transforms:
 
     def readers(self) -> Iterator[tuple[Any, Callable[[int], bool]]]:
         """rclpy's subscriptions, each with what reads it."""
-        yield from ((each, self._read_static) for each in self._static.current)
+        # Each one slows every wait. If only the check of mounts needs TF, `reports` reads it soon enough.
+        if uses_tf(self._pipeline.settings):
+            yield from ((each, self._read_static) for each in self._static.current)
         yield from ((each, self._read_moving) for each in (self._moving.current if self._moving else ()))
 
     def reports(self) -> list[TopicReport]:
         """Of the pairs. Call it once for each report."""
+        self._read_static(0)
         if not self._problems:
             return []
         self._count_subscribers()
