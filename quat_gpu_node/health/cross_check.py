@@ -177,7 +177,7 @@ class CrossCheck:
         # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
         if len(opposed) + any(not other.stream.imu for other in opposed) > len(agreeing):
             message = (
-                f"it turns the other way from {' and '.join(other.name for other in opposed)}. "
+                f"it turns the other way from {', '.join(other.name for other in opposed)}. "
                 "Turn the robot to the left, seen from above: the stream whose yaw decreases is wrong"
             )
             found.append(Finding(Level.ERROR, "turns_against", message))

@@ -10,6 +10,7 @@ import numpy as np
 from quat_gpu_node.angles import DEFAULT_CONVENTION
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
+from quat_gpu_node.health.recording_time import Placement, start_text
 from quat_gpu_node.plan import Plan
 
 KINDS: dict[str, tuple[int, Count, Count]] = {
@@ -50,6 +51,16 @@ class Episodes:
         """The latest sample is in the latest episode."""
         self._most = most
         self._last_ns = 0
+
+    def worst_when(self, recent: Tally, placement: Placement | None) -> tuple[str, dict[str, float]]:
+        """Words that date the closest episode, to follow their count. With a `placement`, also `at_s`."""
+        which = "the worst " * (recent[self.episodes_count] > 1)
+        if placement:
+            worst = min(self.latest, key=lambda episode: episode.closest_deg)
+            at_s = float(placement.of_samples(*np.array([[worst.start_ns], [worst.log_time_ns]]))[0])
+            return f"{',' * bool(which)} {which}from {start_text(at_s)}", {"at_s": at_s}
+        seen = recent.worst.get(self.episodes_count)
+        return f", {which}{seen.when}" if seen and seen.seen_at else "", {}
 
     def add(self, flags: Array, margin: Array, times_ns: Array, tally: Tally) -> None:
         """Take usable rows, their distances from the pole in radians, and (2, N) stamps and log times."""

@@ -210,12 +210,13 @@ def of_jumps(tally: Tally, *, has_gyro: bool, may_jump: bool) -> Iterator[Findin
 
 def of_freezing(tally: Tally) -> Iterator[Finding]:
     if tally["frozen_deg"] >= _FROZEN_DEG:
-        seconds, turned = tally["frozen_seconds"], tally["frozen_deg"]
+        seconds, turned, worst = tally["frozen_seconds"], tally["frozen_deg"], tally.worst["frozen_windows"]
         message = (
-            f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°: "
-            "restart its filter. If it has no filter, set orientation_covariance[0] to -1 in the driver"
+            f"the orientation was frozen for {seconds:.0f} s while the gyro turned {turned:.0f}°, "
+            f"for example {worst.when}: restart its filter. "
+            "If it has no filter, set orientation_covariance[0] to -1 in the driver"
         )
-        numbers = {"seconds": seconds, "turn_deg": turned, "at_s": tally.worst["frozen_windows"].at_s}
+        numbers = {"seconds": seconds, "turn_deg": turned, "at_s": worst.at_s}
         yield Finding(Level.ERROR, "frozen", message, numbers)
 
 

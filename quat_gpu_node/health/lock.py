@@ -26,6 +26,7 @@ from quat_gpu_node.compute.rotations import (
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes, MatrixRange
 from quat_gpu_node.health.findings import counted
+from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Advice, Finding, Level, param_set
 from quat_gpu_node.settings import Settings
 
@@ -64,7 +65,7 @@ def of_lock(
     settings: Settings,
     level: Level,
     *,
-    live: bool,
+    placement: Placement | None,
     node_name: str,
     may_mount: bool,
 ) -> Iterator[Finding]:
@@ -75,9 +76,8 @@ def of_lock(
     worst = recent.worst.get(episodes.episodes_count)
     closest = -worst.size if worst else episodes.latest[-1].closest_deg
     count = max(recent[episodes.episodes_count], 1)
-    detail = (
-        f"{counted(count, 'recent episode' if live else 'episode')}, as close as {closest:.2f}° to the lock"
-    )
+    when, at = episodes.worst_when(recent, placement)
+    detail = f"{counted(count, 'episode')}{when}, as close as {closest:.2f}° to the lock"
     numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
 
     remedies: list[tuple[str, Advice]] = []
@@ -89,7 +89,7 @@ def of_lock(
         remedies += _mountings(entries, topic, settings, node_name) if may_mount else ()
     words = "".join(f"; or{sentence}" for sentence, _ in remedies)
     message = f"{_what_happened(episodes.kind, settings)} ({detail}): use the quaternion instead{words}"
-    yield Finding(level, episodes.kind, message, numbers, tuple(advice for _, advice in remedies))
+    yield Finding(level, episodes.kind, message, numbers | at, tuple(advice for _, advice in remedies))
 
 
 def _what_happened(kind: str, settings: Settings) -> str:

@@ -225,7 +225,7 @@ class StreamHealth:
                 subject.topic,
                 subject.settings,
                 Level.WARN if wanted else Level.OK,
-                live=subject.live,
+                placement=self.placement,
                 node_name=node_name,
                 may_mount=not (
                     subject.source.many

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes
 from quat_gpu_node.health.findings import counted
-from quat_gpu_node.health.recording_time import Placement, start_text
+from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
 
@@ -35,17 +33,10 @@ def of_tilt(
     largest = 180 + worst.size if worst else 180 - latest.closest_deg
     count = max(recent[episodes.episodes_count], 1)
     numbers = {"episodes": count, "samples": recent[episodes.samples_count], "largest_deg": largest}
-    detail = counted(count, "episode")
-    if placement:
-        steepest = min(episodes.latest, key=lambda episode: episode.closest_deg)
-        numbers["at_s"] = float(
-            placement.of_samples(*np.array([[steepest.start_ns], [steepest.log_time_ns]]))[0]
-        )
-        detail += f"{', the worst' * (count > 1)} from {start_text(numbers['at_s'])}"
-    elif worst and worst.seen_at:
-        detail += f", {'the worst ' * (count > 1)}{worst.when}"
+    when, at = episodes.worst_when(recent, placement)
+    detail = counted(count, "episode") + when
     message = f"the tilt reached {largest:.1f}°, above the limit of {limit_deg:g}° ({detail})"
-    yield Finding(Level.ERROR, "tilt", message, numbers)
+    yield Finding(Level.ERROR, "tilt", message, numbers | at)
 
 
 def of_blind_spots(found: Iterable[Finding], settings: Settings) -> list[Finding]:

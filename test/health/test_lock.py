@@ -1,5 +1,7 @@
 """The lock finding's advice: each piece of it is followed, and must clear the lock."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -94,3 +96,10 @@ def test_a_level_body_is_on_the_pole_of_a_repeated_sequence():
 def test_live_advice_is_the_same_once_the_body_has_turned():
     statuses = Rig(POSE, live=True).reports(poses(Y_UP))
     assert lock(statuses[-1]).advice == lock(checked(poses(Y_UP), POSE)).advice
+
+
+def test_live_it_says_how_long_ago():
+    assert re.search(
+        r"\(1 episode, (just now|\d+ s ago), ",
+        lock(Rig(POSE, live=True).feed(poses(turning("Y", 90 * SWEEP))).status()).message,
+    )

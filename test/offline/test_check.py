@@ -309,3 +309,9 @@ def test_a_topic_named_after_one_sensor_may_lack_only_the_other(run, bag):
     no_gyro = replace(TUMBLING, gyro=0 * TUMBLING.gyro)
     path = bag(recorded(no_gyro, "/camera/accel/sample"), recorded(no_gyro, "/camera/gyro/sample"))
     assert run(path, "--json").alarms == {("/camera/gyro/sample", "gyro_dead")}
+
+
+def test_a_gimbal_lock_is_dated_from_the_first_message(run, bag):
+    nodding = motion.ideal(lambda t: (0, 90 * (abs(t - 5.25) < 0.3), 0), 10, 10)
+    ended = run(bag(recorded(DRIVING), recorded(nodding[20:], "/odom", messages.ODOMETRY)))
+    assert "(1 episode from 5.0 s, as close as 0.00°" in ended.out
