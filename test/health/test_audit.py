@@ -181,6 +181,12 @@ def test_a_sound_raw_imu_raises_no_alarm(title):
         assert alarms(status) <= {"gaps"}
 
 
+@pytest.mark.parametrize("fault", ["gyro zero", "gyro stuck"])
+def test_a_raw_imu_on_a_vehicle_shows_its_dead_gyro(fault):
+    imu = motion.simulate("ground", 1)[0]
+    assert "gyro_dead" in alarms(checked(faults.plant(replace(imu, quat=0 * imu.quat), fault)))
+
+
 def test_steady_driving_is_not_rest():
     imu = motion.ideal(lambda t: (0, 0, 3 * t), 30, 50)
     noise = np.random.default_rng(2).normal(size=(2, len(imu.seconds), 3))

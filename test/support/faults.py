@@ -141,7 +141,10 @@ def can_show(imu, fault, others=()):
     if fault.endswith(("zero", "NaN", "noise", "clipped", "in g", "times 1.3", "removed", "x, y, z")):
         return True
     if "bias" in fault:
-        return "quat" in usable or _rests(imu)
+        if "quat" not in usable:
+            return _rests(imu)
+        # The sensor's own bias may cancel enough of it to bring it under the limit of 1.5°/s.
+        return np.abs(np.median(_gyro_errors(plant(imu, fault)), axis=0)).max() > 1.5
     pairs = [pair for pair in _MISFITS if part in pair and usable.issuperset(pair)]
     planted = plant(imu, fault)
     return any(_MISFITS[pair](planted) > 2 * _MISFITS[pair](imu) + _LEAST_MISFIT[pair] for pair in pairs)
@@ -163,10 +166,14 @@ def _rests(imu):
     return np.count_nonzero(steady[1:] & steady[:-1]) >= 3
 
 
-def _quat_against_gyro(imu):
+def _gyro_errors(imu):
     rotation = Rotation.from_quat(imu.quat)
-    misses = (rotation[:-1].inv() * rotation[1:]).as_rotvec() - _integrals(imu, imu.gyro)
-    return np.degrees(np.linalg.norm(_by_second(imu, misses), axis=1)).mean()
+    errors = _integrals(imu, imu.gyro) - (rotation[:-1].inv() * rotation[1:]).as_rotvec()
+    return np.degrees(_by_second(imu, errors))
+
+
+def _quat_against_gyro(imu):
+    return np.linalg.norm(_gyro_errors(imu), axis=1).mean()
 
 
 def _quat_against_accel(imu):

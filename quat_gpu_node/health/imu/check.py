@@ -166,10 +166,11 @@ class ImuCheck:
         self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
         is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
         self._races &= is_tilted or verdict.gyro_scale is None
-        # A gyro that is dead, or in degrees too, is no witness. Then it spins while gravity says otherwise.
-        spins = windows["quat_rate"] > _SPINNING
-        is_contradicted = (windows["gyro_rate"][spins & sensors.has_gyro] < _SPINNING / 4).any()
-        if is_tilted and verdict.unexplained and not is_contradicted:
+        # The gyro may be dead, or in degrees too. Then it shows by spinning while gravity says otherwise.
+        # Beside a slow gyro, nothing but jumps is more likely to be a second publisher.
+        is_slow = sensors.has_gyro & (windows["gyro_rate"] < _SPINNING / 4)
+        spins = (windows["quat_rate"] > _SPINNING) & (windows["oriented"] | windows["races"] | ~is_slow)
+        if is_tilted and verdict.unexplained:
             self._races |= int(np.count_nonzero(spins)) > max(FEWEST_WINDOWS, len(windows) / 4)
         return Verdict(verdict.numbers) if self._races else verdict
 

@@ -35,6 +35,8 @@ _CLIPPED: dict[str, Count] = {"gyro": "gyro_clipped", "accel": "accel_clipped"}
 _ABSURD = 1e6
 _MOVING = math.radians(3)
 _SOME_NOISE = math.radians(0.02)
+_SOME_VIBRATION = 0.005
+"""As a share of the force."""
 _BIAS_DEG_S = math.degrees(HARMFUL_BIAS), 4.0
 _GRAVITY_OFF = 0.1, 0.2
 """The limits of a warning and of an error. Without a rest, gravity is not known well enough to warn."""
@@ -82,6 +84,9 @@ class Outages:
         self._last = now[-1].tolist()
         gyro_stays, accel_stays = is_constant & (change[:, :6].reshape(-1, 2, 3) == 0).all(axis=2).T
         tips = (rate == 0) & (lengths(change[:, 6:9]) > 3 * _MOVING)
+        # On a vehicle that vibrates and changes speed, no real gyro gives one exact value.
+        vibrates = windows["noise"][:, 3:].min(axis=1) > _SOME_VIBRATION * lengths(force)
+        tips |= ~windows["oriented"] & (rate == 0) & vibrates & (lengths(change[:, 6:9]) > _MOVING / 3)
         gyro_is_zero = peaks[:, 0] == 0
         is_shaken = (windows["noise"][:, :3].min(axis=1) > _SOME_NOISE) & (
             windows["gyro_spread"] > _MOVING / 3
