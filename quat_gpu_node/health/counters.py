@@ -103,6 +103,8 @@ class Connection(NamedTuple):
     lost_is_lower_bound: bool = True
     node_name: str = ""
     """Of the node that subscribes, if its settings are parameters."""
+    clock_is_paused: bool | None = False
+    """None if `/clock` has a publisher, but the node does not follow it."""
 
 
 class Worst(NamedTuple):
@@ -155,9 +157,10 @@ class Tally:
         return moved
 
     def mark_seen(self, latest_s: float | None = None) -> None:
-        """Live, date the events: the stream is now at `latest_s`. Without it, they have just happened."""
+        """Live, date the events: the stream is now at `latest_s`. Without it, they have just ended."""
         for name, worst in self.worst.items():
-            ago_s = 0.0 if latest_s is None else max(latest_s - worst.at_s, 0.0)
+            length_s = worst.size if name == "gaps" else 0.0
+            ago_s = length_s if latest_s is None else max(latest_s - worst.at_s, 0.0)
             self.worst[name] = worst._replace(seen_at=time.monotonic() - ago_s)
 
     def count_flags(self, flags: bytes | bytearray) -> None:

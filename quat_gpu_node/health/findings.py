@@ -240,10 +240,13 @@ def of_drift(deg_per_min: float | None, limit: float) -> Iterator[Finding]:
         yield Finding(Level.WARN, "drift", message, {"deg_per_min": deg_per_min})
 
 
-def of_silence(seconds: float, level: Level) -> Finding:
-    return Finding(
-        level, "no_data", f"no data for {seconds:.1f} s: check its publisher", {"seconds": seconds}
-    )
+def of_silence(seconds: float, level: Level, *, clock_is_paused: bool | None) -> Finding:
+    cause = {
+        True: "/clock has stopped, so the simulation or the bag is paused or has ended",
+        None: "check whether the simulation or the bag is paused, and then check its publisher",
+        False: "check its publisher",
+    }[clock_is_paused]
+    return Finding(level, "no_data", f"no data for {seconds:.1f} s: {cause}", {"seconds": seconds})
 
 
 def of_no_sample(level: Level, *, may_come: bool) -> Finding:

@@ -20,18 +20,39 @@ _USUAL = np.arange(15)
 """The usual interval is the median of this many before."""
 
 
+class GapFinder:
+    """The one rule for what a gap is, for the findings and the plots."""
+
+    def __init__(self, dropout_seconds: float) -> None:
+        self.dropout_seconds = dropout_seconds
+        self._intervals: Array = np.full(len(_USUAL), np.inf)
+        self.steady = False
+        """Whether the latest samples came often enough for a silence to be a fault."""
+
+    def find(self, intervals: Array) -> Array:
+        """The places of the gaps among a stream's next intervals, of which there is at least one."""
+        history = np.concatenate((self._intervals, intervals))
+        self._intervals = history[-len(_USUAL) :].copy()
+        self.steady = sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
+        if intervals.max() <= self.dropout_seconds:
+            return _USUAL[:0]
+        long = np.flatnonzero(intervals > self.dropout_seconds)
+        usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]
+        gaps: Array = long[
+            (usual > 0) & (usual <= STEADY_PERIOD_S) & (intervals[long] > _GAP_PERIODS * usual)
+        ]
+        return gaps
+
+
 class Timing:
     def __init__(self, dropout_seconds: float, *, live: bool) -> None:
-        self._dropout_s, self._live = dropout_seconds, live
+        self._gaps, self._live = GapFinder(dropout_seconds), live
         self.origin_ns: int | None = None
         self._last_ns = self._last_log_ns = 0
         self._bridged_s = 0.0
         """What restarts of the clock have taken from the seconds, which go on by the log times."""
         self._last_kind: int | None = None
         self._last_reset: int | None = None
-        self._intervals: Array = np.full(len(_USUAL), np.inf)
-        self.steady = False
-        """Whether the latest samples came often enough for a silence to be a fault."""
         self._run = 0
         self._last_quat: Array = np.zeros((1, 4))
         self._log_origin_ns = 0
@@ -39,6 +60,10 @@ class Timing:
         self._latencies: deque[int] = deque(maxlen=HELD_REPORTS if live else _MOST_LATENCIES)
         self._latest: deque[tuple[Array, Array]] = deque(maxlen=_BATCHES_TO_JUDGE_A_JUMP if live else 0)
         """The seconds and the stamps of the latest batches."""
+
+    @property
+    def steady(self) -> bool:
+        return self._gaps.steady
 
     @property
     def latency_s(self) -> float | None:
@@ -134,13 +159,7 @@ class Timing:
         tally.events("backward_stamps", -intervals[back], seconds[back])
 
     def _measure(self, intervals: Array, seconds: Array, tally: Tally) -> None:
-        history = np.concatenate((self._intervals, intervals))
-        self._intervals = history[-len(_USUAL) :].copy()
-        self.steady = sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
-        if intervals.max() > self._dropout_s:
-            long = np.flatnonzero(intervals > self._dropout_s)
-            usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]
-            gaps = long[(usual > 0) & (usual <= STEADY_PERIOD_S) & (intervals[long] > _GAP_PERIODS * usual)]
+        if len(gaps := self._gaps.find(intervals)):
             tally.events("gaps", intervals[gaps], seconds[gaps] - intervals[gaps])
             tally.sums["gap_seconds"] += float(intervals[gaps].sum())
             tally.sums["gap_squares"] += float((intervals[gaps] ** 2).sum())

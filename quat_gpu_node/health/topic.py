@@ -214,7 +214,9 @@ class TopicHealth:
         is_missed = stream.keeps_a_pace or (self._is_expected(named) and not (pair or stream.may_pause))
         if not is_missed or seconds <= subject.settings.stale_seconds:
             return status
-        silence = findings.of_silence(seconds, Level.WARN if named or subject.source.by_default else Level.OK)
+        level = Level.WARN if named or subject.source.by_default else Level.OK
+        is_paused = connection.clock_is_paused if connection else False
+        silence = findings.of_silence(seconds, level, clock_is_paused=is_paused)
         return replace(status, findings=[silence, *status.findings])
 
     def _of_no_sample(

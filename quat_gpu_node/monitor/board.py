@@ -16,7 +16,7 @@ from quat_gpu_node.health.counters import MOST_JUMPS
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.measurements import measurements
-from quat_gpu_node.monitor.rows import Plotter, stream_name
+from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Note, Scene, StreamView
 from quat_gpu_node.monitor.time_axis import TimeAxis
 
@@ -29,6 +29,7 @@ _SECONDS_TO_FORGET_A_NODE = 60.0
 _STEADY_HZ = 5.0
 _DEVICE = "device"
 _AGO = re.compile(r"(\d+) s ago|just now")
+_DROPOUT_SETTING = re.compile(r"\bdropout_seconds: ([\d.]+(?:e-\d+)?)")
 _CAUSES_OF_SILENCE = ("no_publisher", "unreadable", "reliability", "no_transform", "unmatched", "malformed")
 
 
@@ -49,8 +50,15 @@ class _Stream:
     jumps: dict[float, float] = field(default_factory=dict)
     """Radians by time, the oldest first."""
 
-    def note_jumps(self, listed: str) -> None:
-        """Take a status's `latest_jumps`. One whose row has not come yet is listed again in the next."""
+    def follow(self, values: Mapping[str, object], pair: Frames | None) -> None:
+        """Take the values of its topic's status."""
+        dropout = _DROPOUT_SETTING.search(str(values.get("settings")))
+        self.plotter.gap_finder.dropout_seconds = float(dropout[1]) if dropout else DROPOUT_SECONDS
+        if listed := values.get(f"latest_jumps.{_label(pair)}" if pair else "latest_jumps"):
+            self._note_jumps(str(listed))
+
+    def _note_jumps(self, listed: str) -> None:
+        """One whose row has not come yet is listed again in the next status."""
         for stamp_ns, _, degrees in (jump.partition(":") for jump in listed.split()):
             if (seconds := self.history.time_of_jump(int(stamp_ns))) is not None:
                 self.jumps[seconds] = math.radians(float(degrees))
@@ -123,9 +131,8 @@ class Board:
             known.statuses, known.received_at = {status.name: status for status in statuses}, now
             known.measurements = {status.name: measurements(status.values) for status in statuses}
             for (name, topic, pair), stream in self._streams.items():
-                key = f"latest_jumps.{_label(pair)}" if pair else "latest_jumps"
-                if name == node and (listed := self._values(node, topic).get(key)):
-                    stream.note_jumps(str(listed))
+                if name == node:
+                    stream.follow(self._values(node, topic), pair)
             # A warning that lasts for one report stays long enough to be read.
             known.findings = {
                 key: (finding, at)
@@ -185,7 +192,7 @@ class Board:
             samples=stream.history.total,
             # The node counts what a best-effort subscriber may have missed.
             rate=float(str(values["rate_hz"])) if "rate_hz" in values else stream.rate,
-            lost="≥" * bool(values.get("lost_is_lower_bound")) + str(values.get("lost", "")),
+            lost=_lost(values),
             # The node reports only the sum over a topic's frame pairs.
             lock_episodes="" if pair else str(values.get("gimbal_lock_episodes", "")),
             measurements=reporter.measurements.get(topic, []),
@@ -231,6 +238,13 @@ class Board:
             ):
                 return stream.id
         return None
+
+
+def _lost(values: Mapping[str, object]) -> str:
+    count = str(values.get("lost", ""))
+    if not values.get("lost_is_lower_bound"):
+        return count
+    return "none seen" if count == "0" else f"at least {count}"
 
 
 def _aged(message: str, seconds: float) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
 from quat_gpu_node.health.recording_time import LOG_CLOCK, Arrivals, Clock, Placement
-from quat_gpu_node.monitor.rows import Plotter
+from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.monitor.time_axis import TimeAxis
@@ -27,9 +27,9 @@ Key = tuple[str, Frames | None]
 
 
 class StreamDigest:
-    def __init__(self, first: Batch) -> None:
+    def __init__(self, first: Batch, dropout_seconds: float) -> None:
         self.first_ns = int(first.samples.log_time_ns[0])
-        self._plotter = Plotter(TimeAxis(self.first_ns))
+        self._plotter = Plotter(TimeAxis(self.first_ns), dropout_seconds)
         self.thinner, self.arrivals = Thinner(), Arrivals()
         self.angles = Angles.of(first)
         self.frame = first.samples.frames_of(0).frame_id
@@ -77,14 +77,14 @@ class Digest:
         self.streams: dict[Key, StreamDigest] = {}
         self.overfull = False
 
-    def add(self, pair: Frames | None, batch: Batch) -> None:
+    def add(self, pair: Frames | None, batch: Batch, dropout_seconds: float = DROPOUT_SECONDS) -> None:
         """One stream's next rows, with their quaternions and angles."""
         key = batch.topic, pair
         if key not in self.streams:
             if len(self.streams) >= (_MOST_WITH_FRAME_PAIRS if pair else _MOST_STREAMS):
                 self.overfull = True
                 return
-            self.streams[key] = StreamDigest(batch)
+            self.streams[key] = StreamDigest(batch, dropout_seconds)
         self.streams[key].add(batch)
         self._thin_to(2 * MOST_ROWS)
 

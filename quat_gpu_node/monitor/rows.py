@@ -7,14 +7,19 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
+from quat_gpu_node.health.timing import GapFinder
 from quat_gpu_node.monitor.scene import Angles
 from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
+from quat_gpu_node.settings import Settings
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
 """Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""
 GAP, WRAPS = 256, (512, 1024, 2048)
 """No line leads to this row: for any angle, or for one of the three."""
-BREAKS = GAP + sum(WRAPS)
+DROPOUT = 4096
+"""The `GAP` before this row is one that the finding `gaps` counts."""
+BREAKS = GAP + sum(WRAPS) + DROPOUT
+DROPOUT_SECONDS = Settings().dropout_seconds
 
 _LOCKED, _AT_A_POLE = int(Flag.GIMBAL_LOCK), int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
 _STEP_IN_LOCK = math.radians(5)
@@ -42,8 +47,9 @@ class Plotter:
     clock: Clock
     """That of the latest row."""
 
-    def __init__(self, axis: TimeAxis) -> None:
+    def __init__(self, axis: TimeAxis, dropout_seconds: float = DROPOUT_SECONDS) -> None:
         self._axis = axis
+        self.gap_finder = GapFinder(dropout_seconds)
         self._last = np.zeros(0, ROW)
         self._stamp_ns = self._stamped_at_ns = self._place_ns = self._shown_ns = 0
         self._steps_ns: Array = np.zeros(0, np.int64)
@@ -53,6 +59,7 @@ class Plotter:
     def rows(self, batch: Batch) -> Array:
         rows = np.empty(len(batch), ROW)
         rpy, flags = batch.result.rpy, batch.result.flags
+        dropouts = self._dropouts(batch.samples.time_ns)
         rows["time"], gaps = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
         rows["quat"], rows["rpy"] = batch.result.quat, rpy
         if Angles.of(batch).compass:
@@ -62,6 +69,7 @@ class Plotter:
         first = not len(self._last)
         flags_before = np.concatenate((flags[:1] if first else self._last["marks"], flags[:-1]))
         marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint16(GAP)
+        marks[dropouts] |= GAP | DROPOUT
         # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
         both = flags & flags_before
         longest = np.where(both & _LOCKED, _STEP_IN_LOCK, np.where(both & _AT_A_POLE, math.pi / 2, math.pi))
@@ -71,6 +79,11 @@ class Plotter:
         rows["marks"] = marks
         self._last = rows[-1:].copy()
         return rows
+
+    def _dropouts(self, stamp_ns: Array) -> Array:
+        steps = np.diff(stamp_ns, prepend=self._stamp_ns)
+        rows = np.flatnonzero(steps >= -JUMP_BACK_NS)[0 if len(self._last) else 1 :]
+        return rows[self.gap_finder.find(steps[rows] / NS_PER_SECOND)] if len(rows) else rows
 
     def _times(self, stamp_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
         """Each row's seconds, and whether a gap comes before it."""

@@ -85,7 +85,7 @@ class StreamView:
     """How many there have been, so also where to ask from next."""
     rate: float | None
     lost: str
-    """Empty if unknown, and with ≥ in front if it is a lower bound."""
+    """The count in words, which show whether it is a lower bound. Empty if unknown."""
     lock_episodes: str
     measurements: list[tuple[str, str]]
     """Labels and texts, mostly of an IMU."""

@@ -49,7 +49,7 @@ def sentence(note: Note) -> str:
 def facts(view: StreamView) -> str:
     rate = f"{view.rate:.1f} Hz" if view.rate and not view.stale else ""
     counts = (
-        f"{label} {count}"
+        f"{label}: {count}"
         for label, count in (("lost", view.lost), ("gimbal locks", view.lock_episodes))
         if count
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -44,6 +45,10 @@ def write_report(
         raise InputError(f"{tree} is a folder of recordings, but report takes one: name the one to draw")
     digest = Digest()
 
+    @cache
+    def dropout_seconds(topic: str) -> float:
+        return request.settings.for_topic(topic).dropout_seconds
+
     def gather(batch: Batch, source: Source) -> None:
         # Paths, markers and static transforms are no series in time, so they are drawn only on request.
         is_series = not source.many or (
@@ -51,7 +56,7 @@ def write_report(
         )
         if len(batch) and (is_series or request.settings.topics):
             for pair, stream in batch.streams(source):
-                digest.add(pair, stream)
+                digest.add(pair, stream, dropout_seconds(batch.topic))
 
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
         checkup = check(request, remarks, on_progress, gather, Want.QUAT)

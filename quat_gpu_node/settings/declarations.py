@@ -367,7 +367,7 @@ class Settings:
     def summary(self) -> str:
         """Those that shape a topic's results and are not at their default, as in a parameter file."""
         return ", ".join(
-            f"{name}: {list(value) if isinstance(value, tuple) else value}"
+            f"{name}: {_as_in_yaml(value)}"
             for name, declared in DECLARATIONS.items()
             if (value := getattr(self, name)) != declared.default
             and name not in ("topics", "tf_pairs", "degrees")
@@ -382,6 +382,12 @@ class Settings:
                     f"{declaration.name} describes one sensor, "
                     "so it needs topics to name that sensor (or set it under per_topic)"
                 )
+
+
+def _as_in_yaml(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(list(value) if isinstance(value, tuple) else value)
 
 
 DECLARATIONS = {

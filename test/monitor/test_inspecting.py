@@ -13,6 +13,7 @@ from support.bags import START_NS, write_mcap
 from support.monitor import EPOCH_NS, batch, imu_message, served
 
 from quat_gpu_node.cli import main
+from quat_gpu_node.health.findings import of_silence
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.board import Board
 
@@ -233,3 +234,48 @@ def test_a_nodes_measurements_commands_and_relative_heading_are_shown(page, boar
         assert "relative" in page.text("#heading") and "N (y)" not in page.text("#body")
         page.click("#findings code")
         assert page.run("return `${getSelection()}`").strip() == command
+
+
+def test_a_zeroed_heading_has_no_compass_points(page, board):
+    board.add("/node", None, batch([0], (1, 2, 3)))
+    with served(board) as url:
+        page.open(url).wait_for("#heading", "east")
+        board.report("/node", [Status("/imu/data", [], {"zeroed": True})])
+        page.wait_for("#heading", "relative")
+        assert "east" not in page.text("#heading") and "N (y)" not in page.text("#body")
+
+
+def test_live_overlaid_values_change_in_the_same_frame_as_the_figures(page, board):
+    def turn(yaw):
+        # The overlaid stream is first, so it is never behind the chosen one.
+        for topic in ("/b", "/a"):
+            board.add("/node", None, batch([yaw / 100], (0, 0, yaw), topic=topic))
+        page.wait_for(".figure.z strong", f"{yaw}.00°")
+
+    with served(board) as url:
+        board.add("/node", None, batch([0], (0, 0, 0), topic="/a"))
+        page.open(url).wait_for_angles((0, 0, 0))
+        turn(10)
+        page.click(".chip:nth-child(2) input")
+        page.wait_for(".figure.z .others span span", "10.00°")
+        page.run("""
+            const figure = document.querySelector(".figure.z"), main = figure.querySelector("strong");
+            window.seen = [];
+            const note = () => seen.push([main.textContent, figure.querySelector("span span").textContent]);
+            new MutationObserver(note).observe(main, {childList: true, characterData: true, subtree: true});
+        """)
+        for yaw in range(11, 17):
+            turn(yaw)
+        assert page.run("return seen") == [[f"{yaw}.00°"] * 2 for yaw in range(11, 17)]
+
+
+def test_a_banner_blames_no_sensor_until_the_node_gives_the_cause(page, board, clock):
+    board.add("/node", None, batch(np.arange(50) / 50, (1, 2, 3)))
+    board.report("/node", [])
+    with served(board) as url:
+        page.open(url).wait_for_angles((1, 2, 3))
+        clock.now += 2.5
+        page.wait_for("#state", "Stale")
+        assert page.text("#banner") == "/imu/data has not been updated for 3 s."
+        board.report("/node", [Status("/imu/data", [of_silence(2.5, Level.WARN, clock_is_paused=True)], {})])
+        page.wait_for("#banner", "/imu/data: no data for 2.5 s: /clock has stopped")

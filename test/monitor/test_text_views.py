@@ -13,6 +13,7 @@ from quat_gpu_node.monitor import lines
 from quat_gpu_node.monitor.board import MAX_STREAMS
 from quat_gpu_node.monitor.sparklines import sparkline
 from quat_gpu_node.monitor.terminal import screen
+from quat_gpu_node.monitor.wording import facts
 
 SECONDS = np.arange(10_000) / 1000
 HOSTILE = "\x1b]0;x\x07\x1b[2J[bold]\n\x9b"
@@ -59,7 +60,14 @@ def test_both_views_give_angles_rate_settings_and_findings(board, capsys):
         settings="unwrap",
     )
     for text in (shown(board), printed(board, capsys)):
-        for part in ("roll 10.00°", "pitch 20.00°", "yaw 30.00°", "1000.0 Hz", "lost ≥3", "settings: unwrap"):
+        for part in (
+            "roll 10.00°",
+            "pitch 20.00°",
+            "yaw 30.00°",
+            "1000.0 Hz",
+            "lost: at least 3",
+            "settings: unwrap",
+        ):
             assert part in " ".join(text.split())
         assert "ERROR /imu/data: set order: wxyz" in text and "llvmpipe" in text
 
@@ -188,3 +196,10 @@ def test_the_terminal_gives_the_measurements_where_they_fit(board):
     report(board, gravity_m_s2="9.806", stamp_latency_s="1.7e+09")
     assert "Gravity: 9.81 m/s²   Stamp latency: unknown (another clock)" in shown(board, height=30)
     assert "Gravity" not in shown(board, height=6)
+
+
+@pytest.mark.parametrize(("is_lower_bound", "said"), [(True, "lost: none seen"), (False, "lost: 0")])
+def test_a_lower_bound_of_zero_is_put_in_words(board, is_lower_bound, said):
+    board.add("/node", None, batch([0], (0, 0, 0)))
+    board.report("/node", [Status("/imu/data", [], {"lost": 0, "lost_is_lower_bound": is_lower_bound})])
+    assert facts(board.scene().streams[0]) == said

@@ -17,7 +17,7 @@ from quat_gpu_node.cli import main
 from quat_gpu_node.health.counters import Ledger, Worst
 from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Finding, Level, Status
-from quat_gpu_node.monitor.rows import GAP, ROW, Plotter
+from quat_gpu_node.monitor.rows import DROPOUT, GAP, ROW, Plotter
 from quat_gpu_node.monitor.time_axis import TimeAxis
 
 WALL = np.arange(600) / 10
@@ -182,14 +182,14 @@ def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_pat
     assert {note["code"]: note["at"] for note in found["notes"]}["gaps"] == pytest.approx(15)
 
 
-def test_live_an_event_is_told_by_its_age(monkeypatch):
+def test_live_an_event_is_told_by_the_age_of_its_start(monkeypatch):
     ledger = Ledger(live=True)
     ledger.open.events("gaps", np.array([2.0]), np.array([500.0]))
-    assert ledger.close().worst["gaps"].when == "just now"
+    assert ledger.close().worst["gaps"].when == "2 s ago"
     later = time.monotonic() + 3
     with monkeypatch.context() as patch:
         patch.setattr(time, "monotonic", lambda: later)
-        assert ledger.close().worst["gaps"].when == "3 s ago"
+        assert ledger.close().worst["gaps"].when == "5 s ago"
 
 
 def test_a_jump_that_the_checks_find_live_is_placed_on_its_row_and_ages(board, clock):
@@ -202,3 +202,29 @@ def test_a_jump_that_the_checks_find_live_is_placed_on_its_row_and_ages(board, c
     board.report("/node", [])
     [note] = board.scene().notes
     assert note.stream == 0 and int(re.search(r"(\d+) s ago", note.message)[1]) >= 7
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ardrone_imu.bag", []),
+        ("ardrone_imu.bag", ["--dropout-seconds", "0.5"]),
+        ("nav2_turtlebot.mcap", []),
+        ("px4_small.ulg", []),
+    ],
+)
+def test_the_plots_mark_as_many_gaps_as_the_findings_count(tmp_path, name, options):
+    found, rows = scene(tmp_path, shared_recording(name), *options)
+    counted = {n["about"]: int(n["message"].split()[0]) for n in found["notes"] if n["code"] == "gaps"}
+    marked = {stream: np.count_nonzero(rows[stream]["marks"] & DROPOUT) for stream in rows}
+    assert marked == dict.fromkeys(rows, 0) | counted
+
+
+@pytest.mark.parametrize(("settings", "ends"), [("", [1.3, 3]), ("unwrap: true, dropout_seconds: 0.5", [3])])
+def test_live_gaps_follow_the_nodes_setting(board, settings, ends):
+    board.add("/node", None, batch(np.arange(51) / 50, (0, 0, 0)))
+    board.report("/node", [Status("/imu/data", [], {"settings": settings})])
+    for seconds in (*np.arange(65, 101) / 50, 3):
+        board.add("/node", None, batch([seconds], (0, 0, 0)))
+    rows = board.scene({0: 0}).streams[0].rows
+    assert rows["time"][rows["marks"] & DROPOUT != 0] == pytest.approx(ends)

@@ -80,6 +80,21 @@ def test_sim_time_flows_without_a_clock_and_follows_one(robot):
     assert stamp_ns(gathered(rpy, 2)[1]) == 42 * 10**9
 
 
+@pytest.mark.parametrize(
+    ("use_sim_time", "cause"), [(True, "/clock has stopped"), (False, "whether the simulation or the bag")]
+)
+def test_a_paused_clock_is_named_as_the_cause_of_silence(robot, use_sim_time, cause):
+    robot.start(use_sim_time=use_sim_time, stale_seconds=0.5)
+    clock = robot.advertise(Clock, "/clock")
+    (sensor,) = robot.feed(Imu, "/imu")
+    if use_sim_time:
+        robot.heard(clock)
+    for step in range(1, 31):
+        clock.publish(Clock(clock=header(step * 10**8).stamp))
+        sensor.publish(imu((0, 0, 0), step * 10**8))
+    robot.status("/imu", lambda status: "no data for" in status.message and cause in status.message)
+
+
 def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):
     robot.start()
     (sensor,) = robot.feed(Imu, "/imu")

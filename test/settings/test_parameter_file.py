@@ -91,3 +91,8 @@ def test_a_bad_file_is_refused_in_one_line_that_names_it(load, text, cause):
     with pytest.raises(SettingsError, match=r"node\.yaml: [^\n]*$") as error:
         load(text)
     assert cause in str(error.value)
+
+
+def test_the_summary_is_written_as_in_a_parameter_file():
+    settings = Settings(topics=("/imu",), fuse=True, mount_rpy_deg=(0.0, 0.0, 90.0))
+    assert settings.summary() == "fuse: true, mount_rpy_deg: [0.0, 0.0, 90.0]"

@@ -103,7 +103,7 @@ function facts({ scene, stream, isReport, connected }) {
   const all = stream && [
     ["Rate", stream.stale || !connected || !stream.rate ? "–" : `${fixed(stream.rate, 1)} Hz`],
     ["Samples", isReport ? count(stream.samples) : ""],
-    ["Lost messages", stream.lost === "≥0" ? "none seen" : stream.lost],
+    ["Lost messages", stream.lost],
     ["Gimbal locks", stream.lock_episodes],
     ["Frame", stream.frame],
     ["Settings", stream.settings === "" ? "defaults" : stream.settings],

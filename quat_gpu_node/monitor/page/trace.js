@@ -1,19 +1,15 @@
 // One stream's rows, as columns. The layout and the marks are those of rows.py.
 
 export const LOCKED = 1, NEAR = 2, UNUSABLE = 8 | 16, TILTED = 32;
-const GAP = 256;
+const GAP = 256, DROPOUT = 4096;
 const BREAKS = [GAP | 512, GAP | 1024, GAP | 2048];
 const ROW_BYTES = 38;
-/** As in health/timing.py: a gap is a long wait in a stream that comes at least this often. */
-const STEADY_SECONDS = 0.25, SHORTEST_GAP = 0.1;
 const LIVE_ROWS = 2 ** 16;
 
 export class Trace {
   length = 0;
   /** The number of the next row to ask for. */
   next = 0;
-  /** Whether it comes so often that a silence is a gap. */
-  steady = false;
   /** The [time, radians] of each. */
   jumps = [];
 
@@ -29,7 +25,7 @@ export class Trace {
     return new Trace(Math.ceil((stream.rows.length * 0.75) / ROW_BYTES)).append(stream);
   }
 
-  append({ rows, samples, rate, jumps }) {
+  append({ rows, samples, jumps }) {
     const text = atob(rows), bytes = new Uint8Array(text.length), added = text.length / ROW_BYTES;
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     if (this.length + added > this.time.length) {
@@ -45,7 +41,6 @@ export class Trace {
     }
     if (samples - added > this.next) this.marks[first] |= GAP;
     [this.next, this.jumps] = [samples, jumps];
-    this.steady ||= rate >= 1 / STEADY_SECONDS;
     return this;
   }
 
@@ -97,10 +92,9 @@ export class Trace {
 
   /** The [start, end] times of the dropouts. */
   gaps(from, to) {
-    const { time, marks } = this, gaps = [], end = this.steady ? Math.min(this.rowAt(to) + 2, this.length) : 0;
+    const { time, marks } = this, gaps = [], end = Math.min(this.rowAt(to) + 2, this.length);
     for (let row = this.rowAt(from) + 1; row < end; row++) {
-      const waited = marks[row] & GAP && time[row] - time[row - 1] > SHORTEST_GAP;
-      if (waited && !(marks[row - 1] & UNUSABLE)) gaps.push([time[row - 1], time[row]]);
+      if (marks[row] & DROPOUT) gaps.push([time[row - 1], time[row]]);
     }
     return gaps;
   }

@@ -56,12 +56,16 @@ class ReceiveClock:
     """Simulated time under `use_sim_time`, once `/clock` has been published; else the system's."""
 
     def __init__(self, node: Node) -> None:
-        self._clock = node.get_clock()
+        self._node, self._clock = node, node.get_clock()
+        self._refreshed_ns = 0
         self.refresh()
 
     def refresh(self) -> None:
-        """Follow a change of `use_sim_time`."""
+        """Follow a change of `use_sim_time`, and see whether time has moved since the last call."""
         self._simulated: bool = self._clock.ros_time_is_active
+        before_ns, self._refreshed_ns = self._refreshed_ns, self.now_ns()
+        is_unseen = not self._simulated and self._node.count_publishers("/clock")
+        self.is_paused = None if is_unseen else self._refreshed_ns == before_ns
 
     def now_ns(self) -> int:
         return (self._simulated and int(self._clock.now().nanoseconds)) or time.time_ns()
@@ -190,6 +194,7 @@ class InputTopic:
             lost=self._losses.lost,
             lost_is_lower_bound=self._losses.is_lower_bound,
             node_name=self._node_name,
+            clock_is_paused=self._clock.is_paused,
         )
         report = self._pipeline.report(self.topic, named=self.named, connection=connection)
         self._losses.see_report(time.monotonic(), cast(int, report.status.values["gaps"]))

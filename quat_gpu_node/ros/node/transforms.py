@@ -86,6 +86,7 @@ class Transforms:
         reports = []
         for name, problem in self._problems.items():
             connection = Connection(publishers, problem=problem, reliable=True, silent_seconds=silent_seconds)
+            connection = connection._replace(clock_is_paused=self._clock.is_paused)
             if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
