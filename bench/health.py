@@ -26,7 +26,7 @@ from support import faults, motion  # noqa: E402
 from support.health import Rig, checked  # noqa: E402
 
 FIRST_SEED = 50
-"""The thresholds were chosen on the seeds below this."""
+"""Most thresholds were chosen on the seeds below this."""
 COLUMNS = ("Planted", "Flagged", "Each named", "Can show", "Of those, each named", "Wrong setting")
 SETTINGS = {"wxyz": {"order": "wxyz"}, "inverse": {"invert": True}}
 DECODE_WITH_ROSBAGS = """
