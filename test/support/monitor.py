@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 from support import messages
-from support.bags import Message
 
 import quat_gpu_node as qg
 from quat_gpu_node.batch import Batch, Frames, Samples
@@ -54,6 +53,8 @@ def served(board, port=0, **options):
 
 def imu_message(topic, log_time_ns, stamp_ns, degrees=(0, 0, 0)):
     """For a bag. Only the stamp is encoded anew, since thousands of messages would take seconds."""
+    from support.bags import Message  # It needs mcap, which the tests with ROS do without.
+
     data = _serialized_imu(tuple(degrees))
     stamp = struct.pack("<iI", *divmod(stamp_ns, 10**9))
     return Message(topic, messages.IMU, log_time_ns, data[:4] + stamp + data[12:])
