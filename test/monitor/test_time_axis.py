@@ -123,6 +123,9 @@ def test_a_localiser_is_in_step_with_the_odometry(tmp_path):
     # Its simulated time runs 0.7% slow. The localiser's first pose is older than the recording.
     in_step = np.interp(amcl["stamp_ns"], odom["stamp_ns"], rows["/odom"]["time"])
     assert rows["/amcl_pose"]["time"][1:] == pytest.approx(in_step[1:], abs=0.01)
+    # The file has this pose 53.174 s after its first message, which is 52.8 s of simulated time.
+    [turned] = rows["/amcl_pose"][np.abs(rows["/amcl_pose"]["time"] - 53.174) < 0.02]
+    assert np.degrees(turned["rpy"][2]) == pytest.approx(-91.09, abs=0.01)
     logged = (np.array(odom["log_time_ns"]) - odom["log_time_ns"][0]) / 1e9
     assert np.percentile(np.abs(rows["/odom"]["time"] - logged), 95) < 0.02
     assert (rows["/odom"]["time"] < logged + 0.01).all()
