@@ -9,6 +9,7 @@ from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
 from quat_gpu_node.errors import OutputError, SettingsError
+from quat_gpu_node.text import counted
 
 SUMMARY = "Write the angles of a recording to CSV, Parquet or a ROS 2 bag."
 
@@ -86,7 +87,8 @@ def _convert_each(options: argparse.Namespace) -> int:
                     say(f"failed: {outcome.recording}: {outcome.error}")
     rows = [outcome.result["rows"] for outcome in run.outcomes if not outcome.error]
     say(
-        f"{output} holds {sum(rows):,} samples of {len(rows):,} recording(s): {len(rows) - run.skipped:,} "
-        f"converted, {run.skipped:,} already done; {len(run.outcomes) - len(rows):,} failed"
+        f"{output} holds {sum(rows):,} samples of {counted(len(rows), 'recording')}: "
+        f"{len(rows) - run.skipped:,} converted, {run.skipped:,} already done; "
+        f"{len(run.outcomes) - len(rows):,} failed"
     )
     return fleet.exit_status(run)

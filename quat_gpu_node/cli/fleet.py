@@ -16,7 +16,7 @@ from quat_gpu_node.cli import inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, say, show
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.text import printable
+from quat_gpu_node.text import counted, printable
 
 if TYPE_CHECKING:
     from quat_gpu_node.offline.fleet.jobs import Json
@@ -110,7 +110,7 @@ def check(options: argparse.Namespace, as_json: AsJson) -> int:
         summary = check_fleet(run, [*map(path_of, options.output)], as_json)
     show(json.dumps(summary, indent=2) if options.json else _as_text(summary))
     if run.skipped:
-        say(f"{run.skipped:,} of {len(run.outcomes):,} recording(s) were already done")
+        say(f"{run.skipped:,} of {counted(len(run.outcomes), 'recording')} already done")
     verdicts = summary["verdicts"]
     found_a_fault = verdicts["error"] or (options.strict and verdicts["warning"])
     return exit_status(run) or (status.FOUND_A_FAULT if found_a_fault else status.DONE)
@@ -122,7 +122,7 @@ def _as_text(summary: Json) -> str:
         counts = ("" if row["error"] else f"{row[name]:,}" for name in _COUNTS)
         rows.append((printable(row["recording"]), row["verdict"], *counts, printable(row["worst"])))
     verdicts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items() if count)
-    total = f"{len(rows) - 1:,} recording(s): {verdicts}"
+    total = f"{counted(len(rows) - 1, 'recording')}: {verdicts}"
     return "\n".join([*aligned(rows, "<<>>><"), "", *_patterns(summary), total])
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Tally, TopicCounters
 from quat_gpu_node.health.status import Finding, Level, Status, param_set
+from quat_gpu_node.text import counted
 
 LATE_S, OTHER_CLOCK_S = 0.5, 60.0
 _OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "second_publisher")
@@ -30,11 +31,6 @@ _FEW_UNMATCHED = 4
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
 _FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
-
-
-def counted(count: float, noun: str) -> str:
-    """Such as "1 gap" and "1,200 gaps"."""
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
 
 
 def fuse_advice(topic: str, node_name: str) -> str:

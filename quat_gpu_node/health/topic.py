@@ -19,6 +19,7 @@ from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.text import counted
 
 MOST_STREAMS = 1000
 """Further frame pairs are only counted, together, under None."""
@@ -283,7 +284,7 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
     alike = Counter(finding.code for finding in found)
     for finding in found:
         others = alike[finding.code] - 1
-        more = f" (also in {findings.counted(others, 'other frame pair')})" if others else ""
+        more = f" (also in {counted(others, 'other frame pair')})" if others else ""
         worst.setdefault(finding.code, replace(finding, message=finding.message + more))
     return Status(topic, list(worst.values()), values)
 

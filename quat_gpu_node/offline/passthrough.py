@@ -14,6 +14,7 @@ from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span, Topic
+from quat_gpu_node.text import counted
 from quat_gpu_node.writers.ros1 import Ros1Converter
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, is_latched
 from quat_gpu_node.writers.schemas import schema_text
@@ -88,7 +89,7 @@ class Passthrough:
     def finish(self) -> None:
         """State what could not be converted."""
         for name, count in (+self._malformed).items():
-            self._run.remarks.damage.append(f"{name}: {count:,} malformed ROS 1 message(s) are not kept")
+            self._run.remarks.damage.append(f"{name}: {counted(count, 'malformed ROS 1 message')} not kept")
 
     def _in_ros2(self, reader: Reader, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
         if topic.encoding not in ("cdr", "ros1"):

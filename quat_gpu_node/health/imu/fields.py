@@ -9,9 +9,9 @@ import numpy as np
 
 from quat_gpu_node.batch import Samples
 from quat_gpu_node.health.counters import Count, Tally
-from quat_gpu_node.health.findings import counted
 from quat_gpu_node.health.imu.sensors import COVARIANCES
 from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.text import counted
 
 _FIELDS = {"orientation": "orientation_covariance", **COVARIANCES}
 _BAD: dict[str, Count] = {

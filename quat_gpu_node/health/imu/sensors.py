@@ -9,13 +9,13 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.counters import Count, Tally
-from quat_gpu_node.health.findings import counted
 from quat_gpu_node.health.imu.convention import Verdict
 from quat_gpu_node.health.imu.fit import FEWEST_WINDOWS, HARMFUL_BIAS, SCALE_TOLERANCE, is_in_degrees
 from quat_gpu_node.health.imu.rest import at_rest
 from quat_gpu_node.health.imu.strapdown import Strapdown
 from quat_gpu_node.health.imu.windows import GRAVITY, lengths, median
 from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.text import counted
 
 NAMES = {"gyro": "gyro", "accel": "accelerometer"}
 COVARIANCES = {"gyro": "angular_velocity_covariance", "accel": "linear_acceleration_covariance"}

@@ -25,6 +25,7 @@ from quat_gpu_node.offline.run import open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.table_output import table_rows
 from quat_gpu_node.readers.source import FORMAT_VERSION
+from quat_gpu_node.text import counted
 from quat_gpu_node.writers import arrow
 from quat_gpu_node.writers.parquet_file import write_parquet
 
@@ -52,7 +53,8 @@ def convert_fleet(run: FleetRun, output: Path, *, matrix: bool) -> None:
             _indexed(output)  # Something else may have appeared there during a long run.
             if moved := _commit(run.outcomes, journal.folder, folder, aside):
                 run.notes.append(
-                    f"moved {moved:,} old part(s) to {aside}: their recordings have gone, changed or failed"
+                    f"moved {counted(moved, 'old file')} to {aside}, "
+                    "for recordings that have gone, changed or failed"
                 )
 
 

@@ -31,6 +31,7 @@ from quat_gpu_node.readers.source import (
     Topic,
     UndecodableError,
 )
+from quat_gpu_node.text import counted
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
@@ -90,7 +91,7 @@ class BagReader(Reader):
             malformed.update({name: decoded.malformed for name, decoded in samples.items()})
             yield Block(self, samples, {name: part for name, part in messages.items() if name in passthrough})
         for name, count in (+malformed).items():
-            self._report(f"{name}: {count:,} malformed message(s) were skipped ({decoders[name].last_fault})")
+            self._report(f"{name}: {counted(count, 'malformed message')} ({decoders[name].last_fault})")
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
         with _reading(self.path):

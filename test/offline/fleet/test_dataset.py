@@ -113,7 +113,7 @@ def test_rows_of_recordings_that_went_or_failed_are_set_aside(quat_gpu, logs, tm
     (out / "README").write_text("mine")
     shutil.rmtree(logs / "r1")
     (logs / "r2/drive.mcap").write_text("overwritten")
-    assert "moved 2 old part(s)" in quat_gpu("convert", logs, "-o", out).said
+    assert "moved 2 old files" in quat_gpu("convert", logs, "-o", out).said
     assert (out / "README").read_text() == "mine"
     (out / "README").unlink()
     assert rows_by_recording(out) == {"stays.mcap": 5}

@@ -41,7 +41,7 @@ def test_each_sensor_has_a_row_with_all_its_values(quat_gpu, fleet, tmp_path):
     ]
 
     before = [out.read_bytes() for out in outs]
-    assert "1 of 2 recording(s) were already done" in quat_gpu("check", fleet, "-j1", *options).said
+    assert "1 of 2 recordings already done" in quat_gpu("check", fleet, "-j1", *options).said
     assert [out.read_bytes() for out in outs] == before
 
 

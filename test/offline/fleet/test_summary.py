@@ -36,7 +36,7 @@ def test_recordings_are_ranked_kept_and_skipped(quat_gpu, fleet, tmp_path):
     assert summary["recordings"][3]["result"]["topics"] == alone["topics"]
 
     again = quat_gpu("check", fleet, "-o", kept, "--json")
-    assert json.loads(again.out) == summary and "4 of 5 recording(s) were already done" in again.said
+    assert json.loads(again.out) == summary and "4 of 5 recordings already done" in again.said
     assert "already done" not in quat_gpu("check", fleet, "-o", kept, "--near-lock-deg", 70, "-j1").said
 
 
