@@ -22,6 +22,7 @@ Count = Literal[
     "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
     "frozen_windows", "frozen_seconds", "frozen_deg", "spikes", "gyro_clipped", "accel_clipped",
     "gyro_nan", "gyro_zero", "gyro_stuck", "accel_nan", "accel_zero", "accel_stuck",
+    "gyro_x", "gyro_y", "gyro_z", "accel_x", "accel_y", "accel_z",
     "bad_orientation_covariance", "bad_gyro_covariance", "bad_accel_covariance",
     "repeated_samples", "returns", "angles_as_quaternion",
     "lost", "malformed", "unmatched", "unmounted", "at_tf_edge",

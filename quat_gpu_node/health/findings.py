@@ -21,7 +21,7 @@ EFFECTS = {
     "second_publisher": ("jumps", "gaps", "jitter", "backward_stamps", "repeated_stamps", "restarts"),
 }
 _UNFIT = (
-    "convention", "disagreement", "accel_scale", "frame_id", "not_unit", "invalid", "zero_stamps",
+    "convention", "disagreement", "gyro_dead", "accel_dead", "frame_id", "not_unit", "invalid", "zero_stamps",
     "repeated_stamps", "latency",
 )  # fmt: skip
 _RELATIVE_RMS_DEG = 20.0, 45.0
@@ -154,8 +154,9 @@ def without_effects(found: list[Finding]) -> list[Finding]:
 
 def fitness(found: Iterable[Finding], convention: object, *, as_published: bool) -> str:
     """Whether an IMU's messages are as REP 145 and robot_localization expect."""
-    faults = (f for f in found if f.code != "tilt")  # That is the robot's state, not the sensor's.
-    if not as_published or any(f.level == Level.ERROR or (f.level and f.code in _UNFIT) for f in faults):
+    # A tilt is the robot's state, not the sensor's. Readings in g are unfit even where they do no harm.
+    faults = {f.code for f in found if f.level > (f.code not in _UNFIT) or f.code == "accel_scale"}
+    if not as_published or faults - {"tilt"}:
         return "unfit"
     return "fit" if convention == "consistent" else "unchecked"
 

@@ -127,6 +127,73 @@ def test_live_a_dead_gyro_stays_dead_while_the_robot_rests_until_it_reads_again(
     assert all(is_dead[5:70]) and not is_dead[-1]
 
 
+def test_live_an_outage_is_counted_and_dated_from_its_start():
+    imu = noisy(motion.ideal(lambda t: (0, 0, 20 * t), 110, 10))
+    imu.gyro[200:] = 0
+    numbers = findings(Rig(live=True).reports(imu)[-1])["gyro_dead"].numbers
+    assert numbers["at_s"] == pytest.approx(20, abs=1) and 80 <= numbers["seconds"] <= 90
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("sensor", ["gyro", "accel"])
+def test_one_dead_axis_is_named(sensor, axis):
+    imu = replace(SOUND, **{sensor: getattr(SOUND, sensor) * (np.arange(3) != axis)})
+    for status in checked(imu), Rig(live=True).reports(imu)[-1]:
+        assert alarms(status) == {f"{sensor}_dead"} and f"its {'xyz'[axis]} axis" in status.message
+
+
+def test_a_simulator_without_noise_may_have_a_constant_axis():
+    imu = motion.ideal(lambda t: (0, 30 * np.sin(t), 60 * np.sin(0.7 * t)), 40, 50)
+    assert not alarms(checked(replace(imu, accel=imu.accel * [1, 0, 1])))
+
+
+def test_one_nan_makes_the_messages_unfit():
+    gyro = SOUND.gyro.copy()
+    gyro[500] = np.nan
+    status = checked(replace(SOUND, gyro=gyro))
+    assert (alarms(status), status.level, status.values["rep_145"]) == ({"gyro_dead"}, Level.WARN, "unfit")
+
+
+def test_a_gyro_that_gives_only_noise_is_an_error_in_slow_turns_too():
+    imu = noisy(motion.ideal(lambda t: (0, 0, 30 * np.sin(0.4 * t)), 30, 50))
+    assert checked(noisy(replace(imu, gyro=0 * imu.gyro))).level == Level.ERROR
+
+
+def test_the_noise_at_rest_is_the_standard_deviation_behind_a_low_pass_filter_too():
+    rest = noisy(motion.ideal(lambda t: (0, 0, 0 * t), 20, 200))
+    gyro, accel = (sum(np.roll(v, step, 0) for step in range(4)) / 4 for v in (rest.gyro, rest.accel))
+    values = checked(replace(rest, gyro=gyro, accel=accel)).values
+    expected = np.degrees(gyro.std(axis=0).max()), accel.std(axis=0).max()
+    assert (values["gyro_noise_deg_s"], values["accel_noise_m_s2"]) == pytest.approx(expected, rel=0.1)
+
+
+def test_at_rest_a_gyro_in_degrees_is_offered_as_the_cause_of_its_noise():
+    resting = faults.plant(noisy(motion.ideal(lambda t: (0, 0, 0 * t), 20, 200)), "gyro in degrees")
+    assert "make sure that it is in rad/s" in findings(checked(resting))["gyro_noise"].message
+    assert "rad/s" not in checked(faults.plant(SOUND, "gyro bias 5")).message
+
+
+def test_live_a_quadcopter_without_gravity_is_never_told_to_calibrate():
+    imu = faults.plant(faults.real_imu("quadcopter"), "gravity removed")
+    for status in Rig(live=True).reports(imu)[20:]:
+        assert alarms(status) & {"gravity_removed", "accel_scale", "disagreement"} == {"gravity_removed"}
+
+
+@pytest.mark.parametrize("fault", ["gyro zero", "gyro stuck", "gyro bias 5"])
+def test_fuse_hides_no_fault_of_the_gyro(fault):
+    pytest.importorskip("vqf")
+    imu = faults.plant(replace(SOUND, quat=0 * SOUND.quat), fault)
+    for status in checked(imu, fuse=True), Rig(live=True, fuse=True).reports(imu)[-1]:
+        assert faults.FAULTS[fault][2] in alarms(status)
+
+
+def test_with_fuse_an_accelerometer_in_g_is_a_note_but_unfit():
+    pytest.importorskip("vqf")
+    status = checked(faults.plant(replace(SOUND, quat=0 * SOUND.quat), "accel in g"), fuse=True)
+    assert (status.level, status.values["rep_145"]) == (Level.OK, "unfit")
+    assert "corrected keeps that unit" in findings(status)["accel_scale"].message
+
+
 def test_spikes_are_a_note():
     gyro = SOUND.gyro.copy()
     gyro[25::50, 1] = 6000
@@ -201,7 +268,9 @@ def test_what_was_not_checked_is_listed_with_the_motion_that_settles_it():
     assert "rotate it by 30° about x and y" in message
 
 
-@pytest.mark.parametrize(("value", "level"), [(np.nan, Level.ERROR), (-0.5, Level.ERROR), (0, Level.OK)])
+@pytest.mark.parametrize(
+    ("value", "level"), [(np.nan, Level.ERROR), (np.inf, Level.ERROR), (-0.5, Level.ERROR), (0, Level.OK)]
+)
 @pytest.mark.parametrize("part", ["orientation", "gyro", "accel"])
 def test_covariances(part, value, level):
     samples = samples_of(SOUND)

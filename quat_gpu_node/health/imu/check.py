@@ -44,7 +44,8 @@ class ImuCheck:
         self.fields = Fields()
         self.verdict = Verdict()
         self._up = _up(settings.world_rpy_deg, self.own.z_down)
-        self._gatherer, self._outages, self._stillness = Gatherer(), Outages(), Stillness()
+        self._gatherer, self._stillness = Gatherer(), Stillness()
+        self._outages = Outages(is_fused=settings.fuse)
         size = _KEPT_LIVE if live else _KEPT_OF_A_RECORDING
         # Apart, so that a long rest does not push out what the gyro showed.
         self._all, self._turning = (History(size, WINDOW, live=live) for _ in range(2))
@@ -52,6 +53,8 @@ class ImuCheck:
         self._drift = Drift(device, self.own.interpretation, 1 if live else _DRIFT_ESTIMATES)
         self._events = [Tally(), Tally()]
         """Live, those of the last two sets of windows, however slowly those come."""
+        self._lasting = Tally()
+        """Live, each of those since it began."""
         self._windows = self._judged_windows = 0
         self._has_news = True
         self._of_windows: list[Finding] = []
@@ -104,13 +107,16 @@ class ImuCheck:
         if windows is None:
             return
         mark_frozen(windows, self._events[-1])
+        gyro = windows["gyro_rate"]
+        moved = (windows["quat_rate"] > _ORIENTATION_MOVED) | ((gyro > _GYRO_MOVED) & (gyro < FASTEST_GYRO))
+        if self._settings.fuse:
+            # An estimate follows a dead or biased gyro, so it cannot show how the sensor moved.
+            windows["quat_rate"] = 0
         self._stillness.mark(windows)
         self._outages.add(windows, self._events[-1])
         self._drift.add(windows)
         self._all.add(windows)
         self._segments.add(windows)
-        gyro = windows["gyro_rate"]
-        moved = (windows["quat_rate"] > _ORIENTATION_MOVED) | ((gyro > _GYRO_MOVED) & (gyro < FASTEST_GYRO))
         if (turning := (moved & windows["oriented"] & ~windows["frozen"]) | windows["races"]).any():
             self._turning.add(windows[turning])
             self._is_awaited |= not (self.verdict.has_turned or self._races)
@@ -118,7 +124,10 @@ class ImuCheck:
         self._has_news = True
         if self._live:
             self._events[-1].mark_seen(float(windows["start_s"][-1]) + 1)
+            self._lasting.add(self._events[-1])
             self._events = [*self._events[-2:], Tally()]
+            for ended in self._lasting.worst.keys() - self._recent_events().worst.keys():
+                del self._lasting.sums[ended], self._lasting.worst[ended]
 
     def _recent_events(self) -> Tally:
         events = Tally()
@@ -133,9 +142,12 @@ class ImuCheck:
         windows, dead = self._all.windows, set(dead_sensors(self._recent_events()))
         is_oriented = bool((windows["oriented"] | windows["races"]).any()) and not self._is_false_quaternion
         with np.errstate(all="ignore"):
-            sensors = Sensors(windows, dead)
-            lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
+            sensors = Sensors(windows, dead, is_fused=self._settings.fuse)
             self.verdict = self._verdict(sensors, dead) if is_oriented else Verdict()
+            if sensors.is_weak_and_astray(self.verdict):
+                sensors.lacks_gravity = True
+                self.verdict = self._verdict(sensors, dead)
+            lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
             # The orientation is the better reference for the gyro, if the two can be made to agree.
             needs_gravity = self.verdict.gyro_scale is None and not (any(lacking) or dead)
             self._strapdown = (
@@ -219,7 +231,9 @@ class ImuCheck:
         elif is_named or not (frozen or misleads_fusion):
             yield from of_verdict(verdict, self.own, self._topic, node_name)
         yield from of_strapdown(self._strapdown)
-        yield from of_outages(events, self._topic, self.fields.unreported)
+        yield from of_outages(
+            events, self._lasting if self._live else events, self._topic, self.fields.unreported
+        )
         yield from self._of_sensors
         if not (verdict.is_alarm or self._races):
             yield from findings.of_drift(self._drift.deg_per_min, self._settings.drift_deg_per_min)

@@ -213,9 +213,12 @@ def judge(
     windows = max(len(evidence.turning), len(evidence.with_gravity))
     may_doubt = is_plain or windows >= _FEWEST_WINDOWS_TO_DOUBT
     unexplained = None
-    if may_doubt and (tilt > fits.allowed_tilt + tolerance or miss > _GYRO_IS_WRONG * turn + _GYRO_SLACK):
+    allowed_miss = _GYRO_FITS * turn + _GYRO_SLACK
+    if may_doubt and (
+        tilt > fits.allowed_tilt + tolerance or miss > max(_GYRO_IS_WRONG * turn, allowed_miss)
+    ):
         unexplained = Level.ERROR
-    elif may_doubt and (tilt > slack * fits.allowed_tilt or miss > slack * (_GYRO_FITS * turn + _GYRO_SLACK)):
+    elif may_doubt and (tilt > slack * fits.allowed_tilt or miss > slack * allowed_miss):
         unexplained = Level.WARN
     elif is_shown and not suspects and tilt > tolerance / 2:
         unexplained = Level.OK

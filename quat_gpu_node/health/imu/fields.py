@@ -45,16 +45,17 @@ class Fields:
                 return
             variances = covariances[:, ::4]
             self._variances[part] = tuple(variances[-1].tolist())
-            if not variances.min() >= 0:
-                is_bad = ~(variances >= 0).all(axis=1) & (variances[:, 0] != -1)
+            if not (is_good := (variances >= 0) & (variances < math.inf)).all():
+                is_bad = ~is_good.all(axis=1) & (variances[:, 0] != -1)
                 tally.sums[count] += int(np.count_nonzero(is_bad))
         self._frame_id = samples.frames_of(-1).frame_id
 
     def findings(self, recent: Tally) -> Iterator[Finding]:
         if bad := [part for part, count in _BAD.items() if recent[count]]:
             samples = max(recent[_BAD[part]] for part in bad)
+            fields = " and ".join(_FIELDS[part] for part in bad)
             message = (
-                f"a variance is NaN or negative in {' and '.join(_FIELDS[part] for part in bad)} of "
+                f"a variance is NaN, infinite or negative in {fields} of "
                 f"{counted(samples, 'sample')}, which can ruin a filter's state: fix that in the driver"
             )
             yield Finding(Level.ERROR, "covariance", message, {"samples": samples})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,18 +20,26 @@ from quat_gpu_node.text import counted
 
 NAMES = {"gyro": "gyro", "accel": "accelerometer"}
 COVARIANCES = {"gyro": "angular_velocity_covariance", "accel": "linear_acceleration_covariance"}
+_STUCK_AXES: tuple[Count, ...] = ("gyro_x", "gyro_y", "gyro_z", "accel_x", "accel_y", "accel_z")
 _DEAD: dict[str, dict[Count, str]] = {
     "gyro": {
         "gyro_nan": "NaN or impossibly large",
         "gyro_zero": "all zero",
         "gyro_stuck": "stuck at one value",
+        **{count: f"stuck in its {count[-1]} axis" for count in _STUCK_AXES[:3]},
     },
     "accel": {
         "accel_nan": "NaN or impossibly large",
         "accel_zero": "all zero",
         "accel_stuck": "stuck at one value",
+        **{count: f"stuck in its {count[-1]} axis" for count in _STUCK_AXES[3:]},
     },
 }
+_NAN: dict[str, Count] = {"gyro": "gyro_nan", "accel": "accel_nan"}
+_WIDE_RANGE = np.repeat([math.radians(2), 0.03], 3)
+"""Rad/s, and as a share of the force. It is many steps of any sensor."""
+_NOISE_IN_RANGE = 0.06
+_FEWEST_WINDOWS_OF_AN_AXIS = 10
 _CLIPPED: dict[str, Count] = {"gyro": "gyro_clipped", "accel": "accel_clipped"}
 _ABSURD = 1e6
 _MOVING = math.radians(3)
@@ -40,6 +49,7 @@ _SOME_VIBRATION = 0.005
 _BIAS_DEG_S = math.degrees(HARMFUL_BIAS), 4.0
 _GRAVITY_OFF = 0.1, 0.2
 """The limits of a warning and of an error. Without a rest, gravity is not known well enough to warn."""
+_OFF_GRAVITY_DEG = 30.0
 _NOISE = {"gyro": (3.0, 8.0), "accel": (2.0, 5.0)}
 """In °/s and m/s²: the limits at rest, and in motion, which adds vibration."""
 _UNITS = {"gyro": ("gyro_noise_deg_s", "°/s"), "accel": ("accel_noise_m_s2", " m/s²")}
@@ -53,9 +63,10 @@ _SPINNING, _TOO_FAST = math.radians(360), math.radians(1000)
 class Outages:
     """Counts the windows in which a sensor gave nothing, or was at the end of its range."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_fused: bool) -> None:
+        self._is_fused = is_fused
         self._last = [math.nan] * 10
-        self._range = np.zeros(6)
+        self._range, self._noisy_windows = np.zeros(6), 0
         self._proofs: dict[Count, int] = {}
         """How many windows have shown each kind of outage since the readings last changed."""
 
@@ -86,7 +97,8 @@ class Outages:
         tips = (rate == 0) & (lengths(change[:, 6:9]) > 3 * _MOVING)
         # On a vehicle that vibrates and changes speed, no real gyro gives one exact value.
         vibrates = windows["noise"][:, 3:].min(axis=1) > _SOME_VIBRATION * lengths(force)
-        tips |= ~windows["oriented"] & (rate == 0) & vibrates & (lengths(change[:, 6:9]) > _MOVING / 3)
+        is_raw = ~windows["oriented"] | self._is_fused
+        tips |= is_raw & (rate == 0) & vibrates & (lengths(change[:, 6:9]) > _MOVING / 3)
         gyro_is_zero = peaks[:, 0] == 0
         is_shaken = (windows["noise"][:, :3].min(axis=1) > _SOME_NOISE) & (
             windows["gyro_spread"] > _MOVING / 3
@@ -102,18 +114,35 @@ class Outages:
             "accel_zero": peaks[:, 1] == 0,
             "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped),
         }
+        axis_stays, is_shown = self._stuck_axes(windows, change[:, :6] == 0)
+        dead |= zip(_STUCK_AXES, np.zeros_like(axis_stays), strict=True)
+        proofs = dead | dict(zip(_STUCK_AXES, is_shown, strict=True))
         # A sensor that was shown to be dead stays so, even while the robot rests.
         lasting: dict[Count, Array] = {
             "gyro_zero": gyro_is_zero,
             "gyro_stuck": gyro_stays & ~gyro_is_zero,
             "accel_stuck": accel_stays,
+            **dict(zip(_STUCK_AXES, axis_stays, strict=True)),
         }
         for count, stays in lasting.items():
+            fewest = _FEWEST_WINDOWS_OF_AN_AXIS if count in _STUCK_AXES else FEWEST_WINDOWS
             for row, is_same in enumerate(stays.tolist()):
-                self._proofs[count] = (self._proofs.get(count, 0) + int(dead[count][row])) * is_same
-                dead[count][row] |= self._proofs[count] >= FEWEST_WINDOWS
+                self._proofs[count] = (self._proofs.get(count, 0) + int(proofs[count][row])) * is_same
+                dead[count][row] |= self._proofs[count] >= fewest
         for count, rows in dead.items():
             tally.events(count, -windows["start_s"][rows], windows["start_s"][rows])
+
+    def _stuck_axes(self, windows: Array, is_as_before: Array) -> tuple[Array, Array]:
+        """(6, W) each: whether an axis alone keeps one exact value, and whether the other two move too."""
+        ranges = windows["highest"] - windows["lowest"]
+        # Without noise, as in a simulator, one axis may rightly be constant.
+        is_noisy = (windows["noise"] > _NOISE_IN_RANGE * ranges).sum(axis=1) >= 4
+        noisy_windows = self._noisy_windows + is_noisy.cumsum()
+        self._noisy_windows = int(noisy_windows[-1])
+        is_wide = ranges > _WIDE_RANGE * np.where(np.arange(6) < 3, 1, windows["force"][:, None])
+        flat, wide = (axes.reshape(-1, 2, 3).sum(axis=2).repeat(3, axis=1) for axes in (ranges == 0, is_wide))
+        stays = ((ranges == 0) & is_as_before & (flat == 1)).T
+        return stays, stays & (wide.T == 2) & (noisy_windows >= FEWEST_WINDOWS)
 
 
 def _changes_its_axis(windows: Array) -> Array:
@@ -135,18 +164,23 @@ def dead_sensors(tally: Tally) -> dict[str, Count]:
     return {sensor: count for sensor, count in worst.items() if tally[count] >= FEWEST_WINDOWS}
 
 
-def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Finding]:
-    for sensor, count in dead_sensors(tally).items():
+def of_outages(tally: Tally, lasting: Tally, topic: str, unreported: set[str]) -> Iterator[Finding]:
+    """`lasting` counts each of the tally's events since it began."""
+    # One NaN is enough to ruin a filter's state.
+    dead, with_nan = dead_sensors(tally), {sensor: count for sensor, count in _NAN.items() if tally[count]}
+    for sensor, count in (with_nan | dead).items():
         if sensor not in unreported:
-            numbers = {"seconds": tally[count], "at_s": tally.worst[count].at_s}
+            numbers = {"seconds": lasting[count], "at_s": lasting.worst[count].at_s}
             message = (
-                f"the {NAMES[sensor]} was {_DEAD[sensor][count]} in {counted(tally[count], 'second')}, "
-                f"first {tally.worst[count].when}: check the sensor. If there is none, "
-                f"set {COVARIANCES[sensor]}[0] to -1 in the driver"
+                f"the {NAMES[sensor]} was {_DEAD[sensor][count]} in {counted(lasting[count], 'second')}, "
+                f"first {lasting.worst[count].when}: check the sensor"
             )
+            if sensor in dead and count not in _STUCK_AXES:
+                message += f". If there is none, set {COVARIANCES[sensor]}[0] to -1 in the driver"
+            level = Level.ERROR if sensor in dead else Level.WARN
             # A topic that is named after one sensor, as a RealSense's are, leaves the other at zero.
             is_absent = count.endswith("zero") and sensor not in topic and any(s in topic for s in NAMES)
-            yield Finding(Level.OK if is_absent else Level.ERROR, f"{sensor}_dead", message, numbers)
+            yield Finding(Level.OK if is_absent else level, f"{sensor}_dead", message, numbers)
     for sensor, count in _CLIPPED.items():
         if tally[count]:
             size, at_s, _ = worst = tally.worst[count]
@@ -167,8 +201,8 @@ def of_outages(tally: Tally, topic: str, unreported: set[str]) -> Iterator[Findi
 class Sensors:
     """What some windows show of each sensor, before anything is fitted. `dead` ones show nothing."""
 
-    def __init__(self, windows: Array, dead: set[str]) -> None:
-        self._windows, rests = windows, at_rest(windows)
+    def __init__(self, windows: Array, dead: set[str], *, is_fused: bool) -> None:
+        self._windows, self._is_fused, rests = windows, is_fused, at_rest(windows)
         self.has_gyro = works(windows, "gyro", dead)
         self.has_accel = works(windows, "accel", dead)
         self.rest_bias = _typical(windows["mean"][:, :3], rests & self.has_gyro)
@@ -192,6 +226,12 @@ class Sensors:
         is_plausible = self._force is None or 0.8 < self._force / GRAVITY < 2
         return self._rest_gravity or (GRAVITY if is_plausible else self._force or GRAVITY)
 
+    def is_weak_and_astray(self, verdict: Verdict) -> bool:
+        """Whether the verdict shows that it lacks gravity, although its size alone does not."""
+        is_astray = verdict.unexplained and verdict.after.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
+        may_be_in_g = abs(self.gravity - 1) < _GRAVITY_OFF[1] and not self._is_unsteady
+        return bool(is_astray and self.gravity < 0.6 * GRAVITY and not may_be_in_g)
+
     def judge(
         self, verdict: Verdict, strapdown: Strapdown, stated: dict[str, float]
     ) -> tuple[list[Finding], dict[str, float]]:
@@ -204,10 +244,14 @@ class Sensors:
         if self.lacks_gravity:
             per_unit["accel"] = 1.0
         if scale or not of_scale:
-            found += self._of_bias(verdict, scale, values)
-            found += self._of_noise(
-                "gyro", self.has_gyro, per_unit["gyro"], math.degrees(stated["gyro"]), values
+            of_gyro = (
+                *self._of_bias(verdict, scale, values),
+                *self._of_noise(
+                    "gyro", self.has_gyro, per_unit["gyro"], math.degrees(stated["gyro"]), values
+                ),
             )
+            doubt = "" if scale else ". First make sure that it is in rad/s, as a gyro in °/s looks like this"
+            found += (replace(item, message=item.message + doubt * bool(item.level)) for item in of_gyro)
         found += self._of_noise("accel", self.has_accel, per_unit["accel"], stated["accel"], values)
         return found, values
 
@@ -222,15 +266,20 @@ class Sensors:
             return
         values["gravity_m_s2"] = gravity
         share, reads = gravity / GRAVITY, f"the accelerometer reads {gravity:.2f} for gravity, not 9.81 m/s²"
-        if self.lacks_gravity or (share < 0.6 and self._is_unsteady and verdict.unexplained):
+        if self.lacks_gravity:
             message = f"{reads}, so gravity was removed: keep it in the driver, as REP 145 requires"
             yield Finding(Level.ERROR, "gravity_removed", message, dict(values))
         elif (level := _level(abs(share - 1), _GRAVITY_OFF)) > (self._rest_gravity is None):
-            in_g = abs(gravity - 1) < _GRAVITY_OFF[1]
-            fix = (
-                "it is in g: multiply it by 9.81 in the driver" if in_g else "check its range and calibration"
-            )
-            message = f"{reads}, so {fix}" if in_g else f"{reads} ({share:.2f} times as much): {fix}"
+            if abs(gravity - 1) >= _GRAVITY_OFF[1]:
+                message = f"{reads} ({share:.2f} times as much): check its range and calibration"
+            elif self._is_fused:
+                level = Level.OK
+                message = (
+                    f"{reads}, so it is in g. The estimate is right, but corrected keeps that unit: "
+                    "multiply the acceleration by 9.81 before a filter such as robot_localization uses it"
+                )
+            else:
+                message = f"{reads}, so it is in g: multiply it by 9.81 in the driver"
             yield Finding(level, "accel_scale", message, {**values, "scale": share})
 
     def _of_scale(self, verdict: Verdict, scale: float | None, values: dict[str, float]) -> Iterator[Finding]:
@@ -272,7 +321,8 @@ class Sensors:
     ) -> Iterator[Finding]:
         still = usable & self._windows["still"]
         (name, unit), rests = _UNITS[sensor], np.count_nonzero(still) >= FEWEST_WINDOWS
-        noises = np.sort(self._windows["noise"][still if rests else usable].reshape(-1, 2, 3).max(axis=2), 0)
+        noises = self._windows["deviation"][still] if rests else self._windows["noise"][usable]
+        noises = np.sort(noises.reshape(-1, 2, 3).max(axis=2), 0)
         if stated > 0:
             values[name.replace("noise", "stated_noise")] = stated
         if len(noises) < (FEWEST_WINDOWS if rests else _FEWEST_WINDOWS_IN_MOTION):
@@ -296,7 +346,8 @@ def works(windows: Array, sensor: str, dead: set[str]) -> Array:
     size = windows["gyro_rate" if sensor == "gyro" else "force"]
     usable: Array = (size > 0) & (size < _ABSURD)
     if sensor in dead:
-        usable &= ~_is_constant(windows)[:, int(sensor == "accel")]
+        axes = slice(3) if sensor == "gyro" else slice(3, 6)
+        usable &= (windows["lowest"] != windows["highest"])[:, axes].all(axis=1)
     return usable
 
 

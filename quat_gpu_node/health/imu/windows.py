@@ -30,7 +30,9 @@ WINDOW = np.dtype(
         ("mean", "f8", (6,)),
         ("lowest", "f8", (6,)),
         ("highest", "f8", (6,)),
+        # White noise, which smooth motion does not raise. It is too low for a sensor with a low-pass filter.
         ("noise", "f8", (6,)),
+        ("deviation", "f8", (6,)),
         # How many samples stayed at an axis's extreme while the other axes moved.
         ("clipped", "f8", (6,)),
         # The mean lengths of the spans' vectors, and how far the gyro's are from their mean.
@@ -194,6 +196,8 @@ def _windows(columns: Array, curvature: Array) -> Array:
     lowest, highest = (end.reduceat(vectors[:, :-1], firsts, axis=1) for end in (np.minimum, np.maximum))
     windows["lowest"], windows["highest"] = lowest.T, highest.T
     windows["noise"] = (np.add.reduceat(curvature, firsts, axis=1) * (_NOISE_PER_CURVATURE / counts)).T
+    sums, squares = (np.add.reduceat(v[:, :-1], firsts, axis=1) for v in (vectors, vectors * vectors))
+    windows["deviation"] = np.sqrt(np.abs(squares - sums * sums / counts) / np.maximum(counts - 1, 1)).T
     peaks = np.maximum(highest, -lowest)
     may_clip = (peaks > _LOWEST_RANGE) & (highest - lowest > 0.2 * peaks)
     if may_clip.any() and (stays := vectors[:, 1:] == vectors[:, :-1]).any():
