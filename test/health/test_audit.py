@@ -175,7 +175,7 @@ def test_at_rest_a_gyro_in_degrees_is_offered_as_the_cause_of_its_noise():
 
 def test_live_a_quadcopter_without_gravity_is_never_told_to_calibrate():
     imu = faults.plant(faults.real_imu("quadcopter"), "gravity removed")
-    for status in Rig(live=True).reports(imu)[20:]:
+    for status in Rig(live=True).reports(imu)[8:]:
         assert alarms(status) & {"gravity_removed", "accel_scale", "disagreement"} == {"gravity_removed"}
 
 
@@ -192,6 +192,20 @@ def test_with_fuse_an_accelerometer_in_g_is_a_note_but_unfit():
     status = checked(faults.plant(replace(SOUND, quat=0 * SOUND.quat), "accel in g"), fuse=True)
     assert (status.level, status.values["rep_145"]) == (Level.OK, "unfit")
     assert "corrected keeps that unit" in findings(status)["accel_scale"].message
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [("gyro bias 5", "gyro_bias"), ("gyro z negated", "convention"), ("accel times 1.3", "accel_scale")],
+)
+def test_a_fault_in_a_quarter_of_a_recording_is_found_and_gets_no_setting(fault, code):
+    imu = noisy(motion.ideal(after_a_rest, 100, 20))
+    broken, rows = faults.plant(imu, fault), slice(1000, 1500)
+    imu.gyro[rows], imu.accel[rows] = broken.gyro[rows], broken.accel[rows]
+    status = checked(imu)
+    found = findings(status)["intermittent"]
+    assert code in found.message and "--start 50 --end 75" in found.message and not found.advice
+    assert (status.level, status.values["rep_145"]) == (Level.ERROR, "unfit")
 
 
 def test_spikes_are_a_note():

@@ -29,6 +29,8 @@ _KEPT_LIVE, _KEPT_OF_A_RECORDING = 30, 400
 """Windows. Live they are few, so that the verdict follows a driver that was fixed."""
 _JUDGED_EVERY = 28
 """Live, once the history is full, the fits are made again after this many windows."""
+_SHORTEST_PART, _MOST_PARTS = 25, 6
+"""Of a recording's windows, which are also judged in parts."""
 _DRIFT_ESTIMATES = 10_000
 _ORIENTATION_MOVED, _GYRO_MOVED = math.radians(3), math.radians(15)
 _OFF_GRAVITY_DEG = 20.0
@@ -87,6 +89,8 @@ class ImuCheck:
                 self._judge()
             self._is_awaited = False
             self._has_news, self._of_windows = False, list(self._findings(node_name, placement))
+            if not (self._live or any(item.level == Level.ERROR for item in self._of_windows)):
+                self._of_windows += self._of_parts(placement)
         return [*self._of_windows, *self.fields.findings(recent)]
 
     def values(self) -> dict[str, object]:
@@ -144,7 +148,8 @@ class ImuCheck:
         with np.errstate(all="ignore"):
             sensors = Sensors(windows, dead, is_fused=self._settings.fuse)
             self.verdict = self._verdict(sensors, dead) if is_oriented else Verdict()
-            if sensors.is_weak_and_astray(self.verdict):
+            had = any(item.code == "gravity_removed" for item in self._of_sensors)
+            if sensors.has_lost_gravity(self.verdict, had=had):
                 sensors.lacks_gravity = True
                 self.verdict = self._verdict(sensors, dead)
             lacking = [not sensors.has_gyro.any(), not sensors.has_accel.any() or sensors.lacks_gravity]
@@ -159,8 +164,7 @@ class ImuCheck:
         is_reference = is_oriented and not (self._races or self._settings.fuse)
         self._unchecked = self._why_unchecked(lacking, has_reference=is_reference)
 
-    def _verdict(self, sensors: Sensors, dead: set[str]) -> Verdict:
-        windows, turning = self._all.windows, self._turning.windows
+    def _fit(self, sensors: Sensors, dead: set[str], windows: Array, turning: Array) -> Verdict:
         oriented = windows["oriented"] & ~windows["frozen"]
         evidence = Evidence(
             turning[works(turning, "gyro", dead) & turning["oriented"]],
@@ -174,6 +178,13 @@ class ImuCheck:
             # An estimate that disagrees with its own readings shows a fault, but it has no convention.
             level = verdict.level if verdict.suspects else verdict.unexplained
             return Verdict(verdict.numbers, verdict.numbers, unexplained=level)
+        return verdict
+
+    def _verdict(self, sensors: Sensors, dead: set[str]) -> Verdict:
+        windows, turning = self._all.windows, self._turning.windows
+        verdict = self._fit(sensors, dead, windows, turning)
+        if self._settings.fuse:
+            return verdict
         # A gyro that is 57 times too small looks the same, but then the orientation fits gravity.
         self._races = int(np.count_nonzero(turning["races"])) > max(FEWEST_WINDOWS, len(turning) / 2)
         is_tilted = verdict.numbers.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
@@ -185,6 +196,27 @@ class ImuCheck:
         if is_tilted and verdict.unexplained:
             self._races |= int(np.count_nonzero(spins)) > max(FEWEST_WINDOWS, len(windows) / 4)
         return Verdict(verdict.numbers) if self._races else verdict
+
+    def _of_parts(self, placement: Placement | None) -> Iterator[Finding]:
+        """Medians over a whole recording miss a fault that starts late, or that comes and goes."""
+        windows, turning = self._all.windows, self._turning.windows
+        count = min(len(windows) // _SHORTEST_PART, _MOST_PARTS)
+        for part in np.array_split(windows, count) if count > 1 else ():
+            span = part["start_s"][[0, -1]] + (0, 1)
+            turns = turning[(turning["start_s"] >= span[0]) & (turning["start_s"] < span[1])]
+            with np.errstate(all="ignore"):
+                sensors = Sensors(part, set(), is_fused=self._settings.fuse)
+                verdict = Verdict() if self._is_false_quaternion else self._fit(sensors, set(), part, turns)
+                found, _ = sensors.judge(verdict, Strapdown(), self.fields.deviations)
+            found += of_verdict(verdict, self.own, self._topic, "")
+            if codes := [item.code for item in found if item.level == Level.ERROR]:
+                start, end = (placement.of_seconds(span) if placement else span).tolist()
+                message = (
+                    f"from {start:.0f} s to {end:.0f} s the audit finds {listed(codes)}, although the "
+                    f"whole recording does not show it: check with --start {start:.0f} --end {end:.0f}"
+                )
+                yield Finding(Level.ERROR, "intermittent", message, {"at_s": start, "seconds": end - start})
+                return
 
     def _why_unchecked(self, lacking: list[bool], *, has_reference: bool) -> str:
         verdict, strapdown, reasons = self.verdict, self._strapdown, []

@@ -226,11 +226,11 @@ class Sensors:
         is_plausible = self._force is None or 0.8 < self._force / GRAVITY < 2
         return self._rest_gravity or (GRAVITY if is_plausible else self._force or GRAVITY)
 
-    def is_weak_and_astray(self, verdict: Verdict) -> bool:
-        """Whether the verdict shows that it lacks gravity, although its size alone does not."""
+    def has_lost_gravity(self, verdict: Verdict, *, had: bool) -> bool:
+        """Whether a weak force points anywhere, or `had` done so: a few windows may fit by chance."""
         is_astray = verdict.unexplained and verdict.after.get("gravity_error_deg", 0) > _OFF_GRAVITY_DEG
         may_be_in_g = abs(self.gravity - 1) < _GRAVITY_OFF[1] and not self._is_unsteady
-        return bool(is_astray and self.gravity < 0.6 * GRAVITY and not may_be_in_g)
+        return bool((is_astray or had) and self.gravity < 0.6 * GRAVITY and not may_be_in_g)
 
     def judge(
         self, verdict: Verdict, strapdown: Strapdown, stated: dict[str, float]
