@@ -96,6 +96,11 @@ class Frames(NamedTuple):
     frame_id: str = ""
     child_frame_id: str = ""
 
+    @property
+    def label(self) -> str:
+        """How messages name a pair. The monitor finds a pair's values and findings by it."""
+        return f"{self.frame_id} → {self.child_frame_id}"
+
 
 @dataclass(slots=True)
 class Serialized:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from quat_gpu_node.text import as_in_yaml
+
 
 class Level(IntEnum):
     """The values are those of `diagnostic_msgs/DiagnosticStatus`."""
@@ -61,10 +63,10 @@ class Status:
 
 def param_set(node_name: str, topic: str, settings: Mapping[str, object]) -> str:
     """In backticks, the shell command that gives a running node's topic these settings."""
-    commands = []
-    for name, value in settings.items():
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        commands.append(shlex.join(["ros2", "param", "set", node_name, f"per_topic.{topic}.{name}", text]))
+    commands = (
+        shlex.join(["ros2", "param", "set", node_name, f"per_topic.{topic}.{name}", as_in_yaml(value)])
+        for name, value in settings.items()
+    )
     return f"`{' && '.join(commands)}`"
 
 

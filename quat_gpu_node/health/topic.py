@@ -290,4 +290,4 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
 
 
 def _label(pair: Frames | None) -> str:
-    return f"{pair.frame_id} → {pair.child_frame_id}" if pair else "other frame pairs"
+    return pair.label if pair else "other frame pairs"

@@ -54,7 +54,7 @@ class _Stream:
         """Take the values of its topic's status."""
         dropout = _DROPOUT_SETTING.search(str(values.get("settings")))
         self.plotter.gap_finder.dropout_seconds = float(dropout[1]) if dropout else DROPOUT_SECONDS
-        if listed := values.get(f"latest_jumps.{_label(pair)}" if pair else "latest_jumps"):
+        if listed := values.get(f"latest_jumps.{pair.label}" if pair else "latest_jumps"):
             self._note_jumps(str(listed))
 
     def _note_jumps(self, listed: str) -> None:
@@ -233,9 +233,7 @@ class Board:
     def _id_of(self, node: str, topic: str, finding: Finding) -> int | None:
         """The stream that a finding is about. That of a frame pair starts with the pair's name."""
         for (name, about, pair), stream in self._streams.items():
-            if (name, about) == (node, topic) and (
-                not pair or finding.message.startswith(f"{_label(pair)}: ")
-            ):
+            if (name, about) == (node, topic) and (not pair or finding.message.startswith(f"{pair.label}: ")):
                 return stream.id
         return None
 
@@ -250,7 +248,3 @@ def _lost(values: Mapping[str, object]) -> str:
 def _aged(message: str, seconds: float) -> str:
     """A finding that the node no longer repeats must still say rightly how long ago its event was."""
     return _AGO.sub(lambda ago: f"{int(ago[1] or 0) + seconds:.0f} s ago", message) if seconds else message
-
-
-def _label(pair: Frames) -> str:
-    return f"{pair.frame_id} → {pair.child_frame_id}"

@@ -34,7 +34,7 @@ _USUAL_STEPS_IN_A_GAP = 4
 
 
 def stream_name(topic: str, pair: Frames | None, angles: Angles) -> str:
-    name = topic if pair is None else f"{topic} {pair.frame_id} → {pair.child_frame_id}"
+    name = topic if pair is None else f"{topic} {pair.label}"
     return name + " (difference)" * angles.is_difference
 
 

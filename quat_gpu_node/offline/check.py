@@ -59,6 +59,7 @@ def check(
                     on_batch(batch, run.sources[batch.topic])
 
     topics = cross_checked(list(run.reports.values()), tree.mount)
+    # The run's notes repeat some findings, for the commands that print no others.
     listed = {f"{topic.status.name}: {item.message}" for topic in topics for item in topic.status.findings}
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
     moving = [topic for topic in topics if not topic.subject.is_static] or topics

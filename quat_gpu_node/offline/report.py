@@ -154,10 +154,8 @@ def _notes(
     clocks: Mapping[Key, Clock],
 ) -> Iterator[Note]:
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
-    # The run's notes repeat some findings, for the commands that print no others.
-    repeats = {f"{t.subject.topic}: {found.message}" for t in checkup.topics for found in t.status.findings}
     for level, about, sentences in said:
-        for sentence in dict.fromkeys(sentence for sentence in sentences if sentence not in repeats):
+        for sentence in dict.fromkeys(sentences):
             for path in (*request.inputs, *request.msg_paths):
                 sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
             yield Note.of(about, Finding(level, "", sentence))

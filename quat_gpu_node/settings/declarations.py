@@ -24,6 +24,7 @@ from quat_gpu_node.settings.values import (
     TopicOrPair,
     Value,
 )
+from quat_gpu_node.text import as_in_yaml
 
 T = TypeVar("T")
 NODE_NAME = "quat_gpu_node"
@@ -367,7 +368,7 @@ class Settings:
     def summary(self) -> str:
         """Those that shape a topic's results and are not at their default, as in a parameter file."""
         return ", ".join(
-            f"{name}: {_as_in_yaml(value)}"
+            f"{name}: {as_in_yaml(value)}"
             for name, declared in DECLARATIONS.items()
             if (value := getattr(self, name)) != declared.default
             and name not in ("topics", "tf_pairs", "degrees")
@@ -382,12 +383,6 @@ class Settings:
                     f"{declaration.name} describes one sensor, "
                     "so it needs topics to name that sensor (or set it under per_topic)"
                 )
-
-
-def _as_in_yaml(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(list(value) if isinstance(value, tuple) else value)
 
 
 DECLARATIONS = {
