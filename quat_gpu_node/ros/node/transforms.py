@@ -115,8 +115,9 @@ class Transforms:
             learn(self._input.decode(messages, self._clock.times_ns(infos)))
 
     def _count_subscribers(self) -> None:
-        for outputs in self._outputs.values():
-            outputs.count_subscribers()
+        for name, outputs in self._outputs.items():
+            if outputs.count_subscribers():
+                self._pipeline.replan(name)
 
     def _subscribe(self, topic: str, *, latched: bool) -> RawSubscription:
         return RawSubscription(self._node, topic, self._class, DEPTH, reliable=True, latched=latched)
