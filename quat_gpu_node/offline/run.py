@@ -32,8 +32,9 @@ from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.readers.formats import open_reader
 from quat_gpu_node.readers.prefetch import in_background
-from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, open_reader
+from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
 
 Progress = Callable[[float], None]

@@ -15,7 +15,16 @@ import pyarrow.parquet as pq
 from quat_gpu_node.batch import Array, Flag, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.labels import Labels, by_topic
-from quat_gpu_node.readers.source import ALL_TIME, FORMAT_VERSION, Block, Extras, Reader, Span, Topic
+from quat_gpu_node.readers.source import (
+    ALL_TIME,
+    FORMAT_VERSION,
+    Block,
+    Extras,
+    Reader,
+    ReadOptions,
+    Span,
+    Topic,
+)
 
 _NAMES = ("topic", "frame_id", "child_frame_id")
 _NUMBERS = {
@@ -31,7 +40,7 @@ _READ_ERRORS = (pa.ArrowException, OSError, ValueError)
 class ParquetReader(Reader):
     """All of the table's topics. The angles are computed again, so their units and names do not matter."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
         try:
             with path.open("rb") as stream:

@@ -1,13 +1,11 @@
-"""The one interface to recordings of every format, and the function that opens a path."""
+"""The one interface to recordings of every format."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,8 +17,6 @@ from quat_gpu_node.settings import Settings
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
-
-    from quat_gpu_node.readers.bags.definitions import Definitions
 
 FORMAT_VERSION = 1
 """Of the tables, bags, data sets and summaries that we write."""
@@ -84,7 +80,7 @@ class Block:
     """The serialized messages of the `passthrough` topics."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ReadOptions:
     """What the user says about how to read the files. Each format takes what applies to it."""
 
@@ -96,18 +92,12 @@ class ReadOptions:
     quat_from_matrix: Callable[[Array], Array] | None = None
     """Turns (N, 3, 3) rotations into (N, 4) as x, y, z, w, with NaN for invalid ones."""
 
-    @cached_property
-    def definitions(self) -> Definitions:
-        """Shared by all the bags, since parsing definitions takes longer than reading a small bag."""
-        from quat_gpu_node.readers.bags.definitions import Definitions
-
-        return Definitions(self.msg_paths)
-
 
 class Reader(AbstractContextManager["Reader"]):
     """One recording, in one file or many. It is a context manager, and serves one `read` at a time.
 
-    A format sets `topics` and `start_ns` when it is opened, and raises `InputError` if it cannot be.
+    A format is opened with a path and `ReadOptions`. It then sets `topics` and `start_ns`,
+    or raises `InputError`.
     """
 
     takes_columns = False
@@ -158,30 +148,3 @@ class Reader(AbstractContextManager["Reader"]):
 
     def __exit__(self, *_: object) -> None:
         """Release the files, and remove any scratch copies. Most formats hold nothing open."""
-
-
-def open_reader(path: Path, options: ReadOptions) -> Reader:
-    """Open a recording of any format. Each is imported only when needed, to keep start-up short."""
-    from quat_gpu_node.readers.bags.files import is_bag
-    from quat_gpu_node.readers.bags.reader import BagReader
-
-    if is_bag(path):
-        return BagReader(path, options)
-    magic = b""
-    with suppress(OSError):  # The table reader then names the cause.
-        if path.is_file():
-            with path.open("rb") as file:
-                magic = file.read(4)
-    if magic == b"ULog":
-        if not find_spec("pyulog"):  # pip leaves it out on Humble, whose NumPy it would replace.
-            raise InputError(f"{path} is a ULog, which needs pyulog: run pip install --no-deps pyulog")
-        from quat_gpu_node.readers.ulog import ULogReader
-
-        return ULogReader(path)
-    if magic == b"PAR1":
-        from quat_gpu_node.readers.parquet import ParquetReader
-
-        return ParquetReader(path)
-    from quat_gpu_node.readers.tables.reader import TableReader
-
-    return TableReader(path, options)

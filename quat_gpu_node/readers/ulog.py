@@ -21,7 +21,7 @@ from quat_gpu_node.batch import Array, Samples, Serialized, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve
-from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, Span, Topic
+from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
 
 _BLOCK_ROWS = 1 << 16
 _HEADER_BYTES = 16
@@ -43,7 +43,7 @@ _NUMBERS = {
 class ULogReader(Reader):
     """Its topics are the uORB names, such as `/vehicle_attitude`. Instance 1 of one is `/NAME_1`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
         self._formats = self._parse(None).message_formats
         for name, format_ in self._formats.items():

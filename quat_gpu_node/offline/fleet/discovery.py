@@ -10,6 +10,7 @@ from pathlib import Path
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.bags.files import METADATA, bags_in
+from quat_gpu_node.readers.formats import is_flight_log
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def is_tree(path: Path) -> bool:
     first = next(found, None)
     if first is None or (first == path and os.path.exists(path / METADATA)):  # noqa: PTH110
         return False
-    is_own_bag = first == path or (first.parent == path and first.is_file() and not _is_ulog(first.name))
+    is_own_bag = first == path or (first.parent == path and first.is_file() and not is_flight_log(first))
     return not is_own_bag or next(found, None) is not None
 
 
@@ -69,11 +70,7 @@ def _in_folder(folder: Path, files: list[str]) -> Iterator[Recording]:
             if bag.owns_folder
             else Recording(tuple(bag.files), damage=tuple(bag.missing))
         )
-    yield from (Recording((folder / name,)) for name in files if _is_ulog(name))
-
-
-def _is_ulog(name: str) -> bool:
-    return name.lower().endswith(".ulg")
+    yield from (Recording((folder / name,)) for name in files if is_flight_log(folder / name))
 
 
 def _walk(root: Path) -> Iterator[Recording]:

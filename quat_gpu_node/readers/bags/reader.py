@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from quat_gpu_node.batch import Source
 from quat_gpu_node.errors import InputError
@@ -18,6 +19,7 @@ from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, LimitError, all_fields
 from quat_gpu_node.readers.bags.compression import decompress_messages
 from quat_gpu_node.readers.bags.damage import DamageError
+from quat_gpu_node.readers.bags.definitions import Definitions
 from quat_gpu_node.readers.bags.files import BagFile, files_of, open_file
 from quat_gpu_node.readers.bags.regroup import Query, regroup
 from quat_gpu_node.readers.serialized import Messages
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
 
 MAX_DAMAGE_SENTENCES = 50
+_DEFINITIONS: WeakKeyDictionary[ReadOptions, Definitions] = WeakKeyDictionary()
+"""Shared by the bags of one run, since parsing definitions takes longer than reading a small bag."""
 
 
 class BagReader(Reader):
@@ -47,7 +51,7 @@ class BagReader(Reader):
         for msg_path in options.msg_paths:
             if not msg_path.exists():
                 raise InputError(f"the --msg-path {msg_path} does not exist")
-        self._options = options
+        self._definitions = _DEFINITIONS.setdefault(options, Definitions(options.msg_paths))
         self._files: list[BagFile] = []
         self._sizes: list[int] = []
         self._decoders: dict[tuple[object, ...], Decoder] = {}
@@ -59,7 +63,7 @@ class BagReader(Reader):
 
     def definition(self, topic: str) -> Definition:
         try:
-            return self._options.definitions.of(self.topics[topic])
+            return self._definitions.of(self.topics[topic])
         except LimitError:
             raise
         except InputError as error:
@@ -152,7 +156,7 @@ class BagReader(Reader):
     def _worth(self, channel: Topic) -> tuple[bool, bool]:
         """Whether it has messages, and whether they hold a quaternion."""
         with suppress(InputError):
-            fields = all_fields(self._options.definitions.of(channel)).values()
+            fields = all_fields(self._definitions.of(channel)).values()
             return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
         return channel.count != 0, False
 
@@ -177,7 +181,7 @@ class BagReader(Reader):
         fits = _same_type(channel, topic)
         if fits and channel.schema not in ("", topic.schema):
             with suppress(InputError):
-                fits = self._options.definitions.of(channel) == self._options.definitions.of(topic)
+                fits = self._definitions.of(channel) == self._definitions.of(topic)
         if not fits and channel.count != 0:
             self._report(
                 f"{topic.name!r} also has messages of another definition, {channel.type_name!r}, "
