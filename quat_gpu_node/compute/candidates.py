@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from threading import Thread
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.compute.gl import egl
 from quat_gpu_node.errors import DeviceError
 
+if TYPE_CHECKING:
+    from quat_gpu_node.compute.gl.device import GlDevice
+
+D = TypeVar("D", bound=Device)
 INLINE_ROWS = 4096
 """Up to this many rows, waking llvmpipe's worker threads costs more than they give."""
 
@@ -27,6 +31,8 @@ class Tiers(NamedTuple):
     small: Device
     small_rows: int
     large: Callable[[], Device]
+    driver: str = ""
+    """Its versions of OpenGL and of the driver, if it has one."""
 
 
 class Candidate(NamedTuple):
@@ -84,18 +90,23 @@ def _open_egl(device: egl.EglDevice, home: Thread | None, dtype: type) -> Tiers:
         raise DeviceError(f"it has no hardware driver, only {first.name}")
     # A node does without llvmpipe's workers, whose context would have to compile every shader again.
     small_rows = sys.maxsize if home else INLINE_ROWS
-    return Tiers(first.name, first.kind, first, small_rows, partial(_open_gl, device, False, home, dtype))
+    large = partial(_open_gl, device, False, home, dtype)
+    return Tiers(first.name, first.kind, first, small_rows, large, first.driver)
 
 
 @cache
-def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None, dtype: type) -> Device:
+def _open_gl(device: egl.EglDevice, inline: bool, home: Thread | None, dtype: type) -> GlDevice:
     try:
         from quat_gpu_node.compute.gl.device import GlDevice
         from quat_gpu_node.compute.gl.runner import Runner
     except Exception as error:  # A broken install can raise anything.
         raise DeviceError(f"moderngl does not load: {error} (pip install 'moderngl>=5.8')") from error
-    context = egl.Context(device, inline=inline, resident=inline and home is not None)
-    return _checked(GlDevice(Runner(context, dtype=dtype), few_variants=home is not None))
+    for_node = home is not None
+    # Only the compatibility profile shows whether doubles are native.
+    context = egl.Context(
+        device, inline=inline, resident=inline and for_node, compatibility=dtype is np.float64
+    )
+    return _checked(GlDevice(Runner(context, dtype=dtype, small_batches=for_node), few_variants=for_node))
 
 
 def _open_scipy(dtype: type) -> Tiers:
@@ -107,6 +118,6 @@ def _open_scipy(dtype: type) -> Tiers:
     return Tiers(device.name, device.kind, device, 0, lambda: device)
 
 
-def _checked(device: Device) -> Device:
+def _checked(device: D) -> D:
     known_answers.check(device)
     return device

@@ -30,7 +30,7 @@ class GlDevice:
     """
 
     def __init__(self, runner: Runner, *, few_variants: bool = False) -> None:
-        self.name = runner.name
+        self.name, self.driver = runner.name, runner.version
         self.kind = "software" if runner.software else "gpu"
         self.notes: list[str] = []
         self._runner, self._few_variants = runner, few_variants

@@ -20,7 +20,9 @@ from quat_gpu_node.errors import DeviceError
 
 T = TypeVar("T")
 _NONE, _EXTENSIONS, _OPENGL_API, _PLATFORM_DEVICE = 0x3038, 0x3055, 0x30A2, 0x313F
-_MAJOR_VERSION, _MINOR_VERSION, _PROFILE, _CORE = 0x3098, 0x30FB, 0x30FD, 1
+_MAJOR_VERSION, _MINOR_VERSION, _PROFILE, _CORE, _COMPATIBILITY = 0x3098, 0x30FB, 0x30FD, 1, 2
+_ON_RESET, _LOSE_CONTEXT = 0x31BD, 0x31BF
+_DRAW, _READ = 0x3059, 0x305A
 _MAX_DEVICES = 64
 
 
@@ -57,19 +59,25 @@ class Context:
     """An OpenGL 4.3 context, current only during a `call`. It also serves moderngl as its loader.
 
     With `inline`, llvmpipe runs shaders on the calling thread instead of waking its workers. A `resident`
-    context stays current on the thread that made it, and no other thread may use it.
+    context stays current on the thread that made it, and no other thread may use it. `compatibility` asks
+    for that profile in place of the core one.
     """
 
-    def __init__(self, device: EglDevice, *, inline: bool = False, resident: bool = False) -> None:
+    def __init__(
+        self, device: EglDevice, *, inline: bool = False, resident: bool = False, compatibility: bool = False
+    ) -> None:
         forks.require_driver_alive()
         forks.note_driver_started()
         self.device, self.inline = device, inline
         # Choosing an API changes the state of a thread, so it is not done on the caller's.
-        display, self._handle = threads.start(self._create).result()
-        make_current = function("eglMakeCurrent", c_uint, *[c_void_p] * 4)
-        self._take = partial(make_current, display, None, None, c_void_p(self._handle))
-        self._leave = partial(make_current, display, None, None, None)
+        profile = _COMPATIBILITY if compatibility else _CORE
+        display, self._handle, self.reports_resets = threads.start(self._create, profile).result()
+        self._make_current = function("eglMakeCurrent", c_uint, *[c_void_p] * 4)
+        self._take = partial(self._make_current, display, None, None, c_void_p(self._handle))
+        self._leave = partial(self._make_current, display, None, None, None)
         self._current = function("eglGetCurrentContext", c_void_p)
+        self._current_display = function("eglGetCurrentDisplay", c_void_p)
+        self._current_surface = function("eglGetCurrentSurface", c_void_p, c_int)
         self._lock = Lock()
         self._home_thread = get_ident() if resident else None
 
@@ -82,24 +90,28 @@ class Context:
         current = self._current()
         if current == self._handle:
             return work(*arguments)
-        if not current:
-            with self._lock:
-                try:
-                    if self._take():
-                        return work(*arguments)
-                    if own_thread:
-                        raise _failure("its context is lost")
-                finally:
-                    if get_ident() != self._home_thread:
-                        self._leave()
-        # The caller has a context of its own, of EGL or GLX, which stays current meanwhile.
+        restore = self._leave
+        if current:
+            surfaces = self._current_surface(_DRAW), self._current_surface(_READ)
+            restore = partial(self._make_current, self._current_display(), *surfaces, current)
+        with self._lock:
+            try:
+                if self._take():
+                    return work(*arguments)
+                if own_thread:
+                    raise _failure("its context is lost")
+            finally:
+                if current or get_ident() != self._home_thread:
+                    restore()
+        # EGL refuses a thread on which a GLX context is current.
         return threads.start(partial(self.call, work, *arguments, own_thread=True)).result()
 
-    def _create(self) -> tuple[c_void_p, int]:
+    def _create(self, profile: int) -> tuple[c_void_p, int, bool]:
+        """The display, the context, and whether that reports a reset of the GPU."""
         # Mesa keeps a display for each list of attributes and reads its thread count once for each,
         # so an empty list gives one that no other user of EGL shares.
         attributes = (ctypes.c_ssize_t * 1)(_NONE) if self.inline else None
-        wanted = (c_int * 7)(_MAJOR_VERSION, 4, _MINOR_VERSION, 3, _PROFILE, _CORE, _NONE)
+        version = (_MAJOR_VERSION, 4, _MINOR_VERSION, 3, _PROFILE, profile)
         with _environment(_quiet() | ({"LP_NUM_THREADS": "0"} if self.inline else {})):
             get_display = function("eglGetPlatformDisplay", c_void_p, c_uint, c_void_p, c_void_p)
             display = c_void_p(get_display(_PLATFORM_DEVICE, self.device.handle, attributes))
@@ -107,10 +119,13 @@ class Context:
                 raise _failure("its driver does not start; is it installed, and may you open /dev/dri?")
             if not function("eglBindAPI", c_uint, c_uint)(_OPENGL_API):
                 raise _failure("it has only OpenGL ES, not desktop OpenGL 4.3")
-            handle = function("eglCreateContext", c_void_p, *[c_void_p] * 4)(display, None, None, wanted)
-        if not handle:
-            raise _failure("it has no desktop OpenGL 4.3")
-        return display, handle
+            create = function("eglCreateContext", c_void_p, *[c_void_p] * 4)
+            # Without this request, radeonsi aborts the process after a reset. Some drivers refuse it.
+            for on_reset in ((_ON_RESET, _LOSE_CONTEXT), ()):
+                wanted = (*version, *on_reset, _NONE)
+                if handle := create(display, None, None, (c_int * len(wanted))(*wanted)):
+                    return display, handle, bool(on_reset)
+        raise _failure("it has no desktop OpenGL 4.3")
 
     def load_opengl_function(self, name: str) -> int:
         return _library().eglGetProcAddress(name.encode()) or 0

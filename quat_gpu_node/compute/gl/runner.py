@@ -25,6 +25,9 @@ from quat_gpu_node.plan import Plan, reader, writer
 _ALL_BARRIERS = 0xFFFFFFFF
 # No result starts with this word: it is neither four rows of flags nor the shaders' NaN.
 _UNWRITTEN = -1
+# OpenGL cannot say if doubles are emulated, which takes minutes and gigabytes to compile. But Mesa lists this
+# extension only where they are native, and NVIDIA always does. It is part of the compatibility profile.
+_NATIVE_DOUBLES = "GL_NV_copy_depth_to_color"
 
 
 class _Tuning(NamedTuple):
@@ -39,6 +42,7 @@ _RESIDENT = _Tuning(1 << 12, 4, 1)
 _INLINE = _Tuning(1 << 12, 8, 1)
 _SOFTWARE = _Tuning(1 << 16, 64, min(4, os.cpu_count() or 1))
 _HARDWARE = _Tuning(1 << 17, 64, min(8, os.cpu_count() or 1))
+_SMALL_BATCHES = _Tuning(1 << 12, 64, 1)
 
 
 class _Job(NamedTuple):
@@ -61,24 +65,38 @@ class _Lane:
 class Runner:
     """A context with its programs and buffers. They hold floats of `dtype`.
 
-    `max_rows` lowers the rows of one dispatch.
+    `small_batches` keeps the buffers small, for a node. `max_rows` lowers the rows of one dispatch.
     """
 
     def __init__(
-        self, context: egl.Context, *, dtype: type = np.float32, max_rows: int | None = None
+        self,
+        context: egl.Context,
+        *,
+        dtype: type = np.float32,
+        small_batches: bool = False,
+        max_rows: int | None = None,
     ) -> None:
         self.dtype = dtype
-        self._context, inline = context, context.inline
+        self._context = context
         self._gl = self._context.call(self._start_moderngl)
         info = self._context.call(lambda: self._gl.info)
         self.name: str = info["GL_RENDERER"]
-        self.software = context.device.software or "llvmpipe" in self.name
-        # Mesa's software device may be another driver, as under WSL, whose dispatch returns early.
-        self._is_synchronous = inline and "llvmpipe" in self.name
+        self.version: str = info["GL_VERSION"]
+        # Mesa's software device may be another driver, such as WSL's or zink, which works as a GPU's does.
+        self._is_llvmpipe = self.name.startswith("llvmpipe")
+        self.software = context.device.software or self._is_llvmpipe
+        has_doubles = self._is_llvmpipe or _NATIVE_DOUBLES in context.call(lambda: self._gl.extensions)
+        if dtype is np.float64 and not has_doubles:
+            raise DeviceError(f"{self.name} has no native float64; use it with dtype=np.float32")
 
-        self._resident = context.is_resident_here
-        tuning = _SOFTWARE if self.software else _HARDWARE
-        tuning = _RESIDENT if self._resident else _INLINE if inline else tuning
+        self._is_synchronous = context.inline and self._is_llvmpipe
+        self._resident = self._is_synchronous and context.is_resident_here
+        if self._is_synchronous:
+            tuning = _RESIDENT if self._resident else _INLINE
+        elif small_batches:
+            tuning = _SMALL_BATCHES
+        else:
+            tuning = _SOFTWARE if self._is_llvmpipe else _HARDWARE
         self._group_size = tuning.group_size
         self._group_rows = tuning.group_size * kernels.ROWS_PER_INVOCATION
         texels_per_row = kernels.MAX_TEXELS_PER_ROW * (2 if dtype is np.float64 else 1)
@@ -86,24 +104,28 @@ class Runner:
         # Buffers hold whole work groups, so the shaders need no bounds check.
         self._capacity = min(tuning.chunk_rows, texture_rows) // self._group_rows * self._group_rows
         self._chunk_rows = min(self._capacity, max_rows or self._capacity)
-        self._lane_count = tuning.lanes
-        self._lanes = cycle([_Lane() for _ in range(tuning.lanes)])
+        self._lanes = [_Lane() for _ in range(tuning.lanes)]
+        self._lanes_in_turn = cycle(self._lanes)
         self._programs: dict[Kernel, moderngl.ComputeShader] = {}
         self._bound: _Job | None = None
 
         # moderngl's own calls would hold the interpreter's lock while a large batch runs.
         self._use_program = egl.function("glUseProgram", None, c_uint)
         # Its three arguments are not declared, as checking them takes longer than passing plain ints.
-        self._launch = egl.function("glDispatchCompute", None, blocks=not inline)
+        self._launch = egl.function("glDispatchCompute", None, blocks=not self._is_synchronous)
         self._barrier = egl.function("glMemoryBarrier", None, c_uint)
-        self._finish = egl.function("glFinish", None, blocks=not inline)
+        self._finish = egl.function("glFinish", None, blocks=True)
+        self._reset_status = egl.function("glGetGraphicsResetStatusARB", c_uint)
 
     def run(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         """The kernel's outputs for `count` rows. An input of one row serves for all."""
         forks.require_driver_alive()
         if not 0 < count <= self._chunk_rows:
             return self._run_in_chunks(kernel, count, sources)
-        lane, results = next(self._lanes), []
+        lane, results = self._lanes[0], []
+        # A lane gets its buffers at its first use, so the others are left alone until they are needed.
+        if lane.lock.locked():
+            lane = next(self._lanes_in_turn)
         with lane.lock:
             for out in self._compute(lane, kernel, count, sources):
                 results.append((out.first_row if count == 1 else out.array[:count]).copy())
@@ -124,10 +146,10 @@ class Runner:
                     for result, out in zip(results, self._compute(lane, kernel, size, chunk), strict=True):
                         result[rows] = out.array[:size]
 
-        others = min(self._lane_count, -(-count // self._chunk_rows)) - 1
-        own_lane = next(self._lanes)
-        workers = [threads.start(take_chunks, next(self._lanes)) for _ in range(others)]
-        take_chunks(own_lane)
+        workers = [
+            threads.start(take_chunks, lane) for lane in self._lanes[1 : -(-count // self._chunk_rows)]
+        ]
+        take_chunks(self._lanes[0])
         for worker in workers:
             worker.result()
         return results
@@ -141,7 +163,7 @@ class Runner:
 
         With `is_unit`, the plan holds only for quaternions of unit length, which any cast to float32 keeps.
         """
-        job, count = next(self._lanes).jobs[kernel], len(quat)
+        job, count = self._lanes[0].jobs[kernel], len(quat)
         quats, recipes = job.inputs
         plan.copy(recipes.array[:1], recipe)
         words, launch = job.outputs[-1].words, self._launch
@@ -184,6 +206,9 @@ class Runner:
         if not self._is_synchronous:
             self._barrier(_ALL_BARRIERS)
             self._finish()
+            # A reset may have stopped the shader after its first rows.
+            if self._context.reports_resets and self._reset_status():
+                raise DeviceError("the GPU was reset")
 
     def _bind(self, job: _Job) -> None:
         self._bound = None
@@ -197,7 +222,7 @@ class Runner:
         try:
             if kernel not in self._programs:
                 source = kernel.source(
-                    self._group_size, self.dtype, software=self.software, resident=self._resident
+                    self._group_size, self.dtype, software=self._is_llvmpipe, resident=self._resident
                 )
                 self._programs[kernel] = self._gl.compute_shader(source)
             for port in kernel.inputs + kernel.outputs:
