@@ -18,8 +18,6 @@ Rows: TypeAlias = "Array | slice"
 ALL_ROWS = slice(None)
 
 NS_PER_SECOND = 1_000_000_000
-JUMP_BACK_NS = NS_PER_SECOND // 10
-"""A step back in time past this is a new start, as when a bag loops. A smaller one is jitter."""
 
 
 class Flag(IntFlag):
@@ -292,11 +290,6 @@ class Batch:
 
     def _with(self, samples: Samples, rows: Rows) -> Batch:
         return Batch(self.topic, samples, self.result.take(rows), self.corrected, self.convention)
-
-
-def jumps_back(time_ns: Array, last_ns: int) -> Array:
-    """True for each time that is a new start. `last_ns` came before the first."""
-    return np.asarray(time_ns + JUMP_BACK_NS < np.concatenate(((last_ns,), time_ns[:-1])))
 
 
 def rows_by_code(codes: Array) -> list[tuple[int, Array]]:

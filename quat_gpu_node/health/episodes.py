@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quat_gpu_node.angles import DEFAULT_CONVENTION
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
+from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
 from quat_gpu_node.health.recording_time import Placement, start_text
 from quat_gpu_node.plan import Plan
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 KINDS: dict[str, tuple[int, Count, Count]] = {
     "gimbal_lock": (Flag.GIMBAL_LOCK.value, "gimbal_lock_samples", "gimbal_lock_episodes"),

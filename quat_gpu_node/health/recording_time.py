@@ -13,7 +13,8 @@ from typing import Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 _KNOT = np.dtype([("seconds", "f8"), ("stamp_ns", "i8"), ("log_ns", "i8")])
 _FIRST_STEP_NS = NS_PER_SECOND // 4

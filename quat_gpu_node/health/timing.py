@@ -6,8 +6,9 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Samples
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
 from quat_gpu_node.health.counters import HELD_REPORTS, Tally
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 OTHER_RECORDING_NS = 86_400 * NS_PER_SECOND
 """Inputs that start this far apart share no clock."""

@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
+from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
 from quat_gpu_node.health.timing import GapFinder
 from quat_gpu_node.monitor.scene import Angles
 from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
 """Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""

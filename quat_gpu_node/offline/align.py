@@ -13,7 +13,7 @@ from quat_gpu_node.alignment.refine import MOUNT, SHIFT, WORLD
 from quat_gpu_node.alignment.search import LEAST_SAMPLES
 from quat_gpu_node.alignment.solve import Solution, errors, same_clock_shift, solve
 from quat_gpu_node.alignment.stream import Stream, integrated, lengths
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, UNUSABLE, Array, Kind, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Kind, Source, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.compute.rotations import FLU_FROM_FRD, from_rpy_deg, to_rpy_deg
 from quat_gpu_node.errors import InputError, SettingsError
@@ -26,6 +26,7 @@ from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 _REPLACED = ("mount_rpy_deg", "world_rpy_deg", "time_offset", "target_frame")
 _READING = (

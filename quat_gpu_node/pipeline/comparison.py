@@ -6,25 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.batch import (
-    ALL_ROWS,
-    JUMP_BACK_NS,
-    NS_PER_SECOND,
-    UNUSABLE,
-    Array,
-    Batch,
-    Flag,
-    Frames,
-    Samples,
-    Want,
-    jumps_back,
-)
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames, Samples, Want
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
 from quat_gpu_node.health.counters import Agreement, TopicCounters
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_chain import CONJUGATE
 from quat_gpu_node.pipeline.zeroing import Zero
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS, jumps_back
 
 WAIT_NS = 2 * NS_PER_SECOND
 """How long a sample waits for the other stream to pass its stamp, beyond `max_gap`."""

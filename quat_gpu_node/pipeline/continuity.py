@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, Array
+from quat_gpu_node.batch import Array
 from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 
 class SignKeeper:

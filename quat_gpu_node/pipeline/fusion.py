@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
 from quat_gpu_node.compute.rotations import from_rpy_deg
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.jumps import FASTEST_GYRO
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 _EXTRAS = ("gyro", "accel", "gyro_marker", "accel_marker")
 _STRONGEST_FORCE = 4000.0

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Rows, jumps_back, rows_by_code
+from quat_gpu_node.batch import Array, Rows, rows_by_code
+from quat_gpu_node.timeline.runs import jumps_back
 
 
 class History:

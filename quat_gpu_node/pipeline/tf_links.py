@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array
+from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.pipeline.history import History
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 CACHE_NS = 10 * NS_PER_SECOND
 """As in tf2, a moving link is remembered for this long. Nothing is interpolated across a longer gap."""

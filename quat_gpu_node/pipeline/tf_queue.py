@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import JUMP_BACK_NS, NS_PER_SECOND, Array, Frames, Samples, jumps_back
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.counters import TopicCounters
 from quat_gpu_node.pipeline.tf_chain import Lookup, moving_links
 from quat_gpu_node.pipeline.tf_links import CACHE_NS, Coverage, MovingLink, Query
 from quat_gpu_node.pipeline.tf_tree import TfTree
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS, jumps_back
 
 MAX_WAITING_ROWS = 10_000
 ROTATION, TRANSLATION = "tf_rotation", "tf_translation"

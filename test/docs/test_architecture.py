@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "quat_gpu_node"
 OPEN_TO_ALL = {"errors", "text", "angles", "settings", "batch", "plan", "frame_pairs", "column_names"}
+OPEN_TO_ALL |= {"timeline"}
 PACKAGES = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2]
 ROWS = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", PACKAGES, re.MULTILINE)
 ALLOWED = {name: set(re.findall(r"`(\w+)`", imports)) for name, imports in ROWS}
