@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array, Flag
-from quat_gpu_node.health.recording_time import Placement, start_text
+from quat_gpu_node.timeline.axis import Placement, start_text
 
 HELD_REPORTS = 5
 Count = Literal[
@@ -19,7 +19,7 @@ Count = Literal[
     "near_lock_samples", "near_lock_episodes", "gimbal_lock_samples", "gimbal_lock_episodes",
     "tilt_samples", "tilt_episodes",
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
-    "intervals", "interval_seconds", "interval_squares", "gap_seconds", "gap_squares",
+    "intervals", "interval_seconds", "interval_squares",
     "frozen_windows", "frozen_seconds", "frozen_deg", "spikes", "gyro_clipped", "accel_clipped",
     "gyro_nan", "gyro_zero", "gyro_stuck", "accel_nan", "accel_zero", "accel_stuck",
     "gyro_x", "gyro_y", "gyro_z", "accel_x", "accel_y", "accel_z",

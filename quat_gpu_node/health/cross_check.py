@@ -170,7 +170,9 @@ class CrossCheck:
         agreeing = [other for pair, other in pairs if pair.correlation > _SAME_BODY]
         opposed = [other for pair, other in pairs if pair.correlation < -_SAME_BODY]
         # Live, a stream's latency is of use only while it is as recent as the IMU's.
-        is_current = (other.stream.timing.steady and abs(other.end_s - imu.end_s) < 2 for other in others)
+        is_current = (
+            other.stream.timing.dropouts.steady and abs(other.end_s - imu.end_s) < 2 for other in others
+        )
         found = _of_clock(
             imu, [o for o, is_so in zip(others, is_current, strict=True) if is_so or not self._live]
         )

@@ -10,8 +10,8 @@ import numpy as np
 from quat_gpu_node.angles import DEFAULT_CONVENTION
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
-from quat_gpu_node.health.recording_time import Placement, start_text
 from quat_gpu_node.plan import Plan
+from quat_gpu_node.timeline.axis import Placement, start_text
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 KINDS: dict[str, tuple[int, Count, Count]] = {

@@ -30,7 +30,6 @@ _FEWEST_RETURNS = 10
 _FEW_UNMATCHED = 4
 _FROZEN_DEG = 10.0
 _FEWEST_INTERVALS = 20
-_FEWEST_BURSTS, _LONGEST_BURST_PAUSE_S = 3, 1.0
 
 
 def fuse_advice(topic: str, node_name: str) -> str:
@@ -45,21 +44,10 @@ def usable(tally: Tally) -> float:
 def pace(tally: Tally) -> dict[str, float]:
     """The rate and the spread of the intervals, gaps aside; empty while they are unknown."""
     count, seconds, squares = tally["intervals"], tally["interval_seconds"], tally["interval_squares"]
-    if _pauses_between_bursts(tally):
-        count += tally["gaps"]
-        seconds += tally["gap_seconds"]
-        squares += tally["gap_squares"]
     if seconds <= 0:
         return {}
     period = seconds / count
     return {"rate_hz": 1 / period, "jitter_ms": 1000 * math.sqrt(max(squares / count - period**2, 0))}
-
-
-def _pauses_between_bursts(tally: Tally) -> bool:
-    """Gaps that are short, alike and most of the time are the topic's rhythm, and no loss."""
-    if tally["gaps"] < _FEWEST_BURSTS or tally["gap_seconds"] < tally["interval_seconds"]:
-        return False
-    return tally.worst["gaps"].size < min(2 * tally["gap_seconds"] / tally["gaps"], _LONGEST_BURST_PAUSE_S)
 
 
 def of_samples(
@@ -171,21 +159,12 @@ def of_comparison(rms_deg: float, relative_to: str) -> Iterator[Finding]:
 
 
 def of_pace(tally: Tally, *, steady: bool, may_pause: bool) -> Iterator[Finding]:
-    numbers, bursty = pace(tally), _pauses_between_bursts(tally)
+    level, advice = Level.WARN, "check the driver, its connection and the CPU load"
     if may_pause:
-        yield from _events(
-            tally,
-            "gaps",
-            Level.OK,
-            "gap",
-            "{:.3g} s",
-            "this is normal for a localiser while the robot is at rest",
-        )
-    elif not bursty:
-        advice = "check the driver, its connection and the CPU load"
-        yield from _events(tally, "gaps", Level.WARN, "gap", "{:.3g} s", advice)
-    uneven = steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000
-    if bursty or uneven:
+        level, advice = Level.OK, "this is normal for a localiser while the robot is at rest"
+    yield from _events(tally, "gaps", level, "gap", "{:.3g} s", advice)
+    numbers = pace(tally)
+    if steady and tally["intervals"] >= _FEWEST_INTERVALS and math.prod(numbers.values()) > 1000:
         message = f"stamps come in bursts ({numbers['jitter_ms']:.3g} ms of jitter): use the sensor's clock"
         yield Finding(Level.OK, "jitter", message, numbers)
 

@@ -25,10 +25,10 @@ from quat_gpu_node.compute.rotations import (
 )
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes, MatrixRange
-from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Advice, Finding, Level, param_set
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
+from quat_gpu_node.timeline.axis import Placement
 
 _Degrees = tuple[float, float, float]
 _UPRIGHT_DEG = 45.0

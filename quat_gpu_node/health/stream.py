@@ -17,10 +17,10 @@ from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
 from quat_gpu_node.health.excerpt import Excerpt
 from quat_gpu_node.health.imu.check import ImuCheck
 from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
-from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.health.timing import Timing
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.axis import Arrivals, Placement
 
 MOST_EPISODES = 10_000
 """Of each kind that are listed for a recording's stream."""
@@ -130,7 +130,7 @@ class StreamHealth:
     @property
     def keeps_a_pace(self) -> bool:
         """Whether a silence is a fault."""
-        return self._kept_a_pace or (self.timing.steady and not self.may_pause)
+        return self._kept_a_pace or (self.timing.dropouts.steady and not self.may_pause)
 
     @property
     def may_pause(self) -> bool:
@@ -234,7 +234,9 @@ class StreamHealth:
                     or subject.settings.relative_to
                 ),
             ),
-            *findings.of_stamps(recent, steady=self.timing.steady, live=subject.live, is_sensor=has_gyro),
+            *findings.of_stamps(
+                recent, steady=self.timing.dropouts.steady, live=subject.live, is_sensor=has_gyro
+            ),
             *findings.of_mixed_up(recent),
             *findings.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
             *findings.of_jumps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.episodes import Episodes
-from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
+from quat_gpu_node.timeline.axis import Placement
 
 _BLIND_SPOTS = {
     "no_publisher": "it has no publisher",

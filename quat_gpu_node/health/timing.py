@@ -8,50 +8,20 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
 from quat_gpu_node.health.counters import HELD_REPORTS, Tally
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+from quat_gpu_node.timeline.period import Dropouts
+from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
-OTHER_RECORDING_NS = 86_400 * NS_PER_SECOND
-"""Inputs that start this far apart share no clock."""
-STEADY_PERIOD_S = 0.25
-"""A slower topic, such as goals or a localiser's corrections, speaks only when it has news."""
-_GAP_PERIODS = 5
 _MOST_LATENCIES, _LATENCIES_A_BLOCK = 4096, 32
 _BATCHES_TO_JUDGE_A_JUMP = 3
-_USUAL = np.arange(15)
-"""The usual interval is the median of this many before."""
-
-
-class GapFinder:
-    """The one rule for what a gap is, for the findings and the plots."""
-
-    def __init__(self, dropout_seconds: float) -> None:
-        self.dropout_seconds = dropout_seconds
-        self._intervals: Array = np.full(len(_USUAL), np.inf)
-        self.steady = False
-        """Whether the latest samples came often enough for a silence to be a fault."""
-
-    def find(self, intervals: Array) -> Array:
-        """The places of the gaps among a stream's next intervals, of which there is at least one."""
-        history = np.concatenate((self._intervals, intervals))
-        self._intervals = history[-len(_USUAL) :].copy()
-        self.steady = sorted(self._intervals.tolist())[len(_USUAL) // 2] <= STEADY_PERIOD_S
-        if intervals.max() <= self.dropout_seconds:
-            return _USUAL[:0]
-        long = np.flatnonzero(intervals > self.dropout_seconds)
-        usual = np.sort(history[long[:, None] + _USUAL])[:, len(_USUAL) // 2]
-        gaps: Array = long[
-            (usual > 0) & (usual <= STEADY_PERIOD_S) & (intervals[long] > _GAP_PERIODS * usual)
-        ]
-        return gaps
 
 
 class Timing:
     def __init__(self, dropout_seconds: float, *, live: bool) -> None:
-        self._gaps, self._live = GapFinder(dropout_seconds), live
-        self.origin_ns: int | None = None
-        self._last_ns = self._last_log_ns = 0
+        self.dropouts, self._live = Dropouts(dropout_seconds), live
+        self._origin_ns: int | None = None
         self._bridged_s = 0.0
         """What restarts of the clock have taken from the seconds, which go on by the log times."""
+        self._last_ns = self._last_log_ns = 0
         self._last_kind: int | None = None
         self._last_reset: int | None = None
         self._run = 0
@@ -61,10 +31,6 @@ class Timing:
         self._latencies: deque[int] = deque(maxlen=HELD_REPORTS if live else _MOST_LATENCIES)
         self._latest: deque[tuple[Array, Array]] = deque(maxlen=_BATCHES_TO_JUDGE_A_JUMP if live else 0)
         """The seconds and the stamps of the latest batches."""
-
-    @property
-    def steady(self) -> bool:
-        return self._gaps.steady
 
     @property
     def latency_s(self) -> float | None:
@@ -83,12 +49,11 @@ class Timing:
         """
         unstamped = len(samples) - int(np.count_nonzero(samples.stamp_ns))
         time_ns = samples.time_ns if unstamped else samples.stamp_ns
-        if self.origin_ns is None:
-            self.origin_ns = self._last_ns = int(time_ns[0])
+        if self._origin_ns is None:
+            self._origin_ns = self._last_ns = int(time_ns[0])
             self._log_origin_ns = int(samples.log_time_ns[0])
-        seconds = (time_ns - self.origin_ns) / NS_PER_SECOND + self._bridged_s
-        intervals = (time_ns - np.concatenate(((self._last_ns,), time_ns[:-1]))) / NS_PER_SECOND
-        self._last_ns = int(time_ns[-1])
+        seconds = (time_ns - self._origin_ns) / NS_PER_SECOND + self._bridged_s
+        steps_ns, self._last_ns = intervals(time_ns, self._last_ns), int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
 
         if not (unstamped or self._is_coarse):
@@ -96,21 +61,21 @@ class Timing:
 
         fresh = self._changes_of_kind(samples, unstamped)
         counted = None if fresh is None else ~fresh
-        if intervals.min() <= 0:
+        if steps_ns.min() <= 0:
             comparable = np.ones(len(samples), bool) if counted is None else counted
-            restarts = comparable & (intervals < -JUMP_BACK_NS / NS_PER_SECOND)
-            waits = np.maximum(np.diff(samples.log_time_ns, prepend=self._last_log_ns), 0) / NS_PER_SECOND
-            bridged = np.where(restarts, waits - intervals, 0).cumsum()
+            restarts = comparable & is_jump_back(steps_ns)
+            waits = np.maximum(intervals(samples.log_time_ns, self._last_log_ns), 0) / NS_PER_SECOND
+            bridged = np.where(restarts, waits - steps_ns / NS_PER_SECOND, 0).cumsum()
             seconds += bridged
             self._bridged_s += float(bridged[-1])
-            tally.events("restarts", -intervals[restarts], (seconds - waits)[restarts])
+            tally.events("restarts", -steps_ns[restarts] / NS_PER_SECOND, (seconds - waits)[restarts])
             counted = comparable & ~restarts
-            self._disorder(samples, intervals, seconds, counted, tally)
+            self._disorder(samples, steps_ns, seconds, counted, tally)
             fresh = ~counted
         if counted is None:
-            self._measure(intervals, seconds, tally)
+            self._measure(steps_ns, seconds, tally)
         elif counted.any():
-            self._measure(intervals[counted], seconds[counted], tally)
+            self._measure(steps_ns[counted], seconds[counted], tally)
         self._last_quat, self._last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
@@ -143,12 +108,10 @@ class Timing:
         self._last_kind = int(kinds[-1])
         return changes
 
-    def _disorder(
-        self, samples: Samples, intervals: Array, seconds: Array, rows: Array, tally: Tally
-    ) -> None:
+    def _disorder(self, samples: Samples, steps_ns: Array, seconds: Array, rows: Array, tally: Tally) -> None:
         # Live, a message without a header is stamped on receipt, and simulated time moves in steps.
         rows = rows & (samples.stamp_ns != 0) & (not self._live or samples.stamp_ns != samples.log_time_ns)
-        if count := int(np.count_nonzero(repeated := rows & (intervals == 0))):
+        if count := int(np.count_nonzero(repeated := rows & (steps_ns == 0))):
             is_same = (samples.quat == np.concatenate((self._last_quat, samples.quat[:-1]))).all(axis=1)
             tally.sums["repeated_stamps"] += count
             tally.sums["repeated_samples"] += int(np.count_nonzero(repeated & is_same))
@@ -156,18 +119,17 @@ class Timing:
             if count > 0.7 * len(samples) and log_time_moves:
                 self._is_coarse = True
                 self._latencies.clear()
-        back = rows & (intervals < 0)
-        tally.events("backward_stamps", -intervals[back], seconds[back])
+        back = rows & (steps_ns < 0)
+        tally.events("backward_stamps", -steps_ns[back] / NS_PER_SECOND, seconds[back])
 
-    def _measure(self, intervals: Array, seconds: Array, tally: Tally) -> None:
-        if len(gaps := self._gaps.find(intervals)):
-            tally.events("gaps", intervals[gaps], seconds[gaps] - intervals[gaps])
-            tally.sums["gap_seconds"] += float(intervals[gaps].sum())
-            tally.sums["gap_squares"] += float((intervals[gaps] ** 2).sum())
-            intervals = np.delete(intervals, gaps)
-        tally.sums["intervals"] += len(intervals)
-        tally.sums["interval_seconds"] += float(intervals.sum())
-        tally.sums["interval_squares"] += float((intervals * intervals).sum())
+    def _measure(self, steps_ns: Array, seconds: Array, tally: Tally) -> None:
+        steps_s = steps_ns / NS_PER_SECOND
+        if len(gaps := self.dropouts.find(steps_ns)):
+            tally.events("gaps", steps_s[gaps], seconds[gaps] - steps_s[gaps])
+            steps_s = np.delete(steps_s, gaps)
+        tally.sums["intervals"] += len(steps_s)
+        tally.sums["interval_seconds"] += float(steps_s.sum())
+        tally.sums["interval_squares"] += float((steps_s * steps_s).sum())
 
     def _resets(self, samples: Samples, tally: Tally) -> Array | None:
         """True where PX4's estimator says that it has stepped."""

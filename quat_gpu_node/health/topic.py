@@ -14,12 +14,12 @@ from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health import findings, tilt
 from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters, Worst
 from quat_gpu_node.health.episodes import Episode
-from quat_gpu_node.health.recording_time import Placement, clocks_of
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
+from quat_gpu_node.timeline.axis import Placement, clocks_of
 
 MOST_STREAMS = 1000
 """Further frame pairs are only counted, together, under None."""

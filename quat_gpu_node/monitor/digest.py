@@ -10,11 +10,11 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
 from quat_gpu_node.health import episodes
-from quat_gpu_node.health.recording_time import LOG_CLOCK, Arrivals, Clock, Placement
 from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.monitor.time_axis import TimeAxis
+from quat_gpu_node.timeline.axis import LOG_CLOCK, Arrivals, Clock, Placement
 
 MOST_ROWS = 140_000
 """Of all streams together: 7 MB in the file."""

@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
-from quat_gpu_node.health.timing import GapFinder
 from quat_gpu_node.monitor.scene import Angles
 from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.period import Dropouts
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
@@ -50,7 +50,7 @@ class Plotter:
 
     def __init__(self, axis: TimeAxis, dropout_seconds: float = DROPOUT_SECONDS) -> None:
         self._axis = axis
-        self.gap_finder = GapFinder(dropout_seconds)
+        self.gap_finder = Dropouts(dropout_seconds)
         self._last = np.zeros(0, ROW)
         self._stamp_ns = self._stamped_at_ns = self._place_ns = self._shown_ns = 0
         self._steps_ns: Array = np.zeros(0, np.int64)
@@ -84,7 +84,7 @@ class Plotter:
     def _dropouts(self, stamp_ns: Array) -> Array:
         steps = np.diff(stamp_ns, prepend=self._stamp_ns)
         rows = np.flatnonzero(steps >= -JUMP_BACK_NS)[0 if len(self._last) else 1 :]
-        return rows[self.gap_finder.find(steps[rows] / NS_PER_SECOND)] if len(rows) else rows
+        return rows[self.gap_finder.find(steps[rows])] if len(rows) else rows
 
     def _times(self, stamp_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
         """Each row's seconds, and whether a gap comes before it."""

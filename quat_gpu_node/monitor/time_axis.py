@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import deque
 
 from quat_gpu_node.batch import NS_PER_SECOND
-from quat_gpu_node.health.timing import OTHER_RECORDING_NS
+from quat_gpu_node.timeline.runs import OTHER_RECORDING_NS
 
 _OLDEST_STAMP_NS = 60 * NS_PER_SECOND
 """A latched or slow message may be this far behind its clock."""

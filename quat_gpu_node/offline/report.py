@@ -11,7 +11,6 @@ from typing import cast
 
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
-from quat_gpu_node.health.recording_time import Clock, Placement
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
@@ -25,6 +24,7 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import Progress
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
+from quat_gpu_node.timeline.axis import Clock, Placement
 from quat_gpu_node.writers.destination import staged
 
 _MOST_NOTES = 500

@@ -15,7 +15,6 @@ from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.health.timing import OTHER_RECORDING_NS
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
@@ -36,6 +35,7 @@ from quat_gpu_node.readers.formats import open_reader
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
+from quat_gpu_node.timeline.runs import OTHER_RECORDING_NS
 
 Progress = Callable[[float], None]
 """Told the fraction that has been read."""

@@ -15,10 +15,10 @@ from support.recordings import shared_recording
 import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.counters import Ledger, Worst
-from quat_gpu_node.health.recording_time import Arrivals, Placement
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.rows import DROPOUT, GAP, ROW, Plotter
 from quat_gpu_node.monitor.time_axis import TimeAxis
+from quat_gpu_node.timeline.axis import Arrivals, Placement
 
 WALL = np.arange(600) / 10
 

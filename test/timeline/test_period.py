@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from quat_gpu_node.timeline.period import Pace
+from quat_gpu_node.timeline.period import Dropouts, Pace
 
 TAKEN = np.arange(400) / 100
 RANDOM = np.random.default_rng(0).random(400)
@@ -25,3 +25,21 @@ RANDOM = np.random.default_rng(0).random(400)
 def test_the_period_is_that_at_which_samples_were_taken(seconds, period, in_bursts):
     pace = Pace.of(np.diff(np.rint(seconds * 1e9).astype(int)))
     assert (pace.period_ns / 1e9, pace.in_bursts) == (pytest.approx(period, rel=0.02), in_bursts)
+
+
+@pytest.mark.parametrize("cuts", [1, 7, 400])
+@pytest.mark.parametrize(
+    ("milliseconds", "dropouts"),
+    [
+        pytest.param([70] * 100 + [600] * 12 + [12_000], range(100, 113), id="one after another"),
+        pytest.param(([10] * 30 + [300]) * 20, range(30, 620, 31), id="recurring"),
+        pytest.param(([0.1] * 3 + [150]) * 30 + [900], [120], id="among bursts"),
+        pytest.param(([0] * 99 + [1000]) * 6, [], id="whole seconds"),
+        pytest.param([500, 600, 200_000, 1000] * 9, [], id="goals"),
+    ],
+)
+def test_dropouts_are_found_wherever_batches_are_cut(milliseconds, dropouts, cuts):
+    finder, found = Dropouts(0.1), []
+    for rows in np.array_split(np.arange(len(milliseconds)), min(cuts, len(milliseconds))):
+        found += rows[finder.find((np.array(milliseconds)[rows] * 1e6).astype(int))].tolist()
+    assert found == list(dropouts)

@@ -21,9 +21,9 @@ from quat_gpu_node.health.imu.sensors import NAMES, Outages, Sensors, dead_senso
 from quat_gpu_node.health.imu.strapdown import TO_CHECK, Segments, Strapdown, fit_strapdown, of_strapdown
 from quat_gpu_node.health.imu.windows import WINDOW, Gatherer, History
 from quat_gpu_node.health.jumps import FASTEST_GYRO
-from quat_gpu_node.health.recording_time import Placement
 from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.axis import Placement
 
 _KEPT_LIVE, _KEPT_OF_A_RECORDING = 30, 400
 """Windows. Live they are few, so that the verdict follows a driver that was fixed."""

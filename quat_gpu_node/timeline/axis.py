@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Protocol
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
 _KNOT = np.dtype([("seconds", "f8"), ("stamp_ns", "i8"), ("log_ns", "i8")])
 _FIRST_STEP_NS = NS_PER_SECOND // 4
@@ -27,28 +26,15 @@ _DELAYED_KNOTS = 7
 """A delay that lasts for fewer knots than this is the transport's. A longer one is a pause of the clock."""
 
 
-class Clock(Protocol):
-    def log_times(self, stamp_ns: Array, near_ns: Array) -> Array:
-        """When it showed these stamps. If it did so more than once, the time nearest to `near_ns`."""
+class Clock:
+    """When a source of stamps showed each one, from (N,) known stamps and their log times.
 
-
-class _SteadyClock:
-    def __init__(self, offset_ns: int) -> None:
-        self._offset_ns = offset_ns
-
-    def log_times(self, stamp_ns: Array, near_ns: Array) -> Array:
-        return stamp_ns + self._offset_ns
-
-
-LOG_CLOCK: Clock = _SteadyClock(0)
-
-
-class _UnevenClock:
-    """Interpolates between known times. Each jump back starts a new run."""
+    With only one of those, it runs evenly for all time.
+    """
 
     def __init__(self, stamp_ns: Array, log_ns: Array) -> None:
-        steps = np.diff(stamp_ns, prepend=stamp_ns[0])
-        restarts = steps < -JUMP_BACK_NS
+        steps = intervals(stamp_ns, stamp_ns[0])
+        restarts = is_jump_back(steps)
         # Stamps of all runs on one rising scale, as interpolation needs.
         rising = np.where(restarts, 1, steps).cumsum()
         firsts = np.append(0, np.flatnonzero(restarts))
@@ -57,6 +43,9 @@ class _UnevenClock:
         self._rising, self._since_ns = np.maximum.accumulate(rising), log_ns - log_ns[0]
 
     def log_times(self, stamp_ns: Array, near_ns: Array) -> Array:
+        """When it showed these stamps. If it did so more than once, the time nearest to `near_ns`."""
+        if len(self._rising) == 1:
+            return np.asarray(stamp_ns + (self._first_log_ns - self._first_stamp_ns))
         current = self._first_log_ns.searchsorted(near_ns, "right") - 1
         runs = np.clip(current + np.array([[0], [-1], [1]]), 0, len(self._low) - 1)
         rising = stamp_ns - self._first_stamp_ns[runs] + self._low[runs]
@@ -66,6 +55,9 @@ class _UnevenClock:
         found = np.where(np.abs(rising - known) < _FIRST_STEP_NS, found + rising - known, 0)
         nearest: Array = np.take_along_axis(found, np.abs(found - near_ns).argmin(axis=0)[None], 0)[0]
         return nearest
+
+
+LOG_CLOCK = Clock(np.zeros(1, np.int64), np.zeros(1, np.int64))
 
 
 class Arrivals:
@@ -91,12 +83,12 @@ class Arrivals:
         if not log_ns.all():  # A log time of 0 may mean "not known".
             latest = np.maximum.accumulate(np.arange(1, len(log_ns) + 1) * (log_ns != 0))
             log_ns = np.append(self._last_log_ns, log_ns)[latest]
-        is_usable = (stamp_ns != 0) & (stamp_ns != np.append(self._last_stamp_ns, stamp_ns[:-1]))
-        waits = np.diff(log_ns, prepend=self._last_log_ns)
+        is_usable = (stamp_ns != 0) & (intervals(stamp_ns, self._last_stamp_ns) != 0)
+        waits = intervals(log_ns, self._last_log_ns)
         self._last_stamp_ns, self._last_log_ns = int(stamp_ns[-1]), int(log_ns[-1])
         # Where log times go back, as between inputs that are out of order, the axis goes on.
-        if self._bridged_ns or waits.min() < -JUMP_BACK_NS:
-            bridged = self._bridged_ns - np.where(waits < -JUMP_BACK_NS, waits, 0).cumsum()
+        if self._bridged_ns or is_jump_back(waits.min()):
+            bridged = self._bridged_ns - np.where(is_jump_back(waits), waits, 0).cumsum()
             stamp_ns, log_ns, self._bridged_ns = stamp_ns + bridged, log_ns + bridged, int(bridged[-1])
         self._keep(seconds, stamp_ns * is_usable, log_ns)
         while self._kept > _MOST_KNOTS:
@@ -118,8 +110,8 @@ class Arrivals:
         offsets = sliding_window_view(offsets, _DELAYED_KNOTS).min(axis=1)
         offsets = sliding_window_view(offsets, _DELAYED_KNOTS).max(axis=1)
         if np.ptp(offsets) < _EARLY_NS:
-            return _SteadyClock(int(offsets.min()))
-        return _UnevenClock(stamp_ns, np.maximum.accumulate(stamp_ns + offsets))
+            return Clock(stamp_ns[:1], stamp_ns[:1] + offsets.min())
+        return Clock(stamp_ns, np.maximum.accumulate(stamp_ns + offsets))
 
     def _stamped(self) -> tuple[Array, Array]:
         knots = self.knots[self.knots["stamp_ns"] != 0]
