@@ -7,7 +7,7 @@
   <maintainer email="maintainers@users.noreply.quatgpunode.example">Quatgpunode maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- rosdep has no key for moderngl, uPlot or the bag tools' other libraries: see docs/install.md. -->
+  <!-- bloom cannot release a -pip key, and rosdep has no other for moderngl, uPlot or the bag tools' libraries. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -17,8 +17,6 @@
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <!-- Later distributions refuse pip installs into the system, and `rosdep install` would fail on this key. -->
-  <exec_depend condition="$ROS_DISTRO == humble">python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
