@@ -5,12 +5,14 @@ from pathlib import Path, PurePosixPath
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, from_keywords, from_parameters
+from quat_gpu_node.settings.parameter_file import check_sections
 from quat_gpu_node.settings.text import from_text
 
 NODE_SETTINGS = [declaration for declaration in DECLARATIONS.values() if declaration.node]
@@ -18,6 +20,8 @@ NODE_SETTINGS = [declaration for declaration in DECLARATIONS.values() if declara
 NOT_GIVEN = ""
 NAME = "quat_gpu_node"
 SWITCH = {"true": True, "false": False}
+NAMESPACED_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
+RESPAWN_DELAY_S = 2.0
 
 
 def generate_launch_description():
@@ -31,6 +35,10 @@ def generate_launch_description():
             argument("params_file", "A parameter file. Launch arguments override its values."),
             argument("namespace", "The node's namespace. The node discovers topics only inside it."),
             argument("name", "The node's name. The output topics start with it.", NAME),
+            argument("namespaced_tf", "Read tf and tf_static in the namespace, as Nav2 does: true or false."),
+            argument("remappings", "Rules such as imu/data:=/xsens/imu, separated by commas."),
+            argument("respawn", "Start the node again if it exits: true or false."),
+            argument("log_level", "debug, info, warn, error or fatal. Default: info"),
             argument("use_sim_time", "Use the time from /clock: true or false."),
             argument("monitor", "Also start the live web page: true or false."),
             argument("monitor_host", "The address of the page. By default, only this computer can open it."),
@@ -49,18 +57,14 @@ def describe(setting):
 def start_node(context):
     given = {name: text for name, text in context.launch_configurations.items() if text != NOT_GIVEN}
     values = {s.name: from_text(s.value, given[s.name]) for s in NODE_SETTINGS if s.name in given}
-    # Included in another launch file, this one also sees that file's arguments, which are no misspellings.
-    if any(Path(word).name == Path(__file__).name for word in sys.argv):
+    if not is_included():
         from_parameters({name: text for name, text in given.items() if name not in DECLARATIONS})
     settings = from_keywords(values)
     overrides = {name: as_parameter(getattr(settings, name)) for name in values}
 
     if "use_sim_time" in given:
         overrides["use_sim_time"] = is_on(given, "use_sim_time")
-    files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
-    # launch_ros would start the node without the file.
-    if not all(file.is_file() for file in files):
-        raise SettingsError(f"params_file {given['params_file']!r} is not a file")
+    files = [parameter_file(given)] if "params_file" in given else []
 
     node = Node(
         package="quat_gpu_node",
@@ -68,20 +72,51 @@ def start_node(context):
         name=given.get("name", NAME),
         namespace=given.get("namespace", ""),
         parameters=[*files, overrides] if overrides else files,
+        remappings=remappings(given),
+        ros_arguments=["--log-level", given["log_level"]] if "log_level" in given else None,
+        respawn=is_on(given, "respawn"),
+        respawn_delay=RESPAWN_DELAY_S,
         output="screen",
     )
     return [node, monitor(given)] if is_on(given, "monitor") else [node]
 
 
-def monitor(given):
+def is_included():
+    """If so, this file also sees the including file's arguments, which may be meant for other nodes."""
+    return all(Path(word).name != Path(__file__).name for word in sys.argv)
+
+
+def full_name(given):
     # An including file's PushRosNamespace holds for a namespace that is not absolute.
-    name = PurePosixPath(
-        "/", given.get("ros_namespace", ""), given.get("namespace", ""), given.get("name", NAME)
-    )
+    parts = given.get("ros_namespace", ""), given.get("namespace", ""), given.get("name", NAME)
+    return str(PurePosixPath("/", *parts))
+
+
+def parameter_file(given):
+    file = Path(given["params_file"]).expanduser()
+    # launch_ros would start the node without the file.
+    if not file.is_file():
+        raise SettingsError(f"params_file {given['params_file']!r} is not a file")
+    if problem := check_sections([file], full_name(given)):
+        if not is_included():
+            raise SettingsError(problem)
+        get_logger(NAME).warning(problem)
+    return file
+
+
+def remappings(given):
+    text = given.get("remappings", "").strip("[]")
+    rules = [tuple(rule.strip().split(":=")) for rule in text.split(",") if rule.strip()]
+    if not all(len(rule) == 2 and all(rule) for rule in rules):
+        raise SettingsError(f"remappings must be rules such as from:=to, separated by commas, not {text!r}")
+    return rules + NAMESPACED_TF if is_on(given, "namespaced_tf") else rules
+
+
+def monitor(given):
     options = [f"--{key}={given[f'monitor_{key}']}" for key in ("host", "port") if f"monitor_{key}" in given]
     program = ExecutableInPackage("quat-gpu", "quat_gpu_node")
     return ExecuteProcess(
-        cmd=[program, "monitor", f"--node={name}", *options], name="monitor", output="screen"
+        cmd=[program, "monitor", f"--node={full_name(given)}", *options], name="monitor", output="screen"
     )
 
 

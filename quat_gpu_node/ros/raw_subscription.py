@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,9 +11,17 @@ from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import (
+    DurabilityPolicy,
+    HistoryPolicy,
+    QoSCompatibility,
+    QoSProfile,
+    ReliabilityPolicy,
+    qos_check_compatible,
+)
 
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.ros.qos_overrides import policies_for
 from quat_gpu_node.ros.rclpy_private import Taken, taker
 from quat_gpu_node.ros.session import reason_of
 
@@ -37,13 +46,17 @@ def creating(what: str) -> Iterator[None]:
 
 
 class RawSubscription:
-    """Serialized messages, of which the middleware keeps the latest `depth`."""
+    """Serialized messages, of which the middleware keeps the latest `depth`.
+
+    The topic's `qos_overrides` win over every policy that is asked for here.
+    """
 
     def __init__(
         self, node: Node, topic: str, message_class: type, depth: int, *, reliable: bool, latched: bool
     ) -> None:
         self._node, self._topic, self._class, self._depth = node, topic, message_class, depth
-        self.reliable, self._latched = reliable, latched
+        self._overrides = policies_for(node, "subscription", topic)
+        self.reliable, self._latched = self._is_reliable(reliable), latched
         self.current = [self._subscribe(reliable=reliable, latched=latched)]
         """rclpy's subscriptions. After a change they overlap for a moment, so that nothing is missed."""
         self._takers = [taker(self.current[0])]
@@ -55,7 +68,7 @@ class RawSubscription:
     def await_publisher(self, *, of_either_kind: bool) -> None:
         """Prepare for a first publisher that may be latched or best effort. `follow` it once it is known."""
         self._is_early, self._seen = True, set()
-        if of_either_kind:
+        if of_either_kind and "reliability" not in self._overrides:
             # It only queues until then. Reading it beside the reliable one could change the messages' order.
             self._best_effort = self._subscribe(reliable=False, latched=False)
 
@@ -63,6 +76,21 @@ class RawSubscription:
     def is_changing_over(self) -> bool:
         """While it is, `follow` must be called now and then."""
         return self._seen is not None and not self._is_early
+
+    @property
+    def overridden_depth(self) -> int | None:
+        """How many messages the user lets wait, if `qos_overrides` says."""
+        keeps_all = self._overrides.get("history") == HistoryPolicy.KEEP_ALL
+        return sys.maxsize if keeps_all else self._overrides.get("depth")
+
+    def mismatch(self) -> str:
+        """Why `qos_overrides` keeps a publisher from being heard; empty if it does not."""
+        for publisher in self._node.get_publishers_info_by_topic(self._topic) if self._overrides else ():
+            verdict, reason = qos_check_compatible(publisher.qos_profile, self.current[-1].qos_profile)
+            if verdict == QoSCompatibility.ERROR:
+                reason = reason.replace("ERROR: ", "").rstrip("; ")
+                return f"its qos_overrides do not fit the publisher {publisher.node_name}: {reason}"
+        return ""
 
     def take(self) -> list[Taken]:
         """What has arrived, in order, up to a full queue."""
@@ -73,7 +101,7 @@ class RawSubscription:
 
     def follow(self, *, reliable: bool, latched: bool) -> None:
         """Move to a profile that hears all the publishers. That may change `current`."""
-        now = time.monotonic()
+        now, reliable = time.monotonic(), self._is_reliable(reliable)
         # Never latched a second time: that would deliver old messages again.
         latched = latched and (self._latched or self._is_early)
         if is_new := (reliable, latched) != (self.reliable, self._latched):
@@ -97,6 +125,10 @@ class RawSubscription:
         self._drop(len(self.current))
         self._drop_best_effort()
 
+    def _is_reliable(self, wanted: bool) -> bool:
+        policy = self._overrides.get("reliability")
+        return wanted if policy is None else bool(policy == ReliabilityPolicy.RELIABLE)
+
     def _drop_best_effort(self) -> None:
         if self._best_effort:
             self._node.destroy_subscription(self._best_effort)
@@ -108,11 +140,12 @@ class RawSubscription:
             self._node.destroy_subscription(self.current.pop(0))
 
     def _subscribe(self, *, reliable: bool, latched: bool) -> Any:
-        profile = QoSProfile(
-            depth=self._depth,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
+        policies = {
+            "depth": self._depth,
+            "reliability": ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            "durability": DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        }
+        profile = QoSProfile(**policies | self._overrides)
         group = HiddenFromExecutors()
         with creating(f"a subscription to {self._topic}"):
             return self._node.create_subscription(

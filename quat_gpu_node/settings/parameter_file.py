@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,33 @@ def from_parameter_file(
     for topic, own in own_overrides.items():
         per_topic[topic] = {**per_topic.pop(topic, {}), **own}
     return from_keywords({**keywords, **overrides, PER_TOPIC: per_topic}), node.rpartition("/")[0]
+
+
+def check_sections(paths: Sequence[Path], node: str) -> str:
+    """Raise if ROS would silently skip a section that was meant for `node`, which is a full name.
+
+    Returns a warning if the files are wholly about other nodes, and otherwise an empty string.
+    """
+    patterns: list[str] = []
+    for path in paths:
+        try:
+            patterns += [pattern for pattern, _ in _sections(path)]
+        except SettingsError as error:
+            raise SettingsError(f"{path}: {error}") from None
+    name, files = node.rpartition("/")[2], ", ".join(map(str, paths))
+    applying = [pattern for pattern in patterns if _matches(pattern, node)]
+    if f"/{name}" in patterns and not any(pattern.endswith(f"/{name}") for pattern in applying):
+        raise SettingsError(
+            f"no section of {files} applies to {node} by name: "
+            f"'{name}:' is only for a node without a namespace, so write '/**/{name}:'"
+        )
+    if applying or not paths:
+        return ""
+    others = ", ".join(dict.fromkeys(patterns)) or "no node"
+    problem = f"no section of {files} applies to {node}: there are parameters for {others}"
+    if any(pattern.endswith((f"/{name}", f"/{NODE_NAME}")) for pattern in patterns):
+        raise SettingsError(f"{problem}; put yours under '{node}:'")
+    return problem
 
 
 def _sections(path: Path) -> list[Section]:

@@ -81,7 +81,8 @@ def test_a_wrong_node_name_leads_to_the_right_one_in_any_locale(robot, monkeypat
 
 def test_each_frame_pair_is_a_stream(robot):
     # The node's own publishers, fed by hand, since not every ROS has tf2_msgs.
-    publishing, pairs = Publishers(robot.node), {Frames("odom", "base"): 10, Frames("base", "arm/tip"): 20}
+    publishing = Publishers(robot.node, {})
+    pairs = {Frames("odom", "base"): 10, Frames("base", "arm/tip"): 20}
     outputs = publishing.open("/tf", Source("tf2_msgs/msg/TFMessage", Kind.TRANSFORM, "", many=True))
     process = watch(robot, "--node", "robot")
 

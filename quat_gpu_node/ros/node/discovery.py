@@ -116,7 +116,6 @@ class Discovery:
     def _refuse(self, input: InputTopic, error: InputError) -> None:
         input.close()
         self._refusals[input.topic], input.problem = self._circumstances(input), str(error)
-        self._node.get_logger().error(f"{input.topic}: {error}")
 
     def _circumstances(self, input: InputTopic) -> object:
         return input.publishers.ids, self._pipeline.settings

@@ -149,6 +149,7 @@ class InputTopic:
             latched=self.publishers.latched,
         )
         self._opened.callback(self.subscription.close)
+        self._depth = self.subscription.overridden_depth or self._depth
         self.type_name, self._batch_limit = type_name, _FIRST_BATCH
         if not self.publishers.ids:
             self.subscription.await_publisher(of_either_kind=self._reliability() == "auto")
@@ -187,7 +188,7 @@ class InputTopic:
         connection = Connection(
             len(self.publishers.ids),
             self.publishers.type_names,
-            self.problem,
+            self.problem or (self.subscription.mismatch() if self.subscription else ""),
             reliable,
             hears_all=not reliable or self.publishers.reliable,
             silent_seconds=(time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND,

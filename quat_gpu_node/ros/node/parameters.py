@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import frames_of_pair
+from quat_gpu_node.ros import qos_overrides
 from quat_gpu_node.ros.rclpy_private import parameter_overrides
 from quat_gpu_node.settings import DECLARATIONS, Declaration, Settings, from_keywords, from_parameters
 from quat_gpu_node.settings.parsing import PER_TOPIC, is_setting
@@ -27,8 +28,10 @@ class Parameters:
             name: [] if value is None else value for name, value in given.items()
         }
         self.settings = self._checked(self._values)
+        for name, value in qos_overrides.checked_overrides(node).items():
+            node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
         # Not refused, as a file for all nodes holds the parameters of others too.
-        if unknown := [name for name in given if not (is_setting(name) or _is_of_ros(node, name))]:
+        if unknown := [name for name in given if not (is_setting(name) or node.has_parameter(name))]:
             node.get_logger().warning(f"Unknown parameters are ignored: {', '.join(sorted(unknown))}")
         names = [name for name, declaration in DECLARATIONS.items() if declaration.node]
         for name in (*names, *(name for name in given if name.startswith(PER_TOPIC + "."))):
@@ -58,7 +61,7 @@ class Parameters:
     def _change(self, changes: dict[str, object], apply: Callable[[Settings], None]) -> None:
         for name, value in changes.items():
             declaration = _declaration_of(name)
-            if declaration and not declaration.changes_live:
+            if (declaration and not declaration.changes_live) or name.startswith(qos_overrides.PREFIX):
                 raise SettingsError(f"{name} can be set only at start-up")
             if not (declaration or name.startswith(PER_TOPIC) or self._node.has_parameter(name)):
                 from_keywords({name: value})
@@ -94,10 +97,6 @@ def in_full(node: Node, settings: Settings) -> Settings:
     settings = settings.with_full_names(partial(_full_name, node))
     settings.require_named_sensors()
     return settings
-
-
-def _is_of_ros(node: Node, parameter: str) -> bool:
-    return bool(node.has_parameter(parameter)) or parameter.startswith("qos_overrides.")
 
 
 def _full_name(node: Node, topic: str) -> str:

@@ -1,4 +1,4 @@
-"""The node's publishers: each stream's output topics, and `/diagnostics`."""
+"""The node's publishers: each stream's output topics, `/diagnostics` and the log."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.publisher import Publisher
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from quat_gpu_node.batch import Frames, Source
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.health.status import Status
+from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.outputs.topics import (
     BATCH,
     Output,
@@ -22,31 +21,44 @@ from quat_gpu_node.outputs.topics import (
 )
 from quat_gpu_node.ros import definitions, diagnostics
 from quat_gpu_node.ros.node.input_topic import DEPTH
+from quat_gpu_node.ros.node.status_log import StatusLog
 from quat_gpu_node.ros.node.topic_outputs import OutputTopic, StreamOutputs, TopicOutputs
+from quat_gpu_node.ros.qos_overrides import publisher_profile
 from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors, creating
 from quat_gpu_node.ros.rclpy_private import sender, subscriber_counter
 
 _DEPTH_OF_LISTS = 10
 _DEPTH_OF_KEPT = 100
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_DEPTH_OF_DIAGNOSTICS = 10
 _FLUSH_SECONDS = 0.4
 
 
 class Publishers:
     """A `Sink`. Outputs are reliable, which reaches reliable and best-effort subscribers alike."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, names_before_remapping: dict[str, list[str]]) -> None:
         self._node, self.logger = node, node.get_logger()
+        self._names_before_remapping = names_before_remapping
         self._name = node.get_fully_qualified_name()
         self._inputs: dict[str, TopicOutputs] = {}
         self._names: set[str] = set()
-        self._diagnostics = node.create_publisher(DiagnosticArray, diagnostics.TOPIC, 10)
+        profile = publisher_profile(node, diagnostics.TOPIC, _DEPTH_OF_DIAGNOSTICS)
+        self._diagnostics = node.create_publisher(DiagnosticArray, diagnostics.TOPIC, profile)
+        self._log = StatusLog()
 
     def open(self, topic: str, source: Source, *, latched: bool = False) -> TopicOutputs:
         outputs = self._inputs[topic] = TopicOutputs(self, topic, source, latched=latched)
         return outputs
 
     def report(self, statuses: list[Status]) -> None:
+        # rclpy allows one severity for each place that logs.
+        for level, line in self._log.lines(statuses):
+            if level == Level.ERROR:
+                self.logger.error(line)
+            elif level == Level.WARN:
+                self.logger.warning(line)
+            else:
+                self.logger.info(line)
         stamp_ns = self._node.get_clock().now().nanoseconds
         sender(self._diagnostics)(diagnostics.encode(self._name, statuses, stamp_ns))
 
@@ -63,15 +75,13 @@ class Publishers:
         self, topic: str, source: Source, pair: Frames | None, *, latched: bool = False
     ) -> StreamOutputs:
         """Create one stream's publishers, all or none. A `latched` input's `batch` is latched too."""
-        prefix, outputs = output_prefix(topic, pair, self._name), outputs_for(source)
-        names = [self._free_name(prefix + output.name, topic) for output in outputs]
+        outputs = {self._name_of(output, topic, pair): output for output in outputs_for(source)}
+        names = [self._free_name(name, topic) for name in outputs]
         depth = _DEPTH_OF_LISTS if source.many and pair is None else DEPTH
         topics = []
         with ExitStack() as undo:
-            for output in outputs:
-                publisher = self._create(
-                    output, prefix + output.name, depth, keeps=latched and output.name == BATCH.name
-                )
+            for name, output in outputs.items():
+                publisher = self._create(output, name, depth, keeps=latched and output.name == BATCH.name)
                 undo.callback(self._node.destroy_publisher, publisher)
                 topics.append(
                     OutputTopic(output, publisher, sender(publisher), subscriber_counter(publisher))
@@ -92,22 +102,31 @@ class Publishers:
 
     def _create(self, output: Output, name: str, depth: int, *, keeps: bool) -> Publisher:
         message_class, _ = definitions.load(output.type_name)
-        profile = _LATCHED if output.latched else depth
-        if keeps:
-            profile = QoSProfile(
-                depth=min(depth, _DEPTH_OF_KEPT), durability=DurabilityPolicy.TRANSIENT_LOCAL
-            )
+        if output.latched:
+            depth = 1
+        elif keeps:
+            depth = min(depth, _DEPTH_OF_KEPT)
+        profile = publisher_profile(self._node, name, depth, latched=output.latched or keeps)
         with creating(f"its output {name}"):
             return self._node.create_publisher(
                 message_class, name, profile, callback_group=HiddenFromExecutors()
             )
 
-    def _free_name(self, name: str, input_topic: str) -> str:
-        """The output's name after remapping, unless something else has that."""
+    def _name_of(self, output: Output, topic: str, pair: Frames | None) -> str:
+        """The output's name before remapping. A rule may call a remapped input by either of its names."""
+        inputs = (topic, *self._names_before_remapping.get(topic, ()))
+        names = [output_prefix(each, pair, self._name) + output.name for each in inputs]
+        return next((name for name in names if self._resolved(name) != name), names[0])
+
+    def _resolved(self, name: str) -> str:
         try:
-            full_name = str(self._node.resolve_topic_name(name))
+            return str(self._node.resolve_topic_name(name))
         except RuntimeError:
             raise InputError(f"its output {name!r} would not be a valid topic name") from None
+
+    def _free_name(self, name: str, input_topic: str) -> str:
+        """The output's name after remapping, unless something else has that."""
+        full_name = self._resolved(name)
         if full_name == input_topic or full_name in self._inputs:
             raise InputError(f"its output {name} is remapped onto the input {full_name}, which would loop")
         if full_name in self._names:

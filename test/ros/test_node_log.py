@@ -1,0 +1,43 @@
+import re
+import time
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+from sensor_msgs.msg import Imu
+from support.ros import until
+from support.ros_messages import imu
+
+
+def levels(node, name, code):
+    return re.findall(rf"^\[(\w+)\].*?\]: {name}: .* \[{code}\]$", node.output, re.MULTILINE)
+
+
+def test_each_fault_is_logged_when_it_starts_and_when_it_clears(robot):
+    per_topic = {"/tilted": {"max_tilt_deg": 20.0}, "/mounted": {"mount_rpy_deg": [90.0, 0.0, 0.0]}}
+    node = robot.start(topics=["/late", "/dying", *per_topic], per_topic=per_topic)
+    publishers = {name: robot.advertise(Imu, name) for name in ("/dying", *per_topic)}
+    robot.listen(Imu, "/quat_gpu_node/mounted/corrected")
+    robot.heard(*publishers.values())
+    faults = {"/late": "no_publisher", "/dying": "no_data", "/tilted": "tilt", "/mounted": "unnamed_frame"}
+
+    def send(names, roll=0):
+        for name in names:
+            publishers[name].publish(imu((roll, 0, 0), time.time_ns()))
+
+    def all_have(count):
+        return all(len(levels(node, *fault)) >= count for fault in faults.items())
+
+    before = len(robot.statuses["quat_gpu_node: /dying"])
+    until(lambda: send(publishers) or len(robot.statuses["quat_gpu_node: /dying"]) > before + 1)
+    until(lambda: send(["/tilted", "/mounted"], roll=40) or all_have(1), "the starts")
+    publishers["/late"] = robot.advertise(Imu, "/late")
+    assert robot.set("per_topic./mounted.output_frame", "base_link").successful
+    until(lambda: send(publishers) or all_have(2), "the ends")
+    assert {name: levels(node, name, code) for name, code in faults.items()} == {
+        "/late": ["ERROR", "INFO"],
+        "/dying": ["WARN", "INFO"],
+        "/tilted": ["ERROR", "INFO"],
+        "/mounted": ["WARN", "INFO"],
+    }
