@@ -51,11 +51,11 @@ class Passthrough:
 
     def begin(self, bag: Bag) -> None:
         """Write all but the messages, and move to `--start` what a subscriber would have had by then."""
-        for topic, _ in sorted(self._kept.values(), key=lambda kept: kept[0].name):
-            bag.declare(topic)
         for reader in self._bags:
             for record in reader.attachments():
                 bag.attach(record)
+        for topic, _ in sorted(self._kept.values(), key=lambda kept: kept[0].name):
+            bag.declare(topic)
         start_ns = self._run.span.start_ns
         if start_ns == ALL_TIME.start_ns:
             return

@@ -133,24 +133,29 @@ class Catalog:
             )
         what = f"quaternion at field {field!r}" if field else "topic that is read by default"
         advice = self._alternatives()
+        has_others = advice.startswith("--topic")
         return InputError(
-            f"{self._title}: {advice}" if advice is _NOTHING else f"{self._title} has no {what}; {advice}"
+            f"{self._title} has no {what}; {advice}" if has_others else f"{self._title}: {advice}"
         )
 
     def _is_empty(self, topic: str) -> bool:
         return all(reader.topics[topic].count == 0 for reader in self._holders[topic])
 
     def _alternatives(self) -> str:
-        working = []
+        working, undecodable = [], None
         for topic in self._holders:
             try:
                 if not self._is_empty(topic):
                     working.append(f"{topic} ({self.source(topic, '').type_name})")
             except SeveralQuaternionsError:
                 working.append(f"{topic} (with --field)")
+            except UndecodableError as error:
+                undecodable = undecodable or error
             except InputError:
                 continue
-        return f"--topic can be {listed(working)}" if working else _NOTHING
+        if working:
+            return f"--topic can be {listed(working)}"
+        return f"no orientation can be read, because {undecodable}" if undecodable else _NOTHING
 
 
 _NOTHING = "there is no orientation here, because no topic has a known message type with a quaternion"

@@ -125,8 +125,7 @@ class ParquetReader(Reader):
                 try:
                     yield from filter(len, file.iter_batches(_BLOCK_ROWS, [group], columns))
                 except _READ_ERRORS:
-                    loss = f"row group {group + 1} of {groups} is damaged, and its rows are left out"
-                    self.damage += [loss] * (loss not in self.damage)
+                    self.report(f"row group {group + 1} of {groups} is damaged, and its rows are left out")
 
     def _numbers(self, batch: pa.RecordBatch, name: str) -> Array:
         # pandas saves NaN as null, which becomes NaN again here.

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quat_gpu_node.batch import Array, Rows, Serialized
+
+if TYPE_CHECKING:
+    from mcap.records import Metadata
+
+ROSBAG2_RECORD, ROSBAG2_KEY = "rosbag2", "serialized_metadata"
 
 
 @dataclass(slots=True)
@@ -55,6 +61,13 @@ def publish_info(messages: Serialized) -> Array:
     if isinstance(messages, Messages) and messages.publish_info is not None:
         return messages.publish_info
     return np.stack([messages.log_time_ns, np.zeros(len(messages), np.int64)])
+
+
+def rosbag2_record(text: str) -> Metadata:
+    """The MCAP record in which rosbag2 keeps a bag's own description, which is YAML."""
+    from mcap.records import Metadata
+
+    return Metadata(ROSBAG2_RECORD, {ROSBAG2_KEY: text})
 
 
 def time_order(times: Sequence[Array]) -> Array:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 """Of the tables, bags, data sets and summaries that we write."""
+MAX_DAMAGE_SENTENCES = 50
 Extras = Callable[[Source], Mapping[str, str]]
 """For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
 
@@ -48,6 +49,8 @@ class Topic:
     """rosbag2's `offered_qos_profiles` YAML, if any."""
     latched: bool = False
     """Whether a ROS 1 bag says so of any of its publishers."""
+    type_hash: str = ""
+    """rosbag2's `type_description_hash`, if any."""
     distribution: str = ""
     """The ROS 2 release that recorded it, such as `humble`, if the bag says."""
 
@@ -119,6 +122,13 @@ class Reader(AbstractContextManager["Reader"]):
     def has_times(self) -> bool:
         """False if there are rows, but their stamps and log times are all given as 0 for lack of any."""
         return self.start_ns is not None or all(t.encoding or t.count == 0 for t in self.topics.values())
+
+    def report(self, loss: str) -> None:
+        """Add a sentence to `damage`, unless it is there already."""
+        if len(self.damage) >= MAX_DAMAGE_SENTENCES:
+            loss = "there is more damage than is listed here"
+        if loss not in self.damage:
+            self.damage.append(loss)
 
     @abstractmethod
     def describe(self, topic: str, field: str) -> Source:

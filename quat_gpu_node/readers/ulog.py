@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import mmap
+import re
 import struct
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
@@ -31,6 +32,9 @@ _FLAGS = struct.Struct("<18xc8xB7x3Q")
 """The first message's kind and, if it holds the flags, the incompatible ones and the appended offsets."""
 _MESSAGE_START = struct.Struct("<HcH")
 """Its size, its kind and, if it is data, its topic's id."""
+_SUBSCRIPTION = re.compile(rb".\0A...[!-~]+", re.DOTALL)
+_DATA_START = re.compile(rb"(?=(..)D..)", re.DOTALL)
+_DATA_OR_SUBSCRIPTION = re.compile(rb"(?=..D..|.\0A[\0-\x0f].[\0-\3][a-z]{3})", re.DOTALL)
 _NUMBERS = {
     **{f"{name}{bits}_t": f"{name}{bits}" for name in ("int", "uint") for bits in (8, 16, 32, 64)},
     "float": "float32",
@@ -50,16 +54,17 @@ class ULogReader(Reader):
             if any(type_name not in _NUMBERS for type_name, _, _ in format_.fields):
                 self._check_size(name)
         # pyulog keeps all that it reads in memory, so it is given only what may hold a quaternion.
-        wanted: dict[str, int] = {}
+        wanted = set()
         for name, format_ in self._formats.items():
             if _may_hold_quaternion(format_):
                 with suppress(InputError):  # Old logs define only the nested types that they use.
-                    wanted[name] = _size(self._definition(name))
+                    self._definition(name)
+                    wanted.add(name)
         log = self._parse(wanted)
         if self.damage and not log.data_list:
             raise InputError(f"{path} is a ULog that is corrupt or cut short, and gives no orientation")
         self._data = {f"/{d.name}_{d.multi_id}" if d.multi_id else f"/{d.name}": d for d in log.data_list}
-        self._names = {f"/{name}": name for name in self._formats.keys() - wanted.keys()}
+        self._names = {f"/{name}": name for name in self._formats.keys() - wanted}
         self._names.update({topic: data.name for topic, data in self._data.items()})
         counts = {topic: len(next(iter(data.data.values()))) for topic, data in self._data.items()}
         self.topics = {
@@ -115,7 +120,7 @@ class ULogReader(Reader):
             samples.quat = np.where(valid[:, None], samples.quat, np.float32(np.nan))
         return samples
 
-    def _definition(self, name: str) -> Definition:
+    def _definition(self, name: str, *, padded: bool = False) -> Definition:
         def fields(name: str, nested: Callable[[str], Definition]) -> Iterator[Field]:
             if name not in self._formats:
                 raise InputError(f"{self.path} does not define {name}")
@@ -126,7 +131,7 @@ class ULogReader(Reader):
                 )
 
         logged = list(resolve(name, fields).fields)
-        while logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
+        while not padded and logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
             logged.pop()
         return Definition(_type_name(name), tuple(logged))
 
@@ -140,63 +145,100 @@ class ULogReader(Reader):
         if all(kind in _NUMBERS or kind in self._formats for kind, _, _ in self._formats[name].fields):
             raise InputError(f"{self.path} is damaged: its format {name!r} is larger than a message can be")
 
-    def _parse(self, sizes: Mapping[str, int] | None) -> ULog:
-        """The log with the messages of the formats in `sizes`, or with None only its definitions."""
+    def _parse(self, names: Collection[str] | None) -> ULog:
+        """The log with the messages of these formats, or with None only its definitions."""
         try:
             # pyulog prints its warnings, which must not get among the rows on standard output.
             with self.path.open("rb") as file, redirect_stdout(io.StringIO()):
                 if file.peek(7).startswith(b"ULogEnc"):
                     raise InputError(f"{self.path} is encrypted: run PX4's decrypt_ulog.py on it first")
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    if sizes is None:
-                        return ULog(io.BytesIO(_definitions_section(data)), [])
-                    kept = self._filter(data, sizes)
-                # In a corrupt file, pyulog looks for the places where it can go on.
-                log = ULog(file if kept is None else io.BytesIO(kept), sizes)
+                    kept = _definitions_section(data) if names is None else self._filter(data, names)
+                log = ULog(io.BytesIO(kept), list(names or ()))
         except InputError:
             raise
         except Exception as error:  # pyulog's types differ from one release to the next.
             raise InputError(f"cannot read {self.path} as a ULog: {error}") from error
-        if kept is None or log.file_corruption:
-            self.damage.append(f"{self.path}: the ULog is corrupt, so some messages may be lost or wrong")
+        if log.file_corruption and names is not None:
+            self.report(f"{self.path}: the ULog is corrupt, so some messages may be lost or wrong")
         return log
 
-    def _filter(self, data: mmap.mmap, sizes: Mapping[str, int]) -> bytes | None:
-        """The log with only the messages of these formats, cut to these sizes; None if it is corrupt.
+    def _filter(self, data: mmap.mmap, names: Collection[str]) -> bytes:
+        """The log with only the intact messages of these formats.
 
-        pyulog takes four times as long to pass over a message, and does not tell that a log was cut.
+        pyulog takes four times as long to pass over a message, and does not notice every loss.
         """
         flags = _FLAGS.unpack(data[: _FLAGS.size].ljust(_FLAGS.size))
         # After a crash, PX4 appends a report, whether or not the last message was whole.
         appended = [offset for offset in flags[2:] if offset] if flags[0] == b"B" and flags[1] & 1 else []
         kept, unpack = [data[:_HEADER_BYTES]], _MESSAGE_START.unpack_from
-        wanted_size: dict[int, int] = {}
+        sizes: dict[int, range] = {}
+        """By a topic's id, the sizes that its messages may have."""
+        wanted: set[int] = set()
         for at, limit in pairwise([_HEADER_BYTES, *(min(o, len(data)) for o in appended), len(data)]):
             last = limit - _MESSAGE_START.size
             while at <= last:
                 size, kind, id_ = unpack(data, at)
                 end = at + 3 + size
-                if kind == b"D" and id_ in wanted_size:
+                if kind == b"D" and size in sizes.get(id_, ()):
                     if end > limit:
                         break
-                    if wanted := wanted_size[id_]:
-                        if size < 2 + wanted:
-                            return None
+                    if id_ in wanted:
                         # Some loggers write the final padding, which an old pyulog misreads.
-                        kept += _MESSAGE_START.pack(2 + wanted, kind, id_), data[at + 5 : at + 5 + wanted]
-                elif end > limit and kind.isupper():
+                        size = sizes[id_].start
+                        kept += _MESSAGE_START.pack(size, kind, id_), data[at + 5 : at + 3 + size]
+                elif not _is_sound(data, at, end, sizes) or (
+                    end > limit and _next_data(data, at, sizes) < limit
+                ):
+                    end = min(_next_data(data, at, sizes), limit)
+                    self.report(
+                        f"{self.path}: the ULog is corrupt at byte {at:,}, so messages are lost there"
+                    )
+                elif end > limit:
                     break
-                elif kind == b"D" or not kind.isupper() or size < (4 if kind == b"A" else 2):
-                    return None
-                elif kind in b"FA" or (kind == b"O" and size == 2):
+                elif kind in b"FAO":
                     kept.append(data[at:end])
                     if kind == b"A":
-                        name = data[at + 6 : end].decode(errors="ignore")
-                        wanted_size[int.from_bytes(data[at + 4 : at + 6], "little")] = sizes.get(name, 0)
+                        id_, name = _length(data[at + 4 : at + 6]), data[at + 6 : end].decode()
+                        sizes[id_] = self._sizes(name)
+                        wanted |= {id_} if name in names else set()
                 at = end
         if at != len(data):
-            self.damage.append(f"{self.path}: the ULog is cut short inside a message, and the rest is lost")
+            self.report(f"{self.path}: the ULog is cut short inside a message, and the rest is lost")
         return b"".join(kept)
+
+    def _sizes(self, name: str) -> range:
+        """Of a format's messages with their id: from that without the final padding to that with it."""
+        try:
+            return range(2 + _size(self._definition(name)), 3 + _size(self._definition(name, padded=True)))
+        except InputError:  # Old logs define only the nested types that they use.
+            return range(2, _MAX_MESSAGE_BYTES + 1)
+
+
+def _is_sound(data: mmap.mmap, at: int, end: int, sizes: Mapping[int, range]) -> bool:
+    """Whether a message other than data is well formed, and its size has not grown to take in others."""
+    kind, size = data[at + 2 : at + 3], end - at - 3
+    if kind == b"A":
+        return bool(_SUBSCRIPTION.fullmatch(data[at:end]))
+    if kind == b"D" or not kind.isupper() or size < 2 or (kind == b"O" and size != 2):
+        return False
+    inner = _DATA_START.finditer(data, at + 3, end)
+    return not any(_is_data(data, m.start(), sizes) and m.start() + 3 + _length(m[1]) == end for m in inner)
+
+
+def _next_data(data: mmap.mmap, at: int, sizes: Mapping[int, range]) -> int:
+    """Where the next subscription or data message starts, else the end of the file."""
+    starts = (match.start() for match in _DATA_OR_SUBSCRIPTION.finditer(data, at + 1))
+    return next((s for s in starts if data[s + 2] == ord("A") or _is_data(data, s, sizes)), len(data))
+
+
+def _is_data(data: mmap.mmap, at: int, sizes: Mapping[int, range]) -> bool:
+    size, _, id_ = _MESSAGE_START.unpack_from(data, at)
+    return size in sizes.get(id_, ())
+
+
+def _length(two_bytes: bytes) -> int:
+    return int.from_bytes(two_bytes, "little")
 
 
 def _may_hold_quaternion(format_: ULog.MessageFormat) -> bool:
@@ -215,7 +257,7 @@ def _definitions_section(data: mmap.mmap) -> bytes:
     """All before the first subscription. The pyulog that suits NumPy 1.21 cannot stop there by itself."""
     at = _HEADER_BYTES
     while at + 3 <= len(data) and data[at + 2] != ord("A"):
-        at += 3 + int.from_bytes(data[at : at + 2], "little")
+        at += 3 + _length(data[at : at + 2])
     return data[:at]
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,15 @@ from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Serialized
 from quat_gpu_node.errors import OutputError
+from quat_gpu_node.readers.serialized import ROSBAG2_KEY, ROSBAG2_RECORD, rosbag2_record
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.writers.mcap_file import McapFile
 
-# Humble's, which every later rosbag2 reads too. It gives QoS policies as numbers.
-_METADATA_VERSION = 5
+# Humble's, and the first with type hashes. Every rosbag2 from Humble on reads both, with QoS as numbers.
+_METADATA_VERSION, _VERSION_WITH_HASHES = 5, 7
 _MAX_QOS_CHARACTERS = 1 << 17
-_ROSBAG2, _ABOUT = "rosbag2", "quat_gpu_node"
+_ABOUT = "quat_gpu_node"
+_INFORMATION = "rosbag2_bagfile_information"
 _UNSET = QosTime(0, 0)
 LATCHED = dump_qos_v8(
     [
@@ -49,12 +52,17 @@ class Bag:
     def __init__(self, mcap: McapFile) -> None:
         self._mcap = mcap
         self._channels: dict[str, tuple[Topic, int]] = {}
+        self._custom_data: dict[str, str] = {}
+        self._type_hashes: dict[str, str] = {}
+        """By topic, from the descriptions of the bags that are copied."""
 
     def declare(self, topic: Topic) -> int:
         """The topic's channel, made on first use. The first definition and QoS hold."""
         if topic.name not in self._channels:
             schema = (topic.type_name, topic.schema_encoding, topic.schema)
             metadata = {"offered_qos_profiles": _numeric_qos(topic.qos)}
+            topic = replace(topic, type_hash=topic.type_hash or self._type_hashes.get(topic.name, ""))
+            metadata |= {"topic_type_hash": topic.type_hash} if topic.type_hash else {}
             self._channels[topic.name] = topic, self._mcap.add_channel(topic.name, "cdr", schema, metadata)
         first, channel = self._channels[topic.name]
         if first.type_name != topic.type_name:
@@ -70,9 +78,20 @@ class Bag:
         self._mcap.write([(self.declare(topic), part) for topic, part in messages])
 
     def attach(self, record: Attachment | Metadata) -> None:
-        """Copy another bag's record, unless it describes that bag as this one describes itself."""
-        if isinstance(record, Attachment) or record.name not in (_ROSBAG2, _ABOUT):
+        """Copy another bag's record. Of its own description, take only custom data and type hashes."""
+        if isinstance(record, Attachment) or record.name not in (ROSBAG2_RECORD, _ABOUT):
             self._mcap.attach(record)
+        elif record.name == ROSBAG2_RECORD:
+            with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError, RecursionError):
+                self._keep(yaml.load(record.metadata[ROSBAG2_KEY], yaml.BaseLoader))
+
+    def _keep(self, document: dict[str, Any]) -> None:
+        information = document.get(_INFORMATION, document)
+        if isinstance(custom_data := information.get("custom_data"), dict):
+            self._custom_data |= {key: text for key, text in custom_data.items() if isinstance(text, str)}
+        for topic in (each["topic_metadata"] for each in information["topics_with_message_count"]):
+            if isinstance(type_hash := topic.get("type_description_hash"), str):
+                self._type_hashes[topic["name"]] = type_hash
 
     def information(self, file_name: str) -> dict[str, Any]:
         """What rosbag2 keeps under `rosbag2_bagfile_information`."""
@@ -85,6 +104,7 @@ class Bag:
                 "message_count": self._mcap.counts.total(),
             }
 
+        is_later = bool(self._custom_data) or any(topic.type_hash for topic, _ in self._channels.values())
         topics = [
             {
                 "topic_metadata": {
@@ -92,13 +112,14 @@ class Bag:
                     "type": topic.type_name,
                     "serialization_format": "cdr",
                     "offered_qos_profiles": _numeric_qos(topic.qos),
+                    **({"type_description_hash": topic.type_hash} if is_later else {}),
                 },
                 "message_count": self._mcap.counts[channel],
             }
             for topic, channel in self._channels.values()
         ]
         return {
-            "version": _METADATA_VERSION,
+            "version": _VERSION_WITH_HASHES if is_later else _METADATA_VERSION,
             "storage_identifier": "mcap",
             **extent(),
             "topics_with_message_count": topics,
@@ -106,6 +127,7 @@ class Bag:
             "compression_mode": "",
             "relative_file_paths": [file_name],
             "files": [{"path": file_name, **extent()}],
+            **({"custom_data": self._custom_data} if is_later else {}),
         }
 
 
@@ -119,11 +141,11 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
         bag = Bag(mcap)
         yield bag
         information = bag.information(file.name)
-        mcap.attach(Metadata(_ROSBAG2, {"serialized_metadata": _dump(information)}))
+        mcap.attach(rosbag2_record(_dump(information)))
         mcap.attach(Metadata(_ABOUT, dict(about)))
         mcap.finish()
     if folder:
-        (path / "metadata.yaml").write_text(_dump({"rosbag2_bagfile_information": information}), "utf-8")
+        (path / "metadata.yaml").write_text(_dump({_INFORMATION: information}), "utf-8")
 
 
 def require_ros2_times(topic: str, times_ns: Array) -> None:

@@ -96,7 +96,7 @@ def test_a_cut_log_gives_its_whole_messages(convert, saved, sync, cut):
 
 @pytest.mark.parametrize(
     ("garbage", "rows"),
-    [(bytes(50) + SYNC, 20), (record("D", b"\x63\0" + bytes(33)), 20), (record("O", b"\1"), 5)],
+    [(bytes(50) + SYNC, 20), (record("D", b"\x63\0" + bytes(33)), 20), (record("O", b"\1"), 20)],
     ids=["zeros", "an unknown id", "what stops pyulog"],
 )
 def test_corruption_is_damage_and_stays_off_standard_output(command, saved, garbage, rows):

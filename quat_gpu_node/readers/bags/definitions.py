@@ -24,6 +24,15 @@ PARSE_ERRORS = (TypesysError, ValueError, KeyError, AssertionError, RecursionErr
 _NUMPY_NAMES = {"byte": "uint8", "char": "uint8"}
 # rosbags gives some empty types this field, although ROS 1 does not serialize it.
 _PLACEHOLDER = "structure_needs_at_least_one_member"
+# Humble's bags hold no definitions. This type has had the same fields since PX4 1.13.
+_PX4_ATTITUDE = "px4_msgs/msg/VehicleAttitude"
+_PX4_ATTITUDE_FIELDS = """
+uint64 timestamp
+uint64 timestamp_sample
+float32[4] q
+float32[4] delta_q_reset
+uint8 quat_reset_counter
+"""
 
 
 class Definitions:
@@ -117,6 +126,8 @@ def definition_of(typestore: Typestore, type_name: str) -> Definition:
 
 def _built_in(name: str, topic: Topic) -> Typesdict:
     """The standard types of the recording's own release, as a few differ from the latest."""
+    if name == _PX4_ATTITUDE:
+        return _parse_msg(_PX4_ATTITUDE_FIELDS, name)
     release = "ROS1_NOETIC" if topic.encoding == "ros1" else f"ROS2_{topic.distribution.upper()}"
     own = get_typestore(Stores.__members__.get(release, Stores.LATEST)).fielddefs
     return own if name in own or topic.encoding == "ros1" else get_typestore(Stores.LATEST).fielddefs

@@ -17,8 +17,11 @@ from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.bags.compression import ZSTD_MAGIC, decompress_file, first_bytes
 from quat_gpu_node.readers.bags.damage import DamageError, Report
+from quat_gpu_node.readers.serialized import rosbag2_record
 
 if TYPE_CHECKING:
+    from mcap.records import Metadata
+
     from quat_gpu_node.readers.bags.chunked_file import ChunkedFile
     from quat_gpu_node.readers.bags.sqlite import SqliteFile
 
@@ -125,6 +128,14 @@ def files_of(path: Path, report: Report) -> list[Path]:
     for sentence in bags[0].missing:
         report(sentence)
     return bags[0].files
+
+
+def metadata_of(path: Path) -> Iterator[Metadata]:
+    """The `metadata.yaml` of the bag at a path, if it has one, as the record that an MCAP file has for it."""
+    file = path if path.name == METADATA else path / METADATA
+    if file.is_file():
+        with file.open("rb") as stream:
+            yield rosbag2_record(stream.read(MAX_METADATA_BYTES).decode(errors="replace"))
 
 
 def bags_in(folder: Path, names: Iterable[str]) -> list[BagFiles]:

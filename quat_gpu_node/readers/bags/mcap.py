@@ -197,6 +197,7 @@ class McapFile(ChunkedFile):
                 schema=text,
                 schema_encoding=text_encoding,
                 qos=channel.metadata.get("offered_qos_profiles", ""),
+                type_hash=channel.metadata.get("topic_type_hash", ""),
                 latched=channel.metadata.get("latching") in ("1", "true"),
             )
 

@@ -20,7 +20,7 @@ from quat_gpu_node.messages.definition import Definition, LimitError, all_fields
 from quat_gpu_node.readers.bags.compression import decompress_messages
 from quat_gpu_node.readers.bags.damage import DamageError
 from quat_gpu_node.readers.bags.definitions import Definitions
-from quat_gpu_node.readers.bags.files import BagFile, files_of, open_file
+from quat_gpu_node.readers.bags.files import BagFile, files_of, metadata_of, open_file
 from quat_gpu_node.readers.bags.regroup import Query, regroup
 from quat_gpu_node.readers.serialized import Messages
 from quat_gpu_node.readers.source import (
@@ -38,7 +38,6 @@ from quat_gpu_node.text import counted
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
 
-MAX_DAMAGE_SENTENCES = 50
 _DEFINITIONS: WeakKeyDictionary[ReadOptions, Definitions] = WeakKeyDictionary()
 """Shared by the bags of one run, since parsing definitions takes longer than reading a small bag."""
 
@@ -101,6 +100,7 @@ class BagReader(Reader):
         with _reading(self.path):
             for file in self._files:
                 yield from file.attachments()
+            yield from metadata_of(self.path)
 
     def __exit__(self, *_: object) -> None:
         self._scratch.close()
@@ -118,11 +118,7 @@ class BagReader(Reader):
         return self._decoders[key]
 
     def _report(self, sentence: str, file: str = "") -> None:
-        sentence = f"{file}: {sentence}" if file else sentence
-        if len(self.damage) >= MAX_DAMAGE_SENTENCES:
-            sentence = "there is more damage than is listed here"
-        if sentence not in self.damage:
-            self.damage.append(sentence)
+        self.report(f"{file}: {sentence}" if file else sentence)
 
     def _scratch_file(self) -> Path:
         return Path(self._scratch.enter_context(TemporaryDirectory(prefix="quat-gpu-")), "bag")

@@ -19,7 +19,7 @@ from quat_gpu_node.readers.bags.definitions import ros2_type_name
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query
 from quat_gpu_node.readers.bags.sqlite_recovery import salvage, stated_size
 from quat_gpu_node.readers.prefetch import prefetch
-from quat_gpu_node.readers.serialized import Messages
+from quat_gpu_node.readers.serialized import Messages, rosbag2_record
 from quat_gpu_node.readers.source import Topic
 
 if TYPE_CHECKING:
@@ -82,7 +82,8 @@ class SqliteFile:
                 yield selected, done
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
-        return iter(())
+        with suppress(*SQL_ERRORS), closing(self._connect()) as db:
+            yield from (rosbag2_record(str(row.get("metadata"))) for row in self._rows(db, "metadata"))
 
     @contextmanager
     def _unchanged(self) -> Iterator[None]:
@@ -144,6 +145,7 @@ class SqliteFile:
                     schema=str(definition.get("encoded_message_definition", "")),
                     schema_encoding=str(definition.get("encoding", "")),
                     qos=str(row.get("offered_qos_profiles", "")),
+                    type_hash=str(row.get("type_description_hash", "")),
                     distribution=distribution,
                 )
         if not channels and (self._ids or self._damaged):

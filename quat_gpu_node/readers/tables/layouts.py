@@ -31,6 +31,7 @@ class Layout:
     short_rows: bool = False  # The header names more columns than are written.
     name_parts: str = ""  # A pattern for the lines above the header that hold further words of each name.
     note: str = ""
+    axes: str = ""  # A note on unusual axes, for a user who has not rotated them.
 
     @property
     def orientation(self) -> tuple[int, ...]:
@@ -54,16 +55,21 @@ _ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
 _TUM = Layout("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
 _VINS = Layout("VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz")
+_POSE_MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 _Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
+_CAMERA_AXES = (
+    "KITTI poses are in camera axes, with Z forward; for the vehicle's angles, "
+    "add --mount-rpy-deg -90 0 -90 --world-rpy-deg -90 0 -90"
+)
 
 LAYOUTS = [
     Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", time="stamp_ns|log_time_ns", unit_ns=1),
     Layout("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
     Layout("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
-    Layout("PlotJuggler", "__time,.*", time="__time", unit_ns=10**9, sparse=True),
+    Layout("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),
     Layout("EuRoC", "#?time[^,]*(,p_RS_R_[^,]*){3},q_RS_w.*", unit_ns=1),
     Layout(
-        "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", note=_Y_IS_UP
+        "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", axes=_Y_IS_UP
     ),
     replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
     replace(_XSENS, quaternion="quat q", order="wxyz", preamble='^"?//.*system: NED', convention="ned_frd"),
@@ -71,7 +77,7 @@ LAYOUTS = [
     Layout("Xsens DOT", ".*SampleTimeFine,.*Quat_W.*", time="SampleTimeFine", unit_ns=10**3),
     replace(_VINS, separators=",;|", ambiguous=True),
     replace(_TUM, separators=" \t", ambiguous=True),
-    Layout("KITTI", row=f"{_N}(,{_N}){{11}}", columns="r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"),
+    Layout("KITTI", row=f"{_N}(,{_N}){{11}}", columns=_POSE_MATRIX, axes=_CAMERA_AXES),
 ]
 for _names, _cells, _covariances in _ECHOED:
     _row, _echo = rf",\d{{1,9}},{_TEXT}{_cells}", replace(_ECHO, columns=f"{_STAMP} {_names}")

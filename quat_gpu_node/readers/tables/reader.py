@@ -22,6 +22,7 @@ from quat_gpu_node.readers.tables.orientation import find_orientation, parse_cho
 from quat_gpu_node.readers.tables.parser import Parser
 from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
 from quat_gpu_node.readers.tables.times import find_clocks
+from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
 _LABELS = ("topic", ".*(?<!child_)frame_id", ".*child_frame_id")
@@ -70,7 +71,11 @@ class TableReader(Reader):
             self._has_bodies: set[str] = set()
             self._look_ahead()
         note = note or ("" if self.has_times else "stamps are 0, as in the file")
-        self.notes = [f"{path}: {sentence}" for sentence in (note, layout.note) if sentence]
+        is_rotated = any(
+            any(own.mount_rpy_deg + own.world_rpy_deg) for own in map(settings.for_topic, topics)
+        )
+        notes = (note, layout.note, "" if is_rotated else layout.axes)
+        self.notes = [f"{path}: {sentence}" for sentence in notes if sentence]
 
     def describe(self, topic: str, field: str) -> Source:
         source = replace(self._source, field=field)
@@ -127,15 +132,27 @@ class TableReader(Reader):
             self.start_ns = int(times[(times != 0).argmax() if is_gap else 0])
 
     def _rows(self) -> Iterator[Lines]:
-        """The text below the header, without a last line that was cut."""
+        """The text below the header, without the lines that are damaged."""
         head, above = self._parser.head, ""
-        for lines in whole_rows(read_lines(self.path, len(head.preamble) + 1), head.separator):
+        blocks = map(self._without_zero_bytes, read_lines(self.path, len(head.preamble) + 1))
+        for lines in whole_rows(blocks, head.separator):
             if not lines.text.endswith("\n") and self._parser.is_cut(lines, above):
-                loss = f"the last line, {lines.first_line}, is cut short and was left out"
-                self.damage[:] = [f"{self.path}: {loss}"]
+                self.report(f"{self.path}: the last line, {lines.first_line}, is cut short and was left out")
             else:
                 yield lines
             above = lines.text
+
+    def _without_zero_bytes(self, lines: Lines) -> Lines:
+        """A lost disk block reads as zeros, which join the start of one row to the end of a later one."""
+        if "\0" not in lines.text or not lines.line_ends:
+            return lines
+        rows = lines.text.split("\n")
+        for line, row in enumerate(rows, lines.first_line):
+            if zeros := row.count("\0"):
+                self.report(
+                    f"{self.path}: line {line} has {counted(zeros, 'zero byte')}, so rows are lost there"
+                )
+        return lines._replace(text="\n".join("" if "\0" in row else row for row in rows))
 
     def _parse(self, lines: Lines) -> tuple[float, dict[str, Samples]]:
         parts = self._parser.parse(lines)

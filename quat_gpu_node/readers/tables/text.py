@@ -49,7 +49,7 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
         for piece in pieces:
             text = rest + newlines.decode(piece)
             end = text.rfind("\n") + 1
-            if line == 1 and re.search(r"[\x00-\x08]", text[: min(end or 256, 256)]):
+            if line == 1 and re.search(r"[\x00-\x08]", "".join(text[:256].split("\n")[:2])):
                 raise InputError(
                     "it is a binary file, but not a supported recording; unpack it, or save it as CSV"
                 )

@@ -24,11 +24,17 @@ _NO_TIME = (
 )
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
+_FORMATTED_NUMBER = re.compile(r"[-−+]?\d[\d,.' ]*[^\W\d]*")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
 # Smaller steps are seconds, but for those of a gyro at 4 or 8 kHz in milliseconds.
 _LONGEST_UNSTATED_STEP, _AMBIGUOUS_STEPS = 0.4, (0.25, 0.125)
+_SHORTEST_STEP_MS = 0.03  # No IMU is faster than 32 kHz.
+
+
+class _BadTimeError(InputError):
+    """A column is plainly the time, but its numbers cannot be read."""
 
 
 class Term(NamedTuple):
@@ -75,9 +81,11 @@ def find_clocks(
                 found[column] = _candidate(head, clock, name, names[orientation[0]], is_sure)
                 taken.update(term.column for term in clock)
             except InputError as reason:
-                reasons.append(f"stamps are 0, because {reason}")
+                reasons.append(reason)
     if not found:
-        return (), (), (reasons or [_NO_TIME])[0]
+        for error in (reason for reason in reasons if isinstance(reason, _BadTimeError)):
+            raise error
+        return (), (), f"stamps are 0, because {reasons[0]}" if reasons else _NO_TIME
     finest = max(candidate.distinct for candidate in found.values())
 
     def rank(column: int) -> tuple[int, ...]:
@@ -91,7 +99,19 @@ def find_clocks(
     received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
     is_doubtful = len(found) > 1 and not _is_plain(names[stamp])
     note = f"the time is column {head.label(stamp)}; for another, give --columns time=COLUMN" * is_doubtful
+    note = "; ".join(filter(None, (note, _note_on_unit(head, layout, names[stamp], found[stamp].clock[0]))))
     return found[stamp].clock, found[(received or [stamp])[0]].clock, note
+
+
+def _note_on_unit(head: Head, layout: Layout, name: str, term: Term) -> str:
+    """Seconds that only the size of the steps suggested may be the milliseconds of a fast sensor."""
+    if term.unit_ns != NS_PER_SECOND or layout.unit_ns or stated_unit(name):
+        return ""
+    step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
+    if step < _SHORTEST_STEP_MS or middle > _UNIX_SECONDS[0]:
+        return ""
+    label = head.label(term.column)
+    return f"column {label} is taken as seconds; if it is milliseconds, give --columns time_ms={label}"
 
 
 def _may_be_time(name: str) -> bool:
@@ -132,7 +152,10 @@ def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term
     if date := next(filter(None, map(_DATE.fullmatch, cells)), None):
         return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None))
     if cells and np.isnan(values).all():
-        raise InputError(f"{cells[0][:40]!r} in column {label} is neither a number nor an ISO 8601 date")
+        problem = f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
+        if _is_plain(names[column]) and _FORMATTED_NUMBER.fullmatch(cells[0]):
+            raise _BadTimeError(f"{problem}; save it without units and thousands separators")
+        raise InputError(problem)
     if layout.time and re.fullmatch(layout.time, names[column], re.IGNORECASE):
         return Term(column, layout.unit_ns or 1)
     if unit_ns := stated_unit(names[column]) or _unstated_unit(head, layout, names[column], values):
@@ -146,13 +169,12 @@ def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term
 def _unstated_unit(head: Head, layout: Layout, name: str, values: Array) -> int | None:
     """The unit in which the values are dates of this century, else the layout's, else seconds if likely."""
     values = values[np.isfinite(values)]
-    steps = np.diff(np.unique(values))
-    step, middle = (float(np.median(some)) if some.size else 0.0 for some in (steps, values[values > 0]))
+    step, middle = _step_and_middle(values)
     for unit_ns in (10**9, 10**6, 10**3, 1):
         scale = unit_ns / NS_PER_SECOND
         if _UNIX_SECONDS[0] < middle * scale < _UNIX_SECONDS[1] and step * scale <= _LONGEST_STEP_S:
             # Without a header, whole seconds that repeat may have their fraction in the next column.
-            lacks_fraction = scale == 1 and not head.names and len(steps) + 1 < len(values)
+            lacks_fraction = scale == 1 and not head.names and len(np.unique(values)) < len(values)
             return None if lacks_fraction and not _has_fractions(values) else unit_ns
     if not _has_fractions(values):
         return 1 if layout.unit_ns == 1 else None
@@ -186,6 +208,14 @@ def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: b
     shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
     fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
     return _Candidate(clock, fit, len(head.rows) if is_sure else len(cells))
+
+
+def _step_and_middle(values: Array) -> tuple[float, float]:
+    """The median step between different times, and the median of those above zero. 0 for lack of any."""
+    values = values[np.isfinite(values)]
+    steps = np.diff(np.unique(values))
+    step, middle = (float(np.median(some)) if some.size else 0.0 for some in (steps, values[values > 0]))
+    return step, middle
 
 
 def _has_fractions(values: Array) -> bool:

@@ -30,7 +30,7 @@ EPOCH_MS = 1_700_000_000_000
         ("two_row_header", 30, [100, 200]),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*Motive has Y up")
+@pytest.mark.filterwarnings("ignore:.*Motive uses Y up")
 def test_samples_need_no_option(name, yaw, stamps_ms):
     rows = qg.read(SAMPLES / f"{name}.csv", degrees=True).to_pydict()
     assert rows["stamp_ns"] == [ms * 10**6 for ms in stamps_ms]

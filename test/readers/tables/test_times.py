@@ -39,7 +39,8 @@ def timed(header, cells):
 def test_stamps_are_exact(read, header, cells, second_stamp):
     got = read(timed(header, cells))
     assert got.stamps[1] == got.log_times[1] == second_stamp
-    assert (got.table.start_ns, got.table.notes) == (got.stamps[0], [])
+    assert got.table.start_ns == got.stamps[0]
+    assert all("taken as seconds" in note for note in got.table.notes)
 
 
 @pytest.mark.parametrize(
