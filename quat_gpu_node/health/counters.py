@@ -52,6 +52,17 @@ class Agreement:
         self.worst = float(angles.max(initial=self.worst))
 
 
+class TfFault(NamedTuple):
+    """Transforms of one link that were refused, or that contradict each other."""
+
+    kind: Literal["own_parent", "not_unit", "repeated_stamp", "second_publisher"]
+    parent: str
+    child: str
+    transforms: int
+    seconds: float = 0.0
+    """For `second_publisher`, how far apart the stamps of the two are."""
+
+
 @dataclass
 class TopicCounters:
     """Totals of a topic's messages and samples that gave no result."""
@@ -73,6 +84,8 @@ class TopicCounters:
     """Samples just before a moving link's first transform, or just after its last."""
     silent_link: str = ""
     """Why a pair of frames gives no samples now."""
+    tf_faults: list[TfFault] = field(default_factory=list)
+    """What is wrong with the links that its pair or its mount uses. Live, in the last ten seconds."""
     agreement: Agreement = field(default_factory=Agreement)
 
 

@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quat_gpu_node.angles import DEFAULT_CONVENTION
-from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Flag
 from quat_gpu_node.health.counters import Count, Tally, Worst
-from quat_gpu_node.plan import Plan
 from quat_gpu_node.timeline.axis import Placement, start_text
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
@@ -115,70 +113,36 @@ class MatrixRange:
 
 
 class FlagLog:
-    """Gathers a stream's flags, to count them in bulk. `add` is all the health work that a batch does."""
+    """A stream's counts of flags, its episodes, and the range of its matrices."""
 
     def __init__(self, most_episodes: int) -> None:
         self.episodes = {kind: Episodes(kind, most_episodes) for kind in KINDS}
         self.tilt = Episodes("tilt", most_episodes)
         self.entries = MatrixRange()
         self.lacks_orientation = False
-        """Whether the last row that was settled has the flag `NO_ORIENTATION`."""
-        self._convention = DEFAULT_CONVENTION
-        self._flags = bytearray()
-        self._matrices: list[Array] = []
-        self._flagged: list[tuple[int, Array, Array | None, Array]] = []
-        """Of each batch with a row in an episode: its place in `_flags`, its angles, tilts and times."""
+        """Whether the last row has the flag `NO_ORIENTATION`."""
 
-    def add(self, batch: Batch, plan: Plan, *, with_matrices: bool) -> None:
-        """Take one stream's rows, with their angles."""
+    def add(self, batch: Batch, tally: Tally) -> None:
+        """Take one or more rows of the stream, with their angles and matrices."""
         flags = batch.result.flags.tobytes()
-        if flags.translate(None, _IN_NO_EPISODE):
-            plan.needs_times = True
-            plan.do(self._keep_angles, batch)
-        if with_matrices:
-            matrix = batch.result.matrix
-            plan.do(lambda: self._matrices.append(matrix.copy() if plan.reusable else matrix))
-        plan.do(self._flags.extend, flags)
-
-    def settle(self, tally: Tally) -> None:
-        """Count what has gathered, and free it."""
-        flags = bytes(self._flags)
-        self._flags.clear()
         tally.count_flags(flags)
-        if flags:
-            self.lacks_orientation = bool(flags[-1] & Flag.NO_ORIENTATION)
-        if matrices := self._matrices:
-            self.entries.add(np.concatenate(matrices) if len(matrices) > 1 else matrices[0])
-            self._matrices = []
-        if flags and (self._flagged or any(kind.open for kind in (*self.episodes.values(), self.tilt))):
-            self._find_episodes(np.frombuffer(flags, np.uint8), tally)
+        self.lacks_orientation = bool(flags[-1] & Flag.NO_ORIENTATION)
+        self.entries.add(batch.result.matrix)
+        is_open = any(kind.open for kind in (*self.episodes.values(), self.tilt))
+        if batch.lock_marks and (is_open or flags.translate(None, _IN_NO_EPISODE)):
+            self._find_episodes(batch, tally)
 
-    def _keep_angles(self, batch: Batch) -> None:
-        tilt = batch.samples.extras.get("tilt")
-        times_ns = np.array((batch.samples.time_ns, batch.samples.log_time_ns))
-        kept = batch.result.rpy.copy(), None if tilt is None else tilt.copy(), times_ns
-        self._flagged.append((len(self._flags), *kept))
-        self._convention = batch.convention
-
-    def _find_episodes(self, flags: Array, tally: Tally) -> None:
-        angles, tilt, time_ns = (
-            np.zeros((len(flags), 3)),
-            np.zeros(len(flags)),
-            np.zeros((2, len(flags)), np.int64),
+    def _find_episodes(self, batch: Batch, tally: Tally) -> None:
+        rows, samples = batch.usable_rows(), batch.samples
+        flags, times_ns = (
+            batch.result.flags[rows],
+            np.array((samples.time_ns[rows], samples.log_time_ns[rows])),
         )
-        for start, own_angles, own_tilt, times in self._flagged:
-            rows = slice(start, start + len(own_angles))
-            angles[rows], time_ns[:, rows] = own_angles, times
-            if own_tilt is not None:
-                tilt[rows] = own_tilt
-        self._flagged = []
-        margin = self._convention.margin(angles)
-        if not (usable := flags & UNUSABLE == 0).all():
-            flags, margin, tilt, time_ns = flags[usable], margin[usable], tilt[usable], time_ns[:, usable]
-        if len(flags):
-            for episodes in self.episodes.values():
-                episodes.add(flags, margin, time_ns, tally)
-            self.tilt.add(flags, np.pi - tilt, time_ns, tally)
+        margin = batch.convention.margin(batch.result.rpy[rows].astype(np.float64))
+        for episodes in self.episodes.values():
+            episodes.add(flags, margin, times_ns, tally)
+        tilt = samples.extras["tilt"][rows] if "tilt" in samples.extras else np.zeros(len(flags))
+        self.tilt.add(flags, np.pi - tilt.astype(np.float64), times_ns, tally)
 
 
 def _joined(first: Episode, rest: Episode) -> Episode:

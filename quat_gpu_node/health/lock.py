@@ -81,7 +81,7 @@ def of_lock(
     numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
 
     remedies: list[tuple[str, Advice]] = []
-    # Live, the matrices are kept only from the first lock on, so they may not show one yet.
+    # After a change of the settings, the matrices may not show a lock yet.
     if entries.reach.min() >= 0 and not _is_clear(
         entries.reach, settings.angle_convention.sequence, settings
     ):

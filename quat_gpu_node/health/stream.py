@@ -115,7 +115,6 @@ class StreamHealth:
         """Only of an IMU or of odometry."""
         self._may_jump, self._is_raw = False, True
         self._watched = self._unfinished = False
-        self.flags.settle(self.ledger.open)
         self.flags.entries = MatrixRange()
         self.ledger.forget_recent()
 
@@ -199,7 +198,6 @@ class StreamHealth:
         if not (self.subject.live and self._watched):
             self.finish()
         self._watched = False
-        self.flags.settle(self.ledger.open)
         # A robot may have many silent topics, whose status stays the same.
         is_idle = self.ledger.is_quiet
         status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name)

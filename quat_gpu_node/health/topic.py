@@ -16,7 +16,6 @@ from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger,
 from quat_gpu_node.health.episodes import Episode
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
-from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
 from quat_gpu_node.timeline.axis import Placement, clocks_of
@@ -62,8 +61,6 @@ class TopicHealth:
     def __init__(self, topic: str, period: Period | None) -> None:
         self.counters = TopicCounters()
         self.last_log_time_ns = 0
-        self.wants_matrices = period is Period.WHOLE
-        """Advice on gimbal lock is checked on them. Live, they cost time only from the first lock on."""
         self._topic, self._period = topic, period
         self._subject: Subject | None = None
         self._streams: dict[Frames | None, StreamHealth] = {}
@@ -86,14 +83,15 @@ class TopicHealth:
         for stream in self._streams.values() if changed else ():
             stream.start_afresh(subject)
 
-    def count(self, batch: Batch, plan: Plan) -> None:
-        """Take results, which have their angles if there is a `period`."""
+    def count(self, batch: Batch) -> None:
+        """Take results, which have their angles and matrices if there is a `period`."""
         assert self._subject
         if self._period:
             for pair, rows in batch.streams(self._subject.source):
-                self._stream(pair).flags.add(rows, plan, with_matrices=self.wants_matrices)
+                stream = self._stream(pair)
+                stream.flags.add(rows, stream.ledger.open)
         else:
-            plan.do(self._flag_counts.count_flags, batch.result.flags.tobytes())
+            self._flag_counts.count_flags(batch.result.flags.tobytes())
 
     def count_malformed(self, count: int, why: str) -> None:
         if count:
@@ -112,14 +110,6 @@ class TopicHealth:
         for pair, rows in samples.rows_by_frames():
             if (stream := self._stream(pair)) is self._streams.get(pair):
                 stream.watch(samples.of_frames(pair, rows))
-
-    def settle(self) -> bool:
-        """Free the results that `count` has kept. True if it `wants_matrices` from now on."""
-        wanted = self.wants_matrices
-        for stream in self._streams.values():
-            stream.flags.settle(stream.ledger.open)
-            self.wants_matrices |= any(kind.latest for kind in stream.flags.episodes.values())
-        return self.wants_matrices != wanted
 
     def report(
         self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None

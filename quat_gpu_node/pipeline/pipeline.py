@@ -149,7 +149,6 @@ class Pipeline:
         samples = shifted(samples, topic.state.settings.time_offset)
         topic.health.watch(samples)
         self._compute(topic, self._without_placeholders(topic, samples, NO_PLAN), NO_PLAN)
-        topic.health.settle()
 
     def _process_pair(self, name: str, samples: Samples) -> None:
         topic = self._topics[name]
@@ -232,14 +231,14 @@ class Pipeline:
         samples, convention = state.rotations.renamed(batch.samples), state.settings.angle_convention
         batch = replace(batch, samples=samples, result=result, convention=convention)
         topic.consumer.deliver(batch, plan)
-        topic.health.count(batch, plan)
+        plan.decide_again(topic.health.count, batch)
 
     def _want(self, topic: _Topic) -> int:
         state, consumer = topic.state, topic.consumer
         needs_quat = consumer.corrected or self._relative.involves(state)
         # Health measures how near to gimbal lock a sample came.
         needs_angles = state.settings.unwrap or self._period is not None
-        want = consumer.want & Want.ALL | (Want.MATRIX if topic.health.wants_matrices else 0)
+        want = consumer.want & Want.ALL | (Want.MATRIX if self._period else 0)
         return (
             want
             | (Want.QUAT if needs_quat or self._wants_tilt(topic) else 0)
@@ -390,8 +389,6 @@ class Pipeline:
         if topic.unwatched:
             topic.health.watch(Samples.join(topic.unwatched))
             topic.unwatched, topic.unwatched_rows = [], 0
-        if topic.health.settle():
-            topic.state.plans.clear()
 
 
 def _needs_whole_messages(topic: _Topic) -> bool:
