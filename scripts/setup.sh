@@ -5,6 +5,8 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 env=$root/.env
 # shellcheck source=scripts/setup-wheels.sh
 source "$root/scripts/setup-wheels.sh"
+# shellcheck source=scripts/setup-drivers.sh
+source "$root/scripts/setup-drivers.sh"
 
 # What the node and its tests need beside rclpy. With no pyarrow here, the tests show that the node needs none.
 ros_requirements=(moderngl pytest-timeout pyyaml 'rosbags>=0.11,<0.12' scipy 'transforms3d>=0.4.2'
