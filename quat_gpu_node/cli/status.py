@@ -2,7 +2,7 @@
 
 DONE = 0
 FOUND_A_FAULT = 1
-"""`check` found an error, or with `--strict` a warning."""
+"""`check` found an error, or with `--strict` a warning. For `devices --benchmark`, a device is faulty."""
 UNUSABLE = 2
 """Bad usage, unusable input, or an output that cannot be written."""
 DAMAGED = 3
