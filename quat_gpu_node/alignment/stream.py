@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Want
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
+from quat_gpu_node.timeline.period import Pace
 
 CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
 _AS_IS = (Recipe(),)
@@ -38,7 +39,8 @@ class Stream:
 
     @cached_property
     def period(self) -> float:
-        return float(np.median(np.diff(self.time)[spread(len(self.time) - 1, 2000)]))
+        middle = self.time[max(len(self.time) // 2 - 1000, 0) :][:2000]
+        return Pace.of(np.diff(middle) * NS_PER_SECOND).period_ns / NS_PER_SECOND
 
     @cached_property
     def noise(self) -> float:

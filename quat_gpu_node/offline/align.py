@@ -26,7 +26,7 @@ from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+from quat_gpu_node.timeline.runs import is_jump_back
 
 _REPLACED = ("mount_rpy_deg", "world_rpy_deg", "time_offset", "target_frame")
 _READING = (
@@ -73,6 +73,8 @@ class _Recorded(NamedTuple):
     frame: str
     """The body's."""
     is_ned: bool
+    lead: float = 0.0
+    """Seconds by which its orientations are ahead of the sensor's readings."""
 
 
 def align(inputs: Paths, **options: Any) -> Alignment:
@@ -175,13 +177,15 @@ def _record(run: OfflineRun, name: str, remarks: Remarks) -> _Recorded:
         rates = columns[0] * ([1.0, -1.0, -1.0] if is_ned else 1.0)
         return _Recorded(replace(stream, quat=integrated(device, time, rates), rates=rates), frame, is_ned)
     remarks.notes += run.remarks.notes
-    return _Recorded(replace(stream, resets=columns[1] if columns[1].any() else None), frame, is_ned)
+    # fuse applies each rate to the period before its stamp.
+    lead = stream.period / 2 if own.fuse else 0.0
+    return _Recorded(replace(stream, resets=columns[1] if columns[1].any() else None), frame, is_ned, lead)
 
 
 def _longest_run(time_ns: Array, name: str, remarks: Remarks) -> Array:
     """The rows of the longest stretch on one clock, in order of time and with no time twice."""
     steps = np.diff(time_ns)
-    edges = np.r_[0, np.flatnonzero((steps < -JUMP_BACK_NS) | (steps > _LONGEST_PAUSE_NS)) + 1, len(time_ns)]
+    edges = np.r_[0, np.flatnonzero(is_jump_back(steps) | (steps > _LONGEST_PAUSE_NS)) + 1, len(time_ns)]
     longest = np.diff(edges).argmax()
     rows = np.arange(edges[longest], edges[longest + 1])
     if len(edges) > 2:
@@ -217,7 +221,7 @@ def _described(
     settings: dict[str, Any] = {
         "mount_rpy_deg": _rounded(to_rpy_deg(tuple(found.mount.as_quat()))),
         "world_rpy_deg": _rounded(to_rpy_deg(tuple(found.world.as_quat()))),
-        "time_offset": round(float(found.shift - same_clock), 6) + 0.0,
+        "time_offset": round(float(found.shift - same_clock + reference.lead - own.lead), 6) + 0.0,
     }
 
     def rms(mount_rpy_deg: Any, world_rpy_deg: Any, time_offset: float) -> tuple[list[float] | None, int]:

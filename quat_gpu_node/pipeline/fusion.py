@@ -1,7 +1,7 @@
 """The setting `fuse`: an IMU's orientation from its gyro and accelerometer, by the vqf library.
 
-vqf takes samples at a fixed period, so each rate is scaled by the time that its sample really stands for.
-No decision rests on a later row, so the numbers do not depend on where batches are cut.
+vqf takes samples at a fixed period, so lost samples are filled in, and each rate is scaled by the time that
+its sample really stands for. The numbers do not depend on where batches are cut.
 """
 
 from __future__ import annotations
@@ -13,28 +13,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Kind, Rows, Samples, Source
 from quat_gpu_node.compute.rotations import from_rpy_deg
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.jumps import FASTEST_GYRO
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, Event, SampleClock
 
 _EXTRAS = ("gyro", "accel", "gyro_marker", "accel_marker")
 _STRONGEST_FORCE = 4000.0
 """m/s². No accelerometer's range is wider."""
 _MOST_FRAMES = 64
-_HISTORY = 1024
-"""The clock is measured after 1, 2, 4... intervals, and then after each this many."""
-_LONGEST_BURST = 64
-"""More rows than this with one stamp show a clock that has stopped."""
 _PERIOD_TOLERANCE = 0.05
-_LONGEST_BRIDGE_NS = NS_PER_SECOND
+_MOST_PERIODS = 16
+"""One sample is filled out to at most this many."""
 _LARGEST_DOUBT = math.radians(10)
 _REST_GYRO_DEG_S, _REST_FORCE_IN_G = 2.0, 0.5 / 9.81
 """vqf's own thresholds of rest."""
 _KEPT_ACROSS_A_GAP = ("gyrQuat", "accQuat", "bias", "biasP")
+_LOW_PASS_FILTERS = {
+    "accLpState": "accLp",
+    "motionBiasEstRLpState": "accLp",
+    "motionBiasEstBiasLpState": "accLp",
+    "restGyrLpState": "restGyrLp",
+    "restAccLpState": "restAccLp",
+}
+"""The names of vqf's filter states, and of their coefficients."""
 
 
 def require_vqf(settings: Settings) -> None:
@@ -93,13 +98,14 @@ class Fusion:
         """(N, 4) quaternions of the next rows, which have the `fusion_extras`. NaN where there is none."""
         gyro, accel, gyro_marker, accel_marker = (samples.extras[name] for name in _EXTRAS)
         squared_force = np.einsum("ij,ij->i", accel, accel)
-        usable = (np.einsum("ij,ij->i", gyro, gyro) < FASTEST_GYRO**2) & (squared_force > 0)
-        usable &= (squared_force < _STRONGEST_FORCE**2) & (gyro_marker != -1) & (accel_marker != -1)
+        usable = (np.einsum("ij,ij->i", gyro, gyro) < FASTEST_GYRO**2) & (squared_force > 0.0)
+        usable &= (squared_force < _STRONGEST_FORCE**2) & (gyro_marker != -1.0) & (accel_marker != -1.0)
         # With the force negated, vqf's world has Z down.
-        accel = np.multiply(accel, -1.0 if self.form.z_down else 1.0, dtype=np.float64, order="C")
-        time_ns, quat = samples.time_ns, np.full((len(samples), 4), np.nan)
+        accel = np.array(-accel if self.form.z_down else accel, np.float64, order="C")
+        time_ns, quat = samples.time_ns, np.empty((len(samples), 4))
         for frames, rows in samples.rows_by_frames():
             if 0 in usable.tobytes():
+                quat[rows] = np.nan
                 rows = np.arange(len(samples))[rows][usable[rows]]
             if frames not in self._filters:
                 if len(self._filters) == _MOST_FRAMES:
@@ -111,36 +117,6 @@ class Fusion:
         return quat.take(self._order, axis=1)
 
 
-class _Clock(NamedTuple):
-    """What a sensor's latest intervals say of its stamps."""
-
-    period_ns: float
-    """0 while time does not advance, or only in steps too long to follow."""
-    gap_ns: float
-    """A longer interval is a gap."""
-    in_bursts: bool
-    """The stamps tell when samples arrived, so the period is a better measure of each one's time."""
-
-    @staticmethod
-    def measure(intervals_ns: Array) -> _Clock:
-        ordered = np.sort(intervals_ns)
-        # The two longest may be gaps. Long intervals that recur are the pauses between bursts.
-        usual = ordered[:-2] if len(ordered) > 4 and ordered[-3] > 0 else ordered
-        mean_ns, gap_ns = float(usual.mean()), min(3.0 * float(usual[-1]), _LONGEST_BRIDGE_NS)
-        if not 0 < mean_ns <= gap_ns:
-            return _UNKNOWN_CLOCK
-        # Lost messages make intervals longer, but never shorter.
-        if usual[len(usual) // 10] > mean_ns / 3:
-            return _Clock(float(ordered[(len(ordered) - 1) // 2]), gap_ns, in_bursts=False)
-        intervals_ns = intervals_ns[intervals_ns <= gap_ns]
-        pauses = np.flatnonzero(intervals_ns > mean_ns)
-        whole_bursts = intervals_ns[pauses[0] : pauses[-1]] if len(pauses) > 1 else intervals_ns
-        return _Clock(max(float(whole_bursts.mean()), 0.0), gap_ns, in_bursts=True)
-
-
-_UNKNOWN_CLOCK = _Clock(0.0, _LONGEST_BRIDGE_NS, in_bursts=False)
-
-
 class _Filter:
     """vqf for one sensor, on that sensor's own stamps."""
 
@@ -148,39 +124,30 @@ class _Filter:
         from vqf import VQF
 
         self._new_vqf, self._first_yaw_deg = VQF, first_yaw_deg
-        self._history = np.empty(_HISTORY, np.int64)
-        """The latest intervals, as a ring."""
-        self._last_ns: int | None = None
-        self._last_gyro = np.zeros(3)
+        self._clock = SampleClock()
+        self._last_gyro: Array = np.zeros(3)
+        self._last_accel: Array = np.zeros(3)
+        self._since_gap: list[Array] = []
+        """(2, N, 3) gyros and forces, kept while they may prove to be a backlog."""
 
     def update(self, time_ns: Array, gyro: Array, accel: Array) -> Array:
         """(N, 4) as w, x, y, z, from (N, 3) rad/s and (N, 3) contiguous float64 forces in any unit."""
-        quat = np.empty((len(time_ns), 4))
-        if not len(time_ns):
-            return quat
-        intervals_ns = time_ns.copy()
-        intervals_ns[1:] -= time_ns[:-1]
-        intervals_ns[0] = -2 * JUMP_BACK_NS if self._last_ns is None else int(time_ns[0]) - self._last_ns
-        self._last_ns, row = int(time_ns[-1]), 0
-        while row < len(quat):
-            interval_ns, end = int(intervals_ns[row]), row + 1
-            if interval_ns < -JUMP_BACK_NS:
-                quat[row] = self._start(accel[row])
-            else:
-                self._count_interval(interval_ns)
-                if interval_ns > self._clock.gap_ns:
-                    quat[row] = self._cross_gap(interval_ns, gyro[row], accel[row])
-                else:
-                    end += self._count_ordinary(intervals_ns[end:]) if end < len(quat) else 0
-                    quat[row:end] = self._integrate(intervals_ns[row:end], gyro[row:end], accel[row:end])
-            self._last_gyro[:], row = gyro[end - 1], end
+        quat, end = np.empty((len(time_ns), 4)), 0
+        for event, steps_ns in self._clock.stretches(time_ns) if len(time_ns) else ():
+            rows = slice(end, end := end + len(steps_ns))
+            rates, forces = gyro[rows], accel[rows]
+            quat[rows] = (
+                self._start(forces[0])
+                if event is Event.START
+                else self._follow(event, steps_ns, rates, forces)
+            )
+            self._last_gyro, self._last_accel = rates[-1].copy(), forces[-1]
         return quat
 
     def _start(self, accel: Array) -> Any:
         """At the first sample, and when time has gone back, as in a bag that loops."""
-        self._count, self._next_measurement = 0, 1
-        self._clock = _UNKNOWN_CLOCK
-        self._period_ns = NS_PER_SECOND / 100
+        self._pace, self._bias = self._clock.pace, np.zeros((3, 1))
+        self._period_ns, self._short_periods = NS_PER_SECOND / 100, 0.0
         self._vqf = self._new_vqf(self._period_ns / NS_PER_SECOND)
         # Left to itself, vqf gives a sensor that is upside down a heading that depends on the noise.
         x, y, z = accel.tolist()
@@ -190,47 +157,63 @@ class _Filter:
         self._vqf.updateAcc(accel)
         return self._vqf.getQuat6D()
 
-    def _count_interval(self, interval_ns: int) -> None:
-        """Keep one interval. When that is due, measure the clock and suit the filter to it."""
-        self._history[self._count % _HISTORY] = interval_ns
-        self._count += 1
-        if self._count < self._next_measurement:
-            return
-        self._next_measurement += min(self._count, _HISTORY)
-        self._clock, state = _Clock.measure(self._history[: self._count]), self._vqf.state
-        if self._clock.period_ns and abs(self._clock.period_ns / self._period_ns - 1) > _PERIOD_TOLERANCE:
-            self._period_ns = self._clock.period_ns
+    def _follow(self, event: Event, steps_ns: Array, gyro: Array, accel: Array) -> Any:
+        if self._clock.pace is not self._pace:
+            self._resume(self._vqf.state, self._period_ns)
+        if event is Event.GAP:
+            self._before_gap, self._since_gap = (self._vqf.state, self._period_ns), []
+        if event is Event.BACKLOG:
+            self._resume(*self._before_gap)
+            held = np.concatenate(self._since_gap, axis=1)
+            self._integrate(np.full(held.shape[1], self._pace.period_ns), *held)
+        elif self._clock.may_be_backlog:
+            self._since_gap.append(np.array((gyro, accel)))
+        if event is Event.GAP:
+            return self._cross_gap(float(steps_ns[0]), gyro[0], accel[0])
+        return np.nan if self._clock.has_stopped else self._integrate(steps_ns, gyro, accel)
+
+    def _resume(self, state: dict[str, Any], period_ns: float) -> None:
+        """Go on at the clock's present pace, from a state that vqf reached at `period_ns`."""
+        self._pace, self._bias = self._clock.pace, np.array(state["bias"])[:, None]
+        if self._pace.period_ns and abs(self._pace.period_ns / self._period_ns - 1) > _PERIOD_TOLERANCE:
+            self._period_ns = self._pace.period_ns
             self._vqf = self._new_vqf(self._period_ns / NS_PER_SECOND)
-            self._vqf.state = state
+        # With other coefficients, the same state would swing wildly. It is NaN while vqf still averages.
+        for name, kind in _LOW_PASS_FILTERS.items() if period_ns != self._period_ns else ():
+            if not math.isnan(state[name][0]):
+                b, a = (np.array(self._vqf.coeffs[kind + side]) for side in "BA")
+                state[name] = np.ravel([self._vqf.filterInitialState(x, b, a) for x in state[name][::2]])
+        self._vqf.state = state
         # Only this threshold depends on the accelerometer's unit.
         gravity = math.hypot(*state["lastAccLp"])
         self._vqf.setRestDetectionThresholds(_REST_GYRO_DEG_S, _REST_FORCE_IN_G * gravity)
 
-    def _count_ordinary(self, intervals_ns: Array) -> int:
-        """Keep the intervals before the next gap, restart or measurement. Gives how many those are."""
-        intervals_ns = intervals_ns[: self._next_measurement - self._count - 1]
-        is_special = (intervals_ns > self._clock.gap_ns) | (intervals_ns < -JUMP_BACK_NS)
-        count, place = (is_special.tobytes() + b"\1").index(1), self._count % _HISTORY
-        self._history[place : place + count] = intervals_ns[:count]
-        self._count += count
-        return count
+    def _integrate(self, steps_ns: Array, gyro: Array, accel: Array) -> Any:
+        periods = steps_ns / self._period_ns
+        ends: Rows = ALL_ROWS
+        if 1 in (periods >= 1.5).tobytes():
+            # Rates that were scaled up instead would hide a rest from vqf, and so the bias.
+            counts = np.clip(periods + 0.5, 1, _MOST_PERIODS).astype(np.intp)
+            ends, periods = counts.cumsum() - 1, (periods / counts).repeat(counts)
+            gyro, accel = _filled(self._last_gyro, gyro, counts), _filled(self._last_accel, accel, counts)
+        if len(short := (periods < 0.5).nonzero()[0]):
+            # Short steps give one force for each period that they add up to. vqf skips a force of zero.
+            sums = np.concatenate(((self._short_periods,), np.maximum(periods[short], 0))).cumsum()
+            accel, whole, self._short_periods = accel.copy(), np.floor(sums), sums[-1]
+            accel[short[whole[1:] == whole[:-1]]] = 0
+        # vqf takes off one period's bias, however long the step is. NumPy is quicker by axis.
+        rates = np.subtract(gyro.T, self._bias, order="C")
+        rates *= periods
+        rates += self._bias
+        return self._vqf.updateBatch(rates.T.copy(), accel)["quat6D"][ends]
 
-    def _integrate(self, intervals_ns: Array, gyro: Array, accel: Array) -> Any:
-        clock = self._clock
-        if not clock.period_ns and self._count > _LONGEST_BURST:
-            return np.nan
-        steps_ns = clock.period_ns if clock.in_bursts else intervals_ns[:, None]
-        rates = np.multiply(gyro, steps_ns / self._period_ns, dtype=np.float64, order="C")
-        return self._vqf.updateBatch(rates, accel)["quat6D"]
-
-    def _cross_gap(self, interval_ns: int, gyro: Array, accel: Array) -> Any:
+    def _cross_gap(self, gap_ns: float, gyro: Array, accel: Array) -> Any:
         """Turn at the mean of the rates on both sides. Keep that tilt unless the force gives a surer one."""
-        state, doubt = self._vqf.state, math.inf
-        if interval_ns <= _LONGEST_BRIDGE_NS:
-            bias = np.array(state["bias"])
-            rate = (gyro + self._last_gyro) / 2 - bias
-            self._vqf.updateGyr(bias + rate * (interval_ns / self._period_ns))
-            doubt = math.dist(gyro, self._last_gyro) * interval_ns / NS_PER_SECOND
+        state, doubt = self._before_gap[0], math.inf
+        if gap_ns <= LONGEST_STEP_NS:
+            rate = (gyro + self._last_gyro) / 2 - state["bias"]
+            self._vqf.updateGyr(state["bias"] + rate * (gap_ns / self._period_ns))
+            doubt = math.dist(gyro, self._last_gyro) * gap_ns / NS_PER_SECOND
         # A force that is 1 g off in size is about half a radian off in direction.
         gravity = math.hypot(*state["lastAccLp"])
         if (doubt - _LARGEST_DOUBT) * gravity > abs(math.hypot(*accel) - gravity) / 2:
@@ -239,3 +222,13 @@ class _Filter:
             self._vqf.state = self._vqf.state | {name: state[name] for name in _KEPT_ACROSS_A_GAP}
         self._vqf.updateAcc(accel)
         return self._vqf.getQuat6D()
+
+
+def _filled(last: Array, vectors: Array, counts: Array) -> Array:
+    """(N, 3) vectors, each as `counts` rows that lead up to it on a straight line from the one before."""
+    filled, rows = vectors.repeat(counts, axis=0), np.arange(len(counts)).repeat(counts - 1)
+    places = rows + np.arange(len(rows))
+    to_come = (counts.cumsum()[rows] - 1 - places) / counts[rows]
+    before = np.where(rows[:, None] > 0, vectors[rows - 1], last)
+    filled[places] += to_come[:, None] * (before - vectors[rows])
+    return filled

@@ -14,7 +14,10 @@ OTHER_RECORDING_NS = 86_400 * NS_PER_SECOND
 
 def intervals(time_ns: Array, last_ns: int) -> Array:
     """(N,) nanoseconds from the time before each of (N,) times. `last_ns` came before the first."""
-    return np.asarray(time_ns - np.concatenate(((last_ns,), time_ns[:-1])))
+    found = time_ns - last_ns
+    if len(found) > 1:
+        np.subtract(time_ns[1:], time_ns[:-1], out=found[1:])
+    return found
 
 
 def is_jump_back(interval_ns: Array) -> Array:

@@ -9,16 +9,19 @@ import pytest
 from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 from support import messages, motion
+from support.aligning import write_tum
 from support.bags import Message, write_mcap
 from support.health import IMU, POSE, START_NS, TOPIC, Rig, alarms, findings, samples_of
 from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 
+import quat_gpu_node as qg
 from quat_gpu_node.batch import Flag, Frames, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import describe
+from quat_gpu_node.offline import RecordingWarning
 from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.fusion import fusion_for
 from quat_gpu_node.settings import Settings, from_keywords
@@ -64,10 +67,11 @@ def write_bag(path, imu, **options):
 
 
 def troubled():
-    """Every event that the filter treats specially: gaps, a restart, bursts, bad rows and a new rate."""
+    """Every special event: gaps, a backlog, a restart, bursts, bad rows and a new rate."""
     imu = motion.tumbling(40)[np.r_[0:300, 320:700, 900:1500, 0:1300, 1300:4000:3]]
     seconds, gyro = imu.seconds.copy(), imu.gyro.copy()
     seconds[1280:2000] = np.ceil(seconds[1280:2000] * 25) / 25
+    seconds[100:200] = seconds[199]
     gyro[[0, 1, 64, 500, 501]] = np.nan
     return replace(imu, seconds=seconds, gyro=gyro)
 
@@ -132,6 +136,72 @@ def test_uneven_stamps_still_give_the_attitude_and_the_gyro_s_bias(stamp):
     resting = motion.ideal(lambda t: (10, 20, 0), 30)
     quat = fused(replace(resting, seconds=stamp(resting.seconds), gyro=resting.gyro + np.radians(1)))
     assert errors_deg(quat[-1], quat[1500]) < 0.3
+
+
+def in_bursts(seconds, size=4):
+    rows = np.arange(len(seconds))
+    return seconds[np.minimum(rows // size * size + size - 1, rows[-1])] + rows % size * 2e-5
+
+
+def stalled(seconds, start, length):
+    """The samples of a stall are stamped as they arrive after it."""
+    is_late = (seconds > start) & (seconds < start + length)
+    return np.where(is_late, start + length + (seconds - start) * 1e-3, seconds)
+
+
+@needs_vqf
+@pytest.mark.parametrize("stamp", [lambda t: t, in_bursts], ids=["even", "bursts"])
+@pytest.mark.parametrize(("rate", "length"), [(100, 0.8), (400, 3)])
+def test_a_turn_in_a_stall_is_taken_from_the_backlog(stamp, rate, length):
+    imu = motion.ideal(lambda t: (0, 0, 18 - 18 * np.cos(np.pi * np.clip((t - 5) / length, 0, 1))), 12, rate)
+    quat = fused(replace(imu, seconds=stalled(stamp(imu.seconds), 5, length)))
+    assert errors_deg(quat, imu.quat).max() < 1.5 and errors_deg(quat, imu.quat)[-1] < 0.1
+
+
+ROWS = np.arange(8000)
+
+
+@needs_vqf
+@pytest.mark.parametrize("stamp", [lambda t: t, in_bursts], ids=["even", "bursts"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param(np.r_[0:4000:8, 4000:8000:2], id="50 to 200 Hz"),
+        pytest.param(np.r_[0:4000:8, 4000:8000], id="50 to 400 Hz"),
+        pytest.param(np.r_[0:4000:2, 4000:8000:8], id="200 to 50 Hz"),
+        pytest.param(np.r_[0:2000:4, ROWS[2000:6000:4].repeat(2), 6000:8000:4], id="doubled for 10 s"),
+        pytest.param(np.r_[0:4000:4, 4120:8000:4], id="a gap"),
+    ],
+)
+def test_a_change_of_pace_costs_neither_heading_nor_tilt(rows, stamp):
+    imu = motion.tumbling(20, 400)[rows]
+    quat = fused(replace(imu, seconds=stamp(imu.seconds)))
+    assert np.ptp(errors_deg(quat, imu.quat)[100:]) < 3 and tilt_errors_deg(quat, imu.quat)[100:].max() < 3
+
+
+@needs_vqf
+def test_a_higher_rate_does_not_make_it_follow_a_push():
+    imu = motion.ideal(lambda t: (0, 0, 0), 20, 400)
+    imu.accel[:, 0] += 3 * np.sin(3 * imu.seconds)
+    imu = imu[np.r_[0:6000:8, 6000:8000]]
+    assert tilt_errors_deg(fused(imu), imu.quat)[700:].max() < 3
+
+
+@needs_vqf
+def test_losses_do_not_hide_the_bias():
+    imu = motion.ideal(lambda t: (10, 20, 0), 120)[np.random.default_rng(0).random(12_000) > 0.3]
+    assert errors_deg(fused(replace(imu, gyro=imu.gyro + np.radians([0, 0, 1.5]))), imu.quat).max() < 3
+
+
+@needs_vqf
+@pytest.mark.parametrize("option", ["fuse", "relative_fuse"])
+def test_align_gives_the_offset_of_the_readings(tmp_path, option):
+    imu, table = motion.tumbling(20, 200), tmp_path / "truth.txt"
+    write_tum(table, START_NS / 1e9 + imu.seconds - 0.023, imu.quat)
+    inputs = [write_bag(tmp_path / "raw.mcap", imu), table][:: 1 if option == "fuse" else -1]
+    with pytest.warns(RecordingWarning):
+        found = qg.align(inputs[0], relative_input=inputs[1], **{option: True})
+    assert found.settings["time_offset"] == pytest.approx(-0.023 if option == "fuse" else 0.023, abs=3e-4)
 
 
 @needs_vqf
