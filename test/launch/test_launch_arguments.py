@@ -1,6 +1,7 @@
 """Mistakes on the command line stop the launch before any node starts."""
 
 import runpy
+from contextlib import nullcontext
 
 import pytest
 
@@ -26,6 +27,8 @@ def start_node(**arguments):
         ({"batch_window": "soon"}, "batch_window must be a number from 0 to 1, not 'soon'"),
         ({"use_sim_time": "maybe"}, "use_sim_time must be true or false, not 'maybe'"),
         ({"params_file": "missing.yaml"}, "params_file 'missing.yaml' is not a file"),
+        ({"respawn": "1"}, "respawn must be true or false"),
+        ({"remappings": "/tf:=tf,/tf_static"}, "remappings must be rules"),
         ({"topic": "/imu/data"}, "did you mean topics"),
     ],
 )
@@ -38,3 +41,22 @@ def test_a_mistake_is_named(arguments, message, monkeypatch):
 def test_the_arguments_of_an_including_file_are_not_taken_for_misspellings(monkeypatch):
     monkeypatch.setattr("sys.argv", ["ros2", "launch", "my_robot", "bringup.launch.py"])
     assert len(start_node(topic="/camera")) == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "arguments", "file", "is_refused"),
+    [
+        ("quat_gpu_node", {"namespace": "r2"}, "quat_gpu_node.launch.py", True),
+        ("quat_gpu_node", {"ros_namespace": "/r2"}, "bringup.launch.py", True),
+        ("/r2/quat_gpu_node", {"ros_namespace": "/r2"}, "bringup.launch.py", False),
+        ("quat_gpu", {}, "quat_gpu_node.launch.py", True),
+        ("amcl", {}, "bringup.launch.py", False),
+    ],
+)
+def test_a_params_file_must_apply_unless_it_is_the_including_file_s(
+    key, arguments, file, is_refused, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sys.argv", ["ros2", "launch", "package", file])
+    (tmp_path / "robot.yaml").write_text(f"{key}: {{ros__parameters: {{unwrap: true}}}}")
+    with pytest.raises(SettingsError, match="no section") if is_refused else nullcontext():
+        assert len(start_node(params_file=str(tmp_path / "robot.yaml"), **arguments)) == 1
