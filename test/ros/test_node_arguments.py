@@ -18,17 +18,19 @@ def remapping(*rules):
 
 
 @pytest.mark.parametrize(
-    ("namespace", "settings"), [("", {"topics": ["imu/data"]}), ("/r1", {})], ids=["named", "discovered"]
+    ("namespace", "settings", "tilde"),
+    [("", {"topics": ["imu/data"]}, "~"), ("/r1", {}, "/tmp")],
+    ids=["named", "discovered, and ~ expanded by a shell"],
 )
-def test_a_rule_may_call_a_remapped_input_by_either_name(robot, namespace, settings):
+def test_a_rule_may_call_a_remapped_input_by_either_name(robot, namespace, settings, tilde):
     rules = remapping(
         f"__ns:={namespace or '/'}",
         "quat_gpu_node:imu/data:=xsens/imu",
-        "~/imu/data/corrected:=imu/data_in_base",
+        f"{tilde}/imu/data/corrected:=imu/data_in_base",
         "~/imu/data/rpy:=/loses",
         "~/xsens/imu/rpy:=/wins",
     )
-    robot.start(*rules, **settings)
+    robot.start(*rules, env={"HOME": "/tmp"}, **settings)
     outputs = [
         robot.listen(Imu, f"{namespace}/imu/data_in_base"),
         robot.listen(Vector3Stamped, "/wins"),

@@ -19,7 +19,6 @@ def test_each_fault_is_logged_when_it_starts_and_when_it_clears(robot):
     node = robot.start(topics=["/late", "/dying", *per_topic], per_topic=per_topic)
     publishers = {name: robot.advertise(Imu, name) for name in ("/dying", *per_topic)}
     robot.listen(Imu, "/quat_gpu_node/mounted/corrected")
-    robot.heard(*publishers.values())
     faults = {"/late": "no_publisher", "/dying": "no_data", "/tilted": "tilt", "/mounted": "unnamed_frame"}
 
     def send(names, roll=0):
@@ -29,8 +28,8 @@ def test_each_fault_is_logged_when_it_starts_and_when_it_clears(robot):
     def all_have(count):
         return all(len(levels(node, *fault)) >= count for fault in faults.items())
 
-    before = len(robot.statuses["quat_gpu_node: /dying"])
-    until(lambda: send(publishers) or len(robot.statuses["quat_gpu_node: /dying"]) > before + 1)
+    reports = robot.statuses["quat_gpu_node: /dying"]
+    until(lambda: send(publishers) or (reports and reports[-1]["samples"] > 50), "a steady rate")
     until(lambda: send(["/tilted", "/mounted"], roll=40) or all_have(1), "the starts")
     publishers["/late"] = robot.advertise(Imu, "/late")
     assert robot.set("per_topic./mounted.output_frame", "base_link").successful

@@ -62,3 +62,9 @@ def test_inputs_and_codes_are_apart_and_a_removed_input_clears():
     assert started[0][1] == r"/a: no frame '\x1b[2J' [no_transform]"
     later = [line for _ in range(10) for line in log.lines([Status("/a", findings, {})])]
     assert later == [(OK, "/b: cleared [no_transform]"), (OK, "/b: cleared [gaps]")]
+
+
+def test_findings_with_one_code_share_a_line():
+    findings = [Finding(WARN, "device_note", text) for text in ("no GPU", "llvmpipe failed")]
+    lines = StatusLog().lines([Status("device", findings, {})])
+    assert lines == [(WARN, "device: no GPU; llvmpipe failed [device_note]")]

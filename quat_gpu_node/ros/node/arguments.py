@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from rclpy.node import Node
+
+
+def with_tildes_restored(arguments: list[str]) -> list[str]:
+    """A shell turns the `~` of an unquoted `-r ~/a:=b` into the home folder. Add that rule as typed."""
+    home = os.environ.get("HOME", "~") + "/"
+    rules = (value for option, value in pairwise(arguments) if option in ("-r", "--remap"))
+    typed = ["~/" + rule.removeprefix(home) for rule in rules if rule.startswith(home)]
+    return [*arguments, *(word for rule in typed for word in ("--ros-args", "-r", rule))]
 
 
 def parameter_files(arguments: list[str]) -> list[Path]:

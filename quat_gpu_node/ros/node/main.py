@@ -26,7 +26,7 @@ def _run(stop: threading.Event) -> None:
     # Imported here so that a Ctrl-C while they load is as clean as a later one.
     from rclpy.utilities import get_rmw_implementation_identifier
 
-    from quat_gpu_node.ros.node.arguments import names_before_remapping, parameter_files
+    from quat_gpu_node.ros.node.arguments import names_before_remapping, parameter_files, with_tildes_restored
     from quat_gpu_node.ros.node.loop import Loop
     from quat_gpu_node.ros.node.parameters import Parameters
     from quat_gpu_node.ros.node.publishers import Publishers
@@ -34,11 +34,12 @@ def _run(stop: threading.Event) -> None:
     from quat_gpu_node.ros.session import ros_node, serving
     from quat_gpu_node.settings.parameter_file import check_sections
 
-    with ros_node(NODE_NAME, sys.argv) as node:
-        if warning := check_sections(parameter_files(sys.argv), node.get_fully_qualified_name()):
+    arguments = with_tildes_restored(sys.argv)
+    with ros_node(NODE_NAME, arguments) as node:
+        if warning := check_sections(parameter_files(arguments), node.get_fully_qualified_name()):
             node.get_logger().warning(warning)
         parameters = Parameters(node)
-        publishers = Publishers(node, names_before_remapping(node, sys.argv))
+        publishers = Publishers(node, names_before_remapping(node, arguments))
         loop = Loop(node, parameters.settings, publishers)
         parameters.on_change(loop.change)
         offer_zeroing(node, loop)

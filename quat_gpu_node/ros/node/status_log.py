@@ -35,12 +35,14 @@ class StatusLog:
 
     def _started(self, statuses: list[Status]) -> Iterator[tuple[Level, str]]:
         for status in statuses:
-            for finding in worst_first(each for each in status.findings if each.level > Level.OK):
+            found = worst_first(each for each in status.findings if each.level > Level.OK)
+            for finding in found:
                 fault = self._faults.setdefault((status.name, finding.code), _Fault())
                 fault.absent = 0
                 if finding.level > fault.logged:
                     fault.logged = finding.level
-                    yield finding.level, f"{status.name}: {finding.message} [{finding.code}]"
+                    message = "; ".join(each.message for each in found if each.code == finding.code)
+                    yield finding.level, f"{status.name}: {message} [{finding.code}]"
 
     def _cleared(self) -> Iterator[tuple[Level, str]]:
         for (name, code), fault in list(self._faults.items()):
