@@ -81,6 +81,8 @@ class Source:
     order: str = "xyzw"
     """The order of `Samples.quat`, unless the user says otherwise. Empty where only the user can say."""
     convention: str = "enu_flu"
+    is_message: bool = True
+    """False for an IMU in a table or a flight log, where no driver sets a frame name or covariances."""
 
     @property
     def stream_per_frame_pair(self) -> bool:

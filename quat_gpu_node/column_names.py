@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,11 +21,21 @@ UNITS = {
     for spelling in spellings.split()
 }
 """Each unit of time in nanoseconds."""
+SI_FACTORS = {
+    quantity: {spelling: factor for factor, spellings in units.items() for spelling in spellings.split()}
+    for quantity, units in {
+        "angle": {1.0: "rad rads radian radians", math.pi / 180: "deg degs degree degrees ?"},
+        "gyro": {1.0: "rad rads rads1 radsec radps", math.pi / 180: "deg degs degs1 degsec degps dps ?s"},
+        "accel": {1.0: "ms2 mss mps2 ms?", 9.80665: "g", 9.80665e-3: "mg"},
+        # An arbitrary unit is about the Earth's field.
+        "mag": {1.0: "t tesla", 1e-6: "ut ?t", 1e-9: "nt", 1e-4: "g ga gauss", 1e-7: "mg mgauss", 5e-5: "au"},
+    }.items()
+}
+"""For each quantity, the factor to SI units of each `unit_key`."""
 
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
 _SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
-_DEGREES, _RADIANS = {"deg", "degs", "degree", "degrees"}, {"rad", "rads", "radian", "radians"}
-_SAID_OF_ANGLES = {*_DEGREES, *_RADIANS, "x", "y", "z", "phi", "theta", "psi"}
+_SAID_OF_ANGLES = {*SI_FACTORS["angle"], "\ufffd", "x", "y", "z", "phi", "theta", "psi"}
 _LONGEST_NAME = 200
 
 
@@ -50,6 +61,23 @@ def words(name: str) -> list[str]:
 def stated_unit(name: str) -> int | None:
     """The unit of time that a name states, in nanoseconds."""
     return next((UNITS[word] for word in reversed(words(name)) if word in UNITS), None)
+
+
+def unit_key(unit: str) -> str:
+    """A unit without its case and punctuation: `°/s` is `degs`. An undecodable character is `?`."""
+    return "".join(_unit_words(unit))
+
+
+def stated_factor(quantity: str, name: str) -> float | None:
+    """The factor to SI units, if a name such as `gyro_x_dps` or `Acc X (m/s²)` ends in a unit."""
+    said = [word for word in _unit_words(name)[1:] if word not in ("x", "y", "z", "0")]
+    endings = ("".join(said[start:]) for start in range(len(said)))
+    return next((SI_FACTORS[quantity][ending] for ending in endings if ending in SI_FACTORS[quantity]), None)
+
+
+def _unit_words(text: str) -> list[str]:
+    plain = text.replace("°", " deg ").translate(str.maketrans("²µμ", "2uu"))
+    return [word.replace("\ufffd", "?") for word in words(plain)]
 
 
 def named_quaternions(names: Sequence[str]) -> list[Group]:
@@ -81,6 +109,11 @@ def named_vectors(names: Sequence[str]) -> list[Group]:
     return [group for group in _groups(names, "[xyz]", "xyz") if group.columns not in taken]
 
 
+def numbered_vectors(names: Sequence[str]) -> list[Group]:
+    """Each set of exactly three columns like gyro[0] to gyro[2]."""
+    return _groups(names, r"\d(?!\d)", "012")
+
+
 def named_angles(names: Sequence[str], angles: Sequence[str]) -> list[Group]:
     """Each set of columns that is named for these angles, in their order. Units and symbols do not count."""
     bare = [" ".join(word for word in words(name) if word not in _SAID_OF_ANGLES) for name in names]
@@ -89,8 +122,8 @@ def named_angles(names: Sequence[str], angles: Sequence[str]) -> list[Group]:
 
 def states_degrees(name: str) -> bool | None:
     """Whether the name of an angle says degrees or radians. None if it says neither."""
-    found = set(words(name.replace("°", " deg ")))
-    return True if found & _DEGREES else False if found & _RADIANS else None
+    factors = [SI_FACTORS["angle"][word] for word in _unit_words(name) if word in SI_FACTORS["angle"]]
+    return min(factors) < 1 if factors else None
 
 
 def _groups(names: Sequence[str], pattern: str, keys: Sequence[str]) -> list[Group]:

@@ -47,8 +47,8 @@ def add_arguments(parser: Parser) -> None:
     add(
         "--columns",
         help=(
-            "The quaternion columns of a text table, by name or by number from 1. Example: "
-            "w=2,x=3,y=4,z=5,time_ms=1."
+            "The columns of a text table, by name or by number from 1, and their units. Examples: "
+            "w=2,x=3,y=4,z=5,time_ms=1 or roll=2,pitch=3,yaw=4,angle_unit=deg or gyro_unit=deg/s,rate_hz=100."
         ),
     )
     add("--params-file", metavar="FILE", help="Read the settings from the node's parameter file.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
@@ -382,7 +383,13 @@ def _open_readers(request: Request, stack: ExitStack) -> list[Reader]:
     def quat_from_matrix(matrices: Array) -> Array:
         return open_device(request.settings.device).process_matrices(matrices, Recipe(), Want.QUAT).quat
 
-    options = ReadOptions(request.settings, request.msg_paths, request.columns, quat_from_matrix)
+    def quat_from_angles(radians: Array, euler: str) -> Array:
+        revolutions = (radians / math.tau + 0.5) % 1 - 0.5
+        return open_device(request.settings.device).quat_from_angles(revolutions, euler)
+
+    options = ReadOptions(
+        request.settings, request.msg_paths, request.columns, quat_from_matrix, quat_from_angles
+    )
     # Where one of several tables is the reference, only it can lack a setting that was given.
     given = [n for n in REFERENCE_SETTINGS if getattr(request.settings, n) != getattr(Settings, n)]
     with advising_on_reference(given if request.settings.relative_to and len(request.paths) > 1 else ()):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from quat_gpu_node.batch import Kind, Source
@@ -186,7 +186,22 @@ def select(
                 raise SettingsError(f"{error}; --topic can be {listed(sources)}") from None
     if absent := [topic for topic in settings.per_topic if not (topic in catalog or frames_of_pair(topic))]:
         notes.append(f"per_topic has settings for {listed(absent)}, which the recording does not contain")
-    return replace(settings, topics=tuple(sources)).without_contradictions(), sources
+    settings = with_stored_forms(replace(settings, topics=tuple(sources)), sources)
+    return settings.without_contradictions(), sources
+
+
+def with_stored_forms(settings: Settings, sources: Mapping[str, Source]) -> Settings:
+    """The settings with `auto` resolved for each IMU that is not stored as ROS has it.
+
+    Fusion and the audit take an IMU's order and convention from its settings.
+    """
+    per_topic = dict(settings.per_topic)
+    for topic, source in sources.items():
+        own = settings.for_topic(topic)
+        for name, unusual in (("order", "wxyz"), ("convention", "ned_frd")):
+            if source.kind is Kind.IMU and (getattr(own, name), getattr(source, name)) == ("auto", unusual):
+                per_topic[topic] = {**per_topic.get(topic, {}), name: unusual}
+    return replace(settings, per_topic=per_topic)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -94,6 +94,8 @@ class ReadOptions:
     columns: str | Sequence[str | int] | None = None
     quat_from_matrix: Callable[[Array], Array] | None = None
     """Turns (N, 3, 3) rotations into (N, 4) as x, y, z, w, with NaN for invalid ones."""
+    quat_from_angles: Callable[[Array, str], Array] | None = None
+    """The same from (N, 3) radians about X, Y and Z, and the name of their Euler sequence."""
 
 
 class Reader(AbstractContextManager["Reader"]):

@@ -22,13 +22,13 @@ def table_text(header, row, quats=XYZW):
     return "\n".join([header, *rows] if header else rows) + "\n"
 
 
-def read_file(path, columns=None, topic=None, **given):
+def read_file(path, columns=None, topic=None, extras=None, **given):
     """All rows, with `xyzw` as the pipeline takes them: by the user's order, else by the source's."""
     settings = Settings(topics=(topic,) if topic else (), **given)
     table = TableReader(path, ReadOptions(settings, (), columns, lambda m: Rotation.from_matrix(m).as_quat()))
     (topic,) = table.topics
     source = table.describe(topic, settings.field)
-    blocks = [block.samples[topic] for block in table.read({topic: source})]
+    blocks = [block.samples[topic] for block in table.read({topic: source}, extras=extras)]
     quat = np.concatenate([np.empty((0, 4)), *(block.quat for block in blocks)])
     return SimpleNamespace(
         table=table,

@@ -43,7 +43,7 @@ class ImuCheck:
         order = source.order if settings.order == "auto" else settings.order
         self.own = Explanation(Interpretation(order, settings.invert), settings.convention == "ned_frd")
         self.is_as_published = self.own == Explanation(Interpretation("xyzw", invert=False))
-        self.fields = Fields()
+        self.fields, self._is_message = Fields(), source.is_message
         self.verdict = Verdict()
         self._up = _up(settings.world_rpy_deg, self.own.z_down)
         self._gatherer, self._stillness = Gatherer(), Stillness()
@@ -91,7 +91,7 @@ class ImuCheck:
             self._has_news, self._of_windows = False, list(self._findings(node_name, placement))
             if not (self._live or any(item.level == Level.ERROR for item in self._of_windows)):
                 self._of_windows += self._of_parts(placement)
-        return [*self._of_windows, *self.fields.findings(recent)]
+        return [*self._of_windows, *(self.fields.findings(recent) if self._is_message else ())]
 
     def values(self) -> dict[str, object]:
         """Call `findings` first."""

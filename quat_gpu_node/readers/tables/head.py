@@ -13,7 +13,15 @@ from functools import cache, cached_property
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.column_names import UNITS, named_matrices, named_quaternions, numbered_quaternions
+from quat_gpu_node.column_names import (
+    SI_FACTORS,
+    UNITS,
+    named_angles,
+    named_matrices,
+    named_quaternions,
+    numbered_quaternions,
+    unit_key,
+)
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.text import Lines
 
@@ -123,7 +131,7 @@ def read_head(text: str) -> Head:
         if _is_units(lower):
             line += 1
             for column, unit in enumerate(lower[: len(names)]):
-                names[column] += f" ({unit})" if _is_time_unit(unit) else ""
+                names[column] += f" ({unit})" if _is_time_unit(unit) or _is_imu_unit(unit) else ""
         # A last column may have no name.
         width = max(filled(names), min(len(names), filled(first)))
     elif first:
@@ -177,13 +185,13 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that finds four numbers furthest down, or else most rows of four cells."""
+    """The first that finds four numbers furthest down, or else most rows of three cells."""
     unquoted = [re.sub('"[^"]*"', "0", line) for line in lines[:20] + lines[20:][-20:]]
 
     def score(separator: str) -> tuple[int, int]:
         rows = [[cell.strip() for cell in line.split(separator)] for line in unquoted]
         last = next((at for at in range(len(rows), 0, -1) if _numbers(rows[at - 1]) >= 4), 0)
-        return last, 0 if last else sum(len(cells) >= 4 for cells in rows)
+        return last, 0 if last else sum(len(cells) >= 3 for cells in rows)
 
     return max(_SEPARATORS, key=score)
 
@@ -198,9 +206,9 @@ def _first_numbers(rows: Sequence[Row]) -> Row | None:
 
 
 def _header(candidates: Sequence[Row], first: Sequence[str]) -> Row:
-    """The first that names a quaternion, else the first that has a word for each column."""
+    """The first that names a quaternion or angles, else the first that has a word for each column."""
     for line, cells in candidates:
-        if named_quaternions(cells):
+        if named_quaternions(cells) or (not first and named_angles(cells, ("roll", "pitch", "yaw"))):
             return line, cells
     for line, cells in candidates:
         is_words = not _numbers(cells) and not _is_units(cells) and len(_texts(cells)) >= 4
@@ -228,6 +236,10 @@ def _is_numbering(cells: Sequence[str]) -> bool:
 
 def _is_time_unit(cell: str) -> bool:
     return cell.strip("[]()").lower() in UNITS
+
+
+def _is_imu_unit(cell: str) -> bool:
+    return any(unit_key(cell) in units for units in SI_FACTORS.values())
 
 
 def _is_units(cells: Sequence[str]) -> bool:

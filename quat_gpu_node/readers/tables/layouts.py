@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from quat_gpu_node.column_names import named_matrices, numbered_quaternions, words
@@ -22,10 +23,17 @@ class Layout:
     separators: str = "\t;|, "
     columns: str = ""  # The names of the first columns, where the program writes none.
     quaternion: str = ""  # A pattern for the orientation's name, among quaternions such as q0 to q3.
+    angles: str = ""  # A pattern for the name of the roll, which may be the X of a vector.
+    euler: str = ""
+    units: Mapping[str, str] = field(default_factory=dict)  # Of the vectors, and of `angle`.
     order: str = ""
     ambiguous: bool = False  # Other programs write this shape too, so `order` is only suggested.
     time: str = ""  # A pattern for the names of the columns that are times in `unit_ns`.
     unit_ns: int | None = None  # Also that of other times, where their values suit it.
+    time_edits: tuple[tuple[str, str], ...] = ()  # Patterns and replacements that make a time ISO 8601.
+    rate: str = ""  # A pattern that finds the sample rate above the header, for a table without times.
+    counter: str = ""  # A pattern for the name of the column that then counts the samples in 16 bits.
+    frame: str = ".*(?<!child_)frame_id"  # A pattern for the words of the column that names the sensor.
     convention: str = "enu_flu"
     sparse: bool = False  # Rows without a quaternion belong to other topics.
     short_rows: bool = False  # The header names more columns than are written.
@@ -43,13 +51,65 @@ class Layout:
 _N, _TEXT = r"(?:-?nan|[-−+]?\.?\d[-−+.\de]*)", r"(?![-\d])[^,]*"
 _POSE, _STAMP = "x y z q0 q1 q2 q3", "stamp.sec stamp.nanosec frame_id"
 _ECHO = Layout("ros2 topic echo", order="xyzw")
+_IMU = " ".join(
+    " ".join([*(f"{name}_{axis}" for axis in axes), *(f"{name}_covariance_{item}" for item in range(9))])
+    for name, axes in (("orientation", ""), ("angular_velocity", "xyz"), ("linear_acceleration", "xyz"))
+)
 _ECHOED = (  # Each type's first columns, and its cells after the header, without and with covariances.
-    ("q0 q1 q2 q3 orientation_covariance_0", f"(,{_N}){{4}}", f"(,{_N}){{33}}"),  # QuaternionStamped, Imu
+    (f"q0 q1 q2 q3 {_IMU}", f"(,{_N}){{4}}", f"(,{_N}){{33}}"),  # QuaternionStamped, Imu
     (_POSE, f"(,{_N}){{7}}", f"(,{_N}){{36}}"),  # PoseStamped, PoseWithCovarianceStamped
     (f"child_frame_id {_POSE}", f",{_TEXT}(,{_N}){{7}}", f"(,{_N}){{78}}"),  # TransformStamped, Odometry
 )
 _MAY_BE_ECHO = "columns 1 and 2 are taken as seconds and nanoseconds; if not, give --columns time_s=COLUMN"
-_XSENS = Layout("Xsens", r".*(Quat_q0|Mat\[1\]\[1\]).*", '^"?//', time="SampleTimeFine", unit_ns=10**5)
+_SI = {"gyro": "rad/s", "accel": "m/s2", "mag": "T", "angle": "rad"}
+_XSENS = Layout(
+    "Xsens",
+    r".*(Quat_q0|Mat\[1\]\[1\]|Gyr_X|Counter.*,Roll,).*",
+    '^"?//',
+    quaternion="quat q",
+    order="wxyz",
+    euler="ZYX",
+    units={**_SI, "mag": "a.u.", "angle": "deg"},
+    time="SampleTimeFine",
+    unit_ns=10**5,
+    rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
+    counter="(Packet)?Counter",
+)
+_XSENS_DOT = Layout(
+    "Xsens DOT",
+    ".*SampleTimeFine,.*(Quat_W|Euler_X|dq_W|Gyr_X).*",
+    angles="Euler_X",
+    euler="ZYX",
+    units={**_XSENS.units, "gyro": "deg/s"},
+    time="SampleTimeFine",
+    unit_ns=10**3,
+)
+_WITMOTION = Layout(
+    "WitMotion",
+    r".*,(AsX|wx)\([^,]*,.*,AngleX\(.*",
+    angles=r"AngleX\(.*",
+    euler="ZYX",
+    frame="device_name|address",
+    # Such as 2024-1-5 9:3:7:45, or 09:03:07.045 without a date.
+    time_edits=(
+        (r"^(.*:.*:.*):(\d)$", r"\1.00\2"),
+        (r"^(.*:.*:.*):(\d\d)$", r"\1.0\2"),
+        (r"^(.*:.*:.*):", r"\1."),
+        *[(r"(^|[- :T])(\d)([- :T.]|$)", r"\1~\2\3")] * 2,  # Neighbouring digits share a separator.
+        ("~", "0"),
+        (r"^(\d\d:)", r"1970-01-01 \1"),
+    ),
+)
+_ARDUPILOT = Layout(
+    "ArduPilot",
+    "(.*,)?TimeUS,.*(GyrX|DesRoll).*",
+    angles="Roll",
+    euler="ZYX",
+    units={**_SI, "angle": "deg"},
+    time="TimeUS",
+    unit_ns=10**3,
+    convention="ned_frd",
+)
 _PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
 _ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
@@ -63,7 +123,7 @@ _CAMERA_AXES = (
 )
 
 LAYOUTS = [
-    Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", time="stamp_ns|log_time_ns", unit_ns=1),
+    Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", units=_SI, time="stamp_ns|log_time_ns", unit_ns=1),
     Layout("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
     Layout("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
     Layout("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),
@@ -72,9 +132,13 @@ LAYOUTS = [
         "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", axes=_Y_IS_UP
     ),
     replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
-    replace(_XSENS, quaternion="quat q", order="wxyz", preamble='^"?//.*system: NED', convention="ned_frd"),
-    replace(_XSENS, quaternion="quat q", order="wxyz"),
-    Layout("Xsens DOT", ".*SampleTimeFine,.*Quat_W.*", time="SampleTimeFine", unit_ns=10**3),
+    replace(_ULOG, header=r"timestamp,gyro_rad\[0\].*", time="timestamp", unit_ns=10**3),
+    _ARDUPILOT,
+    replace(_XSENS, preamble='^"?//.*system: NED', convention="ned_frd"),
+    _XSENS,
+    _XSENS_DOT,
+    Layout("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
+    _WITMOTION,
     replace(_VINS, separators=",;|", ambiguous=True),
     replace(_TUM, separators=" \t", ambiguous=True),
     Layout("KITTI", row=f"{_N}(,{_N}){{11}}", columns=_POSE_MATRIX, axes=_CAMERA_AXES),

@@ -1,69 +1,46 @@
-"""Which columns hold the orientation, and in what order. `--columns` is read here too."""
+"""Which columns hold the orientation, and in what order."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.column_names import (
+    SI_FACTORS,
     Group,
+    named_angles,
     named_matrices,
     named_quaternions,
+    named_vectors,
     numbered_quaternions,
-    stated_unit,
+    states_degrees,
     words,
 )
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.choice import Choice
 from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import Layout
 
 _WIDEST_SEARCH = 200
+_LARGEST_RADIANS = 7
+_NOT_AN_ANGLE = re.compile(r"rate|speed|vel|acc|gyr|dot|dps|err|\b(s|sec)\b")
 _OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|position|vel|roll|pitch|yaw")
 _CHANGE_OR_SPREAD = re.compile(r"\b(dq|delta|inc|offset|std(dev)?|sigma|var|(co)?variance|cov)\b")
 
 
-class Choice(NamedTuple):
-    """The columns that the user chose, counted from 0."""
-
-    orientation: tuple[int, ...]
-    has_axes: bool
-    """The user said which is which, and `orientation` is x, y, z, w."""
-    times: dict[int, int | None]
-    """The columns to add up, each with its unit in nanoseconds if that was given."""
-
-
 Orientation = tuple[tuple[int, ...], str]
-"""Four columns and their order, or the nine of a matrix, row by row."""
+"""Four columns and their order, the nine of a matrix row by row, roll, pitch and yaw, or none."""
 
 
-def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choice:
-    """Read `a,b,c,d` or `w=a,x=b,y=c,z=d`, and `time_ms=e`, where each is a name or a number from 1."""
-    items = columns.split(",") if isinstance(columns, str) else [str(item) for item in columns or ()]
-    times, roles, chosen = {}, [], []
-    for item in filter(None, map(str.strip, items)):
-        role, _, name = (part.strip() for part in item.partition("="))
-        if name and re.fullmatch("time(_[mun]?s)?", role.lower()):
-            times[_column(name, head)] = stated_unit(role)
-        else:
-            roles.append(role.lower() if name and role.lower() in tuple("xyzw") else "")
-            chosen.append(_column(name if roles[-1] else item, head))
-    has_axes = sorted(roles) == sorted("xyzw")
-    if len(set(chosen) - set(times)) != len(chosen) or len(chosen) not in (0, 4, 9) or has_axes != any(roles):
-        raise InputError(
-            "--columns takes four different columns, as A,B,C,D or w=A,x=B,y=C,z=D, or the nine of a matrix, "
-            f"and may add a time, as time_s=E; not {','.join(items)!r}"
-        )
-    chosen = [chosen[roles.index(axis)] for axis in "xyzw"] if has_axes else chosen
-    return Choice(tuple(chosen), has_axes, times)
-
-
-def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, field: str) -> Orientation:
+def find_orientation(
+    head: Head, layout: Layout, choice: Choice, vectors: set[int], order: str, field: str
+) -> Orientation:
     """Go by the user's words, else the header's, else the layout, else the numbers.
 
-    `order` and `field` are the settings of those names. Numbers never decide between xyzw and wxyz.
+    `vectors` are the columns of an IMU, which need not have an orientation. `order` and `field` are the
+    settings of those names. Numbers never decide between xyzw and wxyz.
     """
     if choice.has_axes:
         return _with_known_axes(choice.orientation, sorted(choice.orientation), order, head)
@@ -74,19 +51,23 @@ def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, fie
     matrices = [group for group in named_matrices(head.names) if head.is_rotation(group.columns, True)]
     quaternions = [group for group in named if group.says_orientation or head.is_rotation(group.columns)]
     quaternions += [group for group in numbered if head.is_rotation(group.columns)]
-    columns = choice.orientation or _only(
-        head,
+    angles = _angles(head, layout)
+    if layout.angles and angles and order == "auto":
+        # Such a program's numbered quaternion is optional, and its order is not documented.
+        quaternions, numbered = [group for group in quaternions if group not in numbered], []
+    groups = [Group(choice.orientation)] * bool(choice.orientation) or (
         _in_field(quaternions, field)
         or _in_field(numbered, field)
         or _in_field(matrices, field)
         or [Group(layout.orientation)] * bool(layout.columns)
-        or _search(head, {column for group in named + numbered for column in group.columns}),
+        or _search(head, vectors.union(*(group.columns for group in named + numbered + angles)))
+        or _in_field(angles, field)
     )
-    if len(columns) == 9:
+    columns = () if vectors and not groups else _only(head, groups)
+    if len(columns) != 4:
         if order == "wxyz":
-            raise InputError(
-                "it contains rotation matrices, so --order wxyz does not apply: remove that option"
-            )
+            content = {9: "rotation matrices", 3: "angles", 0: "no orientation"}[len(columns)]
+            raise InputError(f"it contains {content}, so --order wxyz does not apply: remove that option")
         return columns, "xyzw"
     for group in named:
         if set(group.columns) == set(columns):
@@ -105,15 +86,34 @@ def find_orientation(head: Head, layout: Layout, choice: Choice, order: str, fie
     )
 
 
-def _column(name: str, head: Head) -> int:
-    if name.isdecimal() and 1 <= int(name) <= head.width:
-        return int(name) - 1
-    exact = [column for column, other in enumerate(head.names) if other == name]
-    found = exact or [column for column, other in enumerate(head.names) if other.lower() == name.lower()]
-    if len(found) != 1:
-        problem = "several columns are called" if found else "there is no column"
-        raise InputError(f"{problem} {name!r}; {head.describe()}")
-    return found[0]
+def angle_convention(
+    head: Head, layout: Layout, choice: Choice, columns: Sequence[int]
+) -> tuple[float, str, str]:
+    """For roll, pitch and yaw: the factor to radians, the Euler sequence, and a note on what was assumed."""
+    in_degrees = states_degrees(head.names[columns[0]]) if head.names else None
+    unit = layout.units.get("angle", "") if in_degrees is None else "deg" if in_degrees else "rad"
+    factor, assumed = choice.units.get("angle") or SI_FACTORS["angle"].get(unit), {}
+    if not factor:
+        # Small angles in degrees look like radians, so the numbers can show only degrees.
+        if not (abs(head.numbers(columns)) > _LARGEST_RADIANS).any():
+            raise InputError(
+                f"the unit of the angles in {head.label(*columns)} is not known; "
+                "give --columns angle_unit=deg or angle_unit=rad"
+            )
+        factor, assumed = SI_FACTORS["angle"]["deg"], {"degrees": "angle_unit=rad"}
+    if not (choice.euler or layout.euler):
+        assumed["ZYX angles, R = Rz(yaw) Ry(pitch) Rx(roll)"] = "euler=SEQUENCE"
+    note = f"{head.label(*columns)} are taken as {' and as '.join(assumed)}; if not, give --columns "
+    return factor, choice.euler or layout.euler or "ZYX", note + ",".join(assumed.values()) if assumed else ""
+
+
+def _angles(head: Head, layout: Layout) -> list[Group]:
+    """Each set of columns that holds roll, pitch and yaw."""
+    groups = named_angles(head.names, ("roll", "pitch", "yaw"))
+    if not layout.angles:
+        return [group for group in groups if not _NOT_AN_ANGLE.search(group.stem)]
+    groups += named_vectors(head.names)
+    return [group for group in groups if re.fullmatch(layout.angles, head.names[group.columns[0]])][:1]
 
 
 def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, head: Head) -> Orientation:
@@ -145,16 +145,21 @@ def _only(head: Head, groups: list[Group]) -> tuple[int, ...]:
     if not groups:
         raise InputError(
             f"no quaternion was found, by its names or as four numbers of unit length; {head.describe()}. "
-            "If it has one, give its columns' names or numbers as --columns x=A,y=B,z=C,w=D"
+            "If it has one, give its columns' names or numbers as --columns x=A,y=B,z=C,w=D. "
+            "For angles give roll=A,pitch=B,yaw=C, and for a raw IMU gyro_x=A to accel_z=F"
         )
     if len(groups) > 1:
         options = " or ".join(
-            f"--columns {head.label(*(sorted(columns) if len(columns) == 4 else columns))}"
-            + f" ({stem})" * bool(stem)
-            for columns, stem in groups
+            f"--columns {_as_typed(head, columns)}" + f" ({stem})" * bool(stem) for columns, stem in groups
         )
         raise InputError(f"{len(groups)} sets of columns could be the orientation; choose with {options}")
     return groups[0].columns
+
+
+def _as_typed(head: Head, columns: tuple[int, ...]) -> str:
+    if len(columns) == 3:
+        return "roll={},pitch={},yaw={}".format(*map(head.label, columns))
+    return head.label(*(sorted(columns) if len(columns) == 4 else columns))
 
 
 def _search(head: Head, passed_over: set[int]) -> list[Group]:

@@ -9,10 +9,11 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -49,19 +50,26 @@ class Parser:
 
     head: Head
     orientation: Sequence[int]
+    """A raw IMU has its first vector here, which shows the rows that are its own."""
     stamp: Clock
     log_time: Clock
     labels: Sequence[int | None]
     """The columns of the topic, the frame and the child frame."""
     covariance: Sequence[int]
     """The column, if any, in which -1 says that an IMU has no orientation."""
+    vectors: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The columns of each of `Samples.extras`."""
+
+    @cached_property
+    def _float_columns(self) -> list[int]:
+        return [*self.orientation, *self.covariance, *chain.from_iterable(self.vectors.values())]
 
     @cached_property
     def _numeric(self) -> set[int]:
-        return {*self.orientation, *self.covariance, *(term.column for term in self.stamp + self.log_time)}
+        return {*self._float_columns, *(term.column for term in self.stamp + self.log_time)}
 
     def parse(self, block: Lines) -> dict[str, Samples]:
-        """The rows of each topic, whose `quat` may be (N, 9). Raises `InputError` with a bad row's line."""
+        """Each topic's rows, with the `orientation` columns as `quat`. An `InputError` gives the line."""
         text, separator = block.text, self.head.separator
         with suppress(ValueError):
             if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _may_hold_comment(text)):
@@ -84,13 +92,17 @@ class Parser:
         before, end = list(filter(self.head.fits, rows)), self.head.width - 1
         if not (row and before) or len(row[end]) >= min(len(cells[end]) for cells in before):
             return last.text.endswith("\0")  # A file system that lost power pads the file with zeros.
-        if end in self.orientation:
+        if end in self.orientation and len(self.orientation) > 3:
             # A shorter value is no proof. The length must be off by more than the row's rounding explains.
             values = [[number(cells[column]) for column in self.orientation] for cells in [*before, row]]
             *norms, norm = np.hypot.reduce(values, 1)
             fractions = (row[column].partition(self.head.decimal_mark)[2] for column in self.orientation)
             rounding = 0.1 ** max(1, *map(len, fractions))
             return not abs(norm - norms[-1]) <= 2 * np.ptp(np.nan_to_num(norms)) + rounding + 1e-6
+        if end in self._float_columns:
+            # Where all values have as many decimals, one with fewer was cut.
+            *usual, own = (len(cells[end].partition(self.head.decimal_mark)[2]) for cells in [*before, row])
+            return own < min(usual) == max(usual)
         if end in self._numeric:
             return not number(row[end]) > number(before[-1][end])
         return end in self.labels and before[-1][end].startswith(row[end])
@@ -103,7 +115,7 @@ class Parser:
         types = dict.fromkeys(range(head.width, width), pa.null())
         types |= {column: _LABEL for column in self.labels if column is not None}
         types |= {term.column: pa.string() for term in terms}
-        types |= dict.fromkeys([*self.orientation, *self.covariance], pa.float64())
+        types |= dict.fromkeys(self._float_columns, pa.float64())
         table = pyarrow.csv.read_csv(
             pa.py_buffer(_with_single_spaces(data) if head.separator == " " else data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
@@ -125,6 +137,9 @@ class Parser:
         samples = Samples(
             np.stack([_floats(cells[c]) for c in self.orientation], 1), next(clocks), next(clocks)
         )
+        samples.extras = {
+            name: np.stack([_floats(cells[c]) for c in own], 1) for name, own in self.vectors.items()
+        }
         for column in self.covariance:
             samples.no_orientation = _floats(cells[column]) == -1
         return by_topic(samples, *((zeros, [""]) if c is None else _distinct(cells[c]) for c in self.labels))
@@ -186,7 +201,7 @@ class Parser:
                     "name the time with --columns time=COLUMN"
                 )
                 raise self._bad_cell(line, cells, term.column, part if term.below_ns else "a time") from None
-        texts = (c for c in (*self.orientation, *self.covariance) if cells[c] and np.isnan(number(cells[c])))
+        texts = (c for c in self._float_columns if cells[c] and np.isnan(number(cells[c])))
         raise self._bad_cell(line, cells, next(texts, self.orientation[0]), "a number")
 
     def _bad_cell(self, line: int, cells: Sequence[str], column: int, expected: str) -> InputError:
@@ -236,6 +251,8 @@ def _nanoseconds(cells: pa.Array, term: Term, decimal_mark: str) -> Array:
 
 def _exact(cells: pa.Array, term: Term) -> Array:
     if term.date is not None:
+        for pattern, replacement in term.edits:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
         return _values(cells.cast(term.date), np.int64)
     if term.unit_ns == 1 and not pc.ascii_is_decimal(cells).false_count:
         return _values(cells.cast(pa.int64()), np.int64)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,18 +15,20 @@ import numpy as np
 from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.column_names import words
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.messages import motion_extras
+from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
+from quat_gpu_node.readers.tables.choice import parse_choice
+from quat_gpu_node.readers.tables.columns import find_columns
 from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
-from quat_gpu_node.readers.tables.orientation import find_orientation, parse_choice
 from quat_gpu_node.readers.tables.parser import Parser
 from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
-from quat_gpu_node.readers.tables.times import find_clocks
+from quat_gpu_node.readers.tables.times import SampleClock
 from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
-_LABELS = ("topic", ".*(?<!child_)frame_id", ".*child_frame_id")
 
 
 class TableReader(Reader):
@@ -35,8 +38,8 @@ class TableReader(Reader):
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
-        self._quat_from_matrix = options.quat_from_matrix
-        settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
+        self._options = options
+        self._settings = settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
         with self._naming_the_file():
             with closing(read_lines(path)) as text:
                 layout, head = find_layout(read_head("".join(lines.text for lines in islice(text, 2))), path)
@@ -45,41 +48,27 @@ class TableReader(Reader):
             topics = [_topic_from_name(path.stem)]
             if self._names_topics:
                 topics = list(settings.topics) or [head.rows[0][names.index("topic")]]
-            choice = parse_choice(options.columns, head)
-            ways = {(own.order, own.field) for own in map(settings.for_topic, topics)}
-            (columns, order), *others = {find_orientation(head, layout, choice, *way) for way in ways}
-            if others:
-                raise InputError("its topics cannot have different orders or fields; read one at a time")
-            if choice.times.keys() & columns:
-                raise InputError(
-                    f"the time cannot be one of its orientation's columns, {head.label(*columns)}"
-                )
-            stamp, log_time, note = find_clocks(head, layout, choice.times, columns)
-            names = ["" if at in (*columns, *choice.times) else name for at, name in enumerate(names)]
-            labels = [_nearest(pattern, names, min(columns)) for pattern in _LABELS]
-            after = max(columns) + 1
-            is_covariance = re.search(
-                "orientation_covariance_?0$", "".join(names[: head.width][after : after + 1])
-            )
-            covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
-            self._parser = Parser(head, columns, stamp, log_time, labels, covariance)
+            owns = [settings.for_topic(topic) for topic in topics]
+            self._table = table = find_columns(head, layout, parse_choice(options.columns, head), owns)
             self._is_sparse = layout.sparse
             # `convert` writes only its header if no sample is selected, and that must stay readable.
             count = None if head.first_rows or "topic" in names else 0
             self.topics = {name: Topic(name, "table", count, standalone=True) for name in topics}
-            self._source = Source("table", Kind.QUATERNION, "", order=order, convention=layout.convention)
+            self._source = Source(
+                "table", Kind.QUATERNION, "", order=table.order, convention=layout.convention
+            )
             self._has_bodies: set[str] = set()
+            self._imus = set(topics) if table.vectors else set()
             self._look_ahead()
-        note = note or ("" if self.has_times else "stamps are 0, as in the file")
-        is_rotated = any(
-            any(own.mount_rpy_deg + own.world_rpy_deg) for own in map(settings.for_topic, topics)
-        )
-        notes = (note, layout.note, "" if is_rotated else layout.axes)
-        self.notes = [f"{path}: {sentence}" for sentence in notes if sentence]
+        is_rotated = any(any(own.mount_rpy_deg + own.world_rpy_deg) for own in owns)
+        notes = [table.time_note or ("" if self.has_times else "stamps are 0, as in the file")]
+        self._note(*notes, table.angle_note, layout.note, "" if is_rotated else layout.axes)
 
     def describe(self, topic: str, field: str) -> Source:
+        if topic in self._has_bodies:
+            return replace(self._source, field=field, kind=Kind.TRANSFORM, many=True)
         source = replace(self._source, field=field)
-        return replace(source, kind=Kind.TRANSFORM, many=True) if topic in self._has_bodies else source
+        return replace(source, kind=Kind.IMU, is_message=False) if topic in self._imus else source
 
     def read(
         self,
@@ -90,13 +79,20 @@ class TableReader(Reader):
     ) -> Iterator[Block]:
         if not self.topics.keys() & sources.keys():
             return
+        wanted = {name: self._wanted(sources[name], extras) for name in self._imus & sources.keys()}
+        clocks = {name: self._table.sample_clock() for name in self.topics}
         seen: dict[str, None] = {}
-        with self._naming_the_file(), prefetch(self._parse, self._rows()) as parsed:
-            for self.progress, parts in parsed:
-                seen |= dict.fromkeys(parts)
-                wanted = [name for name in parts if name in sources]
-                if wanted and (self._is_named or len(seen) == 1):
-                    yield Block(self, {name: self._finished(name, span.clip(parts[name])) for name in wanted})
+        with self._naming_the_file():
+            parser = self._with_vectors() if any(wanted.values()) else self._table.parser
+            with prefetch(partial(self._parse, parser), self._rows()) as parsed:
+                for self.progress, parts in parsed:
+                    seen |= dict.fromkeys(parts)
+                    names = [name for name in parts if name in sources and name in clocks]
+                    if names and (self._is_named or len(seen) == 1):
+                        timed = {name: span.clip(_timed(parts[name], clocks[name])) for name in names}
+                        yield Block(
+                            self, {n: self._finished(n, own, wanted.get(n, {})) for n, own in timed.items()}
+                        )
             options = " or ".join(f"--topic {name!r}" for name in islice(seen, _LISTED_TOPICS))
             if len(seen) > 1 and not self._is_named:
                 raise InputError(f"it contains several topics; choose one with {options}")
@@ -104,19 +100,46 @@ class TableReader(Reader):
                 raise InputError(f"it has no topic {absent[0]!r}; choose one with {options}")
         self.progress = 1.0
 
+    def _wanted(self, source: Source, extras: Extras | None) -> Mapping[str, str]:
+        """The extras of an IMU. As in a bag, its vectors come with an identity, which they may show false."""
+        wanted = extras(source) if extras else {}
+        return {**motion_extras(source), **wanted} if self._table.starts_with_identity else wanted
+
+    def _with_vectors(self) -> Parser:
+        """The parser that reads the vectors too. An audit goes on without one that cannot be read."""
+        table, settings = self._table, self._settings
+        needs_all = not table.has_orientation or any(settings.for_topic(topic).fuse for topic in self.topics)
+        for name, vector in table.vectors.items():
+            if needs_all and name != "mag" and not vector.factor:
+                raise InputError(vector.note)
+            self._note(vector.note)
+        return replace(table.parser, vectors={n: v.columns for n, v in table.vectors.items() if v.factor})
+
+    def _note(self, *sentences: str) -> None:
+        self.notes = list(
+            dict.fromkeys([*self.notes, *(f"{self.path}: {each}" for each in sentences if each)])
+        )
+
     def _look_ahead(self) -> None:
-        """Find the start, and the topics whose frame pairs are separate bodies, as on `/tf`."""
+        """Find the start, the IMUs, and the topics whose frame pairs are separate bodies, as on `/tf`."""
         pairs: dict[str, set[Frames]] = {name: set() for name in self.topics}
-        undecided, head, clock = set(self.topics), self._parser.head, self._parser.log_time
+        undecided, parser = set(self.topics), self._table.parser
+        head, has_clock = parser.head, bool(parser.log_time or self._table.rate_hz)
+        if self._names_topics or self._is_sparse:  # The vectors may be those of another topic.
+            parser = replace(parser, vectors={n: v.columns for n, v in self._table.vectors.items()})
         for lines in self._rows():
             known = [pair for found in pairs.values() for pair in found]
             if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines, head.separator):
                 continue
-            for name, samples in self._parse(lines)[1].items():
+            for name, samples in self._parse(parser, lines)[1].items():
                 if name in undecided and len(samples):
-                    if self.start_ns is None and clock:
-                        self._find_start(samples)
+                    if self.start_ns is None and has_clock:
+                        self._find_start(_timed(samples, self._table.sample_clock()))
+                    if samples.extras and all(np.isnan(own).all() for own in samples.extras.values()):
+                        self._imus.discard(name)
                     pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
+                    if pairs[name]:
+                        self._imus.discard(name)
                     if len(pairs[name]) > 1 or (pairs[name] and name.endswith("/tf")):
                         self._has_bodies.add(name)
                     if name in self._has_bodies or not pairs[name]:
@@ -126,17 +149,19 @@ class TableReader(Reader):
 
     def _find_start(self, samples: Samples) -> None:
         """The first time. A zero is none if it stands for an empty cell, or if all times are zero."""
-        times, first = samples.log_time_ns, self._parser.head.rows[:1]
+        times, first = samples.log_time_ns, self._table.parser.head.rows[:1]
         if times.any() or len(times) == 1:
-            is_gap = any(row[t.column].lower() in MISSING for row in first for t in self._parser.log_time)
+            is_gap = any(
+                row[t.column].lower() in MISSING for row in first for t in self._table.parser.log_time
+            )
             self.start_ns = int(times[(times != 0).argmax() if is_gap else 0])
 
     def _rows(self) -> Iterator[Lines]:
         """The text below the header, without the lines that are damaged."""
-        head, above = self._parser.head, ""
+        head, above = self._table.parser.head, ""
         blocks = map(self._without_zero_bytes, read_lines(self.path, len(head.preamble) + 1))
         for lines in whole_rows(blocks, head.separator):
-            if not lines.text.endswith("\n") and self._parser.is_cut(lines, above):
+            if not lines.text.endswith("\n") and self._table.parser.is_cut(lines, above):
                 self.report(f"{self.path}: the last line, {lines.first_line}, is cut short and was left out")
             else:
                 yield lines
@@ -154,16 +179,27 @@ class TableReader(Reader):
                 )
         return lines._replace(text="\n".join("" if "\0" in row else row for row in rows))
 
-    def _parse(self, lines: Lines) -> tuple[float, dict[str, Samples]]:
-        parts = self._parser.parse(lines)
+    def _parse(self, parser: Parser, lines: Lines) -> tuple[float, dict[str, Samples]]:
+        parts = parser.parse(lines)
         if self._is_sparse:
-            parts = {name: part.take(np.isnan(part.quat).sum(1) < 4) for name, part in parts.items()}
+            parts = {
+                name: part.take(np.isnan(part.quat).sum(1) < part.quat.shape[1])
+                for name, part in parts.items()
+            }
         names = parts if self._names_topics else self.topics
         return lines.progress, dict(zip(names, parts.values(), strict=False))
 
-    def _finished(self, topic: str, samples: Samples) -> Samples:
-        if samples.quat.shape[1] == 9 and self._quat_from_matrix:
-            samples.quat = self._quat_from_matrix(samples.quat.reshape(-1, 3, 3))
+    def _finished(self, topic: str, samples: Samples, wanted: Mapping[str, str]) -> Samples:
+        """The rows with quaternions, and with their extras in SI units."""
+        table, options, count = self._table, self._options, len(samples)
+        if not table.has_orientation:
+            samples.quat, samples.no_orientation = np.full((count, 4), np.nan), np.ones(count, bool)
+        elif samples.quat.shape[1] == 9 and options.quat_from_matrix:
+            samples.quat = options.quat_from_matrix(samples.quat.reshape(-1, 3, 3))
+        elif samples.quat.shape[1] == 3 and options.quat_from_angles:
+            samples.quat = options.quat_from_angles(samples.quat * table.angle_factor, table.euler)
+        vectors = {name: values * table.vectors[name].factor for name, values in samples.extras.items()}
+        samples.extras = imu_extras(vectors, count, wanted)
         samples.index = np.zeros(len(samples), np.int32) if topic in self._has_bodies else None
         return samples
 
@@ -175,10 +211,10 @@ class TableReader(Reader):
             raise InputError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:
-    """Of the columns of that name, the nearest before the orientation, else the first."""
-    found = [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
-    return max((column for column in found if column < orientation), default=found[0] if found else None)
+def _timed(samples: Samples, clock: SampleClock | None) -> Samples:
+    if clock:
+        samples.stamp_ns = samples.log_time_ns = clock.times_ns(samples.stamp_ns)
+    return samples
 
 
 def _topic_from_name(stem: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,14 @@ import pyarrow as pa
 from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.column_names import UNITS, stated_unit, words
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.head import MISSING, Head
+from quat_gpu_node.readers.tables.head import MISSING, Head, number
 from quat_gpu_node.readers.tables.layouts import Layout
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = re.compile("dt|delta|diff|step|offset|duration|exposure|interval|latency|delay|period|[xyz]")
 _NO_TIME = (
     "stamps are 0, because no column has the name of a time; if a column is the time, "
-    "give --columns time_s=COLUMN"
+    "give --columns time_s=COLUMN, or for evenly spaced rows rate_hz=RATE"
 )
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
@@ -28,6 +29,7 @@ _FORMATTED_NUMBER = re.compile(r"[-−+]?\d[\d,.' ]*[^\W\d]*")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
+_COUNTER_RANGE = 1 << 16
 # Smaller steps are seconds, but for those of a gyro at 4 or 8 kHz in milliseconds.
 _LONGEST_UNSTATED_STEP, _AMBIGUOUS_STEPS = 0.4, (0.25, 0.125)
 _SHORTEST_STEP_MS = 0.03  # No IMU is faster than 32 kHz.
@@ -46,6 +48,8 @@ class Term(NamedTuple):
     """The type of an ISO 8601 date."""
     below_ns: int | None = None
     """The unit of the next larger part, which this one must stay below."""
+    edits: tuple[tuple[str, str], ...] = ()
+    """Patterns and replacements that make a date ISO 8601."""
 
 
 Clock = tuple[Term, ...]
@@ -103,6 +107,32 @@ def find_clocks(
     return found[stamp].clock, found[(received or [stamp])[0]].clock, note
 
 
+class SampleClock:
+    """Times from a sample rate, for the blocks of one pass over a table in order."""
+
+    def __init__(self, rate_hz: float, has_counter: bool) -> None:
+        self._period_ns, self._has_counter = NS_PER_SECOND / rate_hz, has_counter
+        self._last = 0
+
+    def times_ns(self, counts: Array) -> Array:
+        """From the values of the counter, which wraps around. Without one, the rows count from 1."""
+        steps = (
+            np.diff(counts, prepend=self._last) % _COUNTER_RANGE
+            if self._has_counter
+            else np.ones_like(counts)
+        )
+        numbers = self._last + np.cumsum(steps)
+        self._last += int(steps.sum())
+        return np.asarray(np.rint(numbers * self._period_ns), np.int64)
+
+
+def stated_rate(head: Head, layout: Layout) -> tuple[float, Clock]:
+    """The sample rate that the lines above the header state, else 0, and the column that counts samples."""
+    found = layout.rate and re.search(layout.rate, "\n".join(head.preamble), re.IGNORECASE)
+    counters = [Term(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)]
+    return number(found[1]) if found and number(found[1]) > 1e-3 else 0.0, tuple(counters[:1])
+
+
 def _note_on_unit(head: Head, layout: Layout, name: str, term: Term) -> str:
     """Seconds that only the size of the steps suggested may be the milliseconds of a fast sensor."""
     if term.unit_ns != NS_PER_SECOND or layout.unit_ns or stated_unit(name):
@@ -149,8 +179,11 @@ def _clock(head: Head, layout: Layout, names: Sequence[str], column: int) -> Clo
 def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term:
     cells = [row[column] for row in head.rows if row[column].lower() not in MISSING]
     label, values = head.label(column), head.numbers([column])[:, 0]
-    if date := next(filter(None, map(_DATE.fullmatch, cells)), None):
-        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None))
+    dates = (
+        reduce(lambda text, edit: re.sub(edit[0], edit[1], text), layout.time_edits, cell) for cell in cells
+    )
+    if date := next(filter(None, map(_DATE.fullmatch, dates)), None):
+        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None), edits=layout.time_edits)
     if cells and np.isnan(values).all():
         problem = f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
         if _is_plain(names[column]) and _FORMATTED_NUMBER.fullmatch(cells[0]):

@@ -77,7 +77,7 @@ def test_the_user_can_give_the_column_and_its_unit(read):
 
 
 def test_the_time_is_no_part_of_the_orientation(read):
-    with pytest.raises(InputError, match="the time cannot be one of its orientation's columns"):
+    with pytest.raises(InputError, match="the time cannot be one of its orientation's"):
         read("1 0 0 7 0 1 0 8 0 0 1 9\n", "time_s=1")
 
 

@@ -1,0 +1,85 @@
+"""What all of a table's columns hold, and the parser for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from quat_gpu_node.column_names import words
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables.choice import Choice
+from quat_gpu_node.readers.tables.head import Head
+from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.orientation import angle_convention, find_orientation
+from quat_gpu_node.readers.tables.parser import Parser
+from quat_gpu_node.readers.tables.times import SampleClock, find_clocks, stated_rate
+from quat_gpu_node.readers.tables.vectors import Vector, find_vectors
+from quat_gpu_node.settings import Settings
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The parser leaves the vectors out, since most commands do not need them."""
+
+    parser: Parser
+    has_orientation: bool
+    order: str
+    vectors: dict[str, Vector]
+    rate_hz: float
+    """If it is not 0, the parser's stamps are the values of a sample counter, or all 0."""
+    time_note: str
+    angle_factor: float
+    euler: str
+    angle_note: str
+
+    @property
+    def starts_with_identity(self) -> bool:
+        """Whether the first row's quaternion has a one and three zeros."""
+        first = self.parser.head.numbers(self.parser.orientation)[:1].ravel()
+        return sorted(first.tolist()) == [0, 0, 0, 1]
+
+    def sample_clock(self) -> SampleClock | None:
+        """A new one, if the times come from a sample rate."""
+        return SampleClock(self.rate_hz, bool(self.parser.stamp)) if self.rate_hz else None
+
+
+def find_columns(head: Head, layout: Layout, choice: Choice, settings: Sequence[Settings]) -> Columns:
+    """`settings` are those of each topic that is read."""
+    vectors = find_vectors(head, layout, choice, settings[0].field)
+    taken = {column for vector in vectors.values() for column in vector.columns}
+    ways = {(own.order, own.field) for own in settings}
+    (orientation, order), *others = {find_orientation(head, layout, choice, taken, *way) for way in ways}
+    if others:
+        raise InputError("its topics cannot have different orders or fields; read one at a time")
+    columns = orientation or next(iter(vectors.values())).columns
+    if shared := choice.times.keys() & {*columns, *taken}:
+        raise InputError(
+            f"the time cannot be one of its orientation's or vectors' columns, {head.label(*shared)}"
+        )
+
+    rate_hz, counter = stated_rate(head, layout)
+    stamp, log_time, note = (
+        ((), (), "") if choice.rate_hz else find_clocks(head, layout, choice.times, columns)
+    )
+    rate_hz = 0.0 if stamp else choice.rate_hz or rate_hz
+    if rate_hz:
+        stamp, log_time, note = counter, counter, ""
+
+    names = ["_".join(words(name)) for name in head.names or layout.columns.split()][: head.width]
+    names = ["" if at in (*columns, *choice.times) else name for at, name in enumerate(names)]
+    labels = [
+        _nearest(pattern, names, min(columns)) for pattern in ("topic", layout.frame, ".*child_frame_id")
+    ]
+    after = max(columns) + 1
+    is_covariance = re.search("orientation_covariance_?0$", "".join(names[after : after + 1]))
+    covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
+    parser = Parser(head, columns, stamp, log_time, labels, covariance)
+    angles = angle_convention(head, layout, choice, orientation) if len(orientation) == 3 else (1.0, "", "")
+    return Columns(parser, bool(orientation), order, vectors, rate_hz, note, *angles)
+
+
+def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:
+    """Of the columns of that name, the nearest before the orientation, else the first."""
+    found = [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
+    return max((column for column in found if column < orientation), default=found[0] if found else None)

@@ -1,0 +1,134 @@
+"""Which columns hold an IMU's gyro, accelerometer and magnetometer, and in what units."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.column_names import (
+    SI_FACTORS,
+    Group,
+    named_vectors,
+    numbered_vectors,
+    stated_factor,
+    unit_key,
+    words,
+)
+from quat_gpu_node.readers.tables.choice import VECTORS, Choice
+from quat_gpu_node.readers.tables.head import Head
+from quat_gpu_node.readers.tables.layouts import Layout
+
+
+class _Name(NamedTuple):
+    """What a vector may be called. `pattern` is searched in its X column's words, followed by its name."""
+
+    vector: str
+    pattern: str
+    unit: str = ""
+    """That of the program which uses this name."""
+    sign: int = 1
+
+
+_NAMES = (  # For each vector, the first that the table has is taken.
+    _Name("gyro", "angular_velocity", "rad/s"),  # ROS
+    _Name("gyro", r"gyr|angular ?(vel|rate)|ang ?vel|^w rs s"),
+    _Name("gyro", r"^(imu ?\d* )?(w|g|as|omega) ?x\b|rotation rate"),
+    _Name("accel", "^accelerometer accelerationx g", sign=-1),  # iOS reads -1 g where others read +1 g.
+    _Name("accel", r"^(?!.*lin(ear)? ?acc).*\bx?acc(?!ur)|^a rs s"),
+    _Name("accel", "^g fx", "g"),  # Physics Toolbox
+    _Name("accel", "linear_acceleration", "m/s2"),  # ROS
+    _Name("accel", r"^(imu ?\d* )?a ?x\b"),
+    _Name("accel", r"lin(ear)? ?acc"),  # On a phone, this is without gravity.
+    _Name("mag", "magnetic_field", "T"),  # ROS
+    _Name("mag", r"\bx?mag|compass"),
+    _Name("mag", r"^(imu ?\d* )?[mbh] ?x\b"),
+)
+_NOT_A_READING = re.compile(
+    r"\b(bias|offset|ofs|std|sigma|var|cov|err|delta|integral|clip|free|user|grav|angular acc|angle|"
+    r"world|global|earth|setpoint|desired|target|cmd)"
+)
+_ABBREVIATION = re.compile(r"[a-z]\b")
+_PLAUSIBLE: dict[str, dict[str, tuple[float, float]]] = {
+    "gyro": {"rad/s": (0, 35)},
+    "accel": {"g": (0.8, 1.25), "m/s2": (0, 50)},
+    "mag": {"T": (5e-6, 5e-4), "G": (0.05, 0.75), "a.u.": (0.75, 5), "uT": (5, 150), "mG": (150, 5e3)},
+}
+"""Where nothing states the unit, it is the first in whose range the size of the first rows lies."""
+_CHOICES = {"gyro": ("deg/s", "rad/s"), "accel": ("g", "m/s2"), "mag": ("uT", "G")}
+
+
+class Vector(NamedTuple):
+    """Three columns, for X, Y and Z."""
+
+    columns: tuple[int, ...]
+    factor: float = 0.0
+    """To SI units. 0 if the vector cannot be read, and `note` then says why."""
+    note: str = ""
+
+
+def find_vectors(head: Head, layout: Layout, choice: Choice, field: str) -> dict[str, Vector]:
+    """Those that the table has. `field` may choose among several sensors. A magnetometer alone is no IMU."""
+    names = (head.names or layout.columns.split())[: head.width]
+    groups = named_vectors(names) + numbered_vectors(names)
+    if any(re.match(r"v(el\w*)?\b", group.stem) for group in groups):
+        # Beside a velocity, ax and wx are those of a trajectory.
+        groups = [group for group in groups if not _ABBREVIATION.match(group.stem)]
+    found: dict[str, Vector] = {}
+    for vector in ("accel", "gyro", "mag"):
+        name, own = _named(vector, groups, names, field)
+        if vector in choice.vectors:
+            name, own = _Name(vector, ""), [choice.vectors[vector]]
+        if own[1:]:
+            example = ",".join(f"{vector}_{a}={head.label(c)}" for a, c in zip("xyz", own[0], strict=True))
+            note = f"{len(own)} sets of columns could be the {vector}; choose one, as in --columns {example}"
+            found[vector] = Vector(own[0], note=note)
+        elif own and not _is_marked_missing(head, names, own[0]):
+            known = SI_FACTORS[vector].get(unit_key(layout.units.get(vector, name.unit)))
+            factor = (
+                choice.units.get(vector) or stated_factor(vector, names[own[0][0]] if names else "") or known
+            )
+            is_si = "accel" not in found or found["accel"].factor == 1
+            found[vector] = (
+                Vector(own[0], factor * name.sign) if factor else _assumed(vector, own[0], head, is_si)
+            )
+    return {name: found[name] for name in VECTORS if name in found} if found.keys() - {"mag"} else {}
+
+
+def _named(
+    vector: str, groups: list[Group], names: Sequence[str], field: str
+) -> tuple[_Name, list[tuple[int, ...]]]:
+    """The best name that the table has for a vector, and each set of columns of that name."""
+    said = {group.columns: " ".join([*words(x := names[group.columns[0]]), x]) for group in groups}
+    for name in (name for name in _NAMES if name.vector == vector):
+        own = [
+            c for c, text in said.items() if re.search(name.pattern, text) and not _NOT_A_READING.search(text)
+        ]
+        if own:
+            return name, [c for c in own if set(words(field)) <= set(said[c].split())] or own
+    return _Name(vector, ""), []
+
+
+def _is_marked_missing(head: Head, names: Sequence[str], columns: tuple[int, ...]) -> bool:
+    """Whether the covariance of an exported `Imu` says that this vector is not reported."""
+    after = max(columns) + 1
+    is_covariance = re.search(r"covariance\W?_?0\W?$", "".join(names[after : after + 1]))
+    return bool(is_covariance and head.rows and (head.numbers([after]) == -1).all())
+
+
+def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> Vector:
+    """A vector whose unit nothing states. `is_si` tells whether the accelerometer is in m/s²."""
+    sizes = np.linalg.norm(head.numbers(columns).reshape(-1, 3).clip(-1e9, 1e9), axis=1)
+    sizes = sizes[sizes > 0]
+    # A gyro at rest looks the same in every unit, so only its peak and the accelerometer are evidence.
+    size = float(sizes.max() if vector == "gyro" else np.median(sizes)) if sizes.size else 0.0
+    units = [unit for unit, (least, most) in _PLAUSIBLE[vector].items() if least <= size < most]
+    advice = "give --columns " + " or ".join(f"{vector}_unit={unit}" for unit in _CHOICES[vector])
+    if not units or (vector == "gyro" and not is_si):
+        return Vector(
+            columns, note=f"the unit of the {vector} in {head.label(*columns)} is not known; {advice}"
+        )
+    note = f"the {vector} in {head.label(*columns)} is taken to be in {units[0]}; to state its unit, {advice}"
+    return Vector(columns, SI_FACTORS[vector][unit_key(units[0])], note)
