@@ -18,7 +18,7 @@ from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Note, Scene, StreamView
-from quat_gpu_node.monitor.time_axis import TimeAxis
+from quat_gpu_node.timeline.live_axis import LiveAxis
 
 MAX_STREAMS = 64
 _STALE_SECONDS = 0.5
@@ -26,7 +26,8 @@ _LONGEST_TIMEOUT_SECONDS = 10.0
 _SILENT_NODE_SECONDS = 3.0
 _SECONDS_TO_READ_A_WARNING = 10.0
 _SECONDS_TO_FORGET_A_NODE = 60.0
-_STEADY_HZ = 5.0
+_WALL_CLOCK_NS = 60 * NS_PER_SECOND
+"""Stamps this near the time of day are of a clock that never pauses."""
 _DEVICE = "device"
 _AGO = re.compile(r"(\d+) s ago|just now")
 _DROPOUT_SETTING = re.compile(r"\bdropout_seconds: ([\d.]+(?:e-\d+)?)")
@@ -44,7 +45,9 @@ class _Stream:
     received_at: float = 0.0
     timeout: float = 0.0
     """It is stale after this many seconds of silence."""
-    rate: float | None = None
+    end: float = 0.0
+    """The time of its latest row."""
+    is_on_wall_clock: bool = False
     is_steady: bool = False
     """It has at some time come steadily, unlike a goal or a resting localiser's pose."""
     jumps: dict[float, float] = field(default_factory=dict)
@@ -53,7 +56,7 @@ class _Stream:
     def follow(self, values: Mapping[str, object], pair: Frames | None) -> None:
         """Take the values of its topic's status."""
         dropout = _DROPOUT_SETTING.search(str(values.get("settings")))
-        self.plotter.gap_finder.dropout_seconds = float(dropout[1]) if dropout else DROPOUT_SECONDS
+        self.plotter.dropouts.dropout_seconds = float(dropout[1]) if dropout else DROPOUT_SECONDS
         if listed := values.get(f"latest_jumps.{pair.label}" if pair else "latest_jumps"):
             self._note_jumps(str(listed))
 
@@ -90,14 +93,14 @@ class Board:
             self._waiting = waiting
             self._streams: dict[tuple[str, str, Frames | None], _Stream] = {}
             self._nodes: dict[str, _Node] = {}
-            self._axis: TimeAxis | None = None
+            self._axis: LiveAxis | None = None
             self._overfull = False
 
     def add(self, node: str, pair: Frames | None, batch: Batch) -> None:
         """One stream's next rows, with their quaternions and angles."""
         key, now, angles = (node, batch.topic, pair), self._clock(), Angles.of(batch)
         with self._lock:
-            self._axis = self._axis or TimeAxis(int(batch.samples.log_time_ns[0]))
+            self._axis = self._axis or LiveAxis(int(batch.samples.log_time_ns[0]))
             known = self._streams.get(key)
             if known and known.angles is not angles and replace(known.angles, labels=angles.labels) != angles:
                 del self._streams[key]  # Its past rows mean something else.
@@ -106,17 +109,18 @@ class Board:
                     return
                 self._streams[key] = _Stream(next(self._ids), Plotter(self._axis), angles)
             stream = self._streams[key]
-            stream.history.add(rows := stream.plotter.rows(batch), batch.samples.time_ns)
+            stream.history.add(rows := stream.plotter.rows(batch), time_ns := batch.samples.time_ns)
             # A node with a long batch_window sends that much at a time.
             held = min(2 * float(rows["time"][-1] - rows["time"][0]), _SILENT_NODE_SECONDS)
-            usual = min(stream.plotter.gap_ns / NS_PER_SECOND, _LONGEST_TIMEOUT_SECONDS)
+            usual = min(
+                stream.plotter.dropouts.pace.gap_ns / NS_PER_SECOND or math.inf, _LONGEST_TIMEOUT_SECONDS
+            )
             stream.timeout = max(_STALE_SECONDS, held, usual)
             stream.angles, stream.frame = angles, batch.samples.frames_of(-1).frame_id
             stream.has_orientation |= bool(batch.lock_marks)
-            if int(now * 2) != int(stream.received_at * 2):
-                stream.rate = stream.history.rate()
-                stream.is_steady |= (stream.rate or 0) >= _STEADY_HZ
-            stream.received_at = now
+            stream.is_steady |= stream.plotter.dropouts.steady
+            stream.is_on_wall_clock = abs(int(time_ns[-1]) - time.time_ns()) < _WALL_CLOCK_NS
+            stream.end, stream.received_at = float(rows["time"][-1]), now
 
     def report(self, node: str, statuses: Sequence[Status]) -> None:
         """What a node says of its device and its inputs."""
@@ -144,8 +148,11 @@ class Board:
         """`rows_from` maps stream ids to the first row wanted. Other streams give only their latest."""
         now = self._clock()
         with self._lock:
+            # Any other clock may have paused, so it is known to run only as far as some stream shows.
+            others = [stream for stream in self._streams.values() if not stream.is_on_wall_clock]
+            horizon = max(s.end for s in others) + min(s.timeout for s in others) if others else 0.0
             streams = [
-                self._view(*key, stream, (rows_from or {}).get(stream.id), now)
+                self._view(*key, stream, (rows_from or {}).get(stream.id), now, horizon)
                 for key, stream in self._streams.items()
             ]
             steady = {stream.id for stream in self._streams.values() if stream.is_steady}
@@ -177,10 +184,19 @@ class Board:
         return f"{name} ({node})" if len(self._nodes) > 1 else name
 
     def _view(
-        self, node: str, topic: str, pair: Frames | None, stream: _Stream, first_row: int | None, now: float
+        self,
+        node: str,
+        topic: str,
+        pair: Frames | None,
+        stream: _Stream,
+        first_row: int | None,
+        now: float,
+        horizon: float,
     ) -> StreamView:
         values, age = self._values(node, topic), now - stream.received_at
         why_stale = self._why_stale(node, topic, age, stream.timeout, now)
+        period_ns = stream.plotter.dropouts.pace.period_ns
+        rate = values.get("rate_hz", period_ns and NS_PER_SECOND / period_ns)
         reporter = self._nodes.get(node) or _Node()
         return StreamView(
             id=stream.id,
@@ -191,13 +207,14 @@ class Board:
             rows=stream.history.since(stream.history.total - 1 if first_row is None else first_row),
             samples=stream.history.total,
             # The node counts what a best-effort subscriber may have missed.
-            rate=float(str(values["rate_hz"])) if "rate_hz" in values else stream.rate,
+            rate=float(str(rate)) or None,
             lost=_lost(values),
             # The node reports only the sum over a topic's frame pairs.
             lock_episodes="" if pair else str(values.get("gimbal_lock_episodes", "")),
             measurements=reporter.measurements.get(topic, []),
             settings=str(values["settings"]) if "settings" in values else None,
             age=age,
+            horizon=None if stream.is_on_wall_clock else horizon,
             stale=age > stream.timeout or bool(why_stale),
             why_stale=why_stale,
             has_relative_heading=(topic, "fused") in reporter.findings or bool(values.get("zeroed")),

@@ -13,8 +13,8 @@ from quat_gpu_node.health import episodes
 from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner
-from quat_gpu_node.monitor.time_axis import TimeAxis
 from quat_gpu_node.timeline.axis import LOG_CLOCK, Arrivals, Clock, Placement
+from quat_gpu_node.timeline.live_axis import LiveAxis
 
 MOST_ROWS = 140_000
 """Of all streams together: 7 MB in the file."""
@@ -29,7 +29,7 @@ Key = tuple[str, Frames | None]
 class StreamDigest:
     def __init__(self, first: Batch, dropout_seconds: float) -> None:
         self.first_ns = int(first.samples.log_time_ns[0])
-        self._plotter = Plotter(TimeAxis(self.first_ns), dropout_seconds)
+        self._plotter = Plotter(LiveAxis(self.first_ns), dropout_seconds)
         self.thinner, self.arrivals = Thinner(), Arrivals()
         self.angles = Angles.of(first)
         self.frame = first.samples.frames_of(0).frame_id

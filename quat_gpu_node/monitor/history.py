@@ -9,8 +9,6 @@ from quat_gpu_node.monitor.rows import ROW
 
 CAPACITY = 2**16
 """A minute at 1 kHz. page/trace.js keeps as many."""
-_RATE_SECONDS = 2.0
-_RATE_ROWS = (10, 4096)
 
 
 class History:
@@ -42,16 +40,5 @@ class History:
 
     def since(self, number: int) -> Array:
         """A copy of the rows from that one on, as far as they are still held."""
-        return self._last(self._ring, self.total - number)
-
-    def rate(self) -> float | None:
-        """Samples a second, of late."""
-        fewest, most = _RATE_ROWS
-        times = self._last(self._ring["time"], most)
-        times = times[-max(len(times) - int(times.searchsorted(times[-1] - _RATE_SECONDS)), fewest) :]
-        span = float(times[-1] - times[0])
-        return (len(times) - 1) / span if span else None
-
-    def _last(self, ring: Array, count: int) -> Array:
-        count, end = max(0, min(count, self.total, CAPACITY)), self.total % CAPACITY
-        return np.concatenate((ring[CAPACITY + end - count :], ring[max(end - count, 0) : end]))
+        count, end = max(0, min(self.total - number, self.total, CAPACITY)), self.total % CAPACITY
+        return np.concatenate((self._ring[CAPACITY + end - count :], self._ring[max(end - count, 0) : end]))

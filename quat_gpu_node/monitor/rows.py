@@ -8,10 +8,10 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames
 from quat_gpu_node.monitor.scene import Angles
-from quat_gpu_node.monitor.time_axis import Clock, TimeAxis
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.timeline.period import Dropouts
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+from quat_gpu_node.timeline.live_axis import LiveAxis, Track
+from quat_gpu_node.timeline.period import WINDOW, Dropouts, Pace
+from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
 ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
 """Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""
@@ -27,11 +27,6 @@ _STEP_IN_LOCK = math.radians(5)
 """On the pole itself the turn is shared out anew between the outer angles, by any amount."""
 _ROUNDING = 2e-6
 """Radians. Due north must not read 360°."""
-_MOST_CLOCK_CHANGES = 32
-"""In one batch. Receive times alone bridge any others."""
-_LEAP_NS = 10 * NS_PER_SECOND
-_STEPS_REMEMBERED = 200
-_USUAL_STEPS_IN_A_GAP = 4
 
 
 def stream_name(topic: str, pair: Frames | None, angles: Angles) -> str:
@@ -40,28 +35,18 @@ def stream_name(topic: str, pair: Frames | None, angles: Angles) -> str:
 
 
 class Plotter:
-    """Turns one stream's batches, which must come in order, into `ROW`s.
+    """Turns one stream's batches, which must come in order, into `ROW`s."""
 
-    Stamps space the rows. Receive times place a clock that is new to the axis, and bridge its jumps.
-    """
-
-    clock: Clock
-    """That of the latest row."""
-
-    def __init__(self, axis: TimeAxis, dropout_seconds: float = DROPOUT_SECONDS) -> None:
+    def __init__(self, axis: LiveAxis, dropout_seconds: float = DROPOUT_SECONDS) -> None:
         self._axis = axis
-        self.gap_finder = Dropouts(dropout_seconds)
+        self._track: Track | None = None
+        self.dropouts = Dropouts(dropout_seconds)
         self._last = np.zeros(0, ROW)
-        self._stamp_ns = self._stamped_at_ns = self._place_ns = self._shown_ns = 0
-        self._steps_ns: Array = np.zeros(0, np.int64)
-        self.gap_ns = _LEAP_NS
-        """A longer wait than this is unusual for the stream."""
 
     def rows(self, batch: Batch) -> Array:
         rows = np.empty(len(batch), ROW)
         rpy, flags = batch.result.rpy, batch.result.flags
-        dropouts = self._dropouts(batch.samples.time_ns)
-        rows["time"], gaps = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
+        rows["time"], gaps, dropouts = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
         rows["quat"], rows["rpy"] = batch.result.quat, rpy
         if Angles.of(batch).compass:
             rpy = rows["rpy"]
@@ -81,48 +66,17 @@ class Plotter:
         self._last = rows[-1:].copy()
         return rows
 
-    def _dropouts(self, stamp_ns: Array) -> Array:
-        steps = np.diff(stamp_ns, prepend=self._stamp_ns)
-        rows = np.flatnonzero(steps >= -JUMP_BACK_NS)[0 if len(self._last) else 1 :]
-        return rows[self.gap_finder.find(steps[rows])] if len(rows) else rows
-
-    def _times(self, stamp_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
-        """Each row's seconds, and whether a gap comes before it."""
-        if not len(self._last):
-            self._stamp_ns, self._stamped_at_ns = int(stamp_ns[0]), int(log_time_ns[0])
-            self.clock = self._axis.first_clock(self._stamp_ns, self._stamped_at_ns)
-            self._shown_ns = self._place_ns = self._stamp_ns + self.clock.offset_ns
-        steps = np.diff(stamp_ns, prepend=self._stamp_ns)
-        waits = self._since_new_stamp(log_time_ns, steps != 0)
-        jumps = (steps < -JUMP_BACK_NS) | (steps > waits + _LEAP_NS)
-        places = self._place_ns + np.cumsum(np.where(jumps, waits, steps))
-        # During a silence, the clock may have jumped unseen.
-        unsure = jumps | ((steps > 0) & (waits > steps + NS_PER_SECOND))
-        for row in np.flatnonzero(unsure)[-_MOST_CLOCK_CHANGES:]:
-            if row:
-                self.clock.note(int(places[row - 1]) - self.clock.offset_ns, int(log_time_ns[row - 1]))
-            times = int(stamp_ns[row]), int(log_time_ns[row])
-            found = self._axis.find(*times, int(places[row - 1]) if row else self._place_ns)
-            if found or jumps[row]:
-                self.clock = found or self._axis.start(*times, int(places[row]))
-                places[row:] += times[0] + self.clock.offset_ns - places[row]
-        self.clock.note(int(stamp_ns[-1]), self._stamped_at_ns)
-        # A driver that repeats one stamp would otherwise stand still.
-        shown = np.maximum.accumulate(np.append(self._shown_ns, places + waits * (steps == 0)))
-        self._stamp_ns, self._place_ns, self._shown_ns = int(stamp_ns[-1]), int(places[-1]), int(shown[-1])
-
-        steps = np.diff(shown)
-        self._steps_ns = np.concatenate((self._steps_ns[-_STEPS_REMEMBERED:], steps[steps > 0]))
-        if count := len(self._steps_ns):
-            # Not the median, since some drivers send in bursts.
-            rank = (count - 1) * 9 // 10
-            self.gap_ns = _USUAL_STEPS_IN_A_GAP * int(np.partition(self._steps_ns, rank)[rank])
-        return shown[1:] / NS_PER_SECOND, jumps | (steps > self.gap_ns)
-
-    def _since_new_stamp(self, log_time_ns: Array, is_new: Array) -> Array:
-        """How long after the previous row's stamp was first seen each row was received."""
-        seen_ns = np.append(self._stamped_at_ns, log_time_ns)
-        seen_ns = seen_ns[np.maximum.accumulate(np.arange(len(seen_ns)) * np.append(False, is_new))]
-        self._stamped_at_ns = int(seen_ns[-1])
-        waits: Array = np.maximum(log_time_ns - seen_ns[:-1], 0)
-        return waits
+    def _times(self, stamp_ns: Array, log_ns: Array) -> tuple[Array, Array, Array]:
+        """Each row's seconds, whether a gap comes before it, and the places of the dropouts."""
+        self._track = self._track or Track(self._axis, int(stamp_ns[0]), int(log_ns[0]))
+        before_ns = self._track.shown_ns
+        places_ns, steps_ns, jumps = self._track.add(stamp_ns, log_ns)
+        rows = np.flatnonzero(~is_jump_back(steps_ns))[0 if len(self._last) else 1 :]
+        dropouts = rows[self.dropouts.find(steps_ns[rows])] if len(rows) else rows
+        waits_ns = intervals(places_ns, before_ns)
+        gaps = waits_ns > (self.dropouts.pace.gap_ns or np.inf)
+        # That is the pace at the batch's end. A long batch may have been slower before.
+        for start in np.unique(np.flatnonzero(gaps[:-WINDOW]) // WINDOW * WINDOW).tolist():
+            part = slice(start, start + WINDOW)
+            gaps[part] = waits_ns[part] > Pace.of(waits_ns[part]).gap_ns
+        return places_ns / NS_PER_SECOND, gaps | jumps, dropouts

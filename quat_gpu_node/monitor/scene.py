@@ -93,6 +93,8 @@ class StreamView:
     """Those that differ from the defaults; None until they are known."""
     age: float = 0.0
     """Seconds since the last sample came."""
+    horizon: float | None = None
+    """Live, the time past which the plots must not scroll, since simulated time may have paused."""
     stale: bool = False
     why_stale: str = ""
     """A sentence, where more is known than that no sample came."""

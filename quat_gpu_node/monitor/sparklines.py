@@ -45,5 +45,6 @@ def lock_strip(view: StreamView, cells: int) -> str:
 def _cells(view: StreamView, cells: int) -> Array:
     """Each row's cell, negative if it has scrolled out. Cells are fixed in time, so bars do not shimmer."""
     times, seconds = view.rows["time"], SECONDS_SHOWN / cells
-    found: Array = (times // seconds - (times[-1] + view.age * view.stale) // seconds).astype(int) + cells - 1
+    now = min(times[-1] + view.age * view.stale, view.horizon or np.inf)
+    found: Array = (times // seconds - now // seconds).astype(int) + cells - 1
     return found

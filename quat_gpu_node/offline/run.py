@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 
 from quat_gpu_node.alignment.evidence import Evidence
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Samples, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
@@ -32,10 +32,12 @@ from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.pipeline.reference_stream import ReferenceStream
 from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.readers.formats import open_reader
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
+from quat_gpu_node.timeline.axis import USUALLY_LATE_NS, selection_times
 from quat_gpu_node.timeline.runs import OTHER_RECORDING_NS
 
 Progress = Callable[[float], None]
@@ -99,9 +101,27 @@ class OfflineRun:
             return {name: path for each in wanted if each for name, path in each(source).items()}
 
         sources = {**moving, **self.sources}
+        with_late_rows = Span(self.span.start_ns, min(self.span.end_ns + USUALLY_LATE_NS, ALL_TIME.end_ns))
         for number, reader in enumerate(self.readers):
             self._current = number
-            yield from reader.read(sources, self.span, passthrough, all_extras)
+            blocks = reader.read(sources, with_late_rows, passthrough, all_extras)
+            yield from blocks if self.span == ALL_TIME else (self._within_span(b, moving) for b in blocks)
+
+    def _within_span(self, block: Block, transforms: Collection[str]) -> Block:
+        """The rows that the recording's axis has in the span. Transforms and bytes go by their log times."""
+
+        def within(topic: str, samples: Samples) -> Samples:
+            time_ns = samples.log_time_ns
+            if topic not in transforms:
+                stamp_ns = shifted(samples, self.settings.for_topic(topic).time_offset).stamp_ns
+                time_ns = selection_times(stamp_ns, time_ns, self._origin_ns)
+            return replace(samples.take(self.span.holds(time_ns)), malformed=samples.malformed)
+
+        return Block(
+            block.reader,
+            {topic: within(topic, samples) for topic, samples in block.samples.items()},
+            {topic: rows.take(self.span.holds(rows.log_time_ns)) for topic, rows in block.messages.items()},
+        )
 
     @contextmanager
     def batches(
@@ -261,7 +281,7 @@ class OfflineRun:
         if start is None and end is None:
             return ALL_TIME
         self.require_times("--end" if start is None else "--start")
-        if (origin_ns := self._origin_ns()) and 0 in (reader.start_ns for reader in self.readers):
+        if (origin_ns := self._origin_ns) and 0 in (reader.start_ns for reader in self.readers):
             self.remarks.notes.append("--start and --end count from the first log time that is not 0")
 
         def log_time(seconds: float) -> int:
@@ -272,6 +292,7 @@ class OfflineRun:
             ALL_TIME.end_ns if end is None else log_time(end),
         )
 
+    @cached_property
     def _origin_ns(self) -> int:
         """The log time of the recording's first message."""
         first_ns = min((r.start_ns for r in self.readers if r.start_ns is not None), default=0)
@@ -281,7 +302,7 @@ class OfflineRun:
         """The origin, but an input on another clock counts from its own start. None without times."""
         timed = [(reader.start_ns, reader.topics) for reader in self.readers if reader.start_ns is not None]
         zeros: dict[str, int | None] = dict.fromkeys(self.sources)
-        origin_ns = self._origin_ns() if timed else 0
+        origin_ns = self._origin_ns if timed else 0
         for topic in self.sources if timed else ():
             if not any(topic in reader.topics for reader in self.without_times()):
                 own_ns = min((start_ns for start_ns, topics in timed if topic in topics), default=origin_ns)

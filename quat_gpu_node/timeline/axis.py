@@ -20,7 +20,7 @@ _FIRST_STEP_NS = NS_PER_SECOND // 4
 _MOST_KNOTS, _MOST_CLOCKS = 20_000, 32
 _EARLY_NS = NS_PER_SECOND // 20
 """How far a stamp may be ahead of its clock. `--start` would miss a sample that is placed later than that."""
-_USUALLY_LATE_NS, _LATEST_NS = 2 * NS_PER_SECOND, 10 * NS_PER_SECOND
+USUALLY_LATE_NS, _LATEST_NS = 2 * NS_PER_SECOND, 10 * NS_PER_SECOND
 """How far behind its clock a stream may be, and how far a single sample."""
 _DELAYED_KNOTS = 7
 """A delay that lasts for fewer knots than this is the transport's. A longer one is a pause of the clock."""
@@ -100,7 +100,7 @@ class Arrivals:
         """Whether its stamps are of this clock. Without any, it fits every clock."""
         stamp_ns, log_ns = self._stamped()
         delays = log_ns - clock.log_times(stamp_ns, log_ns)
-        return int(np.count_nonzero((delays < -_EARLY_NS) | (delays > _USUALLY_LATE_NS))) <= len(delays) / 10
+        return int(np.count_nonzero((delays < -_EARLY_NS) | (delays > USUALLY_LATE_NS))) <= len(delays) / 10
 
     def own_clock(self) -> Clock:
         """The clock of its stamps, as its least delayed samples show it."""
@@ -148,6 +148,16 @@ class Placement:
     def of_seconds(self, seconds: Array | float) -> Array:
         """Takes the stream's own seconds, as `Arrivals.add` did."""
         return np.asarray(np.interp(seconds, self._own, self._placed))
+
+
+def selection_times(stamp_ns: Array, log_ns: Array, origin_ns: int) -> Array:
+    """The times by which `--start` and `--end` take (N,) samples of a recording that starts at `origin_ns`.
+
+    That is the log time, except for a late sample of the log's own clock, which the axis has at its stamp.
+    """
+    delays = log_ns - stamp_ns
+    is_late = (stamp_ns != 0) & (delays > _EARLY_NS) & (delays <= USUALLY_LATE_NS)
+    return np.where(is_late, np.maximum(stamp_ns, origin_ns), log_ns)
 
 
 def start_text(seconds: float) -> str:

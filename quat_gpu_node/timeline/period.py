@@ -14,7 +14,7 @@ _PAUSES_IN_A_GAP, _PERIODS_IN_A_DROPOUT = 3, 5
 _LONGEST_PAUSE_NS = NS_PER_SECOND
 """Between two bursts."""
 _FASTEST_PERIOD_NS = NS_PER_SECOND // 500
-_WINDOW, _STEP = 256, 8
+WINDOW, _STEP = 256, 8
 """A dropout is judged by the pace of this many intervals before it, measured after each `_STEP`."""
 
 
@@ -65,7 +65,7 @@ class Dropouts:
     @property
     def pace(self) -> Pace:
         """That of the latest intervals."""
-        self._pace = self._pace or Pace.of(self._intervals_ns[-_WINDOW:])
+        self._pace = self._pace or Pace.of(self._intervals_ns[-WINDOW:])
         return self._pace
 
     @property
@@ -76,13 +76,13 @@ class Dropouts:
     def find(self, intervals_ns: Array) -> Array:
         """The places of the dropouts among a stream's next intervals, of which there is at least one."""
         known, history = len(self._intervals_ns), np.concatenate((self._intervals_ns, intervals_ns))
-        self._intervals_ns, self._pace = history[-_WINDOW - len(history) % _STEP :].copy(), None
+        self._intervals_ns, self._pace = history[-WINDOW - len(history) % _STEP :].copy(), None
         long = np.flatnonzero(intervals_ns > self.dropout_seconds * NS_PER_SECOND)
         if not len(long):
             return long
         long = long[intervals_ns[long] > _PERIODS_IN_A_DROPOUT * history.min()]
         ends = ((known + long) // _STEP * _STEP).tolist()
-        limits_ns = {end: _longest_wait_ns(history[max(end - _WINDOW, 0) : end]) for end in set(ends)}
+        limits_ns = {end: _longest_wait_ns(history[max(end - WINDOW, 0) : end]) for end in set(ends)}
         return np.asarray(long[intervals_ns[long] > [limits_ns[end] for end in ends]])
 
 
@@ -94,5 +94,5 @@ def _longest_wait_ns(intervals_ns: Array) -> float:
     if pace.in_bursts:
         return max(_PERIODS_IN_A_DROPOUT * pace.period_ns, pace.gap_ns)
     # A stream's first few intervals may all lie within one burst.
-    may_be_a_burst = len(intervals_ns) < _WINDOW and pace.period_ns < _FASTEST_PERIOD_NS
+    may_be_a_burst = len(intervals_ns) < WINDOW and pace.period_ns < _FASTEST_PERIOD_NS
     return _LONGEST_PAUSE_NS if may_be_a_burst else _PERIODS_IN_A_DROPOUT * pace.period_ns

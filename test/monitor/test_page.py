@@ -133,6 +133,21 @@ def test_an_empty_page_says_why_and_leaves_a_lone_pose_for_a_steady_stream(page,
     assert page.text(".chip [aria-pressed=true] bdi") == "/odom"
 
 
+def test_the_plots_stand_still_while_simulated_time_pauses(page, url, board, clock):
+    add(board, np.outer(np.sin(SECONDS), (30, 30, 30)))
+    page.open(url).wait_for(".figure strong", "°")
+    pictures = []
+    for waited in (5, 25):
+        clock.now = 1000 + waited
+        page.wait_for("#banner", f"for {waited} s")
+        page.click("#pause")
+        page.wait_for("#state", "Paused")
+        page.settle()
+        pictures.append(page.run("return document.querySelector('#plots .uplot canvas').toDataURL()"))
+        page.click("#pause")
+    assert pictures[0] == pictures[1]
+
+
 def test_old_data_looks_stale_and_a_restarted_monitor_is_found_again(page, board, clock):
     def looks(state, *, faded):
         """Both at one moment, as a busy machine may make the page seem cut off for a while."""

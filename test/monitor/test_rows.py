@@ -5,13 +5,13 @@ from support.monitor import EPOCH_NS, batch
 from quat_gpu_node.monitor.history import CAPACITY, History
 from quat_gpu_node.monitor.rows import GAP, ROW, WRAPS, Plotter
 from quat_gpu_node.monitor.thinning import Thinner
-from quat_gpu_node.monitor.time_axis import TimeAxis
+from quat_gpu_node.timeline.live_axis import LiveAxis
 
 LEVEL = (0, 0, 0)
 
 
 def plotted(whole, size=None):
-    plotter, size = Plotter(TimeAxis(EPOCH_NS)), size or len(whole)
+    plotter, size = Plotter(LiveAxis(EPOCH_NS)), size or len(whole)
     return np.concatenate(
         [plotter.rows(whole.take(slice(at, at + size))) for at in range(0, len(whole), size)]
     )
@@ -61,6 +61,11 @@ def test_receive_times_stand_in_for_unusable_stamps(stamps, size):
     assert plotted(batch(stamps, LEVEL, received=received), size)["time"] == pytest.approx(received)
 
 
+def test_a_slow_start_is_no_run_of_gaps():
+    seconds = np.r_[np.arange(600) / 10, 60 + np.arange(600) / 200]
+    assert not marked(plotted(batch(seconds, LEVEL)), GAP)
+
+
 def test_good_stamps_win_over_bursty_receive_times():
     stamps = np.arange(100) / 100
     rows = plotted(batch(stamps, LEVEL, received=np.ceil(stamps * 5) / 5 + 0.05))
@@ -83,7 +88,6 @@ def test_history_gives_the_rows_asked_for_as_far_as_it_holds_them():
         for first in (-5, 0, history.total - 2, history.total, history.total + 9):
             numbers = np.arange(max(first, history.total - CAPACITY, 0), history.total)
             assert np.array_equal(history.since(first)["time"], numbers / 250)
-    assert history.rate() == pytest.approx(250)
 
 
 def thinned(rows, most):

@@ -10,6 +10,7 @@ import pytest
 from support import health
 from support.bags import START_NS, write_mcap
 from support.monitor import EPOCH_NS, batch, imu_message
+from support.offline import deserialized
 from support.recordings import shared_recording
 
 import quat_gpu_node as qg
@@ -17,8 +18,8 @@ from quat_gpu_node.cli import main
 from quat_gpu_node.health.counters import Ledger, Worst
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.rows import DROPOUT, GAP, ROW, Plotter
-from quat_gpu_node.monitor.time_axis import TimeAxis
 from quat_gpu_node.timeline.axis import Arrivals, Placement
+from quat_gpu_node.timeline.live_axis import LiveAxis
 
 WALL = np.arange(600) / 10
 
@@ -30,7 +31,7 @@ def scene(tmp_path, *arguments):
     return found, {s["name"]: np.frombuffer(base64.b64decode(s["rows"]), ROW) for s in found["streams"]}
 
 
-@pytest.mark.parametrize("size", [1, 600], ids=["live", "recorded"])
+@pytest.mark.parametrize("size", [1, 10])
 @pytest.mark.parametrize("second", [slice(350, None), slice(5, None, 170)], ids=["late", "rare"])
 @pytest.mark.parametrize(
     "clock",
@@ -38,7 +39,7 @@ def scene(tmp_path, *arguments):
     ids=["paused", "slow", "fast", "looping"],
 )
 def test_streams_on_one_clock_stay_in_step(clock, second, size):
-    axis, whole = TimeAxis(EPOCH_NS), batch(clock - 5000, (0, 0, 0), received=WALL)
+    axis, whole = LiveAxis(EPOCH_NS), batch(clock - 5000, (0, 0, 0), received=WALL)
     moving = np.flatnonzero(np.diff(clock, prepend=-1))
     streams = [(Plotter(axis), rows, {}) for rows in (moving, np.intersect1d(moving, np.arange(600)[second]))]
     for first in range(0, 600, size):
@@ -47,6 +48,29 @@ def test_streams_on_one_clock_stay_in_step(clock, second, size):
                 times.update(zip(rows, plotter.rows(whole.take(rows))["time"], strict=True))
     (*_, steady), (*_, other) = streams
     assert len(other) > 2 and other == pytest.approx({row: steady[row] for row in other})
+
+
+@pytest.mark.parametrize("speed", [1, 0.5, 3])
+@pytest.mark.parametrize("delays", [(0, 0.05), (0, 0.8), (0.3, 0)], ids=["early", "much earlier", "late"])
+def test_a_slow_stream_stays_in_step_with_a_fast_one_in_every_lap(speed, delays):
+    ticks = np.arange(4 * 745)
+    axis, stamps = LiveAxis(EPOCH_NS), ticks % 745 / 50 - 5000
+    streams = [batch(stamps, (0, 0, 0), received=ticks / 50 / speed + delay) for delay in delays]
+    arrivals = [(0, tick) for tick in ticks[ticks % 745 % 50 == 0]] + [(1, tick) for tick in ticks[::5]]
+    plotters, times = (Plotter(axis), Plotter(axis)), ({}, {})
+    for which, tick in sorted(arrivals, key=lambda each: streams[each[0]].samples.log_time_ns[each[1]]):
+        times[which][tick] = plotters[which].rows(streams[which].take([tick]))["time"][0]
+    assert times[0] == pytest.approx({tick: times[1][tick] for tick in times[0]})
+    assert (np.diff([*times[1].values()]) > 0).all()
+
+
+def test_the_plots_stand_still_while_simulated_time_pauses_but_not_for_a_dead_sensor(board, clock):
+    seconds, wall = np.arange(100) / 50, time.time() - EPOCH_NS / 1e9
+    board.add("/node", None, batch(seconds - 5000, (0, 0, 0), topic="/simulated", received=seconds + wall))
+    board.add("/node", None, batch(seconds + wall, (0, 0, 0), topic="/wall"))
+    clock.now += 20
+    simulated, real = board.scene().streams
+    assert 0 < simulated.horizon - simulated.rows["time"][-1] < 4 and real.horizon is None
 
 
 @pytest.mark.parametrize("options", [[], ["--start", "20"]])
@@ -91,6 +115,37 @@ def test_a_time_on_the_page_is_a_time_for_start(tmp_path, clock, offset_s):
         assert [times[code] for code in ("jumps", "tilt", "gaps")] == pytest.approx([40, 45, 50], abs=0.041)
     _, rows = scene(tmp_path, path, "--start", "39.9", "--end", "40.1", "--topic", "/imu", "--force")
     assert rows["/imu"]["time"][rows["/imu"]["rpy"][:, 2] > 1][0] == pytest.approx(40, abs=0.002)
+
+
+@pytest.mark.parametrize("with_prompt_topic", [False, True])
+def test_start_takes_the_time_that_is_listed_for_an_event_of_a_late_stream(tmp_path, with_prompt_topic):
+    """The yaw jumps at a stamp of 11.54 s, which is logged 0.4 s later."""
+    ticks = range(START_NS, START_NS + 15 * 10**9, 2 * 10**7)
+    written = [imu_message("/imu", t + 4 * 10**8, t, (0, 0, 90 * (t >= ticks[577]))) for t in ticks]
+    written += [imu_message("/prompt", t, t) for t in ticks[:: 1 if with_prompt_topic else 1000]]
+    write_mcap(path := tmp_path / "a.mcap", sorted(written, key=lambda message: message.log_time_ns))
+    found, _ = scene(tmp_path, path)
+    assert {note["code"]: note["at"] for note in found["notes"]}["jumps"] == pytest.approx(11.54)
+    table = qg.read(path, topics=["/imu"], start=11.5, end=11.7).to_pydict()
+    assert table["stamp_ns"] == list(ticks[575:586])
+    assert (
+        main(
+            [
+                "convert",
+                str(path),
+                "--start",
+                "11.5",
+                "--end",
+                "11.7",
+                "--keep",
+                "-o",
+                str(tmp_path / "b.mcap"),
+            ]
+        )
+        == 0
+    )
+    kept = deserialized(tmp_path / "b.mcap")
+    assert [log_ns for log_ns, _ in kept["/imu"]] == list(ticks[575:586])
 
 
 def test_bursts_and_a_stall_of_the_recorder_leave_the_samples_evenly_spaced(tmp_path):

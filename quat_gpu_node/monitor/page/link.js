@@ -32,7 +32,7 @@ export class Link {
     const connected = !this.#failed && now - (this.#askedAt ?? now) < MS_TO_SEEM_CUT_OFF;
     view.changed ||= connected !== view.connected;
     view.connected = connected;
-    if (view.isLive && connected) view.now = this.#offset + now / 1000;
+    if (view.isLive && connected) view.now = Math.min(this.#offset + now / 1000, view.stream?.horizon ?? Infinity);
   }
 
   async #poll() {
