@@ -36,13 +36,16 @@ REQUIREMENTS = [
 ]
 MONITOR = ["aiohttp>=3.8.1", "uplot-python>=1"]
 CLUSTER = ["distributed>=2023.12.1"]
+ARDUPILOT = ["pymavlink>=2.4.41"]
 FUSE = ["vqf>=2.1"]
 EXTRAS = {
+    "ardupilot": ARDUPILOT,
     "cluster": CLUSTER,
     "fuse": FUSE,
     "monitor": MONITOR,
-    "all": [*CLUSTER, *FUSE, *MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
+    "all": [*ARDUPILOT, *CLUSTER, *FUSE, *MONITOR, f"scipy>=1.8,<1.11; {HUMBLE_PYTHON}"],
     "test": [
+        *ARDUPILOT,
         *CLUSTER,
         *FUSE,
         *MONITOR,
@@ -63,7 +66,17 @@ EXTRAS = {
         "types-PyYAML",
         "types-webencodings",
     ],
-    "bench": [*FUSE, "evo", "numba", "numpy-quaternion", "roboto-mcap-codec", "scipy", "transforms3d>=0.4.2"],
+    "bench": [
+        *ARDUPILOT,
+        *FUSE,
+        "pandas",
+        "evo",
+        "numba",
+        "numpy-quaternion",
+        "roboto-mcap-codec",
+        "scipy",
+        "transforms3d>=0.4.2",
+    ],
 }
 
 

@@ -27,7 +27,7 @@ def add_arguments(parser: Parser) -> None:
         nargs="+",
         metavar="INPUT",
         help=(
-            "A ROS 1 or ROS 2 bag, a PX4 ULog, a text table such as CSV, "
+            "A ROS 1 or ROS 2 bag, a PX4 or ArduPilot log, a text table such as CSV, "
             "or a Parquet file that convert wrote. Several inputs are read in order, as one recording."
         ),
     )

@@ -15,6 +15,7 @@ from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
+from quat_gpu_node.offline.topic_selection import with_stored_forms
 from quat_gpu_node.pipeline.tf_tree import TfTree, transform_extras
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
@@ -78,7 +79,7 @@ def _add_other_topics(run: OfflineRun) -> None:
     holders = run.catalog.with_quaternions(settings, run.remarks.notes)
     others = {topic: source for topic, source in holders.items() if topic not in run.sources}
     own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
-    run.settings = replace(settings, per_topic={**settings.per_topic, **own})
+    run.settings = with_stored_forms(replace(settings, per_topic={**settings.per_topic, **own}), others)
     run.sources |= others
 
 

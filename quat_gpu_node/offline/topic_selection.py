@@ -106,7 +106,7 @@ class Catalog:
                     raise InputError(f"{topic}: {error}") from None
             else:
                 named = topic in settings.per_topic or self.is_standalone(topic)
-                if source.by_default or named or settings.field:
+                if (source.by_default and not holders[0].topics[topic].on_request) or named or settings.field:
                     sources[topic] = source
         for skipped in undecodable.values():
             notes.append(f"skipped {listed(topic for topic, _ in skipped)}: {skipped[0][1]}")

@@ -29,7 +29,7 @@ class Format(NamedTuple):
     library: str = ""
     """An optional one that the reader imports."""
     install: str = ""
-    """What to give to `pip install` for that."""
+    """The words that follow `pip install` in the advice for that."""
 
 
 def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
@@ -45,10 +45,18 @@ def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
     return holds
 
 
+_PYMAVLINK = "pymavlink", "pymavlink, which is the extra quat_gpu_node[ardupilot]"
 FORMATS = (
     Format("bags.reader:BagReader", is_bag),
     # pip leaves pyulog out on Humble, whose NumPy it would replace.
     Format("ulog:ULogReader", _starts_with(b"ULog"), ".ulg", "pyulog", "--no-deps pyulog"),
+    Format("ardupilot.dataflash:DataFlashReader", _starts_with(rb"\xa3\x95\x80"), ".bin", *_PYMAVLINK),
+    Format(
+        "ardupilot.telemetry:TelemetryReader",
+        _starts_with(rb"\0[\0-\x0f].{6}[\xfd\xfe]"),
+        ".tlog",
+        *_PYMAVLINK,
+    ),
     Format("parquet:ParquetReader", _starts_with(b"PAR1")),
     Format("tables.reader:TableReader", lambda _: True),
 )
@@ -66,4 +74,6 @@ def open_reader(path: Path, options: ReadOptions) -> Reader:
 
 def is_flight_log(path: Path) -> bool:
     """Whether a file that was found in a folder is a recording of its own, other than a bag."""
-    return any(format_.suffix and path.name.lower().endswith(format_.suffix) for format_ in FORMATS)
+    named = (each for each in FORMATS if each.suffix and path.name.lower().endswith(each.suffix))
+    # Many other files end in .bin, such as a data set's point clouds.
+    return any(each.suffix != ".bin" or each.holds(path) for each in named)

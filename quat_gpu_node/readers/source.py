@@ -40,6 +40,8 @@ class Topic:
     """Of messages or rows. None where only reading it all would tell."""
     standalone: bool = False
     """It is a table's topic: giving the file counts as naming it, and it has a clock of its own."""
+    on_request: bool = False
+    """`convert` reads it only if it is named, whatever its type."""
     encoding: str = ""
     """`cdr`, `ros1`, or whatever else the bag says."""
     schema: str = ""

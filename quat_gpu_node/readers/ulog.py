@@ -10,8 +10,10 @@ import io
 import mmap
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,12 +24,15 @@ from quat_gpu_node.batch import Array, Samples, Serialized, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve
-from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
+from quat_gpu_node.readers.flight_log import Companions, FlightLog, microseconds_as_ns, without_orientation
+from quat_gpu_node.readers.source import ReadOptions, Topic
+from quat_gpu_node.text import counted
 
-_BLOCK_ROWS = 1 << 16
+_ATTITUDE, _IMU, _MAG = "/vehicle_attitude", "/sensor_combined", "/vehicle_magnetometer"
+_VECTORS = {"gyro": ("gyro_rad", 1.0), "accel": ("accelerometer_m_s2", 1.0), "mag": ("magnetometer_ga", 1e-4)}
+"""Each one's field, and the factor to SI units."""
 _HEADER_BYTES = 16
 _MAX_MESSAGE_BYTES = 0xFFFF
-_MAX_MICROSECONDS = 2**53 - 1  # Keeps even a garbled time within int64 nanoseconds.
 _FLAGS = struct.Struct("<18xc8xB7x3Q")
 """The first message's kind and, if it holds the flags, the incompatible ones and the appended offsets."""
 _MESSAGE_START = struct.Struct("<HcH")
@@ -44,11 +49,13 @@ _NUMBERS = {
 }
 
 
-class ULogReader(Reader):
+class ULogReader(FlightLog):
     """Its topics are the uORB names, such as `/vehicle_attitude`. Instance 1 of one is `/NAME_1`."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        super().__init__(path)
+        super().__init__(path, options)
+        self._logged: set[str] = set()
+        """The formats that the logger subscribed to."""
         self._formats = self._parse(None).message_formats
         for name, format_ in self._formats.items():
             if any(type_name not in _NUMBERS for type_name, _, _ in format_.fields):
@@ -67,56 +74,68 @@ class ULogReader(Reader):
         self._names = {f"/{name}": name for name in self._formats.keys() - wanted}
         self._names.update({topic: data.name for topic, data in self._data.items()})
         counts = {topic: len(next(iter(data.data.values()))) for topic, data in self._data.items()}
-        self.topics = {
-            t: Topic(t, _type_name(name), counts.get(t)) for t, name in sorted(self._names.items())
-        }
+        topics = [Topic(t, _type_name(name), counts.get(t)) for t, name in sorted(self._names.items())]
+        attitude = _ATTITUDE if _ATTITUDE in self._data else ""
+        has_imu = self._vectors(_IMU).keys() >= {"gyro", "accel"}
+        self._list(
+            topics, {_IMU: Companions(attitude, _MAG if self._vectors(_MAG) else "")} if has_imu else {}
+        )
         # A topic's first message may be far older than the log, which starts with the latest of each.
         firsts = (int(data.data["timestamp"][0]) for data in log.data_list if "timestamp" in data.data)
-        self.start_ns = min(log.start_timestamp or min(firsts, default=0), _MAX_MICROSECONDS) * 1000
+        self.start_ns = int(microseconds_as_ns(np.array(log.start_timestamp or min(firsts, default=0))))
         if lost_ms := sum(dropout.duration for dropout in log.dropouts):
             self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in total")
 
-    def describe(self, topic: str, field: str) -> Source:
+    def _describe(self, topic: str, field: str) -> Source:
         source = describe(self._definition(self._names[topic]), field)
         if topic not in self._data or "timestamp" not in self._data[topic].data:
             raise InputError(f"{source.type_name} has no timestamp, or its quaternion is in a nested type")
         return source
 
-    def read(
-        self,
-        sources: Mapping[str, Source],
-        span: Span = ALL_TIME,
-        passthrough: Collection[str] = (),
-        extras: Extras | None = None,
-    ) -> Iterator[Block]:
-        whole = {
-            topic: span.clip(self._decode(topic, source, extras(source) if extras else {}))
-            for topic, source in sources.items()
-            if topic in self._data
-        }
-        # Every block covers one stretch of time on all topics, and no topic's order is changed.
-        times = {topic: np.maximum.accumulate(samples.log_time_ns) for topic, samples in whole.items()}
-        edges = np.sort(np.concatenate([np.empty(0, np.int64), *times.values()]))[_BLOCK_ROWS::_BLOCK_ROWS]
-        cuts = {topic: [0, *np.searchsorted(own, edges), len(own)] for topic, own in times.items()}
-        for number in range(len(edges) + 1):
-            rows = {topic: slice(*own[number : number + 2]) for topic, own in cuts.items()}
-            self.progress = (number + 1) / (len(edges) + 1)
-            yield Block(self, {t: whole[t].take(own) for t, own in rows.items() if own.stop > own.start})
+    def _vectors(self, topic: str) -> dict[str, tuple[str, float]]:
+        """Those of `_VECTORS` that a topic is logged with."""
+        fields = self._formats[topic[1:]].fields if topic[1:] in self._logged & self._formats.keys() else []
+        is_timed = ("uint64_t", "timestamp") in ((kind, name) for kind, _, name in fields)
+        return {name: own for name, own in _VECTORS.items() if is_timed and ("float", 3, own[0]) in fields}
 
-    def _decode(self, topic: str, source: Source, extras: Mapping[str, str]) -> Samples:
+    @cached_property
+    def _sensors(self) -> dict[str, Mapping[str, Array]]:
+        """The columns of the IMU and the magnetometer. A plain `convert` needs neither."""
+        log = self._parse([topic[1:] for topic in (_IMU, _MAG) if self._vectors(topic)])
+        sensors = {f"/{d.name}": d.data for d in sorted(log.data_list, key=lambda d: -d.multi_id)}
+        for sensor in ("accelerometer", "gyro"):
+            if count := int(np.count_nonzero(sensors.get(_IMU, {}).get(f"{sensor}_clipping", ()))):
+                self.notes.append(f"PX4 says that the {sensor} clipped in {counted(count, 'sample')}")
+        return sensors
+
+    def _sensor(self, topic: str) -> Samples:
+        columns = self._sensors.get(topic) or defaultdict(lambda: np.empty(0))
+        vectors = {
+            name: np.column_stack([columns[f"{field}[{axis}]"] for axis in range(3)]).astype(np.float64)
+            * factor
+            for name, (field, factor) in self._vectors(topic).items()
+        }
+        log_time_ns = microseconds_as_ns(columns["timestamp"])
+        stamp_ns = microseconds_as_ns(columns.get("timestamp_sample", columns["timestamp"]))
+        return without_orientation(stamp_ns, log_time_ns, vectors)
+
+    def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
+        if topic not in self._data:
+            return self._sensor(topic)
         columns = self._data[topic].data
         records: Array = columns["timestamp"].base  # pyulog's columns are views of the messages.
         messages = Serialized(
             records.view(np.uint8),
             np.arange(len(records)) * records.itemsize,
             np.full(len(records), records.itemsize),
-            np.minimum(columns["timestamp"].astype(np.uint64), _MAX_MICROSECONDS).astype(np.int64) * 1000,
+            microseconds_as_ns(columns["timestamp"]),
         )
         definition = self._definition(self._names[topic])
-        samples = Decoder(definition, field=source.field, encoding="ros1", extras=extras).decode(messages)
+        decoder = Decoder(definition, field=field, encoding="ros1", extras=extras)
+        samples = decoder.decode(messages)
         if samples.malformed:
             raise InputError(f"{self.path}: the messages of {topic} do not match their format")
-        if (valid := columns.get(f"{source.field}_valid")) is not None:  # Old setpoints have this.
+        if (valid := columns.get(f"{decoder.source.field}_valid")) is not None:  # Old setpoints have this.
             samples.quat = np.where(valid[:, None], samples.quat, np.float32(np.nan))
         return samples
 
@@ -201,6 +220,7 @@ class ULogReader(Reader):
                     if kind == b"A":
                         id_, name = _length(data[at + 4 : at + 6]), data[at + 6 : end].decode()
                         sizes[id_] = self._sizes(name)
+                        self._logged.add(name)
                         wanted |= {id_} if name in names else set()
                 at = end
         if at != len(data):

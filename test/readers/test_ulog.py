@@ -11,7 +11,7 @@ from support.recordings import shared_recording
 from support.ulog import ATTITUDE, SETPOINT, START_US, SYNC, attitude, record, setpoint, ulog, wxyz
 
 from quat_gpu_node.cli import main
-from quat_gpu_node.readers import ulog as reader
+from quat_gpu_node.readers import flight_log as reader
 
 TIMES = [START_US + 10_000 * row for row in range(20)]
 NED, ENU = (10, 5, 30), (10, -5, 60)
@@ -150,3 +150,39 @@ def test_it_is_an_input_of_the_other_commands_and_of_fleets(saved, tmp_path, cap
     (imus,) = deserialized(bag).values()
     angles = Rotation.from_quat([xyzw(imu.orientation) for _, imu in imus]).as_euler("xyz", degrees=True)
     np.testing.assert_allclose(angles, [ENU] * 20, atol=1e-4)
+
+
+def flight(force_z, attitude_rows=range(10, 1000, 10), yaw=lambda row: 0, resets=lambda row: 0):
+    """A level vehicle whose IMU has 1,000 samples at 100 Hz. `force_z` gives each one's acceleration."""
+    imu = "uint64_t timestamp;float[3] gyro_rad;float[3] accelerometer_m_s2;uint8_t accelerometer_clipping;"
+    noise, messages = np.random.default_rng(0).normal(0, 0.01, (1000, 6)), []
+    for row in range(1000):
+        time, force = START_US + 10_000 * row, force_z(row)
+        values = noise[row] * (abs(force) < 150) + [0, 0, 0, 0, 0, force]
+        messages.append(("sensor_combined", 0, struct.pack("<Q6fB", time, *values, int(abs(force) > 150))))
+        if row in attitude_rows:
+            data = struct.pack("<QQ4fB", time, time, *wxyz((0, 0, yaw(row))), resets(row))
+            messages.append(("vehicle_attitude", 0, data))
+    return ulog({**FORMATS, "sensor_combined": imu}, messages)
+
+
+def test_the_imu_has_the_attitude_but_not_across_a_reset_or_a_gap(saved):
+    rows = [*range(10, 500, 10), *range(800, 1000, 10)]
+    path = saved(flight(lambda _: -9.8, rows, lambda row: row / 10 + 50 * (row > 200), lambda row: row > 200))
+    assert set(by_python(path).columns["topic"]) == {"/vehicle_attitude"}
+    read = by_python(path, topics=["sensor_combined"], output_convention="ned_frd", degrees=True)
+    row = np.arange(10, 991)
+    expected = np.select(
+        [row <= 200, row < 210, (row > 490) & (row < 800)], [row / 10, 20, np.nan], row / 10 + 50
+    )
+    np.testing.assert_allclose(read.degrees[:, 2], expected, atol=1e-3)
+    fused = by_python(path, fuse=True, degrees=True)
+    assert set(fused.columns["topic"]) == {"/sensor_combined"}
+    np.testing.assert_allclose(fused.degrees[:, :2], np.zeros((1000, 2)), atol=0.5)
+
+
+@pytest.mark.parametrize(("amplitude", "status"), [(0, 0), (200, 1)])
+def test_check_shows_vibration_that_clips(saved, capfd, amplitude, status):
+    path = saved(flight(lambda row: np.clip(-9.8 + amplitude * np.sin(row * 2.3), -156.9, 156.9)))
+    assert main(["check", str(path), "--strict"]) == status
+    assert ("clipped in" in capfd.readouterr().err) == bool(status)

@@ -40,7 +40,7 @@ def is_tree(path: Path) -> bool:
 
 
 def find_recordings(inputs: Sequence[Path], notes: list[str]) -> list[Recording]:
-    """Each named file, and each bag or ULog at or under a named folder, once, in the order of their names."""
+    """Each named file, and each bag or flight log at or under a named folder, once, sorted by name."""
     roots = [path.absolute().parent if path.name == METADATA else path.absolute() for path in inputs]
     roots = list({os.path.realpath(root): root for root in sorted(roots, key=os.path.islink)[::-1]}.values())
     recordings: dict[str, Recording] = {}
@@ -55,10 +55,10 @@ def find_recordings(inputs: Sequence[Path], notes: list[str]) -> list[Recording]
             )
             recordings.setdefault(os.path.realpath(first), replace(recording, name=name))
         if not found:
-            notes.append(f"{'/'.join(label)} holds no bag or ULog")
+            notes.append(f"{'/'.join(label)} holds no bag or flight log")
     if not recordings:
         raise InputError(
-            f"there is no bag or ULog in {', '.join(map(str, inputs))}; a table is read only if named"
+            f"there is no bag or flight log in {', '.join(map(str, inputs))}; a table is read only if named"
         )
     return sorted(_distinct(recordings.values()), key=lambda recording: recording.name)
 

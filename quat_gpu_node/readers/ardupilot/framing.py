@@ -1,0 +1,63 @@
+"""Finding the records of a file in which each starts with a mark and states its own length."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.text import counted
+
+_BLOCK_BYTES = 1 << 22
+
+
+class Records(NamedTuple):
+    """Those that follow one another."""
+
+    starts: Array
+    ends: Array
+
+    def losses(self, data: Array) -> list[str]:
+        """A sentence on the bytes between them, and one on those after the last."""
+        gaps = self.starts - np.append(0, self.ends[:-1])
+        end, losses = self.ends[-1] if len(gaps) else 0, []
+        if len(places := np.flatnonzero(gaps)):
+            first = self.starts[places[0]] - gaps[places[0]]
+            where = f"{counted(len(places), 'place')}, first at byte {first:,}"
+            losses.append(f"the log is corrupt in {where}, so messages are lost")
+        # Flash memory is written in whole pages, and the rest of the last is blank.
+        if not np.isin(data[end:], (0, 255)).all():
+            losses.append("the log is cut short inside a message, and the rest is lost")
+        return losses
+
+
+def find_marks(data: Array, size: int, is_mark: Callable[[Array], Array]) -> Array:
+    """The offsets at which `is_mark` holds. It is given (N, size) bytes: those from each of N offsets."""
+    windows = np.lib.stride_tricks.sliding_window_view(data, size) if len(data) >= size else ()
+    blocks = range(0, len(windows), _BLOCK_BYTES)
+    found = (at + np.flatnonzero(is_mark(np.asarray(windows[at : at + _BLOCK_BYTES]))) for at in blocks)
+    return np.concatenate([np.empty(0, np.int64), *found])
+
+
+def chain(starts: Array, lengths: Array, file_size: int) -> Records:
+    """The whole records among candidates, some of which are merely bytes inside another record."""
+    is_whole = starts + lengths <= file_size
+    starts, ends = starts[is_whole], (starts + lengths)[is_whole]
+    is_record, resume = np.ones(len(starts), bool), 0
+    # Few candidates overlap the next, so only those are visited.
+    overlapping = np.flatnonzero(ends[:-1] > starts[1:])
+    for row, following in zip(
+        overlapping.tolist(), starts.searchsorted(ends[overlapping]).tolist(), strict=True
+    ):
+        if row < resume:
+            continue
+        # Bytes are missing from one that ends nowhere near the start of another.
+        if ends[row] == (starts[following] if following < len(starts) else file_size) or following == len(
+            starts
+        ):
+            is_record[row + 1 : following], resume = False, following
+        else:
+            is_record[row] = False
+    return Records(starts[is_record], ends[is_record])

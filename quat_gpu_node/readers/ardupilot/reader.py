@@ -1,0 +1,113 @@
+"""Which of ArduPilot's messages hold what, in either kind of log."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import Array, Kind, Samples, Source
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.flight_log import Companions, FlightLog, without_orientation
+from quat_gpu_node.readers.source import ReadOptions, Topic
+
+
+class Meaning(NamedTuple):
+    """What a message holds. Fields are separated by spaces, and come with the factor to SI units."""
+
+    message: str
+    orientation: tuple[str, float] | None = None
+    """Roll, pitch and yaw, or a quaternion."""
+    vectors: Mapping[str, tuple[str, float]] = {}
+    is_desired: bool = False
+    suffix: str = ""
+    """Of its topic's name, where one message gives two."""
+
+
+class Stream(NamedTuple):
+    """The messages of one kind, from one sensor or sender."""
+
+    meaning: Meaning
+    starts: Array
+    """Their offsets in the file."""
+    vehicle: str = ""
+
+
+class Columns(NamedTuple):
+    stamp_ns: Array
+    log_time_ns: Array
+    fields: Mapping[str, Array]
+
+
+class ArduPilotLog(FlightLog):
+    """Its topics are the names of messages, such as `/ATT`."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._quat_from_angles = options.quat_from_angles
+        self._data: Array = np.asarray(np.memmap(path, mode="r"))
+        self._streams = streams = self._find_streams()
+        if not streams:
+            raise InputError(
+                f"{path} has no attitude and no IMU" + "".join(f"; {loss}" for loss in self.damage)
+            )
+
+        def first(vehicle: str, *, with_orientation: bool) -> str:
+            own = {topic: stream.meaning for topic, stream in streams.items() if stream.vehicle == vehicle}
+            if with_orientation:
+                return next((topic for topic, m in own.items() if m.orientation and not m.is_desired), "")
+            return next((topic for topic, m in own.items() if m.vectors.keys() == {"mag"}), "")
+
+        imus = {
+            topic: Companions(
+                first(own.vehicle, with_orientation=True), first(own.vehicle, with_orientation=False)
+            )
+            for topic, own in streams.items()
+            if "accel" in own.meaning.vectors
+        }
+        self._list(
+            [Topic(t, f"ardupilot/{own.meaning.message}", len(own.starts)) for t, own in streams.items()],
+            imus,
+        )
+        firsts = (
+            self._columns(own._replace(starts=own.starts[:1])).log_time_ns[0] for own in streams.values()
+        )
+        self.start_ns = int(min(firsts))
+
+    @abstractmethod
+    def _find_streams(self) -> dict[str, Stream]:
+        """By topic, those that have messages, the preferred ones first. Report the damage."""
+
+    @abstractmethod
+    def _columns(self, stream: Stream) -> Columns:
+        """The times and fields of the stream's messages."""
+
+    def _describe(self, topic: str, field: str) -> Source:
+        meaning, type_name = self._streams[topic].meaning, self.topics[topic].type_name
+        if not meaning.orientation:
+            raise InputError(f"{type_name} holds no orientation")
+        if field:
+            raise InputError(f"{type_name} has one orientation, so leave field empty")
+        kind = Kind.OTHER if meaning.is_desired else Kind.PX4_ATTITUDE
+        return Source(
+            type_name, kind, "", by_default=not meaning.is_desired, order="wxyz", convention="ned_frd"
+        )
+
+    def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
+        meaning = self._streams[topic].meaning
+        stamp_ns, log_time_ns, fields = self._columns(self._streams[topic])
+
+        def stacked(names: str, factor: float) -> Array:
+            with np.errstate(invalid="ignore"):  # A corrupt float may be a signalling NaN.
+                return np.column_stack([fields[name] for name in names.split()]).astype(np.float64) * factor
+
+        vectors = {name: stacked(*own) for name, own in meaning.vectors.items()}
+        samples = without_orientation(stamp_ns, log_time_ns, vectors)
+        if meaning.orientation:
+            samples.quat = stacked(*meaning.orientation)
+            if samples.quat.shape[1] == 3 and self._quat_from_angles:
+                samples.quat = np.roll(self._quat_from_angles(samples.quat, "ZYX"), 1, axis=1)
+        return samples

@@ -1,0 +1,125 @@
+"""The logs that a ground station writes (`.tlog`): MAVLink 1 or 2 frames, each after its receive time."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+from pymavlink.dialects.v20 import common as mavlink
+
+from quat_gpu_node.batch import Array, rows_by_code
+from quat_gpu_node.readers.ardupilot.framing import chain, find_marks
+from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Columns, Meaning, Stream
+from quat_gpu_node.readers.bags.records import gather
+from quat_gpu_node.readers.flight_log import microseconds_as_ns
+from quat_gpu_node.text import counted
+
+_TIME_BYTES, _CRC_BYTES, _SIGNATURE_BYTES = 8, 2, 13
+_V1, _V2 = 0xFE, 0xFD
+_HEAD_BYTES_V1, _HEAD_BYTES_V2 = 6, 10
+_RATES = {"gyro": ("rollspeed pitchspeed yawspeed", 1.0)}
+
+
+def _imu(message: str, gyro: float = 1e-3, accel: float = 9.80665e-3, mag: float = 1e-7) -> Meaning:
+    """By default in mrad/s, mg and mG."""
+    vectors = {
+        "gyro": ("xgyro ygyro zgyro", gyro),
+        "accel": ("xacc yacc zacc", accel),
+        "mag": ("xmag ymag zmag", mag),
+    }
+    return Meaning(message, vectors=vectors)
+
+
+_MEANINGS = (
+    Meaning("ATTITUDE", ("roll pitch yaw", 1.0), _RATES),
+    Meaning("ATTITUDE_TARGET", ("q", 1.0), is_desired=True),
+    _imu("HIGHRES_IMU", 1.0, 1.0, 1e-4),
+    *map(_imu, ("RAW_IMU", "SCALED_IMU", "SCALED_IMU2", "SCALED_IMU3")),
+)
+_TYPES = {type_.msgname: type_ for type_ in mavlink.mavlink_map.values()}
+
+
+class TelemetryReader(ArduPilotLog):
+    """The topics of any sender but the first end in its system and component, as in `/ATTITUDE_2_1`."""
+
+    def _find_streams(self) -> dict[str, Stream]:
+        data = self._data
+        marks = find_marks(data, _TIME_BYTES + _HEAD_BYTES_V1 + _CRC_BYTES, _is_mark) + _TIME_BYTES
+        is_signed = (data[marks] == _V2) & (data[marks + 2] == mavlink.MAVLINK_IFLAG_SIGNED)
+        lengths = _TIME_BYTES + self._payload_ends(marks) - marks + _CRC_BYTES + is_signed * _SIGNATURE_BYTES
+        # A length that has grown takes in the next frame, which its receive time shows to be real.
+        hours = gather(data, marks - _TIME_BYTES, 4).view("<u4")
+        has_grown = (np.diff(marks) < lengths[:-1]) & (hours[:-1] == hours[1:]) & (hours[1:] != 0)
+        is_sound = np.append(~has_grown, True)[: len(marks)]
+        records = chain(marks[is_sound] - _TIME_BYTES, lengths[is_sound], len(data))
+        for loss in records.losses(data):
+            self.report(f"{self.path}: {loss}")
+        starts = records.starts + _TIME_BYTES
+        is_v2 = data[starts] == _V2
+        ids, senders = data[starts + 5].astype(np.int64), starts + np.where(is_v2, 5, 3)
+        ids[is_v2] = gather(data, starts[is_v2] + 7, 4).view("<u4") & 0xFFFFFF
+        senders = gather(data, senders, 2).view(">u2").astype(np.int64)
+
+        found = []
+        for meaning in _MEANINGS:
+            rows = np.flatnonzero(ids == _TYPES[meaning.message].id)
+            rows = rows[self._pass_crc(meaning.message, starts[rows])]
+            found += [
+                (sender, Stream(meaning, starts[rows[own]])) for sender, own in rows_by_code(senders[rows])
+            ]
+        streams, first = {}, min((sender for sender, _ in found), default=0)
+        for sender, stream in filter(lambda each: not self._is_compass(each[1]), found):
+            vehicle = f"_{sender >> 8}_{sender & 255}" * (sender != first)
+            streams[f"/{stream.meaning.message}{vehicle}"] = stream._replace(vehicle=vehicle)
+        return streams
+
+    def _payloads(self, starts: Array) -> Array:
+        return np.asarray(starts + np.where(self._data[starts] == _V2, _HEAD_BYTES_V2, _HEAD_BYTES_V1))
+
+    def _payload_ends(self, starts: Array) -> Array:
+        return np.asarray(self._payloads(starts) + self._data[starts + 1])
+
+    def _pass_crc(self, message: str, starts: Array) -> Array:
+        """True for each frame that is intact."""
+        data, ends, extra = self._data.data, self._payload_ends(starts), bytes([_TYPES[message].crc_extra])
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        computed = [mavlink.x25crc(data[start + 1 : end].tobytes() + extra).crc for start, end in spans]
+        is_intact: Array = gather(self._data, ends, _CRC_BYTES).view("<u2") == np.array(computed, int)
+        if lost := int(np.count_nonzero(~is_intact)):
+            self.report(f"{self.path}: {counted(lost, f'{message} message')} with a wrong checksum left out")
+        return is_intact
+
+    def _is_compass(self, stream: Stream) -> bool:
+        """ArduPilot sends a further compass as an IMU that reads zero."""
+        if "accel" not in stream.meaning.vectors:
+            return False
+        fields = self._columns(stream).fields
+        return not any(fields[name].any() for name in stream.meaning.vectors["accel"][0].split())
+
+    def _columns(self, stream: Stream) -> Columns:
+        type_, data = _TYPES[stream.meaning.message], self._data
+        codes = re.findall(r"(\d*)([a-zA-Z])", type_.unpacker.format)
+        pairs = zip(type_.ordered_fieldnames, codes, strict=True)
+        dtype = np.dtype(
+            [(name, f"<{code}", (int(count),) if count else ()) for name, (count, code) in pairs]
+        )
+        # MAVLink 2 leaves out a payload's final zeros, and MAVLink 1 the later fields.
+        payloads, starts = (
+            np.zeros((len(stream.starts), dtype.itemsize), np.uint8),
+            self._payloads(stream.starts),
+        )
+        for size, own in rows_by_code(data[stream.starts + 1].clip(1, dtype.itemsize)):
+            payloads[own, :size] = gather(data, starts[own], size).view(np.uint8).reshape(-1, size)
+        rows = payloads.view(dtype)[:, 0]
+        fields = {name: rows[name] for name in type_.ordered_fieldnames}
+        boot_us = (
+            fields["time_usec"] if "time_usec" in fields else fields["time_boot_ms"].astype(np.int64) * 1000
+        )
+        received_us = gather(data, stream.starts - _TIME_BYTES, _TIME_BYTES).view(">u8")
+        return Columns(microseconds_as_ns(boot_us), microseconds_as_ns(received_us), fields)
+
+
+def _is_mark(heads: Array) -> Array:
+    """A time in microseconds that is before the year 2112, and then the start of a frame."""
+    start = heads[:, _TIME_BYTES]
+    return np.asarray((heads[:, 0] == 0) & (heads[:, 1] < 16) & ((start == _V1) | (start == _V2)))

@@ -1,0 +1,181 @@
+"""What the logs of autopilots share: the attitude, the IMU and the magnetometer are separate messages."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Kind, Samples, Source
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.imu import imu_extras
+from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
+from quat_gpu_node.timeline.period import Pace
+
+_BLOCK_ROWS = 1 << 16
+_VECTORS = ("gyro", "accel", "mag")
+_MAX_MICROSECONDS = 2**53 - 1
+_PERIODS_IN_A_GAP, _SHORTEST_GAP_NS = 5, NS_PER_SECOND // 10
+_REBOOT_NS = NS_PER_SECOND
+"""Messages of different kinds are less out of order than this."""
+
+
+class Companions(NamedTuple):
+    """The topics that complete an IMU. Each is empty if the log lacks it."""
+
+    attitude: str = ""
+    mag: str = ""
+
+
+class FlightLog(Reader):
+    """An IMU's topic has a row for each of its samples, with the attitude and the field at that time.
+
+    All quaternions are w, x, y, z, in NED and FRD. A format calls `_list` once it is open.
+    """
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        super().__init__(path)
+        self._settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
+        self._imus: Mapping[str, Companions] = {}
+
+    @abstractmethod
+    def _describe(self, topic: str, field: str) -> Source:
+        """As `describe`, for a topic that is no IMU."""
+
+    @abstractmethod
+    def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
+        """All of one topic. The extras include whichever of `gyro`, `accel` and `mag` it has, in SI units."""
+
+    def _list(self, topics: Collection[Topic], imus: Mapping[str, Companions]) -> None:
+        """Without a name, the attitude is read, but under `fuse` the first IMU alone."""
+        self._imus = imus
+        has_attitude = any(own.attitude for own in imus.values())
+        first = next(iter(imus), None) if self._settings.fuse or not has_attitude else None
+
+        def is_optional(name: str) -> bool:
+            return name != first if name in imus else first is not None and self._settings.fuse
+
+        self.topics = {topic.name: replace(topic, on_request=is_optional(topic.name)) for topic in topics}
+
+    def describe(self, topic: str, field: str) -> Source:
+        if topic in self._imus:
+            if field:
+                raise InputError("an IMU is read with the vehicle's attitude, so leave field empty")
+            source = Source(self.topics[topic].type_name, Kind.IMU, "", order="wxyz", convention="ned_frd")
+        else:
+            return self._describe(topic, field)
+        return replace(source, kind=Kind.IMU, is_message=False)
+
+    def read(
+        self,
+        sources: Mapping[str, Source],
+        span: Span = ALL_TIME,
+        passthrough: Collection[str] = (),
+        extras: Extras | None = None,
+    ) -> Iterator[Block]:
+        whole = {
+            topic: span.clip(self._samples(topic, source, extras(source) if extras else {}))
+            for topic, source in sources.items()
+            if topic in self.topics
+        }
+        # Every block covers one stretch of time on all topics, and no topic's order is changed.
+        times = {topic: np.maximum.accumulate(samples.log_time_ns) for topic, samples in whole.items()}
+        edges = np.sort(np.concatenate([np.empty(0, np.int64), *times.values()]))[_BLOCK_ROWS::_BLOCK_ROWS]
+        cuts = {topic: [0, *np.searchsorted(own, edges), len(own)] for topic, own in times.items()}
+        for number in range(len(edges) + 1):
+            rows = {topic: slice(*own[number : number + 2]) for topic, own in cuts.items()}
+            self.progress = (number + 1) / (len(edges) + 1)
+            yield Block(self, {t: whole[t].take(own) for t, own in rows.items() if own.stop > own.start})
+
+    def _imu_of(self, attitude: str) -> str:
+        return next((imu for imu, own in self._imus.items() if own.attitude == attitude), "")
+
+    def _samples(self, topic: str, source: Source, wanted: Mapping[str, str]) -> Samples:
+        is_imu = source.kind is Kind.IMU
+        samples = self._decode(topic, source.field, {} if is_imu else wanted)
+        vectors = {name: samples.extras.pop(name) for name in _VECTORS if name in samples.extras}
+        if not is_imu:
+            return samples
+        imu = topic if topic in self._imus else self._imu_of(topic)
+        attitude, mag = self._imus[imu]
+        for other in (
+            self._decode(name, "", {}) for name in (imu, mag) if wanted and name not in ("", topic)
+        ):
+            between = _Neighbours.of(other, samples)
+            vectors = {n: between.blend(other.extras[n]) for n in _VECTORS if n in other.extras} | vectors
+        samples.extras |= imu_extras(vectors, len(samples), wanted)
+        if topic != imu:
+            return samples
+        _add_attitude(samples, self._decode(attitude, "", {}) if attitude else samples.take(slice(0)))
+        if self._settings.for_topic(topic).fuse or samples.no_orientation is None:
+            return samples
+        # The IMU is logged before the estimator starts, which is no fault.
+        known = np.flatnonzero(~samples.no_orientation)
+        return samples.take(slice(known[0], known[-1] + 1)) if len(known) else samples
+
+
+def microseconds_as_ns(times: Array) -> Array:
+    """int64. Even a garbled time stays within its range."""
+    return np.minimum(times.astype(np.uint64), _MAX_MICROSECONDS).astype(np.int64) * 1000
+
+
+def without_orientation(stamp_ns: Array, log_time_ns: Array, vectors: dict[str, Array]) -> Samples:
+    """The samples of a sensor."""
+    return Samples(np.broadcast_to(np.nan, (len(stamp_ns), 4)), stamp_ns, log_time_ns, extras=vectors)
+
+
+class _Neighbours(NamedTuple):
+    """For each of N times, the rows of another topic before and after it."""
+
+    before: Array
+    after: Array
+    fraction: Array
+    """(N, 1): how far it lies from the one to the other. NaN outside that topic, and in its gaps."""
+
+    @staticmethod
+    def of(other: Samples, samples: Samples) -> _Neighbours:
+        if not len(other):
+            none = np.zeros(len(samples), int)
+            return _Neighbours(none, none, np.full((len(samples), 1), np.nan))
+        # Stamps count from the boot, so each boot is moved past the one before it.
+        stamps = np.concatenate((other.stamp_ns, samples.stamp_ns))
+        order = np.argsort(np.concatenate((other.log_time_ns, samples.log_time_ns)), kind="stable")
+        steps = np.diff(stamps[order], prepend=stamps[order[0]])
+        stamps[order] += np.cumsum(np.where(steps < -_REBOOT_NS, 1000 * NS_PER_SECOND - steps, 0))
+        rows = np.argsort(stamps[: len(other)], kind="stable")
+        known, times = stamps[rows], stamps[len(other) :]
+
+        before = (np.searchsorted(known, times, "right") - 1).clip(0)
+        after = np.minimum(before + 1, len(known) - 1)
+        since, interval = times - known[before], known[after] - known[before]
+        longest_ns = max(_PERIODS_IN_A_GAP * Pace.of(np.diff(known)).period_ns, _SHORTEST_GAP_NS)
+        is_inside = (since == 0) | ((since > 0) & (since < interval) & (interval <= longest_ns))
+        fraction = np.where(is_inside, since / np.maximum(interval, 1), np.nan)
+        return _Neighbours(rows[before], rows[after], fraction[:, None])
+
+    def blend(self, values: Array) -> Array:
+        """(N, 3) from the other topic's (M, 3)."""
+        if not len(values):
+            return self.fraction.repeat(3, axis=1)
+        first = values[self.before]
+        return np.asarray(first + self.fraction * (values[self.after] - first))
+
+
+def _add_attitude(samples: Samples, attitude: Samples) -> None:
+    """Interpolate it along the short arc, but not across a reset of the estimator."""
+    before, after, fraction = _Neighbours.of(attitude, samples)
+    if len(attitude):
+        first, second = attitude.quat[before], attitude.quat[after]
+        if (resets := attitude.extras.get("reset_counter")) is not None:
+            samples.extras["reset_counter"] = resets[before]
+            second = np.where((resets[before] == resets[after])[:, None], second, first)
+        with np.errstate(all="ignore"):
+            sign = np.copysign(1, np.einsum("ij,ij->i", first, second))[:, None]
+            quat = first + fraction * (sign * second - first)
+            samples.quat = quat / np.linalg.norm(quat, axis=1, keepdims=True)
+    is_lacking = np.isnan(fraction[:, 0])
+    samples.no_orientation = is_lacking if is_lacking.any() else None
