@@ -33,6 +33,8 @@
   <test_depend>launch_xml</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
+  <test_depend>ros2bag</test_depend>
+  <test_depend>ros2topic</test_depend>
 
   <export>
     <build_type>ament_python</build_type>
