@@ -28,7 +28,14 @@ SI_FACTORS = {
         "gyro": {1.0: "rad rads rads1 radsec radps", math.pi / 180: "deg degs degs1 degsec degps dps ?s"},
         "accel": {1.0: "ms2 mss mps2 ms?", 9.80665: "g", 9.80665e-3: "mg"},
         # An arbitrary unit is about the Earth's field.
-        "mag": {1.0: "t tesla", 1e-6: "ut ?t", 1e-9: "nt", 1e-4: "g ga gauss", 1e-7: "mg mgauss", 5e-5: "au"},
+        "mag": {
+            1.0: "t tesla",
+            1e-6: "ut ?t ʯt",
+            1e-9: "nt",
+            1e-4: "g ga gauss",
+            1e-7: "mg mgauss",
+            5e-5: "au",
+        },
     }.items()
 }
 """For each quantity, the factor to SI units of each `unit_key`."""

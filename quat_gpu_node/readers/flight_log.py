@@ -113,9 +113,8 @@ class FlightLog(Reader):
         _add_attitude(samples, self._decode(attitude, "", {}) if attitude else samples.take(slice(0)))
         if self._settings.for_topic(topic).fuse or samples.no_orientation is None:
             return samples
-        # The IMU is logged before the estimator starts, which is no fault.
-        known = np.flatnonzero(~samples.no_orientation)
-        return samples.take(slice(known[0], known[-1] + 1)) if len(known) else samples
+        # The IMU is logged before the estimator starts, and more often. That is no fault of its own.
+        return samples if samples.no_orientation.all() else samples.take(~samples.no_orientation)
 
 
 def microseconds_as_ns(times: Array) -> Array:

@@ -171,10 +171,8 @@ def test_the_imu_has_the_attitude_but_not_across_a_reset_or_a_gap(saved):
     path = saved(flight(lambda _: -9.8, rows, lambda row: row / 10 + 50 * (row > 200), lambda row: row > 200))
     assert set(by_python(path).columns["topic"]) == {"/vehicle_attitude"}
     read = by_python(path, topics=["sensor_combined"], output_convention="ned_frd", degrees=True)
-    row = np.arange(10, 991)
-    expected = np.select(
-        [row <= 200, row < 210, (row > 490) & (row < 800)], [row / 10, 20, np.nan], row / 10 + 50
-    )
+    row = np.r_[10:491, 800:991]
+    expected = np.select([row <= 200, row < 210], [row / 10, 20], row / 10 + 50)
     np.testing.assert_allclose(read.degrees[:, 2], expected, atol=1e-3)
     fused = by_python(path, fuse=True, degrees=True)
     assert set(fused.columns["topic"]) == {"/sensor_combined"}

@@ -86,18 +86,17 @@ _XSENS_DOT = Layout(
 )
 _WITMOTION = Layout(
     "WitMotion",
-    r".*,(AsX|wx)\([^,]*,.*,AngleX\(.*",
-    angles=r"AngleX\(.*",
+    r".*,(AsX|wx|Angular velocity X)\(.*,Angle ?X\(.*",
+    angles=r"Angle ?X\(.*",
     euler="ZYX",
     frame="device_name|address",
-    # Such as 2024-1-5 9:3:7:45, or 09:03:07.045 without a date.
+    # Such as 2024-1-5 9:3:7:45.
     time_edits=(
         (r"^(.*:.*:.*):(\d)$", r"\1.00\2"),
         (r"^(.*:.*:.*):(\d\d)$", r"\1.0\2"),
         (r"^(.*:.*:.*):", r"\1."),
         *[(r"(^|[- :T])(\d)([- :T.]|$)", r"\1~\2\3")] * 2,  # Neighbouring digits share a separator.
         ("~", "0"),
-        (r"^(\d\d:)", r"1970-01-01 \1"),
     ),
 )
 _ARDUPILOT = Layout(

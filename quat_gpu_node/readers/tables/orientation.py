@@ -26,7 +26,7 @@ from quat_gpu_node.readers.tables.layouts import Layout
 _WIDEST_SEARCH = 200
 _LARGEST_RADIANS = 7
 _NOT_AN_ANGLE = re.compile(r"rate|speed|vel|acc|gyr|dot|dps|err|\b(s|sec)\b")
-_OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|position|vel|roll|pitch|yaw")
+_OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|cov|position|vel|roll|pitch|yaw")
 _CHANGE_OR_SPREAD = re.compile(r"\b(dq|delta|inc|offset|std(dev)?|sigma|var|(co)?variance|cov)\b")
 
 

@@ -25,6 +25,7 @@ _NO_TIME = (
 )
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
+_TIME_OF_DAY = r"^(\d\d:\d\d:\d\d)", r"1970-01-01 \1"
 _FORMATTED_NUMBER = re.compile(r"[-−+]?\d[\d,.' ]*[^\W\d]*")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
@@ -179,11 +180,10 @@ def _clock(head: Head, layout: Layout, names: Sequence[str], column: int) -> Clo
 def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term:
     cells = [row[column] for row in head.rows if row[column].lower() not in MISSING]
     label, values = head.label(column), head.numbers([column])[:, 0]
-    dates = (
-        reduce(lambda text, edit: re.sub(edit[0], edit[1], text), layout.time_edits, cell) for cell in cells
-    )
+    edits = layout.time_edits + (_TIME_OF_DAY,) * any(re.match(r"\d\d?:", cell) for cell in cells[:1])
+    dates = (reduce(lambda text, edit: re.sub(edit[0], edit[1], text), edits, cell) for cell in cells)
     if date := next(filter(None, map(_DATE.fullmatch, dates)), None):
-        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None), edits=layout.time_edits)
+        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None), edits=edits)
     if cells and np.isnan(values).all():
         problem = f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
         if _is_plain(names[column]) and _FORMATTED_NUMBER.fullmatch(cells[0]):

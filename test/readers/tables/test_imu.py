@@ -116,8 +116,10 @@ def test_xsens_counts_its_samples_in_16_bits(imu):
         (" 09:03:07.04{}", 32587_042),
     ],
 )
-def test_witmotion(tmp_path, time, second_ms):
-    names = ["time,DeviceName", *(xyz(name, "XYZ") for name in ("Acc{}(g)", "As{}(°/s)", "Angle{}(°)"))]
+@pytest.mark.parametrize("stems", [("Acc", "As", "Angle"), ("Acceleration ", "Angular velocity ", "Angle ")])
+def test_witmotion(tmp_path, time, second_ms, stems):
+    units = zip(stems, ("g", "°/s", "°"), strict=True)
+    names = ["time,DeviceName", *(xyz(f"{stem}{{}}({unit})", "XYZ") for stem, unit in units)]
     values = f"WT901,{cells(ACCEL / G, GYRO / DEG, RPY)},null,null,null,null"
     (tmp_path / "log.txt").write_text(
         text(",".join([*names, xyz("Q{}()", "0123")]), values, time).replace(",", "\t")
