@@ -19,7 +19,7 @@ import quat_gpu_node as qg
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.message_input import TransformInput
+from quat_gpu_node.pipeline.tf_input import transform_decoder
 from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.settings import from_keywords
 
@@ -52,20 +52,21 @@ def node_microseconds(keywords, messages):
     """For each result, in a typical second."""
     settings, imu, tf = from_keywords(keywords), *(definition_of(STORE, name) for _, name in (IMU, TF))
     pipeline = Pipeline(settings, qg.open_device(resident=True), Period.RECENT)
-    transforms, angles = TransformInput(tf), Angles()
+    transforms, angles = transform_decoder(tf), Angles()
     names = [*settings.topics, *settings.reference_topics()]
     for name in names:
         pipeline.add_pair(name, angles) if name == PAIR else pipeline.add(name, describe(imu), angles, imu)
-    seconds, start, due_ns = [], time.process_time(), 0
+    seconds, start, due_ns, reads_tf = [], time.process_time(), 0, True
     for (topic, _), time_ns, data in messages:
         if topic in names:
             pipeline.receive(topic, [data], [time_ns])
         elif topic == TF_STATIC[0]:
-            pipeline.tf.learn_static(transforms.decode([data], [time_ns]))
-        elif topic == TF[0] and pipeline.tf.needs_moving_transforms:
-            pipeline.tf.learn_moving(transforms.decode([data], [time_ns]))
+            pipeline.tf.receive_static(transforms, [data], [time_ns])
+        elif topic == TF[0] and reads_tf:
+            pipeline.tf.receive_moving(transforms, [data], [time_ns])
         if time_ns >= due_ns:
             pipeline.expire(time_ns)
+            reads_tf = pipeline.tf.needs_moving_transforms
             for name in names:
                 pipeline.report(name, named=True)
             seconds.append(time.process_time() - start)

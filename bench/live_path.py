@@ -12,8 +12,8 @@ from transforms3d.euler import quat2euler
 
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
-from quat_gpu_node.outputs.topics import RPY, StreamEncoder
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.outputs.topics import RPY, Sender
+from quat_gpu_node.pipeline import Delivery, Pipeline
 from quat_gpu_node.readers.bags.definitions import definition_of
 from quat_gpu_node.settings import Settings
 
@@ -40,16 +40,9 @@ def imu_messages(count):
 class Angles:
     """Encodes `rpy`, as the node's publishers do."""
 
-    want, corrected = RPY.want, False
-
     def __init__(self):
-        self.encoder, self.sent = StreamEncoder(), []
-
-    def deliver(self, batch, plan):
-        plan.do(self.send, self.encoder.encode(RPY, batch, plan)[0])
-
-    def send(self, messages):
-        self.sent = messages.tolist()
+        self.sent = []
+        self.delivery = Delivery.to((Sender(RPY, self.sent.append),))
 
 
 def our_path(device):
@@ -58,6 +51,7 @@ def our_path(device):
     pipeline.add("/imu", describe(definition), angles, definition)
 
     def run(messages):
+        angles.sent.clear()
         pipeline.receive("/imu", messages, [0] * len(messages))
         return angles.sent
 

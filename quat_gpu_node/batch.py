@@ -81,6 +81,8 @@ class Source:
     order: str = "xyzw"
     """The order of `Samples.quat`, unless the user says otherwise. Empty where only the user can say."""
     convention: str = "enu_flu"
+    is_old_px4: bool = False
+    """It is odometry with the fields of PX4 1.13 and earlier."""
     is_message: bool = True
     """False for an IMU in a table or a flight log, where no driver sets a frame name or covariances."""
 
@@ -88,6 +90,11 @@ class Source:
     def stream_per_frame_pair(self) -> bool:
         """Whether rows of different frames are different bodies, as on `/tf`."""
         return self.kind is Kind.TRANSFORM and self.many
+
+    @property
+    def is_list(self) -> bool:
+        """Whether each message is a sequence of its own, as a path or a pose array is."""
+        return self.many and self.kind is not Kind.TRANSFORM
 
 
 class Frames(NamedTuple):

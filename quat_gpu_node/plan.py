@@ -1,25 +1,27 @@
 """Plans: the array operations that one batch took, kept so that the next one like it only repeats them.
 
-For a batch of one, deciding what to do costs many times more than doing it. So each stage takes a `Plan`,
-makes its decisions in ordinary code, and does its work on the arrays through the plan, which runs that work
-at once and records it. A later batch overwrites the input bytes, and the recorded steps fill the same arrays
-again. Stages follow one rule: a decision that depends on the data needs `expect`, or else `discard`.
+For a batch of one, deciding what to do costs many times more than doing it. So decoding, dispatch, continuity
+and encoding make their decisions in ordinary code, and do their work on the arrays through a `Plan`, which
+runs that work at once and records it. A later batch overwrites the input bytes, and the recorded steps fill
+the same arrays again. Those four follow one rule: a decision that depends on the data needs `expect`, or else
+`discard`. No other code sees a plan. It is called through `compute` or `hand_over`, on every batch.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from itertools import accumulate
 from struct import Struct
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Batch, Samples
+from quat_gpu_node.batch import Array, Samples
+from quat_gpu_node.records import Records, packer
 
 Step = Callable[[], object]
 Formula = Callable[..., tuple[Any, ...]]
+Columns = TypeVar("Columns", bound="Array | dict[str, Array]")
 _CACHE_BYTES = 1 << 20
 _BYTES_PER_PLAN = 4000
 _PLANS_PER_KEY = 16
@@ -27,24 +29,14 @@ _FEW_NUMBERS = 64
 
 
 class Plan:
-    """The steps for one batch of serialized messages, whose bytes are `input`."""
+    """The steps for one batch of serialized messages or of records, whose bytes are `input`."""
 
     def __init__(self, data: bytes = b"") -> None:
         self.input = bytearray(data)
         self.reusable = bool(data)
-        self.needs_times = False
-        """Set by a stage that reads `stamp_ns` or `log_time_ns`. Otherwise a repeat leaves those stale."""
         self.header_stamps: tuple[Array, Array] | None = None
         """`stamp_ns`, and the same stamps as each header's own eight bytes, which need no arithmetic."""
         self._steps: list[tuple[Step, object]] = []
-        self._time_steps: list[Step] = []
-
-    def views_like(self, arrays: Sequence[Array]) -> list[Array]:
-        """The parts of an `input` that is the bytes of these arrays, end to end."""
-        starts = accumulate((array.nbytes for array in arrays), initial=0)
-        return [
-            np.ndarray(a.shape, a.dtype, self.input, start) for a, start in zip(arrays, starts, strict=False)
-        ]
 
     def discard(self) -> None:
         """The decisions hold for this batch only."""
@@ -55,49 +47,37 @@ class Plan:
         function(*arguments)
         self.repeat(function, *arguments)
 
-    def repeat(self, function: Callable[..., object], *arguments: object, for_times: bool = False) -> None:
-        """Call it at each repeat only. With `for_times`, it is left out unless the plan `needs_times`."""
+    def repeat(self, function: Callable[..., object], *arguments: object) -> None:
+        """Call it at each repeat only."""
         if self.reusable:
-            step = partial(function, *arguments) if arguments else function
-            self._steps.append((step, None))
-            if for_times:
-                self._time_steps.append(step)
+            self._steps.append((partial(function, *arguments) if arguments else function, None))
 
-    def decide_again(self, stage: Callable[..., None], *rows: Batch | Samples | None) -> None:
-        """As the last step, call a stage that decides afresh each time. It may keep the rows that it gets."""
+    def hand_over(self, stage: Callable[[Samples | Records], None], samples: Samples) -> None:
+        """Give the rows to an ordinary stage, which may keep them. No `expect` may follow."""
         if self.reusable:
-            self.needs_times = True
-            self.do(lambda: stage(*[None if each is None else each.copy() for each in rows]))
+            record_type, pack = packer(samples)
+            self.do(lambda: stage(Records(record_type, pack())))
         else:
-            stage(*rows)
+            stage(samples)
 
-    def compute(self, function: Callable[..., Array], *arguments: object, for_times: bool = False) -> Array:
-        """The function's result. Each repeat computes it again, into the same array."""
-        result = function(*arguments)
-        if self.reusable:
-            result = result.copy()  # It may be one of the arguments.
-
-            def step() -> None:
-                result[...] = function(*arguments)
-
-            self.repeat(step, for_times=for_times)
-        return result
-
-    def compute_on_change(self, function: Callable[[Array], Array], column: Array) -> Array:
-        """As `compute`, for a column that is usually the same in every batch."""
-        result = function(column)
-        if self.reusable:
-            result, last = result.copy(), column.tobytes()
+    def compute(self, function: Callable[..., Columns], *arguments: object) -> Columns:
+        """The array, or the named arrays, that a pure function gives. Each repeat fills them again."""
+        result: Any = function(*arguments)
+        # The results are copied, since it may have given one of its arguments.
+        if self.reusable and isinstance(result, dict):
+            result = {name: column.copy() for name, column in result.items()}
 
             def step() -> None:
-                nonlocal last
-                if (present := column.tobytes()) != last:
-                    result[...], last = function(column), present
+                for name, column in cast("dict[str, Array]", function(*arguments)).items():
+                    result[name][...] = column
 
             self.repeat(step)
-        return result
+        elif self.reusable:
+            result = result.copy()
+            self.repeat(lambda: result.__setitem__(..., function(*arguments)))
+        return cast("Columns", result)
 
-    def each_row(self, formula: Formula, target: Array, *sources: Array, for_times: bool = False) -> None:
+    def each_row(self, formula: Formula, target: Array, *sources: Array) -> None:
         """Fill each row of `target` from the same row of the sources, now and at each repeat.
 
         The formula takes the sources' numbers one by one, and gives a tuple of the target's. It is plain
@@ -112,18 +92,12 @@ class Plan:
         on_columns()
         if not self.reusable:
             return
-        if len(target) != 1:
-            self.repeat(on_columns, for_times=for_times)
+        if len(target) != 1 or not all(map(_is_few, sources)):
+            self.repeat(on_columns)
             return
-        write, reads = writer(target), [reader(source) for source in sources]
-
-        def on_numbers() -> None:
-            numbers: list[float] = []
-            for read in reads:
-                numbers += read()
-            write(*formula(*numbers))
-
-        self.repeat(on_numbers, for_times=for_times)
+        write, views, join = writer(target), [_bytes_of(source) for source in sources], b"".join
+        read = Struct("<" + "".join(_struct_of(source).format[1:] for source in sources)).unpack
+        self.repeat(lambda: write(*formula(*read(join(views)))))
 
     def copy(self, target: Array, source: Array) -> None:
         """`target[...] = source`, now and at each repeat."""
@@ -152,11 +126,6 @@ class Plan:
             f"{start - before}x{end - start}s" for (start, end), before in zip(spans, ends, strict=False)
         )
         self.expect(partial(Struct("".join(fields)).unpack_from, self.input))
-
-    def finish(self) -> None:
-        """No more steps follow."""
-        if not self.needs_times:
-            self._steps = [entry for entry in self._steps if entry[0] not in self._time_steps]
 
     def run(self, data: bytes) -> bool:
         """Repeat the steps for other bytes of the same length. False if they do not suit those."""
@@ -221,12 +190,8 @@ class PlanCache(dict[Hashable, list[Plan]]):
                 return
         record(plan := Plan(data))
         if plan.reusable and len(data) < _CACHE_BYTES // 4:
-            plan.finish()
             self._bytes += len(data) + _BYTES_PER_PLAN
             if self._bytes > _CACHE_BYTES:
                 self.clear()
+                self._bytes = 0
             self[key] = [plan, *self.get(key, [])][:_PLANS_PER_KEY]
-
-    def clear(self) -> None:
-        super().clear()
-        self._bytes = 0

@@ -1,6 +1,7 @@
 // Quaternions or matrices to all that is wanted of them. The compiler drops the rest.
 
 #include "flags.glsl"
+#include "links.glsl"
 #include "matrix.glsl"
 #include "quaternion.glsl"
 #include "recipe.glsl"
@@ -24,6 +25,12 @@ vec4 load_matrix_as_quat(int row) {
 Row process(int row) {
     Recipe recipe = load_recipe(row);
     vec4 given = FROM_MATRIX ? load_matrix_as_quat(row) : texelFetch(in_quat, row);
+#if LINKS
+    Links links = load_links(row, recipe.link_count);
+    given = links.replace_input ? links.given : given;
+    recipe.pre = hamilton(links.reference, recipe.pre);
+    recipe.post = hamilton(links.mount, recipe.post);
+#endif
 
     vec4 q = FROM_MATRIX ? given : rescaled(given);
     if (!PLAIN) {

@@ -8,6 +8,7 @@ struct Recipe {
     float lock_cotangent, near_lock_cotangent, snap_cotangent;
     bool wxyz, invert;
     Sequence sequence;
+    int link_count;
 };
 
 Recipe load_recipe(int row) {
@@ -20,5 +21,5 @@ Recipe load_recipe(int row) {
     return Recipe(
         texelFetch(in_recipe, first), texelFetch(in_recipe, first + 1),
         rules.x, rules.y, rules.z,
-        (bits & 1) != 0, (bits & 2) != 0, sequence);
+        (bits & 1) != 0, (bits & 2) != 0, sequence, bits >> 16);
 }

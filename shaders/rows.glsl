@@ -11,6 +11,7 @@ layout(binding = IN_RECIPE) uniform samplerBuffer in_recipe;
 layout(binding = IN_MATRIX) uniform samplerBuffer in_matrix;
 layout(binding = IN_VECTOR) uniform samplerBuffer in_vector;
 layout(binding = IN_FRACTION) uniform samplerBuffer in_fraction;
+layout(binding = IN_LINK) uniform samplerBuffer in_link;
 
 // The llvmpipe of Mesa 22 pays for each number that it stores, so there two floats go as one double.
 #if PAIRED_STORES

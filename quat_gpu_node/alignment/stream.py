@@ -9,6 +9,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Want
 from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
+from quat_gpu_node.timeline.history import Columns, History
 from quat_gpu_node.timeline.period import Pace
 
 CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
@@ -50,19 +51,25 @@ class Stream:
         blend = self.device.slerp(self.quat[rows], self.quat[rows + 2], (middle - first) / (last - first))
         return float(np.median(self.device.angle_between(blend, self.quat[rows + 1])))
 
+    @cached_property
+    def _history(self) -> History:
+        history, time_ns = History(), _nanoseconds(self.time)
+        labels = np.zeros(len(time_ns), np.int32) if self.resets is None else self.resets.astype(np.int32)
+        history.extend(
+            Columns(time_ns, time_ns, self.quat.astype(np.float32), np.empty((len(time_ns), 0)), labels)
+        )
+        return history
+
     def at(self, time: Array) -> Array:
         """(N, 4) orientations at (N,) times."""
-        before = np.clip(np.searchsorted(self.time, time) - 1, 0, len(self.time) - 2)
-        start = self.time[before]
-        gap = self.time[before + 1] - start
-        fraction = (time - start) / gap
-        is_joined = (gap <= self.max_gap + 1e-9) & (fraction > 0) & (fraction < 1)
-        if self.resets is not None:
-            is_joined &= self.resets[before] == self.resets[before + 1]
-        is_sample = np.minimum(abs(fraction), abs(fraction - 1)) * gap < 5e-10
-        ends = self.quat.take(before, axis=0), self.quat.take(before + 1, axis=0)
-        quat = self.device.slerp(*ends, fraction.clip(0, 1))
-        quat[~(is_joined | is_sample)] = np.nan
+        time_ns, rows = _nanoseconds(time), self._history.columns
+        before, after, fraction, known = self._history.brackets(
+            time_ns, time_ns, round(self.max_gap * NS_PER_SECOND)
+        )
+        quat = self.device.slerp(
+            rows.quat.take(before, axis=0), rows.quat.take(after, axis=0), fraction * known
+        )
+        quat[~known | (rows.label[before] != rows.label[after])] = np.nan
         return quat
 
     def turn(self, time: Array, window: float) -> Array:
@@ -88,6 +95,10 @@ class Stream:
             quat=np.delete(self.quat, spikes, axis=0),
             resets=None if self.resets is None else np.delete(self.resets, spikes),
         )
+
+
+def _nanoseconds(seconds: Array) -> Array:
+    return np.asarray(np.rint(seconds * NS_PER_SECOND), np.int64)
 
 
 def spread(count: int, most: int) -> Array:

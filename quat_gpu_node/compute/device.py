@@ -51,14 +51,18 @@ class Device(Protocol):
         recipe_index: Array | None = None,
         pre: Array | None = None,
         post: Array | None = None,
+        links: Array | None = None,
     ) -> Result:
         """Take (N, 4) rows through their recipes in one dispatch.
 
         `recipe_index` picks each row's recipe; without it all use the first. Passing the same recipes
-        again saves packing them. `pre` and `post`, (N, 4), multiply outside the recipe's own.
+        again saves packing them. `pre` and `post`, (N, 4), multiply outside the recipe's own. Rows may
+        have (N, K, 12) `links` instead of those two: see `links.py`.
         """
 
-    def record(self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], result: Result) -> bool:
+    def record(
+        self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], links: Array | None, result: Result
+    ) -> bool:
         """Add the last `process` call, which gave `result`, to a plan. False if it has no quicker way."""
         return False
 

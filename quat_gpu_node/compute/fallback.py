@@ -94,8 +94,9 @@ class FallbackDevice(Device):
         recipe_index: Array | None = None,
         pre: Array | None = None,
         post: Array | None = None,
+        links: Array | None = None,
     ) -> Result:
-        result: Result = self._call("process", len(quat), quat, recipes, want, recipe_index, pre, post)
+        result: Result = self._call("process", len(quat), quat, recipes, want, recipe_index, pre, post, links)
         return result
 
     def warm_up(self) -> Iterator[None]:
@@ -109,21 +110,27 @@ class FallbackDevice(Device):
             yield from self.warm_up()
 
     def process_planned(
-        self, quat: Array, recipes: tuple[Recipe, ...], want: int, recipe_index: Array | None, plan: Plan
+        self,
+        quat: Array,
+        recipes: tuple[Recipe, ...],
+        want: int,
+        recipe_index: Array | None,
+        links: Array | None,
+        plan: Plan,
     ) -> Result:
         """As `process`. The plan then holds for batches that get the same flags."""
-        result = self.process(quat, recipes, want, recipe_index)
+        result = self.process(quat, recipes, want, recipe_index, links=links)
         if not plan.reusable:
             return result
         tiers = self._tiers
         is_small = recipe_index is None and len(quat) <= tiers.small_rows
-        if not (is_small and tiers.small.record(plan, quat, recipes, result)):
+        if not (is_small and tiers.small.record(plan, quat, recipes, links, result)):
             flags = result.flags.copy()
             columns = [name for name in ("quat", "matrix", "rpy") if getattr(result, name) is not NOT_WANTED]
             targets = [getattr(result, name) for name in columns]
 
             def process_again() -> None:
-                again = self.process(quat, recipes, want, recipe_index)
+                again = self.process(quat, recipes, want, recipe_index, links=links)
                 flags[...] = again.flags
                 for name, target in zip(columns, targets, strict=True):
                     target[...] = getattr(again, name)

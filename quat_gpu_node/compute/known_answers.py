@@ -9,9 +9,10 @@ import numpy as np
 
 from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.batch import Array, Flag, Want
-from quat_gpu_node.compute.device import Device, Recipe
+from quat_gpu_node.compute.device import Device, Quaternion, Recipe
 from quat_gpu_node.compute.gl import kernels
 from quat_gpu_node.compute.gl.kernels import Kernel, Port
+from quat_gpu_node.compute.links import Role
 from quat_gpu_node.compute.rotations import from_euler, from_rpy_deg, inverse, product, to_matrix
 from quat_gpu_node.errors import DeviceError
 
@@ -59,7 +60,7 @@ def _rows(valid: object, invalid: tuple[float, float] = (np.nan, np.nan)) -> Arr
 
 def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
     """Inputs are found from the right results, by undoing the variant's rotations."""
-    on = kernel.switches
+    on, has_links = kernel.switches, kernels.IN_LINK in kernel.inputs
     euler = "ZYX" if on["ONLY_ZYX"] else "ZXY"
     recipes, flags = [Recipe(snap_at_lock=True, euler=euler)] * 3, list(_LOCK_FLAGS)
     if not on["PLAIN"]:
@@ -74,8 +75,9 @@ def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
     results = [from_euler(row, SEQUENCES[recipe.euler]) for row, recipe in zip(angles, recipes, strict=True)]
     quats, matrices = [], []
     for quat, recipe, pre, post in zip(results, recipes, _FACTORS, _FACTORS[::-1], strict=True):
-        left = product(pre, recipe.pre) if on["PRE_PER_ROW"] else recipe.pre
+        left = product(pre, recipe.pre) if on["PRE_PER_ROW"] or has_links else recipe.pre
         right = product(recipe.post, post) if on["POST_PER_ROW"] else recipe.post
+        right = product(post, right) if has_links else right
         quat = product(inverse(left), quat, inverse(right))
         quat = inverse(quat) if recipe.invert else quat
         quats.append(np.roll(quat, int(recipe.wxyz)))
@@ -86,17 +88,28 @@ def _process_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:
         kernels.IN_QUAT: _rows(quats, (0, np.nan)),
         kernels.IN_MATRIX: _rows(matrices, (0, np.nan)),
         kernels.IN_RECIPE: kernels.pack(
-            (*recipes[:2], *recipes) if on["RECIPE_PER_ROW"] else (recipes[0],), np.float64
+            (*recipes[:2], *recipes) if on["RECIPE_PER_ROW"] else (recipes[0],), np.float64, 2 * has_links
         ),
         kernels.IN_PRE: _rows(_FACTORS, (1, 1)),
         kernels.IN_POST: _rows(_FACTORS[::-1], (1, 1)),
     }
+    if has_links:
+        links = np.array([*map(_links_giving, _FACTORS, _FACTORS[::-1])])
+        given[kernels.IN_LINK] = np.concatenate((links[:2], links))
     return given, {
         kernels.OUT_QUAT: _rows(results),
         kernels.OUT_MATRIX: _rows([to_matrix(quat) for quat in results]),
         kernels.OUT_VECTOR: _rows(angles),
         kernels.OUT_FLAGS: _rows(flags, (Flag.INVALID, Flag.INVALID)),
     }
+
+
+def _links_giving(reference: Quaternion, mount: Quaternion) -> list[tuple[float, ...]]:
+    """Two links that each lie a quarter of the way through a turn of 60°. The first is inverted."""
+    return [
+        (*(n for yaw in (-15, 45) for n in product(quat, from_rpy_deg((0, 0, yaw)))), 0.25, inverted, role, 0)
+        for quat, inverted, role in ((inverse(reference), 1, Role.REFERENCE), (mount, 0, Role.MOUNT))
+    ]
 
 
 def _rotate_case(kernel: Kernel) -> tuple[_Buffers, _Buffers]:

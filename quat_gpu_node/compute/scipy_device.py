@@ -12,6 +12,7 @@ from quat_gpu_node.angles import SEQUENCES, EulerSequence
 from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
+from quat_gpu_node.compute.links import FRACTION, INVERTED, ROLE, Role
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
@@ -33,6 +34,7 @@ class ScipyDevice(Device):
         recipe_index: Array | None = None,
         pre: Array | None = None,
         post: Array | None = None,
+        links: Array | None = None,
     ) -> Result:
         if not len(quat):
             return self.process(np.array([IDENTITY]), recipes, want).take(slice(0))
@@ -41,11 +43,17 @@ class ScipyDevice(Device):
         def column(name: str) -> Array:
             return np.array([getattr(recipe, name) for recipe in recipes])[chosen]
 
+        mount = None
+        if links is not None:
+            is_replaced = (links[:, :, ROLE] == Role.INPUT).any(axis=1)
+            given, mount, pre = (self._product(links, role) for role in Role)
+            quat = np.where(is_replaced[:, None], given, quat)
         q, norm = tolerances.unit(quat)
         q = np.where(column("wxyz")[:, None], np.roll(q, -1, axis=1), q)
         q = np.where(column("invert")[:, None], q * _CONJUGATE, q)
         rotation, valid = _rotations(q)
-        for factor, on_left in ((column("pre"), True), (column("post"), False), (pre, True), (post, False)):
+        factors = (mount, False), (column("pre"), True), (column("post"), False), (pre, True), (post, False)
+        for factor, on_left in factors:
             if factor is not None and (factor != IDENTITY).any():
                 other, other_valid = _rotations(factor)
                 rotation, valid = other * rotation if on_left else rotation * other, valid & other_valid
@@ -133,6 +141,15 @@ class ScipyDevice(Device):
         sequence, valid = SEQUENCES[euler], np.asarray(self._fits(revolutions).all(axis=1))
         radians = np.where(valid[:, None], revolutions[:, sequence.columns], 0) * (2 * np.pi)
         return self._finished(Rotation.from_euler(sequence.intrinsic_name, radians).as_quat(), valid)
+
+    def _product(self, links: Array, role: Role) -> Array:
+        """(N, 4): each row's links of one role, interpolated and multiplied."""
+        product = Rotation.identity(len(links))
+        for link in links.transpose(1, 0, 2):
+            quat = self.slerp(link[:, :4], link[:, 4:8], link[:, FRACTION])
+            quat = np.where(link[:, INVERTED, None], quat * _CONJUGATE, quat)
+            product *= Rotation.from_quat(np.where(link[:, ROLE, None] == role, quat, IDENTITY))
+        return np.asarray(product.as_quat())
 
     def _fits(self, values: Array) -> Array:
         with np.errstate(all="ignore"):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from functools import lru_cache
+from struct import Struct
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +22,7 @@ from quat_gpu_node.messages.selection import Selection
 from quat_gpu_node.plan import NO_PLAN, Plan, reader
 
 _NOT_REPORTED = -1.0
+RowReader = tuple[Frames, Callable[[bytes], tuple[Any, ...]]]
 
 
 class Decoder:
@@ -69,7 +74,7 @@ class Decoder:
         swap = np.array(big_endian)[codes][message] if any(big_endian) else None
         columns: list[Array] = []
         for slot, (_, dtype, _) in enumerate(self._selection.columns):
-            if slot == self._selection.always and not _may_be_placeholder(columns[0]):
+            if slot == self._selection.always and not (plan is NO_PLAN and _may_be_placeholder(columns[0])):
                 break
             offsets = np.frombuffer(b"".join([layout.offsets[slot] for layout in layouts]), np.int64)
             column = _column(block.data, starts + offsets[layout_row], dtype, plan)
@@ -80,12 +85,13 @@ class Decoder:
         selection = self._selection
         stamp_ns = log_time_ns = block.log_time_ns
         if message is not ALL_ROWS:
-            stamp_ns = log_time_ns = plan.compute(log_time_ns.take, message, for_times=True)
+            stamp_ns = log_time_ns = plan.compute(log_time_ns.take, message)
         if stamps := [columns[slot] for slot in selection.stamps]:
             stamp_ns = np.empty(len(log_time_ns), np.int64)
             parts = [stamp[name] if name else stamp for stamp in stamps for name in stamp.dtype.names or [""]]
-            plan.each_row(selection.stamp_ns, stamp_ns, *parts, for_times=True)
-            if plan.reusable and len(stamps) == 1 and not selection.is_px4:
+            has_one_header = len(stamps) == 1 and not selection.is_px4
+            plan.each_row(_header_stamp_ns if has_one_header else selection.stamp_ns, stamp_ns, *parts)
+            if plan.reusable and has_one_header:
                 plan.header_stamps = stamp_ns, stamps[0].view("<u8")
         frames, frame_codes = _merge_frames(layouts)
         return Samples(
@@ -103,6 +109,14 @@ class Decoder:
             },
             malformed,
         )
+
+    def row_readers(self, message: bytes) -> Sequence[RowReader]:
+        """For one message: each row's frames, and what unpacks its numbers in the order that they are stored.
+
+        Empty if it is malformed. For a row or two, that is several times quicker than `decode`.
+        """
+        layout = self._layouts.of(message)
+        return _row_readers(self._selection, layout) if layout else ()
 
     def _rows(self, found: list[Layout | None], codes: Array) -> tuple[Rows, Rows, Array | None]:
         """Each row's message, its place among the rows of all the layouts, and its place in its message."""
@@ -126,6 +140,21 @@ def block_of(data: bytes | bytearray, sizes: Iterable[int], log_time_ns: Sequenc
 def joined(messages: Sequence[bytes], log_time_ns: Sequence[int]) -> Serialized:
     """Separate messages as one block."""
     return block_of(b"".join(messages), map(len, messages), log_time_ns)
+
+
+@lru_cache(maxsize=256)
+def _row_readers(selection: Selection, layout: Layout) -> list[RowReader]:
+    offsets = np.array([np.frombuffer(column, np.int64) for column in layout.offsets]).T.tolist()
+    readers: list[RowReader] = []
+    for code, starts in zip(layout.frame_codes, offsets, strict=True):
+        form, end = ">" if layout.big_endian else "<", 0
+        for start, dtype in sorted(zip(starts, (column.dtype for column in selection.columns), strict=True)):
+            codes = "".join(dtype[name].char for name in dtype.names or ()) or dtype.base.char * math.prod(
+                dtype.shape
+            )
+            form, end = f"{form}{start - end}x{codes}", start + dtype.itemsize
+        readers.append((layout.frames[code], Struct(form).unpack_from))
+    return readers
 
 
 def _expect_layouts(plan: Plan, block: Serialized, layouts: list[Layout | None]) -> None:
@@ -181,6 +210,10 @@ def _merge_frames(layouts: Sequence[Layout]) -> tuple[tuple[Frames, ...], list[i
 
 def _extra(column: Array, plan: Plan) -> Array:
     return plan.compute(_time_ns, column) if column.dtype.names else column
+
+
+def _header_stamp_ns(sec: Any, nanosec: Any) -> tuple[Any]:
+    return (sec * NS_PER_SECOND + nanosec,)
 
 
 def _time_ns(times: Array) -> Array:

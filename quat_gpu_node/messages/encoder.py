@@ -84,7 +84,6 @@ def write_stamps(target: Array, time_ns: Array, plan: Plan) -> None:
     if plan.header_stamps and plan.header_stamps[0] is time_ns:
         plan.copy(target, plan.header_stamps[1])
     else:
-        plan.needs_times = True
         plan.each_row(_sec_and_nanosec, target.getfield(_STAMP_PARTS), time_ns)
 
 

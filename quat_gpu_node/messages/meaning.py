@@ -59,6 +59,7 @@ def describe(definition: Definition, field: str = "") -> Source:
         by_default=not many and set(quaternions) <= {path} and not any(map(_NOT_MEASUREMENTS.match, types)),
         order="wxyz" if px4 else _named_order(fields[path]) or "",
         convention="ned_frd" if px4 else "enu_flu",
+        is_old_px4="local_frame" in px4_extras(fields, path),
     )
 
 
@@ -152,6 +153,10 @@ def _kind(types: list[str]) -> Kind:
 
 def _px4_kind(fields: Mapping[str, Field], path: str) -> Kind:
     extras = px4_extras(fields, path)
+    if "local_frame" in extras:
+        # Before PX4 1.12, odometry did not say in which frame its velocity is.
+        has_frame = join(path.rpartition(".")[0], "velocity_frame") in fields
+        return Kind.PX4_ODOMETRY if has_frame else Kind.OTHER
     if "reset_counter" not in extras:
         return Kind.OTHER
     return Kind.PX4_ODOMETRY if "pose_frame" in extras else Kind.PX4_ATTITUDE

@@ -7,31 +7,34 @@ from functools import cache, reduce
 from itertools import accumulate, chain, count
 from operator import or_
 
+import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Serialized, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames, Serialized, Want
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.offline.passthrough import Passthrough
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.outputs.corrected import corrected_extras
 from quat_gpu_node.outputs.topics import (
     CORRECTED,
+    NOTHING,
     OUTPUTS,
     TILT_DEG,
+    TILTED,
     Output,
-    StreamEncoder,
+    encode,
+    encode_changes,
     output_prefix,
     outputs_for,
 )
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
-from quat_gpu_node.pipeline.tf_tree import TfTree
 from quat_gpu_node.readers.serialized import pack
 from quat_gpu_node.readers.source import Topic
 from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
 
 OFFERED = tuple(output.name for output in OUTPUTS)
-_BY_DEFAULT = tuple(name for name in OFFERED if name not in (CORRECTED.name, TILT_DEG.name))
+_BY_DEFAULT = tuple(name for name in OFFERED if name not in (CORRECTED.name, TILT_DEG.name, TILTED.name))
 _CLOUD_SPAN_NS = NS_PER_SECOND // 10
 
 
@@ -70,13 +73,13 @@ class _Streams:
                 raise SettingsError(f"{topic} has none of the --outputs, only {has}")
         self.corrected = {t: None for t, own in self._outputs.items() if own[-1].name == CORRECTED.name}
         for topic in self.corrected:
-            rotations = FrameRotations(run.sources[topic], run.settings.for_topic(topic), TfTree())
-            if options := ["--" + name.replace("_", "-") for name in rotations.unnamed_frames()]:
+            rotations = FrameRotations(run.sources[topic], run.settings.for_topic(topic))
+            if options := ["--" + name.replace("_", "-") for name in rotations.unnamed_frames]:
                 raise SettingsError(
                     f"corrected needs {' and '.join(options)}, to name the rotated frames of {topic}"
                 )
         self.want = reduce(or_, (output.want for own in self._outputs.values() for output in own), Want.FLAGS)
-        self._streams: dict[tuple[str, Frames | None], tuple[StreamEncoder, list[Topic]]] = {}
+        self._streams: dict[tuple[str, Frames | None], tuple[_States, list[Topic]]] = {}
         self._prefixes: set[str] = set()
         self._names = {
             (output_prefix(topic, None, self._node), output.name, source.stream_per_frame_pair)
@@ -100,11 +103,18 @@ class _Streams:
         for pair, rows in batch.streams(self._run.sources[batch.topic]) if len(batch) else ():
             if (batch.topic, pair) not in self._streams:
                 prefix = self._free_prefix(output_prefix(batch.topic, pair, self._node))
-                encoder = StreamEncoder(_CLOUD_SPAN_NS)
-                self._streams[batch.topic, pair] = encoder, [_topic(prefix, output) for output in outputs]
-            encoder, topics = self._streams[batch.topic, pair]
+                states = _States(
+                    round(self._run.settings.for_topic(batch.topic).stale_seconds * NS_PER_SECOND)
+                )
+                self._streams[batch.topic, pair] = states, [_topic(prefix, output) for output in outputs]
+            states, topics = self._streams[batch.topic, pair]
             for output, topic in zip(outputs, topics, strict=True):
-                yield topic, pack(*encoder.encode(output, rows))
+                encoded = (
+                    states.changes(output, rows)
+                    if output.latched
+                    else encode(output, rows, cloud_span_ns=_CLOUD_SPAN_NS)
+                )
+                yield topic, pack(*encoded)
 
     def _free_prefix(self, prefix: str) -> str:
         """Names such as imu-1 and imu_1 give one prefix, but their streams must not mix."""
@@ -112,6 +122,29 @@ class _Streams:
         free = next(choice for choice in choices if choice not in self._prefixes)
         self._prefixes.add(free)
         return free
+
+
+class _States:
+    """One stream's latched outputs. As in the node, `tilted` is true during a silence."""
+
+    def __init__(self, stale_ns: int) -> None:
+        self._stale_ns = stale_ns
+        self._last: dict[Output, tuple[Array, Array]] = {}
+        """The state and the log time of each output's last row."""
+
+    def changes(self, output: Output, batch: Batch) -> tuple[Array, Array]:
+        batch = batch if output.with_invalid_rows else batch.take(batch.usable_rows())
+        if batch.corrected or not len(batch):
+            return NOTHING
+        own, last = (output.values(batch), batch.samples.log_time_ns), self._last.get(output)
+        self._last[output] = own[0][-1:].copy(), own[1][-1:].copy()
+        states, log_time_ns = map(np.concatenate, zip(last, own, strict=True)) if last else own
+        if output is TILTED:
+            silent = np.flatnonzero(np.diff(log_time_ns) > self._stale_ns)
+            states = np.insert(states, silent + 1, True)
+            log_time_ns = np.insert(log_time_ns, silent + 1, log_time_ns[silent] + self._stale_ns)
+        messages, log_time_ns = encode_changes(states, log_time_ns)
+        return messages[bool(last) :], log_time_ns[bool(last) :]
 
 
 def _topic(prefix: str, output: Output) -> Topic:

@@ -16,7 +16,7 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import with_stored_forms
-from quat_gpu_node.pipeline.tf_tree import TfTree, transform_extras
+from quat_gpu_node.tf.buffer import Buffer, transform_extras
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
 
@@ -50,7 +50,10 @@ def check(
         if not request.settings.topics:
             _add_other_topics(run)
         _skip_timing_without_times(run)
-        tree, has_imu = TfTree(), any(source.kind is Kind.IMU for source in run.sources.values())
+        tree, has_imu = (
+            Buffer(is_complete=True),
+            any(source.kind is Kind.IMU for source in run.sources.values()),
+        )
         with run.batches(want, extras=_audit_extras if has_imu else None, period=Period.WHOLE) as blocks:
             for block, batches in blocks:
                 for topic, samples in block.samples.items():

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from quat_gpu_node.alignment.evidence import Evidence
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Samples, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames, Samples, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
     comparable_rows,
@@ -29,14 +32,15 @@ from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
 from quat_gpu_node.offline.transforms import RecordedTransforms
 from quat_gpu_node.pipeline import Collector, Pipeline
+from quat_gpu_node.pipeline.comparison import RESETS, Reference, reference_rows
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.fusion import fusion_extras
-from quat_gpu_node.pipeline.reference_stream import ReferenceStream
-from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.readers.formats import open_reader
 from quat_gpu_node.readers.prefetch import in_background
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span
 from quat_gpu_node.settings import REFERENCE_SETTINGS, Settings
+from quat_gpu_node.tf.buffer import transform_extras
 from quat_gpu_node.timeline.axis import USUALLY_LATE_NS, selection_times
 from quat_gpu_node.timeline.runs import OTHER_RECORDING_NS
 
@@ -67,7 +71,7 @@ class OfflineRun:
             remarks.damage += (f"skipped {topic}: {why}" for topic, why in self.catalog.past_limits.items())
         self._static_pairs: list[str] = []
         self.span = self._span()
-        self._transforms = self._recorded_transforms()
+        self._memory = ReadAhead()
         self.others: dict[str, OfflineRun] = {}
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self.reports: dict[str, TopicReport] = {}
@@ -89,32 +93,23 @@ class OfflineRun:
                 "if a column holds them, name it, as in --columns time_s=COLUMN"
             )
 
-    def samples(
-        self, passthrough: Collection[str] = (), extras: Extras | None = None
-    ) -> Generator[Block, None, None]:
+    def _blocks(self, passthrough: Collection[str], extras: Extras) -> Generator[Block, None, None]:
         """Decoded blocks in recorded order, with the bytes of the topics in `passthrough`."""
-        moving = self._transforms.in_main_pass if self._transforms else {}
-        fuses = any(self.settings.for_topic(topic).fuse for topic in self.sources)
-        wanted = [extras, transform_extras if moving else None, fusion_extras if fuses else None]
-
-        def all_extras(source: Source) -> Mapping[str, str]:
-            return {name: path for each in wanted if each for name, path in each(source).items()}
-
-        sources = {**moving, **self.sources}
         with_late_rows = Span(self.span.start_ns, min(self.span.end_ns + USUALLY_LATE_NS, ALL_TIME.end_ns))
         for number, reader in enumerate(self.readers):
             self._current = number
-            blocks = reader.read(sources, with_late_rows, passthrough, all_extras)
-            yield from blocks if self.span == ALL_TIME else (self._within_span(b, moving) for b in blocks)
+            if passthrough or self.sources.keys() & reader.topics.keys():
+                blocks = self._memory.read(reader, self.sources, with_late_rows, passthrough, extras)
+                yield from blocks if self.span == ALL_TIME else map(self._within_span, blocks)
+            if self._transforms:
+                yield Block(reader, {})
 
-    def _within_span(self, block: Block, transforms: Collection[str]) -> Block:
-        """The rows that the recording's axis has in the span. Transforms and bytes go by their log times."""
+    def _within_span(self, block: Block) -> Block:
+        """The rows that the recording's axis has in the span. Bytes go by their log times."""
 
         def within(topic: str, samples: Samples) -> Samples:
-            time_ns = samples.log_time_ns
-            if topic not in transforms:
-                stamp_ns = shifted(samples, self.settings.for_topic(topic).time_offset).stamp_ns
-                time_ns = selection_times(stamp_ns, time_ns, self._origin_ns)
+            stamp_ns = shifted(samples, self.settings.for_topic(topic).time_offset).stamp_ns
+            time_ns = selection_times(stamp_ns, samples.log_time_ns, self._origin_ns)
             return replace(samples.take(self.span.holds(time_ns)), malformed=samples.malformed)
 
         return Block(
@@ -138,44 +133,88 @@ class OfflineRun:
         """
         batches: list[Batch] = []
         collectors = {topic: Collector(want, topic in corrected, batches) for topic in self.sources}
-        start = cache(partial(self._start_pipeline, collectors, period))
-        if self._looks_ahead():
-            start()  # A recording can serve one reader at a time, so what must be known is read first.
+        owns = [self.settings.for_topic(topic) for topic in self.sources]
+        others = {name: self.reference_run(name) for name in {own.relative_to for own in owns} - {""}}
+        inner = [other for other in others.values() if other.readers is self.readers]
+        fuses = any(run.settings.for_topic(topic).fuse for run in (self, *inner) for topic in run.sources)
+        wanted = [each for each in (extras, fuses and fusion_extras) if each]
+
+        def all_extras(source: Source) -> dict[str, str]:
+            return {name: path for each in wanted for name, path in each(source).items()}
+
+        if not passthrough and self.span == ALL_TIME:
+            self._read_ahead(inner, all_extras)
+        if self._transforms:
+            self._transforms.buffer.with_positions = bool(corrected)
+        # A recording can serve one reader at a time, so the references are read first.
+        references = {name: self._reference(name, other) for name, other in others.items()}
+        start = partial(self._start_pipeline, collectors, period, references)
         with (
-            closing(self._transforms) if self._transforms else nullcontext(),
-            in_background(self.samples(passthrough, extras)) as decoded,
+            in_background(self._blocks(passthrough, all_extras)) as decoded,
             in_background(self._computed(start, decoded, batches, period), self._report_progress) as blocks,
         ):
             yield blocks
 
-    def _start_pipeline(self, collectors: Mapping[str, Collector], period: Period | None) -> Pipeline:
-        """A pipeline that knows all the static transforms, and the streams to compare with."""
-        owns = [self.settings.for_topic(topic) for topic in self.sources]
-        references = {name: self._reference(name) for name in {own.relative_to for own in owns} - {""}}
-        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references)
-        if self._transforms:
-            self._transforms.begin(pipeline)
+    def _read_ahead(self, references: Sequence[OfflineRun], extras: Extras) -> None:
+        """Read in one pass what would take several: the topics, their references and `/tf`."""
+        for run in references:
+            run._memory = self._memory
+        passes = [
+            {topic: source for topic, source in run.sources.items() if not frames_of_pair(topic)}
+            for run in (self, *references)
+        ]
+        passes += [
+            run._transforms.moving
+            for run in (self, *references)
+            if run._transforms and run._needs_moving_transforms()
+        ]
+        sources = {topic: source for each in passes for topic, source in each.items()}
+        if sum(map(bool, passes)) > 1 and not all(
+            self._memory.has(reader, sources) for reader in self.readers
+        ):
+            loading = self._memory.load(
+                self.readers, sources, lambda source: {**extras(source), **transform_extras(source)}
+            )
+            with in_background(loading, self._report_progress) as readers:
+                for reader in readers:
+                    self._current = self.readers.index(reader)
+
+    def _needs_moving_transforms(self) -> bool:
+        """As far as the pairs and the first samples show."""
+        assert self._transforms
+        ends = [Frames(*frames) for frames in map(frames_of_pair, self.sources) if frames]
+        owns = {topic: self.settings.for_topic(topic) for topic in self.sources}
+        mounted = {topic: source for topic, source in self.sources.items() if owns[topic].target_frame}
+        if mounted and self._transforms.moving and self._transforms.are_static(ends):
+            first = next((block for reader in self.readers for block in reader.read(mounted)), None)
+            for topic, samples in first.samples.items() if first else ():
+                ends += map(FrameRotations(mounted[topic], owns[topic]).mount_ends, samples.frames)
+        return not self._transforms.are_static(ends)
+
+    def _start_pipeline(
+        self, collectors: Mapping[str, Collector], period: Period | None, references: Mapping[str, Reference]
+    ) -> Pipeline:
+        buffer = self._transforms.buffer if self._transforms else None
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references, buffer)
         for topic, source in self.sources.items():
             try:
                 if frames_of_pair(topic):
-                    pipeline.add_pair(topic, collectors[topic], self.span)
+                    pipeline.add_pair(topic, collectors[topic])
                 else:
                     pipeline.add(topic, source, collectors[topic])
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
-        if self._transforms and self._transforms.are_all_static:
-            pipeline.tf.end_transforms()
         return pipeline
 
-    def _recorded_transforms(self) -> RecordedTransforms | None:
-        has_pairs = any(map(frames_of_pair, self.sources))
-        if not (has_pairs or any(self.settings.for_topic(topic).target_frame for topic in self.sources)):
+    @cached_property
+    def _transforms(self) -> RecordedTransforms | None:
+        if not any(
+            frames_of_pair(topic) or self.settings.for_topic(topic).target_frame for topic in self.sources
+        ):
             return None
         reopen = partial(open_reader, options=ReadOptions(self.request.settings, self.request.msg_paths))
-        return RecordedTransforms(self.catalog, self.readers, self.span, reopen, has_pairs=has_pairs)
-
-    def _looks_ahead(self) -> bool:
-        return bool(self._transforms) or any(self.settings.for_topic(t).relative_to for t in self.sources)
+        origin_ns = 0 if self.span == ALL_TIME else self._origin_ns
+        return RecordedTransforms(self.catalog, self.readers, self.span, origin_ns, self._memory, reopen)
 
     def reference_run(self, name: str) -> OfflineRun:
         """The run that reads only the stream which others are `relative_to`."""
@@ -201,17 +240,20 @@ class OfflineRun:
             self.remarks.notes += skipped_settings(self.request, self.sources.values(), name, source, stated)
         return other
 
-    def _reference(self, name: str) -> ReferenceStream:
-        other = self.reference_run(name)
-        (topic,) = other.sources
-        own, reference = other.settings.for_topic(topic), ReferenceStream()
+    def _reference(self, name: str, other: OfflineRun) -> Reference:
+        (topic,), reference = other.sources, Reference()
         with advising_on_reference(), other.batches(Want.QUAT) as blocks:
-            for _, batches in blocks:
-                for batch in batches:
-                    reference.extend(
-                        batch.take(comparable_rows(name, batch.samples, self.remarks.notes)), own.zero
+            for batch in (batch for _, batches in blocks for batch in batches):
+                batch = batch.take(comparable_rows(name, batch.samples, self.remarks.notes))
+                batch = batch.take(batch.usable_rows())
+                resets = batch.samples.extras.get(RESETS)
+                reference.extend(
+                    reference_rows(
+                        batch.samples, batch.result.quat, None if resets is None else resets.astype(np.int32)
                     )
-        reference.is_complete, reference.is_static = True, topic in other._static_pairs
+                )
+        reference.zero, reference.is_complete = other.settings.for_topic(topic).zero, True
+        reference.is_static = topic in other._static_pairs
         return reference
 
     def _computed(
@@ -231,38 +273,32 @@ class OfflineRun:
 
         evidence = {topic: Evidence() for topic in compared}
 
-        def require_transforms() -> None:
-            for topic in self.sources if named else ():
+        def taken() -> list[Batch]:
+            for batch in batches:
+                if batch.topic in evidence:
+                    evidence[batch.topic].add(batch)
+            done, batches[:] = batches.copy(), []
+            return done
+
+        def require_transforms(topics: Collection[str]) -> None:
+            for topic in topics if named else ():
                 if why := pipeline.tf.why_unjoined(topic):
                     raise InputError(f"{topic}: {why}")
 
         for block in blocks:
-            if transforms:
-                transforms.finish_earlier_inputs(pipeline, block.reader)
-                if batches:
-                    yield Block(block.reader, {}), batches.copy()
-                    batches.clear()
-            topics = {topic: samples for topic, samples in block.samples.items() if topic in self.sources}
-            for topic, samples in (
-                transforms.in_step(pipeline, block, topics) if transforms else topics.items()
-            ):
+            for _ in transforms.follow(pipeline, block) if transforms else ():
+                yield Block(block.reader, {}), taken()
+            for topic, samples in block.samples.items():
                 if topic in compared:
                     rows = comparable_rows(topic, samples, self.remarks.notes)
                     samples = replace(samples.take(rows), malformed=samples.malformed)
                 pipeline.process(topic, samples)
-            if transforms and transforms.are_all_static:
-                require_transforms()
-            for batch in batches:
-                if batch.topic in evidence:
-                    evidence[batch.topic].add(batch)
-            yield block, batches.copy()
-            batches.clear()
+            if transforms and not transforms.moving:
+                require_transforms(block.samples)
+            yield block, taken()
         if transforms:
-            transforms.finish(pipeline)
-            require_transforms()
+            require_transforms(self.sources)
             self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
-            if batches:
-                yield Block(self.readers[-1], {}), batches.copy()
         self.zeros_ns = self._zeros_ns() if period else {}
         # Each clock has its own zero, and so its own end.
         by_end = sorted(self.sources, key=pipeline.last_log_time_ns)
@@ -275,6 +311,9 @@ class OfflineRun:
         misaligned = [topic for topic, seen in evidence.items() if seen.favours_alignment(pipeline.device)]
         summarise(self.reports, pipeline.device.name, self.remarks, misaligned, whole=self.span == ALL_TIME)
         self.remarks.notes += pipeline.device.notes[earlier_notes:]
+        pipeline.close()
+        del self._transforms
+        self._memory = ReadAhead()
 
     def _span(self) -> Span:
         start, end = self.request.start, self.request.end

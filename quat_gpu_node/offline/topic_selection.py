@@ -12,9 +12,9 @@ from quat_gpu_node.messages.definition import LimitError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_default_name, is_output
-from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
 from quat_gpu_node.readers.source import Reader, UndecodableError
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.tf.pair import PAIR_SOURCE
 
 _MOST_LISTED = 40
 

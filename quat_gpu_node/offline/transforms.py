@@ -1,32 +1,54 @@
-"""How a recording's `/tf_static` and `/tf` reach the pipeline."""
+"""A recording's TF: the links that its pairs and mounts need are loaded whole, and then looked up."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Samples, Source
-from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, plain_name
+from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.topic_selection import Catalog
 from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.tf_links import CACHE_NS
-from quat_gpu_node.pipeline.tf_tree import transform_extras
 from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span
+from quat_gpu_node.tf.buffer import Buffer, transform_extras
+from quat_gpu_node.tf.cache import CACHE_NS, Link
+from quat_gpu_node.tf.chain import ancestors
+from quat_gpu_node.tf.pair import TfPair
+from quat_gpu_node.timeline.axis import selection_times
 
 _DISORDER_NS = NS_PER_SECOND
 """Messages that were recorded together may be stored this far out of order."""
-_WORTH_SKIPPING_NS = 6 * CACHE_NS
+_PAIR_ROWS = 1 << 16
+
+
+@dataclass
+class _PairTimes:
+    """The samples of a pair that are still to be given."""
+
+    stamp_ns: Array
+    log_time_ns: Array
+    reached_ns: Array
+    """The latest log time up to each."""
+
+    def take(self, until_ns: int) -> tuple[Array, Array]:
+        count = min(int(self.reached_ns.searchsorted(until_ns, "right")), _PAIR_ROWS)
+        taken = self.stamp_ns[:count], self.log_time_ns[:count]
+        self.stamp_ns, self.log_time_ns = self.stamp_ns[count:], self.log_time_ns[count:]
+        self.reached_ns = self.reached_ns[count:]
+        return taken
 
 
 class RecordedTransforms:
-    """`/tf_static` is read first, and whole. With `has_pairs`, `/tf` is read in the same pass as the topics.
+    """`/tf_static` is read first. `/tf` is read only once static links prove not to be enough.
 
-    For mounts, a second reader follows the samples' log times, and only if static links are not enough.
-    So `/tf` may then lie anywhere in the file, or in another.
+    Inputs whose `/tf` overlaps in time are separate runs, each with its own links. An input without `/tf`
+    uses that of the input nearest in time.
     """
 
     def __init__(
@@ -34,158 +56,161 @@ class RecordedTransforms:
         catalog: Catalog,
         readers: Sequence[Reader],
         span: Span,
+        origin_ns: int,
+        memory: ReadAhead,
         reopen: Callable[[Path], Reader],
-        *,
-        has_pairs: bool,
     ) -> None:
-        self._readers, self._span, self._reopen = readers, span, reopen
-        self._static, self._moving = map(catalog.transforms, (STATIC_TRANSFORMS, MOVING_TRANSFORMS))
-        self._has_pairs = has_pairs
-        self.in_main_pass = self._moving if has_pairs else {}
-        self._second_pass: Generator[Samples, None, None] | None = None
-        self._reached_ns = self._last_sample_ns = 0
-        """The log times of the latest transform of that pass, and of the latest sample that needed it."""
+        self.buffer = Buffer(is_complete=True)
+        self.moving = catalog.transforms(MOVING_TRANSFORMS)
+        self._readers, self._span, self._memory, self._reopen = readers, span, memory, reopen
+        self._origin_ns = origin_ns
         self._own_static: dict[Reader, list[Samples]] = {}
-        """The rows of `/tf_static` in each input, where several have it."""
-        self._margins: deque[tuple[float, Reader, Samples]] = deque()
-        """For pairs, the rows of `/tf` just outside the span, each with its place among the inputs."""
-        self._pairs_reader: Reader | None = None
+        self._ends_ns: defaultdict[Reader, int] = defaultdict(int)
+        """The latest log time that has been seen in each input."""
+        self._parents: defaultdict[str, set[str]] = defaultdict(set)
+        """Every parent that each frame has had."""
+        static = catalog.transforms(STATIC_TRANSFORMS)
+        for reader in readers if static else ():
+            for block in reader.read(static, ALL_TIME, (), transform_extras):
+                for transforms in filter(len, block.samples.values()):
+                    self.buffer.learn_static(self._noted(reader, transforms))
+                    self._own_static.setdefault(reader, []).append(transforms)
+        self._wanted: set[str] = set()
+        """The frames whose ancestors have been loaded from `/tf`."""
+        self._loads = 0
+        self._links: dict[Reader, dict[str, Link]] = {}
+        self._tf_spans: dict[Reader, Span] = {}
         self._current: Reader | None = None
-        self._current_ns = ALL_TIME.end_ns
-        """The log time that the main pass has reached."""
+        self._pair_times: dict[TfPair, _PairTimes] = {}
 
-    def begin(self, pipeline: Pipeline) -> None:
-        """Call it before any topic is added, and before the main pass."""
-        if self._has_pairs:
-            # Pairs follow `/tf` as it is stored, while mounts follow their samples' times.
-            pipeline.tf.separate_pairs()
-        are_several = sum(bool(self._static.keys() & reader.topics.keys()) for reader in self._readers) > 1
-        for reader, transforms in self._read(self._static, ALL_TIME):
-            pipeline.tf.learn_static(transforms)
-            if are_several and len(transforms):
-                self._own_static.setdefault(reader, []).append(transforms)
-        spans = {}
-        if (start_ns := self._span.start_ns) != ALL_TIME.start_ns:
-            spans[-0.25] = Span(start_ns - CACHE_NS, start_ns - 1)
-        if (end_ns := self._span.end_ns) < ALL_TIME.end_ns - CACHE_NS:
-            spans[0.25] = Span(end_ns + 1, end_ns + CACHE_NS)
-        margins = (
-            (self._readers.index(reader) + side, reader, transforms)
-            for side, span in spans.items()
-            for reader, transforms in self._read(self.in_main_pass, span)
+    def are_static(self, ends: Iterable[Frames]) -> bool:
+        """Whether `/tf` is of no use for these target and source frames."""
+        return not self.moving or all(
+            self.buffer.chain(each) is not None and self._is_static(each) for each in ends
         )
-        self._margins.extend(sorted(margins, key=lambda margin: margin[0]))
 
-    def finish_earlier_inputs(self, pipeline: Pipeline, reader: Reader) -> None:
-        """Call it before `in_step`, for the samples of pairs that wait at the end of the span."""
-        if self._margins:
-            self._learn_margins(pipeline, before=self._readers.index(reader) - 0.5)
+    def follow(self, pipeline: Pipeline, block: Block) -> Iterator[None]:
+        """Before a block's samples: load what they need, and give the pairs their samples up to its end.
 
-    def in_step(
-        self, pipeline: Pipeline, block: Block, topics: dict[str, Samples]
-    ) -> Iterator[tuple[str, Samples]]:
-        """The block's samples of these topics in parts, each once the pipeline has the transforms so far."""
-        if self._own_static:
-            self._prefer_own_static(pipeline, block)
-        self._learn_margins(pipeline, before=self._readers.index(block.reader) if self._margins else 0)
-        for name in self.in_main_pass.keys() & block.samples.keys():
-            self._learn_for_pairs(pipeline, block.reader, block.samples[name])
-        waiting = {}
-        for topic, samples in topics.items():
-            if not (self._moving and len(samples)) or pipeline.tf.knows_mounts(topic, samples):
-                yield topic, samples
-            else:
-                waiting[topic] = samples
-        while waiting:
-            self._move_to(pipeline, min(int(rest.log_time_ns[0]) for rest in waiting.values()), block.reader)
-            for topic, samples in list(waiting.items()):
-                if count := self._count_reached(samples):
-                    yield topic, replace(samples.take(slice(count)), malformed=samples.malformed)
-                    self._last_sample_ns = max(self._last_sample_ns, int(samples.log_time_ns[count - 1]))
-                    waiting[topic] = samples.take(slice(count, None))
-            waiting = {topic: rest for topic, rest in waiting.items() if len(rest)}
+        A block without topics ends its input. It yields between parts of the pairs' samples.
+        """
+        ends = {pair.frames for pair in pipeline.tf.pairs.values()}
+        frames_of = {name: rows.frames for name, rows in block.samples.items() if len(rows)}
+        for name, frames in (
+            frames_of | {name: (pair.frames,) for name, pair in pipeline.tf.pairs.items()}
+        ).items():
+            if (topic := pipeline.topics[name]).settings.target_frame:
+                ends.update(map(topic.mounts.ends, frames))
+        if not self.are_static(ends):
+            self._load({plain_name(frame) for each in ends for frame in each})
+        if block.reader is not self._current:
+            self._enter(block.reader, pipeline.tf.pairs.values())
+        self._use_links_of(block.reader)
+        pipeline.tf.now_ns = max((span.end_ns for span in self._tf_spans.values()), default=0)
 
-    def finish(self, pipeline: Pipeline) -> None:
-        """Call it after the main pass, for the samples that still wait."""
-        self._learn_margins(pipeline, before=len(self._readers))
-        self._end_second_pass(pipeline)
-        pipeline.tf.end_transforms()
-
-    @property
-    def are_all_static(self) -> bool:
-        return not self._moving
-
-    def close(self) -> None:
-        if self._second_pass:
-            self._second_pass.close()
-            self._second_pass = None
-
-    def _end_second_pass(self, pipeline: Pipeline) -> None:
-        self._read_until(pipeline, self._last_sample_ns + CACHE_NS)
-        self.close()
-
-    def _prefer_own_static(self, pipeline: Pipeline, block: Block) -> None:
-        """An input that does not continue the last may be of another robot, or have the same times."""
-        if not (times := [rows.log_time_ns for rows in block.samples.values() if len(rows)]):
-            return
-        if block.reader is not self._current and (own := self._own_static.get(block.reader)):
-            pause_ns = min(int(column[0]) for column in times) - self._current_ns
-            if afresh := not -_DISORDER_NS <= pause_ns <= CACHE_NS:
-                self._end_second_pass(pipeline)
-            pipeline.tf.learn_static(Samples.join(own), afresh=afresh)
-        self._current, self._current_ns = block.reader, max(int(column[-1]) for column in times)
-
-    def _count_reached(self, samples: Samples) -> int:
-        """How many of the first rows are in order, and were logged before the latest transform."""
-        times = samples.log_time_ns
-        is_beyond = (times > self._reached_ns) | (times < np.maximum.accumulate(times) - _DISORDER_NS)
-        return int(is_beyond.argmax()) if is_beyond.any() else len(times)
-
-    def _move_to(self, pipeline: Pipeline, time_ns: int, holder: Reader) -> None:
-        is_near = self._last_sample_ns - _DISORDER_NS <= time_ns <= self._reached_ns + _WORTH_SKIPPING_NS
-        if not (self._second_pass and is_near):
-            self._end_second_pass(pipeline)
-            pipeline.tf.restart_moving()
-            # Recordings of a simulation may all start at 0, so each has its own transforms if it can.
-            first = self._readers.index(holder) if self._moving.keys() & holder.topics.keys() else 0
-            self._second_pass = self._read_again(self._readers[first:], Span(time_ns - CACHE_NS))
-            self._reached_ns, self._last_sample_ns = ALL_TIME.start_ns, time_ns
-        self._read_until(pipeline, time_ns)
-
-    def _read_until(self, pipeline: Pipeline, time_ns: int) -> None:
-        while self._second_pass and self._reached_ns < time_ns:
-            if (transforms := next(self._second_pass, None)) is None:
-                self._reached_ns = ALL_TIME.end_ns
-            else:
-                self._reached_ns = int(transforms.log_time_ns[-1])
-                pipeline.tf.forget_past()
-                pipeline.tf.learn_moving(transforms)
-
-    def _read_again(self, readers: Sequence[Reader], span: Span) -> Generator[Samples, None, None]:
-        """The rows of `/tf`, up to a recording that starts before the last one ended."""
-        for original in (reader for reader in readers if self._moving.keys() & reader.topics.keys()):
-            if (original.start_ns or 0) < self._reached_ns - _DISORDER_NS:
+        columns = [rows.log_time_ns for rows in block.samples.values()]
+        columns += [rows.log_time_ns for rows in block.messages.values()]
+        reached_ns = max((int(column.max(initial=0)) for column in columns), default=None)
+        self._ends_ns[block.reader] = max(self._ends_ns[block.reader], reached_ns or 0)
+        until_ns = self._ends_ns[block.reader] if reached_ns is None else reached_ns
+        if reached_ns is None and block.reader is self._readers[-1]:
+            until_ns = ALL_TIME.end_ns
+        while True:
+            parts = [(pair, times.take(until_ns)) for pair, times in self._pair_times.items()]
+            for pair, (stamp_ns, log_time_ns) in parts:
+                if len(stamp_ns):
+                    pair.queue.add(pair.rows_at(stamp_ns, log_time_ns))
+            if all(len(stamp_ns) < _PAIR_ROWS for _, (stamp_ns, _) in parts):
                 return
-            with self._reopen(original.path) as reader:
+            yield
+
+    def _is_static(self, ends: Frames) -> bool:
+        return all(link.is_static for link, _ in self.buffer.chain(ends) or ())
+
+    def _enter(self, reader: Reader, pairs: Iterable[TfPair]) -> None:
+        """An input that does not continue the last may be of another robot, or have the same times."""
+        before, self._current = self._current, reader
+        last_ns = self._ends_ns[before] if before else ALL_TIME.start_ns
+        continues = -_DISORDER_NS <= (reader.start_ns or 0) - last_ns <= CACHE_NS
+        if (own := self._own_static.get(reader)) and len(self._own_static) > 1:
+            for _, child in () if continues else Samples.join(own).frames:
+                self.buffer.static.pop(plain_name(child), None)
+            self.buffer.learn_static(Samples.join(own))
+        links = self._links.get(reader)
+        has_new_links = links is not None and all(
+            self._links.get(each) is not links for each in self._before(reader)
+        )
+        self._use_links_of(reader)
+        for pair in pairs:
+            if pair.is_static and own:
+                times_ns = pair.change_times(*self._span)
+                is_known = continues and pair in self._pair_times
+                stamp_ns = log_time_ns = times_ns[times_ns > last_ns] if is_known else times_ns
+            elif has_new_links and not pair.is_static:
+                stamp_ns, log_time_ns = pair.moving_times()
+                if self._span != ALL_TIME:
+                    rows = self._span.holds(selection_times(stamp_ns, log_time_ns, self._origin_ns))
+                    stamp_ns, log_time_ns = stamp_ns[rows], log_time_ns[rows]
+            else:
+                continue
+            self._pair_times[pair] = _PairTimes(stamp_ns, log_time_ns, np.maximum.accumulate(log_time_ns))
+
+    def _before(self, reader: Reader) -> Sequence[Reader]:
+        return self._readers[: self._readers.index(reader)]
+
+    def _use_links_of(self, reader: Reader) -> None:
+        def distance_ns(other: Reader) -> int:
+            (first_ns, last_ns), start_ns = self._tf_spans[other], reader.start_ns or 0
+            return max(first_ns - start_ns, start_ns - last_ns)
+
+        if self._links:
+            self.buffer.moving = self._links[
+                reader if reader in self._links else min(self._links, key=distance_ns)
+            ]
+
+    def _load(self, frames: set[str]) -> None:
+        """Read `/tf` for the links above these frames, unless they are loaded."""
+        self._wanted |= frames
+        while not self._loads or not self._needed().isdisjoint(self.buffer.unloaded):
+            # A frame may prove to be an ancestor only after its first transforms have been passed over.
+            self._loads += 1
+            self.buffer.forget_moving()
+            self._links, last_ns = {}, ALL_TIME.start_ns
+            for reader, transforms in self._read_moving():
+                log_time_ns = self._noted(reader, transforms).log_time_ns
+                if reader not in self._links:
+                    if log_time_ns[0] < last_ns - _DISORDER_NS:
+                        self.buffer.count_contradictions()
+                        self.buffer.moving = {}
+                    self._links[reader], first_ns = self.buffer.moving, int(log_time_ns[0])
+                self._tf_spans[reader] = Span(first_ns, last_ns := int(log_time_ns[-1]))
+                self.buffer.extend(transforms, self._needed())
+            self.buffer.count_contradictions()
+
+    def _needed(self) -> set[str]:
+        # Where new frames keep coming, as from a tracker, loading them all bounds the number of passes.
+        frames: Collection[str] = self._parents.keys() if self._loads > 2 else self._wanted
+        return ancestors(frames, lambda frame: self._parents.get(frame, ())) - self.buffer.static.keys()
+
+    def _read_moving(self) -> Iterator[tuple[Reader, Samples]]:
+        span = self._span
+        span = Span(
+            max(span.start_ns - CACHE_NS, ALL_TIME.start_ns), min(span.end_ns + CACHE_NS, ALL_TIME.end_ns)
+        )
+        span = ALL_TIME if self._span == ALL_TIME else span
+        for original in (each for each in self._readers if self.moving.keys() & each.topics.keys()):
+            # The original is busy with the samples.
+            is_loaded = self._memory.has(original, self.moving)
+            with nullcontext(original) if is_loaded else self._reopen(original.path) as reader:
                 try:
-                    for block in reader.read(self._moving, span, (), transform_extras):
-                        yield from filter(len, block.samples.values())
+                    for block in self._memory.read(reader, self.moving, span, (), transform_extras):
+                        original.progress = reader.progress
+                        yield from ((original, rows) for rows in block.samples.values() if len(rows))
                 finally:
-                    original.damage += (loss for loss in reader.damage if loss not in original.damage)
+                    original.damage += [loss for loss in reader.damage if loss not in original.damage]
 
-    def _learn_margins(self, pipeline: Pipeline, before: float) -> None:
-        while self._margins and self._margins[0][0] < before:
-            self._learn_for_pairs(pipeline, *self._margins.popleft()[1:])
-
-    def _learn_for_pairs(self, pipeline: Pipeline, reader: Reader, transforms: Samples) -> None:
-        if len(transforms):
-            if reader is not self._pairs_reader:
-                pipeline.tf.begin_recording(int(transforms.log_time_ns[0]))
-            self._pairs_reader = reader
-            pipeline.tf.forget_past(for_pairs=True)
-            pipeline.tf.learn_moving(transforms, for_pairs=True)
-
-    def _read(self, topics: Mapping[str, Source], span: Span) -> Iterator[tuple[Reader, Samples]]:
-        for reader in self._readers if topics else ():
-            for block in reader.read(topics, span, (), transform_extras):
-                yield from ((reader, transforms) for transforms in block.samples.values())
+    def _noted(self, reader: Reader, transforms: Samples) -> Samples:
+        for parent, child in transforms.frames:
+            self._parents[plain_name(child)].add(plain_name(parent))
+        self._ends_ns[reader] = max(self._ends_ns[reader], int(transforms.log_time_ns.max()))
+        return transforms

@@ -9,8 +9,8 @@ import numpy as np
 
 from quat_gpu_node.batch import Array, Batch
 from quat_gpu_node.messages.encoder import LITTLE_ENDIAN_CDR, STAMP, Template, write_stamps
-from quat_gpu_node.outputs.table_schema import result_columns
-from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.outputs.table_schema import QUATERNION_NAMES, result_columns
+from quat_gpu_node.plan import Plan
 
 _POINT_FIELD_TYPES = {"uint8": 2, "bool": 2, "int32": 5, "uint32": 6, "float32": 7, "float64": 8}
 _NOT_DENSE = b"\0"
@@ -18,10 +18,14 @@ _STAMP = slice(4, 12)
 """The bytes of a point that hold its stamp. Its log time follows."""
 
 
-def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan = NO_PLAN) -> tuple[Array, Array]:
+def cloud_columns(batch: Batch) -> dict[str, Array]:
+    return result_columns(batch, angle="angle" in batch.samples.extras)
+
+
+def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan) -> tuple[Array, Array]:
     """The messages and their log times. A cloud ends where the frame changes, and at each `span_ns`."""
     samples = batch.samples
-    columns = result_columns(batch, angle="angle" in samples.extras)
+    columns = cloud_columns(batch)
     point = _point_type(tuple((name, column.dtype) for name, column in columns.items()))
     assert point.fields
     points = np.zeros(len(batch), point)
@@ -32,10 +36,18 @@ def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan = NO_PLAN) -> tu
     for name, column in columns.items():
         points[name] = column
     if plan.reusable:
-        # The other columns follow from the flags, which are the same at each repeat.
-        for first, values in ((4, batch.result.rpy), (0, batch.result.quat)):
-            row = np.dtype((values.dtype, values.shape[1]))
-            plan.copy(points.getfield(row, point.fields[list(columns)[first]][1]), values)
+        # The flags are the same at each repeat, and the quaternion and the angles are quickest to copy whole.
+        others = columns.keys() - {"flags", "gimbal_lock"}
+        for names, values in (
+            (QUATERNION_NAMES, batch.result.quat),
+            (batch.convention.labels, batch.result.rpy),
+        ):
+            plan.copy(
+                points.getfield(np.dtype((values.dtype, len(names))), point.fields[names[0]][1]), values
+            )
+            others -= {*names}
+        for name in others:
+            plan.copy(points[name], plan.compute(lambda name: cloud_columns(batch)[name], name))
 
     cuts: set[int] = set()
     for key in (samples.frame_code, None if span_ns is None else samples.log_time_ns // span_ns):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -75,6 +75,13 @@ _PX4_ODOMETRY_FIELDS = (
     *("position", "velocity_frame", "velocity", "angular_velocity"),
     *("position_variance", "orientation_variance", "velocity_variance"),
 )
+OLD_PX4_VECTORS = (("x", "y", "z"), ("vx", "vy", "vz"), ("rollspeed", "pitchspeed", "yawspeed"))
+_OLD_PX4_ODOMETRY_FIELDS = (
+    *chain(*OLD_PX4_VECTORS),
+    "velocity_frame",
+    "pose_covariance",
+    "velocity_covariance",
+)
 
 
 def corrected_type(source: Source) -> str | None:
@@ -87,7 +94,8 @@ def corrected_type(source: Source) -> str | None:
 def corrected_extras(source: Source) -> dict[str, str]:
     """The columns that the decoder must add for `corrected`, and their paths."""
     if source.kind in _PX4_TYPES:
-        return {name: name for name in _PX4_ODOMETRY_FIELDS} if corrected_type(source) == _ODOMETRY else {}
+        fields = _OLD_PX4_ODOMETRY_FIELDS if source.is_old_px4 else _PX4_ODOMETRY_FIELDS
+        return {name: name for name in fields} if corrected_type(source) == _ODOMETRY else {}
     shape = _SHAPES.get(source.type_name, _Shape(0, ()))
     extras = {part.column: part.path for part in shape.parts if part is not _QUAT}
     if shape.listed:

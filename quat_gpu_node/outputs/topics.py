@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import attrgetter
+from struct import Struct
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Frames, Rows, Source, Want
+from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Flag, Frames, Rows, Source, Want
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
-from quat_gpu_node.outputs.cloud import encode_clouds
+from quat_gpu_node.outputs.cloud import cloud_columns, encode_clouds
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
 from quat_gpu_node.outputs.table_schema import to_degrees
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import NODE_NAME
+
+_BOOL_TYPE, _FLOAT_TYPE, _MATRIX_TYPE = (
+    f"std_msgs/msg/{name}" for name in ("Bool", "Float64", "Float64MultiArray")
+)
+_VECTOR_TYPE, _QUATERNION_TYPE = "geometry_msgs/msg/Vector3Stamped", "geometry_msgs/msg/QuaternionStamped"
 
 
 @dataclass(frozen=True)
@@ -25,23 +33,65 @@ class Output:
 
     name: str
     type_name: str
-    want: int
+    values: Callable[[Batch], Any]
+    """An ordinary function that gives an array, with a message's numbers in each row."""
+    want: int = Want.ALL
     """The results that it is made from."""
-    latched: bool = False
+    with_invalid_rows: bool = False
+
+    @property
+    def latched(self) -> bool:
+        """A Bool is a state. It is latched, and sent only when it changes."""
+        return self.type_name == _BOOL_TYPE
 
 
-GIMBAL_LOCK = Output("gimbal_lock", "std_msgs/msg/Bool", Want.FLAGS, latched=True)
-RPY = Output("rpy", "geometry_msgs/msg/Vector3Stamped", Want.RPY)
-RPY_DEG = Output("rpy_deg", "geometry_msgs/msg/Vector3Stamped", Want.RPY)
-QUATERNION = Output("quaternion", "geometry_msgs/msg/QuaternionStamped", Want.QUAT)
-MATRIX = Output("matrix", "std_msgs/msg/Float64MultiArray", Want.MATRIX)
-TILT_DEG = Output("tilt_deg", "std_msgs/msg/Float64", Want.TILT)
-BATCH = Output("batch", "sensor_msgs/msg/PointCloud2", Want.QUAT | Want.RPY)
-CORRECTED = Output("corrected", "", Want.FLAGS)
-"""Its type follows the input's."""
-OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, BATCH, CORRECTED)
+@dataclass(frozen=True)
+class _HasFlag:
+    bits: int
 
-_NOTHING: tuple[Array, Array] = np.empty(0, object), np.empty(0, np.int64)
+    def __call__(self, batch: Batch) -> Array:
+        return np.asarray(batch.result.flags & self.bits != 0)
+
+
+GIMBAL_LOCK = Output("gimbal_lock", _BOOL_TYPE, _HasFlag(Flag.GIMBAL_LOCK.value), Want.FLAGS)
+RPY = Output("rpy", _VECTOR_TYPE, attrgetter("result.rpy"), Want.RPY)
+RPY_DEG = Output("rpy_deg", _VECTOR_TYPE, lambda batch: to_degrees(batch.result.rpy), Want.RPY)
+QUATERNION = Output("quaternion", _QUATERNION_TYPE, attrgetter("result.quat"), Want.QUAT)
+MATRIX = Output("matrix", _MATRIX_TYPE, attrgetter("result.matrix"), Want.MATRIX)
+TILT_DEG = Output("tilt_deg", _FLOAT_TYPE, lambda batch: to_degrees(batch.samples.extras["tilt"]), Want.TILT)
+TILTED = Output(
+    "tilted", _BOOL_TYPE, _HasFlag(Flag.TILTED.value | UNUSABLE), Want.FLAGS, with_invalid_rows=True
+)
+BATCH = Output(
+    "batch", "sensor_msgs/msg/PointCloud2", cloud_columns, Want.QUAT | Want.RPY, with_invalid_rows=True
+)
+CORRECTED = Output("corrected", "", attrgetter("samples.extras"), Want.FLAGS, with_invalid_rows=True)
+"""Its type follows the input's. It is made from batches that are marked `corrected`."""
+OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, TILTED, BATCH, CORRECTED)
+
+
+class Sender(NamedTuple):
+    output: Output
+    send: Callable[[bytes], None]
+    """Publishes a serialized message. For a latched output, it is a `Latch`'s."""
+
+
+class Latch:
+    """Passes on a state's messages when they differ from the last."""
+
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send, self._last = send, b""
+        self.was_fed = False
+        """Set by each message. Its owner may clear it."""
+
+    def send(self, message: bytes) -> None:
+        self.was_fed = True
+        if message != self._last:
+            self._last = message
+            self._send(message)
+
+
+NOTHING: tuple[Array, Array] = np.empty(0, object), np.empty(0, np.int64)
 _BOOL = Template().slot("data", "B")
 _FLOAT = Template().slot("data", "d")
 _MATRIX = (
@@ -54,12 +104,13 @@ _MATRIX = (
     .constant("I", 0, 9)
     .slot("data", "d", (3, 3))
 )
+_HEADERLESS = {_BOOL_TYPE: _BOOL, _FLOAT_TYPE: _FLOAT, _MATRIX_TYPE: _MATRIX}
+TRUE: bytes = _BOOL.fill(1, None, {"data": np.ones(1, bool)}).tobytes()
 
 
 def outputs_for(source: Source) -> tuple[Output, ...]:
     """The outputs of each stream of such an input."""
-    is_list = source.many and not source.stream_per_frame_pair
-    plain = (BATCH,) if is_list else tuple(output for output in OUTPUTS if output is not CORRECTED)
+    plain = (BATCH,) if source.is_list else tuple(output for output in OUTPUTS if output is not CORRECTED)
     type_name = corrected_type(source)
     return (*plain, replace(CORRECTED, type_name=type_name)) if type_name else plain
 
@@ -99,65 +150,67 @@ def is_default_name(topic: str, all_topics: Container[str]) -> bool:
     return "/fmu/in/" not in f"/{topic}" and not is_output(topic, all_topics)
 
 
-class StreamEncoder:
-    """Serializes one stream's batches, which must come in order.
+def publish(sender: Sender, batch: Batch, plan: Plan = NO_PLAN) -> None:
+    """Encode one stream's batch for an output, and send the messages."""
+    output, send = sender
+    if isinstance(output.values, _HasFlag):
+        # A plan's flags are the same at each repeat.
+        for message in encode(output, batch)[0].tolist():
+            plan.do(send, message)
+        return
+    if not len(messages := encode(output, batch, plan)[0]):
+        return
+    # Messages of one size lie end to end, and struct cuts them apart more quickly than NumPy does.
+    cut: Callable[[], Iterable[bytes]] = messages.tolist
+    if plan.reusable and messages.dtype != object:
+        cut = partial(Struct(f"{messages.itemsize}s" * len(messages)).unpack, messages.view(np.uint8).data)
+
+    def step() -> None:
+        for message in cut():
+            send(message)
+
+    plan.do(step)
+
+
+def encode(
+    output: Output, batch: Batch, plan: Plan = NO_PLAN, cloud_span_ns: int | None = None
+) -> tuple[Array, Array]:
+    """One stream's messages, as an array whose `tolist()` gives bytes, and the log time of each.
 
     `cloud_span_ns` cuts `batch` into messages of that much log time, as a bag needs for playing.
     """
+    if batch.corrected != (output.name == CORRECTED.name) or not (
+        output.with_invalid_rows or batch.lock_marks
+    ):
+        return NOTHING
+    if batch.corrected:
+        return encode_corrected(batch, output.type_name, plan)
+    if output is BATCH:
+        return encode_clouds(batch, cloud_span_ns, plan)
+    batch = batch if output.with_invalid_rows else batch.take(batch.usable_rows())
+    # An attribute is one of the plan's own arrays, which each repeat has already filled.
+    values = (NO_PLAN if isinstance(output.values, attrgetter) else plan).compute(output.values, batch)
+    samples = batch.samples
+    if output.latched and not plan.reusable:
+        return encode_changes(values, samples.log_time_ns)
+    if output.type_name in _HEADERLESS:
+        return _HEADERLESS[output.type_name].fill(
+            len(batch), None, {"data": values}, plan
+        ), samples.log_time_ns
 
-    def __init__(self, cloud_span_ns: int | None = None) -> None:
-        self._cloud_span_ns = cloud_span_ns
-        self._lock_mark = b"\2"
-        """The state last sent. It starts as neither, so that the first is always sent."""
+    def stamped(frames: Frames, rows: Rows) -> Array:
+        stamp_ns, data = (
+            (samples.stamp_ns, values) if rows is ALL_ROWS else (samples.stamp_ns[rows], values[rows])
+        )
+        return _stamped(frames.frame_id, data.shape[1]).fill(len(data), stamp_ns, {"data": data}, plan)
 
-    def encode(self, output: Output, batch: Batch, plan: Plan = NO_PLAN) -> tuple[Array, Array]:
-        """The messages, as an array whose `tolist()` gives bytes, and the log time of each.
+    return encode_by_frames(samples, stamped), samples.log_time_ns
 
-        `gimbal_lock` has a message only for a change, so no plan can repeat it.
-        """
-        if batch.corrected != (output.name == CORRECTED.name):
-            return _NOTHING
-        if batch.corrected:
-            return encode_corrected(batch, output.type_name, plan)
-        if output is BATCH:
-            return encode_clouds(batch, self._cloud_span_ns, plan)
-        if output is GIMBAL_LOCK:
-            return self._lock_changes(batch)
-        if not batch.lock_marks:
-            return _NOTHING
-        batch = batch.take(batch.usable_rows())
-        result, samples = batch.result, batch.samples
-        if output is MATRIX:
-            return _MATRIX.fill(len(batch), None, {"data": result.matrix}, plan), samples.log_time_ns
-        if output is TILT_DEG:
-            # A frame pair's first rows were computed before its subscribers were known.
-            if "tilt" not in samples.extras:
-                return _NOTHING
-            tilt = plan.compute(to_degrees, samples.extras["tilt"])
-            return _FLOAT.fill(len(batch), None, {"data": tilt}, plan), samples.log_time_ns
-        values = result.quat if output is QUATERNION else result.rpy
-        if output is RPY_DEG:
-            values = plan.compute(to_degrees, values)
 
-        def stamped(frames: Frames, rows: Rows) -> Array:
-            stamp_ns, data = (
-                (samples.stamp_ns, values) if rows is ALL_ROWS else (samples.stamp_ns[rows], values[rows])
-            )
-            return _stamped(frames.frame_id, data.shape[1]).fill(len(data), stamp_ns, {"data": data}, plan)
-
-        return encode_by_frames(samples, stamped), samples.log_time_ns
-
-    def lock_changes_in(self, batch: Batch) -> bool:
-        return bool(batch.lock_marks.strip(self._lock_mark))
-
-    def _lock_changes(self, batch: Batch) -> tuple[Array, Array]:
-        if not self.lock_changes_in(batch):
-            return _NOTHING
-        marks = np.frombuffer(self._lock_mark + batch.lock_marks, np.uint8)
-        self._lock_mark = batch.lock_marks[-1:]
-        changes = np.flatnonzero(marks[1:] != marks[:-1])
-        log_time_ns = batch.samples.log_time_ns[batch.usable_rows()][changes]
-        return _BOOL.fill(len(changes), None, {"data": marks[changes + 1]}), log_time_ns
+def encode_changes(states: Array, log_time_ns: Array) -> tuple[Array, Array]:
+    """As `encode`, for the first of (N,) booleans and for each that differs from the one before."""
+    rows = np.flatnonzero(np.concatenate(([True], states[1:] != states[:-1])))
+    return _BOOL.fill(len(rows), None, {"data": states[rows]}), log_time_ns[rows]
 
 
 @lru_cache(maxsize=1024)

@@ -1,111 +1,125 @@
-"""One stream against another: `other⁻¹ ⊗ q` at each of the stream's stamps."""
+"""The setting `relative_to`: one stream against another, as `other⁻¹ ⊗ q` at each of its stamps."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from struct import Struct
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, UNUSABLE, Array, Batch, Flag, Frames, Samples, Want
-from quat_gpu_node.compute import rotations
-from quat_gpu_node.compute.device import IDENTITY, Device, Quaternion, Recipe
-from quat_gpu_node.health.counters import Agreement, TopicCounters
-from quat_gpu_node.pipeline.reference_stream import ReferenceStream
-from quat_gpu_node.pipeline.tf_chain import CONJUGATE
-from quat_gpu_node.pipeline.zeroing import Zero
-from quat_gpu_node.timeline.runs import JUMP_BACK_NS, jumps_back
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.compute.device import IDENTITY
+from quat_gpu_node.compute.links import Blend, Role, fixed_link, make_links, pack_rule
+from quat_gpu_node.health.counters import TopicCounters
+from quat_gpu_node.records import Records, read_times
+from quat_gpu_node.tf.wait_queue import LINKS, Lookup, WaitQueue
+from quat_gpu_node.timeline.history import NEVER, Columns, History
 
 WAIT_NS = 2 * NS_PER_SECOND
 """How long a sample waits for the other stream to pass its stamp, beyond `max_gap`."""
 MAX_HELD_ROWS = 100_000
-"""Bounds what is held of either stream even while the clock stands still."""
-_NOT_UNIT = np.uint8(Flag.NOT_UNIT)
+"""Bounds what the node holds of either stream."""
+RESETS = "reset_counter"
+_REFERENCE_ROW = Struct("<qq16si")
+_NOTHING = fixed_link(IDENTITY, Role.REFERENCE)
 
 
-class Comparison:
-    """Holds a stream's rows until the other stream has passed their stamps."""
+class Reference:
+    """The results of a stream that others are compared with. Nothing is blended across a reset."""
 
-    def __init__(
-        self, topic: str, reference: ReferenceStream, counters: TopicCounters, stream_per_frame_pair: bool
-    ) -> None:
-        self._topic, self.reference, self._counters = topic, reference, counters
-        self._stream_per_frame_pair = stream_per_frame_pair
+    def __init__(self) -> None:
+        self.history = History()
+        self.zero = "none"
+        """What its stream takes as zero."""
+        self.is_complete = False
+        self.is_static = False
+        """As on `/tf_static`, each row holds until the next one is logged."""
+        self.queues: list[WaitQueue] = []
+        """Of the streams that wait for it."""
+
+    def extend(self, rows: Samples | Records) -> None:
+        """Add rows from `reference_rows`, and release those of other streams that waited for them."""
+        if isinstance(rows, Records):
+            for stamp_ns, log_time_ns, quat, resets in _REFERENCE_ROW.iter_unpack(rows.data):
+                self.history.add(stamp_ns or log_time_ns, log_time_ns, quat, b"", resets)
+        else:
+            no_positions = np.empty((len(rows), 0))
+            self.history.extend(
+                Columns(rows.time_ns, rows.log_time_ns, rows.quat, no_positions, rows.extras[RESETS])
+            )
+        for queue in self.queues:
+            if queue.rows:
+                queue.release()
+
+    def forget_past(self) -> None:
+        """By count and not by age, since a stream that is compared may be far behind in a busy node."""
+        if len(self.history) > MAX_HELD_ROWS:
+            self.history.keep(np.arange(len(self.history))[::-1] < MAX_HELD_ROWS // 2)
+
+
+def reference_rows(samples: Samples, quat: Array, resets: Array | None) -> Samples:
+    """What a `Reference` needs of usable rows: their float32 results, and any int32 `RESETS`."""
+    resets = np.zeros(len(samples), np.int32) if resets is None else resets
+    return Samples(quat, samples.stamp_ns, samples.log_time_ns, extras={RESETS: resets})
+
+
+class Comparison(Lookup):
+    """Rows without a match are counted and dropped. Those without an orientation need none, and go on."""
+
+    role = Role.REFERENCE
+
+    def __init__(self, reference: Reference, counters: TopicCounters) -> None:
+        self.reference, self._counters = reference, counters
         self.max_gap_ns = 0
-        self.alignments: dict[Frames | None, Quaternion] = {}
-        self._held: list[Samples] = []
-        self._last_time_ns = 0
 
-    def hold(self, batch: Batch) -> bool:
-        """Take in rows that are in the output frames. False if they are all ahead of the other stream."""
-        samples, time_ns = batch.samples, batch.samples.time_ns
-        extras = {**samples.extras, "flags": batch.result.flags}
-        self._held.append(replace(samples, quat=batch.result.quat, extras=extras))
-        if not self.reference.is_complete:
-            # Rows that jumped back in time must not meet the other stream's previous run.
-            jumps = jumps_back(time_ns, self._last_time_ns).nonzero()[0]
-            self._last_time_ns = int(time_ns[-1])
-            if len(jumps):
-                self.reference.forget(int(samples.log_time_ns[jumps[-1]]) - JUMP_BACK_NS, MAX_HELD_ROWS)
-        return self.reference.has_reached(int(time_ns.min()))
+    @property
+    def is_complete(self) -> bool:
+        return self.reference.is_complete
 
-    def abandon(self) -> int:
-        """Start the figures afresh, and give up the held rows. Gives how many those were."""
-        self._counters.agreement = Agreement()
-        self.alignments.clear()
-        held, self._held = self._held, []
-        return sum(map(len, held))
-
-    def release(self, device: Device, flagging: Recipe, zero: str, want: int, now_ns: int) -> Batch | None:
-        """The rows that need wait no longer, less the unmatched. `samples.extras` gains `angle`.
-
-        `zero` is what both streams take as zero, or `none`.
-        """
-        if not self._held:
+    def of_record(self, record: bytes, frames: Frames, time_ns: int, restarted_by_ns: int) -> bytes | None:
+        history = self.reference.history
+        if self.reference.is_static and history:
+            (row,) = history.in_force(np.array(read_times(record)[1:])).tolist()
+            bracket = row, row, 0.0
+        elif (found := history.bracket(time_ns, restarted_by_ns, self.max_gap_ns)) is None:
             return None
-        held = Samples.join(self._held)
-        other, covered = self.reference.read(device, held.time_ns, held.log_time_ns, self.max_gap_ns)
-        # Waiting is over for a row once it is over for a later one. A clock set back ends it too.
-        overdue = np.abs(now_ns - held.log_time_ns.astype(np.float64)) > WAIT_NS + self.max_gap_ns
-        overdue[: None if self.reference.is_complete else -MAX_HELD_ROWS] = True
-        settled = np.flatnonzero(covered | overdue)
-        count = int(settled[-1]) + 1 if len(settled) else 0
-        self._held = [held.take(slice(count, None))] if count < len(held) else []
+        else:
+            bracket = found
+        before, after, fraction = bracket
+        if bracket is NEVER or history.labels[before] != history.labels[after]:
+            return b""
+        return b"".join((history.quats_of(before, after), pack_rule(fraction, True, Role.REFERENCE)))
 
-        unusable = held.extras["flags"][:count] & UNUSABLE != 0
-        rows = np.flatnonzero(unusable | ~np.isnan(other[:count, 0]))
-        self._counters.unmatched += count - len(rows)
-        if not len(rows):
-            return None
-        samples, unusable, other = held.take(rows), unusable[rows], other[rows]
-        recipes, recipe_index = self._aligned(flagging, zero, samples, other)
-        result = device.process(samples.quat, recipes, want | Want.QUAT, recipe_index, other * CONJUGATE)
-        own_flags = samples.extras.pop("flags")
-        result.flags = np.where(unusable, own_flags, result.flags | (own_flags & _NOT_UNIT))
-        angle = 2 * np.arctan2(np.linalg.norm(result.quat[:, :3], axis=1), np.abs(result.quat[:, 3]))
-        samples.extras["angle"] = angle
-        self._counters.agreement.add(angle[~unusable].astype(np.float64))
-        return Batch(self._topic, samples, result)
+    def of_samples(self, samples: Samples) -> Samples:
+        if not (history := self.reference.history):
+            return self.give_up(samples)
+        if self.reference.is_static:
+            before = after = history.in_force(samples.log_time_ns)
+            fraction, matched = np.zeros(len(samples)), np.ones(len(samples), bool)
+        else:
+            before, after, fraction, matched = history.brackets(
+                samples.time_ns, samples.log_time_ns, self.max_gap_ns
+            )
+            matched &= history.columns.label.take(before) == history.columns.label.take(after)
+        blend = Blend(history.columns.quat, before, after, fraction * matched, True, Role.REFERENCE)
+        return self._matched(samples, make_links(len(samples), [blend]), matched)
 
-    def _aligned(
-        self, flagging: Recipe, what: str, samples: Samples, other: Array
-    ) -> tuple[tuple[Recipe, ...], Array | None]:
-        """Recipes that rotate each stream as if both were zeroed at their first match, and each row's recipe.
+    def give_up(self, samples: Samples) -> Samples:
+        return self._matched(samples, make_links(len(samples), [_NOTHING]), np.zeros(len(samples), bool))
 
-        Each was zeroed at its own first sample, and any motion between those would be a lasting error.
-        `other` has a row for each sample, and matches all the valid ones.
-        """
-        if what in (
-            "none",
-            "level",
-        ):  # A level is a sensor's own mount, which does not depend on when it began.
-            return (flagging,), None
-        streams = samples.rows_by_frames() if self._stream_per_frame_pair else [(None, ALL_ROWS)]
-        recipes, recipe_index = [], np.zeros(len(samples), np.int32)
-        for number, (pair, rows) in enumerate(streams):
-            if pair not in self.alignments and len(valid := np.flatnonzero(~np.isnan(samples.quat[rows, 0]))):
-                firsts = np.stack([quat[rows][valid[0]] for quat in (samples.quat, other)])
-                own_zero, other_zero = (Zero().taking(what, quat).world for quat in firsts)
-                self.alignments[pair] = rotations.product(rotations.inverse(other_zero), own_zero)
-            recipes.append(replace(flagging, pre=self.alignments.get(pair, IDENTITY)))
-            recipe_index[rows] = number
-        return tuple(recipes), recipe_index if len(recipes) > 1 else None
+    def _matched(self, samples: Samples, links: Array, matched: Array) -> Samples:
+        samples = replace(samples, extras={**samples.extras, LINKS[Role.REFERENCE]: links})
+        if matched.all():
+            return samples
+        quat = samples.quat[unmatched := np.flatnonzero(~matched)]
+        matched[unmatched] = ~(np.isfinite(quat).all(axis=1) & quat.any(axis=1))
+        if samples.no_orientation is not None:
+            matched |= samples.no_orientation
+        self._counters.unmatched += int(np.count_nonzero(~matched))
+        return samples.take(np.flatnonzero(matched))
+
+
+def total_angle(quat: Array) -> Array:
+    """(N,) radians, of the rotations that (N, 4) unit quaternions describe."""
+    x, y, z, w = quat.T
+    return np.asarray(2 * np.arctan2(np.sqrt(x * x + y * y + z * z), np.abs(w)))

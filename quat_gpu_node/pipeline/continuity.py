@@ -1,12 +1,13 @@
-"""Keeping one stream's angles and quaternion signs continuous from batch to batch.
+"""What a stream carries from batch to batch: its quaternion's sign, its revolutions and its tilt alarm.
 
-Both classes take only usable rows, and give the same answer wherever the batches are cut. Each makes its
+Each class takes only usable rows, and gives the same answer wherever the batches are cut. Each makes its
 arrays once, so that a plan repeats only a little arithmetic while nothing flips or wraps.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+
+_HYSTERESIS_DEG, _HYSTERESIS_SHARE = 2.0, 0.1
+_OVER, _UNDER = 1, 2
 
 
 class SignKeeper:
@@ -81,6 +85,44 @@ class Unwrapper:
         counts -= np.concatenate((np.zeros((1, 3), np.int64), counts[restarts]))[np.cumsum(restarts)]
         self._revolutions, self._offset[...] = counts[-1], counts[-1] * math.tau
         return np.repeat(counts * math.tau, np.diff(rows, prepend=0, append=len(rpy)), axis=0)
+
+
+def release_deg(limit_deg: float) -> float:
+    """The tilt at which the flag clears again."""
+    return limit_deg - min(_HYSTERESIS_DEG, _HYSTERESIS_SHARE * limit_deg)
+
+
+class TiltAlarm:
+    """The flag for a tilt past `max_tilt_deg`. A plan may expect nothing after it."""
+
+    def __init__(self) -> None:
+        self._is_raised = False
+
+    def apply(self, tilt: Array, limit_deg: float, release_deg: float, plan: Plan) -> Array:
+        """(N,) booleans: True from a row past the limit until one is back at the release angle."""
+        # As float32, so that a column and a single number compare alike.
+        limit, release = (float(np.float32(math.radians(angle))) for angle in (limit_deg, release_deg))
+
+        def zone(angle: Any) -> tuple[Any]:
+            return ((angle > limit) * _OVER + (angle <= release) * _UNDER,)
+
+        zones = np.empty(len(tilt), np.uint8)
+        plan.each_row(zone, zones, tilt)
+        plan.expect(lambda: (zones.tobytes(), self._is_raised))
+        last_decided = np.maximum.accumulate(np.where(zones, np.arange(len(zones)), -1))
+        raised: Array = np.where(last_decided < 0, self._is_raised, zones[last_decided] == _OVER)
+        if raised[-1] != self._is_raised:
+            plan.do(setattr, self, "_is_raised", bool(raised[-1]))
+        return raised
+
+
+@dataclass
+class Continuity:
+    """One stream's state."""
+
+    signs: SignKeeper = field(default_factory=SignKeeper)
+    revolutions: Unwrapper = field(default_factory=Unwrapper)
+    tilt_alarm: TiltAlarm = field(default_factory=TiltAlarm)
 
 
 def _is_opposite(x: Any, y: Any, z: Any, w: Any, x0: Any, y0: Any, z0: Any, w0: Any) -> tuple[Any]:

@@ -6,70 +6,98 @@ variance keeps its digits. A mount from TF also moves positions and twists to th
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Kind, rows_by_code
+from quat_gpu_node.batch import UNUSABLE, Array, Batch, Kind, Want, rows_by_code
 from quat_gpu_node.compute import rotations
-from quat_gpu_node.compute.device import Quaternion, Recipe
+from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
+from quat_gpu_node.compute.links import INVERTED, Role
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE, imu_columns, odometry_columns, without_nan
-from quat_gpu_node.pipeline.tf_chain import cross_matrices, matrices
-from quat_gpu_node.pipeline.tf_queue import ROTATION
-from quat_gpu_node.pipeline.topic_state import TopicState
-from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.tf.wait_queue import LINKS, POSITIONS
 
-_IN_THE_WORLD = ("position", "pose_covariance")
+# As in imu_transformer, an orientation's covariance is about the world's axes, so a mount leaves it alone.
+_IN_THE_WORLD = ("position", "pose_covariance", "orientation_covariance")
 _IN_THE_BODY = (
     *("angular_velocity", "linear_acceleration", "linear_velocity", "twist_covariance"),
-    *("orientation_covariance", "angular_velocity_covariance", "linear_acceleration_covariance"),
+    *("angular_velocity_covariance", "linear_acceleration_covariance"),
 )
 _NOT_REPORTED = -1.0
+_AS_THEY_ARE = (Recipe(),)
+_PAIR_LINKS, _MOUNT_LINKS = LINKS[Role.INPUT], LINKS[Role.MOUNT]
+_EYE, _UNKNOWN_POSE = np.eye(3), (np.eye(6) * UNKNOWN_VARIANCE).ravel()
+_CROSS = np.cross(_EYE[:, None], _EYE).transpose(0, 2, 1).reshape(3, 9)
 
 
-def correct(state: TopicState, batch: Batch, plan: Plan) -> Batch | None:
-    """A batch that no zero was applied to, as whole messages. None while a rotated frame lacks a name."""
-    state.corrected_was_asked = True
-    if state.rotations.unnamed_frames():
-        return None
-    samples, kind = batch.samples, state.source.kind
-    columns = dict(samples.extras)
+def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> dict[str, Array]:
+    """All of each message but its quaternion, from a batch that no zero was applied to."""
+    samples, kind = batch.samples, frames.source.kind
     if kind is Kind.PX4_ATTITUDE:
         columns = imu_columns(len(samples))
     elif kind is Kind.PX4_ODOMETRY:
-        columns = odometry_columns(state.device, samples)
-
-    recipes, recipe_index = state.rotations.recipes(samples, {})
-    if recipe_index is None:
-        columns |= _rotated(recipes[0], columns, plan)
+        columns = odometry_columns(device, samples)
+    elif _PAIR_LINKS in samples.extras:
+        columns = {"position": _composed(device, samples.extras, Role.INPUT)[1]}
     else:
-        plan.discard()
+        columns = {
+            name: samples.extras[name] for name in _IN_THE_WORLD + _IN_THE_BODY if name in samples.extras
+        }
+
+    recipes, recipe_index = frames.recipes(samples, zeroed=False)
+    if recipe_index is None:
+        columns |= _rotated(recipes[0], columns)
+    else:
         columns = _writable(columns)
         for place, rows in rows_by_code(recipe_index):
-            own = {name: column[rows] for name, column in columns.items()}
-            for name, values in _rotated(recipes[place], own, NO_PLAN).items():
+            for name, values in _rotated(recipes[place], {n: c[rows] for n, c in columns.items()}).items():
                 columns[name][rows] = values
-    if ROTATION in columns:
-        mounts = matrices(columns[ROTATION])
+    if _MOUNT_LINKS in samples.extras:
+        inverses, offsets = _composed(device, samples.extras, Role.MOUNT)
+        mounts = inverses.transpose(0, 2, 1)
         columns |= {name: _rotated_by_row(mounts, columns[name]) for name in columns.keys() & _IN_THE_BODY}
-    if "position" in columns and (arms := state.rotations.lever_arms(samples)) is not None:
-        columns |= _at_target_origin(arms, batch, columns, plan)
+        if "position" in columns and offsets.any():
+            columns |= _at_target_origin(-(mounts @ offsets[:, :, None])[:, :, 0], batch, columns)
+    elif "position" in columns and (arms := frames.fixed_lever_arms(samples)) is not None:
+        columns |= _at_target_origin(arms, batch, columns)
     if kind is Kind.PX4_ODOMETRY:
         without_nan(columns := _writable(columns))
-
-    usable = batch.usable_rows()
-    if usable is ALL_ROWS:
-        quat = state.corrected_signs.apply(batch.result.quat, plan)
-    else:
-        quat = np.zeros((len(samples), 4), np.float32)
-        if batch.lock_marks:
-            quat[usable] = state.corrected_signs.apply(batch.result.quat[usable])
+    if len(batch.lock_marks) < len(batch):
         missing = batch.result.flags & UNUSABLE != 0
         for name in columns.keys() & {"orientation_covariance", "pose_covariance"}:
-            columns[name] = plan.compute_on_change(partial(_without_orientation, missing), columns[name])
-    samples = state.rotations.renamed(replace(samples, extras=columns))
-    return Batch(state.topic, samples, replace(batch.result, quat=quat), corrected=True)
+            columns[name] = _without_orientation(missing, columns[name])
+    return columns
+
+
+def _composed(device: Device, extras: dict[str, Array], role: Role) -> tuple[Array, Array]:
+    """The (N, 3, 3) rotations and (N, 3) translations of each row's links of one role."""
+    links, positions = extras[LINKS[role]], extras[POSITIONS[role]]
+    singly = links.reshape(-1, 1, links.shape[2])
+    quat = device.process(
+        np.full((len(singly), 4), IDENTITY, np.float32), _AS_THEY_ARE, Want.QUAT, links=singly
+    ).quat
+    matrices = _matrices(quat).reshape(*links.shape[:2], 3, 3)
+    offsets = positions[..., None]
+    offsets = np.where(links[:, :, INVERTED, None, None], -(matrices @ offsets), offsets)
+    matrix, offset = matrices[:, 0], offsets[:, 0]
+    for place in range(1, links.shape[1]):
+        matrix, offset = matrix @ matrices[:, place], offset + matrix @ offsets[:, place]
+    return matrix, offset[:, :, 0]
+
+
+def _matrices(quat: Array) -> Array:
+    """(N, 4) unit quaternions to (N, 3, 3), in float64, so that a position keeps its digits."""
+    quat = quat.astype(np.float64)
+    cross = _cross_matrices(quat[:, :3])
+    scale = 2 / np.square(quat).sum(axis=1)
+    return np.asarray(_EYE + scale[:, None, None] * (quat[:, 3, None, None] * cross + cross @ cross))
+
+
+def _cross_matrices(vectors: Array) -> Array:
+    """(N, 3) to the (N, 3, 3) matrices that take the cross product with each from the left."""
+    return np.asarray(vectors.dot(_CROSS)).reshape(-1, 3, 3)
 
 
 def _writable(columns: dict[str, Array]) -> dict[str, Array]:
@@ -78,17 +106,35 @@ def _writable(columns: dict[str, Array]) -> dict[str, Array]:
     }
 
 
-def _rotated(recipe: Recipe, columns: dict[str, Array], plan: Plan) -> dict[str, Array]:
-    """The columns that the recipe's two rotations change."""
-    rotated = {}
-    for rotation, names in ((recipe.pre, _IN_THE_WORLD), (rotations.inverse(recipe.post), _IN_THE_BODY)):
-        for name in () if rotations.is_identity(rotation) else columns.keys() & names:
-            matrix = _matrix(rotation, columns[name].shape[1])
-            if name.endswith("covariance"):
-                rotated[name] = plan.compute_on_change(partial(_rotate_covariance, matrix), columns[name])
-            else:
-                rotated[name] = plan.compute(_multiply, matrix, columns[name])
-    return rotated
+def _rotated(recipe: Recipe, columns: dict[str, Array]) -> dict[str, Array]:
+    """The columns that the recipe's two rotations change, from one product for them all."""
+    spans, matrix, markers = _rotation_of(recipe, tuple(columns))
+    if not spans:
+        return {}
+    given = np.concatenate([columns[name] for name in spans], axis=1)
+    product = _multiply(matrix, given)
+    for span in markers if 1 in (given == _NOT_REPORTED).tobytes() else ():
+        np.copyto(product[:, span], given[:, span], where=given[:, span.start, None] == _NOT_REPORTED)
+    return {name: product[:, span] for name, span in spans.items()}
+
+
+@lru_cache(maxsize=256)
+def _rotation_of(recipe: Recipe, names: tuple[str, ...]) -> tuple[dict[str, slice], Array, list[slice]]:
+    """Where each changed column lies in a row of them all, the matrix for that row, and its covariances."""
+    blocks = {}
+    for rotation, turned in ((recipe.pre, _IN_THE_WORLD), (rotations.inverse(recipe.post), _IN_THE_BODY)):
+        for name in () if rotations.is_identity(rotation) else filter(turned.__contains__, names):
+            block = np.kron(
+                np.eye(2 if name.startswith(("pose_", "twist_")) else 1), rotations.to_matrix(rotation)
+            )
+            # This takes a flattened covariance C to R·C·Rᵀ.
+            blocks[name] = np.kron(block, block) if name.endswith("covariance") else block
+    edges = list(accumulate(map(len, blocks.values()), initial=0))
+    spans = {name: slice(*ends) for name, ends in zip(blocks, pairwise(edges), strict=True)}
+    matrix = np.zeros((edges[-1], edges[-1]))
+    for name, span in spans.items():
+        matrix[span, span] = blocks[name]
+    return spans, matrix, [span for name, span in spans.items() if name.endswith("covariance")]
 
 
 def _rotated_by_row(rotation: Array, column: Array) -> Array:
@@ -98,39 +144,27 @@ def _rotated_by_row(rotation: Array, column: Array) -> Array:
     return _propagate(rotation if column.shape[1] == 9 else np.kron(np.eye(2), rotation), column)
 
 
-def _at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array], plan: Plan) -> dict[str, Array]:
+def _at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array]) -> dict[str, Array]:
     """The columns that change as the point moves from the sensor, which is at `arms` in the rigid body."""
-    lost = np.flatnonzero(batch.result.flags & UNUSABLE)
-
-    def arms_in_the_world() -> Array:
-        in_the_world = (matrices(batch.result.quat) @ arms[:, :, None])[:, :, 0]
-        in_the_world[lost] = 0
-        return in_the_world
-
-    def pose_covariance(in_the_world: Array, covariance: Array) -> Array:
-        moved = _propagate(_lever_jacobians(in_the_world), covariance)
-        if len(lost):  # Without an orientation, the position is still the sensor's.
-            moved[lost] = (np.eye(6) * UNKNOWN_VARIANCE).ravel()
-        return moved
-
-    in_the_world = plan.compute(arms_in_the_world)
-    moved = {"position": plan.compute(np.subtract, columns["position"], in_the_world)}
+    lost = batch.result.flags & UNUSABLE != 0
+    in_the_world = (_matrices(batch.result.quat) @ arms[:, :, None])[:, :, 0]
+    in_the_world[lost] = 0
+    moved = {"position": columns["position"] - in_the_world}
     if "pose_covariance" in columns:
-        moved["pose_covariance"] = plan.compute(pose_covariance, in_the_world, columns["pose_covariance"])
+        moved["pose_covariance"] = _propagate(_lever_jacobians(in_the_world), columns["pose_covariance"])
+        # Without an orientation, the position is still the sensor's.
+        moved["pose_covariance"][lost] = _UNKNOWN_POSE
     if "linear_velocity" in columns:
-        cross, linear, angular = cross_matrices(arms), columns["linear_velocity"], columns["angular_velocity"]
-        moved["linear_velocity"] = plan.compute(
-            lambda: linear + _product(cross, angular[:, :, None])[:, :, 0]
-        )
-        propagate = partial(_propagate, _lever_jacobians(arms))
-        moved["twist_covariance"] = plan.compute_on_change(propagate, columns["twist_covariance"])
+        turning = _product(_cross_matrices(arms), columns["angular_velocity"][:, :, None])[:, :, 0]
+        moved["linear_velocity"] = columns["linear_velocity"] + turning
+        moved["twist_covariance"] = _propagate(_lever_jacobians(arms), columns["twist_covariance"])
     return moved
 
 
 def _lever_jacobians(arms: Array) -> Array:
     """(N, 6, 6): a small turn or an angular velocity a at the sensor adds arm × a at the origin."""
     jacobians = np.eye(6)[None].repeat(len(arms), axis=0)
-    jacobians[:, :3, 3:] = cross_matrices(arms)
+    jacobians[:, :3, 3:] = _cross_matrices(arms)
     return jacobians
 
 
@@ -148,20 +182,6 @@ def _product(weights: Array, values: Array) -> Array:
     with np.errstate(invalid="ignore"):
         terms = np.where(weights[..., None] == 0, 0, weights[..., None] * values[:, None])
         return np.asarray(terms.sum(axis=2))
-
-
-@lru_cache(maxsize=64)
-def _matrix(rotation: Quaternion, size: int) -> Array:
-    """R for a vector of 3. For a flattened 3×3 or 6×6 covariance C, the matrix that takes it to R·C·Rᵀ."""
-    matrix = rotations.to_matrix(rotation)
-    if size == 3:
-        return matrix
-    blocks = np.kron(np.eye(1 if size == 9 else 2), matrix)
-    return np.kron(blocks, blocks)
-
-
-def _rotate_covariance(matrix: Array, covariance: Array) -> Array:
-    return np.where(covariance[:, :1] == _NOT_REPORTED, covariance, _multiply(matrix, covariance))
 
 
 def _multiply(matrix: Array, rows: Array) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.health.imu.windows import GRAVITY
-from quat_gpu_node.plan import Plan
 from quat_gpu_node.settings import Settings
 
 _RECENT = 64
@@ -38,36 +37,20 @@ class Placeholder:
         self._recent: Array = np.zeros((_RECENT, 10))
         """Of each sample: the force, the rate, the rate's squares, and 1."""
         self._against = 0
-        self._next = self._recent, self._against
 
-    def mark(self, samples: Samples, settings: Settings, plan: Plan) -> Samples:
+    def mark(self, samples: Samples, settings: Settings) -> Samples:
         """The rows, with `no_orientation` set where the identity is false."""
         unset = samples.no_orientation
         if unset is not None and unset.all():
             return samples
-        if "accel" not in samples.extras:
-            self.is_possible = not np.nan_to_num(samples.quat[:, :3]).any()
-            return samples
-        is_other = np.logical_or.accumulate(np.nan_to_num(samples.quat[:, :3]).any(axis=1))
-        is_false = self._judge(samples, settings) & ~is_other & (samples.quat[:, 3] == 1)
-        if is_other[-1] or is_false.any() != is_false.all() or unset is not None:
-            plan.discard()
-        plan.expect(samples.quat.tobytes)
-        if self._against < _ENOUGH_SAMPLES:
-            plan.expect(lambda: self._decisions(samples, settings))
-            plan.do(self._take)
+        is_other = np.logical_or.accumulate((abs(samples.quat[:, :3]) > 0).any(axis=1))
         self.is_possible = not is_other[-1]
+        if "accel" not in samples.extras or is_other[0]:
+            return samples
+        is_false = self._judge(samples, settings) & ~is_other & (samples.quat[:, 3] == 1)
         if not is_false.any():
             return samples
         return replace(samples, no_orientation=is_false if unset is None else is_false | unset)
-
-    def _decisions(self, samples: Samples, settings: Settings) -> tuple[bytes, bool]:
-        """With whether they are final, so that a cheaper plan is made then."""
-        return self._judge(samples, settings).tobytes(), self._against < _ENOUGH_SAMPLES
-
-    def _take(self) -> None:
-        """Apart from `_judge`, as a plan may still be refused after that."""
-        self._recent, self._against = self._next
 
     def _judge(self, samples: Samples, settings: Settings) -> Array:
         """Which rows are false."""
@@ -96,6 +79,6 @@ class Placeholder:
             weights = np.where((np.abs(gyro) > _FAST_TURN).any(axis=1), _WEIGHT_OF_A_FAST_TURN, is_false)
             weights[(turns * turns > slow).any(axis=1)] = _ENOUGH_SAMPLES
         against = self._against + weights.cumsum()
-        self._next = rows[-_RECENT:].copy(), int(against[-1])
+        self._recent, self._against = rows[-_RECENT:].copy(), int(against[-1])
         found: Array = is_false | (against >= _ENOUGH_SAMPLES)
         return found

@@ -8,6 +8,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array, Samples, Want
 from quat_gpu_node.compute.device import Device, Recipe
+from quat_gpu_node.outputs.corrected import OLD_PX4_VECTORS
 
 UNKNOWN_VARIANCE = 1e6
 """Stands for "not known" in messages that have no marker for it. Filters then give the value no weight."""
@@ -49,25 +50,34 @@ def odometry_columns(device: Device, samples: Samples) -> dict[str, Array]:
     """ROS has velocity in the body frame and orientation variance in the world's; PX4, the reverse."""
     px4 = samples.extras
     body_from_world = device.process(samples.quat, _BODY_FROM_WORLD, Want.QUAT | Want.MATRIX)
+    matrix = np.nan_to_num(body_from_world.matrix.astype(np.float64))
+    if "local_frame" in px4:  # Up to PX4 1.13, whose covariances are in the world's axes.
+        position, velocity, rates = (
+            np.column_stack([px4[name] for name in names]) for names in OLD_PX4_VECTORS
+        )
+        pose, twist = _from_triangle(px4["pose_covariance"]), _from_triangle(px4["velocity_covariance"])
+        pose_frame = px4["local_frame"]
+    else:
+        position, velocity, rates, pose_frame = (
+            px4[name] for name in ("position", "velocity", "angular_velocity", "pose_frame")
+        )
+        # It states no variance for the rates.
+        pose = _diagonal(np.hstack((px4["position_variance"], px4["orientation_variance"])))
+        twist = _diagonal(np.hstack((px4["velocity_variance"], np.full((len(samples), 3), np.nan))))
+        pose[:, 3:, 3:] = matrix.transpose(0, 2, 1) @ pose[:, 3:, 3:] @ matrix
+
     in_body = (px4["velocity_frame"] == _VELOCITY_FRAME_BODY)[:, None]
     # The attitude leads only from the pose's own world frame; another one's heading is not known.
-    convertible = (px4["velocity_frame"] == px4["pose_frame"])[:, None]
-    converted = np.where(convertible, device.rotate(body_from_world.quat, px4["velocity"]), np.nan)
-    matrix = body_from_world.matrix.astype(np.float64)
-
-    pose, twist = np.zeros((2, len(samples), 6, 6))
-    pose[:, :3, :3] = _diagonal(px4["position_variance"])
-    pose[:, 3:, 3:] = matrix.transpose(0, 2, 1) @ _diagonal(px4["orientation_variance"]) @ matrix
-    velocity_variance = _diagonal(px4["velocity_variance"])
-    twist[:, :3, :3] = np.where(
-        in_body[:, None], velocity_variance, matrix @ velocity_variance @ matrix.transpose(0, 2, 1)
-    )
+    convertible = (px4["velocity_frame"] == pose_frame)[:, None]
+    converted = np.where(convertible, device.rotate(body_from_world.quat, velocity), np.nan)
+    into_body = np.tile(np.eye(6), (len(samples), 1, 1))
+    into_body[:, :3, :3] = np.where(in_body[:, None], np.eye(3), matrix)
     return {
-        "position": px4["position"],
-        "pose_covariance": np.nan_to_num(pose).reshape(-1, 36),
-        "linear_velocity": np.where(in_body, px4["velocity"], converted),
-        "angular_velocity": px4["angular_velocity"],
-        "twist_covariance": np.nan_to_num(twist).reshape(-1, 36),
+        "position": position,
+        "pose_covariance": pose.reshape(-1, 36),
+        "linear_velocity": np.where(in_body, velocity, converted),
+        "angular_velocity": rates,
+        "twist_covariance": (into_body @ twist @ into_body.transpose(0, 2, 1)).reshape(-1, 36),
     }
 
 
@@ -86,6 +96,15 @@ def without_nan(columns: dict[str, Array]) -> None:
 
 
 def _diagonal(variances: Array) -> Array:
-    """(N, 3) to (N, 3, 3). An unknown variance becomes 0, which is how ROS says that."""
-    diagonal: Array = np.where(np.isfinite(variances), variances, 0)[:, :, None] * np.eye(3)
-    return diagonal
+    """(N, 6) to (N, 6, 6). An unknown variance is large, since a filter would take 0 for perfect."""
+    return np.asarray(np.where(np.isfinite(variances), variances, UNKNOWN_VARIANCE)[:, :, None] * np.eye(6))
+
+
+def _from_triangle(upper: Array) -> Array:
+    """(N, 21) to (N, 6, 6). A NaN in the first cell of the linear or the angular part marks it as unknown."""
+    full, (rows, columns) = np.empty((len(upper), 6, 6)), np.triu_indices(6)
+    full[:, rows, columns] = full[:, columns, rows] = upper
+    variances = np.diagonal(full, axis1=1, axis2=2)
+    is_known = np.isfinite(variances) & np.isfinite(variances[:, ::3]).repeat(3, axis=1)
+    is_kept = is_known[:, :, None] & is_known[:, None] & np.isfinite(full)
+    return np.asarray(np.where(is_kept, full, _diagonal(np.where(is_known, 0, np.nan))))

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
-from quat_gpu_node.plan import NO_PLAN, Plan
 
 
-def shifted(samples: Samples, seconds: float, plan: Plan = NO_PLAN) -> Samples:
+def shifted(samples: Samples, seconds: float) -> Samples:
     """The rows with `seconds` added to their stamps. A stamp of 0 stands for the log time."""
     if not seconds:
         return samples
@@ -20,8 +19,6 @@ def shifted(samples: Samples, seconds: float, plan: Plan = NO_PLAN) -> Samples:
     def shift(stamp_ns: Array) -> Array:
         return np.asarray(np.where(stamp_ns, stamp_ns, samples.log_time_ns) + offset_ns)
 
-    if plan.reusable:
-        plan.needs_times = True
     names = samples.extras.keys() & {"message_stamp", "item_stamp"}
-    extras = samples.extras | {name: plan.compute(shift, samples.extras[name]) for name in names}
-    return replace(samples, stamp_ns=plan.compute(shift, samples.stamp_ns), extras=extras)
+    extras = samples.extras | {name: shift(samples.extras[name]) for name in names}
+    return replace(samples, stamp_ns=shift(samples.stamp_ns), extras=extras)

@@ -8,6 +8,7 @@ from quat_gpu_node.angles import DEFAULT_CONVENTION, AngleConvention
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import IDENTITY, Quaternion
 from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_rpy_deg
+from quat_gpu_node.settings import Settings
 
 
 class Zero(NamedTuple):
@@ -28,3 +29,13 @@ class Zero(NamedTuple):
             roll, pitch, _ = to_rpy_deg(present)
             return Zero(IDENTITY if any(self.world[:2]) else self.world, from_rpy_deg((roll, pitch, 0.0)))
         return Zero(product(from_rpy_deg((0.0, 0.0, zero_yaw)), inverse(present)))
+
+    def as_setting(self, what: str, settings: Settings) -> list[float]:
+        """The `world_rpy_deg` that does the same or, for `level`, the `mount_rpy_deg`: none if TF has it."""
+        if what != "level":
+            return to_rpy_deg(product(self.world, from_rpy_deg(settings.world_rpy_deg)))
+        return (
+            []
+            if settings.target_frame
+            else to_rpy_deg(product(self.mount, from_rpy_deg(settings.mount_rpy_deg)))
+        )

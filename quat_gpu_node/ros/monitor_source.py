@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from quat_gpu_node.batch import Batch, Source, Want
 from quat_gpu_node.health.status import Status
-from quat_gpu_node.plan import Plan
+from quat_gpu_node.pipeline import Delivery
 from quat_gpu_node.ros.node.parameters import in_full
 from quat_gpu_node.ros.node_client import SECONDS_BETWEEN_LOOKS, Display, NodeClient
 from quat_gpu_node.ros.session import ros_node
@@ -94,21 +94,21 @@ class _ToDisplay:
 class _TopicToDisplay:
     """The `Outputs` of one input."""
 
-    want, corrected = Want.QUAT | Want.RPY, False
+    has_subscribers = True
 
     def __init__(self, display: Display, source: Source) -> None:
         self._display, self._source = display, source
+        self.delivery = Delivery(Want.QUAT | Want.RPY, on_batch=self._show)
 
-    def deliver(self, batch: Batch, plan: Plan) -> None:
-        plan.needs_times = True
-        plan.do(self._show, batch)
+    def count_subscribers(self) -> None:
+        """The display is the only one."""
 
-    def count_subscribers(self) -> bool:
-        return False
+    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
+        """The display shows silence from the statuses."""
 
     def close(self) -> None:
         """Its stream goes stale by itself."""
 
     def _show(self, batch: Batch) -> None:
-        for pair, rows in batch.copy().streams(self._source):
+        for pair, rows in batch.streams(self._source):
             self._display.add(OWN_PIPELINE, pair, rows)

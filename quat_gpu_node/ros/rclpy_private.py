@@ -7,7 +7,7 @@ the graph. So this file is the one to check against a new ROS release.
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -49,17 +49,22 @@ class WaitSet(Generic[T]):
     def __init__(self, node: Node) -> None:
         self._context = node.context.handle
         self._guard = _rclpy.GuardCondition(self._context)
+        self._pairs: list[tuple[Any, T]] = []
         self._handles: list[Any] = []
         self._owners: dict[int, T] = {}
         self._set = _rclpy.WaitSet(0, 1, 0, 0, 0, 0, self._context)
 
     def watch(self, owners: Iterable[tuple[Subscription, T]]) -> None:
         """Wait for these subscriptions from now on, each paired with what `wait` gives for it."""
-        pairs = [(subscription.handle, owner) for subscription, owner in owners]
-        self._handles = [handle for handle, _ in pairs]
+        self._pairs = pairs = [(subscription.handle, owner) for subscription, owner in owners]
+        self.leave_out(())
         self._owners = {handle.pointer: owner for handle, owner in pairs}
         self._set.destroy_when_not_in_use()
         self._set = _rclpy.WaitSet(len(pairs), 1, 0, 0, 0, 0, self._context)
+
+    def leave_out(self, owners: Container[T]) -> None:
+        """Do not wait for these owners' subscriptions, until the next call or `watch`."""
+        self._handles = [handle for handle, owner in self._pairs if owner not in owners]
 
     def wait(self, timeout_ns: int) -> Iterable[T]:
         """The owners that have a message; none if the time ran out or it was woken."""

@@ -11,7 +11,17 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "quat_gpu_node"
-OPEN_TO_ALL = {"errors", "text", "angles", "settings", "batch", "plan", "frame_pairs", "column_names"}
+OPEN_TO_ALL = {
+    "errors",
+    "text",
+    "angles",
+    "settings",
+    "batch",
+    "records",
+    "plan",
+    "frame_pairs",
+    "column_names",
+}
 OPEN_TO_ALL |= {"timeline"}
 PACKAGES = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2]
 ROWS = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", PACKAGES, re.MULTILINE)
@@ -48,3 +58,14 @@ def test_the_node_s_parts_load_nothing_that_only_the_bag_tools_or_the_monitor_ne
         [sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True
     )
     assert not {"pyarrow", "rosbags", "mcap", "scipy", "aiohttp", "rich"} & set(loaded.split())
+
+
+def test_only_decoding_dispatch_continuity_and_encoding_see_a_plan():
+    sources = {str(path.relative_to(PACKAGE)): path.read_text() for path in PACKAGE.rglob("*.py")}
+    assert {name for name, text in sources.items() if "quat_gpu_node.plan " in text} == {
+        *("messages/decoder.py", "pipeline/message_input.py"),
+        *("compute/device.py", "compute/fallback.py", "compute/gl/device.py", "compute/gl/runner.py"),
+        "pipeline/continuity.py",
+        *("messages/encoder.py", "outputs/topics.py", "outputs/cloud.py", "outputs/corrected.py"),
+        *("pipeline/description.py", "pipeline/planned.py", "pipeline/topic.py"),
+    }

@@ -5,7 +5,7 @@ import pytest
 from support import messages, motion
 from support.bags import START_NS, Message, write_mcap
 from support.health import Discard
-from support.piping import decoded_transforms
+from support.piping import tf_decoder
 from support.rotations import quat_of
 
 from quat_gpu_node.compute import open_device
@@ -46,7 +46,7 @@ def of_a_node(logged, settings, static):
     for topic, type_name in dict.fromkeys((message[0], message[1]) for message in logged):
         definition = messages.definition(type_name)
         pipeline.add(topic, describe(definition), Discard(), definition)
-    pipeline.tf.learn_static(decoded_transforms([static], [START_NS]))
+    pipeline.tf.receive_static(tf_decoder(), [static], [START_NS])
     last_ns = {}
     for topic, _, log_time_ns, data in logged:
         pipeline.receive(topic, [data], [log_time_ns])

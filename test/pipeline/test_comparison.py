@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 from support.messages import IMU, PX4_ATTITUDE, TF, imu, px4_attitude, tf
-from support.piping import MS, Rig, degrees
+from support.piping import MS, Rig, degrees, stamps
 from support.rotations import quat_of
 
 from quat_gpu_node.batch import Flag
@@ -77,8 +77,7 @@ def test_never_blends_across_an_estimator_reset():
         for ms, count in ((10, 255), (20, 255), (30, 0), (40, 0))
     ]
     rig.send("/other", resets, np.array([10, 20, 30, 40]) * MS)
-    (batch,) = send(rig, "/imu", (90, 15), (90, 25), (90, 35))
-    assert (batch.samples.stamp_ns // MS).tolist() == [15, 35]
+    assert stamps(send(rig, "/imu", (90, 15), (90, 25), (90, 35))) == [15, 35]
 
 
 def test_a_restarted_stream_is_not_compared_with_the_previous_run():
@@ -178,8 +177,8 @@ def test_all_between_resets_is_matched_whenever_it_was_logged():
     stamps_ms = range(10, 130, 10)
     resets = [px4_attitude(stamp_us=ms * 1000, reset_counter=row // 2) for row, ms in enumerate(stamps_ms)]
     rig.send("/other", resets, np.array(stamps_ms) * MS)
-    (batch,) = send(rig, "/imu", *((90, ms + 5) for ms in stamps_ms[:-1]), late_ms=1000)
-    assert (batch.samples.stamp_ns // MS).tolist() == [15, 35, 55, 75, 95, 115]
+    batches = send(rig, "/imu", *((90, ms + 5) for ms in stamps_ms[:-1]), late_ms=1000)
+    assert stamps(batches) == [15, 35, 55, 75, 95, 115]
 
 
 def test_shared_settings_do_not_turn_the_other_stream_of_one_topic():

@@ -68,7 +68,7 @@ def test_a_robot_comes_out_the_same_from_any_sensor(seed, ned, from_tf):
         return tuple(body.inv().apply(vector))
 
     names = ("orientation_covariance", "angular_velocity_covariance", "linear_acceleration_covariance")
-    covariances = {name: seen_in(body, matrix) for name, matrix in zip(names, small, strict=True)}
+    covariances = dict(zip(names, map(seen_in, (world, body, body), small), strict=True))
     sent = imu(reading, 7, "sensor", gyro=in_body(gyro), accel=in_body(accel), **covariances)
     (out,) = rig.published("/imu", "corrected", [sent])
     assert (out.header.frame_id, out.header.stamp.nanosec) == ("base_link", 7)
@@ -222,5 +222,21 @@ def test_px4_comes_out_as_imu_and_odometry():
     np.testing.assert_allclose(numbers(in_body.twist.twist.linear), [1, -2, -3], atol=1e-5)
     np.testing.assert_allclose(numbers(in_world.twist.twist.angular), [0, 0, -0.5], atol=1e-6)
     np.testing.assert_allclose(in_world.pose.covariance[::7], [2, 1, 3, 4, 5, 6], atol=1e-5)
-    np.testing.assert_allclose(in_world.twist.covariance[::7], [8, 7, 9, 0, 0, 0], atol=1e-5)
+    np.testing.assert_allclose(in_world.twist.covariance[::7], [8, 7, 9, 1e6, 1e6, 1e6], atol=1e-5)
     assert in_body.pose.covariance[::7][:3].tolist() == [1e6, 1e6, 3]
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_a_mount_leaves_the_yaw_as_the_unknown_angle(moving):
+    where = {"target_frame": "base_link"} if moving else {"mount_rpy_deg": [90, 0, 0], **NAMES}
+    rig, variances = Rig({"/imu": IMU}, **where), np.diag([1e-4, 1e-4, 1e6]).ravel()
+    rig.send_moving(7, ("base_link", "imu", quat_of(90, 0, 0)))
+    (out,) = rig.published("/imu", "corrected", [imu(stamp_ns=7, orientation_covariance=variances)])
+    assert out.orientation_covariance.tolist() == variances.tolist()
+
+
+def test_a_variance_that_px4_does_not_know_is_large():
+    unknown = dict.fromkeys(("position_variance", "orientation_variance", "velocity_variance"), (np.nan,) * 3)
+    sent = messages.px4_odometry(velocity_frame=1, **unknown)
+    (out,) = Rig({"/odometry": PX4_ODOMETRY}, **NAMES).published("/odometry", "corrected", [sent])
+    np.testing.assert_allclose([out.pose.covariance[::7], out.twist.covariance[::7]], 1e6, rtol=1e-5)

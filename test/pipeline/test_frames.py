@@ -19,7 +19,7 @@ from support.rotations import ENU_FROM_NED, FRD, quat_of
 
 from quat_gpu_node.batch import Flag, Frames
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.pipeline.tf_queue import MAX_WAITING_ROWS
+from quat_gpu_node.tf.cache import MAX_WAITING_ROWS
 
 
 def test_every_setting_combines_in_the_documented_order():
@@ -79,12 +79,14 @@ def test_a_row_of_an_unknown_frame_does_not_hold_up_the_others():
     assert rig.finding("/imu", "no_transform").numbers == {"count": 1}
 
 
-def test_a_changed_transform_holds_from_when_it_was_logged():
-    rig = Rig({"/imu": IMU}, target_frame="base")
-    rig.send_static(("base", "imu", tuple(quat_of(0, 0, 10))), log_time_ns=50)
-    rig.send_static(("base", "imu", tuple(quat_of(0, 0, 20))), log_time_ns=100)
-    batches = rig.send("/imu", [imu()] * 3, [1, 99, 100])
-    np.testing.assert_allclose(degrees(batches)[:, 2], [-10, -10, -20], atol=1e-4)
+def test_as_in_tf2_a_static_transform_is_replaced_whatever_the_clock_does():
+    rig = Rig({"/imu": IMU}, target_frame="base", tf_pairs=["base:imu"])
+    rig.send_static(("base", "imu", tuple(quat_of(0, 0, 10))), log_time_ns=50 * 10**9)
+    changed = rig.send_static(("base", "imu", tuple(quat_of(0, 0, 30))), log_time_ns=50 * 10**9)
+    rig.expire(10**9)
+    rig.pipeline.tf.follow_static_pairs(10**9, repeats=True)
+    batches = changed + rig.send("/imu", [imu()], [10**9])
+    np.testing.assert_allclose(degrees(batches)[:, 2], [30, 30, -30], atol=1e-4)
 
 
 def test_a_loop_in_tf_ends_the_search():

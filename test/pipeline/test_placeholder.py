@@ -9,7 +9,7 @@ import quat_gpu_node as qg
 from quat_gpu_node.batch import Flag, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline import Delivery, Pipeline
 from quat_gpu_node.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no valid orientation")
@@ -57,10 +57,8 @@ CASES = {
 
 
 class Flags(list):
-    want, corrected = Want.RPY, False
-
-    def deliver(self, batch, plan):
-        plan.do(lambda: self.extend(batch.result.flags.tolist()))
+    def __init__(self):
+        self.delivery = Delivery(Want.RPY, on_batch=lambda batch: self.extend(batch.result.flags.tolist()))
 
 
 @pytest.mark.parametrize("case", CASES)

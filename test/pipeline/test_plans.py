@@ -1,22 +1,24 @@
 """A plan that is repeated gives the same bytes and findings as working everything out again."""
 
+from collections import defaultdict
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from support import messages
-from support.messages import IMU, ODOMETRY, PATH, POSE_STAMPED, PX4_ATTITUDE, PX4_ODOMETRY, TF
-from support.piping import decoded_transforms
+from support.messages import IMU, ODOMETRY, PATH, POSE_STAMPED, PX4_ATTITUDE, PX4_ODOMETRY
+from support.piping import tf_decoder
+from support.rotations import quat_of
+from support.scenario import BarePipeline, Listeners, events, without_plans
 
-from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import describe
-from quat_gpu_node.outputs.topics import GIMBAL_LOCK, StreamEncoder, outputs_for
-from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.message_input import TransformInput
-from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
+from quat_gpu_node.outputs.topics import RPY, Output, Sender, outputs_for
+from quat_gpu_node.pipeline import Delivery, Pipeline, planned
+from quat_gpu_node.pipeline.topic import Topic
 from quat_gpu_node.settings import from_keywords
 
 POSE = "geometry_msgs/msg/Pose"
@@ -31,6 +33,7 @@ SETTINGS = {
     "for a pilot": {"output_convention": "ned_frd", "euler": "ZXY", "zero": "heading", "unwrap": True},
     "tilt limit": {"max_tilt_deg": 60.0, "euler": "zxz"},
     "shifted": {"time_offset": 1.25},
+    "compared, zeroed": {"relative_to": "/other", "zero": "heading"},
     "compared": {"relative_to": "/other", "unwrap": True},
 }
 
@@ -41,33 +44,12 @@ def stopped_clock(monkeypatch):
     monkeypatch.setattr("quat_gpu_node.health.counters.time", SimpleNamespace(monotonic=lambda: 1.0))
 
 
-class Encoding:
-    """A consumer that serializes the named outputs, as the node's publishers do."""
-
-    def __init__(self, source, names):
-        self._source, self._encoders = source, {}
-        self.sent, self.planned = [], 0
-        self.subscribe(names)
-
-    def subscribe(self, names):
-        self._outputs = [output for output in outputs_for(self._source) if output.name in names]
-        self.want = Want.FLAGS
-        for output in self._outputs:
-            self.want |= output.want
-        self.corrected = any(output.name == "corrected" for output in self._outputs)
-
-    def deliver(self, batch, plan):
-        self.planned += not batch.corrected
-        for pair, rows in batch.streams(self._source):
-            encoder = self._encoders.setdefault(pair, StreamEncoder())
-            for output in self._outputs:
-                if output is GIMBAL_LOCK:
-                    plan.do(lambda e=encoder, r=rows: self._send(GIMBAL_LOCK, e.encode(GIMBAL_LOCK, r)[0]))
-                else:
-                    plan.do(self._send, output, encoder.encode(output, rows, plan)[0])
-
-    def _send(self, output, encoded):
-        self.sent += [(output.name, message) for message in encoded.tolist()]
+@pytest.fixture
+def recorded(monkeypatch):
+    """The topic of each batch that was worked out, and not repeated from a plan."""
+    topics, run = [], planned.run
+    monkeypatch.setattr(planned, "run", lambda d, *rest: (topics.append(d.topic), run(d, *rest)))
+    return topics
 
 
 def stream(type_name, rng, count):
@@ -92,7 +74,6 @@ def stream(type_name, rng, count):
             POSE_STAMPED: lambda q=quat, s=stamp, f=frame: messages.pose_stamped(q, s, f),
             ODOMETRY: lambda q=quat, s=stamp, f=frame, v=vector: messages.odometry(q, s, f, position=v),
             PATH: lambda q=quat, s=stamp, f=frame: messages.path([(q, s, f), (q, 0, "")], s + 1),
-            TF: lambda q=quat, s=stamp, f=frame: messages.tf([("map", f, q), ("map", "c", q[::-1])], s),
             PX4_ATTITUDE: lambda q=quat, s=stamp: messages.px4_attitude(q, s // 1000),
             PX4_ODOMETRY: lambda q=quat, s=stamp, w=world, v=vector: messages.px4_odometry(
                 q, s // 1000, pose_frame=w, position=v
@@ -100,147 +81,134 @@ def stream(type_name, rng, count):
         }[type_name]()[: -8 if rng.random() < 0.01 else None]
 
 
+def unit(rng):
+    return (quat := rng.normal(size=4)) / np.linalg.norm(quat)
+
+
 def run(type_name, settings, device, seed, *, repeats, count=300):
     """What is sent and reported, while subscribers, zeros and transforms change."""
-    rng, definition = np.random.default_rng(seed), messages.definition(type_name)
+    rng, definition, heard = np.random.default_rng(seed), messages.definition(type_name), defaultdict(list)
     source, names = describe(definition), [output.name for output in outputs_for(describe(definition))]
     pipeline = Pipeline(from_keywords({"topics": ["/in"], **settings}), device, Period.RECENT)
-    consumer = Encoding(source, names)
-    pipeline.add("/in", source, consumer, definition)
+    pipeline.add("/in", source, consumer := Listeners(source, heard), definition)
+    consumer.subscribe(names)
     if compares := "relative_to" in settings:
         imu = messages.definition(IMU)
-        pipeline.add("/other", describe(imu), Encoding(describe(imu), []), imu)
+        pipeline.add("/other", describe(imu), SimpleNamespace(delivery=Delivery()), imu)
     sent, others, reports, at = list(stream(type_name, rng, count)), list(stream(IMU, rng, count)), [], 0
     while at < count:
         size, event = rng.choice([1, 1, 1, 1, 3]), rng.random()
         log_time_ns = [5 * 10**9 + row * 10**7 for row in range(at, min(at + size, count))]
-        if event < 0.02:
-            consumer.subscribe(rng.choice(names, 2))
-            pipeline.replan("/in")
-        elif event < 0.03:
-            reports.append(pipeline.zero("attitude"))
-        elif event < 0.05:
-            mount = messages.tf([("base", "sensor", rng.normal(size=4), rng.normal(size=3))])
-            pipeline.tf.learn_static(decoded_transforms([mount], log_time_ns[:1]))
-        elif event < 0.1:
-            pipeline.expire(log_time_ns[0] + 10**10 * (not compares))
-            reports.append(pipeline.report("/in", named=True).status)
-        if settings.get("target_frame") == "mast":
-            stamp_ns = 3 * 10**7 + (log_time_ns[0] if type_name == POSE else 10**9 + at % 150 * 10**7)
-            joint = messages.tf([("mast", "base", rng.normal(size=4), (1, 2, 3))], stamp_ns)
-            pipeline.tf.learn_moving(decoded_transforms([joint], log_time_ns[:1]))
-        for topic, batch in (("/in", sent), ("/other", others))[: 1 + compares]:
-            if not repeats:
-                pipeline.replan(topic)
-            pipeline.receive(topic, batch[at : at + size], log_time_ns)
+        with nullcontext() if repeats else without_plans():
+            if event < 0.02:
+                consumer.subscribe(rng.choice(names, 2))
+            elif event < 0.03:
+                reports.append(pipeline.zero("attitude"))
+            elif event < 0.05:
+                mount = messages.tf([("base", "sensor", unit(rng), rng.normal(size=3))])
+                pipeline.tf.receive_static(tf_decoder(), [mount], log_time_ns[:1])
+            elif event < 0.1:
+                pipeline.expire(log_time_ns[0])
+                reports.append(pipeline.report("/in", named=True).status)
+            if settings.get("target_frame") == "mast":
+                stamp_ns = 3 * 10**7 + (log_time_ns[0] if type_name == POSE else 10**9 + at % 150 * 10**7)
+                joint = messages.tf([("mast", "base", unit(rng), (1, 2, 3))], stamp_ns)
+                pipeline.tf.receive_moving(tf_decoder(), [joint], log_time_ns[:1])
+            for topic, batch in (("/in", sent), ("/other", others))[: 1 + compares]:
+                pipeline.receive(topic, batch[at : at + size], log_time_ns)
         at += size
-    return consumer, reports
+    return heard, reports
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("settings", SETTINGS)
-@pytest.mark.parametrize(
-    "type_name", [IMU, POSE, POSE_STAMPED, ODOMETRY, PATH, TF, PX4_ATTITUDE, PX4_ODOMETRY]
-)
-def test_repeats_equal_fresh_work(type_name, settings):
-    own = SETTINGS[settings]
-    if type_name == TF:
-        own = {name: value for name, value in own.items() if not name.endswith("frame")}
+@pytest.mark.parametrize("type_name", [IMU, POSE, POSE_STAMPED, ODOMETRY, PATH, PX4_ATTITUDE, PX4_ODOMETRY])
+def test_rough_data_gives_the_same_with_and_without_plans(type_name, settings):
     device, seed = open_device("auto", resident=True), len(type_name) * 7 + len(settings)
-    (repeated, reports), (fresh, right_reports) = (
-        run(type_name, own, device, seed, repeats=repeats) for repeats in (True, False)
+    repeated, fresh = (
+        run(type_name, SETTINGS[settings], device, seed, repeats=each) for each in (True, False)
     )
-    assert len(fresh.sent) > 20
-    assert repeated.sent == fresh.sent
-    assert reports == right_reports
+    assert sum(map(len, fresh[0].values())) > 20
+    assert repeated == fresh
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("settings", SETTINGS)
-def test_repeats_feed_the_fusion_each_row_once(settings):
-    pytest.importorskip("vqf")
-    own, device = {"fuse": True, **SETTINGS[settings]}, open_device("auto", resident=True)
-    (repeated, reports), (fresh, right_reports) = (
-        run(IMU, own, device, len(settings), repeats=repeats) for repeats in (True, False)
-    )
-    assert any(
-        report.values["samples"] > report.values["invalid"]
-        for report in reports
-        if not isinstance(report, dict)
-    )
-    assert repeated.sent == fresh.sent
-    assert reports == right_reports
+@pytest.mark.parametrize("seed", range(8))
+def test_any_order_of_events_gives_the_same_with_and_without_plans(seed, recorded):
+    robots, worked_out = (BarePipeline(), BarePipeline()), []
+    for robot, context in zip(robots, (nullcontext(), without_plans()), strict=True):
+        with context:
+            for method, *arguments in events(seed, 150):
+                getattr(robot, method)(*arguments)
+        worked_out.append(len(recorded) - sum(worked_out))
+    assert robots[0].heard == robots[1].heard
+    assert repr(robots[0].statuses) == repr(robots[1].statuses)
+    assert worked_out[0] < worked_out[1] / 2
 
 
-def run_pair(settings, *, repeats):
-    """Two publishers on /tf, of which one now and then sends another frame, or a broken message."""
-    rng, pair, transforms = np.random.default_rng(5), "map:base", TransformInput(messages.definition(TF))
-    own = {name: value for name, value in settings.items() if name not in ("target_frame", "source_frame")}
-    pipeline = Pipeline(from_keywords({"tf_pairs": [pair], **own}), open_device(resident=True), Period.RECENT)
-    consumer = Encoding(PAIR_SOURCE, [output.name for output in outputs_for(PAIR_SOURCE)])
-    pipeline.add_pair(pair, consumer)
-    for step in range(1, 200):
-        links = [("odom", "base"), ("base", "wheel")] if step % 5 else [("map", rng.choice(["odom", "dock"]))]
-        rows = [(*link, rng.normal(size=4), rng.normal(size=3)) for link in links]
-        message = messages.tf(rows, step * 10**7 + (len(links) == 1) * 10**8)[: None if step % 47 else -8]
-        if not repeats:
-            pipeline.replan(pair)
-        decode = transforms.decode if repeats else decoded_transforms
-        pipeline.tf.learn_moving(decode([message], [step * 10**7]))
-    return consumer, pipeline.report(pair, named=True).status
+@pytest.mark.parametrize("settings", ["mounted", "through a joint"])
+@pytest.mark.parametrize("choice", ["auto", "cpu"])
+def test_every_device_can_repeat(choice, settings):
+    repeated, fresh = (run(IMU, SETTINGS[settings], open_device(choice), 1, repeats=r) for r in (True, False))
+    assert repeated == fresh
 
 
-@pytest.mark.parametrize("settings", ["default", "mounted", "for a pilot", "tilt limit", "shifted"])
-def test_repeats_of_a_pair_equal_fresh_work(settings):
-    (repeated, report), (fresh, right_report) = (
-        run_pair(SETTINGS[settings], repeats=repeats) for repeats in (True, False)
-    )
-    assert repeated.planned < fresh.planned / 2
-    assert repeated.sent == fresh.sent
-    assert report == right_report
-
-
-@pytest.mark.parametrize(("choice", "resident"), [("auto", False), ("cpu", False)])
-def test_every_device_can_repeat(choice, resident):
-    device = open_device(choice, resident=resident)
-    repeated, fresh = (run(IMU, SETTINGS["mounted"], device, 1, repeats=each)[0] for each in (True, False))
-    assert repeated.sent == fresh.sent
-    assert repeated.planned < fresh.planned
-
-
-def test_a_steady_stream_is_planned_once():
-    definition = messages.definition(IMU)
-    settings = from_keywords({"topics": ["/in"], **SETTINGS["mounted"]})
-    pipeline = Pipeline(settings, open_device("auto", resident=True), Period.RECENT)
-    consumer = Encoding(describe(definition), ["rpy_deg", "batch", "corrected"])
-    pipeline.add("/in", describe(definition), consumer, definition)
-    mount, world = (Rotation.from_euler("xyz", a, degrees=True) for a in ([10, 20, 30], [0, 0, 45]))
-    for step in range(100):
-        quat = (world.inv() * Rotation.from_euler("z", 20 * step, degrees=True) * mount).as_quat()
-        pipeline.receive("/in", [messages.imu(tuple(quat), step + 1, marker=step / 1000)], [step])
-    yaws = [np.frombuffer(message[-8:])[0] for name, message in consumer.sent if name == "rpy_deg"]
-    np.testing.assert_allclose(yaws, np.arange(100) * 20, atol=1e-3)
-    assert consumer.planned == 1
-
-
-def test_a_static_mount_is_planned_once_however_busy_tf_is():
-    definition = messages.definition(ODOMETRY)
+def yaws_through(output, settings, yaws):
+    definition, sent = messages.definition(IMU), []
     pipeline = Pipeline(
-        from_keywords({"target_frame": "base"}), open_device("auto", resident=True), Period.RECENT
+        from_keywords({"topics": ["/in"], **settings}), open_device(resident=True), Period.RECENT
     )
-    consumer = Encoding(describe(definition), ["rpy", "corrected"])
+    consumer = SimpleNamespace(delivery=Delivery.to((Sender(output, sent.append),)))
     pipeline.add("/in", describe(definition), consumer, definition)
+    for step, yaw in enumerate(yaws):
+        pipeline.receive(
+            "/in", [messages.imu(tuple(quat_of(0, 0, yaw)), step + 1, marker=step / 1000)], [step]
+        )
+    return [np.frombuffer(message[-8:])[0] for message in sent]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (lambda batch: np.degrees(batch.result.rpy[:, 2]), [80, 70, 60, 50]),
+        (lambda batch: batch.samples.stamp_ns + batch.samples.log_time_ns, [1, 3, 5, 7]),
+    ],
+)
+def test_a_new_output_in_plain_numpy_is_right(values, expected, recorded):
+    output = Output("new", "std_msgs/msg/Float64", values)
+    assert yaws_through(output, {}, [80, 70, 60, 50]) == pytest.approx(expected, abs=1e-4)
+    assert len(recorded) <= 2
+
+
+def test_a_new_stage_in_plain_numpy_is_right_even_if_it_keeps_its_rows(monkeypatch):
+    seen = []
+
+    def one_behind(samples):
+        seen.append(samples)
+        return seen[-2:][0]
+
+    monkeypatch.setattr(Topic, "_stages", lambda *_: (one_behind,))
+    assert np.degrees(yaws_through(RPY, {}, [80, 70, 60, 50])) == pytest.approx([80, 80, 70, 60], abs=1e-4)
+
+
+def test_a_steady_stream_is_planned_only_at_its_start(recorded):
+    yaws = np.arange(1, 100) * 20
+    assert np.degrees(yaws_through(RPY, {"unwrap": True}, yaws)) == pytest.approx(yaws, abs=1e-3)
+    assert len(recorded) <= 2
+
+
+def test_a_static_mount_is_planned_once_however_busy_tf_is(recorded):
+    definition, heard = messages.definition(ODOMETRY), defaultdict(list)
+    pipeline = Pipeline(from_keywords({"target_frame": "base"}), open_device(resident=True), Period.RECENT)
+    pipeline.add("/in", describe(definition), consumer := Listeners(describe(definition), heard), definition)
+    consumer.subscribe(["corrected"])
     mount = messages.tf([("base", "camera", messages.IDENTITY, (1, 0, 0))])
     for step in range(1, 50):
-        others = messages.tf(
-            [("odom", "base", (0, 0, step, 1)), ("base", f"wheel_{step}", (0, step, 0, 1))], step
-        )
-        pipeline.tf.learn_static(
-            decoded_transforms([mount, messages.tf([("base", "lid", (step, 0, 0, 1))])], [step] * 2)
-        )
-        pipeline.tf.learn_moving(decoded_transforms([others], [step]))
+        others = [("odom", "base", quat_of(0, 0, step)), ("base", f"wheel_{step}", quat_of(0, step, 0))]
+        pipeline.tf.receive_static(tf_decoder(), [mount], [step])
+        pipeline.tf.receive_moving(tf_decoder(), [messages.tf(others, step)], [step])
         pipeline.expire(step)
         pipeline.receive(
-            "/in", [messages.odometry((0, 0, step / 1e3, 1), step, child_frame_id="camera")], [step]
+            "/in", [messages.odometry(tuple(quat_of(0, 0, step)), step, child_frame_id="camera")], [step]
         )
-    assert (consumer.planned, len(consumer.sent), pipeline.tf.needs_moving_transforms) == (1, 98, False)
+    assert (len(recorded), len(heard["corrected"]), pipeline.tf.needs_moving_transforms) == (1, 49, False)

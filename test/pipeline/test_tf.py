@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support import messages
 from support.messages import IMU, ODOMETRY, PATH, imu, odometry
-from support.piping import MS, Rig, degrees, turn
+from support.piping import MS, Rig, degrees, stamps, turn
 from support.rotations import quat_of
 
 from quat_gpu_node.batch import Flag
@@ -16,10 +16,6 @@ PAIR = "map:base"
 
 def yaw(parent, child, angle=0):
     return parent, child, quat_of(0, 0, angle)
-
-
-def stamps(batches):
-    return [stamp // MS for batch in batches for stamp in batch.samples.stamp_ns.tolist()]
 
 
 def codes(rig, topic):
@@ -102,7 +98,7 @@ def test_a_static_pair_is_repeated_and_needs_no_moving_transforms():
     rig = Rig({}, tf_pairs=[PAIR])
     assert rig.pipeline.tf.needs_moving_transforms
     assert stamps(rig.send_static(yaw("base", "map", 10), log_time_ns=MS)) == [1]
-    rig.pipeline.tf.repeat_static_pairs(1000 * MS)
+    rig.pipeline.tf.follow_static_pairs(1000 * MS, repeats=True)
     np.testing.assert_allclose(degrees(rig.delivered()), [(0, 0, -10)], atol=1e-4)
     assert not rig.pipeline.tf.needs_moving_transforms
 

@@ -6,24 +6,17 @@ from support.messages import IMU, PATH
 
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.messages import describe
-from quat_gpu_node.outputs.topics import StreamEncoder, outputs_for
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.outputs.topics import Sender, outputs_for
+from quat_gpu_node.pipeline import Delivery, Pipeline
 from quat_gpu_node.settings import from_keywords
 
 
 class Corrected:
     """A consumer that serializes `corrected`, as the node's publishers do."""
 
-    want, corrected = 0, True
-
     def __init__(self, source):
-        (self._output,) = (output for output in outputs_for(source) if output.name == "corrected")
-        self._encoder, self.sent = StreamEncoder(), []
-
-    def deliver(self, batch, plan):
-        if batch.corrected:
-            encoded = self._encoder.encode(self._output, batch, plan)[0]
-            plan.do(lambda: self.sent.extend(encoded.tolist()))
+        (output,), self.sent = (output for output in outputs_for(source) if output.name == "corrected"), []
+        self.delivery = Delivery.to((Sender(output, self.sent.append),))
 
 
 @pytest.mark.parametrize("type_name", [IMU, PATH])

@@ -19,7 +19,6 @@ from support.ros_messages import imu
 
 from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.health.status import Status
-from quat_gpu_node.plan import NO_PLAN
 from quat_gpu_node.ros.node.publishers import Publishers
 
 WATCH = ["-m", "quat_gpu_node", "watch"]
@@ -92,7 +91,7 @@ def test_each_frame_pair_is_a_stream(robot):
         for pair, roll in pairs.items():
             rows = batch([0], (roll, 0, 0), "/tf")
             rows.samples.frames = (pair,)
-            outputs.deliver(rows, NO_PLAN)
+            outputs.delivery.on_batch(rows)
         return all(
             f"/tf {' → '.join(pair)}  roll {roll}.00°" in process.output for pair, roll in pairs.items()
         )

@@ -19,14 +19,16 @@ _BORROWED = {
     "std_msgs/msg/Int8MultiArray": (PX4_CARRIER, messages.PX4_ATTITUDE),
 }
 
+_installed = definitions.load
+
+
+def load(type_name):
+    if type_name not in _BORROWED:
+        return _installed(type_name)
+    carrier, real_name = _BORROWED[type_name]
+    return carrier, messages.definition(real_name)
+
+
 if __name__ == "__main__":
-    installed = definitions.load
-
-    def load(type_name):
-        if type_name not in _BORROWED:
-            return installed(type_name)
-        carrier, real_name = _BORROWED[type_name]
-        return carrier, messages.definition(real_name)
-
     definitions.load = load
     raise SystemExit(main())

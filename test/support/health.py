@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from support import motion
 
-from quat_gpu_node.batch import Frames, Kind, Samples, Source, Want
+from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.stream import Period
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline import Delivery, Pipeline
 from quat_gpu_node.settings import from_keywords
 
 TOPIC = "/imu/data"
@@ -30,10 +30,7 @@ def samples_of(imu, *, vectors=True, **changes):
 
 
 class Discard:
-    want, corrected = Want.FLAGS, False
-
-    def deliver(self, batch, plan):
-        pass
+    delivery = Delivery()
 
 
 class Rig:

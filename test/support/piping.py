@@ -9,11 +9,11 @@ from support import messages
 from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
-from quat_gpu_node.messages import Decoder, describe, joined
+from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.outputs.corrected import corrected_extras
-from quat_gpu_node.outputs.topics import StreamEncoder, outputs_for
+from quat_gpu_node.outputs.topics import encode, outputs_for
 from quat_gpu_node.pipeline import Collector, Pipeline
-from quat_gpu_node.pipeline.tf_tree import transform_extras
+from quat_gpu_node.pipeline.tf_input import transform_decoder
 from quat_gpu_node.settings import from_keywords
 
 MS = 10**6
@@ -27,14 +27,14 @@ def degrees(batches):
     return np.degrees(np.concatenate([batch.result.rpy for batch in batches]))
 
 
+def stamps(batches):
+    """In milliseconds."""
+    return [stamp // MS for batch in batches for stamp in batch.samples.stamp_ns.tolist()]
+
+
 @cache
-def _transform_decoder():
-    definition = messages.definition(messages.TF)
-    return Decoder(definition, extras=transform_extras(describe(definition)))
-
-
-def decoded_transforms(serialized, log_time_ns):
-    return _transform_decoder().decode(joined(serialized, log_time_ns))
+def tf_decoder():
+    return transform_decoder(messages.definition(messages.TF))
 
 
 class Rig:
@@ -63,12 +63,12 @@ class Rig:
         return self.delivered()
 
     def send_static(self, *transforms, log_time_ns=0):
-        self.pipeline.tf.learn_static(decoded_transforms([messages.tf(transforms)], [log_time_ns]))
+        self.pipeline.tf.receive_static(tf_decoder(), [messages.tf(transforms)], [log_time_ns])
         return self.delivered()
 
     def send_moving(self, stamp_ns, *transforms, log_time_ns=None):
         log_time_ns = stamp_ns if log_time_ns is None else log_time_ns
-        self.pipeline.tf.learn_moving(decoded_transforms([messages.tf(transforms, stamp_ns)], [log_time_ns]))
+        self.pipeline.tf.receive_moving(tf_decoder(), [messages.tf(transforms, stamp_ns)], [log_time_ns])
         return self.delivered()
 
     def expire(self, now_ns):
@@ -86,9 +86,9 @@ class Rig:
         """One output's messages, as rosbags reads them."""
         (output,) = [output for output in outputs_for(self._decoders[topic].source) if output.name == name]
         self._collectors[topic].corrected = True
-        encoder, store = StreamEncoder(), messages.typestore()
+        store = messages.typestore()
         batches = self.send(topic, serialized)
-        encoded = [raw for batch in batches for raw in encoder.encode(output, batch)[0].tolist()]
+        encoded = [raw for batch in batches for raw in encode(output, batch)[0].tolist()]
         decoded = [store.deserialize_cdr(raw, output.type_name) for raw in encoded]
         assert [bytes(store.serialize_cdr(message, output.type_name)) for message in decoded] == encoded
         return decoded

@@ -13,7 +13,7 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.gl import egl
-from quat_gpu_node.compute.gl.kernels import INPUTS, Port
+from quat_gpu_node.compute.gl.kernels import IN_LINK, INPUTS, Port
 from quat_gpu_node.errors import DeviceError
 
 _TEXTURE_BUFFER, _TEXTURE0 = 0x8C2A, 0x84C0
@@ -65,8 +65,15 @@ class MappedBuffer:
         else:
             self._buffer.bind_to_storage_buffer(self.port.binding)
 
+    def shaped_like(self, source: Array) -> Array:
+        """The start of the buffer, as an array of that shape."""
+        return self.array.reshape(-1)[: source.size].reshape(source.shape)
+
     def write(self, source: Array, count: int) -> None:
         """Convert `count` rows, or one for them all, to the buffer's type."""
+        if self.port is IN_LINK:
+            self.shaped_like(source)[...] = source
+            return
         if count == 1 and self._takes_packed_quat:
             # For a lone quaternion, NumPy's checked cast costs several times this.
             x, y, z, w = source.tolist()[0]

@@ -20,6 +20,7 @@ _WANTS = (Want.QUAT, Want.MATRIX, Want.RPY, Want.FLAGS)
 _IDENTITY_ROW = np.array([IDENTITY], np.float32)
 _GENERAL = kernels.process(Want.ALL, False, False, False, False, False)
 _GENERAL_PER_ROW = kernels.process(Want.ALL, False, True, True, True, False)
+_GENERAL_LINKS = kernels.process_links(Want.ALL, True, False)
 
 
 class GlDevice:
@@ -38,7 +39,7 @@ class GlDevice:
 
     def warm_up(self) -> Iterator[None]:
         """Compile and check the few variants, yielding after each."""
-        for kernel in (_GENERAL, _GENERAL_PER_ROW, kernels.rotate(False), kernels.blend(True)):
+        for kernel in (_GENERAL, _GENERAL_PER_ROW, _GENERAL_LINKS, kernels.rotate(False)):
             self._check(kernel)
             yield
 
@@ -50,17 +51,24 @@ class GlDevice:
         recipe_index: Array | None = None,
         pre: Array | None = None,
         post: Array | None = None,
+        links: Array | None = None,
     ) -> Result:
-        table, first, plain, only_zyx = _packed(recipes, self._runner.dtype)
+        link_count = 0 if links is None else links.shape[1]
+        table, first, plain, only_zyx = _packed(recipes, self._runner.dtype, link_count)
         indexed = recipe_index is not None and len(recipes) > 1
         sources = [quat, table.take(cast("Array", recipe_index), axis=0) if indexed else first]
         if self._few_variants and quat.ndim == 2:
             kernel = _GENERAL
-            if indexed or pre is not None or post is not None:
+            if links is not None:
+                kernel = _GENERAL_LINKS
+                sources.append(links)
+            elif indexed or pre is not None or post is not None:
                 kernel = _GENERAL_PER_ROW
                 sources += [_IDENTITY_ROW if factor is None else factor for factor in (pre, post)]
             columns = self._run(kernel, len(quat), sources)
             outputs = [column for column, bit in zip(columns, _WANTS, strict=True) if want & bit == bit]
+        elif links is not None:
+            outputs = self._run(kernels.process_links(want, indexed, only_zyx), len(quat), [*sources, links])
         else:
             if pre is not None:
                 sources.append(pre)
@@ -78,13 +86,18 @@ class GlDevice:
             NOT_WANTED if want & Want.NO_FLAGS else next_output(),
         )
 
-    def record(self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], result: Result) -> bool:
-        """Add the last `process` call, which gave `result`, to a plan. False if this device cannot."""
-        if not (self._few_variants and self._runner.can_record(len(quat))):
+    def record(
+        self, plan: Plan, quat: Array, recipes: tuple[Recipe, ...], links: Array | None, result: Result
+    ) -> bool:
+        link_count = 0 if links is None else links.shape[1]
+        if not (self._few_variants and self._runner.can_record(len(quat) * (link_count or 1))):
             return False
         is_unit = not (result.flags & (Flag.NOT_UNIT | Flag.INVALID).value).any()
-        recipe = _packed(recipes, self._runner.dtype)[1]
-        *outputs, flags = self._runner.record(plan, _GENERAL, quat, recipe, is_unit=is_unit)
+        recipe = _packed(recipes, self._runner.dtype, link_count)[1]
+        kernel, sources = _GENERAL, [quat, recipe]
+        if links is not None:
+            kernel, sources = _GENERAL_LINKS, [quat, recipe.repeat(len(quat), axis=0), links]
+        *outputs, flags = self._runner.record(plan, kernel, sources, is_unit=is_unit)
         plan.expect(flags.data.tobytes)
         for column, output in zip((result.quat, result.matrix, result.rpy), outputs, strict=True):
             if column is not NOT_WANTED:
@@ -122,8 +135,8 @@ class GlDevice:
 
 
 @lru_cache(maxsize=256)
-def _packed(recipes: tuple[Recipe, ...], dtype: type) -> tuple[Array, Array, bool, bool]:
+def _packed(recipes: tuple[Recipe, ...], dtype: type, link_count: int) -> tuple[Array, Array, bool, bool]:
     """The table, its first row, whether the recipes leave every quaternion as it is, and if all are ZYX."""
-    table = kernels.pack(recipes, dtype)
+    table = kernels.pack(recipes, dtype, link_count)
     plain = all(r.pre == r.post == IDENTITY and not (r.wxyz or r.invert) for r in recipes)
     return table, table[:1], plain, all(SEQUENCES[r.euler].axes == ZYX.axes for r in recipes)

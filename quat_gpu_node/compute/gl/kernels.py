@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -15,6 +15,7 @@ from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import Recipe
+from quat_gpu_node.compute.links import Role
 
 ROWS_PER_INVOCATION = 4
 
@@ -41,12 +42,14 @@ IN_RECIPE = Port("IN_RECIPE", 4, (3, 4))
 IN_MATRIX = Port("IN_MATRIX", 5, (3, 3), direction_axis=1)
 IN_VECTOR = Port("IN_VECTOR", 6, (3,))
 IN_FRACTION = Port("IN_FRACTION", 7, (1,))
+IN_LINK = Port("IN_LINK", 8, (3, 4))
+"""It holds each row's links one after another, so it may have several entries for a row."""
 OUT_QUAT = Port("OUT_QUAT", 0, (4,))
 OUT_MATRIX = Port("OUT_MATRIX", 1, (3, 3))
 OUT_VECTOR = Port("OUT_VECTOR", 2, (3,))
 OUT_FLAGS = Port("OUT_FLAGS", 3, (), np.uint8)
 OUT_NUMBER = Port("OUT_NUMBER", 4, ())
-INPUTS = (IN_QUAT, IN_PRE, IN_POST, IN_END, IN_RECIPE, IN_MATRIX, IN_VECTOR, IN_FRACTION)
+INPUTS = (IN_QUAT, IN_PRE, IN_POST, IN_END, IN_RECIPE, IN_MATRIX, IN_VECTOR, IN_FRACTION, IN_LINK)
 OUTPUTS = (OUT_QUAT, OUT_MATRIX, OUT_VECTOR, OUT_FLAGS, OUT_NUMBER)
 MAX_TEXELS_PER_ROW = 3
 
@@ -71,6 +74,8 @@ class Kernel:
             "GROUP_SIZE": group_size,
             "PAIRED_STORES": int(software and dtype is np.float32),
             "RESIDENT": int(resident),
+            "LINKS": int(IN_LINK in self.inputs),
+            **{role.name: role.value for role in Role},
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
             **{f"width_of_{port.name.lower()}": port.shape[-1] for port in INPUTS},
@@ -110,6 +115,13 @@ def process(
 
 
 @cache
+def process_links(want: int, indexed: bool, only_zyx: bool) -> Kernel:
+    """Inputs: the rows, the recipes and the links."""
+    kernel = process(want, False, indexed, False, False, False, only_zyx)
+    return replace(kernel, inputs=(*kernel.inputs, IN_LINK))
+
+
+@cache
 def rotate(one_quat: bool) -> Kernel:
     shared = IN_QUAT if one_quat else None
     return Kernel("rotate.comp", {"ONE_QUAT": one_quat}, (IN_QUAT, IN_VECTOR), (OUT_VECTOR,), shared)
@@ -132,13 +144,13 @@ ANGLE = Kernel("angle.comp", {}, (IN_QUAT, IN_END), (OUT_NUMBER,))
 
 
 @lru_cache
-def pack(recipes: tuple[Recipe, ...], dtype: type = np.float32) -> Array:
+def pack(recipes: tuple[Recipe, ...], dtype: type = np.float32, link_count: int = 0) -> Array:
     """(N, 3, 4), as `recipe.glsl` reads it."""
     rows = []
     for recipe in recipes:
         lock, near_lock = (math.tan(math.pi / 2 - angle) for angle in tolerances.lock_angles(recipe))
         snap = max(tolerances.POLE_ROUNDING[dtype], lock if recipe.snap_at_lock else 0.0)
-        rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, _bits(recipe))))
+        rows.append((recipe.pre, recipe.post, (lock, near_lock, snap, _bits(recipe) | link_count << 16)))
     table = np.array(rows)
     table[:, :2], _ = tolerances.unit(table[:, :2])
     with np.errstate(under="ignore"):

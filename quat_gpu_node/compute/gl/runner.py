@@ -120,8 +120,11 @@ class Runner:
     def run(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
         """The kernel's outputs for `count` rows. An input of one row serves for all."""
         forks.require_driver_alive()
-        if not 0 < count <= self._chunk_rows:
-            return self._run_in_chunks(kernel, count, sources)
+        chunk_rows = self._chunk_rows
+        if kernel.inputs[-1] is kernels.IN_LINK:
+            chunk_rows = min(chunk_rows, self._capacity // sources[-1].shape[1])
+        if not 0 < count <= chunk_rows:
+            return self._run_in_chunks(kernel, count, sources, chunk_rows)
         lane, results = self._lanes[0], []
         # A lane gets its buffers at its first use, so the others are left alone until they are needed.
         if lane.lock.locked():
@@ -131,41 +134,45 @@ class Runner:
                 results.append((out.first_row if count == 1 else out.array[:count]).copy())
         return results
 
-    def _run_in_chunks(self, kernel: Kernel, count: int, sources: Sequence[Array]) -> list[Array]:
+    def _run_in_chunks(
+        self, kernel: Kernel, count: int, sources: Sequence[Array], chunk_rows: int
+    ) -> list[Array]:
         results: list[Array] = [
             np.empty((count, *port.shape), port.dtype or self.dtype) for port in kernel.outputs
         ]
-        starts = iter(range(0, count, self._chunk_rows))
+        starts = iter(range(0, count, chunk_rows))
 
         def take_chunks(lane: _Lane) -> None:
             for start in starts:
-                size = min(self._chunk_rows, count - start)
+                size = min(chunk_rows, count - start)
                 rows = slice(start, start + size)
                 chunk = [source if len(source) == 1 else source[rows] for source in sources]
                 with lane.lock:
                     for result, out in zip(results, self._compute(lane, kernel, size, chunk), strict=True):
                         result[rows] = out.array[:size]
 
-        workers = [
-            threads.start(take_chunks, lane) for lane in self._lanes[1 : -(-count // self._chunk_rows)]
-        ]
+        workers = [threads.start(take_chunks, lane) for lane in self._lanes[1 : -(-count // chunk_rows)]]
         take_chunks(self._lanes[0])
         for worker in workers:
             worker.result()
         return results
 
     def can_record(self, count: int) -> bool:
-        """Only where a dispatch needs no lock and no waiting: llvmpipe, on the calling thread."""
+        """Only where a dispatch needs no lock and no waiting: llvmpipe, on the calling thread.
+
+        `count` is that of the rows, or of their links if they have any.
+        """
         return self._is_synchronous and self._context.is_resident_here and count <= self._chunk_rows
 
-    def record(self, plan: Plan, kernel: Kernel, quat: Array, recipe: Array, *, is_unit: bool) -> list[Array]:
+    def record(self, plan: Plan, kernel: Kernel, sources: Sequence[Array], *, is_unit: bool) -> list[Array]:
         """Add the last run to a plan. Gives views of the output buffers, which the next run overwrites.
 
         With `is_unit`, the plan holds only for quaternions of unit length, which any cast to float32 keeps.
         """
-        job, count = self._lanes[0].jobs[kernel], len(quat)
-        quats, recipes = job.inputs
-        plan.copy(recipes.array[:1], recipe)
+        job, (quat, *others) = self._lanes[0].jobs[kernel], sources
+        quats, count = job.inputs[0], len(quat)
+        for buffer, source in zip(job.inputs[1:], others, strict=True):
+            plan.copy(buffer.shaped_like(source), source)
         words, launch = job.outputs[-1].words, self._launch
         groups, one = c_uint(-(-count // self._group_rows)), c_uint(1)
         write, read = writer(quats.array[:count]), reader(quat)

@@ -14,7 +14,8 @@ from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import Graph
-from quat_gpu_node.ros.node.input_topic import InputTopic, ReceiveClock, Sink
+from quat_gpu_node.ros.node.input_topic import InputTopic, Sink
+from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 
 FORGET_AFTER_NS = 60 * NS_PER_SECOND
 MOST_ABSENT = 100

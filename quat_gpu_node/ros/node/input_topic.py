@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack
-from operator import itemgetter
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 from rclpy.node import Node
 
@@ -20,6 +18,7 @@ from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.pipeline import Consumer, Pipeline
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import TopicPublishers
+from quat_gpu_node.ros.node.receive_clock import Reading, ReceiveClock, times_between_ns
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
 
@@ -28,16 +27,20 @@ DEPTH = 4000
 DEPTH_OF_LARGE_MESSAGES = 100
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCH_NS = NS_PER_SECOND // 20
-_FIRST_RECOUNT_NS, _LONGEST_RECOUNT_NS = NS_PER_SECOND // 1000, NS_PER_SECOND
 _NUMBER = "publication_sequence_number"
-_received = itemgetter("received_timestamp")
+_FULLEST_WHILE_PAUSED = DEPTH // 8
 
 
 class Outputs(Consumer, Protocol):
     """Where one input's results go."""
 
-    def count_subscribers(self) -> bool:
-        """Follow who is listening. True if that changes what is delivered."""
+    has_subscribers: bool
+
+    def count_subscribers(self) -> None:
+        """Follow who is listening."""
+
+    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
+        """Say that the tilt is unknown if no result has come for that long, on the steady clock."""
 
     def close(self) -> None: ...
 
@@ -50,34 +53,6 @@ class Sink(Protocol):
 
     def report(self, statuses: list[Status]) -> None:
         """The device's status and each input's, once a second."""
-
-
-class ReceiveClock:
-    """Simulated time under `use_sim_time`, once `/clock` has been published; else the system's."""
-
-    def __init__(self, node: Node) -> None:
-        self._node, self._clock = node, node.get_clock()
-        self._refreshed_ns = 0
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Follow a change of `use_sim_time`, and see whether time has moved since the last call."""
-        self._simulated: bool = self._clock.ros_time_is_active
-        before_ns, self._refreshed_ns = self._refreshed_ns, self.now_ns()
-        is_unseen = not self._simulated and self._node.count_publishers("/clock")
-        self.is_paused = None if is_unseen else self._refreshed_ns == before_ns
-
-    def now_ns(self) -> int:
-        return (self._simulated and int(self._clock.now().nanoseconds)) or time.time_ns()
-
-    def times_ns(self, infos: tuple[dict[str, Any], ...]) -> Sequence[int]:
-        """When messages were received."""
-        if self._simulated and (now_ns := self._clock.now().nanoseconds):
-            return [now_ns] * len(infos)
-        if _received(infos[0]):
-            return [*map(_received, infos)]
-        # Some middlewares leave that at zero.
-        return range(now_ns := time.time_ns(), now_ns + len(infos))
 
 
 class InputTopic:
@@ -103,26 +78,26 @@ class InputTopic:
         """The sequence numbers that have not been checked. Some middlewares give none."""
         self._losses = Losses()
         self._heard_ns = time.monotonic_ns()
-        self._recount_ns, self._recount_pause_ns = 0, _FIRST_RECOUNT_NS
+        self._may_pause = False
+        self.paused_at: Reading | None = None
+        """Set while nobody waits for its samples, so that they may queue and be read in batches."""
 
     def read(self, now_ns: int) -> bool:
-        """Take all that has arrived, and pass one batch to the pipeline. True if more is waiting."""
+        """Take all that has arrived, and pass one batch to the pipeline. True if it is behind, or paused."""
         if not (self.is_reading and self.subscription):
             return False
-        self._heard_ns = now_ns
-        if now_ns >= self._recount_ns:
-            self._recount_ns = now_ns + self._recount_pause_ns
-            self._recount_pause_ns = min(2 * self._recount_pause_ns, _LONGEST_RECOUNT_NS)
-            if self._outputs.count_subscribers():
-                self._pipeline.replan(self.topic)
         taken = self.subscription.take()
-        if taken and taken[0][1].get(_NUMBER):
-            self._numbers += [info[_NUMBER] for _, info in taken]
+        if taken:
+            self._heard_ns = now_ns
+            if taken[0][1].get(_NUMBER):
+                self._numbers += [info[_NUMBER] for _, info in taken]
+        if (self.paused_at or self._may_pause) and self._read_in_a_batch(taken):
+            return self.paused_at is not None
         if is_behind := len(taken) > self._batch_limit or self._waiting != []:
             taken, started_ns = self._next_of_backlog(taken), time.monotonic_ns()
         if taken:
             messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
-            self._pipeline.receive(self.topic, messages, self._clock.times_ns(infos))
+            self._receive(messages, self._clock.times_ns(infos))
         if not is_behind:
             return False
         # A backlog goes in batches that are short enough for the other inputs and the reports to go on.
@@ -130,9 +105,39 @@ class InputTopic:
         self._batch_limit = max(1, min(possible, _LARGEST_BATCH, self._depth))
         return bool(self._waiting)
 
-    def count_subscribers_soon(self) -> None:
-        """At the next batch, and then ever more seldom: the graph shows a subscriber before it is matched."""
-        self._recount_ns, self._recount_pause_ns = 0, _FIRST_RECOUNT_NS
+    def _read_in_a_batch(self, taken: list[Taken]) -> bool:
+        """Pass the messages on, and pause if more may follow. False, with no pause, if they are a backlog."""
+        before, self.paused_at = self.paused_at, None
+        if not taken or self._waiting or len(taken) > _FULLEST_WHILE_PAUSED:
+            return False
+        messages, infos = zip(*taken, strict=True)
+        reading = self._clock.reading(infos, before)
+        self._receive(
+            messages, times_between_ns(infos, before, reading) if before else self._clock.times_ns(infos)
+        )
+        self.paused_at = reading if self._may_pause else None
+        return True
+
+    def count_subscribers(self, *, may_pause: bool) -> None:
+        if self.is_reading:
+            self._outputs.count_subscribers()
+            d = self._pipeline.topics[self.topic].description
+            is_awaited = self._outputs.has_subscribers or d.settings.max_tilt_deg or d.reference
+            self._may_pause = may_pause and self._depth >= DEPTH and not is_awaited
+
+    def watch_silence(self, now_ns: int) -> None:
+        if self.is_reading:
+            self._outputs.watch_silence(now_ns, self._stale_ns)
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether its last sample is out of date. A topic that is published only on a change is not."""
+        is_silent = self.is_reading and time.monotonic_ns() - self._heard_ns > self._stale_ns
+        return is_silent and (not self.publishers.ids or self._pipeline.topics[self.topic].health.was_steady)
+
+    @property
+    def _stale_ns(self) -> int:
+        return round(self._pipeline.topics[self.topic].settings.stale_seconds * NS_PER_SECOND)
 
     def subscribe(self, type_name: str) -> None:
         """From now on its messages queue. Raises `InputError` if the type is unusable."""
@@ -158,10 +163,10 @@ class InputTopic:
         """Create the outputs, which takes longer than subscribing. After an `InputError`, call `close`."""
         self._outputs = self._sink.open(self.topic, self._source, latched=self.publishers.latched)
         self._opened.callback(self._outputs.close)
-        self._pipeline.add(self.topic, self._source, self._outputs, self._definition)
+        self._receive = self._pipeline.add(self.topic, self._source, self._outputs, self._definition).receive
         self._opened.callback(self._pipeline.remove, self.topic)
         self.is_reading = True
-        self.count_subscribers_soon()
+        self._may_pause = False
 
     def see(self, publishers: TopicPublishers) -> None:
         """Take in who publishes the topic now, and keep hearing them all."""
@@ -180,7 +185,7 @@ class InputTopic:
     def close(self) -> None:
         self.drop_waiting()
         self._opened.close()
-        self.subscription, self.type_name, self.is_reading = None, "", False
+        self.subscription, self.type_name, self.is_reading, self.paused_at = None, "", False, None
 
     def report(self) -> TopicReport:
         self._settle_losses()

@@ -22,7 +22,8 @@ from quat_gpu_node.health.findings import device_status
 from quat_gpu_node.health.stream import Period
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
-from quat_gpu_node.ros.node.input_topic import ReceiveClock, Sink, name_for_advice
+from quat_gpu_node.ros.node.input_topic import InputTopic, Sink, name_for_advice
+from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 from quat_gpu_node.ros.node.scheduler import Scheduler
 from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
@@ -31,9 +32,15 @@ from quat_gpu_node.settings import Settings
 
 T = TypeVar("T")
 Read = Callable[[int], bool]
-"""Takes an input's messages, given the steady clock's time. True if it left some waiting."""
+"""Takes an input's messages, given the steady clock's time. True if it is behind, or has paused."""
 _LONGEST_WAIT_NS = NS_PER_SECOND // 4
 """Python sees a signal only between two waits."""
+_BATCH_WAIT_NS = NS_PER_SECOND // 10
+"""The messages of a topic that nobody waits for are read this often."""
+_ALARM_WAIT_NS = NS_PER_SECOND // 20
+"""Under `max_tilt_deg`, silence is looked for this often."""
+_MATCHING_NS = NS_PER_SECOND
+"""By this long after a change of the graph, every new subscriber has been matched."""
 _FLUSH_NS = NS_PER_SECOND // 2
 _END_OF_TIME_NS = 2**62
 _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS = 9, NS_PER_SECOND // 30
@@ -54,13 +61,21 @@ class Loop:
         self._discovery = Discovery(node, self._pipeline, sink, self._clock)
         self._transforms: Transforms | None = None
         self._may_start_tf = True
-        self._cross_check = CrossCheck(self._pipeline.tf.mount, live=True)
+        self._cross_check = CrossCheck(self._pipeline.tf.buffer.mount, live=True)
         self._name = name_for_advice(node)
         self._wait_set: WaitSet[Read] = WaitSet(node)
         self._scheduler = Scheduler(self._report)
         self._calls: deque[Callable[[], None]] = deque()
         self._has_ended, self._ending = False, threading.Lock()
         self._behind: dict[Read, None] = {}
+        self._inputs: dict[Read, InputTopic] = {}
+        self._paused: dict[Read, InputTopic] = {}
+        self._batch_ns = 0
+        """When those are next read."""
+        self._changed_ns = self._recount_ns = 0
+        """When the graph last changed, and when subscribers are next counted."""
+        self._reported_ns = 0
+        """The receive clock at the last report."""
         self._woken = self._graph_changed = True
         self._review_ns = 0
         """The graph is not reviewed again before then."""
@@ -108,6 +123,12 @@ class Loop:
         """From another thread: take new settings, or raise `SettingsError`."""
         self.call(lambda _: self._change(settings))
 
+    def stopped_inputs(self) -> list[str]:
+        """On the loop's thread: the topics and pairs whose last sample is out of date."""
+        now_ns = self._clock.now_ns()
+        pairs = [name for name, pair in self._pipeline.tf.pairs.items() if pair.explain_silence(now_ns)]
+        return [topic for topic, input in self._discovery.inputs.items() if input.has_stopped] + pairs
+
     def close(self) -> None:
         """End every subscription and output."""
         self._discovery.close()
@@ -132,18 +153,58 @@ class Loop:
                 _sleep(window, stop)
                 ready = wait(0)
             now_ns = time.monotonic_ns()
+            if now_ns >= self._recount_ns:
+                self._count_subscribers(now_ns)
             for read in ready:
                 if read(now_ns):
-                    behind[read] = None
+                    self._set_aside(read, now_ns)
+
+    def _count_subscribers(self, now_ns: int) -> None:
+        """Often at first, and then ever more seldom: the graph shows a subscriber before it is matched."""
+        since_ns = now_ns - self._changed_ns
+        self._recount_ns = now_ns + min(since_ns // 2, _MATCHING_NS)
+        for input in self._discovery.inputs.values():
+            input.count_subscribers(may_pause=since_ns > _MATCHING_NS)
+        if self._transforms:
+            self._transforms.count_subscribers()
+
+    def _set_aside(self, read: Read, now_ns: int) -> None:
+        """An input that is behind is read again at once, and one that has paused with the next batches."""
+        input = self._inputs[read]
+        if input.paused_at is None:
+            self._behind[read] = None
+            return
+        if not self._paused:
+            self._batch_ns, self._woken = now_ns + _BATCH_WAIT_NS, True
+        self._paused[read] = input
+        self._wait_set.leave_out(self._paused)
+
+    def _read_paused(self, *, resumes: bool) -> None:
+        """With `resumes`, each one's next message is read as it comes, which also measures its delay."""
+        now_ns, count = time.monotonic_ns(), len(self._paused)
+        self._batch_ns = now_ns + _BATCH_WAIT_NS
+        for read, input in list(self._paused.items()):
+            if read(now_ns) and input.paused_at is None:
+                self._behind[read] = None
+            if resumes or input.paused_at is None:
+                input.paused_at = None
+                del self._paused[read]
+        if len(self._paused) < count:
+            self._wait_set.leave_out(self._paused)
 
     def _attend(self) -> tuple[int, int]:
         """Do all but reading. Gives when that is next due after a batch, and when even without one."""
         self._woken = False
-        self._answer_calls()
         now_ns = time.monotonic_ns()
+        if self._paused and (now_ns >= self._batch_ns or self._graph_changed or self._calls):
+            self._read_paused(resumes=self._graph_changed or bool(self._calls))
+        self._answer_calls()
+        for input in self._discovery.inputs.values():
+            input.watch_silence(now_ns)
+        if self._transforms:
+            self._transforms.watch_silence(now_ns)
         if self._graph_changed:
-            for input in self._discovery.inputs.values():
-                input.count_subscribers_soon()
+            self._changed_ns = self._recount_ns = now_ns
             if now_ns >= self._review_ns:
                 self._graph_changed = False
                 self._discovery.review()
@@ -154,12 +215,16 @@ class Loop:
                 self._review_ns = done_ns + min((done_ns - now_ns) * _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS)
         if now_ns >= self._scheduler.due_ns:
             self._scheduler.take_turn()
-        latest_ns = self._review_ns if self._graph_changed else now_ns + _LONGEST_WAIT_NS
+        latest_ns = self._review_ns if self._graph_changed else now_ns + self._longest_wait_ns
+        latest_ns = min(latest_ns, self._batch_ns) if self._paused else latest_ns
         return min(self._scheduler.due_ns, latest_ns), min(self._scheduler.late_ns, latest_ns)
 
     def _report(self) -> Iterator[None]:
         self._clock.refresh()
-        self._pipeline.expire(self._clock.now_ns())
+        self._read_paused(resumes=True)
+        # A row's match may be among the messages that are still to be read.
+        read_until_ns, self._reported_ns = 0 if self._behind else self._reported_ns, self._clock.now_ns()
+        self._pipeline.expire(self._reported_ns, read_until_ns)
         if self._cross_check.wants_mounts and self._may_start_tf:
             # Without tf2_msgs, only the finding on the mount is lost.
             with suppress(SettingsError):
@@ -184,11 +249,13 @@ class Loop:
     def _flush(self) -> None:
         # A flood never ends, so what has arrived gets only so long.
         deadline_ns = time.monotonic_ns() + _FLUSH_NS
+        self._count_subscribers(self._changed_ns)
+        self._read_paused(resumes=True)
         waiting = deque({**self._behind, **dict.fromkeys(self._wait_set.wait(0))})
         while waiting and (now_ns := time.monotonic_ns()) < deadline_ns:
             if (read := waiting.popleft())(now_ns):
                 waiting.append(read)
-        self._pipeline.tf.end_transforms()
+        self._pipeline.tf.end()
         self._pipeline.expire(_END_OF_TIME_NS)
         for input in self._discovery.inputs.values():
             input.drop_waiting()
@@ -199,6 +266,8 @@ class Loop:
         if not self._transforms and uses_tf(settings):
             self._start_tf()
         self._pipeline.change(settings)
+        has_limit = any(own.get("max_tilt_deg") for own in (vars(settings), *settings.per_topic.values()))
+        self._longest_wait_ns = _ALARM_WAIT_NS if has_limit else _LONGEST_WAIT_NS
         self._graph_changed = True
 
     def _start_tf(self) -> None:
@@ -207,9 +276,11 @@ class Loop:
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:
+        self._read_paused(resumes=True)
+        self._inputs = {input.read: input for input in self._discovery.inputs.values()}
         readers: list[tuple[Any, Read]] = [
-            (each, input.read)
-            for input in self._discovery.inputs.values()
+            (each, read)
+            for read, input in self._inputs.items()
             if input.is_reading and input.subscription
             for each in input.subscription.current
         ]

@@ -17,7 +17,7 @@ def offer_zeroing(node: Node, loop: Loop) -> None:
 
     def answer(what: str, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
-            response.success, response.message = loop.call(partial(_zero, what))
+            response.success, response.message = loop.call(partial(_zero, loop, what))
         except QuatGpuError as error:
             response.success, response.message = False, str(error)
         return response
@@ -27,16 +27,18 @@ def offer_zeroing(node: Node, loop: Loop) -> None:
         node.create_service(Trigger, f"~/{name}", partial(answer, what))
 
 
-def _zero(what: str, pipeline: Pipeline) -> tuple[bool, str]:
+def _zero(loop: Loop, what: str, pipeline: Pipeline) -> tuple[bool, str]:
     if what == "none":
         pipeline.clear_zero()
         return True, "No input is zeroed now."
-    if not (zeroed := pipeline.zero(what)):
-        return False, "No input has given a valid orientation yet, so there is nothing to take as zero."
+    stopped = loop.stopped_inputs()
+    skipped = f" No data is arriving on {', '.join(stopped)}." if stopped else ""
+    if not (zeroed := pipeline.zero(what, stopped)):
+        return False, f"No input has a valid orientation now, so there is nothing to take as zero.{skipped}"
     lasting, (noun, setting) = [], ("tilt", "mount_rpy_deg") if what == "level" else (what, "world_rpy_deg")
     for topic, same in zeroed.items():
         if same.get(None):
             angles = ", ".join(f"{round(angle, 4) + 0.0:.4f}" for angle in same[None])
             lasting.append(f"{topic}: {{{setting}: [{angles}]}}")
     advice = f" To make it permanent, set per_topic: {{{', '.join(lasting)}}}" if lasting else ""
-    return True, f"The current {noun} of {', '.join(zeroed)} is now zero.{advice}"
+    return True, f"The current {noun} of {', '.join(zeroed)} is now zero.{skipped}{advice}"

@@ -1,26 +1,16 @@
-"""Publishing one input's results on those of its output topics that have a subscriber."""
+"""Which of an input's output topics its results are published on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial, reduce
-from operator import or_
-from struct import Struct
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from rclpy.publisher import Publisher
 
-from quat_gpu_node.batch import Array, Batch, Frames, Source, Want
+from quat_gpu_node.batch import Batch, Frames, Source, Want
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.outputs.topics import (
-    BATCH,
-    CORRECTED,
-    GIMBAL_LOCK,
-    Output,
-    StreamEncoder,
-)
-from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.outputs.topics import BATCH, TILTED, TRUE, Latch, Output, Sender, publish
+from quat_gpu_node.pipeline import Delivery
 
 if TYPE_CHECKING:
     from quat_gpu_node.ros.node.publishers import Publishers
@@ -36,47 +26,37 @@ class OutputTopic(NamedTuple):
 
 
 class StreamOutputs:
-    """One stream's output topics."""
+    """One stream's output topics. Those that are latched are sent even without a subscriber."""
 
     def __init__(self, topics: list[OutputTopic], *, keeps_batch: bool = False) -> None:
-        self._kept = BATCH.name if keeps_batch else None
-        self.topics, self.encoder = topics, StreamEncoder()
-        self.subscribed: list[OutputTopic] = []
-        self.count_subscribers()
-
-    def count_subscribers(self) -> bool:
-        """True if other topics have subscribers than before. A latched one always counts."""
-        before = self.subscribed
-        self.subscribed = [
-            topic
-            for topic in self.topics
-            if topic.output.latched or topic.output.name == self._kept or topic.count_subscribers()
+        self.topics = topics
+        self._latches = {topic.output: Latch(topic.send) for topic in topics if topic.output.latched}
+        self._senders = [
+            Sender(output, self._latches[output].send if output.latched else send)
+            for output, _, send, _ in topics
         ]
-        return self.subscribed != before
+        self._always = [topic.output.latched or (keeps_batch and topic.output is BATCH) for topic in topics]
+        self._tilted, self._fed_ns = self._latches.get(TILTED), 0
+        self.count_subscribers()
+        self._say_tilt_is_unknown()
 
-    def publish(self, batch: Batch, plan: Plan) -> None:
-        for output, _, send, _ in self.subscribed:
-            if output is GIMBAL_LOCK:
-                plan.do(self._publish_lock_changes, send, batch)
-            elif len(messages := self.encoder.encode(output, batch, plan)[0]):
-                _publish(send, messages, plan)
+    def count_subscribers(self) -> None:
+        counts = [topic.count_subscribers() for topic in self.topics]
+        self.has_subscribers = any(counts)
+        used = zip(self._senders, counts, self._always, strict=True)
+        self.senders = tuple(sender for sender, count, always in used if count or always)
 
-    def _publish_lock_changes(self, send: Callable[[bytes], None], batch: Batch) -> None:
-        if self.encoder.lock_changes_in(batch):
-            _publish(send, self.encoder.encode(GIMBAL_LOCK, batch)[0], NO_PLAN)
+    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
+        """Call it often, with the steady clock's time."""
+        if self._tilted and self._tilted.was_fed:
+            self._tilted.was_fed, self._fed_ns = False, now_ns
+        elif now_ns - self._fed_ns > stale_ns:
+            self._say_tilt_is_unknown()
 
-
-def _publish(send: Callable[[bytes], None], messages: Array, plan: Plan) -> None:
-    # Messages of one size lie end to end, and struct cuts them apart more quickly than NumPy does.
-    cut: Callable[[], Iterable[bytes]] = messages.tolist
-    if plan.reusable and messages.dtype != object:
-        cut = partial(Struct(f"{messages.itemsize}s" * len(messages)).unpack, messages.view(np.uint8).data)
-
-    def step() -> None:
-        for message in cut():
-            send(message)
-
-    plan.do(step)
+    def _say_tilt_is_unknown(self) -> None:
+        if self._tilted:
+            self._tilted.send(TRUE)
+            self._tilted.was_fed = False
 
 
 class TopicOutputs:
@@ -85,31 +65,35 @@ class TopicOutputs:
     def __init__(self, publishers: Publishers, topic: str, source: Source, *, latched: bool) -> None:
         self._publishers, self._topic, self._source = publishers, topic, source
         self.streams: dict[Frames | None, StreamOutputs] = {}
-        # Which frame pairs have come is known only after decoding.
-        self.want, self.corrected = Want.ALL, False
         if not source.stream_per_frame_pair:
             self.streams[None] = publishers.advertise(topic, source, None, latched=latched)
-            self.count_subscribers()
+        self.count_subscribers()
 
-    def count_subscribers(self) -> bool:
-        changed = sum(stream.count_subscribers() for stream in self.streams.values())
-        if None in self.streams:
-            outputs = [topic.output for topic in self.streams[None].subscribed]
-            self.want = reduce(or_, (output.want for output in outputs), Want.FLAGS)
-            self.corrected = any(output.name == CORRECTED.name for output in outputs)
-        else:
-            wants = (topic.output.want for stream in self.streams.values() for topic in stream.subscribed)
-            before, self.want = self.want, reduce(or_, wants, Want.ALL)
-            changed += self.want != before
-        return bool(changed)
+    def count_subscribers(self) -> None:
+        for stream in self.streams.values():
+            stream.count_subscribers()
+        self.has_subscribers = any(stream.has_subscribers for stream in self.streams.values())
+        self.delivery = Delivery.to(
+            tuple(sender for stream in self.streams.values() for sender in stream.senders)
+        )
+        if self._source.stream_per_frame_pair:
+            # Which frame pairs have come is known only after decoding.
+            self.delivery = Delivery(self.delivery.want | Want.ALL, on_batch=self._publish_pairs)
 
-    def deliver(self, batch: Batch, plan: Plan) -> None:
-        for pair, rows in batch.streams(self._source):
-            if stream := self.streams.get(pair) or self._add_pair(pair):
-                stream.publish(rows, plan)
+    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
+        for stream in self.streams.values():
+            stream.watch_silence(now_ns, stale_ns)
 
     def close(self) -> None:
         self._publishers.withdraw(self._topic)
+
+    def _publish_pairs(self, batch: Batch) -> None:
+        for pair, rows in batch.streams(self._source):
+            stream = self.streams.get(pair) or self._add_pair(pair)
+            for sender in stream.senders if stream else ():
+                # A new pair's first rows were computed before its subscribers were known.
+                if not sender.output.want & ~self.delivery.want:
+                    publish(sender, rows)
 
     def _add_pair(self, pair: Frames | None) -> StreamOutputs | None:
         if len(self.streams) >= MAX_FRAME_PAIRS:

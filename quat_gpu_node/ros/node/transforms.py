@@ -8,18 +8,19 @@ from typing import Any
 
 from rclpy.node import Node
 
-from quat_gpu_node.batch import NS_PER_SECOND, Samples
+from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, frames_of_pair
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.pipeline import Pipeline
-from quat_gpu_node.pipeline.message_input import TransformInput
-from quat_gpu_node.pipeline.tf_pair import PAIR_SOURCE
+from quat_gpu_node.pipeline.tf_input import transform_decoder
 from quat_gpu_node.ros import definitions
-from quat_gpu_node.ros.node.input_topic import DEPTH, Outputs, ReceiveClock, Sink
+from quat_gpu_node.ros.node.input_topic import DEPTH, Outputs, Sink
+from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.tf.pair import PAIR_SOURCE
 
 
 def pairs_in(settings: Settings) -> list[str]:
@@ -41,7 +42,7 @@ class Transforms:
             self._static = self._subscribe(STATIC_TRANSFORMS, latched=True)
         except InputError as error:
             raise SettingsError(f"target_frame and tf_pairs need TF, but {error}") from None
-        self._input = TransformInput(definition)
+        self._decoder = transform_decoder(definition)
         self._moving: RawSubscription | None = None
         self._outputs: dict[str, Outputs] = {}
         self._problems: dict[str, str] = {}
@@ -78,20 +79,31 @@ class Transforms:
         self._read_static(0)
         if not self._problems:
             return []
-        self._count_subscribers()
-        self._pipeline.tf.repeat_static_pairs(self._clock.now_ns())
+        self._pipeline.tf.follow_static_pairs(self._clock.now_ns(), repeats=True)
+        mismatch = next(filter(None, (each.mismatch() for each in (self._static, self._moving) if each)), "")
         topics = map(self._node.resolve_topic_name, (MOVING_TRANSFORMS, STATIC_TRANSFORMS))
         publishers = sum(map(self._node.count_publishers, topics))
         silent_seconds = (time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND
         reports = []
         for name, problem in self._problems.items():
-            connection = Connection(publishers, problem=problem, reliable=True, silent_seconds=silent_seconds)
+            connection = Connection(
+                publishers, problem=problem or mismatch, reliable=True, silent_seconds=silent_seconds
+            )
             connection = connection._replace(clock_is_paused=self._clock.is_paused)
             if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
             reports.append(self._pipeline.report(name, named=True, connection=connection))
         return reports
+
+    def count_subscribers(self) -> None:
+        for outputs in self._outputs.values():
+            outputs.count_subscribers()
+
+    def watch_silence(self, now_ns: int) -> None:
+        for name, outputs in self._outputs.items():
+            if not self._pipeline.tf.buffer.fixed.lookup(*self._pipeline.tf.pairs[name].frames):
+                outputs.watch_silence(now_ns, self._pipeline.tf.pairs[name].lookup.stale_ns)
 
     def close(self) -> None:
         for name in list(self._problems):
@@ -100,24 +112,17 @@ class Transforms:
             subscription.close()
 
     def _read_static(self, now_ns: int) -> bool:
-        self._read(self._static, self._pipeline.tf.learn_static)
+        if taken := self._static.take():
+            messages, infos = zip(*taken, strict=True)
+            self._pipeline.tf.receive_static(self._decoder, messages, self._clock.times_ns(infos))
         return False
 
     def _read_moving(self, now_ns: int) -> bool:
-        self._heard_ns = now_ns
-        self._read(self._moving, self._pipeline.tf.learn_moving)
+        if self._moving and (taken := self._moving.take()):
+            self._heard_ns = now_ns
+            messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
+            self._pipeline.tf.receive_moving(self._decoder, messages, self._clock.times_ns(infos))
         return False
-
-    def _read(self, subscription: RawSubscription | None, learn: Callable[[Samples], None]) -> None:
-        if subscription and (taken := subscription.take()):
-            self._count_subscribers()
-            messages, infos = zip(*taken, strict=True)
-            learn(self._input.decode(messages, self._clock.times_ns(infos)))
-
-    def _count_subscribers(self) -> None:
-        for name, outputs in self._outputs.items():
-            if outputs.count_subscribers():
-                self._pipeline.replan(name)
 
     def _subscribe(self, topic: str, *, latched: bool) -> RawSubscription:
         return RawSubscription(self._node, topic, self._class, DEPTH, reliable=True, latched=latched)
@@ -130,7 +135,6 @@ class Transforms:
             self._node.get_logger().info(f"Reading {name} from TF")
         except InputError as error:
             self._problems[name] = str(error)
-            self._node.get_logger().error(f"{name}: {error}")
             if name in self._outputs:
                 self._outputs.pop(name).close()
 

@@ -1,0 +1,79 @@
+"""All that decides what becomes of a topic's rows, as one value that never changes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from quat_gpu_node.batch import Batch, Frames, Samples, Source, Want
+from quat_gpu_node.compute import FallbackDevice
+from quat_gpu_node.compute.device import Quaternion
+from quat_gpu_node.outputs.topics import CORRECTED, Sender
+from quat_gpu_node.pipeline.comparison import Reference
+from quat_gpu_node.pipeline.continuity import Continuity, SignKeeper
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.zeroing import Zero
+from quat_gpu_node.plan import PlanCache
+from quat_gpu_node.records import SampleLog
+from quat_gpu_node.settings import Settings
+from quat_gpu_node.tf.chain import FixedTree
+
+Stage = Callable[[Samples], Samples]
+"""An ordinary function of decoded rows. It is called once for every batch, and may keep what it gets."""
+
+
+class Delivery(NamedTuple):
+    """Where a topic's results go."""
+
+    want: int = Want.FLAGS
+    """The `Want` bits of the results that are used."""
+    corrected: bool = False
+    """Whole messages in the output frames are wanted too. They come as a second batch that is marked so."""
+    on_batch: Callable[[Batch], None] | None = None
+    """It may keep the batches."""
+    senders: tuple[Sender, ...] = ()
+    """The outputs to encode, each with what publishes one of its messages."""
+
+    @staticmethod
+    def to(senders: tuple[Sender, ...]) -> Delivery:
+        want = Want.FLAGS
+        for output, _ in senders:
+            want |= output.want
+        return Delivery(want, any(output.name == CORRECTED.name for output, _ in senders), None, senders)
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A plan is recorded from one of these and its messages alone, and is kept in it.
+
+    To change anything, make another with `replace`. That starts without plans, so none can be out of date.
+    """
+
+    topic: str
+    source: Source
+    settings: Settings
+    device: FallbackDevice
+    delivery: Delivery
+    fixed: FixedTree
+    log: SampleLog
+    """Gets the rows with their results, for health and zeroing."""
+    logs_angles: bool
+    stages: tuple[Stage, ...] = ()
+    """They come between decoding and dispatch."""
+    reference: Reference | None = None
+    """Gets the results, if other streams are `relative_to` this one."""
+    zero_at_first: str = "none"
+    """What a stream that has no zero yet takes as zero at its first valid row."""
+    zeros: Mapping[Frames | None, Zero] = field(default_factory=dict)
+    alignments: Mapping[Frames | None, Quaternion] = field(default_factory=dict)
+    """Under `relative_to`, what makes each stream's zero fall at the same instant as the reference's."""
+    streams: defaultdict[Frames | None, Continuity] = field(default_factory=lambda: defaultdict(Continuity))
+    corrected_signs: SignKeeper = field(default_factory=SignKeeper)
+    plans: PlanCache = field(default_factory=PlanCache, init=False)
+
+    @cached_property
+    def rotations(self) -> FrameRotations:
+        return FrameRotations(self.source, self.settings, self.fixed, self.zeros, self.alignments)

@@ -1,0 +1,441 @@
+"""One topic's path through the pipeline, and its state.
+
+Rows pass through `receive`, `_prepare`, `_mount`, `_compare` and `_dispatch`, in that order. Those that a
+reader has decoded start at `process`, and those of a pair of frames at `process_pair`.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from quat_gpu_node.batch import (
+    NOT_WANTED,
+    NS_PER_SECOND,
+    Array,
+    Batch,
+    Frames,
+    Kind,
+    Result,
+    Samples,
+    Source,
+    Want,
+)
+from quat_gpu_node.compute import FallbackDevice, Recipe, rotations
+from quat_gpu_node.compute.links import Role
+from quat_gpu_node.health.counters import Agreement, FrameState
+from quat_gpu_node.health.topic import TopicHealth
+from quat_gpu_node.messages import Definition
+from quat_gpu_node.outputs.corrected import corrected_type
+from quat_gpu_node.pipeline import planned
+from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison, Reference, total_angle
+from quat_gpu_node.pipeline.continuity import Continuity
+from quat_gpu_node.pipeline.description import Delivery, Description, Stage
+from quat_gpu_node.pipeline.frame_rotations import FrameRotations
+from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, with_estimates
+from quat_gpu_node.pipeline.message_input import MessageInput
+from quat_gpu_node.pipeline.placeholder import Placeholder
+from quat_gpu_node.pipeline.time_offset import shifted
+from quat_gpu_node.pipeline.zeroing import Zero
+from quat_gpu_node.plan import Plan
+from quat_gpu_node.records import Records, SampleLog, as_records, as_samples
+from quat_gpu_node.settings import DECLARATIONS, Settings
+from quat_gpu_node.tf.buffer import Buffer
+from quat_gpu_node.tf.cache import CACHE_NS, MAX_WAITING_ROWS
+from quat_gpu_node.tf.lookup import TfLookup
+from quat_gpu_node.tf.wait_queue import LINKS, WaitQueue
+
+MAX_STREAMS = 10_000
+"""Trackers name a new frame for each object, so the frame pairs that are longest idle are forgotten."""
+_MOST_KEPT_BYTES, _MOST_KEPT_BATCHES = 1 << 19, 1 << 12
+"""Past these, health does not wait for the next report to look at a topic's rows."""
+_AS_THEY_ARE = (Recipe(),)
+
+
+class Consumer(Protocol):
+    @property
+    def delivery(self) -> Delivery:
+        """It is read for every batch, so it may change at any time."""
+
+
+class Topic:
+    """Rows that are `Records` are few and come often, so a plan repeats their work. `Samples` get none."""
+
+    def __init__(
+        self,
+        name: str,
+        source: Source,
+        settings: Settings,
+        consumer: Consumer,
+        definition: Definition | None,
+        device: FallbackDevice,
+        buffer: Buffer,
+        health: TopicHealth,
+        *,
+        logs_angles: bool,
+    ) -> None:
+        self.name, self.source, self.health = name, source, health
+        self._consumer, self._buffer, self._counters = consumer, buffer, health.counters
+        self._input = MessageInput(definition, source) if definition else None
+        self._description = Description(
+            name,
+            source,
+            settings,
+            device,
+            consumer.delivery,
+            buffer.fixed,
+            SampleLog(),
+            logs_angles,
+            zero_at_first=settings.zero,
+        )
+        self._fusion: Fusion | None = None
+        self._placeholder = Placeholder()
+        self._unwatched = SampleLog()
+        """Rows that health has not seen. Those that came as messages are kept by `_input` instead."""
+        self._estimates: list[Array] = []
+        """Under `fuse`, the quaternions of all those rows."""
+        self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
+        """Each stream's latest row with an orientation, to zero on."""
+        self.mounts = TfLookup(buffer, Role.MOUNT, health.counters, self.wants_positions)
+        self.unmounted = WaitQueue(
+            self.mounts, self._compare, MAX_WAITING_ROWS, whole_messages=source.is_list
+        )
+        self._comparison: Comparison | None = None
+        self._unmatched: WaitQueue | None = None
+
+    @property
+    def description(self) -> Description:
+        """The present one. It follows the consumer and the static transforms."""
+        d = self._description
+        if d.delivery != self._consumer.delivery or d.fixed is not self._buffer.fixed:
+            d = self._change(delivery=self._consumer.delivery, fixed=self._buffer.fixed)
+        return d
+
+    @property
+    def settings(self) -> Settings:
+        return self._description.settings
+
+    def wants_positions(self) -> bool:
+        return self._consumer.delivery.corrected
+
+    def _change(self, **changes: Any) -> Description:
+        self._description = replace(self._description, **changes)
+        return self._description
+
+    # The path of a sample.
+
+    def receive(self, messages: Sequence[bytes], log_time_ns: Sequence[int]) -> None:
+        """Take serialized messages."""
+        d, input, data = self.description, self._input, b"".join(messages)
+        assert input
+        input.log_time_ns = log_time_ns
+        plans = d.plans.get(size := (len(messages), len(data)))
+        if not (plans and plans[0].run(data)):
+            d.plans.run_or_record(size, data, partial(self._decode, d, messages), skip=1)
+        input.kept_bytes += data
+        input.kept_sizes += map(len, messages)
+        input.kept_time_ns += log_time_ns
+        if len(input.kept_bytes) > _MOST_KEPT_BYTES:
+            self.catch_up()
+
+    def _decode(self, d: Description, messages: Sequence[bytes], plan: Plan) -> None:
+        assert self._input
+        # Rows that may wait for their mount keep all their columns, in case those are wanted by then.
+        whole = d.delivery.corrected or bool(d.settings.target_frame)
+        samples = self._input.decode(messages, plan, whole=whole, vectors=bool(d.stages))
+        self.health.count_malformed(samples.malformed, self._input.last_fault)
+        if not len(samples):
+            return
+        is_plain = not (d.stages or d.settings.relative_to or d.source.many or _lacks_zero(d, samples.frames))
+        if is_plain and self._knows_mounts(d, samples.frames):
+            planned.run(d, samples, plan)
+        else:
+            plan.hand_over(self._prepare, samples)
+
+    def process(self, samples: Samples) -> None:
+        """Take decoded rows. For findings on an IMU, they need the decoder's `motion_extras`."""
+        self.health.count_malformed(samples.malformed, "see the damage of the recording")
+        if len(samples):
+            self._unwatched.add(samples)
+            self._prepare(samples)
+            self.catch_up()
+
+    def process_pair(self, rows: Samples | Records) -> None:
+        """Take stamps with their links."""
+        if isinstance(rows, Samples):
+            self.process(rows)
+            return
+        self._unwatched.add_records(rows)
+        self._prepare(rows)
+        if len(self._unwatched) > _MOST_KEPT_BATCHES:
+            self.catch_up()
+
+    def _prepare(self, rows: Samples | Records) -> None:
+        if stages := self._description.stages:
+            samples = as_samples(rows)
+            for stage in stages:
+                samples = stage(samples)
+            rows = as_records(samples) if isinstance(rows, Records) else samples
+        self._mount(rows)
+
+    def _stages(self, settings: Settings) -> tuple[Stage, ...]:
+        is_used: dict[Stage, object] = {
+            self._fuse: self._fusion,
+            partial(shifted, seconds=settings.time_offset): settings.time_offset,
+            self._mark_placeholders: self.source.kind is Kind.IMU
+            and self._placeholder.is_possible
+            and not self._fusion,
+        }
+        return tuple(filter(is_used.get, is_used))
+
+    def _fuse(self, samples: Samples) -> Samples:
+        assert self._fusion
+        self._estimates.append(self._fusion.estimate(samples))
+        return with_estimates(samples, self._estimates[-1])
+
+    def _mark_placeholders(self, samples: Samples) -> Samples:
+        samples = self._placeholder.mark(samples, self.settings)
+        if not self._placeholder.is_possible:
+            self._change(stages=self._stages(self.settings))
+        return samples
+
+    def _mount(self, rows: Samples | Records) -> None:
+        """A mount of static links is part of the recipe. Any other is looked up for each row."""
+        if self._knows_mounts(self.description, rows.frames):
+            self._compare(rows)
+        else:
+            self.unmounted.add(rows)
+
+    def _knows_mounts(self, d: Description, frames: Sequence[Frames]) -> bool:
+        if not d.settings.target_frame:
+            return True
+        self.mounts.asked.update(dict.fromkeys(ends := [*map(d.rotations.mount_ends, frames)]))
+        return all(d.fixed.lookup(*each) for each in ends)
+
+    def _compare(self, rows: Samples | Records) -> None:
+        d = self.description
+        if _lacks_zero(d, rows.frames):
+            d = self._zero_on_first(d, as_samples(rows))
+        if self._unmatched is None or d.delivery.corrected or d.reference:
+            _dispatch(d, rows)
+        if self._unmatched is not None:
+            self._unmatched.add(rows)
+
+    def _on_matched(self, rows: Samples | Records) -> None:
+        d = self.description
+        assert self._comparison
+        # A level is a sensor's own mount, which does not depend on when its stream began.
+        aligns = self._comparison.reference.zero == d.zero_at_first not in ("none", "level")
+        if aligns and not d.alignments.keys() >= {*_streams(d, rows.frames)}:
+            d = self._align(d, as_samples(rows))
+        _dispatch(d, rows)
+
+    # Settings.
+
+    def prepare_change(self, settings: Settings) -> Fusion | None:
+        """Raise `InputError` if the settings cannot hold for this topic. Gives what `change` needs."""
+        FrameRotations(self.source, settings)
+        return fusion_for(self.source, settings, self._fusion)
+
+    def change(self, settings: Settings, fusion: Fusion | None, references: Mapping[str, Reference]) -> bool:
+        """Go on under new settings, after `catch_up`. True if they rotate the result."""
+        before, self._fusion = self._description, fusion
+        changed = [
+            d for name, d in DECLARATIONS.items() if getattr(settings, name) != getattr(before.settings, name)
+        ]
+        reference = references.get(self.name)
+        reference = reference if reference and not reference.is_complete else None
+        d = self._change(settings=settings, stages=self._stages(settings), reference=reference)
+        if d.rotations.mount_ends(Frames()) != before.rotations.mount_ends(Frames()):
+            self._latest.clear()
+            self.mounts.asked.clear()
+        if is_rotated := any(declared.rotates_result for declared in changed):
+            self._change(zeros={}, zero_at_first=settings.zero)
+        if is_rotated or any(declared.restarts_streams for declared in changed):
+            self._change(streams=defaultdict(Continuity))
+        self.mounts.follow(d.rotations.mount_ends, round(settings.stale_seconds * NS_PER_SECOND))
+        self._compare_with(references.get(settings.relative_to))
+        self._tell_reference()
+        self.health.start(self.source, settings, d.device)
+        return is_rotated
+
+    def remount(self) -> None:
+        """After `change`: give the rows that wait for a transform to the new settings."""
+        waiting = self.unmounted.waiting()
+        self.unmounted.clear()
+        for samples in waiting:
+            self._mount(samples)
+
+    def end(self) -> None:
+        """Rows that are still waiting count as lost."""
+        self.catch_up()
+        self._compare_with(None)
+        self._counters.lost += self.unmounted.clear()
+
+    def expire(self, now_ns: int, read_until_ns: int) -> None:
+        """Give up on rows that have waited too long."""
+        self.unmounted.expire(read_until_ns - CACHE_NS, now_ns + CACHE_NS)
+        if self._comparison and self._unmatched:
+            wait_ns = WAIT_NS + self._comparison.max_gap_ns
+            self._unmatched.expire(read_until_ns - wait_ns, now_ns + wait_ns)
+
+    def describe(self) -> FrameState:
+        d = self.description
+        unnamed = d.rotations.unnamed_frames if corrected_type(self.source) else ()
+        return FrameState(bool(d.zeros), unnamed, d.delivery.corrected)
+
+    # Comparison.
+
+    def restart_comparison(self) -> None:
+        """After either stream was zeroed or rotated, no row from before may meet one from after."""
+        self.catch_up()
+        self._counters.unmatched += self._unmatched.clear() if self._unmatched else 0
+        self._counters.agreement = Agreement()
+        self._change(alignments={})
+
+    def _compare_with(self, reference: Reference | None) -> None:
+        if self._comparison and self._unmatched and self._comparison.reference is not reference:
+            self._counters.lost += self._unmatched.clear()
+            self.restart_comparison()
+            self._comparison.reference.queues.remove(self._unmatched)
+            self._comparison = self._unmatched = None
+        if reference and not self._comparison:
+            self._comparison = Comparison(reference, self._counters)
+            self._unmatched = WaitQueue(self._comparison, self._on_matched, MAX_HELD_ROWS)
+            reference.queues.append(self._unmatched)
+        if self._comparison:
+            self._comparison.max_gap_ns = round(self.settings.max_gap * NS_PER_SECOND)
+
+    def _align(self, d: Description, samples: Samples) -> Description:
+        """Rotate each new stream as if both it and the reference were zeroed at their first match.
+
+        Each was zeroed at its own first sample, and any motion between those would be a lasting error.
+        """
+        own = replace(samples, extras={n: c for n, c in samples.extras.items() if n != LINKS[Role.REFERENCE]})
+        streams = [planned.compute(d, rows, Want.QUAT).streams(self.source) for rows in (own, samples)]
+        alignments = dict(d.alignments)
+        for (pair, alone), (_, relative) in zip(*streams, strict=True):
+            if pair not in alignments and alone.lock_marks:
+                first, apart = (
+                    rows.result.quat[alone.usable_rows()][0].tolist() for rows in (alone, relative)
+                )
+                other = rotations.product(first, rotations.inverse(apart))
+                own_zero, other_zero = (
+                    Zero().taking(d.zero_at_first, np.array(q)).world for q in (first, other)
+                )
+                alignments[pair] = rotations.product(rotations.inverse(other_zero), own_zero)
+        return self._change(alignments=alignments) if len(alignments) > len(d.alignments) else d
+
+    def _tell_reference(self) -> None:
+        if reference := self._description.reference:
+            reference.zero = self._description.zero_at_first
+
+    # Zeroing.
+
+    def zero_on_latest(self, what: str) -> dict[Frames | None, list[float]]:
+        """Take the present `heading`, `level` or `attitude` as zero. Gives each `Zero.as_setting`."""
+        self.catch_up()
+        d, same = self.description, {}
+        settings, zeros = d.settings, dict(d.zeros)
+        for pair, samples in self._latest.items():
+            if LINKS[Role.MOUNT] in samples.extras or self._knows_mounts(d, samples.frames):
+                present = planned.compute(d, samples, Want.QUAT, zeroed=False).result.quat[0]
+                zeros[pair] = zeros.get(pair, Zero()).taking(what, present, settings.angle_convention)
+                same[pair] = zeros[pair].as_setting(what, settings)
+        if same:
+            # Or a comparison would align more, or less, than was asked.
+            zero_at_first = "none" if d.zero_at_first == "none" else what
+            self._change(zeros=zeros, zero_at_first=zero_at_first, streams=defaultdict(Continuity))
+            self._tell_reference()
+        return same
+
+    def clear_zero(self) -> None:
+        self._change(zeros={}, zero_at_first="none", streams=defaultdict(Continuity))
+        self._tell_reference()
+
+    def _zero_on_first(self, d: Description, samples: Samples) -> Description:
+        """Give each stream that has no zero yet its first valid row."""
+        new = {
+            pair: Zero().taking(
+                d.zero_at_first, rows.result.quat[rows.usable_rows()][0], d.settings.angle_convention
+            )
+            for pair, rows in planned.compute(d, samples, Want.QUAT, zeroed=False).streams(self.source)
+            if pair not in d.zeros and rows.lock_marks
+        }
+        return self._change(zeros={**d.zeros, **new}) if new else d
+
+    def _remember_latest(self, batch: Batch) -> None:
+        if self.source.stream_per_frame_pair and (codes := batch.samples.frame_code) is not None:
+            rows, lasts = np.arange(len(batch))[batch.usable_rows()], np.full(len(batch.samples.frames), -1)
+            lasts[codes[rows]] = rows
+            batch = batch.take(lasts[lasts >= 0])
+        for pair, stream in batch.streams(self.source):
+            if stream.lock_marks:
+                usable = stream.usable_rows()
+                last = np.array([-1]) if isinstance(usable, slice) else usable[-1:]
+                self._latest[pair] = stream.samples.take(last)
+                self._latest.move_to_end(pair)
+            # A sensor that has long sent only invalid samples has no present orientation.
+            if pair in self._latest:
+                age_ns = stream.samples.log_time_ns[-1] - self._latest[pair].log_time_ns[0]
+                if age_ns > self.mounts.stale_ns:
+                    del self._latest[pair]
+        if (excess := len(self._latest) - MAX_STREAMS) > 0:
+            d, idle = self._description, {self._latest.popitem(last=False)[0] for _ in range(excess)}
+            streams, zeros, alignments = (
+                {pair: value for pair, value in each.items() if pair not in idle}
+                for each in (d.streams, d.zeros, d.alignments)
+            )
+            self._change(streams=defaultdict(Continuity, streams), zeros=zeros, alignments=alignments)
+
+    # Health.
+
+    def catch_up(self) -> None:
+        """Give health the rows and the results since the last call, in bulk."""
+        d = self._description
+        estimates, self._estimates = self._estimates, []
+        kept = self._input.take_kept(self.health.watches_motion) if self._input else None
+        for samples in [kept] if kept is not None else self._unwatched.take():
+            if self.health.watches_motion:
+                if (links := samples.extras.get(LINKS[Role.INPUT])) is not None:
+                    quat = d.device.process(samples.quat, _AS_THEY_ARE, Want.QUAT, links=links).quat
+                    samples = replace(samples, quat=quat)
+                samples = with_estimates(samples, np.concatenate(estimates)) if estimates else samples
+                self.health.watch(shifted(samples, d.settings.time_offset))
+        for samples in d.log.take():
+            rpy, matrix, quat = (samples.extras.pop(name, NOT_WANTED) for name in ("rpy", "matrix", "result"))
+            result = Result(quat, matrix, rpy, samples.extras.pop("flags"))
+            self.health.count(
+                batch := Batch(self.name, samples, result, convention=d.settings.angle_convention)
+            )
+            self._remember_latest(batch)
+            if quat is not NOT_WANTED:
+                angles = samples.extras["angle"] if "angle" in samples.extras else total_angle(quat)
+                self._counters.agreement.add(angles[batch.usable_rows()].astype(np.float64))
+        self._counters.overflowed += self.unmounted.take_overflowed()
+        self._counters.unmatched += self._unmatched.take_overflowed() if self._unmatched else 0
+
+
+def _dispatch(d: Description, rows: Samples | Records) -> None:
+    if isinstance(rows, Samples) or d.source.many:
+        planned.run(d, as_samples(rows))
+        return
+    record_type, data = rows
+    plans = d.plans.get(key := (record_type, len(data)))
+    if not (plans and plans[0].run(data)):
+        d.plans.run_or_record(
+            key, data, lambda plan: planned.run(d, record_type.view(plan.input), plan), skip=1
+        )
+
+
+def _lacks_zero(d: Description, frames: Sequence[Frames]) -> bool:
+    return d.zero_at_first != "none" and not d.zeros.keys() >= {*_streams(d, frames)}
+
+
+def _streams(d: Description, frames: Sequence[Frames]) -> Sequence[Frames | None]:
+    return frames if d.source.stream_per_frame_pair else (None,)

@@ -1,0 +1,258 @@
+"""A stream's past poses, to be interpolated at any stamp, even where its time has jumped back."""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left
+from itertools import pairwise
+from struct import Struct
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import NS_PER_SECOND, Array, rows_by_code
+from quat_gpu_node.timeline.runs import JUMP_BACK_NS
+
+END_OF_TIME_NS = 2**62
+MOST_DISORDER_NS = 10 * NS_PER_SECOND
+"""As in tf2, the rows of two publishers are sorted together if their stamps are at most this far apart."""
+QUAT_BYTES, POSITION_BYTES = 16, 24
+_POSITION = Struct("<3d")
+_WORTH_COPYING = 8
+_LAG_NS = 2 * NS_PER_SECOND
+"""Rows with one stamp may be logged this far apart."""
+
+Bracket = tuple[int, int, float]
+"""The rows before and after a stamp, and the fraction of the way from one to the other."""
+NEVER: Bracket = (-1, -1, 0.0)
+"""No row that is still to come can give the stamp a bracket."""
+
+
+class Columns(NamedTuple):
+    """N rows of a `History`."""
+
+    stamp_ns: Array
+    log_time_ns: Array
+    quat: Array
+    """(N, 4) float32."""
+    position: Array
+    """(N, 3) float64, or (N, 0) if positions are not kept."""
+    label: Array
+    """int32. Rows with different labels do not describe one motion."""
+
+
+class History:
+    """Rows in runs, with rising stamps in each. A late row is sorted in, and a repeated stamp is replaced.
+
+    A jump back starts a new run. But if the stamps then jump forward again, there are two publishers on
+    different clocks, and their rows are sorted together from then on.
+    """
+
+    def __init__(self, *, with_positions: bool = False, tolerance_ns: int = JUMP_BACK_NS) -> None:
+        self.stamps, self.log_times, self.labels = array("q"), array("q"), array("i")
+        self.quats, self.positions = bytearray(), bytearray()
+        self.replaced = self.returns = self.return_ns = 0
+        """How many rows changed an earlier one; how often stamps jumped back and forth; and by how much."""
+        self._position_bytes = POSITION_BYTES * with_positions
+        self._tolerance_ns = tolerance_ns
+        self._starts = [0]
+        self._previous_end_ns = END_OF_TIME_NS
+        """The last stamp before the latest jump back, until the stamps have passed it again."""
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    @property
+    def columns(self) -> Columns:
+        """Views of all rows. No row can be added while one of them is alive."""
+        return Columns(
+            np.frombuffer(self.stamps, np.int64),
+            np.frombuffer(self.log_times, np.int64),
+            np.frombuffer(self.quats, np.float32).reshape(-1, 4),
+            np.frombuffer(self.positions).reshape(len(self), self._position_bytes // 8),
+            np.frombuffer(self.labels, np.int32),
+        )
+
+    @property
+    def latest_run(self) -> slice:
+        return slice(self._starts[-1], None)
+
+    # Adding and forgetting.
+
+    def add(self, stamp_ns: int, log_time_ns: int, quat: bytes, position: bytes, label: int) -> bool:
+        """Add one row. False if the same pose was already there at that stamp."""
+        stamps = self.stamps
+        is_next = not stamps or stamps[-1] < stamp_ns <= self._previous_end_ns
+        if not is_next and (place := self._place_for(stamp_ns)) < len(stamps):
+            return self._insert(place, stamp_ns, log_time_ns, quat, position, label)
+        stamps.append(stamp_ns)
+        self.log_times.append(log_time_ns)
+        self.labels.append(label)
+        self.quats += quat
+        self.positions += position
+        return True
+
+    def extend(self, rows: Columns) -> None:
+        """As `add` for each row, but stretches that are in order are copied whole."""
+        stamps = rows.stamp_ns
+        edges = [0, *(np.flatnonzero(stamps[1:] <= stamps[:-1]) + 1).tolist(), len(stamps)]
+        for start, end in pairwise(edges):
+            while start < end:
+                stop = start
+                if end - start >= _WORTH_COPYING and self.stamps and self.stamps[-1] < stamps[start]:
+                    stop += int(stamps[start:end].searchsorted(self._previous_end_ns, "right"))
+                if stop > start:
+                    self._append(Columns(*(column[start:stop] for column in rows)))
+                else:
+                    stamp_ns, log_time_ns, quat, position, label = (column[start] for column in rows)
+                    self.add(int(stamp_ns), int(log_time_ns), quat.tobytes(), position.tobytes(), int(label))
+                start = max(stop, start + 1)
+
+    def keep(self, is_kept: Array) -> None:
+        """Forget the rows that are not marked in (N,) booleans."""
+        kept = Columns(*(column[is_kept] for column in self.columns))
+        places = np.concatenate(([0], is_kept.cumsum()))[self._starts].tolist()
+        self._starts = sorted({place for place in places if place < len(kept.stamp_ns)}) or [0]
+        if len(self._starts) == 1:
+            self._previous_end_ns = END_OF_TIME_NS
+        self._truncate(0)
+        self._append(kept)
+
+    def _place_for(self, stamp_ns: int) -> int:
+        """Where a row goes that does not simply follow the last. That may start or end a run."""
+        stamps, start = self.stamps, self._starts[-1]
+        if stamp_ns > self._previous_end_ns:
+            jump_ns = self._previous_end_ns - stamps[start]
+            self._previous_end_ns = END_OF_TIME_NS
+            if stamp_ns - stamps[-1] > jump_ns // 2:
+                self._undo_jump(jump_ns)
+        elif stamp_ns < stamps[-1] - self._tolerance_ns:
+            self._starts.append(len(stamps))
+            self._previous_end_ns = stamps[-1]
+        elif stamp_ns < stamps[-1] - JUMP_BACK_NS:
+            self.returns += 1
+        return bisect_left(stamps, stamp_ns, self._starts[-1])
+
+    def _undo_jump(self, jump_ns: int) -> None:
+        """The latest run is a second publisher's: sort it into the one before, unless it is too old."""
+        start = self._starts.pop()
+        late = Columns(*(column[start:].copy() for column in self.columns))
+        self._truncate(start)
+        self.return_ns = jump_ns
+        if jump_ns <= MOST_DISORDER_NS:
+            self._tolerance_ns = max(self._tolerance_ns, 2 * jump_ns)
+            self.extend(late)
+        else:
+            self.returns += len(late.stamp_ns)
+
+    def _insert(
+        self, row: int, stamp_ns: int, log_time_ns: int, quat: bytes, position: bytes, label: int
+    ) -> bool:
+        repeats, width = self.stamps[row] == stamp_ns, self._position_bytes
+        quats = slice(row * QUAT_BYTES, (row + repeats) * QUAT_BYTES)
+        positions = slice(row * width, (row + repeats) * width)
+        if repeats:
+            is_other = self.quats[quats] != quat or self.labels[row] != label
+            self.replaced += is_other
+            is_other |= self.positions[positions] != position
+            self.labels[row] = label
+        else:
+            self.stamps.insert(row, stamp_ns)
+            self.log_times.insert(row, log_time_ns)
+            self.labels.insert(row, label)
+        self.quats[quats], self.positions[positions] = quat, position
+        return not repeats or is_other
+
+    def _append(self, rows: Columns) -> None:
+        self.stamps.frombytes(rows.stamp_ns.tobytes())
+        self.log_times.frombytes(rows.log_time_ns.tobytes())
+        self.labels.frombytes(rows.label.tobytes())
+        self.quats += rows.quat.tobytes()
+        self.positions += rows.position.tobytes()
+
+    def _truncate(self, count: int) -> None:
+        del self.stamps[count:], self.log_times[count:], self.labels[count:]
+        del self.quats[count * QUAT_BYTES :], self.positions[count * self._position_bytes :]
+
+    # Finding.
+
+    def bracket(self, time_ns: int, restarted_by_ns: int, max_gap_ns: int) -> Bracket | None:
+        """For one stamp, while rows still come. None if it has to wait for more.
+
+        A latest stamp past `restarted_by_ns` means that the asker's time has jumped back, and this one's not.
+        """
+        stamps, start = self.stamps, self._starts[-1]
+        end = len(stamps)
+        if not end or stamps[-1] > restarted_by_ns:
+            return None
+        if time_ns > stamps[-1]:
+            if restarted_by_ns < END_OF_TIME_NS or not start:
+                return None
+            # Unless this one's time has jumped back, and the asker's not yet.
+            if time_ns - stamps[-1] <= abs(time_ns - stamps[start - 1]):
+                return None
+            start, end = self._starts[-2], start
+        after = bisect_left(stamps, time_ns, start, end)
+        if after < end and stamps[after] == time_ns:
+            return after, after, 0.0
+        if not start < after < end or (gap_ns := stamps[after] - stamps[after - 1]) > max_gap_ns:
+            return NEVER
+        return after - 1, after, (time_ns - stamps[after - 1]) / gap_ns
+
+    def quats_of(self, before: int, after: int) -> bytearray:
+        """The quaternions of a `Bracket`'s rows, end to end."""
+        quats = self.quats[before * QUAT_BYTES : (after + 1) * QUAT_BYTES]
+        return quats * 2 if before == after else quats
+
+    def position_of(self, before: int, after: int, fraction: float) -> bytes:
+        start, end = (_POSITION.unpack_from(self.positions, row * POSITION_BYTES) for row in (before, after))
+        return _POSITION.pack(*[a + fraction * (b - a) for a, b in zip(start, end, strict=True)])
+
+    def brackets(
+        self, time_ns: Array, log_time_ns: Array, max_gap_ns: int
+    ) -> tuple[Array, Array, Array, Array]:
+        """For (N,) stamps: the columns of their `Bracket`s, and whether each has one. There must be rows.
+
+        Of several runs that cover a stamp, the one that was logged nearest to the asker is used.
+        """
+        stamps = self.columns.stamp_ns
+        if len(self._starts) == 1:
+            after = stamps[:-1].searchsorted(time_ns)
+            covered = (time_ns >= stamps[0]) & (time_ns <= stamps[-1])
+        else:
+            after, covered = self._after_in_nearest_run(time_ns, log_time_ns)
+        end_ns = stamps.take(after)
+        before = after - (covered & (end_ns != time_ns))
+        start_ns = stamps.take(before)
+        gap_ns = end_ns - start_ns
+        fraction = (time_ns - start_ns) / np.maximum(gap_ns, 1)
+        return before, after, fraction, covered & (gap_ns <= max_gap_ns)
+
+    def in_force(self, log_time_ns: Array) -> Array:
+        """The rows that hold at these times, if each holds until the next is logged, and the first before."""
+        return np.asarray(self.columns.log_time_ns[1:].searchsorted(log_time_ns, "right"))
+
+    def distance_to_an_end_ns(self, time_ns: Array) -> Array:
+        """From each stamp to the nearest first or last stamp of a run."""
+        starts = np.array(self._starts)
+        ends = np.sort(self.columns.stamp_ns[np.concatenate((starts, starts - 1))])
+        place = ends[1:-1].searchsorted(time_ns)
+        return np.asarray(np.minimum(abs(ends[place] - time_ns), abs(ends[place + 1] - time_ns)))
+
+    def _after_in_nearest_run(self, time_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
+        (stamps, logged, *_), edges = self.columns, [*self._starts, len(self)]
+        found = logged[:-1].searchsorted(log_time_ns)
+        is_within = ~np.isin(found, self._starts[1:])
+        distance_ns = np.full(len(time_ns), END_OF_TIME_NS)
+        for run, askers in rows_by_code(np.searchsorted(edges, found, "right") - 1):
+            # Streams arrive a little apart, so a stamp near a break may belong to the run beside.
+            for start, end in pairwise(edges[max(run - 1, 0) : run + 3]):
+                inside = askers[(time_ns[askers] >= stamps[start]) & (time_ns[askers] <= stamps[end - 1])]
+                rows = start + stamps[start:end].searchsorted(time_ns[inside])
+                apart_ns = abs(logged[rows] - log_time_ns[inside])
+                # An asker that was not logged during a run has to be near it.
+                is_during = (start == edges[run]) & is_within[inside]
+                limit_ns = np.where(is_during, END_OF_TIME_NS, _LAG_NS)
+                nearer = apart_ns < np.minimum(distance_ns[inside], limit_ns)
+                found[inside[nearer]], distance_ns[inside[nearer]] = rows[nearer], apart_ns[nearer]
+        return found, distance_ns < END_OF_TIME_NS
