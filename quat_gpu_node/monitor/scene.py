@@ -13,6 +13,7 @@ import numpy as np
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch
 from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.monitor.result import Result
 
 _QUOTED = re.compile("`([^`]+)`")
 
@@ -146,6 +147,8 @@ class Scene:
     degrees: bool = True
     run: str = ""
     """Differs each time the monitor starts, so that a page knows to forget what it has."""
+    result: Result | None = None
+    """A report opens on it. Then it may have no streams."""
 
     def to_json(self) -> str:
         """Rows are their bytes in base64. There is no "<", so it can stand inside a script element."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,11 +11,13 @@ from typing import cast
 
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
-from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
 from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.extra import require_extra
 from quat_gpu_node.monitor.measurements import measurements
+from quat_gpu_node.monitor.result import Result
 from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.offline.check import Checkup, check
@@ -72,6 +74,23 @@ def write_report(
         scratch.write_text(document(replace(scene, degrees=degrees)), encoding="utf-8")
 
 
+def write_result(
+    request: Request,
+    result: Result,
+    path: Path,
+    remarks: Remarks,
+    notes: Iterable[Note] = (),
+    *,
+    force: bool = False,
+) -> None:
+    """A page with a result, these notes and the remarks, and no streams. It appears whole or not at all."""
+    require_extra("uplot")
+    require_page_name(path)
+    said = sorted((*_remarked(request, remarks), *notes), key=lambda note: -note.level)
+    with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
+        scratch.write_text(document(Scene(_source(request), "", [], said, result=result)), encoding="utf-8")
+
+
 def require_page_name(path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"a report is a web page, so {path} must end in .html")
@@ -102,8 +121,7 @@ def scene_of(
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [Note("", Level.OK, "there are more findings: quat-gpu check lists them all")]
     return Scene(
-        # Names only: folders would give away more of the user's machine than a shared file should.
-        source=", ".join(path.absolute().name for path in request.paths),
+        source=_source(request),
         device=next((topic.subject.device.name for topic in checkup.topics), ""),
         streams=[
             _view(number, topics[topic], pair, digest.streams[topic, pair], placements[topic, pair])
@@ -111,6 +129,20 @@ def scene_of(
         ],
         notes=notes,
     )
+
+
+def _source(request: Request) -> str:
+    """Names only: folders would give away more of the user's machine than a shared file should."""
+    return ", ".join(path.absolute().name for path in request.paths)
+
+
+def _remarked(request: Request, remarks: Remarks) -> Iterator[Note]:
+    said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
+    for level, about, sentences in said:
+        for sentence in dict.fromkeys(sentences):
+            for path in (*request.inputs, *request.msg_paths):
+                sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
+            yield Note(about, level, sentence)
 
 
 def _name(digest: Digest, key: Key) -> str:
@@ -153,12 +185,7 @@ def _notes(
     keys: list[Key],
     clocks: Mapping[Key, Clock],
 ) -> Iterator[Note]:
-    said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
-    for level, about, sentences in said:
-        for sentence in dict.fromkeys(sentences):
-            for path in (*request.inputs, *request.msg_paths):
-                sentence = sentence.replace(str(path), path.absolute().name) if path.name else sentence
-            yield Note.of(about, Finding(level, "", sentence))
+    yield from _remarked(request, remarks)
     yield from (Note.of("", finding) for finding in checkup.findings)
     ids = {key: number for number, key in enumerate(keys)}
     for topic in checkup.topics:

@@ -140,6 +140,14 @@ class Page:
             self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, **place})
         self.settle()
 
+    def save(self, selector, folder):
+        """Click a button, and return the file that it downloads into this new folder."""
+        self.driver.execute_cdp_cmd(
+            "Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)}
+        )
+        self.click(selector)
+        return self.until(lambda: next(folder.glob("[!.]*.??g"), None), "a download")
+
     def scrub(self, seconds):
         self.run(
             "scrubber.value = arguments[0]; scrubber.dispatchEvent(new Event('input', {bubbles: true}))",

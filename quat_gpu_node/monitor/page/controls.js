@@ -30,7 +30,7 @@ export function bindControls(view, plots) {
   addEventListener("keyup", (event) => event.key === " " && !isBrowsers(event) && event.preventDefault());
   byId("alarms").onclick = (event) => {
     event.preventDefault();
-    byId("lists").scrollIntoView();
+    byId("notes").scrollIntoView();
   };
   byId("unit").onclick = ({ target }) => (view.unit = target.value);
   byId("dial-mode").onclick = ({ target }) => (view.bearing = target.value === "bearing");

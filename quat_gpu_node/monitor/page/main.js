@@ -7,6 +7,7 @@ import { Link } from "link";
 import { drawPanels } from "panels";
 import { Plot } from "plot";
 import { Readouts } from "readouts";
+import { drawResult } from "result";
 import { Theme } from "theme";
 import { View } from "view";
 
@@ -21,6 +22,7 @@ const link = report ? null : new Link(view);
 
 const theme = new Theme(view);
 theme.use(view.theme);
+if (report?.result) drawResult(report.result, theme);
 const readouts = new Readouts();
 const plots = [0, 1, 2].map((axis) => new Plot(axis, view, theme.ink));
 byId("plots").append(...plots.flatMap((plot, axis) => [readouts.figures[axis], plot.element]));

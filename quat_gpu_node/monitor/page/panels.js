@@ -21,7 +21,7 @@ export function drawPanels(view) {
   fill(measured.querySelector("dl"), stream?.measurements ?? [], definition);
   const notes = scene.notes.map((note) => ({ ...note, age: Math.ceil(note.age), leads: Boolean(followFinding(view, note)) }));
   const none = { about: "", level: 0, message: "No findings." };
-  fill(byId("findings"), notes.length || !stream ? notes : [none], (note) => finding(view, note));
+  fill(byId("findings"), notes.length || !(stream || view.isReport) ? notes : [none], (note) => finding(view, note));
   drawEvents(view);
 }
 
@@ -37,6 +37,7 @@ function drawState({ scene, stream, chosen, connected, isReport, paused, trace }
     : stream.stale ? ["stale", "! Stale", stream.why_stale || `${stream.name} has not been updated for ${duration(Math.ceil(stream.age))}.`]
     : ["live", "● Live", whyEmpty(scene.notes, stream)];
   document.body.dataset.state = state;
+  document.body.classList.toggle("only-result", isReport && !stream);
   setText(byId("state"), label);
   const commands = scene.notes.flatMap((note) => note.commands).filter((command) => banner?.includes(command));
   fill(byId("banner"), banner ? [{ message: banner, commands }] : [], (note) => html("span", "", ...withCommands(note)));
@@ -60,7 +61,7 @@ function whyWaiting({ notes: [worst], streams, device, source }, chosen) {
 
 /** The same for a stream that comes, but never with an orientation, such as a raw IMU. */
 function whyEmpty(notes, stream) {
-  const cause = !stream.has_orientation && notes.find((note) => note.stream === stream.id && note.code === "no_orientation");
+  const cause = stream && !stream.has_orientation && notes.find((note) => note.stream === stream.id && note.code === "no_orientation");
   // Without the count of samples, the banner does not change every second.
   return cause ? `${stream.name}: ${cause.message.replace(/ in [\d,]+ samples?/, "")}.` : "";
 }

@@ -2,7 +2,7 @@
 
 import { html } from "dom";
 import { LOCKED, NEAR, TILTED, UNUSABLE } from "trace";
-import { DEGREES, fixed } from "units";
+import { DEGREES, tickLabels } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
 const SMALLEST_RANGE = 0.5 / DEGREES;
@@ -36,14 +36,14 @@ export class Plot {
         y: { range: () => this.#range },
       },
       axes: [
-        { ...style, size: axis === 2 ? 24 : 0, space: 70, values: (_, ticks) => (axis === 2 ? labels(ticks, " s") : []) },
+        { ...style, size: axis === 2 ? 24 : 0, space: 70, values: (_, ticks) => (axis === 2 ? tickLabels(ticks, " s") : []) },
         {
           ...style,
           size: 54,
           // A step can be 2.5 times the space, and a scale needs two figures.
           space: (_chart, _axis, _low, _high, height) => Math.min(height / 5.2, 24),
           incrs: () => [...(view.degrees ? DEGREE_STEPS : []), ...decades(view.degrees ? 3 : -3)],
-          values: (_, ticks) => labels(ticks, view.degrees ? "°" : ""),
+          values: (_, ticks) => tickLabels(ticks, view.degrees ? "°" : ""),
         },
       ],
       series: [{}, ...SLOTS.map((slot) => this.#series(slot))],
@@ -205,9 +205,4 @@ export class Plot {
 /** 1, 2 and 5 times the powers of ten from this one up. */
 function decades(power) {
   return Array.from({ length: 27 }, (_, step) => +`${[1, 2, 5][step % 3]}e${power + Math.floor(step / 3)}`);
-}
-
-function labels(ticks, unit) {
-  const digits = Math.max(...ticks.map((tick) => `${+tick.toFixed(6)}`.split(".")[1]?.length ?? 0), 0);
-  return ticks.map((tick) => fixed(tick, digits) + unit);
 }

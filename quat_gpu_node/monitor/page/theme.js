@@ -18,6 +18,15 @@ export class Theme {
     this.#root.classList.toggle("dark", dark);
   }
 
+  /** What `draw(ink)` gives in the light theme. */
+  inLight(draw) {
+    const before = this.#root.classList.contains("dark") ? "dark" : "light";
+    this.use("light");
+    const drawn = draw(this.ink);
+    this.use(before);
+    return drawn;
+  }
+
   /** The value of a colour of theme.css, for the canvases. */
   ink = (name) => (this.#colours[name] ??= getComputedStyle(this.#root).getPropertyValue(`--${name}`));
 }

@@ -6,6 +6,12 @@ const BREAKS = [GAP | 512, GAP | 1024, GAP | 2048];
 const ROW_BYTES = 38;
 const LIVE_ROWS = 2 ** 16;
 
+export function bytesOf(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
 export class Trace {
   length = 0;
   /** The number of the next row to ask for. */
@@ -26,8 +32,7 @@ export class Trace {
   }
 
   append({ rows, samples, jumps }) {
-    const text = atob(rows), bytes = new Uint8Array(text.length), added = text.length / ROW_BYTES;
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    const bytes = bytesOf(rows), added = bytes.length / ROW_BYTES;
     if (this.length + added > this.time.length) {
       const kept = LIVE_ROWS - added;
       for (const column of [this.time, this.marks, ...this.values]) column.copyWithin(0, this.length - kept);

@@ -22,4 +22,10 @@ export function duration(seconds) {
 /** Rounded down, so that `--start` includes that time. */
 export const startText = (seconds) => `${fixed(Math.floor(seconds * 1000 + 0.01) / 1000, 3)} s`;
 
+/** All with as many decimals as the finest needs. */
+export function tickLabels(ticks, unit = "") {
+  const digits = Math.max(...ticks.map((tick) => tick.toFixed(9).replace(/0+$/, "").split(".")[1].length), 0);
+  return ticks.map((tick) => fixed(tick, digits) + unit);
+}
+
 export const count = (number) => number.toLocaleString("en");

@@ -116,7 +116,7 @@ export class View {
     this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).slice(0, MOST_STREAMS_SHOWN).map(({ name }) => name));
     this.resetZoom();
     // The first stamp may lie a little before the recording's start.
-    this.cursor = Math.min(Math.max(this.trace.start, 0), this.trace.end);
+    if (this.trace) this.cursor = Math.min(Math.max(this.trace.start, 0), this.trace.end);
   }
 
   choose(id) {
