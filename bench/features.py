@@ -16,7 +16,7 @@ from recording_inputs import IMU, STEP_NS, TF, TF_STATIC, cached_input, robot_me
 from recordings import SMALL_BAG, best_run, prepare, print_headings, print_row
 
 import quat_gpu_node as qg
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.pipeline.tf_input import transform_decoder
@@ -51,7 +51,7 @@ def options_of(keywords):
 def node_microseconds(keywords, messages):
     """For each result, in a typical second."""
     settings, imu, tf = from_keywords(keywords), *(definition_of(STORE, name) for _, name in (IMU, TF))
-    pipeline = Pipeline(settings, qg.open_device(resident=True), Period.RECENT)
+    pipeline = Pipeline(settings, qg.open_device(resident=True), Lookback.RECENT)
     transforms, angles = transform_decoder(tf), Angles()
     names = [*settings.topics, *settings.reference_topics()]
     for name in names:

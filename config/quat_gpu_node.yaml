@@ -92,6 +92,10 @@
     dropout_seconds: 0.1
     # Report a regularly published topic as stopped after this long without a message.
     stale_seconds: 2.0
+    # Report an error if a stream's rate is below this. 0 turns the check off.
+    min_rate_hz: 0.0
+    # The codes of findings that become notes, such as gaps.
+    ignore: [""]
 
     # --- The node ---
 

@@ -16,3 +16,21 @@ def as_in_yaml(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(list(value) if isinstance(value, tuple) else value)
+
+
+def duration(seconds: float) -> str:
+    """Such as "0.25 s", "2.5 min" and "1 h"."""
+    for unit, length, least in (
+        ("years", 31_557_600, 2),
+        ("days", 86_400, 2),
+        ("h", 3600, 0.995),
+        ("min", 60, 2),
+    ):
+        if seconds >= least * length:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def in_a_list(names: list[str]) -> str:
+    """Such as "x, y and z"."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

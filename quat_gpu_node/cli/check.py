@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 SUMMARY = "Find faults in the orientation sensors of a recording, and suggest settings that fix them."
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
 _ALIGNMENTS = "<<>>>><<"
-_LABELS = {Level.OK: "note", Level.WARN: "warning", Level.ERROR: "error"}
 
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("result").add_argument
     add("--json", action="store_true", help="Print the result as JSON, with all values and events.")
+    add("--all", action="store_true", help="Also print the notes that need no action.")
     add("--strict", action="store_true", help="Exit with status 1 on warnings as well as on errors.")
     fleet.add_check_arguments(parser)
     inputs.add_arguments(parser)
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         text = json.dumps(_as_json(checkup, remarks), indent=2)
     else:
-        text = "\n".join([*_table(checkup), "", *(list(_findings(checkup)) or ["No findings."])])
+        text = "\n".join([*_table(checkup), "", *(list(_findings(checkup, options.all)) or ["No findings."])])
     show(text)
     if remarks.damage:
         return status.DAMAGED
@@ -71,17 +71,25 @@ def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
         f"{counts['invalid'] + counts['no_orientation']:,}",
         f"{counts['gimbal_lock_episodes']:,}",
         str(of.values.get("convention", "")),
-        _LABELS[of.level] if of.level else "ok",
+        of.state,
     )
 
 
-def _findings(checkup: Checkup) -> Iterator[str]:
+def _findings(checkup: Checkup, with_all: bool) -> Iterator[str]:
     statuses = [Status("the recording", checkup.findings, {})]
     for topic in checkup.topics:
         statuses += topic.details
-    found = [(finding, each.name) for each in statuses for finding in each.findings]
+    found = [
+        (finding, each.name)
+        for each in statuses
+        for finding in each.findings
+        if with_all or finding.needs_action
+    ]
     for finding, name in sorted(found, key=lambda item: -item[0].level):
-        yield printable(f"{_LABELS[finding.level]}: {name}: {finding.message}")
+        yield printable(f"{finding.level.label}: {name}: {finding.message} [{finding.code}]")
+        for advice in finding.advice:
+            if advice.option and advice.option in finding.step:
+                yield printable(f"  In a parameter file: {advice.parameter}")
 
 
 def _as_json(checkup: Checkup, remarks: Remarks) -> dict[str, object]:
@@ -110,7 +118,12 @@ def _topic_as_json(topic: TopicReport) -> dict[str, object]:
 
 
 def _status_as_json(of: Status) -> dict[str, object]:
-    return {"level": of.level.name, "values": of.values, "findings": _findings_as_json(of.findings)}
+    return {
+        "level": of.level.name,
+        "state": of.state,
+        "values": of.values,
+        "findings": _findings_as_json(of.findings),
+    }
 
 
 def _findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:

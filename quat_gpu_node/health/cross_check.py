@@ -1,35 +1,32 @@
-"""Each IMU against the robot's other streams: odometry, TF and further IMUs."""
+"""Each IMU against the robot's other streams, and the links of a TF tree against each other."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Want
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
-from quat_gpu_node.health import findings
-from quat_gpu_node.health.excerpt import Excerpt
-from quat_gpu_node.health.imu.convention import of_verdict
+from quat_gpu_node.health.catalog import explained, finding
+from quat_gpu_node.health.imu.findings import of_verdict
 from quat_gpu_node.health.imu.windows import lengths, median
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.measure.excerpt import Excerpt
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import StreamHealth
-from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.health.topic import StreamReport, TopicReport
+from quat_gpu_node.timeline.axis import start_text
 
 Mounts = Callable[[str, str], "Quaternion | None"]
 """The orientation of the second frame in the first, by `/tf_static`."""
-_TURNING, _LEAST_TURN = math.radians(3), math.radians(30)
-_FEWEST_SECONDS, _FEWEST_SECONDS_LIVE, _KEPT_SECONDS_LIVE = 3, 8, 30
-"""Of turning. Live, a robot's first few seconds must not decide, and a fix must show soon."""
 _REPORTS_A_COMPARISON = 5
-_SAME_BODY = 0.7
-"""The least correlation of two streams' turns, of either sign."""
-_WRONG_MOUNT_DEG = 45.0
+_SECONDS_FOR_A_SCALE = 8
 _LONGEST_STEP_S = 1.0
 _OF_A_FALSE_QUATERNION = {"no_orientation", "frozen", "degrees_as_radians", "not_a_quaternion"}
 
@@ -58,28 +55,49 @@ class _Outcome(NamedTuple):
 
 
 class _Pair:
-    """The seconds in which either of two streams turned. Live they outlast a rest, however long."""
+    """The seconds in which either of two streams turned. In the node they outlast a rest, however long."""
 
-    def __init__(self, *, live: bool) -> None:
+    def __init__(self, lookback: Lookback) -> None:
         self.correlation = math.nan
         """NaN while one of them has hardly turned."""
+        self.opposed_from: int | None = None
+        """The second from which they turned opposite ways, if only a part of a recording shows that."""
+        self.factor = 1.0
+        """How far the second turns for each turn of the first, where that shows."""
         self.right_mount: tuple[str, Quaternion] | None = None
         """The IMU's frame and mount with which their tilts have agreed."""
-        self._turns: deque[tuple[float, float]] = deque(maxlen=_KEPT_SECONDS_LIVE if live else None)
-        self._fewest = _FEWEST_SECONDS_LIVE if live else _FEWEST_SECONDS
+        self._lookback = lookback
+        self._turns: Array = np.zeros((0, 3))
+        """The second of log time, and both turns."""
         self._seen: set[int] = set()
 
     def add(self, one: dict[int, float], other: dict[int, float]) -> None:
         shared = one.keys() & other.keys()
-        turns = [(one[second], other[second]) for second in sorted(shared - self._seen)]
+        rows = [(second, one[second], other[second]) for second in sorted(shared - self._seen)]
         self._seen = shared
-        if turning := [both for both in turns if max(map(abs, both)) > _TURNING]:
-            self._turns += turning
-            first, second = (math.fsum(map(abs, each)) for each in zip(*self._turns, strict=True))
-            is_enough = len(self._turns) >= self._fewest and min(first, second) >= _LEAST_TURN
-            # The roots keep a jump from outweighing the rest.
-            together = sum(math.copysign(math.sqrt(abs(a * b)), a * b) for a, b in self._turns)
-            self.correlation = together / math.sqrt(first * second) if is_enough else math.nan
+        if not (rows := [row for row in rows if max(abs(row[1]), abs(row[2])) > LIMITS.moving]):
+            return
+        length = LIMITS.compared_seconds
+        turns = self._turns = np.concatenate((self._turns, rows))[-length if self._lookback.is_live else 0 :]
+        self.correlation = self._correlation(turns)
+        for start in range(0, len(turns) - length, length // 2):
+            if self._correlation(turns[start : start + length]) < -LIMITS.same_body_in_a_part:
+                if not self.correlation < -LIMITS.same_body_in_a_part:
+                    self.correlation, self.opposed_from = -1.0, int(turns[start, 0])
+                break
+        both = turns[turns[:, 1] * turns[:, 2] > 0]
+        if len(both) >= _SECONDS_FOR_A_SCALE:
+            # A delay between the streams spreads the ratios, and a wheel that slips changes only some.
+            low, middle, high = np.sort(both[:, 2] / both[:, 1])[np.array((1, 2, 3)) * len(both) // 4]
+            self.factor = float(middle) if low > 1 or high < 1 else 1.0
+
+    def _correlation(self, turns: Array) -> float:
+        first, second = np.abs(turns[:, 1:]).sum(axis=0)
+        if len(turns) < self._lookback.turning_seconds or min(first, second) < LIMITS.least_turn:
+            return math.nan
+        # The roots keep a jump from outweighing the rest.
+        products = turns[:, 1] * turns[:, 2]
+        return float(np.copysign(np.sqrt(np.abs(products)), products).sum() / math.sqrt(first * second))
 
 
 class CrossCheck:
@@ -90,21 +108,22 @@ class CrossCheck:
 
     def __init__(self, mounts: Mounts, *, live: bool) -> None:
         self._mounts, self._live = mounts, live
+        self._streams: list[StreamReport] = []
+        self._of_links: dict[StreamHealth, Finding] = {}
         self.wants_mounts = False
         """Whether it has had an IMU and odometry, and so a use for `/tf_static`."""
         self._steps: dict[Excerpt, int] = {}
         self._reports = 0
-        self._pairs: dict[frozenset[Excerpt], _Pair] = {}
+        self._pairs: dict[tuple[Excerpt, Excerpt], _Pair] = {}
         self._suspected: dict[Excerpt, set[str]] = {}
         self._outcomes: dict[Excerpt, _Outcome] = {}
 
     def compare(self, reports: list[TopicReport]) -> Iterator[None]:
         """Yields wherever it may pause."""
+        self._streams = [each for report in reports for each in report.streams.values()]
+        self._of_links = dict(_of_trees(self._streams))
         streams = [
-            (each.status, each.health, excerpt)
-            for report in reports
-            for each in report.streams.values()
-            if (excerpt := each.health.excerpt)
+            (each.status, each.health, excerpt) for each in self._streams if (excerpt := each.health.excerpt)
         ]
         steps = {excerpt: excerpt.last_step for _, _, excerpt in streams}
         self._reports += 1
@@ -113,12 +132,12 @@ class CrossCheck:
         ):
             return
         self._steps, self._reports, motions = steps, 0, []
-        for each in streams if len(streams) > 1 and any(stream.imu for _, stream, _ in streams) else ():
+        for each in streams if len(streams) > 1 and any(stream.audit for _, stream, _ in streams) else ():
             motions += _motion(*each)
             yield
-        self._pairs = {both: pair for both, pair in self._pairs.items() if both <= steps.keys()}
+        self._pairs = {both: pair for both, pair in self._pairs.items() if set(both) <= steps.keys()}
         robots, outcomes, suspected = _robots(motions), {}, {}
-        for imu in (motion for motion in motions if motion.stream.imu):
+        for imu in (motion for motion in motions if motion.stream.audit):
             own = robots[imu.name]
             others = [
                 other
@@ -128,76 +147,102 @@ class CrossCheck:
                 and (own.startswith(robots[other.name]) or robots[other.name].startswith(own))
             ]
             outcome = self._of_imu(imu, others)
-            suspected[imu.excerpt] = {finding.code for finding in outcome.findings}
+            suspected[imu.excerpt] = {each.code for each in outcome.findings}
             # Live it takes two comparisons, since one may fall where a played bag loops or a driver starts.
             confirmed = (self._suspected if self._live else suspected).get(imu.excerpt, ())
             outcomes[imu.excerpt] = outcome._replace(
-                findings=[finding for finding in outcome.findings if finding.code in confirmed]
+                findings=[each for each in outcome.findings if each.code in confirmed]
             )
             yield
         self._outcomes, self._suspected = outcomes, suspected
 
     def with_findings(self, report: TopicReport, node_name: str = "") -> TopicReport:
-        """The report, with what the other streams show if it is an IMU's."""
-        stream = report.streams.get(None)
-        excerpt, check = (stream.health.excerpt, stream.health.imu) if stream else (None, None)
-        if not (stream and check and excerpt and (outcome := self._outcomes.get(excerpt))):
-            return report
-        name, found, values = report.status.name, list(report.status.findings), dict(report.status.values)
-        if outcome.witness and any(item.code == "convention" for item in found):
-            says = f"{outcome.witness} turns the {'same' if outcome.heading_is_right else 'other'} way"
-            if left := check.suspects_if(heading_is_right=outcome.heading_is_right):
-                verdict = replace(check.verdict, suspects=left, witness=says)
-                replaced = ("convention", "disagreement", "vector_axes")
-                found = [item for item in found if item.code not in replaced]
-                found[:0] = of_verdict(verdict, check.own, name, node_name)
-                values["convention"] = verdict.state(check.own)
+        """The report, with what the other streams show."""
+        for pair, (status, stream) in report.streams.items():
+            if stream in self._of_links:
+                report = report.with_findings(pair, [self._of_links[stream], *status.findings])
+            elif stream.audit:
+                found, values = self._beside_others(status, stream, node_name)
+                if found != status.findings:
+                    report = report.with_findings(pair, found, **values)
+        return report
+
+    def _beside_others(
+        self, status: Status, imu: StreamHealth, node_name: str
+    ) -> tuple[list[Finding], dict[str, object]]:
+        assert imu.audit
+        found, audit = [self._unless_completed(each, imu) for each in status.findings], imu.audit
+        values: dict[str, object] = {}
+        if not (imu.excerpt and (outcome := self._outcomes.get(imu.excerpt))):
+            return found, values
+        is_right = outcome.heading_is_right
+        left = tuple(each for each in audit.verdict.suspects if each.reverses_yaw(audit.own) is not is_right)
+        if outcome.witness and left and any(each.code == "convention" for each in found):
+            verdict = replace(audit.verdict, suspects=left)
+            says = f"{outcome.witness} turns the {'same' if is_right else 'other'} way"
+            found = [each for each in found if each.code not in ("convention", "disagreement", "vector_axes")]
+            found[:0] = of_verdict(audit, verdict, node_name, says)
+            values["convention"] = verdict.state(audit.own)
         # An IMU that disagrees with itself is bound to disagree with the others.
         found += (
-            item for item in outcome.findings if item.code == "other_clock" or not check.verdict.is_alarm
+            each for each in outcome.findings if each.code == "other_clock" or not audit.verdict.is_alarm
         )
-        if found == report.status.findings:
-            return report
-        if any(item.level == Level.ERROR for item in found):
-            values["rep_145"] = "unfit"
-        status = Status(name, found, values)
-        return replace(
-            report, status=status, streams={None: stream._replace(status=status)}, details=[status]
-        )
+        return found, values
+
+    def _unless_completed(self, found: Finding, imu: StreamHealth) -> Finding:
+        """A part of an IMU is not missing if another topic has it."""
+        if found.code not in ("no_orientation", "gyro_dead", "accel_dead"):
+            return found
+        for _, other in self._streams:
+            if other.audit and imu.audit and other is not imu:
+                # A filter's output has the frame of its raw input.
+                is_filtered = imu.is_placeholder and other.has_orientation and other.frames == imu.frames
+                is_split = {imu.audit.absent_part, other.audit.absent_part} == {"gyro", "accel"}
+                if (
+                    is_filtered
+                    if found.code == "no_orientation"
+                    else is_split and found.code.startswith(imu.audit.absent_part)
+                ):
+                    return explained(found, f"{other.subject.topic} has it")
+        return found
 
     def _of_imu(self, imu: _Motion, others: list[_Motion]) -> _Outcome:
         pairs = [(self._updated_pair(imu, other), other) for other in others]
-        agreeing = [other for pair, other in pairs if pair.correlation > _SAME_BODY]
-        opposed = [other for pair, other in pairs if pair.correlation < -_SAME_BODY]
-        # Live, a stream's latency is of use only while it is as recent as the IMU's.
-        is_current = (
-            other.stream.timing.dropouts.steady and abs(other.end_s - imu.end_s) < 2 for other in others
+        agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
+        opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
+        # In the node, a stream's latency is of use only while it is as recent as the IMU's.
+        current = (
+            o
+            for o in others
+            if not self._live or (o.stream.timing.dropouts.steady and abs(o.end_s - imu.end_s) < 2)
         )
-        found = _of_clock(
-            imu, [o for o, is_so in zip(others, is_current, strict=True) if is_so or not self._live]
-        )
+        found = [*_of_clock(imu, current), *_of_turn_scale(imu, agreeing)]
         # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
-        if len(opposed) + any(not other.stream.imu for other in opposed) > len(agreeing):
-            message = (
-                f"it turns the other way from {', '.join(other.name for other in opposed)}. "
-                "Turn the robot to the left, seen from above: the stream whose yaw decreases is wrong"
-            )
-            found.append(Finding(Level.ERROR, "turns_against", message))
+        if len(opposed) + any(not other.stream.audit for _, other in opposed) > len(agreeing):
+            names = ", ".join(other.name for _, other in opposed)
+            if (second := opposed[0][0].opposed_from) and (placement := imu.stream.placement):
+                at_s = float(
+                    placement.of_samples(np.zeros(1, np.int64), np.array([second * NS_PER_SECOND]))[0]
+                )
+                found.append(
+                    finding("turns_against", others=names, when=f", first at {start_text(at_s)}", at_s=at_s)
+                )
+            else:
+                found.append(finding("turns_against", others=names, when=""))
         # Odometry that turns otherwise is another body's, or tells nothing of this one.
-        for pair, other in pairs if imu.stream.imu and imu.stream.imu.is_as_published else ():
-            if not (other.stream.imu or abs(pair.correlation) < _SAME_BODY):
+        for pair, other in pairs if imu.stream.audit and imu.stream.audit.is_as_published else ():
+            if not (other.stream.audit or abs(pair.correlation) < LIMITS.same_body):
                 found += self._of_mount(imu, other, pair)
                 break
         if bool(agreeing) == bool(opposed):
             return _Outcome(found)
-        return _Outcome(found, (agreeing or opposed)[0].name, bool(agreeing))
+        return _Outcome(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
     def _updated_pair(self, one: _Motion, other: _Motion) -> _Pair:
-        both = frozenset((one.excerpt, other.excerpt))
+        both = one.excerpt, other.excerpt
         if both not in self._pairs:
-            self._pairs[both] = _Pair(live=self._live)
-        first, second = sorted((one, other), key=lambda motion: motion.name)
-        self._pairs[both].add(first.turns, second.turns)
+            self._pairs[both] = _Pair(one.stream.subject.lookback)
+        self._pairs[both].add(one.turns, other.turns)
         return self._pairs[both]
 
     def _of_mount(self, imu: _Motion, odometry: _Motion, pair: _Pair) -> Iterator[Finding]:
@@ -210,26 +255,19 @@ class CrossCheck:
             cosine = up @ odometry.up / (lengths(up) * lengths(odometry.up))
         off = math.degrees(np.arccos(np.clip(cosine, -1, 1)))
         # A robot that tips over later, or is carried, has the same mount as before.
-        if off <= _WRONG_MOUNT_DEG and pair.correlation > _SAME_BODY:
+        if off <= LIMITS.wrong_mount_deg and pair.correlation > LIMITS.same_body:
             pair.right_mount = sensor, mount
-        if off > _WRONG_MOUNT_DEG and pair.right_mount != (sensor, mount):
+        if off > LIMITS.wrong_mount_deg and pair.right_mount != (sensor, mount):
             roll, pitch = math.degrees(math.atan2(y, z)), math.degrees(math.atan2(-x, math.hypot(y, z)))
-            message = (
-                f"if its frame {sensor} is mounted as TF says, then {base} has a roll of {roll:.0f}° and a "
-                f"pitch of {round(pitch)}°. That is {off:.0f}° from the tilt in {odometry.name}: "
-                "fix the mount in the URDF, or the IMU's frame_id"
+            yield finding(
+                "mount",
+                roll_deg=roll,
+                pitch_deg=round(pitch, 1) + 0.0,
+                off_deg=off,
+                sensor=sensor,
+                base=base,
+                other=odometry.name,
             )
-            yield Finding(
-                Level.ERROR, "mount", message, {"roll_deg": roll, "pitch_deg": pitch, "off_deg": off}
-            )
-
-
-def cross_checked(reports: list[TopicReport], mounts: Mounts) -> list[TopicReport]:
-    """A recording's reports, with what the other streams show of each IMU."""
-    cross_check = CrossCheck(mounts, live=False)
-    for _ in cross_check.compare(reports):
-        pass
-    return [*map(cross_check.with_findings, reports)]
 
 
 def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Motion]:
@@ -239,16 +277,15 @@ def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Mot
         return []
     subject, steps_s = stream.subject, np.diff(seconds)
     with np.errstate(all="ignore"):
-        if stream.imu and any(item.code in _OF_A_FALSE_QUATERNION for item in status.findings):
+        if vectors.shape[1] == 6 and any(each.code in _OF_A_FALSE_QUATERNION for each in status.findings):
             ups = vectors[:, 3:] / lengths(vectors[:, 3:])[:, None]
             turns = (vectors[1:, :3] * ups[1:]).sum(axis=1) * steps_s
         else:
-            order = subject.source.order if subject.settings.order == "auto" else subject.settings.order
-            recipe = Recipe(wxyz=order == "wxyz", invert=subject.settings.invert)
+            recipe = Recipe(wxyz=subject.order == "wxyz", invert=subject.settings.invert)
             matrices = subject.device.process(quats, (recipe,), Want.MATRIX).matrix
             step = np.einsum("nij,nkj->nik", matrices[1:, :2], matrices[:-1, :2])
             turns = np.arctan2(step[:, 1, 0] - step[:, 0, 1], step[:, 0, 0] + step[:, 1, 1])
-            sign = -1 if subject.settings.convention == "ned_frd" else 1
+            sign = -1 if subject.is_ned else 1
             turns, ups = sign * turns, sign * matrices[:, 2]
         turns = np.where(np.isfinite(turns) & (steps_s < _LONGEST_STEP_S), turns, 0)
         whole = np.unique(np.floor(seconds))[1:]
@@ -269,31 +306,86 @@ def _robots(motions: list[_Motion]) -> dict[str, str]:
         path = "/" + (motion.excerpt.frames.frame_id if is_of_tf else motion.name).lstrip("/")
         namespaces[motion.name] = {path[: end + 1] for end, letter in enumerate(path) if letter == "/"}
     of_imus, of_odometry = (
-        {each for motion in motions if bool(motion.stream.imu) == is_imu for each in namespaces[motion.name]}
+        {
+            each
+            for motion in motions
+            if bool(motion.stream.audit) == is_imu
+            for each in namespaces[motion.name]
+        }
         for is_imu in (True, False)
     )
     return {name: max(own & of_imus & of_odometry, key=len, default="/") for name, own in namespaces.items()}
 
 
-def _latency(motion: _Motion) -> float | None:
-    """Some tools log each message at its stamp."""
-    total = motion.stream.ledger.total
-    is_known = total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2
-    return (motion.stream.timing.latency_s or 0.0) if is_known else None
+def _has_a_clock(stream: StreamHealth) -> bool:
+    total = stream.ledger.total
+    return total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2 and total["intervals"] > 0
 
 
-def _of_clock(imu: _Motion, others: list[_Motion]) -> list[Finding]:
-    own = _latency(imu)
+def _of_clock(imu: _Motion, others: Iterable[_Motion]) -> Iterator[Finding]:
+    # Some tools log each message at its stamp.
     apart = [
-        (latency - own, other.name)
+        ((other.stream.timing.latency_s or 0.0) - (imu.stream.timing.latency_s or 0.0), other.name)
         for other in others
-        if own is not None and (latency := _latency(other)) is not None
+        if _has_a_clock(imu.stream) and _has_a_clock(other.stream)
     ]
-    if not apart or min(abs(seconds) for seconds, _ in apart) < findings.OTHER_CLOCK_S:
-        return []
-    seconds, name = apart[0]
-    message = (
-        f"its stamps are {abs(seconds):,.0f} s {'ahead of' if seconds > 0 else 'behind'} those of "
-        f"{name}, so no filter can combine them: check use_sim_time and the driver's clock"
+    if apart and min(abs(seconds) for seconds, _ in apart) >= LIMITS.other_clock_s:
+        seconds, name = apart[0]
+        yield finding(
+            "other_clock", seconds=seconds, side="ahead of" if seconds > 0 else "behind", other=name
+        )
+
+
+def _of_turn_scale(imu: _Motion, agreeing: list[tuple[_Pair, _Motion]]) -> Iterator[Finding]:
+    alike = [abs(math.log(pair.factor)) < math.log(LIMITS.turn_scale) for pair, _ in agreeing]
+    witness = next(
+        (
+            other.name
+            for (_, other), is_so in zip(agreeing, alike, strict=True)
+            if is_so and other.stream.audit
+        ),
+        "",
     )
-    return [Finding(Level.ERROR, "other_clock", message, {"seconds": seconds})]
+    for (pair, other), is_so in zip(agreeing, alike, strict=True):
+        if not (is_so or other.stream.audit):
+            yield finding(
+                "turn_scale",
+                "odometry" * bool(witness),
+                factor=pair.factor,
+                other=other.name,
+                witness=witness,
+            )
+            return
+
+
+def _of_trees(streams: list[StreamReport]) -> Iterator[tuple[StreamHealth, Finding]]:
+    """For each TF tree, a link on another clock than the link that is nearest to the log times."""
+    links = [stream for _, stream in streams if stream.subject.source.stream_per_frame_pair]
+    delays_s = {
+        link: (link.timing.last_log_ns - link.timing.last_ns) / NS_PER_SECOND
+        for link in links
+        if _has_a_clock(link)
+    }
+    if not delays_s or max(delays_s.values()) - min(delays_s.values()) < LIMITS.other_clock_s:
+        return
+    parents = {link.frames.child_frame_id.lstrip("/"): link.frames.frame_id.lstrip("/") for link in links}
+    firsts: dict[str, StreamHealth | None] = {}
+    for link in sorted(delays_s, key=lambda link: abs(delays_s[link])):
+        root = _root(link.frames, parents)
+        if first := firsts.setdefault(root, link):
+            seconds = delays_s[first] - delays_s[link]
+            # A simulator's clock runs at another speed, so the delays of links that ended apart may differ.
+            slack_s = 2 * abs(first.timing.last_log_ns - link.timing.last_log_ns) / NS_PER_SECOND
+            if abs(seconds) > LIMITS.other_clock_s + slack_s:
+                firsts[root], side = None, "ahead of" if seconds > 0 else "behind"
+                yield (
+                    link,
+                    finding("other_clock", "links", seconds=seconds, side=side, other=first.frames.label),
+                )
+
+
+def _root(link: Frames, parents: dict[str, str]) -> str:
+    path = [link.frame_id.lstrip("/")]
+    while (parent := parents.get(path[-1])) and parent not in path:
+        path.append(parent)
+    return path[-1]

@@ -7,8 +7,7 @@ range of the nine entries over a stream says exactly how near to lock each such 
 from __future__ import annotations
 
 import math
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +22,16 @@ from quat_gpu_node.compute.rotations import (
     to_matrix,
     to_rpy_deg,
 )
-from quat_gpu_node.health.counters import Tally
-from quat_gpu_node.health.episodes import Episodes, MatrixRange
-from quat_gpu_node.health.status import Advice, Finding, Level, param_set
+from quat_gpu_node.health.catalog import finding
+from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
+from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.role import Subject
+from quat_gpu_node.health.status import Advice, Finding
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.text import counted
 from quat_gpu_node.timeline.axis import Placement
 
 _Degrees = tuple[float, float, float]
-_UPRIGHT_DEG = 45.0
-"""An axis that never leaned further than this may be the vertical one."""
 _STEADIER = 2.0
 """An explanation is dropped where another's vertical axis leaned this many times less."""
 
@@ -58,38 +57,42 @@ _MOUNTINGS = (
 
 
 def of_lock(
-    kinds: Iterable[Episodes],
+    subject: Subject,
+    flags: FlagLog,
     recent: Tally,
-    entries: MatrixRange,
-    topic: str,
-    settings: Settings,
-    level: Level,
-    *,
     placement: Placement | None,
     node_name: str,
-    may_mount: bool,
+    *,
+    is_harmless: bool,
+    zeroed: bool,
 ) -> Iterator[Finding]:
     """The worse of being in gimbal lock and being near it."""
+    kinds, settings, entries = flags.episodes.values(), subject.settings, flags.entries
     episodes = next((kind for kind in kinds if kind.open or recent[kind.samples_count]), None)
     if not episodes:
         return
-    worst = recent.worst.get(episodes.episodes_count)
-    closest = -worst.size if worst else episodes.latest[-1].closest_deg
-    count = max(recent[episodes.episodes_count], 1)
-    when, at = episodes.worst_when(recent, placement)
-    detail = f"{counted(count, 'episode')}{when}, as close as {closest:.2f}° to the lock"
-    numbers = {"episodes": count, "samples": recent[episodes.samples_count], "closest_deg": closest}
-
-    remedies: list[tuple[str, Advice]] = []
+    sequences: list[Advice] = []
+    mountings: list[Advice] = []
+    sequence = settings.angle_convention.sequence
     # After a change of the settings, the matrices may not show a lock yet.
-    if entries.reach.min() >= 0 and not _is_clear(
-        entries.reach, settings.angle_convention.sequence, settings
-    ):
-        remedies += _other_sequence(entries, topic, settings, node_name)
-        remedies += _mountings(entries, topic, settings, node_name) if may_mount else ()
-    words = "".join(f"; or{sentence}" for sentence, _ in remedies)
-    message = f"{_what_happened(episodes.kind, settings)} ({detail}): use the quaternion instead{words}"
-    yield Finding(level, episodes.kind, message, numbers | at, tuple(advice for _, advice in remedies))
+    if entries.reach.min() >= 0 and not _is_clear(entries.reach, sequence, settings):
+        sequences += _other_sequence(entries, subject.topic, settings)
+        if subject.takes_a_mount and not zeroed:
+            mountings += _mountings(entries, subject.topic, settings)
+    if len(mountings) == 1:
+        remedy = f"if {mountings[0].cause}, {mountings[0].how(subject.topic, node_name)}"
+    else:
+        remedy = sequences[0].how(subject.topic, node_name) if sequences else "use the quaternion instead"
+    worst = recent.worst.get(episodes.episodes_count)
+    yield finding(
+        episodes.kind,
+        is_harmless=is_harmless,
+        advice=sequences + mountings,
+        what=_what_happened(episodes.kind, settings),
+        remedy=remedy,
+        closest_deg=-worst.size if worst else episodes.latest[-1].closest_deg,
+        **episodes.facts(recent, placement),
+    )
 
 
 def _what_happened(kind: str, settings: Settings) -> str:
@@ -99,9 +102,9 @@ def _what_happened(kind: str, settings: Settings) -> str:
     is_repeated = convention.sequence.is_repeated
     if kind == "gimbal_lock":
         poles = "0° or 180°" if is_repeated else "±90°"
-        return f"gimbal lock: {middle} reached {poles}, where {both} rotate about the same axis"
+        return f"{middle} reached {poles}, where {both} share an axis"
     passed = f"came within {90 - limit:g}° of 0° or 180°" if is_repeated else f"passed {limit:g}°"
-    return f"near gimbal lock: {middle} {passed}, where {both} are noisy"
+    return f"{middle} {passed}, where {both} are noisy"
 
 
 def _margin_deg(reach: Array, sequence: EulerSequence) -> float:
@@ -113,24 +116,17 @@ def _is_clear(reach: Array, sequence: EulerSequence, settings: Settings) -> bool
     return _margin_deg(reach, sequence) > zone_deg
 
 
-def _other_sequence(
-    entries: MatrixRange, topic: str, settings: Settings, node_name: str
-) -> Iterator[tuple[str, Advice]]:
+def _other_sequence(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[Advice]:
     """Of those that stay clear, one whose yaw is still a heading; else the one with the most room."""
     reach = entries.reach
     clear = [each for name, each in SEQUENCES.items() if name.isupper() and _is_clear(reach, each, settings)]
     if clear:
         best = min(clear, key=lambda s: (s.is_repeated, s.world_axis != 2, -round(_margin_deg(reach, s))))
-        values: dict[str, object] = {"euler": best.name}
-        yield (
-            f" {_how(topic, values, node_name)}, which stays {_margin_deg(reach, best):.0f}° from lock",
-            _advice(topic, "euler", "the motion does not suit the sequence", values),
-        )
+        cause = f"the motion suits {best.name}, which stays {_margin_deg(reach, best):.0f}° from lock"
+        yield Advice.to_set(topic, ("euler",), cause, {"euler": best.name})
 
 
-def _mountings(
-    entries: MatrixRange, topic: str, settings: Settings, node_name: str
-) -> Iterator[tuple[str, Advice]]:
+def _mountings(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[Advice]:
     """Those that would have kept the robot upright, and clear of lock, in every sample."""
     convention, fitting = settings.angle_convention, []
     for mounting in _MOUNTINGS:
@@ -140,7 +136,9 @@ def _mountings(
             left = to_matrix(ENU_FROM_NED) @ left @ to_matrix(ENU_FROM_NED)
         ends = left @ np.array([entries.low, entries.high]) @ right
         lean_deg = math.degrees(math.acos(np.clip(ends[:, 2, 2].min(), -1, 1)))
-        if lean_deg < _UPRIGHT_DEG and _is_clear(np.abs(ends).max(axis=0), convention.sequence, settings):
+        if lean_deg < LIMITS.upright_deg and _is_clear(
+            np.abs(ends).max(axis=0), convention.sequence, settings
+        ):
             fitting.append((lean_deg, mounting))
     for lean_deg, mounting in fitting:
         if lean_deg <= _STEADIER * min(fitting)[0] + 1:
@@ -150,27 +148,9 @@ def _mountings(
                 for name, angles in further.items()
                 if any(angles)
             }
-            words = f", if {mounting.cause}, {_how(topic, values, node_name)}"
-            yield words, _advice(topic, mounting.name, mounting.cause, values)
-
-
-def _how(topic: str, values: dict[str, object], node_name: str) -> str:
-    if node_name:
-        return f"run {param_set(node_name, topic, values)}"
-    return "set " + " and ".join(f"{name} to {value}" for name, value in values.items())
+            yield Advice.to_set(topic, (mounting.name,), mounting.cause, values)
 
 
 def _composed(further: _Degrees, present: _Degrees) -> list[float]:
     angles = to_rpy_deg(product(from_rpy_deg(further), from_rpy_deg(present)))
     return [round(angle, 3) + 0.0 for angle in angles]
-
-
-def _advice(topic: str, name: str, cause: str, values: dict[str, object]) -> Advice:
-    options = ["--topic", shlex.quote(topic)]
-    for setting, value in values.items():
-        options += [
-            "--" + setting.replace("_", "-"),
-            *map(str, value if isinstance(value, list) else [value]),
-        ]
-    pairs = ", ".join(f"{setting}: {value}" for setting, value in values.items())
-    return Advice((name,), cause, values, " ".join(options), f"per_topic: {{{topic}: {{{pairs}}}}}")

@@ -17,6 +17,15 @@ class Level(IntEnum):
     WARN = 1
     ERROR = 2
 
+    @staticmethod
+    def of(size: float, limits: tuple[float, float]) -> Level:
+        """`limits` are those of a warning and of an error."""
+        return Level(sum(size > limit for limit in limits))
+
+    @property
+    def label(self) -> str:
+        return ("note", "warning", "error")[self]
+
 
 @dataclass(frozen=True)
 class Advice:
@@ -29,19 +38,45 @@ class Advice:
     option: str = ""
     parameter: str = ""
 
+    @staticmethod
+    def to_set(topic: str, mistakes: tuple[str, ...], cause: str, settings: dict[str, object]) -> Advice:
+        """With the settings spelt out as options, and as a line of a parameter file."""
+        options = ["--topic", shlex.quote(topic)]
+        for name, value in settings.items():
+            options.append(f"--{'no-' * (value is False)}{name.replace('_', '-')}")
+            if not isinstance(value, bool):
+                options += map(str, value if isinstance(value, list) else [value])
+        pairs = ", ".join(f"{name}: {as_in_yaml(value)}" for name, value in settings.items())
+        return Advice(mistakes, cause, settings, " ".join(options), f"per_topic: {{{topic}: {{{pairs}}}}}")
+
+    def how(self, topic: str, node_name: str) -> str:
+        """How to apply the settings: to the running node of that name or, without one, to a command."""
+        return f"run {param_set(node_name, topic, self.settings)}" if node_name else f"use {self.option}"
+
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing worth knowing. At level OK it is a note."""
+    """One thing worth knowing. At level OK it is a note. `catalog.finding` makes them."""
 
     level: Level
     code: str
     """Names the kind of finding, for scripts."""
     message: str
-    """A sentence that a person can act on."""
+    """What is wrong, and then the next step."""
     numbers: dict[str, float] = field(default_factory=dict)
     advice: tuple[Advice, ...] = ()
     """Several are alternatives that the data cannot tell apart."""
+    step: str = ""
+    """The message's last sentence. Empty if there is nothing to do."""
+
+    @property
+    def fault(self) -> str:
+        """The message without the step."""
+        return self.message.removesuffix(f". {self.step}")
+
+    @property
+    def needs_action(self) -> bool:
+        return bool(self.level or self.step)
 
 
 @dataclass(frozen=True)
@@ -57,8 +92,17 @@ class Status:
         return max((finding.level for finding in self.findings), default=Level.OK)
 
     @property
+    def state(self) -> str:
+        """`error`, `warning` or `ok`; or `unchecked` for an IMU whose parts could not be compared."""
+        if self.level:
+            return self.level.label
+        is_open = any(finding.code == "unchecked" for finding in self.findings)
+        return "unchecked" if is_open and self.values.get("convention") != "consistent" else "ok"
+
+    @property
     def message(self) -> str:
-        return "; ".join(finding.message for finding in worst_first(self.findings)) or "ok"
+        ordered = sorted(self.findings, key=lambda finding: (-finding.level, finding.code != "unchecked"))
+        return "; ".join(finding.message for finding in ordered) or "ok"
 
 
 def param_set(node_name: str, topic: str, settings: Mapping[str, object]) -> str:

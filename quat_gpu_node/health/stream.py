@@ -3,98 +3,46 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
+from collections.abc import Iterator
 
 import numpy as np
 
-from quat_gpu_node.batch import Kind, Samples, Source
-from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health import findings, lock, tilt
-from quat_gpu_node.health.counters import MOST_JUMPS, Count, Ledger, Worst
-from quat_gpu_node.health.episodes import Episode, FlagLog, MatrixRange
-from quat_gpu_node.health.excerpt import Excerpt
-from quat_gpu_node.health.imu.check import ImuCheck
-from quat_gpu_node.health.jumps import ORIENTED, Jumps, holds_angles, usable_columns
-from quat_gpu_node.health.status import Level, Status
-from quat_gpu_node.health.timing import Timing
-from quat_gpu_node.settings import Settings
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples
+from quat_gpu_node.health import findings
+from quat_gpu_node.health.catalog import finding, makes_unfit, without_effects
+from quat_gpu_node.health.imu.audit import Audit
+from quat_gpu_node.health.imu.findings import ImuJudge
+from quat_gpu_node.health.lock import of_lock
+from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
+from quat_gpu_node.health.measure.excerpt import Excerpt
+from quat_gpu_node.health.measure.jumps import ORIENTED, TIME, Jumps, holds_a_vector, usable_columns
+from quat_gpu_node.health.measure.tally import MOST_JUMPS, Count, Ledger, Tally
+from quat_gpu_node.health.measure.timing import Timing
+from quat_gpu_node.health.role import Role, Subject, may_jump
+from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.timeline.axis import Arrivals, Placement
 
-MOST_EPISODES = 10_000
-"""Of each kind that are listed for a recording's stream."""
 COUNTS: tuple[Count, ...] = (
     "samples", "invalid", "no_orientation", "not_unit", "near_lock_samples", "near_lock_episodes",
     "gimbal_lock_samples", "gimbal_lock_episodes", "jumps", "resets", "gaps", "restarts",
     "zero_stamps", "repeated_stamps", "backward_stamps",
 )  # fmt: skip
-_OF_A_PLACEHOLDER = ("no_orientation", "invalid", "convention", "disagreement")
-_PROMPT = (Kind.IMU, Kind.ODOMETRY)
-"""A localiser's result may rightly be stamped far back, or ahead."""
-_FRAMES_THAT_JUMP = ("map", "earth")
-_LOCALISED = "geometry_msgs/msg/PoseWithCovarianceStamped"
-"""In such a frame, it is from the like of AMCL, which publishes only while the robot moves."""
-
-
-class Period(Enum):
-    """How far back findings look."""
-
-    RECENT = auto()
-    """The last few reports, as on `/diagnostics`."""
-    WHOLE = auto()
-    """Everything, for one report at the end of a recording."""
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A topic, and all that its health depends on besides its data."""
-
-    topic: str
-    source: Source
-    settings: Settings
-    """The topic's own."""
-    device: Device
-    live: bool
-
-    @cached_property
-    def summary(self) -> str:
-        return self.settings.summary()
-
-    def tilt_limit_deg(self, named: bool) -> float:
-        """0 for none. A mount or a marker that was merely discovered is not a body that can tip over."""
-        return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
-
-    def without_orientation(self, node_name: str) -> str:
-        """What to do about an IMU that never gives one."""
-        if self.settings.fuse:
-            return ": fuse needs a gyro and an accelerometer in each message, and stamps that advance"
-        return f": {findings.fuse_advice(self.topic, node_name)}" if self.source.kind is Kind.IMU else ""
-
-    @property
-    def is_static(self) -> bool:
-        return self.topic.endswith("tf_static")
-
-    @property
-    def follows_a_body(self) -> bool:
-        """Whether one sample follows another in time; not so in a path, a marker or a static transform."""
-        if self.source.many:
-            return self.source.stream_per_frame_pair and not self.is_static
-        return self.source.by_default or bool(self.settings.field)
 
 
 class StreamHealth:
     """`flags` takes the results, and `watch` the same rows as they were decoded."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.flags = FlagLog(1 if subject.live else MOST_EPISODES)
-        self.ledger = Ledger(live=subject.live)
+    def __init__(self, subject: Subject, pair: Frames | None) -> None:
+        self.flags = FlagLog(subject.lookback.episodes)
+        self.ledger = Ledger(subject.lookback.reports)
+        self.frames = pair or Frames()
+        """Of the latest sample."""
         self.last_log_time_ns = 0
-        self.arrivals = None if subject.live else Arrivals()
+        self.arrivals = None if subject.lookback.is_live else Arrivals()
         self.placement: Placement | None = None
         """Puts the findings' times on the recording's axis. Without it, they count from the first sample."""
-        is_imu = subject.source.kind is Kind.IMU and subject.follows_a_body
-        self._only_identity = is_imu and not subject.settings.fuse
+        self._only_identity = subject.role is Role.IMU and not subject.settings.fuse
         """An IMU whose quaternion has never been other than the identity, and never marked as missing."""
         self._kept_a_pace = False
         self._start(subject)
@@ -107,176 +55,200 @@ class StreamHealth:
     def _start(self, subject: Subject) -> None:
         self.subject = subject
         self._idle_status: Status | None = None
-        self.timing = Timing(subject.settings.dropout_seconds, live=subject.live)
+        self.timing = Timing(subject.settings.dropout_seconds, subject.lookback)
         self._jumps = Jumps(subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
-        self.imu = self._new_imu_check()
-        self.excerpt: Excerpt | None = None
-        """Only of an IMU or of odometry."""
-        self._may_jump, self._is_raw = False, True
+        self._start_audit()
+        self._is_raw = True
         self._watched = self._unfinished = False
         self.flags.entries = MatrixRange()
         self.ledger.forget_recent()
 
-    @property
-    def jumps(self) -> list[Worst]:
-        return self.ledger.total.placed(self.placement).jumps
+    def _start_audit(self) -> None:
+        self.audit = Audit(self.subject) if self.subject.role is Role.IMU else None
+        self._judge = ImuJudge(self.audit) if self.audit else None
+        self.excerpt: Excerpt | None = None
+        """Only of an IMU or of odometry."""
 
     @property
-    def episodes(self) -> list[Episode]:
-        return [episode for kind in self.flags.episodes.values() for episode in kind.latest]
+    def role(self) -> Role:
+        return self.subject.role_in(self.frames.frame_id)
+
+    @property
+    def has_orientation(self) -> bool:
+        return bool(self.ledger.total.usable) and not self.is_placeholder
 
     @property
     def keeps_a_pace(self) -> bool:
         """Whether a silence is a fault."""
-        return self._kept_a_pace or (self.timing.dropouts.steady and not self.may_pause)
+        return self._kept_a_pace or (self.timing.dropouts.steady and self.role is not Role.LOCALISER)
 
     @property
-    def may_pause(self) -> bool:
-        """A localiser publishes only while the robot moves."""
-        return self._may_jump and self.subject.source.type_name == _LOCALISED
+    def is_regular(self) -> bool:
+        """Whether it comes by a clock, however slowly, unlike a goal."""
+        total = self.ledger.total
+        return total["intervals"] >= 3 and total.pace.get("jitter_ms", np.inf) < 500 / total.pace.get(
+            "rate_hz", 1
+        )
 
     @property
     def is_placeholder(self) -> bool:
-        """Whether its identity is no orientation: on a raw topic (REP 145), or since its vectors say so."""
-        if not self._only_identity or self.subject.settings.fuse:
-            return False
-        is_raw = self.subject.topic.endswith("raw")
-        return self.flags.lacks_orientation or bool(is_raw and findings.usable(self.ledger.total))
+        """Whether it gives only the identity, and its vectors show that to be false."""
+        return self._only_identity and not self.subject.settings.fuse and self.flags.lacks_orientation
 
     def watch(self, samples: Samples) -> None:
+        subject, tally = self.subject, self.ledger.open
         if self._only_identity:
             self._only_identity = samples.no_orientation is None and not samples.quat[:, :3].any()
-        self.last_log_time_ns = int(samples.log_time_ns[-1])
+        last_log_time_ns, self.last_log_time_ns = self.last_log_time_ns, int(samples.log_time_ns[-1])
         if not (self.last_log_time_ns or samples.stamp_ns[-1] or samples.log_time_ns.any()):
             return  # A table without times.
-        frame_id, kind = samples.frames_of(-1).frame_id, self.subject.source.kind
-        if kind in (Kind.IMU, Kind.ODOMETRY) or (kind is Kind.TRANSFORM and frame_id.endswith("odom")):
-            self.excerpt = self.excerpt or Excerpt(live=self.subject.live)
-            self.excerpt.add(samples)
-        tally = self.ledger.open
-        restarts = tally["restarts"]
-        self._may_jump = frame_id.endswith(_FRAMES_THAT_JUMP)
+        self.frames = samples.frames_of(-1)
         self._watched = self._unfinished = True
         self._kept_a_pace = False
         with np.errstate(all="ignore"):
+            if holds_a_vector(samples.quat):
+                tally.sums["not_a_quaternion"] += len(samples)
+            restarts = tally["restarts"]
             seconds, runs = self.timing.add(samples, tally)
             if self.arrivals:
                 self.arrivals.add(seconds, samples)
-            columns = usable_columns(samples, seconds, runs, is_raw=self._is_raw)
-            if holds_angles(samples.quat):
-                tally.sums["angles_as_quaternion"] += len(samples)
-            if self.subject.live and tally["restarts"] > restarts:
-                self.imu = self._new_imu_check()
+            columns = usable_columns(samples, seconds, runs, self._refused(samples), is_raw=self._is_raw)
+            resumed_s = self._resumed_at(samples, seconds, last_log_time_ns)
+            if self.audit and subject.lookback.is_live and (resumed_s or tally["restarts"] > restarts):
+                self._start_audit()
+            if subject.source.kind in (Kind.IMU, Kind.ODOMETRY) or (
+                subject.source.kind is Kind.TRANSFORM and self.frames.frame_id.endswith("odom")
+            ):
+                self.excerpt = self.excerpt or Excerpt(subject.lookback)
+                self.excerpt.add(samples)
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
                 self._stamp_jumps()
-                if self.imu and "gyro" in samples.extras:
+                if self.audit and "gyro" in samples.extras:
                     self._is_raw = self._is_raw and not columns[ORIENTED, -1]
-                    self.imu.fields.add(samples, tally)
-                    self.imu.add(judged)
+                    self.audit.fields.add(samples, tally)
+                    self.audit.add(judged[:, judged[TIME] >= resumed_s] if resumed_s else judged)
+
+    def _refused(self, samples: Samples) -> Array | None:
+        """True for the transforms of a link that tf2 does not take."""
+        if self.subject.role is not Role.LINK:
+            return None
+        squares = np.einsum("ij,ij->i", samples.quat, samples.quat)
+        refused: Array = (np.abs(squares - 1) >= LIMITS.tf_squared_length) & (squares > 0)
+        self.ledger.open.sums["refused"] += int(np.count_nonzero(refused))
+        return refused
+
+    def _resumed_at(self, samples: Samples, seconds: Array, last_log_time_ns: int) -> float:
+        """In the node, the seconds at which an IMU came back from a silence; else 0."""
+        if not (self.audit and self.subject.lookback.is_live and self.timing.dropouts.steady):
+            return 0.0
+        if not self.ledger.open["gaps"] and not self.ledger.open["restarts"]:
+            return 0.0
+        waits_ns = np.diff(samples.log_time_ns, prepend=last_log_time_ns or samples.log_time_ns[0])
+        rows = np.flatnonzero(waits_ns > LIMITS.restart_s * NS_PER_SECOND)
+        return float(seconds[rows[-1]]) if len(rows) else 0.0
 
     def finish(self) -> None:
         """Judge the last samples without waiting for more."""
         if self._unfinished:
             self._unfinished, tally = False, self.ledger.open
             with np.errstate(all="ignore"):
-                if (judged := self._jumps.finish(tally)) is not None and self.imu and len(judged) > ORIENTED:
-                    self.imu.add(judged)
-                    self.imu.finish()
+                if (
+                    (judged := self._jumps.finish(tally)) is not None
+                    and self.audit
+                    and len(judged) > ORIENTED
+                ):
+                    self.audit.add(judged)
+                    self.audit.finish()
             self._stamp_jumps()
 
     def _stamp_jumps(self) -> None:
-        """Live, list the new jumps by their stamps, while `timing` still knows those."""
-        if self.subject.live and (jumps := self.ledger.open.jumps):
+        """In the node, list the new jumps by their stamps, while `timing` still knows those."""
+        if self.subject.lookback.is_live and (jumps := self.ledger.open.listed.pop("jumps", None)):
             stamps = self.timing.stamps_ns([jump.at_s for jump in jumps])
             self._latest_jumps += (f"{ns}:{jump.size:.1f}" for ns, jump in zip(stamps, jumps, strict=True))
-            jumps.clear()
 
     def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
-        """Live, call it once for each report. Of a recording, once at the end."""
-        if not (self.subject.live and self._watched):
+        """In the node, call it once for each report. Of a recording, once at the end."""
+        if not (self.subject.lookback.is_live and self._watched):
             self.finish()
         self._watched = False
         # A robot may have many silent topics, whose status stays the same.
         is_idle = self.ledger.is_quiet
         status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name)
-        says_how_long_ago = any("at_s" in finding.numbers for finding in status.findings)
+        says_how_long_ago = any("at_s" in each.numbers for each in status.findings)
         self._idle_status = status if is_idle and not says_how_long_ago else None
         return status
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
-        subject = self.subject
-        recent, total = self.ledger.close().placed(self.placement), self.ledger.total
+        recent = self.ledger.close().placed(self.placement)
+        found, values = [*self._findings(recent, named, zeroed, node_name)], self._values(recent)
+        if not (self.audit and self._judge and self.ledger.total["samples"]):
+            return Status(name, without_effects(found), values)
+        self.audit.update(is_false_quaternion=self.is_placeholder or findings.is_no_quaternion(recent))
+        of_audit, measured = self._judge.report(recent, self.placement, node_name, zeroed=zeroed)
+        found, values = without_effects(found + of_audit), values | measured
+        if self.subject.source.is_message:
+            is_unfit = not self.audit.is_as_published or any(map(makes_unfit, found))
+            values["rep_145"] = (
+                "unfit" if is_unfit else "fit" if values["convention"] == "consistent" else "unchecked"
+            )
+        return Status(name, found, values)
 
+    def _findings(self, recent: Tally, named: bool, zeroed: bool, node_name: str) -> Iterator[Finding]:
+        subject, role, total, steady = self.subject, self.role, self.ledger.total, self.timing.dropouts.steady
+        is_link = subject.source.stream_per_frame_pair
+        if is_link and self.frames.frame_id.lstrip("/") == self.frames.child_frame_id.lstrip("/") != "":
+            if count := recent["samples"]:
+                yield finding("own_parent", frame=self.frames.frame_id, samples=count)
+            return
         # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
-        wanted = named or subject.source.by_default
-        bad_quaternion = Level.WARN if wanted or subject.source.stream_per_frame_pair else Level.OK
-        has_gyro, remedy = subject.source.kind is Kind.IMU, subject.without_orientation(node_name)
-        found = [
-            *findings.of_samples(recent, total, named=named, level=bad_quaternion, remedy=remedy),
-            *tilt.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement),
-            *lock.of_lock(
-                self.flags.episodes.values(),
-                recent,
-                self.flags.entries,
-                subject.topic,
-                subject.settings,
-                Level.WARN if wanted else Level.OK,
-                placement=self.placement,
-                node_name=node_name,
-                may_mount=not (
-                    subject.source.many
-                    or zeroed
-                    or subject.settings.target_frame
-                    or subject.settings.relative_to
-                ),
-            ),
-            *findings.of_stamps(
-                recent, steady=self.timing.dropouts.steady, live=subject.live, is_sensor=has_gyro
-            ),
-            *findings.of_mixed_up(recent),
-            *findings.of_pace(recent, steady=self.keeps_a_pace, may_pause=self.may_pause),
-            *findings.of_jumps(recent, has_gyro=has_gyro, may_jump=self._may_jump and not has_gyro),
-        ]
+        is_aside = not (named or subject.source.by_default)
+        remedy = (
+            findings.without_orientation(subject, node_name)
+            if not total.usable or self.is_placeholder
+            else ""
+        )
+        if self.is_placeholder:
+            yield finding(
+                "no_orientation", "identity", level=Level.ERROR, samples=total["samples"], remedy=remedy
+            )
+        else:
+            yield from findings.of_samples(
+                recent, total, remedy, named=named, is_harmless=is_aside and not is_link
+            )
+        if subject.settings.fuse:
+            yield finding("fused")
+        yield from findings.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement)
+        yield from of_lock(
+            subject, self.flags, recent, self.placement, node_name, is_harmless=is_aside, zeroed=zeroed
+        )
+        yield from findings.of_stamps(recent, role, steady=steady, live=subject.lookback.is_live)
+        yield from findings.of_second_publisher(recent, role)
+        yield from findings.of_pace(recent, role, subject.settings.min_rate_hz, steady=self.keeps_a_pace)
+        yield from findings.of_steps(recent, role, may_jump=may_jump(self.frames.frame_id))
+        is_one_clock = not (
+            total["restarts"] or total["clock_steps"] or total["repeated_stamps"] > total["samples"] / 2
+        )
+        if (latency := self.timing.latency_s) is not None and is_one_clock:
+            yield from findings.of_latency(latency, subject, steady=steady)
+
+    def _values(self, recent: Tally) -> dict[str, object]:
+        total, is_live = self.ledger.total, self.subject.lookback.is_live
         values: dict[str, object] = {name: total[name] for name in COUNTS}
-        values |= {"gimbal_lock": self.flags.episodes["gimbal_lock"].open, **findings.pace(recent)}
-        if subject.settings.max_tilt_deg:
+        values |= {"gimbal_lock": self.flags.episodes["gimbal_lock"].open, **recent.pace}
+        if self.subject.settings.max_tilt_deg:
             values |= {"tilted": self.flags.tilt.open, "tilt_episodes": total["tilt_episodes"]}
         for kind, episodes in self.flags.episodes.items():
-            if subject.live and episodes.latest:
+            if is_live and episodes.latest:
                 last = episodes.latest[-1]
                 values[f"{kind}_start_ns"] = last.start_ns
                 values |= {f"{kind}_seconds": last.seconds, f"{kind}_closest_deg": last.closest_deg}
         if not recent["jumps"]:
             self._latest_jumps.clear()
-        elif subject.live:
+        elif is_live:
             values["latest_jumps"] = " ".join(self._latest_jumps)
         if (latency := self.timing.latency_s) is not None:
             values["stamp_latency_s"] = latency
-            found += findings.of_latency(
-                latency if subject.source.kind in _PROMPT and not total["restarts"] else None
-            )
-        if self.imu and total["samples"] and subject.follows_a_body:
-            is_false = self.is_placeholder or findings.holds_angles(recent)
-            found += self.imu.findings(recent, node_name, self.placement, is_false_quaternion=is_false)
-            values |= self.imu.values()
-            if self.is_placeholder and (total["no_orientation"] or not named):
-                is_fault = named or not subject.topic.endswith("raw")
-                hidden = _OF_A_PLACEHOLDER + ("frozen",) * (not is_fault)
-                found = [item for item in found if item.code not in hidden]
-                found.append(findings.of_placeholder(total, Level.ERROR if is_fault else Level.OK, remedy))
-                values["convention"] = "unchecked"
-            if subject.settings.fuse:
-                # An estimate jumps only while it settles.
-                found = [item for item in found if item.code != "jumps"]
-            values["rep_145"] = findings.fitness(
-                found, values["convention"], as_published=self.imu.is_as_published
-            )
-        return Status(name, findings.without_effects(found), values)
-
-    def _new_imu_check(self) -> ImuCheck | None:
-        subject = self.subject
-        if subject.source.kind is not Kind.IMU:
-            return None
-        return ImuCheck(subject.topic, subject.source, subject.settings, subject.device, live=subject.live)
+        return values

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health import findings, tilt
-from quat_gpu_node.health.counters import Connection, Count, FrameState, Ledger, Tally, TopicCounters, Worst
-from quat_gpu_node.health.episodes import Episode
+from quat_gpu_node.health import findings
+from quat_gpu_node.health.catalog import finding, ignoring, makes_unfit, without_effects
+from quat_gpu_node.health.counters import Connection, FrameState, TopicCounters
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.measure.episodes import Episode
+from quat_gpu_node.health.measure.tally import Count, Ledger, Tally, Worst
+from quat_gpu_node.health.role import Role, Subject
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
-from quat_gpu_node.health.stream import COUNTS, Period, StreamHealth, Subject
+from quat_gpu_node.health.stream import COUNTS, StreamHealth
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
 from quat_gpu_node.timeline.axis import Placement, clocks_of
@@ -23,27 +28,52 @@ from quat_gpu_node.timeline.axis import Placement, clocks_of
 MOST_STREAMS = 1000
 """Further frame pairs are only counted, together, under None."""
 _DEFAULTS = Settings()
-_SILENT_BY_NATURE = re.compile("goal|initial_?pose|tf_static")
 
 
 class StreamReport(NamedTuple):
     status: Status
-    episodes: list[Episode]
-    """Those in lock, then those near it, each in recorded order."""
-    jumps: list[Worst]
     health: StreamHealth
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """Those in lock, then those near it, each in recorded order."""
+        return [episode for kind in self.health.flags.episodes.values() for episode in kind.latest]
+
+    @property
+    def jumps(self) -> list[Worst]:
+        return self.health.ledger.total.placed(self.health.placement).listed.get("jumps", [])
 
 
 @dataclass(frozen=True)
 class TopicReport:
-    status: Status
-    """Of all its streams together."""
+    own: Status
+    """The findings and values that belong to no single stream."""
     streams: dict[Frames | None, StreamReport]
     """Keyed as `Batch.streams` keys them."""
-    details: list[Status]
-    """Every finding once: under each frame pair, or else under the topic."""
-    has_orientation: bool
     _subject: Subject | None
+
+    @cached_property
+    def status(self) -> Status:
+        """Of all its streams together."""
+        merged = _merged(self.own.name, {pair: each.status for pair, each in self.streams.items()})
+        return Status(merged.name, self.own.findings + merged.findings, merged.values | self.own.values)
+
+    @property
+    def details(self) -> list[Status]:
+        """Every finding once: under each frame pair, or else under the topic."""
+        return [*(each.status for each in self.streams.values()), self.own]
+
+    @property
+    def has_orientation(self) -> bool:
+        return any(each.health.has_orientation for each in self.streams.values())
+
+    def with_findings(self, pair: Frames | None, found: list[Finding], **values: object) -> TopicReport:
+        """With other findings, and further values, for one stream."""
+        (old, health), found = self.streams[pair], without_effects(found)
+        if "rep_145" in old.values and any(map(makes_unfit, found)):
+            values["rep_145"] = "unfit"
+        status = Status(old.name, ignoring(self.subject.settings.ignore, found), old.values | values)
+        return replace(self, streams=self.streams | {pair: StreamReport(status, health)})
 
     @property
     def subject(self) -> Subject:
@@ -55,21 +85,21 @@ class TopicReport:
 class TopicHealth:
     """Give it the results with `count`, and the same rows as they were decoded with `watch`.
 
-    Without a `period` it only counts, and reports only the samples that gave no orientation.
+    Without a `lookback` it only counts, and reports only the samples that gave no orientation.
     """
 
-    def __init__(self, topic: str, period: Period | None) -> None:
+    def __init__(self, topic: str, lookback: Lookback | None) -> None:
         self.counters = TopicCounters()
         self.last_log_time_ns = 0
-        self._topic, self._period = topic, period
+        self._topic, self._lookback = topic, lookback
         self._subject: Subject | None = None
         self._streams: dict[Frames | None, StreamHealth] = {}
-        self._ledger = Ledger(live=period is Period.RECENT)
+        self._ledger = Ledger(lookback.reports if lookback else None)
         self._flag_counts = Tally()
 
     @property
     def watches_motion(self) -> bool:
-        return bool(self._period and self._subject and self._subject.follows_a_body)
+        return bool(self._lookback and self._subject and self._subject.follows_a_body)
 
     @property
     def was_steady(self) -> bool:
@@ -78,15 +108,15 @@ class TopicHealth:
 
     def start(self, source: Source, settings: Settings, device: Device) -> None:
         """Go on under these. If they differ from the last, only the totals are kept."""
-        subject = Subject(self._topic, source, settings, device, self._period is Period.RECENT)
+        subject = Subject(self._topic, source, settings, device, self._lookback or Lookback.WHOLE)
         changed, self._subject = subject != self._subject, subject
         for stream in self._streams.values() if changed else ():
             stream.start_afresh(subject)
 
     def count(self, batch: Batch) -> None:
-        """Take results, which have their angles and matrices if there is a `period`."""
+        """Take results, which have their angles and matrices if there is a `lookback`."""
         assert self._subject
-        if self._period:
+        if self._lookback:
             for pair, rows in batch.streams(self._subject.source):
                 stream = self._stream(pair)
                 stream.flags.add(rows, stream.ledger.open)
@@ -115,123 +145,147 @@ class TopicHealth:
         self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None
     ) -> TopicReport:
         """See `Pipeline.report`. `frames` is None while the topic is not read."""
-        zeroed = bool(frames and frames.is_zeroed)
-        streams = {
-            pair: self._stream_status(pair, named, zeroed, connection, end_ns) for pair in self._streams
-        }
-        status = _merged(self._topic, streams)
-        found, values = list(status.findings), dict(status.values)
+        subject, zeroed = self._subject, bool(frames and frames.is_zeroed)
+        settings, node_name = (
+            subject.settings if subject else _DEFAULTS,
+            connection.node_name if connection else "",
+        )
+        streams = {}
+        for pair, stream in self._streams.items():
+            name = f"{self._topic} {_label(pair)}" if pair else self._topic
+            status = stream.status(name, named=named, zeroed=zeroed, node_name=node_name)
+            if silence := self._of_silence(pair, named, connection, end_ns):
+                status = replace(status, findings=[silence, *status.findings])
+            streams[pair] = status
+        found, values = self._own(named, frames, connection)
+        if subject and subject.tilt_limit_deg(named):
+            every = [*found, *(each for status in streams.values() for each in status.findings)]
+            is_guarded = self._guards_tilt(named)
+            found += findings.of_blind_spots(
+                (each for each in every if is_guarded or each.level), settings.stale_seconds
+            )
+
+        def shown(status: Status) -> Status:
+            return (
+                replace(status, findings=ignoring(settings.ignore, status.findings))
+                if settings.ignore
+                else status
+            )
+
+        reports = {pair: StreamReport(shown(status), self._streams[pair]) for pair, status in streams.items()}
+        return TopicReport(shown(Status(self._topic, found, values)), reports, subject)
+
+    def _own(
+        self, named: bool, frames: FrameState | None, connection: Connection | None
+    ) -> tuple[list[Finding], dict[str, object]]:
+        """The findings and values of the topic as a whole."""
         subject, counters = self._subject, self.counters
         settings = subject.settings if subject else _DEFAULTS
-        if not self._period:
-            counts = self._flag_counts
-            remedy = subject.without_orientation("") if subject else ""
-            found += findings.of_samples(Tally(), counts, named=False, level=Level.OK, remedy=remedy)
-            values["samples"] = counts["samples"]
-        if settings.fuse:
-            found.append(findings.of_fusion())
+        found: list[Finding] = []
+        values: dict[str, object] = {}
+        if connection:
+            type_name = subject.source.type_name if subject and frames else ""
+            absence = Level.ERROR if named else self._silence_level if self.was_steady else Level.OK
+            found += findings.of_connection(connection, type_name, absence)
+        if not self._lookback:
+            remedy = findings.without_orientation(subject, "") if subject else ""
+            found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
+            found += [finding("fused")] if settings.fuse else []
+            values["samples"] = self._flag_counts["samples"]
+        found += map(findings.of_tf_fault, counters.tf_faults)
 
         # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
         lost = counters.lost + (connection.lost + counters.overflowed if connection else 0)
         unmounted = counters.unmounted + (0 if connection else counters.overflowed)
-        skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed}
-        skipped |= {"unmatched": counters.unmatched, "unmounted": unmounted}
-        skipped["at_tf_edge"] = counters.at_tf_edge
+        skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed, "unmounted": unmounted}
+        skipped |= {"unmatched": counters.unmatched, "at_tf_edge": counters.at_tf_edge}
         for name, total in skipped.items():
             self._ledger.open.sums[name] = total - self._ledger.total[name]
         is_exact = not (connection and connection.lost_is_lower_bound)
         found += findings.of_skipping(
             self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
         )
-        if not (values["samples"] or counters.waiting or counters.silent_link or any(skipped.values())):
-            found[:0] = self._of_no_sample(named, connection, settings.stale_seconds)
+        has_samples = values.get("samples") or any(
+            each.ledger.total["samples"] for each in self._streams.values()
+        )
+        if not (has_samples or counters.waiting or counters.silent_link or any(skipped.values())):
+            found += self._of_no_sample(named, connection, settings.stale_seconds)
+
         if settings.relative_to:
             values["unmatched"] = counters.unmatched
             if (agreement := counters.agreement).matched:
                 values["matched"] = agreement.matched
-                values["relative_rms_deg"] = math.degrees(agreement.rms)
+                values["relative_rms_deg"] = rms_deg = math.degrees(agreement.rms)
                 values["relative_worst_deg"] = math.degrees(agreement.worst)
-                # Live, relative_to also gives the angle of a joint, which may be anything.
-                if self._period is Period.WHOLE:
-                    found += findings.of_comparison(math.degrees(agreement.rms), settings.relative_to)
+                # In the node, relative_to also gives the angle of a joint, which may be anything.
+                if self._lookback is Lookback.WHOLE and (level := Level.of(rms_deg, LIMITS.relative_rms_deg)):
+                    found.append(finding("differs", level=level, other=settings.relative_to, rms_deg=rms_deg))
         if connection:
-            type_name = subject.source.type_name if subject and frames else ""
-            absence = Level.ERROR if named else Level.WARN if self.was_steady else Level.OK
-            found[:0] = findings.of_connection(connection, type_name, absence)
             values |= {"lost": lost, "lost_is_lower_bound": not is_exact, "malformed": counters.malformed}
             values["publishers"] = connection.publishers
-            if frames and subject:
-                found += findings.of_frames(frames)
-                values |= {"type": type_name, "settings": subject.summary, "zeroed": frames.is_zeroed}
-                values |= settings.angle_convention.as_settings()
-                values["reliability"] = "reliable" if connection.reliable else "best_effort"
-        if self._guards_tilt(named):
-            found += tilt.of_blind_spots(found, settings)
-        whole = Status(self._topic, found, values)
-        own = replace(whole, findings=[finding for finding in found if finding not in status.findings])
-        return TopicReport(
-            whole,
-            {
-                pair: StreamReport(
-                    status, self._streams[pair].episodes, self._streams[pair].jumps, self._streams[pair]
-                )
-                for pair, status in streams.items()
-            },
-            [*streams.values(), own],
-            any(findings.usable(s.ledger.total) and not s.is_placeholder for s in self._streams.values()),
-            subject,
-        )
+        if connection and frames and subject:
+            if frames.unnamed:
+                level = Level.WARN if frames.corrected_was_asked else Level.OK
+                found.append(finding("unnamed_frame", level=level, settings=" and ".join(frames.unnamed)))
+            values |= {
+                "type": subject.source.type_name,
+                "settings": subject.summary,
+                "zeroed": frames.is_zeroed,
+            }
+            values |= settings.angle_convention.as_settings()
+            values["reliability"] = "reliable" if connection.reliable else "best_effort"
+        return found, values
 
-    def _stream_status(
-        self,
-        pair: Frames | None,
-        named: bool,
-        zeroed: bool,
-        connection: Connection | None,
-        end_ns: int | None,
-    ) -> Status:
+    @property
+    def _silence_level(self) -> Level:
+        return Level.ERROR if self._subject and self._subject.settings.min_rate_hz else Level.WARN
+
+    def _of_silence(
+        self, pair: Frames | None, named: bool, connection: Connection | None, end_ns: int | None
+    ) -> Finding | None:
         assert self._subject
         stream, subject = self._streams[pair], self._subject
-        name = f"{self._topic} {_label(pair)}" if pair else self._topic
-        status = stream.status(
-            name, named=named, zeroed=zeroed, node_name=connection.node_name if connection else ""
-        )
-        if connection and not _can_hear(connection):
-            return status
         # A frame pair can also fall silent while the others on its topic go on.
         end_ns = self.last_log_time_ns if end_ns is None else end_ns
         seconds = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND if stream.last_log_time_ns else 0.0
         seconds = max(seconds, 0.0) + (connection.silent_seconds if connection else 0.0)
-        is_missed = stream.keeps_a_pace or (self._is_expected(named) and not (pair or stream.may_pause))
-        if not is_missed or seconds <= subject.settings.stale_seconds:
-            return status
-        level = Level.WARN if named or subject.source.by_default else Level.OK
-        is_paused = connection.clock_is_paused if connection else False
-        silence = findings.of_silence(seconds, level, clock_is_paused=is_paused)
-        return replace(status, findings=[silence, *status.findings])
+        if seconds <= subject.settings.stale_seconds or (connection and not _can_hear(connection)):
+            return None
+        is_wanted = named or bool(subject.settings.min_rate_hz)
+        is_expected = self._guards_tilt(named) or (is_wanted and (subject.is_sensor or stream.is_regular))
+        if not (stream.keeps_a_pace or (is_expected and not pair and stream.role is not Role.LOCALISER)):
+            return None
+        case = {False: "", True: "paused", None: "maybe_paused"}[
+            connection.clock_is_paused if connection else False
+        ]
+        is_harmless = not (is_wanted or subject.source.by_default)
+        return finding("no_data", case, level=self._silence_level, is_harmless=is_harmless, seconds=seconds)
 
     def _of_no_sample(
         self, named: bool, connection: Connection | None, stale_seconds: float
-    ) -> list[Finding]:
+    ) -> Iterable[Finding]:
         if not connection:
-            return [findings.of_no_sample(Level.ERROR, may_come=False)] if named else []
+            return [finding("no_data", "never")] if named else []
         if not _can_hear(connection) or connection.silent_seconds <= stale_seconds:
             return []
-        return [findings.of_no_sample(Level.WARN if self._is_expected(named) else Level.OK, may_come=True)]
-
-    def _is_expected(self, named: bool) -> bool:
-        return (named or self._guards_tilt(named)) and not _SILENT_BY_NATURE.search(self._topic)
+        is_rated = bool(self._subject and self._subject.is_sensor and self._subject.settings.min_rate_hz)
+        is_expected = named or is_rated or self._guards_tilt(named)
+        return [finding("no_data", "not_yet", level=self._silence_level, is_harmless=not is_expected)]
 
     def _guards_tilt(self, named: bool) -> bool:
-        return bool(self._subject and self._subject.tilt_limit_deg(named)) and not _SILENT_BY_NATURE.search(
-            self._topic
-        )
+        """A pose that was merely discovered may be a goal, until it has kept a pace."""
+        subject = self._subject
+        if not (subject and subject.tilt_limit_deg(named)) or subject.is_static:
+            return False
+        is_listed = named or self._topic in subject.settings.topics
+        is_paced = any(stream.keeps_a_pace or stream.is_regular for stream in self._streams.values())
+        return is_listed or subject.role is not Role.POSE or is_paced
 
     def _stream(self, pair: Frames | None) -> StreamHealth:
         if pair not in self._streams:
             assert self._subject
             pair = pair if len(self._streams) < MOST_STREAMS else None
-            self._streams[pair] = self._streams.get(pair) or StreamHealth(self._subject)
+            self._streams[pair] = self._streams.get(pair) or StreamHealth(self._subject, pair)
         return self._streams[pair]
 
 
@@ -266,16 +320,18 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
         if "latest_jumps" in status.values:
             values[f"latest_jumps.{_label(pair)}"] = status.values["latest_jumps"]
     found = worst_first(
-        replace(finding, message=f"{_label(pair)}: {finding.message}")
+        replace(each, message=f"{_label(pair)}: {each.message}")
         for pair, status in statuses.items()
-        for finding in status.findings
+        for each in status.findings
     )
     worst: dict[str, Finding] = {}
-    alike = Counter(finding.code for finding in found)
-    for finding in found:
-        others = alike[finding.code] - 1
+    alike = Counter(each.code for each in found)
+    for each in found:
+        others = alike[each.code] - 1
         more = f" (also in {counted(others, 'other frame pair')})" if others else ""
-        worst.setdefault(finding.code, replace(finding, message=finding.message + more))
+        worst.setdefault(
+            each.code, replace(each, message=each.fault + more + f". {each.step}" * bool(each.step))
+        )
     return Status(topic, list(worst.values()), values)
 
 

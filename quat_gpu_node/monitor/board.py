@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
-from quat_gpu_node.health.counters import MOST_JUMPS
+from quat_gpu_node.health.measure.tally import MOST_JUMPS
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.history import History
 from quat_gpu_node.monitor.measurements import measurements

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
-from quat_gpu_node.health import episodes
+from quat_gpu_node.health.measure import episodes
 from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
 from quat_gpu_node.monitor.scene import Angles, Episode
 from quat_gpu_node.monitor.thinning import Thinner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from quat_gpu_node.health.findings import OTHER_CLOCK_S
+from quat_gpu_node.health.thresholds import LIMITS
 
 _MEASUREMENTS = {
     "convention": ("Convention", ""),
@@ -32,7 +32,7 @@ def measurements(values: Mapping[str, object]) -> list[tuple[str, str]]:
     for name, (label, form) in _MEASUREMENTS.items():
         if not (text := str(values.get(name, ""))):
             continue
-        if name == "stamp_latency_s" and abs(float(text)) >= OTHER_CLOCK_S:
+        if name == "stamp_latency_s" and abs(float(text)) >= LIMITS.other_clock_s:
             text = "unknown (another clock)"
         elif form:
             text = form.format(float(text))

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from quat_gpu_node.batch import Batch, Kind, Source, Want
-from quat_gpu_node.health.cross_check import cross_checked
-from quat_gpu_node.health.findings import of_recording
+from quat_gpu_node.health.catalog import ignoring
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.recording import judge_recording
 from quat_gpu_node.health.status import Finding, Level
-from quat_gpu_node.health.stream import Period
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.offline.request import Request
@@ -54,7 +54,7 @@ def check(
             Buffer(is_complete=True),
             any(source.kind is Kind.IMU for source in run.sources.values()),
         )
-        with run.batches(want, extras=_audit_extras if has_imu else None, period=Period.WHOLE) as blocks:
+        with run.batches(want, extras=_audit_extras if has_imu else None, lookback=Lookback.WHOLE) as blocks:
             for block, batches in blocks:
                 for topic, samples in block.samples.items():
                     if topic.endswith("tf_static") and "position" in samples.extras:
@@ -62,14 +62,15 @@ def check(
                 for batch in batches:
                     on_batch(batch, run.sources[batch.topic])
 
-    topics = cross_checked(list(run.reports.values()), tree.mount)
     # The run's notes repeat some findings, for the commands that print no others.
-    listed = {f"{topic.status.name}: {item.message}" for topic in topics for item in topic.status.findings}
+    listed = {
+        f"{topic.status.name}: {item.message}"
+        for topic in run.reports.values()
+        for item in topic.status.findings
+    }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
-    moving = [topic for topic in topics if not topic.subject.is_static] or topics
-    has_samples = any(topic.streams for topic in moving)
-    found = of_recording(has_samples=has_samples, has_orientation=any(t.has_orientation for t in moving))
-    return Checkup(topics, found, run.zeros_ns)
+    topics, found = judge_recording(list(run.reports.values()), tree.mount)
+    return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns)
 
 
 def _audit_extras(source: Source) -> dict[str, str]:

@@ -17,7 +17,7 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames, Samples, So
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.reference import (
@@ -76,7 +76,7 @@ class OfflineRun:
         """The streams that are compared with and lie in another recording, by their `relative_to`."""
         self.reports: dict[str, TopicReport] = {}
         self.zeros_ns: dict[str, int | None] = {}
-        """With the `reports` over a period: the log time that each topic's seconds count from."""
+        """With the `reports` over a lookback: the log time that each topic's seconds count from."""
         self._on_progress = on_progress
         self._current = 0
         self._note_disorder()
@@ -125,11 +125,11 @@ class OfflineRun:
         passthrough: Collection[str] = (),
         extras: Extras | None = None,
         corrected: Collection[str] = (),
-        period: Period | None = None,
+        lookback: Lookback | None = None,
     ) -> Iterator[Iterator[Computed]]:
         """Blocks with their batches. One thread reads and another computes, while the caller writes.
 
-        After the last block, `reports` has each topic's findings, over the `period` if there is one.
+        After the last block, `reports` has each topic's findings, over the `lookback` if there is one.
         """
         batches: list[Batch] = []
         collectors = {topic: Collector(want, topic in corrected, batches) for topic in self.sources}
@@ -148,10 +148,10 @@ class OfflineRun:
             self._transforms.buffer.with_positions = bool(corrected)
         # A recording can serve one reader at a time, so the references are read first.
         references = {name: self._reference(name, other) for name, other in others.items()}
-        start = partial(self._start_pipeline, collectors, period, references)
+        start = partial(self._start_pipeline, collectors, lookback, references)
         with (
             in_background(self._blocks(passthrough, all_extras)) as decoded,
-            in_background(self._computed(start, decoded, batches, period), self._report_progress) as blocks,
+            in_background(self._computed(start, decoded, batches, lookback), self._report_progress) as blocks,
         ):
             yield blocks
 
@@ -192,10 +192,13 @@ class OfflineRun:
         return not self._transforms.are_static(ends)
 
     def _start_pipeline(
-        self, collectors: Mapping[str, Collector], period: Period | None, references: Mapping[str, Reference]
+        self,
+        collectors: Mapping[str, Collector],
+        lookback: Lookback | None,
+        references: Mapping[str, Reference],
     ) -> Pipeline:
         buffer = self._transforms.buffer if self._transforms else None
-        pipeline = Pipeline(self.settings, open_device(self.settings.device), period, references, buffer)
+        pipeline = Pipeline(self.settings, open_device(self.settings.device), lookback, references, buffer)
         for topic, source in self.sources.items():
             try:
                 if frames_of_pair(topic):
@@ -261,7 +264,7 @@ class OfflineRun:
         start: Callable[[], Pipeline],
         blocks: Iterator[Block],
         batches: list[Batch],
-        period: Period | None,
+        lookback: Lookback | None,
     ) -> Generator[Computed, None, None]:
         pipeline = start()
         earlier_notes = len(pipeline.device.notes)
@@ -299,7 +302,7 @@ class OfflineRun:
         if transforms:
             require_transforms(self.sources)
             self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
-        self.zeros_ns = self._zeros_ns() if period else {}
+        self.zeros_ns = self._zeros_ns() if lookback else {}
         # Each clock has its own zero, and so its own end.
         by_end = sorted(self.sources, key=pipeline.last_log_time_ns)
         ends_ns = {self.zeros_ns.get(topic): pipeline.last_log_time_ns(topic) for topic in by_end}

@@ -53,10 +53,6 @@ def summarise(
         remarks.notes += (
             f"{topic}: {item.message}" for item in report.status.findings if item.code == "fused"
         )
-        if not samples and any(item.code == "unmatched" for item in missing):
-            remarks.notes.append(
-                f"{topic}: if the two clocks are unrelated, `quat-gpu align` finds the offset"
-            )
         if not (samples or missing):
             remarks.notes.append(f"{topic} has no sample" + ("" if whole else " between --start and --end"))
     if unmounted and not rows:

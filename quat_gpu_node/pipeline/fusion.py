@@ -16,7 +16,7 @@ import numpy as np
 from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Kind, Rows, Samples, Source
 from quat_gpu_node.compute.rotations import from_rpy_deg
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.health.jumps import FASTEST_GYRO
+from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, Event, SampleClock

@@ -9,7 +9,7 @@ from quat_gpu_node.batch import Batch, Frames, Samples, Source
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.counters import Connection
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.topic import TopicHealth, TopicReport, place_on_one_axis
 from quat_gpu_node.messages import Definition
 from quat_gpu_node.pipeline.comparison import Reference
@@ -39,7 +39,7 @@ class Collector:
 class Pipeline:
     """Keeps the state of all streams, so it must be given their rows in order, from one thread at a time.
 
-    `period` is how far back its findings look. Without one, samples are only counted. `references` and
+    `lookback` is how far back its findings look. Without one, samples are only counted. `references` and
     `buffer` hold a recording's streams that others are `relative_to`, and its TF. The node gathers its own.
     """
 
@@ -47,12 +47,12 @@ class Pipeline:
         self,
         settings: Settings,
         device: FallbackDevice,
-        period: Period | None = None,
+        lookback: Lookback | None = None,
         references: Mapping[str, Reference] | None = None,
         buffer: Buffer | None = None,
     ) -> None:
         require_vqf(settings)
-        self.settings, self.device, self._period = settings, device, period
+        self.settings, self.device, self._lookback = settings, device, lookback
         self.topics: dict[str, Topic] = {}
         self.tf = TfInput(buffer or Buffer(), self.topics)
         self._health: dict[str, TopicHealth] = {}
@@ -72,7 +72,7 @@ class Pipeline:
         self, name: str, source: Source, consumer: Consumer, definition: Definition | None = None
     ) -> Topic:
         """Start a topic afresh. Raises `InputError` if the settings cannot hold for its type."""
-        own, health, logs_angles = self.settings.for_topic(name), self._health_of(name), bool(self._period)
+        own, health, logs_angles = self.settings.for_topic(name), self._health_of(name), bool(self._lookback)
         self._require_comparable(name, source, self.settings)
         topic = Topic(
             name,
@@ -192,7 +192,7 @@ class Pipeline:
         connection: Connection | None = None,
         end_ns: int | None = None,
     ) -> TopicReport:
-        """A topic's findings and figures. Each call ends one stretch of the `period`.
+        """A topic's findings and figures. Each call ends one stretch of the `lookback`.
 
         `connection` is its subscription, if it has one. `end_ns` is the last log time on the same clock.
         """
@@ -211,7 +211,7 @@ class Pipeline:
 
     def _health_of(self, name: str) -> TopicHealth:
         if name not in self._health:
-            self._health[name] = TopicHealth(name, self._period)
+            self._health[name] = TopicHealth(name, self._lookback)
         return self._health[name]
 
 

@@ -15,6 +15,7 @@ from quat_gpu_node.settings.values import (
     Angles,
     Choice,
     DeviceChoice,
+    FindingCodes,
     FramePairs,
     Names,
     Number,
@@ -282,6 +283,17 @@ class Settings:
         2.0,
         Number(0.0, 86400.0),
         "Diagnostics: report a regularly published topic as stopped after this long without a message.",
+        reaches_reference=True,
+    )
+    min_rate_hz: float = _setting(
+        0.0,
+        Number(0.0, 1e6),
+        "Diagnostics: report an error if a stream's rate is below this. 0 turns the check off.",
+    )
+    ignore: tuple[str, ...] = _setting(
+        (),
+        FindingCodes(),
+        "Diagnostics: the codes of findings that become notes, such as gaps.",
         reaches_reference=True,
     )
     device: str = _setting(

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.frame_pairs import pair_name
+from quat_gpu_node.health.catalog import RULES
 
 NO_TEXT = "none"
 """Stands for empty text, on which Humble's `ros2 param` crashes."""
@@ -60,6 +61,16 @@ class FramePairs(Names):
         names = super().parse(value)
         pairs = [pair_name(name) or "" for name in names or ()]
         return None if names is None or "" in pairs else tuple(dict.fromkeys(pairs))
+
+
+class FindingCodes(Names):
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return f"a list of the codes of findings, which are {', '.join(sorted(RULES))}"
+
+    def parse(self, value: object) -> tuple[str, ...] | None:
+        codes = super().parse(value)
+        return codes if codes is not None and RULES.keys() >= set(codes) else None
 
 
 class TopicOrPair(Text):

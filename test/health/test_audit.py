@@ -105,9 +105,9 @@ def test_ned_is_found_despite_whole_second_stamps_or_constant_jumps():
         ("gyro y, z negated", "the gyro's y and z are negated"),
         ("gyro x, y swapped", "the gyro's x and y are swapped"),
         ("shuffled", "stored as z, x, y, w"),
-        ("gyro bias 5", "-5.0°/s about x"),
+        ("gyro bias 5", "off by -5.0, 0.0, 0.0°/s"),
         ("gyro half scale", "0.5 times"),
-        ("accel in g", "it is in g"),
+        ("accel in g", "is in g"),
     ],
 )
 def test_the_axes_and_the_figures_are_spelt_out(fault, words):
@@ -218,7 +218,7 @@ def test_spikes_are_a_note():
 def test_a_raw_imu_has_its_sensors_judged():
     raw = replace(faults.plant(SOUND, "accel in g", "gyro bias 2"), quat=0 * SOUND.quat)
     assert alarms(checked(raw)) == {"accel_scale", "gyro_bias"}
-    assert "not checked" not in checked(raw).message
+    assert "unchecked" not in findings(checked(raw))
 
 
 RAW = replace(SOUND, quat=0 * SOUND.quat)
@@ -231,9 +231,9 @@ RAW_FORMS = {"zeros": (0, {}), "identity": (1, {}), "fused": (0, {"fuse": True})
     [
         ("gyro in degrees", "gyro_scale", "in degrees per second"),
         ("gyro half scale", "gyro_scale", "0.5 times"),
-        ("gyro z negated", "axes_mismatch", "if the gyro's z is negated:"),
-        ("gyro x, y swapped", "axes_mismatch", "if the gyro's x and y are swapped:"),
-        ("gyro y, z negated", "axes_mismatch", "y and z are negated, or if the accelerometer's x is negated"),
+        ("gyro z negated", "axes_mismatch", "the gyro's z is negated."),
+        ("gyro x, y swapped", "axes_mismatch", "the gyro's x and y are swapped."),
+        ("gyro y, z negated", "axes_mismatch", "y and z are negated, or the accelerometer's x is negated"),
     ],
 )
 def test_the_gyro_of_a_raw_imu_is_checked_against_gravity(form, fault, code, words):
@@ -249,7 +249,7 @@ def test_the_gyro_of_a_raw_imu_is_checked_against_gravity(form, fault, code, wor
 def test_on_a_floor_a_raw_gyro_is_unchecked_unless_it_is_in_degrees():
     raw = replace(DRIVING, quat=0 * DRIVING.quat)
     status = checked(faults.plant(raw, "gyro z negated"))
-    assert not alarms(status) and "z and scale against gravity (tilt it" in status.message
+    assert not alarms(status) and status.state == "unchecked"
     slow = replace(raw, gyro=np.degrees(raw.gyro) / 2)
     assert "in degrees per second" in findings(checked(slow))["gyro_scale"].message
 
@@ -272,14 +272,14 @@ def test_steady_driving_is_not_rest():
     imu = motion.ideal(lambda t: (0, 0, 3 * t), 30, 50)
     noise = np.random.default_rng(2).normal(size=(2, len(imu.seconds), 3))
     status = checked(motion.Imu(imu.seconds, 0 * imu.quat, imu.gyro + 0.06 * noise[0], imu.accel + noise[1]))
-    assert not alarms(status) and "the gyro's bias (keep it still" in status.message
+    assert not alarms(status) and "gyro_bias_deg_s" not in status.values
     resting = checked(replace(RAW[:250], gyro=0.06 * noise[0, :250]))
-    assert "of noise at rest" in findings(resting)["gyro_noise"].message
+    assert findings(resting)["gyro_noise"].numbers["noise"] == pytest.approx(3.5, rel=0.1)
 
 
 def test_what_was_not_checked_is_listed_with_the_motion_that_settles_it():
     message = findings(checked(DRIVING))["unchecked"].message
-    assert "rotate it by 30° about x and y" in message
+    assert "Rotate it by 30° about x and y" in message and checked(DRIVING).state == "ok"
 
 
 @pytest.mark.parametrize(
@@ -299,7 +299,8 @@ def test_covariances(part, value, level):
 def test_an_empty_frame_and_old_stamps():
     samples = samples_of(SOUND, frames=(Frames(),))
     status = checked(replace(samples, stamp_ns=samples.stamp_ns - 8 * 10**8))
-    assert alarms(status) == {"frame_id", "latency"} and "0.8 s old" in status.message
+    assert alarms(status) == {"frame_id", "latency"}
+    assert findings(status)["latency"].numbers["seconds"] == pytest.approx(0.801)
 
 
 def test_a_running_node_is_advised_by_a_command():

@@ -35,7 +35,8 @@ def test_simulated_sensors_raise_no_alarm_and_their_mistakes_are_named(kind, see
 def test_each_mistake_is_an_error_with_the_disagreement_before_and_after(mistake):
     status = checked(plant(TUMBLING, mistake))
     finding = findings(status)["convention"]
-    assert suspects(status) == {(name,) for name in (motion.TWINS if mistake in motion.TWINS else [mistake])}
+    alike = {(name,) for name in (motion.TWINS if mistake in motion.TWINS else [mistake])}
+    assert suspects(status) == alike | ({("wxyz", "ned_orientation")} if "roll_yaw" in mistake else set())
     assert finding.level == Level.ERROR
     assert max(finding.numbers["gravity_error_deg"], finding.numbers["gyro_error_deg"]) > 20
     assert max(finding.numbers["gravity_error_deg_after"], finding.numbers["gyro_error_deg_after"]) < 0.5
@@ -71,7 +72,7 @@ def test_the_advice_is_complete_whatever_is_set_already(truth):
 def test_the_option_and_the_parameter_are_spelt_out():
     finding = findings(checked(plant(TUMBLING, "wxyz"), invert=True))["convention"]
     assert f"--topic {TOPIC} --no-invert --order wxyz" in finding.message
-    assert f"per_topic: {{{TOPIC}: {{invert: false, order: wxyz}}}}" in finding.message
+    assert finding.advice[0].parameter == f"per_topic: {{{TOPIC}: {{invert: false, order: wxyz}}}}"
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_nothing_is_advised_at_rest(gyro):
     still = motion.ideal(lambda t: (10, 20, 30))
     still = replace(still, gyro=np.full_like(still.gyro, gyro))
     assert (checked(still).values["convention"], remarks(checked(still))) == ("unchecked", set())
-    assert ("turn it by 30°" if gyro else "against the gyro") in checked(still).message
+    assert checked(still).state == "unchecked" and checked(still).message.startswith("unchecked")
     status = checked(plant(still, "wxyz"))
     assert status.values["convention"] == "undecided" and ("wxyz",) in suspects(status)
     assert not any(advice.settings for advice in findings(status)["convention"].advice)

@@ -8,7 +8,7 @@ from support.health import IMU, TOPIC, Discard, alarms, findings, samples_of
 from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.cross_check import CrossCheck
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
 
@@ -27,7 +27,7 @@ def odometry(body):
 class Node:
     def __init__(self, mount=None):
         self.mount, self.seconds = mount, 0
-        self.pipeline = Pipeline(from_keywords({}), open_device("auto", resident=True), Period.RECENT)
+        self.pipeline = Pipeline(from_keywords({}), open_device("auto", resident=True), Lookback.RECENT)
         self.cross_check = CrossCheck(lambda *_: self.mount, live=True)
 
     def run(self, streams, seconds):

@@ -49,7 +49,7 @@ def test_a_tailsitter_is_told_a_sequence_and_no_mount(output_convention):
 
 
 def test_the_margin_is_the_true_one():
-    assert "set euler to ZXY, which stays 70° from lock" in lock(checked(poses(TAILSITTER), POSE)).message
+    assert "stays 70° from lock" in lock(checked(poses(TAILSITTER), POSE)).advice[0].cause
 
 
 @pytest.mark.parametrize("output_convention", ["enu_flu", "ned_frd"])
@@ -86,7 +86,7 @@ def test_a_tumbling_body_gets_no_setting():
 
 def test_a_level_body_is_on_the_pole_of_a_repeated_sequence():
     finding = lock(checked(poses(DRIVING), POSE, euler="ZXZ"))
-    assert "euler2 reached 0° or 180°, where euler1 and euler3 rotate about" in finding.message
+    assert "euler2 reached 0° or 180°, where euler1 and euler3 share" in finding.message
     assert finding.numbers["closest_deg"] == pytest.approx(
         np.degrees(DRIVING.as_euler("ZXZ")[:, 1].min()), abs=1e-3
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from quat_gpu_node.health.losses import Losses
+from quat_gpu_node.health.measure.losses import Losses
 
 A, B, BOTH, NONE = {b"a"}, {b"b"}, {b"a", b"b"}, set()
 

@@ -62,13 +62,13 @@ def test_a_px4_reset_is_counted_and_is_no_jump():
 def test_two_sensors_on_a_topic_are_not_jumping():
     imu = stepping(lambda t: 90 * (np.arange(len(t)) % 2))
     samples = samples_of(imu, frames=(Frames("a"), Frames("b")), frame_code=np.arange(2000) % 2)
-    assert not remarks(checked(samples))
+    assert remarks(checked(samples)) == {"frame_id"}
 
 
-def test_identity_while_the_gyro_turns_is_frozen():
+def test_identity_while_the_gyro_turns_is_no_orientation():
     imu = replace(motion.tumbling(), quat=np.tile([0.0, 0, 0, 1], (2000, 1)))
-    assert (checked(imu).level, remarks(checked(imu))) == (Level.ERROR, {"frozen", "no_orientation"})
-    assert alarms(Rig(live=True).reports(imu)[6]) == {"frozen", "no_orientation"}
+    assert (checked(imu).level, remarks(checked(imu))) == (Level.ERROR, {"no_orientation"})
+    assert alarms(Rig(live=True).reports(imu)[6]) == {"no_orientation"}
 
 
 def test_frozen_does_not_flicker_in_slow_playback():

@@ -12,8 +12,8 @@ from support.rotations import quat_of
 from quat_gpu_node.batch import Flag, Samples
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.status import Level
-from quat_gpu_node.health.stream import Period
 from quat_gpu_node.messages import Decoder
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
@@ -47,7 +47,7 @@ def test_each_frame_pair_has_its_own_state():
 
 @pytest.mark.parametrize(("topic", "level"), [("/tf", Level.ERROR), ("/tf_static", Level.OK)])
 def test_a_discovered_frame_is_judged_only_if_it_moves(topic, level):
-    pipeline = Pipeline(from_keywords({"max_tilt_deg": 25.0}), open_device("auto"), Period.WHOLE)
+    pipeline = Pipeline(from_keywords({"max_tilt_deg": 25.0}), open_device("auto"), Lookback.WHOLE)
     decoder = Decoder(definition(TF))
     pipeline.add(topic, decoder.source, Discard())
     pipeline.process(topic, decoder.decode(block([tf([("odom", "base", rolled(40))])])))

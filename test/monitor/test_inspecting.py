@@ -13,7 +13,7 @@ from support.bags import START_NS, write_mcap
 from support.monitor import EPOCH_NS, batch, imu_message, served
 
 from quat_gpu_node.cli import main
-from quat_gpu_node.health.findings import of_silence
+from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.board import Board
 
@@ -277,5 +277,5 @@ def test_a_banner_blames_no_sensor_until_the_node_gives_the_cause(page, board, c
         clock.now += 2.5
         page.wait_for("#state", "Stale")
         assert page.text("#banner") == "/imu/data has not been updated for 3 s."
-        board.report("/node", [Status("/imu/data", [of_silence(2.5, Level.WARN, clock_is_paused=True)], {})])
+        board.report("/node", [Status("/imu/data", [finding("no_data", "paused", seconds=2.5)], {})])
         page.wait_for("#banner", "/imu/data: no data for 2.5 s: /clock has stopped")

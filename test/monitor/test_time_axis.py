@@ -15,7 +15,7 @@ from support.recordings import shared_recording
 
 import quat_gpu_node as qg
 from quat_gpu_node.cli import main
-from quat_gpu_node.health.counters import Ledger, Worst
+from quat_gpu_node.health.measure.tally import Ledger, Worst
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor.rows import DROPOUT, GAP, ROW, Plotter
 from quat_gpu_node.timeline.axis import Arrivals, Placement
@@ -241,7 +241,7 @@ def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_pat
 
 
 def test_live_an_event_is_told_by_the_age_of_its_start(monkeypatch):
-    ledger = Ledger(live=True)
+    ledger = Ledger(5)
     ledger.open.events("gaps", np.array([2.0]), np.array([500.0]))
     assert ledger.close().worst["gaps"].when == "2 s ago"
     later = time.monotonic() + 3
@@ -271,11 +271,18 @@ def test_a_jump_that_the_checks_find_live_is_placed_on_its_row_and_ages(board, c
         ("px4_small.ulg", []),
     ],
 )
-def test_the_plots_mark_as_many_gaps_as_the_findings_count(tmp_path, name, options):
-    found, rows = scene(tmp_path, shared_recording(name), *options)
-    counted = {n["about"]: int(n["message"].split()[0]) for n in found["notes"] if n["code"] == "gaps"}
+def test_the_plots_mark_as_many_gaps_as_the_findings_count(tmp_path, capfd, name, options):
+    _, rows = scene(tmp_path, shared_recording(name), *options)
+    capfd.readouterr()
+    main(["check", "--json", str(shared_recording(name)), *options])
+    counted = {}
+    for topic in json.loads(capfd.readouterr().out)["topics"]:
+        pairs = {f"{topic['topic']} {p['frame_id']} → {p['child_frame_id']}": p for p in topic["frame_pairs"]}
+        counted |= {
+            stream: each["values"]["gaps"] for stream, each in (pairs or {topic["topic"]: topic}).items()
+        }
     marked = {stream: np.count_nonzero(rows[stream]["marks"] & DROPOUT) for stream in rows}
-    assert marked == dict.fromkeys(rows, 0) | counted
+    assert marked == {stream: counted[stream] for stream in rows}
 
 
 @pytest.mark.parametrize(("settings", "ends"), [("", [1.3, 3]), ("unwrap: true, dropout_seconds: 0.5", [3])])

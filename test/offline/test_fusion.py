@@ -19,7 +19,7 @@ import quat_gpu_node as qg
 from quat_gpu_node.batch import Flag, Frames, Want
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.offline import RecordingWarning
 from quat_gpu_node.pipeline import Collector, Pipeline
@@ -105,7 +105,7 @@ def test_live_equals_offline_in_numbers_and_findings(tmp_path):
     imu, definition, rng = troubled()[:1500], messages.definition(messages.IMU), np.random.default_rng(1)
     offline = by_python(write_bag(tmp_path / "raw.mcap", imu), fuse=True)
     settings = from_keywords({"topics": [TOPIC], "fuse": True})
-    pipeline, collector = Pipeline(settings, open_device("auto"), Period.WHOLE), Collector(Want.QUAT)
+    pipeline, collector = Pipeline(settings, open_device("auto"), Lookback.WHOLE), Collector(Want.QUAT)
     pipeline.add(TOPIC, describe(definition), collector, definition)
     (data, stamps), at = serialized(imu), 0
     while at < len(data):

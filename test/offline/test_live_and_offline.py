@@ -10,7 +10,7 @@ from support.rotations import quat_of
 
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.counters import Connection
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.request import make_request
@@ -42,7 +42,7 @@ def troubled_robot():
 
 
 def of_a_node(logged, settings, static):
-    pipeline = Pipeline(settings, open_device("auto", resident=True), Period.RECENT)
+    pipeline = Pipeline(settings, open_device("auto", resident=True), Lookback.RECENT)
     for topic, type_name in dict.fromkeys((message[0], message[1]) for message in logged):
         definition = messages.definition(type_name)
         pipeline.add(topic, describe(definition), Discard(), definition)

@@ -14,7 +14,7 @@ from support.rotations import quat_of
 from support.scenario import BarePipeline, Listeners, events, without_plans
 
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import RPY, Output, Sender, outputs_for
 from quat_gpu_node.pipeline import Delivery, Pipeline, planned
@@ -41,7 +41,7 @@ SETTINGS = {
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
     """A finding says how long ago something happened, which would depend on the machine's speed."""
-    monkeypatch.setattr("quat_gpu_node.health.counters.time", SimpleNamespace(monotonic=lambda: 1.0))
+    monkeypatch.setattr("quat_gpu_node.health.measure.tally.time", SimpleNamespace(monotonic=lambda: 1.0))
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def run(type_name, settings, device, seed, *, repeats, count=300):
     """What is sent and reported, while subscribers, zeros and transforms change."""
     rng, definition, heard = np.random.default_rng(seed), messages.definition(type_name), defaultdict(list)
     source, names = describe(definition), [output.name for output in outputs_for(describe(definition))]
-    pipeline = Pipeline(from_keywords({"topics": ["/in"], **settings}), device, Period.RECENT)
+    pipeline = Pipeline(from_keywords({"topics": ["/in"], **settings}), device, Lookback.RECENT)
     pipeline.add("/in", source, consumer := Listeners(source, heard), definition)
     consumer.subscribe(names)
     if compares := "relative_to" in settings:
@@ -156,7 +156,7 @@ def test_every_device_can_repeat(choice, settings):
 def yaws_through(output, settings, yaws):
     definition, sent = messages.definition(IMU), []
     pipeline = Pipeline(
-        from_keywords({"topics": ["/in"], **settings}), open_device(resident=True), Period.RECENT
+        from_keywords({"topics": ["/in"], **settings}), open_device(resident=True), Lookback.RECENT
     )
     consumer = SimpleNamespace(delivery=Delivery.to((Sender(output, sent.append),)))
     pipeline.add("/in", describe(definition), consumer, definition)
@@ -199,7 +199,7 @@ def test_a_steady_stream_is_planned_only_at_its_start(recorded):
 
 def test_a_static_mount_is_planned_once_however_busy_tf_is(recorded):
     definition, heard = messages.definition(ODOMETRY), defaultdict(list)
-    pipeline = Pipeline(from_keywords({"target_frame": "base"}), open_device(resident=True), Period.RECENT)
+    pipeline = Pipeline(from_keywords({"target_frame": "base"}), open_device(resident=True), Lookback.RECENT)
     pipeline.add("/in", describe(definition), consumer := Listeners(describe(definition), heard), definition)
     consumer.subscribe(["corrected"])
     mount = messages.tf([("base", "camera", messages.IDENTITY, (1, 0, 0))])

@@ -60,7 +60,7 @@ def test_frozen_looping_and_silent_streams(robot):
     frozen, looping = robot.advertise(Imu, "/frozen"), robot.advertise(Imu, "/looping")
     robot.heard(frozen, looping)
     publish(frozen, replace(TUMBLING, quat=np.tile([0.0, 0, 0, 1], (480, 1)))[:60])
-    assert robot.status("/frozen", lambda status: "finding.frozen" in status.values).level == ERROR
+    assert robot.status("/frozen", lambda status: "finding.no_orientation" in status.values).level == ERROR
 
     for _ in range(3):
         publish(looping, TUMBLING[:50])

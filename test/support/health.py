@@ -7,7 +7,7 @@ from support import motion
 
 from quat_gpu_node.batch import Frames, Kind, Samples, Source
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.pipeline import Delivery, Pipeline
 from quat_gpu_node.settings import from_keywords
 
@@ -35,7 +35,7 @@ class Discard:
 
 class Rig:
     def __init__(self, source=IMU, *, live=False, named=False, **settings):
-        self._named, period = named, Period.RECENT if live else Period.WHOLE
+        self._named, period = named, Lookback.RECENT if live else Lookback.WHOLE
         settings = from_keywords({"topics": [TOPIC], **settings})
         self.pipeline = Pipeline(settings, open_device("auto", resident=live), period)
         self.pipeline.add(TOPIC, source, Discard())

@@ -11,7 +11,7 @@ from support import messages
 from support.messages import IMU, ODOMETRY
 
 from quat_gpu_node.compute import open_device
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import TILTED, TRUE, Latch, Sender, outputs_for
 from quat_gpu_node.pipeline import Delivery, Pipeline
@@ -150,7 +150,7 @@ class BarePipeline:
     """It takes the `events`. `heard` has its messages, by input and output."""
 
     def __init__(self):
-        self.pipeline = Pipeline(settings_with({}), open_device("auto", resident=True), Period.RECENT)
+        self.pipeline = Pipeline(settings_with({}), open_device("auto", resident=True), Lookback.RECENT)
         self.heard, self.statuses = defaultdict(lambda: defaultdict(list)), []
         self._decoder = transform_decoder(messages.definition(messages.TF))
         self._listeners, self._subscribed = {}, defaultdict(set)

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health.imu.explanations import FRD, Explanation, advise, rarities, remedy
+from quat_gpu_node.health.imu.explanations import FRD, Explanation, rarities
 from quat_gpu_node.health.imu.fit import (
     ALL_AXES,
-    FEWEST_WINDOWS,
     RIGHT_AXES,
     GravityFit,
     GyroFit,
     is_in_degrees,
 )
 from quat_gpu_node.health.imu.interpretations import Interpretation, interpretations_beside
-from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.thresholds import LIMITS
 
-_GYRO_FITS, _GYRO_IS_WRONG = 0.45, 0.7
-"""As shares of the turn."""
+_GYRO_FITS, _GYRO_IS_WRONG = LIMITS.gyro_miss
 _GYRO_SLACK = math.radians(3)
 _CLOSE_TILT = math.radians(2)
 _FEWEST_WINDOWS_TO_DOUBT = 7
 """A brief disagreement that nothing explains is a manoeuvre, or a filter that is settling."""
-_PLAINLY_TILTED = math.radians(45)
 _HYSTERESIS = 0.8
 _PER_MISTAKE, _TO_CONVICT, _AS_GOOD = 0.5, 0.4, 0.5
 """In the logarithm of the errors: the price of a mistake, the further gain that shows one, and a tie."""
@@ -38,10 +37,6 @@ _RARER_ORDER = 1.7
 _MOST_SUSPECTS = 6
 _FEWEST_WINDOWS_TO_WEIGH = 8
 """Over fewer, a climb or a dive looks like a change of gravity."""
-_REFERENCES = {"gravity_error_deg": ("gravity", "°"), "gyro_error_deg": ("the gyro", "°/s")}
-_TO_TELL = "To decide, tilt the sensor by 30° or more about each of its axes, and turn it"
-_TURN_LEFT = "turn the sensor to the left, seen from above"
-_NO_ADVICE = "No common mistake explains that, so no setting is advised"
 
 
 class Evidence(NamedTuple):
@@ -70,12 +65,9 @@ class Verdict:
     has_turned: bool = False
     has_flu_vectors: bool = False
     unturned_axes: str = ""
-    worst_axis: str = ""
     gyro_scale: float | None = None
     gyro_bias: Array | None = None
     vertical_force: float | None = None
-    witness: str = ""
-    """What another stream showed, if that narrowed the suspects."""
 
     @property
     def is_alarm(self) -> bool:
@@ -114,9 +106,9 @@ class _Fits:
     ) -> None:
         self.own, self.readings, self.allowed_tilt = own, readings, tolerance
         self.gyro = self.gravity = None
-        if len(evidence.turning) >= FEWEST_WINDOWS:
+        if len(evidence.turning) >= LIMITS.fewest_windows:
             self.gyro = GyroFit(device, evidence.turning, readings, evidence.rest_bias)
-        if len(evidence.with_gravity) >= FEWEST_WINDOWS:
+        if len(evidence.with_gravity) >= LIMITS.fewest_windows:
             self.gravity = GravityFit(device, evidence.with_gravity, readings, evidence.up, evidence.gravity)
             self.allowed_tilt += self.gravity.leeway
             # A world that is not level, or has Z down, is in order once world_rpy_deg says so.
@@ -129,7 +121,7 @@ class _Fits:
         return float(self.gravity.tilt[of.reading, of.z_down, of.accel_axes]) if self.gravity else math.nan
 
     def miss(self, of: _Choice) -> tuple[float, float]:
-        """And the turn that it is a part of."""
+        """The gyro's mean miss, and the orientation's mean turn, in rad/s."""
         if not self.gyro:
             return math.nan, math.nan
         return float(self.gyro.miss[of.reading, of.scaled, of.gyro_axes]), float(self.gyro.turn[of.reading])
@@ -166,7 +158,7 @@ class _Fits:
         misfits = gyro[rows, scaled][:, None, :, None] + gravity[rows][:, :, None, :]
         rarity = (of_readings[rows] + scaled.astype(np.float32))[:, None, None, None] + of_axes
         # Among so many explanations, one fits a few windows by chance.
-        caution = slack * (1 + FEWEST_WINDOWS / min(windows))
+        caution = slack * (1 + LIMITS.fewest_windows / min(windows))
         costs = misfits + caution * (_PER_MISTAKE * rarity + np.float32(_TO_CONVICT) * (rarity > 0))
         best = int(costs.argmin())
         # Any other single mistake is a rival. Most combinations equal some rarer one in every motion.
@@ -199,34 +191,20 @@ def judge(
     flu_vectors = own._replace(gyro_axes=FRD, accel_axes=FRD)
     with_flu = [c for c in choices if own.z_down and fits.explanation(c) == flu_vectors and fits.has_turned]
     best = (with_flu or choices)[0]
-    numbers = _numbers(fits.tilt(fits.as_set), fits.gyro.own_miss if fits.gyro else math.nan)
     tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
-
-    by_mistakes: dict[tuple[str, ...], Explanation] = {}
-    for explanation in map(fits.explanation, () if with_flu else choices):
-        mistakes = explanation.mistakes(own)
-        if len(mistakes) <= len(next(iter(by_mistakes), mistakes)):
-            by_mistakes.setdefault(mistakes, explanation)
-    suspects = () if () in by_mistakes else tuple(by_mistakes.values())[:_MOST_SUSPECTS]
-    is_plain = fits.tilt(fits.as_set) > max(_PLAINLY_TILTED, fits.allowed_tilt)
+    as_set = _numbers(fits.tilt(fits.as_set), fits.gyro.own_miss if fits.gyro else math.nan)
+    suspects = () if with_flu else _simplest(map(fits.explanation, choices), own)
+    is_plain = fits.tilt(fits.as_set) > max(LIMITS.plain_tilt, fits.allowed_tilt)
     is_shown = bool(fits.gravity and fits.has_turned)
-    windows = max(len(evidence.turning), len(evidence.with_gravity))
-    may_doubt = is_plain or windows >= _FEWEST_WINDOWS_TO_DOUBT
-    unexplained = None
-    allowed_miss = _GYRO_FITS * turn + _GYRO_SLACK
-    if may_doubt and (
-        tilt > fits.allowed_tilt + tolerance or miss > max(_GYRO_IS_WRONG * turn, allowed_miss)
-    ):
-        unexplained = Level.ERROR
-    elif may_doubt and (tilt > slack * fits.allowed_tilt or miss > slack * allowed_miss):
-        unexplained = Level.WARN
-    elif is_shown and not suspects and tilt > tolerance / 2:
+    may_doubt = is_plain or max(len(evidence.turning), len(evidence.with_gravity)) >= _FEWEST_WINDOWS_TO_DOUBT
+    unexplained = _level_of_the_rest(fits, best, tolerance, slack) if may_doubt else None
+    if unexplained is None and is_shown and not suspects and tilt > tolerance / 2:
         unexplained = Level.OK
     verdict = Verdict(
-        _numbers(tilt, miss) if with_flu else numbers,
+        _numbers(tilt, miss) if with_flu else as_set,
         _numbers(tilt, miss),
         suspects if is_shown or may_doubt else (),
-        Level.ERROR if is_shown or is_plain or fits.has_turned else Level.WARN,
+        Level.ERROR if is_plain or fits.has_turned else Level.WARN,
         unexplained,
         has_gravity=bool(fits.gravity),
         has_turned=fits.has_turned,
@@ -234,70 +212,35 @@ def judge(
     )
     if fits.gravity and fits.gravity.windows >= _FEWEST_WINDOWS_TO_WEIGH and tilt < fits.allowed_tilt:
         verdict = replace(verdict, vertical_force=fits.gravity.vertical_force(best.reading, best.accel_axes))
-    if not (gyro := fits.gyro):
-        return verdict
-    place = best.reading, best.scaled, best.gyro_axes
-    if gyro.has_turned and miss < _GYRO_FITS * turn:
-        unturned = "".join(name for name, turned in zip("xyz", gyro.turned_about, strict=True) if not turned)
-        scale = float(gyro.scale[place[:2]])
-        return replace(verdict, unturned_axes=unturned, gyro_scale=scale, gyro_bias=gyro.bias(*place))
-    misses = gyro.axis_miss[place]
-    return replace(verdict, worst_axis="xyz"[misses.argmax()] if misses.max() > 0.9 * miss else "")
+    if (gyro := fits.gyro) and gyro.has_turned and miss < _GYRO_FITS * turn:
+        verdict = replace(
+            verdict,
+            unturned_axes="".join(compress("xyz", ~gyro.turned_about)),
+            gyro_scale=float(gyro.scale[best.reading, best.scaled]),
+            gyro_bias=gyro.bias(best.reading, best.scaled, best.gyro_axes),
+        )
+    return verdict
 
 
-def of_verdict(verdict: Verdict, own: Explanation, topic: str, node_name: str) -> Iterator[Finding]:
-    numbers, after = verdict.numbers, verdict.after
-    if verdict.has_flu_vectors:
-        message = "the gyro and accelerometer are already FLU, so the corrected output has them rotated"
-        yield Finding(Level.OK, "vector_axes", message, numbers)
-    advice = tuple(advise(topic, own, suspect) for suspect in verdict.suspects)
-    if verdict.state(own) == "wrong":
-        first, *twins = advice = tuple(sorted(advice, key=_place_among_twins))[:2]
-        gain = " and ".join(f"{value:.1f}{_REFERENCES[name][1]}" for name, value in after.items())
-        message = f"{_disagreement(numbers)}. That drops to {gain} if {first.cause}"
-        if twins and _sets_convention(first):
-            message += (
-                f", or else if {twins[0].cause}. Both give the same data in any motion, so {_TURN_LEFT}. "
-                "If yaw rises, fix the accelerometer in the driver. Only if it falls, "
-            )
-        elif verdict.witness:
-            message += f", and {verdict.witness}: "
-        elif _sets_convention(first):
-            message += f". To make sure, {_TURN_LEFT}. If yaw falls, "
-        else:
-            message += ": "
-        figures = numbers | {f"{name}_after": value for name, value in after.items()}
-        yield Finding(Level.ERROR, "convention", message + remedy(first, topic, node_name), figures, advice)
-    elif advice:
-        causes = ", or ".join(item.cause for item in advice)
-        step = _TO_TELL if verdict.has_gravity else "Only a working accelerometer could decide"
-        said = f", and {verdict.witness}" * bool(verdict.witness)
-        message = f"{_disagreement(numbers)}{said}. The cause is not certain: perhaps {causes}. {step}"
-        suspects = tuple(Advice(item.mistakes, item.cause) for item in advice)
-        yield Finding(verdict.level, "convention", message, numbers, suspects)
-    if verdict.unexplained is not None:
-        left = after if advice else numbers
-        message = "apart from that, " * bool(advice) + _disagreement(left)
-        message += f", mostly about the gyro's {verdict.worst_axis}" * bool(verdict.worst_axis)
-        look = ": check the sensor's calibration, filter and axes"
-        harmless = "; acceleration or a poor calibration can cause that much"
-        message += f". {_NO_ADVICE}{look if verdict.unexplained else harmless}"
-        yield Finding(verdict.unexplained, "disagreement", message, left)
+def _simplest(fitting: Iterable[Explanation], own: Explanation) -> tuple[Explanation, ...]:
+    """Those with no more mistakes than the first. Empty if the settings are among them."""
+    by_mistakes: dict[tuple[str, ...], Explanation] = {}
+    for explanation in fitting:
+        mistakes = explanation.mistakes(own)
+        if len(mistakes) <= len(next(iter(by_mistakes), mistakes)):
+            by_mistakes.setdefault(mistakes, explanation)
+    return () if () in by_mistakes else tuple(by_mistakes.values())[:_MOST_SUSPECTS]
 
 
-def _sets_convention(advice: Advice) -> bool:
-    return not {"ned_frd", "enu_flu", "ned_orientation"}.isdisjoint(advice.mistakes)
-
-
-def _place_among_twins(advice: Advice) -> tuple[bool, bool]:
-    return not _sets_convention(advice), "negated_accelerometer" not in advice.mistakes
+def _level_of_the_rest(fits: _Fits, best: _Choice, tolerance: float, slack: float) -> Level | None:
+    """Of the disagreement that the best explanation leaves; None if that is allowed."""
+    tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
+    allowed_miss = _GYRO_FITS * turn + _GYRO_SLACK
+    if tilt > fits.allowed_tilt + tolerance or miss > max(_GYRO_IS_WRONG * turn, allowed_miss):
+        return Level.ERROR
+    return Level.WARN if tilt > slack * fits.allowed_tilt or miss > slack * allowed_miss else None
 
 
 def _numbers(tilt: float, miss: float) -> dict[str, float]:
     found = {"gravity_error_deg": tilt, "gyro_error_deg": miss}
     return {name: math.degrees(value) for name, value in found.items() if math.isfinite(value)}
-
-
-def _disagreement(numbers: dict[str, float]) -> str:
-    parts = (f"{_REFERENCES[n][0]} by {value:.1f}{_REFERENCES[n][1]}" for n, value in numbers.items())
-    return f"the orientation differs from {' and from '.join(parts)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.fit import ALL_AXES, RIGHT_AXES, Axes
 from quat_gpu_node.health.imu.interpretations import USUAL_ORDERS, Interpretation
-from quat_gpu_node.health.status import Advice, param_set
+from quat_gpu_node.health.status import Advice
+from quat_gpu_node.text import in_a_list
 
 FRD, NEGATED = (1, -2, -3), (-1, -2, -3)
 _WORDS = {
@@ -83,6 +83,13 @@ class Explanation(NamedTuple):
         # It is a rival of those only on level ground.
         return True if is_inverse and self.z_down == own.z_down else None
 
+    def as_wrong_order(self) -> Explanation | None:
+        """Swapped roll and yaw look like an NED orientation with w first, apart from the heading."""
+        swapped = Explanation(Interpretation("xyzw", invert=False, wrong_angles="roll_yaw_swapped"))
+        if self._replace(gyro_in_degrees=False) != swapped:
+            return None
+        return Explanation(Interpretation("wxyz", invert=False), True, FRD, FRD, self.gyro_in_degrees)
+
     def is_twin_of(self, other: Explanation, own: Explanation) -> bool:
         """A world with Z down and a negated accelerometer give the same numbers in any motion."""
         differences = set(self.mistakes(own)) ^ set(other.mistakes(own))
@@ -147,19 +154,10 @@ def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
     if not of_the_orientation or not of_the_orientation <= _SETTINGS.keys():
         return Advice(mistakes, cause)
     in_force = own.mistakes(Explanation(Interpretation("xyzw", invert=False)))
-    settings = dict(_SETTINGS[name] for name in (*in_force, *mistakes) if name in _SETTINGS)
-    options = [
-        (f"--{name}" if value else f"--no-{name}") if isinstance(value, bool) else f"--{name} {value}"
-        for name, value in settings.items()
-    ]
-    pairs = ", ".join(f"{name}: {str(value).lower()}" for name, value in settings.items())
-    return Advice(
-        mistakes,
-        cause,
-        settings,
-        " ".join(["--topic", shlex.quote(topic), *options]),
-        f"per_topic: {{{topic}: {{{pairs}}}}}",
+    settings: dict[str, object] = dict(
+        _SETTINGS[name] for name in (*in_force, *mistakes) if name in _SETTINGS
     )
+    return Advice.to_set(topic, mistakes, cause, settings)
 
 
 def remedy(advice: Advice, topic: str, node_name: str) -> str:
@@ -167,19 +165,12 @@ def remedy(advice: Advice, topic: str, node_name: str) -> str:
     if not advice.settings:
         return "fix that in the driver"
     rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the gyro in the driver, and "
-    if not node_name:
-        return f"{rest}use {advice.option}, or the parameter {advice.parameter}"
-    return f"{rest}run {param_set(node_name, topic, advice.settings)}"
-
-
-def listed(names: list[str]) -> str:
-    """Such as "x, y and z"."""
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return rest + advice.how(topic, node_name)
 
 
 def axes_in_words(axes: Axes) -> str:
     wrong = [place for place in range(3) if axes[place] != place + 1]
-    names = listed(["xyz"[place] for place in wrong])
+    names = in_a_list(["xyz"[place] for place in wrong])
     if tuple(map(abs, axes)) == RIGHT_AXES:
         return f"{names} {'is' if len(wrong) == 1 else 'are'} negated"
     if len(wrong) == 2 and min(axes) > 0:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from quat_gpu_node.batch import Samples
-from quat_gpu_node.health.counters import Count, Tally
-from quat_gpu_node.health.imu.sensors import COVARIANCES
-from quat_gpu_node.health.status import Finding, Level
-from quat_gpu_node.text import counted
+from quat_gpu_node.health.measure.tally import Count, Tally
 
-_FIELDS = {"orientation": "orientation_covariance", **COVARIANCES}
-_BAD: dict[str, Count] = {
+FIELDS = {
+    "orientation": "orientation_covariance",
+    "gyro": "angular_velocity_covariance",
+    "accel": "linear_acceleration_covariance",
+}
+BAD_VARIANCES: dict[str, Count] = {
     "orientation": "bad_orientation_covariance",
     "gyro": "bad_gyro_covariance",
     "accel": "bad_accel_covariance",
@@ -23,13 +23,18 @@ _BAD: dict[str, Count] = {
 
 class Fields:
     def __init__(self) -> None:
-        self._variances = dict.fromkeys(_FIELDS, (math.nan,) * 3)
+        self._variances = dict.fromkeys(FIELDS, (math.nan,) * 3)
         """Of the latest message."""
-        self._frame_id: str | None = None
+        self.frame_id: str | None = None
 
     @property
     def unreported(self) -> set[str]:
         return {part for part, variances in self._variances.items() if variances[0] == -1}
+
+    @property
+    def unknown(self) -> list[str]:
+        """The fields that hold only zeros."""
+        return [FIELDS[part] for part, variances in self._variances.items() if not any(variances)]
 
     @property
     def deviations(self) -> dict[str, float]:
@@ -40,28 +45,14 @@ class Fields:
         }
 
     def add(self, samples: Samples, tally: Tally) -> None:
-        for part, count in _BAD.items():
+        for part, count in BAD_VARIANCES.items():
             if (covariances := samples.extras.get(f"{part}_covariance")) is None:
-                return
+                if part != "orientation" and part not in samples.extras:
+                    self._variances[part] = (-1,) * 3
+                continue
             variances = covariances[:, ::4]
             self._variances[part] = tuple(variances[-1].tolist())
             if not (is_good := (variances >= 0) & (variances < math.inf)).all():
                 is_bad = ~is_good.all(axis=1) & (variances[:, 0] != -1)
                 tally.sums[count] += int(np.count_nonzero(is_bad))
-        self._frame_id = samples.frames_of(-1).frame_id
-
-    def findings(self, recent: Tally) -> Iterator[Finding]:
-        if bad := [part for part, count in _BAD.items() if recent[count]]:
-            samples = max(recent[_BAD[part]] for part in bad)
-            fields = " and ".join(_FIELDS[part] for part in bad)
-            message = (
-                f"a variance is NaN, infinite or negative in {fields} of "
-                f"{counted(samples, 'sample')}, which can ruin a filter's state: fix that in the driver"
-            )
-            yield Finding(Level.ERROR, "covariance", message, {"samples": samples})
-        elif unknown := [_FIELDS[part] for part, variances in self._variances.items() if not any(variances)]:
-            which = "the covariances" if len(unknown) == len(_FIELDS) else " and ".join(unknown)
-            yield Finding(Level.OK, "covariance", f'only zeros in {which}, which means "unknown"')
-        if self._frame_id == "":
-            message = "frame_id is empty, so TF cannot place the sensor: set it in the driver"
-            yield Finding(Level.WARN, "frame_id", message)
+        self.frame_id = samples.frames_of(-1).frame_id

@@ -15,8 +15,8 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.imu.interpretations import Interpretation, forces_in_world, read_as, turn_rates
-from quat_gpu_node.health.imu.rest import LARGEST_BIAS
 from quat_gpu_node.health.imu.windows import lengths, median
+from quat_gpu_node.health.thresholds import LIMITS
 
 Axes = tuple[int, ...]
 """The true axis that a sensor's x, y and z each hold, counted from 1, with its sign."""
@@ -26,14 +26,11 @@ ALL_AXES: tuple[Axes, ...] = tuple(
     for signs in product((1, -1), repeat=3)
 )
 RIGHT_AXES = ALL_AXES[0]
-FEWEST_WINDOWS = 3
-SCALE_TOLERANCE = 1.2
-HARMFUL_BIAS = math.radians(1.5)
+HARMFUL_BIAS = math.radians(LIMITS.gyro_bias_deg_s[0])
 _FEWEST_WINDOWS_FOR_BIAS = 14
 _SIGNED = np.array([[abs(axis) - 1 + 3 * (axis < 0) for axis in axes] for axes in ALL_AXES])
 MATRICES = np.concatenate((np.eye(3), -np.eye(3))).astype(np.float32)[_SIGNED]
 _XYZ = np.arange(3)
-_LEAST_TURN = math.radians(30)
 _CLEAR_RATE = math.radians(4)
 _LARGE_MISS = math.radians(30)
 _MISS_FLOOR, _MISS_FLOOR_SHARE = math.radians(0.1), 0.02
@@ -57,21 +54,21 @@ class GyroFit:
         self.windows = len(windows)
         self.turn = sizes.mean(axis=1)
         """(R,) the miss of a gyro of zero."""
-        self.has_turned = bool(self.turn[0] * len(windows) > _LEAST_TURN)
-        self.turned_about = np.abs(rates[0]).sum(axis=0) > _LEAST_TURN
+        self.has_turned = bool(self.turn[0] * len(windows) > LIMITS.least_turn)
+        self.turned_about = np.abs(rates[0]).sum(axis=0) > LIMITS.least_turn
         # However wild a reading is, one window counts for no more than a plain miss.
         most = 2 * sizes + np.float32(_LARGE_MISS)
         self.own_miss = float(np.minimum(lengths(rates[0] - stored), most[0]).mean())
         """With nothing fitted."""
 
         scale = _scales(rates, gyro, sizes)
-        is_usual = np.abs(np.log(scale)) < math.log(SCALE_TOLERANCE)
+        is_usual = np.abs(np.log(scale)) < math.log(LIMITS.gyro_scale)
         self.scale = np.stack((np.where(is_usual, scale, 1), scale), axis=1).astype(np.float32)
         self.may_scale = ~is_usual
         # (R, 2, the gyro's axis, the signed true axis, W)
         signed = np.concatenate((rates, -rates), axis=2).swapaxes(1, 2)[:, None, None]
         errors = gyro.T[:, None] / self.scale[..., None, None, None] - signed
-        limit = LARGEST_BIAS if rest_bias is None else LARGEST_BIAS / 10
+        limit = LIMITS.largest_bias if rest_bias is None else LIMITS.largest_bias / 10
         self._biases = np.minimum(np.maximum(median(errors, axis=4), -limit), limit)
         errors = np.minimum(np.abs(errors - self._biases[..., None]), most[:, None, None, None])
         self.axis_miss = errors.mean(axis=4)[:, :, _XYZ, _SIGNED]
@@ -88,14 +85,14 @@ class GyroFit:
 
 
 def is_in_degrees(scale: float) -> bool:
-    return abs(math.log(math.radians(scale))) < math.log(SCALE_TOLERANCE)
+    return abs(math.log(math.radians(scale))) < math.log(LIMITS.gyro_scale)
 
 
 def _scales(rates: Array, gyro: Array, sizes: Array) -> Array:
     """(R,) median ratios of lengths, which no choice of axes changes. Differences cancel the bias too."""
     other = np.arange(len(gyro)) - len(gyro) // 2
     changes = lengths(rates - rates[:, other])
-    if np.count_nonzero(clear := changes[0] > _CLEAR_RATE) >= max(2 * FEWEST_WINDOWS, len(gyro) // 10):
+    if np.count_nonzero(clear := changes[0] > _CLEAR_RATE) >= max(2 * LIMITS.fewest_windows, len(gyro) // 10):
         ratios = lengths(gyro - gyro[other])[clear] / changes[:, clear]
     elif (clear := sizes[0] > _CLEAR_RATE).any():
         ratios = lengths(gyro)[clear] / sizes[:, clear]
@@ -134,4 +131,6 @@ class GravityFit:
 
     def vertical_force(self, reading: int, axes: int) -> float:
         """Over time this is gravity, however the sensor moves."""
-        return abs(float(median(self._z[reading, :, axes])))
+        forces = self._z[reading, :, axes]
+        most = 4 * median(np.abs(forces))
+        return abs(float(forces.clip(-most, most).mean()))

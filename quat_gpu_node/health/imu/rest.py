@@ -10,21 +10,20 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.health.counters import Tally
 from quat_gpu_node.health.imu.interpretations import Interpretation, read_as, turn_rates
-from quat_gpu_node.health.imu.windows import GRAVITY, lengths
-from quat_gpu_node.health.jumps import FASTEST_GYRO
+from quat_gpu_node.health.imu.windows import GRAVITY, lengths, nominal_gravity
+from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
+from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.thresholds import LIMITS
 
-LARGEST_BIAS = math.radians(10)
-"""Rad/s. A steady reading of the gyro below this may be its bias."""
-_TURNING = math.radians(5)
-_RESTING = math.radians(1)
 _SAME_QUATERNION = 2e-6
 _SAME_FORCE = 0.05 / GRAVITY
 """As a share of the force, from one window to the next."""
 _SAME_RATE = math.radians(0.2)
 _VIBRATION = math.radians(0.3), 0.1 / GRAVITY
 """Noise in rad/s, and as a share of the force."""
+_SLIGHT_VIBRATION = 0.2, 0.03
+"""As shares of the two readings. Beside a large reading of the gyro, that much is a cheap sensor's own."""
 _WINDOWS_A_THIRD = 8
 
 
@@ -33,7 +32,7 @@ def mark_frozen(windows: Array, tally: Tally) -> None:
     frozen = (windows["quat_rate"] < _SAME_QUATERNION) & windows["oriented"]
     if frozen.any():
         rates = windows["gyro_rate"]
-        frozen &= (rates > _TURNING) & (rates < FASTEST_GYRO) & ~_may_be_bias(windows)
+        frozen &= (rates > LIMITS.turning) & (rates < FASTEST_GYRO) & ~_may_be_bias(windows)
         windows["frozen"], seconds = frozen, windows["seconds"][frozen]
         turned = np.degrees(rates[frozen] * seconds)
         tally.events("frozen_windows", turned, windows["start_s"][frozen])
@@ -42,9 +41,9 @@ def mark_frozen(windows: Array, tally: Tally) -> None:
 
 
 class Stillness:
-    """Sets `still` where both sensors have read the same for three windows, and do not vibrate.
+    """Sets `steady` where both sensors have read the same for three windows, and `still` at rest.
 
-    Steady driving fails that. Vibration shows in both sensors, whereas a fault makes only one noisy.
+    Driving is steady, but vibrates in both sensors, whereas a fault makes only one noisy.
     """
 
     def __init__(self) -> None:
@@ -55,24 +54,32 @@ class Stillness:
         self._last = means[-2:]
         changes = np.maximum(lengths(means[2:] - means[1:-1]), lengths(means[2:] - means[:-2]))
         noises = np.nan_to_num(windows["noise"]).reshape(-1, 2, 3).max(axis=2)
-        units = np.column_stack((np.ones(len(windows)), lengths(means[2:, 1])))
-        is_steady = (changes <= units * (_SAME_RATE, _SAME_FORCE) + noises / 2).all(axis=1)
-        vibrates = (noises > units * _VIBRATION).all(axis=1)
+        gyro, force, sizes = means[2:, 0], means[2:, 1], lengths(means[2:])
+        units = np.column_stack((np.ones(len(windows)), sizes[:, 1]))
+        chance = noises * np.maximum(0.5, 4 / np.sqrt(windows["count"]))[:, None]
+        windows["steady"] = (changes <= units * (_SAME_RATE, _SAME_FORCE) + chance).all(axis=1)
+        vibrates = (noises > units * _VIBRATION).all(axis=1) & (noises > sizes * _SLIGHT_VIBRATION).any(
+            axis=1
+        )
+        # In a banked turn, the force is more than gravity, and its part along the axis is gravity.
+        gravity, along = nominal_gravity(sizes[:, 1]), np.abs((gyro * force).sum(axis=1)) / sizes[:, 0]
+        banks = (sizes[:, 1] > LIMITS.sustained_force * gravity) & (np.abs(along / gravity - 1) < 0.05)
+        banks &= sizes[:, 0] > LIMITS.resting
         rates = windows["quat_rate"]
-        rests = np.where(rates < _SAME_QUATERNION, _may_be_bias(windows), rates < _RESTING)
-        windows["still"] = rests & is_steady & ~vibrates
+        rests = np.where(rates < _SAME_QUATERNION, _may_be_bias(windows) & ~banks, rates < LIMITS.resting)
+        windows["still"] = rests & windows["steady"] & ~vibrates
 
 
 def at_rest(windows: Array) -> Array:
     """Whether the sensor does not turn: by the quaternion or, where that says nothing, by its stillness."""
     rates = windows["quat_rate"]
-    rests: Array = np.where(rates < _SAME_QUATERNION, windows["still"], rates < _RESTING)
+    rests: Array = np.where(rates < _SAME_QUATERNION, windows["still"], rates < LIMITS.resting)
     return rests
 
 
 def _may_be_bias(windows: Array) -> Array:
-    steady = windows["gyro_spread"] < _RESTING + windows["noise"][:, :3].max(axis=1) / 2
-    may_be: Array = steady & (windows["gyro_rate"] < LARGEST_BIAS)
+    steady = windows["gyro_spread"] < LIMITS.resting + windows["noise"][:, :3].max(axis=1) / 2
+    may_be: Array = steady & (windows["gyro_rate"] < LIMITS.largest_bias)
     return may_be
 
 
@@ -91,7 +98,7 @@ class Drift:
 
     def add(self, windows: Array) -> None:
         gyro = windows["gyro_rate"]
-        resting = (gyro > 0) & (gyro < _RESTING) & windows["oriented"]
+        resting = (gyro > 0) & (gyro < LIMITS.resting) & windows["oriented"]
         if not resting.any():
             self._rates.clear()
             return

@@ -8,23 +8,21 @@ early and late in a segment, and is as long as gravity. A turn about the vertica
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.health.imu.explanations import axes_in_words
 from quat_gpu_node.health.imu.fit import ALL_AXES, MATRICES, RIGHT_AXES, Axes
 from quat_gpu_node.health.imu.windows import SPANS, History, lengths, median
-from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.thresholds import LIMITS
 
-TO_CHECK = "tilt it by 45° or more in all directions, for 20 s"
 _SECONDS = 6
 """Each segment overlaps half of the next."""
-_SEGMENT = np.dtype([("integrals", "f4", (_SECONDS * SPANS, 7))])
-_KEPT_LIVE, _KEPT_OF_A_RECORDING, _FEWEST_SEGMENTS = 10, 40, 4
+_SEGMENT = np.dtype([("integrals", "f4", (_SECONDS * SPANS, 8))])
+_FEWEST_SEGMENTS = 4
 _LEAST_TURN, _LEAST_TILT = math.radians(20), math.radians(15)
 _PHASE = (np.arange(_SECONDS * SPANS, dtype=np.float32) + 0.5) / (_SECONDS * SPANS)
 _WEIGHTS = np.sin(np.pi * np.clip([1.5 * _PHASE, 1.5 * _PHASE - 0.5], 0, 1)) ** 2
@@ -48,18 +46,19 @@ _LARGEST_MISS = math.radians(30)
 class Segments:
     """The latest, or of a recording an even choice, of the segments in which the sensor moved."""
 
-    def __init__(self, *, live: bool) -> None:
-        self._history = History(_KEPT_LIVE if live else _KEPT_OF_A_RECORDING, _SEGMENT, live=live)
-        self._seconds, self._integrals = np.empty(0), np.empty((0, SPANS, 7), np.float32)
+    def __init__(self, lookback: Lookback) -> None:
+        self._history = History(lookback.segments, _SEGMENT, live=lookback.is_live)
+        self._seconds, self._integrals = np.empty(0), np.empty((0, SPANS, 8), np.float32)
 
     @property
     def integrals(self) -> Array:
-        """(N, spans, 7) as in `WINDOW`."""
+        """(N, spans, 8): the `integrals` and the `turns` of `WINDOW`."""
         return self._history.windows["integrals"]
 
     def add(self, windows: Array) -> None:
         seconds = np.concatenate((self._seconds, np.floor(windows["start_s"])))
-        integrals = np.concatenate((self._integrals, windows["integrals"]))
+        new = np.concatenate((windows["integrals"], windows["turns"][..., None]), axis=2)
+        integrals = np.concatenate((self._integrals, new))
         self._seconds, self._integrals = seconds[1 - _SECONDS :], integrals[1 - _SECONDS :]
         firsts, lasts = seconds[: 1 - _SECONDS], seconds[_SECONDS - 1 :]
         starts = np.flatnonzero((firsts % (_SECONDS // 2) == 0) & (lasts == firsts + _SECONDS - 1))
@@ -93,13 +92,17 @@ class Strapdown(NamedTuple):
         return self.axes != RIGHT_AXES or self.scale not in (None, 1) or self.is_unexplained
 
 
-def fit_strapdown(integrals: Array, rest_bias: Array | None) -> Strapdown:
+def fit_strapdown(integrals: Array, rest_bias: Array | None, unit: float) -> Strapdown:
+    """`unit` is gravity in the accelerometer's units."""
     if len(integrals) < _FEWEST_SEGMENTS:
         return Strapdown()
     early, late = means = _mean_forces(integrals, rest_bias)
     sizes = lengths(means)
     gravity = median(sizes.mean(axis=0), axis=1)[:, None]
     misses = np.sqrt(lengths(early - late) ** 2 + ((sizes - gravity) ** 2).sum(axis=0)) / gravity
+    # Accelerations do not average out in a sustained turn, which shows as a force that stays above gravity.
+    sustained = lengths(integrals[..., 3:6].sum(axis=1)) / integrals[..., 6].sum(axis=1) / unit
+    misses = np.maximum(misses - 2 * np.sqrt(np.maximum((sustained / LIMITS.sustained_force) ** 2 - 1, 0)), 0)
     miss = misses.mean(axis=1)
 
     force = lengths(integrals[..., 3:6]).sum() / integrals[..., 6].sum()
@@ -126,7 +129,9 @@ def fit_strapdown(integrals: Array, rest_bias: Array | None) -> Strapdown:
         scale if scale != 1 or follows_gravity[best] else None,
         "".join(compress("xyz", is_open)),
         bool(is_impossible[best]),
-        float(gravity[best, 0]) if helps[best] else None,
+        float(gravity[best, 0])
+        if helps[best] and median(sustained) * unit < _GENTLE_FORCE * gravity[best, 0]
+        else None,
     )
 
 
@@ -158,23 +163,11 @@ def _is_worse(misses: Array, others: Array) -> Array:
     return worse
 
 
-def of_strapdown(fit: Strapdown) -> Iterator[Finding]:
-    """The scale is reported with the other figures of the gyro."""
-    if not fit.is_alarm:
-        return
-    numbers = {"gravity_error_deg": fit.error_deg}
-    differ = f"the gyro and the accelerometer differ by {fit.error_deg:.0f}° in the direction of gravity"
-    if fit.is_unexplained:
-        message = f"{differ}. No common mistake explains that: check the axes, units and ranges of both"
-        yield Finding(Level.ERROR, "axes_mismatch", message, numbers)
-    elif fit.axes != RIGHT_AXES:
-        advice = [Advice(("gyro_axes",), f"the gyro's {axes_in_words(fit.axes)}")]
-        # A gyro reads the same in a mirror, so only a true rotation can be the accelerometer's fault.
-        if np.linalg.det(matrix := MATRICES[ALL_AXES.index(fit.axes)]) > 0:
-            twins = [ALL_AXES[(each == MATRICES).all(axis=(1, 2)).argmax()] for each in (matrix.T, -matrix.T)]
-            simpler = min(twins, key=lambda axes: sum(axis < 0 for axis in axes))
-            advice.append(Advice(("accelerometer_axes",), f"the accelerometer's {axes_in_words(simpler)}"))
-        causes = ", or if ".join(item.cause for item in advice)
-        message = f"{differ}. They agree if {causes}: fix that in the driver"
-        message += f". Other wrong axes fit the data too. To decide, {TO_CHECK}" * bool(fit.open_axes)
-        yield Finding(Level.ERROR, "axes_mismatch", message, numbers, tuple(advice))
+def accelerometer_twin(gyro_axes: Axes) -> Axes | None:
+    """The accelerometer's axes that give the same data. None for a mirror, which a gyro cannot see."""
+    if np.linalg.det(matrix := MATRICES[ALL_AXES.index(gyro_axes)]) < 0:
+        return None
+    twins: list[Axes] = [
+        ALL_AXES[(each == MATRICES).all(axis=(1, 2)).argmax()] for each in (matrix.T, -matrix.T)
+    ]
+    return min(twins, key=lambda axes: sum(axis < 0 for axis in axes))

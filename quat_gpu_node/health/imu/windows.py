@@ -11,8 +11,18 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.health.counters import Tally
-from quat_gpu_node.health.jumps import BROKEN, GYRO, LONGEST_STEP_S, ORIENTED, QUAT, RUN, TIME, VECTORS
+from quat_gpu_node.health.measure.jumps import (
+    BROKEN,
+    GYRO,
+    LONGEST_STEP_S,
+    ORIENTED,
+    QUAT,
+    RUN,
+    TIME,
+    VECTORS,
+)
+from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.thresholds import LIMITS
 
 GRAVITY = 9.80665
 SPANS = 8
@@ -26,6 +36,9 @@ WINDOW = np.dtype(
         ("pushes", "f4", (SPANS, 3)),
         # Of the gyro, the accelerometer and time over each span, whatever the quaternion does. NaN at a gap.
         ("integrals", "f4", (SPANS, 7)),
+        # The quaternion's angle over each span.
+        ("turns", "f4", (SPANS,)),
+        ("count", "f8"),
         # Of the gyro, then the accelerometer, as stored. NaN where they are not reported.
         ("mean", "f8", (6,)),
         ("lowest", "f8", (6,)),
@@ -33,8 +46,9 @@ WINDOW = np.dtype(
         # White noise, which smooth motion does not raise. It is too low for a sensor with a low-pass filter.
         ("noise", "f8", (6,)),
         ("deviation", "f8", (6,)),
-        # How many samples stayed at an axis's extreme while the other axes moved.
-        ("clipped", "f8", (6,)),
+        ("clipped", "?", (6,)),
+        # The RMS of the acceleration within the spans, on the worst axis. 0 unless that is violent.
+        ("vibration", "f8"),
         # The mean lengths of the spans' vectors, and how far the gyro's are from their mean.
         ("gyro_rate", "f8"),
         ("force", "f8"),
@@ -43,6 +57,7 @@ WINDOW = np.dtype(
         ("quat_rate", "f8"),
         ("oriented", "?"),
         ("frozen", "?"),
+        ("steady", "?"),
         ("still", "?"),
         ("races", "?"),
     ]
@@ -54,6 +69,8 @@ _MOST_GATHERED = 20_000
 _SPIKE = np.repeat([5.0, 50.0], 3)[:, None]
 """Rad/s and m/s². One sample that is this far from both its neighbours is no motion."""
 _LOWEST_RANGE = np.repeat([math.radians(10), 1.5 * GRAVITY], 3)[:, None]
+_FEWEST_LEVELS = 100
+"""Between zero and the end of any sensor's range."""
 _NOISE_PER_CURVATURE = math.sqrt(math.pi / 12)
 """The deviation of white noise, over the mean size of its second difference."""
 _RANDOM_STEP = 2.2
@@ -118,6 +135,11 @@ class History:
             self.windows = self.windows[-self._size :]
         while len(self.windows) > self._size:
             self.windows, self._stride = self.windows[::2], 2 * self._stride
+
+
+def nominal_gravity(force: Array) -> Array:
+    """Gravity in the unit that a force of this length is likely to be in: g or m/s²."""
+    return np.where(force < 0.4 * GRAVITY, 1.0, GRAVITY)
 
 
 def lengths(vectors: Array) -> Array:
@@ -192,22 +214,44 @@ def _windows(columns: Array, curvature: Array) -> Array:
     rates = np.add.reduceat(sizes, first_spans, axis=1) / seconds
     windows["gyro_rate"], windows["force"], windows["gyro_spread"], windows["quat_rate"] = rates
 
-    counts = np.append(firsts[1:], len(cells)) - firsts
+    windows["turns"][window, slot] = sizes[3]
+
+    windows["count"] = counts = np.append(firsts[1:], len(cells)) - firsts
     lowest, highest = (end.reduceat(vectors[:, :-1], firsts, axis=1) for end in (np.minimum, np.maximum))
     windows["lowest"], windows["highest"] = lowest.T, highest.T
     windows["noise"] = (np.add.reduceat(curvature, firsts, axis=1) * (_NOISE_PER_CURVATURE / counts)).T
     sums, squares = (np.add.reduceat(v[:, :-1], firsts, axis=1) for v in (vectors, vectors * vectors))
     windows["deviation"] = np.sqrt(np.abs(squares - sums * sums / counts) / np.maximum(counts - 1, 1)).T
-    peaks = np.maximum(highest, -lowest)
-    may_clip = (peaks > _LOWEST_RANGE) & (highest - lowest > 0.2 * peaks)
-    if may_clip.any() and (stays := vectors[:, 1:] == vectors[:, :-1]).any():
-        moving = ~stays.reshape(2, 3, -1).all(axis=1).repeat(3, axis=0)
-        clipped = stays & moving & (np.abs(vectors[:, 1:]) == peaks.repeat(counts, axis=1))
-        windows["clipped"] = (np.add.reduceat(clipped, firsts, axis=1, dtype=np.intp) * may_clip).T
+    windows["clipped"] = _clipped(vectors, firsts, counts, lowest, highest).T
+    if (variances := windows["deviation"][:, 3:] ** 2).max() > LIMITS.vibration**2:
+        slow = np.nan_to_num(integrals[:, 3:] / span_s[:, None] - mean[window, 3:]) ** 2 * span_s[:, None]
+        fast = variances - np.add.reduceat(slow, first_spans) / seconds[:, None]
+        # Fast motion leaves a part of itself within the spans too.
+        windows["vibration"] = np.sqrt(np.where(fast > 0.7 * variances, fast, 0).max(axis=1))
     if has_breaks or (rates[3] > 4 * rates[0]).any():
         windows["races"] = _races(columns, intervals, firsts)
     kept: Array = windows[seconds >= _SHORTEST_WINDOW_S]
     return kept
+
+
+def _clipped(vectors: Array, firsts: Array, counts: Array, lowest: Array, highest: Array) -> Array:
+    """(6, W): whether more samples lie at an axis's extreme than rounding, or a held vector, explains."""
+    peaks = np.maximum(highest, -lowest)
+    clipped: Array = (peaks > _LOWEST_RANGE) & (highest - lowest > 0.2 * peaks)
+    for axis in np.flatnonzero(clipped.any(axis=1)).tolist():
+        below = peaks[axis].repeat(counts) - np.abs(vectors[axis, :-1])
+        clipped[axis] &= (
+            np.add.reduceat(at_peak := below == 0, firsts, dtype=np.intp) >= LIMITS.clipped_samples
+        )
+        if clipped[axis].any():
+            steps = np.abs(np.diff(vectors[axis // 3 * 3 :][:3]))
+            at_peak &= steps.any(axis=0)
+            resolution = np.fmin.reduce(steps[steps > 0])
+            nearby = (below > 0) & (below < 3.5 * resolution)
+            at, near = np.add.reduceat((at_peak, nearby), firsts, axis=1, dtype=np.intp)
+            clipped[axis] &= (at >= LIMITS.clipped_samples) & (at > 2 * near)
+            clipped[axis] &= peaks[axis] > _FEWEST_LEVELS * resolution
+    return clipped
 
 
 def _before_any(breaks: Array, starts: Array, ends: Array) -> Array:

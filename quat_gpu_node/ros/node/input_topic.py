@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND, Source
 from quat_gpu_node.health.counters import Connection
-from quat_gpu_node.health.losses import Losses
+from quat_gpu_node.health.measure.losses import Losses
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import Definition, describe

@@ -19,7 +19,7 @@ from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.health.cross_check import CrossCheck
 from quat_gpu_node.health.findings import device_status
-from quat_gpu_node.health.stream import Period
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
 from quat_gpu_node.ros.node.input_topic import InputTopic, Sink, name_for_advice
@@ -55,7 +55,7 @@ class Loop:
 
     def __init__(self, node: Node, settings: Settings, sink: Sink) -> None:
         self._node, self._sink = node, sink
-        self._pipeline = Pipeline(settings, open_device(settings.device, resident=True), Period.RECENT)
+        self._pipeline = Pipeline(settings, open_device(settings.device, resident=True), Lookback.RECENT)
         self._first_device = self._pipeline.device.name
         self._clock = ReceiveClock(node)
         self._discovery = Discovery(node, self._pipeline, sink, self._clock)

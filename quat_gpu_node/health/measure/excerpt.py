@@ -7,36 +7,44 @@ from collections import deque
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.health.lookback import Lookback
 
 _STEP_NS = NS_PER_SECOND // 4
-_MOST_ROWS = 20_000
-"""The first 80 minutes of a recording show what the rest would."""
-_MOST_ROWS_LIVE = 40
-"""The last 10 s, which is twice the time between two comparisons."""
+_STRETCH_S = 60
+"""Of a long recording, every second, fourth or eighth such stretch is kept: the same in all streams."""
 
 
 class Excerpt:
-    def __init__(self, *, live: bool) -> None:
+    def __init__(self, lookback: Lookback) -> None:
         self.frames = Frames()
         self.last_step = -1
         """The latest sample's log time, in quarters of a second."""
-        self._live = live
+        self._lookback = lookback
         self._parts: deque[Array] = deque()
-        self._rows = 0
+        self._rows, self._stride = 0, 1
 
     def add(self, samples: Samples) -> None:
-        if self._rows >= _MOST_ROWS and not self._live:
-            return
         steps = samples.log_time_ns // _STEP_NS
         rows = np.flatnonzero(steps != np.concatenate(((self.last_step,), steps[:-1])))
         self.last_step, self.frames = int(steps[-1]), samples.frames_of(-1)
         if len(rows):
             vectors = [samples.extras[name][rows] for name in ("gyro", "accel") if name in samples.extras]
             seconds = samples.log_time_ns[rows, None] / NS_PER_SECOND
-            self._parts.append(np.concatenate((seconds, samples.quat[rows], *vectors), axis=1))
-            self._rows += len(rows)
-        while self._live and self._rows > _MOST_ROWS_LIVE + len(self._parts[0] if self._parts else ()):
-            self._rows -= len(self._parts.popleft())
+            self._keep(np.concatenate((seconds, samples.quat[rows], *vectors), axis=1))
+        most = self._lookback.excerpt_rows
+        if self._lookback.is_live:
+            while self._parts and self._rows > most + len(self._parts[0]):
+                self._rows -= len(self._parts.popleft())
+        elif self._rows > most:
+            table = np.concatenate(self._parts)
+            self._parts, self._rows, self._stride = deque(), 0, 2 * self._stride
+            self._keep(table)
+
+    def _keep(self, table: Array) -> None:
+        self._parts.append(
+            table if self._stride == 1 else table[table[:, 0] // _STRETCH_S % self._stride == 0]
+        )
+        self._rows += len(self._parts[-1])
 
     def columns(self) -> tuple[Array, Array, Array]:
         """The rising log times in seconds, (N, 4) stored quaternions, and an IMU's (N, 6) gyro and force."""

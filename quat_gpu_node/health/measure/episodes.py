@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Flag
-from quat_gpu_node.health.counters import Count, Tally, Worst
+from quat_gpu_node.health.measure.tally import Count, Tally, Worst
 from quat_gpu_node.timeline.axis import Placement, start_text
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
@@ -51,15 +52,16 @@ class Episodes:
         self._most = most
         self._last_ns = 0
 
-    def worst_when(self, recent: Tally, placement: Placement | None) -> tuple[str, dict[str, float]]:
-        """Words that date the closest episode, to follow their count. With a `placement`, also `at_s`."""
-        which = "the worst " * (recent[self.episodes_count] > 1)
+    def facts(self, recent: Tally, placement: Placement | None) -> dict[str, Any]:
+        """For a finding: the counts, and `when` the closest episode was. With a `placement`, also `at_s`."""
+        count = max(recent[self.episodes_count], 1)
+        facts, which = {"episodes": count, "samples": recent[self.samples_count]}, "the worst " * (count > 1)
         if placement:
             worst = min(self.latest, key=lambda episode: episode.closest_deg)
             at_s = float(placement.of_samples(*np.array([[worst.start_ns], [worst.log_time_ns]]))[0])
-            return f"{',' * bool(which)} {which}from {start_text(at_s)}", {"at_s": at_s}
+            return {**facts, "when": f"{',' * bool(which)} {which}from {start_text(at_s)}", "at_s": at_s}
         seen = recent.worst.get(self.episodes_count)
-        return f", {which}{seen.when}" if seen and seen.seen_at else "", {}
+        return {**facts, "when": f", {which}{seen.when}" if seen and seen.seen_at else ""}
 
     def add(self, flags: Array, margin: Array, times_ns: Array, tally: Tally) -> None:
         """Take usable rows, their distances from the pole in radians, and (2, N) stamps and log times."""

@@ -6,30 +6,37 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
-from quat_gpu_node.health.counters import HELD_REPORTS, Tally
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.timeline.period import Dropouts
 from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
-_MOST_LATENCIES, _LATENCIES_A_BLOCK = 4096, 32
+_LATENCIES_A_BLOCK = 32
+_ARRIVALS, _FEWEST_ARRIVALS = 2048, 16
+"""A step of the clock is judged by so many samples before it: more than a queue holds."""
 _BATCHES_TO_JUDGE_A_JUMP = 3
 
 
 class Timing:
-    def __init__(self, dropout_seconds: float, *, live: bool) -> None:
-        self.dropouts, self._live = Dropouts(dropout_seconds), live
+    def __init__(self, dropout_seconds: float, lookback: Lookback) -> None:
+        self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
+        self.last_ns = self.last_log_ns = 0
+        self._arrivals: Array = np.zeros((2, 0), np.int64)
+        """The latest stamps and log times."""
+        self._frames: set[Frames] = set()
         self._origin_ns: int | None = None
         self._bridged_s = 0.0
         """What restarts of the clock have taken from the seconds, which go on by the log times."""
-        self._last_ns = self._last_log_ns = 0
         self._last_kind: int | None = None
         self._last_reset: int | None = None
         self._run = 0
         self._last_quat: Array = np.zeros((1, 4))
         self._log_origin_ns = 0
         self._is_coarse = False
-        self._latencies: deque[int] = deque(maxlen=HELD_REPORTS if live else _MOST_LATENCIES)
-        self._latest: deque[tuple[Array, Array]] = deque(maxlen=_BATCHES_TO_JUDGE_A_JUMP if live else 0)
+        self._latencies: deque[int] = deque(maxlen=lookback.latencies)
+        self._latest: deque[tuple[Array, Array]] = deque(maxlen=_BATCHES_TO_JUDGE_A_JUMP * self._live)
         """The seconds and the stamps of the latest batches."""
 
     @property
@@ -50,33 +57,38 @@ class Timing:
         unstamped = len(samples) - int(np.count_nonzero(samples.stamp_ns))
         time_ns = samples.time_ns if unstamped else samples.stamp_ns
         if self._origin_ns is None:
-            self._origin_ns = self._last_ns = int(time_ns[0])
-            self._log_origin_ns = int(samples.log_time_ns[0])
+            self._origin_ns = self.last_ns = int(time_ns[0])
+            self._log_origin_ns = self.last_log_ns = int(samples.log_time_ns[0])
         seconds = (time_ns - self._origin_ns) / NS_PER_SECOND + self._bridged_s
-        steps_ns, self._last_ns = intervals(time_ns, self._last_ns), int(time_ns[-1])
+        steps_ns, self.last_ns = intervals(time_ns, self.last_ns), int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
+        tally.sums["log_seconds"] += max(int(samples.log_time_ns[-1]) - self.last_log_ns, 0) / NS_PER_SECOND
+        arrivals = np.concatenate((self._arrivals, (time_ns, samples.log_time_ns)), axis=1)
+        self._arrivals = arrivals[:, -_ARRIVALS:].copy()
 
         if not (unstamped or self._is_coarse):
             self._note_latency(samples)
 
-        fresh = self._changes_of_kind(samples, unstamped)
+        fresh = self._changes_of_kind(samples, unstamped, tally)
         counted = None if fresh is None else ~fresh
         if steps_ns.min() <= 0:
             comparable = np.ones(len(samples), bool) if counted is None else counted
             restarts = comparable & is_jump_back(steps_ns)
-            waits = np.maximum(intervals(samples.log_time_ns, self._last_log_ns), 0) / NS_PER_SECOND
+            waits = np.maximum(intervals(samples.log_time_ns, self.last_log_ns), 0) / NS_PER_SECOND
             bridged = np.where(restarts, waits - steps_ns / NS_PER_SECOND, 0).cumsum()
             seconds += bridged
             self._bridged_s += float(bridged[-1])
             tally.events("restarts", -steps_ns[restarts] / NS_PER_SECOND, (seconds - waits)[restarts])
+            back = comparable & (steps_ns < 0)
+            tally.sums["seconds_back"] += float((waits - steps_ns / NS_PER_SECOND)[back].sum())
             counted = comparable & ~restarts
             self._disorder(samples, steps_ns, seconds, counted, tally)
             fresh = ~counted
         if counted is None:
-            self._measure(steps_ns, seconds, tally)
+            self._measure(steps_ns, seconds, np.arange(len(samples)), arrivals, tally)
         elif counted.any():
-            self._measure(steps_ns[counted], seconds[counted], tally)
-        self._last_quat, self._last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
+            self._measure(steps_ns[counted], seconds, np.flatnonzero(counted), arrivals, tally)
+        self._last_quat, self.last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
         self._latest.append((seconds, time_ns))
@@ -94,18 +106,26 @@ class Timing:
         # Where the two are the same, one of them stands in for the other.
         self._latencies += filter(None, (samples.log_time_ns[rows] - samples.stamp_ns[rows]).tolist())
 
-    def _changes_of_kind(self, samples: Samples, unstamped: int) -> Array | None:
-        """True where a row has another frame, or another clock, than the one before. None if none has."""
-        codes = [hash(frames) >> 1 for frames in samples.frames]
-        if samples.frame_code is None and unstamped in (0, len(samples)):
-            if codes[0] + bool(unstamped) == self._last_kind:
-                return None
-            kinds = np.full(len(samples), codes[0] + bool(unstamped))
-        else:
-            kinds = np.array(codes)[0 if samples.frame_code is None else samples.frame_code]
-            kinds = kinds + (samples.stamp_ns == 0)
-        changes: Array = np.concatenate(([kinds[0] != self._last_kind], kinds[1:] != kinds[:-1]))
+    def _changes_of_kind(self, samples: Samples, unstamped: int, tally: Tally) -> Array | None:
+        """True where a row has another frame, or another clock, than the one before. None if none has.
+
+        A `frame_id` that holds a number, or ever new names, names no frames, so its changes are only counted.
+        """
+        codes = [hash(frames) & ~1 for frames in samples.frames]
+        is_uniform = samples.frame_code is None and unstamped in (0, len(samples))
+        if is_uniform and codes[0] + bool(unstamped) == self._last_kind:
+            return None
+        kinds = np.array(codes)[0 if samples.frame_code is None else samples.frame_code]
+        kinds = kinds + (samples.stamp_ns == 0)
+        is_first, self._last_kind = self._last_kind is None, self._last_kind or 0
+        differences = kinds ^ np.concatenate(((self._last_kind,), kinds[:-1]))
         self._last_kind = int(kinds[-1])
+        tally.sums["frame_changes"] += int(np.count_nonzero(differences & ~1)) - is_first
+        if len(self._frames) <= LIMITS.frame_names:
+            self._frames.update(samples.frames[: LIMITS.frame_names + 1])
+        is_counter = len(self._frames) > LIMITS.frame_names or samples.frames[0].frame_id.isdecimal()
+        changes: Array = (differences & 1 if is_counter else differences) != 0
+        changes[0] |= is_first
         return changes
 
     def _disorder(self, samples: Samples, steps_ns: Array, seconds: Array, rows: Array, tally: Tally) -> None:
@@ -122,10 +142,17 @@ class Timing:
         back = rows & (steps_ns < 0)
         tally.events("backward_stamps", -steps_ns[back] / NS_PER_SECOND, seconds[back])
 
-    def _measure(self, steps_ns: Array, seconds: Array, tally: Tally) -> None:
+    def _measure(self, steps_ns: Array, seconds: Array, rows: Array, arrivals: Array, tally: Tally) -> None:
+        """`steps_ns` lead to these `rows` of a batch, which has the `seconds`, and ends the `arrivals`."""
         steps_s = steps_ns / NS_PER_SECOND
         if len(gaps := self.dropouts.find(steps_ns)):
-            tally.events("gaps", steps_s[gaps], seconds[gaps] - steps_s[gaps])
+            sizes, starts = steps_s[gaps], seconds[rows[gaps]] - steps_s[gaps]
+            period_ns = self.dropouts.pace.period_ns
+            ends = rows[gaps] + arrivals.shape[1] - len(seconds) + 1
+            stepped = np.array([_clock_stepped(arrivals[:, :end], period_ns) for end in ends.tolist()])
+            tally.events("clock_steps", sizes[stepped] - period_ns / NS_PER_SECOND, starts[stepped])
+            tally.events("gaps", sizes[~stepped], starts[~stepped])
+            tally.sums["gap_seconds"] += float(sizes[~stepped].sum())
             steps_s = np.delete(steps_s, gaps)
         tally.sums["intervals"] += len(steps_s)
         tally.sums["interval_seconds"] += float(steps_s.sum())
@@ -140,3 +167,18 @@ class Timing:
         self._last_reset = int(counter[-1])
         tally.sums["resets"] += int(np.count_nonzero(resets))
         return resets
+
+
+def _clock_stepped(arrivals: Array, period_ns: float) -> bool:
+    """Whether the last of (2, N) stamps and log times, which follows a gap in the stamps, came on time.
+
+    So does the first message after an overflowed queue. But only a step makes it fresher than all before it.
+    """
+    stamp_ns, log_ns = arrivals[:, -_ARRIVALS:]
+    step_ns, wait_ns = int(stamp_ns[-1]) - int(stamp_ns[-2]), int(log_ns[-1]) - int(log_ns[-2])
+    if wait_ns > step_ns / 2 or len(log_ns) < _FEWEST_ARRIVALS:
+        return False
+    usual_wait_ns = (int(log_ns[-2]) - int(log_ns[0])) / (len(log_ns) - 2)
+    latencies_ns = log_ns - stamp_ns
+    is_fresher = latencies_ns[-1] < latencies_ns[:-1].min() - step_ns / 2
+    return bool(is_fresher and wait_ns * period_ns < usual_wait_ns * step_ns / 2)

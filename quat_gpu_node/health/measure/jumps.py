@@ -1,4 +1,4 @@
-"""From one stored quaternion to the next: the steps that are jumps.
+"""From one stored quaternion to the next: the steps that are jumps, and values that are held.
 
 The angle of a step is the same under every order, inverse, convention and mount, so the stored numbers
 are judged as they are. A sample is a column of one float64 array, so that keeping a few costs one call.
@@ -7,11 +7,13 @@ are judged as they are. A sample is a column of one float64 array, so that keepi
 from __future__ import annotations
 
 import math
+from collections import deque
 
 import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
-from quat_gpu_node.health.counters import Tally
+from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.thresholds import LIMITS
 
 TIME, RUN, BROKEN = 0, 1, 2
 """`BROKEN` is 1 where the step to this sample tells nothing of the motion."""
@@ -28,11 +30,16 @@ _SLACK_S = 0.15
 """Covers a filter's delay, stamps taken in bursts, and an orientation that is updated less often."""
 _ORDINARY_RATE = math.radians(120)
 """Rad/s. Without a gyro, any body is taken to be able to start turning this fast."""
+_SAME, _MOVED = 1 - 1e-15, math.cos(math.radians(0.5) / 2)
+"""Cosines of half a step. The last digit of a quaternion at rest moves it by less."""
+_LONGEST_HOLD_S = 1.5
 _SIDE = 2
 """How many steps on each side show how fast a body without a gyro turns."""
 
 
-def usable_columns(samples: Samples, seconds: Array, runs: Array | int, *, is_raw: bool) -> Array:
+def usable_columns(
+    samples: Samples, seconds: Array, runs: Array | int, refused: Array | None, *, is_raw: bool
+) -> Array:
     """The samples with an orientation: (14, N) for an IMU, else (7, N). An unreported vector is NaN.
 
     If an IMU `is_raw` so far, the samples before its first orientation are kept too, for their vectors.
@@ -46,12 +53,13 @@ def usable_columns(samples: Samples, seconds: Array, runs: Array | int, *, is_ra
     if "gyro" in extras:
         columns[ORIENTED] = 1
         for name, rows in (("gyro", GYRO), ("accel", ACCEL)):
-            columns[rows] = extras[name].T
-            if (markers := extras[f"{name}_covariance"][:, 0]).min() < 0:
-                columns[rows, markers == -1] = np.nan
+            columns[rows] = extras[name].T if name in extras else np.nan
+            if (covariance := extras.get(f"{name}_covariance")) is not None and covariance[:, 0].min() < 0:
+                columns[rows, covariance[:, 0] == -1] = np.nan
     usable = np.abs(np.einsum("ij,ij->j", quat, quat) - 1) < 0.5
-    if samples.no_orientation is not None:
-        usable &= ~samples.no_orientation
+    for left_out in (samples.no_orientation, refused):
+        if left_out is not None:
+            usable &= ~left_out
     if usable.all():
         return columns
     if is_raw and "gyro" in extras:
@@ -61,12 +69,13 @@ def usable_columns(samples: Samples, seconds: Array, runs: Array | int, *, is_ra
     return columns[:, usable]
 
 
-def holds_angles(quat: Array) -> bool:
-    """Whether the last number stays at 0 or 1 while the others change its length, as angles would."""
+def holds_a_vector(quat: Array) -> bool:
+    """Whether the last number stays at 0 or 1, while the others change its length or make it far too long."""
     if quat[0, 3] != quat[-1, 3] or quat[0, 3] not in (0, 1) or (quat[:, 3] != quat[0, 3]).any():
         return False
     squares = np.einsum("ij,ij->i", quat, quat)
-    return bool(np.ptp(squares) > 1e-4 and squares.min() > 0 and np.abs(squares - 1).max() > 0.02)
+    is_off = np.count_nonzero(np.abs(squares - 1) > 1e-4) > len(quat) / 4 and np.abs(squares - 1).max() > 0.02
+    return bool(is_off and squares.min() > 0 and (np.ptp(squares) > 1e-4 or squares.min() > 4.5))
 
 
 class Jumps:
@@ -75,6 +84,9 @@ class Jumps:
     def __init__(self, jump_deg: float) -> None:
         self._jump = math.radians(jump_deg)
         self._tail: Array | None = None
+        self._changed_s = -math.inf
+        self._holds_s: deque[float] = deque(maxlen=LIMITS.held_steps)
+        """For how long the quaternion had stayed the same before each of the latest steps that moved it."""
 
     def add(self, columns: Array, tally: Tally) -> Array:
         """Gives the samples that are now judged, with `BROKEN` set."""
@@ -88,6 +100,8 @@ class Jumps:
         broken = np.logical_or(new_run, intervals > LONGEST_STEP_S)
         cosines = np.abs(np.einsum("ij,ij->j", columns[QUAT, 1:], columns[QUAT, :-1]))
         lowest = cosines.min()
+        if lowest < _MOVED:
+            self._note_holds(columns[TIME, _SIDE:-_SIDE], cosines[_SIDE:-_SIDE], tally)
         if lowest < _RETURN and len(columns) == QUAT.stop:
             tally.sums["returns"] += _returns(columns[QUAT], cosines)
         if lowest < math.cos(self._jump / 2):
@@ -106,9 +120,27 @@ class Jumps:
         self._tail = self._tail[:, -_SIDE - 1 :]
         return judged
 
+    def _note_holds(self, times: Array, cosines: Array, tally: Tally) -> None:
+        """Take the cosines of N steps between N + 1 times."""
+        tally.sums["moving_steps"] += int(np.count_nonzero(cosines < _MOVED))
+        if cosines.max() < _SAME and not self._holds_s:
+            self._changed_s = float(times[-1])
+        elif len(changes := np.flatnonzero(cosines < _SAME)):
+            before = np.concatenate(((self._changed_s,), times[changes[:-1] + 1]))
+            holds, self._changed_s = times[changes + 1] - before, float(times[changes[-1] + 1])
+            moved = cosines[changes] < _MOVED
+            is_held = moved & (before < times[changes]) & (holds < _LONGEST_HOLD_S)
+            tally.sums["held_steps"] += int(np.count_nonzero(is_held))
+            tally.sums["held_seconds"] += float(holds[is_held].sum())
+            tally.sums["held_squares"] += float(np.square(holds[is_held]).sum())
+            self._holds_s += (holds * is_held)[moved][-LIMITS.held_steps :].tolist()
+            if not any(self._holds_s):
+                self._holds_s.clear()
+
     def _jumps(self, columns: Array, angles: Array, intervals: Array) -> Array:
         large = np.flatnonzero(angles[_SIDE:-_SIDE] > self._jump) + _SIDE
-        seconds = np.maximum(1.5 * intervals[large], _SLACK_S)
+        hold_s = min(self._holds_s) if len(self._holds_s) == LIMITS.held_steps else 0.0
+        seconds = np.maximum(1.5 * intervals[large], max(_SLACK_S, 1.5 * hold_s))
         # The second largest, as a glitch of one sample is two large steps.
         nearby = np.sort([angles[large + shift] for shift in range(-_SIDE, _SIDE + 1) if shift], axis=0)[-2]
         explained = np.maximum(2 * nearby, _ORDINARY_RATE * seconds)

@@ -1,0 +1,752 @@
+"""Every kind of finding: its level, its words, its next step, and how it bears on the others.
+
+To add one, add a rule here, and call `finding` where its measurement is judged.
+Then run `python scripts/findings_page.py > docs/findings.md`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from string import Formatter
+from typing import Any, NamedTuple
+
+from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.text import counted, duration
+
+
+class Case(NamedTuple):
+    """One wording of a rule. Its texts are templates for `fill`."""
+
+    level: Level
+    fault: str
+    step: str = ""
+    """A note without one needs no action, and `check` shows it only on request."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    meaning: str
+    """For the manual: a template in which `t` is the thresholds."""
+    cases: dict[str, Case]
+    hides: tuple[str, ...]
+    """The codes of its effects, which are left out beside it."""
+    unfit_from: Level | None
+    """From this level on, it makes an IMU unfit by REP 145."""
+    blinds_tilt: bool
+    """It means that the tilt is, or was, unknown."""
+    plot: str
+    """The evidence: `angles`, `tilt`, `intervals`, `gyro`, `accel`, `rates` or `gravity`."""
+
+
+RULES: dict[str, Rule] = {}
+SECTIONS: dict[str, list[Rule]] = {}
+_note, _warning, _error = (partial(Case, level) for level in Level)
+
+
+def _rule(
+    code: str,
+    meaning: str,
+    usual: Case,
+    *,
+    hides: tuple[str, ...] = (),
+    unfit_from: Level | None = Level.ERROR,
+    blinds_tilt: bool = False,
+    plot: str = "",
+    **cases: Case,
+) -> Rule:
+    RULES[code] = Rule(code, meaning, {"": usual, **cases}, hides, unfit_from, blinds_tilt, plot)
+    return RULES[code]
+
+
+_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "second_publisher", "held", "delay")
+_EVENTS = "{count:#%s}{which} of {largest:%s}{when}"
+_LOCK = "{what} ({episodes:#episode}{when}, as close as {closest_deg:.2f}° to the lock)"
+_IN_THE_DRIVER = "fix that in the driver"
+_TURN_LEFT = "turn the sensor to the left, seen from above"
+_TURN_OVER = "record it at rest upside down too"
+TILT_ALL_WAYS = "tilt it by 45° or more in all directions, for 20 s"
+
+SECTIONS["The quaternion and its angles"] = [
+    _rule(
+        "gimbal_lock",
+        "The middle angle reached ±90° (`lock_threshold`). Only a note on a link of `/tf`, a path or a "
+        "marker that is not named: a wheel does that twice in each revolution",
+        _warning("gimbal lock: " + _LOCK, "{remedy}"),
+        plot="angles",
+    ),
+    _rule(
+        "near_lock",
+        "It came close to ±90° (`near_lock_deg`)",
+        _warning("near gimbal lock: " + _LOCK, "{remedy}"),
+        plot="angles",
+    ),
+    _rule(
+        "tilt",
+        "The [tilt](conventions.md#tilt) is above `max_tilt_deg`",
+        _error(
+            "the tilt reached {largest_deg:.1f}°, above the limit of {limit}° ({episodes:#episode}{when})",
+            "check the robot",
+        ),
+        unfit_from=None,
+        plot="tilt",
+    ),
+    _rule(
+        "tilt_unknown",
+        "`max_tilt_deg` is set, but data is missing or invalid",
+        _error("max_tilt_deg cannot be checked: {reason}", "see the finding {cause}"),
+        unfit_from=None,
+    ),
+    _rule(
+        "no_orientation",
+        "No sample has an orientation. It is an error if the topic is named, if that is true of a whole "
+        "recording, or if an IMU sends [only the identity](imu-audit.md#an-imu-that-gives-only-the-identity)",
+        _note("no valid orientation in {samples:#sample} ({why})", "{remedy}"),
+        identity=_error(
+            "no orientation in {samples:#sample}: the quaternion is always the identity, "
+            "and orientation_covariance[0] is not -1",
+            "{remedy}",
+        ),
+        recording=_error("no topic has a usable orientation", "for a raw IMU, use --fuse"),
+        empty=_error("there are no samples to check", "check --topic, --start and --end"),
+        hides=("invalid", "frozen", "convention", "disagreement"),
+        blinds_tilt=True,
+    ),
+    _rule(
+        "invalid",
+        "Some quaternions are zero or NaN, or are marked as missing. Only a note in a path or a marker",
+        _warning("{samples:#sample} had no valid orientation, and gave no result", "check the publisher"),
+        unfit_from=Level.WARN,
+        blinds_tilt=True,
+    ),
+    _rule(
+        "not_unit",
+        "The length differs from 1 by more than 1%. On `/tf`, by enough for tf2 to refuse the transform",
+        _warning(
+            "{samples:#quaternion} did not have unit length, which tf2 refuses",
+            "normalise them in the publisher",
+        ),
+        link=_warning(
+            "{samples:#transform} of {link} did not have unit length, and gave no result, as in tf2",
+            "normalise them in the publisher",
+        ),
+        unfit_from=Level.WARN,
+    ),
+    _rule(
+        "not_a_quaternion",
+        "w stays at 0 or 1, while x, y and z are not of a unit quaternion",
+        _error(
+            "this is not a quaternion: w is constant, and x, y and z hold some vector or angles",
+            "publish the orientation as a unit quaternion",
+        ),
+        hides=(*_OF_THE_ORIENTATION, "not_unit", "degrees_as_radians", "frozen", "gimbal_lock", "near_lock"),
+    ),
+    _rule(
+        "jumps",
+        "A step is `jump_deg` larger than the gyro explains or, without a gyro, than the steps around it. "
+        "A sign flip, a gap or a PX4 reset is no jump. Only a note in `map` or `earth`",
+        _warning(
+            _EVENTS % ("jump", ".0f°") + ", which {evidence} does not explain",
+            "check whether its estimator was reset",
+        ),
+        in_map=_note(_EVENTS % ("jump", ".0f°") + ", which is normal for a pose in the map frame"),
+        plot="angles",
+    ),
+    _rule(
+        "held",
+        "The quaternion is refreshed less often than it is sent. A note if that takes under {t.held_s} s",
+        _warning(
+            "the orientation is a held value: it is refreshed at {refresh_hz:.3g} Hz, "
+            "but sent at {rate_hz:.3g} Hz",
+            "raise the rate of its source",
+        ),
+        hides=("jumps", "delay"),
+        plot="angles",
+    ),
+    _rule(
+        "second_publisher",
+        "The orientation, or the stamp, often steps away for one sample and comes back",
+        _warning(
+            "the orientation jumped away and back {count:#time}, as it does with two publishers",
+            "find them with `ros2 topic info -v`, and stop one",
+        ),
+        stamps=_warning(
+            "{link} seems to have two publishers, whose stamps are {seconds:duration} apart",
+            "find them with `ros2 topic info -v`, and stop one",
+        ),
+        hides=("jumps", "gaps", "clock_steps", "jitter", "backward_stamps", "repeated_stamps", "restarts"),
+        plot="angles",
+    ),
+    _rule("resets", "PX4's `reset_counter` changed", _note("the estimator reported {count:#reset}")),
+    _rule(
+        "fused",
+        "The orientation is [estimated](raw-imus.md)",
+        _note("the orientation is estimated from the gyro and accelerometer, so its heading is relative"),
+        hides=("jumps",),
+    ),
+]
+
+SECTIONS["Timing"] = [
+    _rule(
+        "gaps",
+        "An interval of a steady stream is longer than five periods and `dropout_seconds`. "
+        "Only a note for a localiser",
+        _warning(_EVENTS % ("gap", "duration"), "check the publisher, its connection and the CPU load"),
+        at_rest=_note(_EVENTS % ("gap", "duration") + ", which is normal for a localiser at rest"),
+        everywhere=_warning(
+            "all streams stopped together: " + _EVENTS % ("gap", "duration"),
+            "check the recorder and the load on its computer",
+        ),
+        logger=_warning(
+            "the logger dropped data: " + _EVENTS % ("gap", "duration"), "use a faster card, or log less"
+        ),
+        blinds_tilt=True,
+        plot="intervals",
+    ),
+    _rule(
+        "clock_steps",
+        "The stamps have a gap, while the messages went on arriving",
+        _warning(
+            "the clock of its stamps jumped forward: " + _EVENTS % ("step", "duration"),
+            "check the time synchronisation of its source",
+        ),
+        plot="intervals",
+    ),
+    _rule(
+        "no_data",
+        "A steady stream, or a named one, has been silent for `stale_seconds`. It is an error with "
+        "`min_rate_hz`, and if a named topic has no sample in a recording",
+        _warning("no data for {seconds:.1f} s", "check its publisher"),
+        paused=_warning(
+            "no data for {seconds:.1f} s: /clock has stopped", "resume the simulation or the bag"
+        ),
+        maybe_paused=_warning(
+            "no data for {seconds:.1f} s", "check whether the simulation or the bag is paused"
+        ),
+        not_yet=_warning("no data yet, although it has a publisher", "check that publisher"),
+        never=_error("it has no samples", "check --start and --end"),
+        blinds_tilt=True,
+    ),
+    _rule(
+        "low_rate",
+        "The mean rate, with the gaps, is below `min_rate_hz`",
+        _error("the rate is {rate_hz:.4g} Hz, below the limit of {limit} Hz", "check its publisher"),
+        unfit_from=None,
+        plot="intervals",
+    ),
+    _rule(
+        "jitter",
+        "The intervals vary by more than their mean. Pauses of up to 1 s between bursts are no gaps",
+        _note("stamps come in bursts ({jitter_ms:.3g} ms of jitter)", "stamp with the sensor's clock"),
+        plot="intervals",
+    ),
+    _rule(
+        "zero_stamps",
+        "Stamps are zero. Only a note if the stream is not steady",
+        _warning("{samples:#stamp} of zero, so the receive time is used", "set the stamp in the publisher"),
+        unfit_from=Level.WARN,
+    ),
+    _rule(
+        "repeated_stamps",
+        "A stamp equals the one before. Only a note if the orientation is repeated too, except for an IMU; "
+        "and if the stream is not steady, except on `/tf`",
+        _warning("{samples:#repeated stamp}", "give each sample its own stamp in the publisher"),
+        same=_note("{samples:#sample} repeated the previous stamp and orientation"),
+        link=_warning(
+            "{samples:#transform} of {link} had the stamp of a different one, and the last is used",
+            "give each its own stamp, and keep to one publisher",
+        ),
+        unfit_from=Level.WARN,
+    ),
+    _rule(
+        "backward_stamps",
+        "A stamp is up to 0.1 s before the previous one",
+        _warning(_EVENTS % ("backward stamp", "duration"), "check how the publisher sets its stamps"),
+        plot="intervals",
+    ),
+    _rule(
+        "restarts",
+        "Time jumped back by more than that, as when a bag loops. Nothing is measured across the jump. "
+        "Only a note in the node",
+        _warning(
+            "time jumped back: " + _EVENTS % ("restart", "duration"),
+            "check the clock of the stamps, unless a bag or a simulation was restarted",
+        ),
+        plot="intervals",
+    ),
+    _rule(
+        "latency",
+        "The stamps of an IMU or of odometry are over {t.late_s} s from the receive time. From "
+        "{t.other_clock_s:g} s they are on another clock: a note, in a recording only",
+        _warning(
+            "its stamps are {seconds:duration} old when they arrive", "check the driver's buffer and clock"
+        ),
+        ahead=_warning("its stamps are {seconds:duration} in the future", "synchronise the clocks"),
+        other_clock=_note(
+            "its stamps are {seconds:duration} {side} the log times",
+            "unless it was simulated or played from a bag, synchronise the clocks",
+        ),
+        unfit_from=Level.WARN,
+    ),
+]
+
+
+def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
+    """The rules that the gyro and the accelerometer have in common."""
+    outage = f"the {name} was {{how}} in {{seconds:#second}}, first {{when}}"
+    noise = f"the {name} has {{noise:.2g}}{unit} of noise"
+    limits = f"t.{part}_noise{'_deg_s' * (part == 'gyro')}"
+    return [
+        _rule(
+            f"{part}_dead",
+            f"For {{t.fewest_windows}} s the {name} is NaN, or is zero or stuck while the other parts show "
+            "motion. Or one axis is stuck through {t.stuck_axis_windows} s of motion. Only a note if another "
+            "topic has this sensor and lacks the other",
+            _error(outage, "check the sensor and its driver"),
+            absent=_error(outage, f"if there is none, set {covariance}[0] to -1 in the driver"),
+            briefly=_warning(outage, "drop such samples in the driver, as one can ruin a filter's state"),
+            unfit_from=Level.WARN,
+            plot=part,
+        ),
+        _rule(
+            f"{part}_saturated",
+            "Readings pile up at the largest value of an axis",
+            _warning(
+                f"the {name} saturated at {{limit:.1f}}{unit} in {{seconds:#second}}, for example {{when}}",
+                "choose a wider range",
+            ),
+            plot=part,
+        ),
+        _rule(
+            f"{part}_noise",
+            f"Over {{{limits}[0]:g}}{unit} at rest, or {{{limits}[1]:g}}{unit} in motion"
+            ". A note if it is {t.understated_noise:g} times what the covariance states",
+            _warning(noise + " at rest", "check its low-pass filter and its power supply"),
+            moving=_warning(noise + " in motion", "damp its mount against vibration"),
+            unit_unknown=_warning(
+                noise, "first make sure that it is in rad/s, as a gyro in °/s looks like this"
+            ),
+            understated=_note(
+                noise + f" at rest, but {covariance} states {{stated:.2g}}{unit}",
+                "raise the covariance, or a filter trusts it too much",
+            ),
+            plot=part,
+        ),
+    ]
+
+
+_BIAS = "the gyro has a bias of {deg_s:.1f}°/s: its x, y and z are off by {vector}°/s"
+_GRAVITY = "it reads {gravity_m_s2:.2f} for gravity, not 9.81 m/s²"
+_OFFSET = "the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})"
+SECTIONS["Each sensor of an IMU"] = [
+    *_of_sensor("gyro", "gyro", "°/s", "angular_velocity_covariance"),
+    _rule(
+        "gyro_bias",
+        "An axis is off by {t.gyro_bias_deg_s[0]}°/s; an error from {t.gyro_bias_deg_s[1]:g}°/s. Without an "
+        "orientation, a reading about the vertical may also be a turn, and is at most a warning",
+        _error(_BIAS, "calibrate it at rest"),
+        unit_unknown=_error(_BIAS, "calibrate it at rest, once you are sure that it is in rad/s"),
+        or_turn=_warning(
+            "the gyro steadily reads {deg_s:.1f}°/s about the vertical, which is a bias or a turn",
+            "record it while it certainly stands still: only a bias stays",
+        ),
+        plot="gyro",
+    ),
+    _rule(
+        "gyro_scale",
+        "The gyro's turn differs from the orientation's by a factor of {t.gyro_scale}, or from "
+        "[gravity's](imu-audit.md#the-gyro-of-a-raw-imu). Or it reads an impossible rate",
+        _error("the gyro reads {scale:.2g} times the turn that {reference} shows", "check its range setting"),
+        or_orientation=_error(
+            "the gyro reads {scale:.2g} times the turn that the orientation shows, and either may be wrong",
+            "turn the sensor through one full circle, and see which of them gives 360°",
+        ),
+        degrees=_error("the gyro is in degrees per second, as {reference} shows", "publish rad/s"),
+        too_fast=_error(
+            "the gyro reads {deg_s:,.0f}°/s for seconds at a time, so it is probably in degrees per second",
+            "check that the driver publishes rad/s",
+        ),
+        hides=("turn_scale",),
+        plot="rates",
+    ),
+    *_of_sensor("accel", "accelerometer", " m/s²", "linear_acceleration_covariance"),
+    _rule(
+        "vibration",
+        "The acceleration vibrates with an RMS of {t.vibration:g} m/s², for {t.fewest_windows} s",
+        _warning(
+            "the accelerometer has vibration of up to {m_s2:.3g} m/s² in {seconds:#second}, the most {when}",
+            "damp its mount",
+        ),
+        hides=("accel_noise",),
+        plot="accel",
+    ),
+    _rule(
+        "accel_scale",
+        "Gravity is off by {t.gravity_share[1]:.0%}; a warning from {t.gravity_share[0]:.0%}, at rest. "
+        "With `fuse`, readings in g are a note",
+        _error(
+            f"the accelerometer's scale or offset is wrong: {_GRAVITY}",
+            f"{_TURN_OVER}: only a wrong scale gives the same reading",
+        ),
+        in_g=_error(f"the accelerometer is in g: {_GRAVITY}", "multiply it by 9.81 in the driver"),
+        fused=_note(
+            "the accelerometer is in g. The estimate is right, but corrected keeps that unit",
+            "multiply it by 9.81 before another filter uses it",
+        ),
+        unfit_from=Level.OK,
+        plot="accel",
+    ),
+    _rule(
+        "accel_bias",
+        "An offset of {t.accel_bias[0]:g} m/s²; an error from {t.accel_bias[1]:g} m/s². "
+        "If the sensor never tilts, a tilted orientation is named too",
+        _error(_OFFSET, "calibrate it on its six sides"),
+        or_tilt=_warning(
+            f"either {_OFFSET}, or the orientation is tilted by {{tilt_deg:.0f}}°",
+            "stand the sensor level: the one that does not show that is wrong",
+        ),
+        hides=("disagreement", "accel_scale"),
+        plot="gravity",
+    ),
+    _rule(
+        "gravity_removed",
+        "The accelerometer does not show gravity",
+        _error("the accelerometer shows no gravity", "keep gravity in the driver, as REP 145 requires"),
+        plot="accel",
+    ),
+    _rule(
+        "spikes",
+        "Single samples were far from both neighbours",
+        _note("{count:#spike} of one sample in the gyro or accelerometer, which the audit ignores"),
+        plot="accel",
+    ),
+    _rule(
+        "covariance",
+        'A variance is NaN, infinite or negative. All zeros mean "unknown", and are a note',
+        _error("a variance is NaN, infinite or negative in {fields} of {samples:#sample}", _IN_THE_DRIVER),
+        zeros=_note('only zeros in {fields}, which means "unknown"', "set them if a filter uses this topic"),
+    ),
+    _rule(
+        "frame_id",
+        "It is empty, or keeps changing",
+        _warning("frame_id is empty, so TF cannot place the sensor", "set it in the driver"),
+        changes=_warning(
+            "frame_id changed {count:#time}, so TF cannot place the sensor",
+            "give the topic one sensor, with one frame name",
+        ),
+        unfit_from=Level.WARN,
+    ),
+]
+
+_DIFFERS = "the orientation differs from {errors}"
+SECTIONS["The parts of an IMU against each other"] = [
+    _rule(
+        "convention",
+        "The orientation disagrees with gravity or the gyro, and "
+        "[the cause](imu-audit.md#the-convention-check) is known or suspected. "
+        "A warning until the sensor has turned, if the error is below {t.plain_tilt:deg}°",
+        _error("{cause}{witness} (the orientation differs from {errors})", "{remedy}"),
+        confirm=_error("{cause}", f"to make sure, {_TURN_LEFT}: if yaw falls, {{remedy}}"),
+        or_accelerometer=_error("{cause}, or else {other}", f"{_TURN_LEFT}: only if yaw falls, {{remedy}}"),
+        or_order=_error(
+            "{cause}, or else {other}",
+            "if the driver builds no quaternion from angles, {remedy}",
+        ),
+        undecided=_error(_DIFFERS + "{witness}, perhaps because {cause}{others}", "to decide, {test}"),
+        unfit_from=Level.WARN,
+        plot="rates",
+    ),
+    _rule(
+        "disagreement",
+        "The same, but no cause fits. A note from half of `gravity_tolerance_deg`. An error from twice that "
+        "setting, or if the gyro misses {t.gyro_miss[1]:.0%} of the turn",
+        _error(_DIFFERS + ", and no common mistake explains that", "check the sensor's calibration"),
+        besides=_error("apart from that, " + _DIFFERS, "check again once that is fixed"),
+        slight=_note(_DIFFERS + ", which acceleration or a poor calibration can cause"),
+        unfit_from=Level.WARN,
+        plot="gravity",
+    ),
+    _rule(
+        "vector_axes",
+        "`ned_frd` is right for the orientation, but the vectors are FLU",
+        _note(
+            "the gyro and accelerometer are already FLU, so the corrected output has them rotated",
+            "take them from the input",
+        ),
+        hides=("not_upright",),
+    ),
+    _rule(
+        "axes_mismatch",
+        "Without an orientation, or with `fuse`: the gyro and the accelerometer have different axes",
+        _error("{cause}", _IN_THE_DRIVER),
+        either=_error("{cause}", "point each axis up in turn: a right accelerometer reads +9.8 on it"),
+        undecided=_error(
+            "the gyro and the accelerometer have different axes: most likely {cause}",
+            f"to decide, {TILT_ALL_WAYS}",
+        ),
+        unexplained=_error(
+            "the gyro and the accelerometer differ by {gravity_error_deg:.0f}° in the direction of gravity, "
+            "and no common mistake explains that",
+            "check the axes and units of both",
+        ),
+        plot="gravity",
+    ),
+    _rule(
+        "degrees_as_radians",
+        "The quaternion was built from degrees, so it turns 57 times too fast",
+        _error(
+            "the quaternion is built from degrees: it turns far faster than the sensor does",
+            "convert the angles to radians in the driver",
+        ),
+        hides=_OF_THE_ORIENTATION,
+        plot="rates",
+    ),
+    _rule(
+        "frozen",
+        "The quaternion stayed the same while the gyro turned {t.frozen_deg:g}°, at over {t.turning:deg}°/s",
+        _error(
+            "the orientation was frozen for {seconds:.0f} s while the gyro turned {turn_deg:.0f}°, "
+            "for example {when}",
+            "restart its filter",
+        ),
+        hides=("disagreement",),
+        plot="rates",
+    ),
+    _rule(
+        "delay",
+        "The orientation and the gyro are {t.delay_s[0]} s apart; an error from {t.delay_s[1]} s",
+        _error("{late} lags {early} by {seconds:.2f} s", "check the filter and the buffers in the driver"),
+        hides=("disagreement",),
+        plot="rates",
+    ),
+    _rule(
+        "drift",
+        "The heading changed by more than `drift_deg_per_min` during 24 s of rest",
+        _warning("the heading drifts {deg_per_min:.1f}°/min at rest", "calibrate the gyro's bias"),
+        plot="angles",
+    ),
+    _rule(
+        "intermittent",
+        "A part of a recording has an error of the audit that the whole does not show",
+        _error(
+            "from {at_s:.0f} s to {end_s:.0f} s only, {fault} ({inner})",
+            "look closer with --start {at_s:.0f} --end {end_s:.0f}",
+        ),
+        hides=("disagreement",),
+    ),
+    _rule(
+        "not_upright",
+        "Gravity stays along another axis of the sensor than its Z, and no mount is set",
+        _note(
+            "the sensor lies {how}, so its roll and pitch are not the robot's",
+            "if it is mounted so, {remedy}, with the yaw of the mount as the third angle",
+        ),
+        plot="accel",
+    ),
+    _rule(
+        "unchecked",
+        "What the audit could not check, and the motion that it needs",
+        _note("unchecked: {parts}", "{motion}"),
+        partly=_note("its parts agree, but the motion did not show {parts}", "{motion}"),
+    ),
+]
+
+SECTIONS["Several streams"] = [
+    _rule(
+        "turns_against",
+        "An IMU agrees with itself, but turns left when the other streams turn right",
+        _error(
+            "it turns the other way from {others}{when}",
+            "turn the robot to the left, seen from above: the stream whose yaw falls is wrong",
+        ),
+        plot="angles",
+    ),
+    _rule(
+        "turn_scale",
+        "Odometry and an IMU turn the same way, but differ by a factor of {t.turn_scale}",
+        _warning(
+            "{other} turns {factor:.2g} times as far as this IMU",
+            "turn the robot through one full circle: the stream that does not give 360° is wrong",
+        ),
+        odometry=_warning(
+            "{other} turns {factor:.2g} times as far as this IMU, which {witness} agrees with",
+            "calibrate the odometry's wheel separation",
+        ),
+        plot="angles",
+    ),
+    _rule(
+        "mount",
+        "With the mount in `/tf_static`, an IMU's tilt is over {t.wrong_mount_deg:g}° from the odometry's",
+        _error(
+            "the mount of {sensor} in TF gives {base} a roll of {roll_deg:.0f}° and a pitch of "
+            "{pitch_deg:.0f}°, which is {off_deg:.0f}° from the tilt in {other}",
+            "compare the URDF with how the IMU is mounted",
+        ),
+        hides=("not_upright",),
+        plot="tilt",
+    ),
+    _rule(
+        "other_clock",
+        "The stamps of an IMU are {t.other_clock_s:g} s from those of all other streams, or those of two "
+        "links of one TF tree from each other",
+        _error(
+            "its stamps are {seconds:duration} {side} those of {other}, so no filter can combine them",
+            "give both one clock, and the same use_sim_time",
+        ),
+        links=_error(
+            "its stamps are {seconds:duration} {side} those of {other}, so TF cannot join the two",
+            "give both publishers one clock, and the same use_sim_time",
+        ),
+        hides=("latency",),
+    ),
+    _rule(
+        "own_parent",
+        "A transform has the same frame as its parent and its child",
+        _warning(
+            "{frame} is its own parent in {samples:#transform}, which TF ignores",
+            "fix the frame names in the publisher",
+        ),
+    ),
+    _rule(
+        "differs",
+        "In a recording, the RMS angle to the `relative_to` stream is over {t.relative_rms_deg[0]:g}°; "
+        "an error from {t.relative_rms_deg[1]:g}°",
+        _error(
+            "it differs from {other} by an RMS of {rms_deg:.1f}°",
+            "if both measure the same body, find the mount between them with `quat-gpu align`",
+        ),
+        unfit_from=None,
+        plot="angles",
+    ),
+]
+
+SECTIONS["Samples without a result"] = [
+    _rule(
+        "no_transform",
+        "A transform for `target_frame` or a frame pair is missing or too old. An error if the topic is "
+        "named, and a note at the very start and end of `/tf`",
+        _warning("{count:#sample} without a result: {why}"),
+        silent=_warning("{why}"),
+        at_edge=_note("{count:#sample} without a result: TF starts just after or ends just before"),
+        blinds_tilt=True,
+    ),
+    _rule(
+        "unmatched",
+        "Samples had no match in the `relative_to` stream (`max_gap`). Only a note for up to "
+        "{t.few_unmatched} samples, or {t.few_unmatched_share:.1%}",
+        _warning(
+            "{count:#sample} without a result: their stamps are outside the time range of {other}, "
+            "or in a gap longer than max_gap",
+            "if the two clocks differ, `quat-gpu align` finds the offset",
+        ),
+    ),
+    _rule(
+        "left_out",
+        "The total of the two rows above",
+        _note("in all, {samples:#sample} gave no result because of target_frame or relative_to"),
+    ),
+    _rule(
+        "malformed",
+        "Messages could not be decoded",
+        _warning("{count:#malformed message} skipped: {why}"),
+        blinds_tilt=True,
+    ),
+]
+
+SECTIONS["Only in the node"] = [
+    _rule(
+        "no_publisher",
+        "An error if the topic is named, and a warning if it was steady",
+        _error("no publisher", "check the topic's name, and that its driver runs"),
+        blinds_tilt=True,
+    ),
+    _rule("unreadable", "The message type cannot be read", _error("{why}"), blinds_tilt=True),
+    _rule(
+        "reliability",
+        "The setting `reliability` does not match the publisher",
+        _error("the publisher is best effort, so nothing arrives", "set reliability to auto"),
+        blinds_tilt=True,
+    ),
+    _rule(
+        "several_types",
+        "The topic has publishers of different types",
+        _warning("it is published as {types}; only {read} is read", "give each type its own topic"),
+    ),
+    _rule(
+        "lost",
+        "Messages were [lost](node.md#delivery)",
+        _warning("{at_least}{count:#message} lost", "check the CPU load and the network"),
+    ),
+    _rule(
+        "unnamed_frame",
+        "`corrected` waits for a name for its rotated frame. Only a note while it has no subscriber",
+        _warning("corrected needs a name for its rotated frame", "set {settings}"),
+    ),
+    _rule("device", "Which device computes", _note("computing on {name}")),
+    _rule("device_note", "Why another device is not used. A warning if it failed in use", _note("{why}")),
+    _rule("no_input", "No topic has been found yet", _warning("no orientation topic has been found yet")),
+]
+
+
+class _Template(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec.startswith("#"):
+            return counted(value, format_spec[1:])
+        if format_spec == "duration":
+            return duration(abs(value))
+        if format_spec == "deg":
+            return f"{math.degrees(value):.0f}"
+        return format(value, format_spec.removesuffix("°")) + "°" * format_spec.endswith("°")
+
+
+fill = _Template().format
+"""As `str.format`, with the further formats `#noun` for a count, `duration`, and `deg` for radians."""
+
+
+def finding(
+    code: str,
+    case: str = "",
+    /,
+    *,
+    level: Level | None = None,
+    is_harmless: bool = False,
+    advice: Iterable[Advice] = (),
+    **facts: object,
+) -> Finding:
+    """A rule's case, filled in. The facts that are numbers are also its `numbers`.
+
+    `level` replaces that of the case. If it `is_harmless` in this stream, it is a note without a step.
+    """
+    usual, fault, step = RULES[code].cases[case]
+    step = "" if is_harmless else fill(step, **facts)
+    step = step[:1].upper() + step[1:]
+    return Finding(
+        Level.OK if is_harmless else usual if level is None else level,
+        code,
+        ". ".join(filter(None, (fill(fault, **facts), step))),
+        {name: value for name, value in facts.items() if isinstance(value, int | float)},
+        tuple(advice),
+        step,
+    )
+
+
+def explained(found: Finding, reason: str) -> Finding:
+    """As a note without a step, because something else accounts for it."""
+    return replace(found, level=Level.OK, message=f"{found.fault} ({reason})", step="")
+
+
+def without_effects(found: list[Finding]) -> list[Finding]:
+    effects = {code for each in found for code in RULES[each.code].hides}
+    return [each for each in found if each.code not in effects] if effects else found
+
+
+def ignoring(codes: Collection[str], found: Iterable[Finding]) -> list[Finding]:
+    return [replace(each, level=Level.OK) if each.code in codes else each for each in found]
+
+
+def makes_unfit(found: Finding) -> bool:
+    lowest = RULES[found.code].unfit_from
+    return lowest is not None and found.level >= lowest

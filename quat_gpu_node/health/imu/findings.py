@@ -1,0 +1,375 @@
+"""Judges what the audit of an IMU has measured."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.health.catalog import TILT_ALL_WAYS, finding, without_effects
+from quat_gpu_node.health.imu.audit import Audit, Measured
+from quat_gpu_node.health.imu.convention import Verdict
+from quat_gpu_node.health.imu.explanations import advise, axes_in_words, remedy
+from quat_gpu_node.health.imu.fields import BAD_VARIANCES, FIELDS, Fields
+from quat_gpu_node.health.imu.fit import RIGHT_AXES, is_in_degrees
+from quat_gpu_node.health.imu.outages import CLIPPED, DEAD, dead_sensors
+from quat_gpu_node.health.imu.strapdown import Strapdown, accelerometer_twin
+from quat_gpu_node.health.imu.windows import GRAVITY, lengths
+from quat_gpu_node.health.measure.tally import Count, Tally
+from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.text import counted, in_a_list
+from quat_gpu_node.timeline.axis import Placement
+
+_NAMES = {"gyro": "gyro", "accel": "accelerometer"}
+_NAN: dict[str, Count] = {"gyro": "gyro_nan", "accel": "accel_nan"}
+_NOISE = {"gyro": ("deg_s", LIMITS.gyro_noise_deg_s), "accel": ("m_s2", LIMITS.accel_noise)}
+_REFERENCES = {"gravity_error_deg": "gravity by {:.1f}°", "gyro_error_deg": "the gyro by {:.1f}°/s"}
+_MOUNTS = {
+    1: ("on its end", [0.0, -90.0, 0.0]),
+    -1: ("on its end", [0.0, 90.0, 0.0]),
+    2: ("on its side", [90.0, 0.0, 0.0]),
+    -2: ("on its side", [-90.0, 0.0, 0.0]),
+    -3: ("upside down", [180.0, 0.0, 0.0]),
+}
+"""By the axis of FLU that points up."""
+
+
+class ImuJudge:
+    """An audit's findings and values. Those of its fits are kept until it measures again."""
+
+    def __init__(self, audit: Audit) -> None:
+        self.audit = audit
+        self._judged: tuple[Measured | None, bool] | None = None
+        self._found: list[Finding] = []
+        self._values: dict[str, object] = {}
+
+    def report(
+        self, recent: Tally, placement: Placement | None, node_name: str, *, zeroed: bool
+    ) -> tuple[list[Finding], dict[str, object]]:
+        audit, measured = self.audit, self.audit.measured
+        if not self._judged or self._judged[0] is not measured or self._judged[1] != zeroed:
+            self._judged, self._values = (measured, zeroed), _values(audit, measured)
+            self._found = [*_of_measured(audit, measured, node_name)] if measured else []
+            self._found += _of_unchecked(measured, self._values)
+            if measured and not zeroed:
+                self._found += _of_attitude(audit, measured, node_name)
+        outages = audit.outages.placed(placement)
+        found = [
+            *self._found,
+            *_of_outages(outages, audit.fields.unreported),
+            *_of_freezing(outages, measured),
+        ]
+        values, drift = dict(self._values), audit.drift.deg_per_min
+        if drift is not None:
+            values["drift_deg_per_min"] = drift
+            if drift > audit.subject.settings.drift_deg_per_min and not audit.verdict.is_alarm:
+                found.append(finding("drift", deg_per_min=drift))
+        if not (audit.subject.lookback.is_live or any(each.level == Level.ERROR for each in found)):
+            found += _of_parts(audit, placement, {each.code for each in found if each.level})
+        if audit.subject.source.is_message:
+            found += _of_fields(audit.fields, recent)
+        return found, values
+
+
+def _values(audit: Audit, measured: Measured | None) -> dict[str, object]:
+    if not measured:
+        return {"convention": "unchecked"}
+    verdict, scale, bias = measured.verdict, measured.gyro_scale, _bias_deg_s(measured)
+    values = {
+        "convention": "wrong" if measured.races else verdict.state(audit.own),
+        **verdict.numbers,
+        "gravity_m_s2": measured.gravity,
+        # Gravity shows the scale only roughly.
+        "gyro_scale": scale if verdict.gyro_scale or _is_wrong(scale) else None,
+        "gyro_bias_deg_s": None if bias is None else float(np.abs(bias).max()),
+    }
+    for part, (unit, _) in _NOISE.items():
+        at_rest, in_motion = _noise(measured, part)
+        values[f"{part}_noise_{unit}"] = in_motion if at_rest is None else at_rest
+        values[f"{part}_stated_noise_{unit}"] = _stated_noise(audit, part) or None
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _of_measured(audit: Audit, measured: Measured, node_name: str) -> Iterator[Finding]:
+    of_gyro = [*_of_strapdown(measured.strapdown), *_of_gyro_scale(measured)]
+    if measured.races:
+        yield finding("degrees_as_radians")
+    elif not (audit.subject.settings.fuse and of_gyro):
+        yield from of_verdict(audit, measured.verdict, node_name)
+    yield from of_gyro
+    if level := Level.of(abs(delay_s := measured.delay_s), LIMITS.delay_s):
+        late, early = ("the orientation", "the gyro")[:: 1 if delay_s > 0 else -1]
+        yield finding("delay", level=level, late=late, early=early, seconds=abs(delay_s))
+    yield from _of_gravity(measured, is_fused=audit.subject.settings.fuse)
+    yield from _of_bias(measured)
+    for part in _NOISE:
+        yield from _of_noise(measured, part, _stated_noise(audit, part))
+
+
+def of_verdict(audit: Audit, verdict: Verdict, node_name: str, witness: str = "") -> Iterator[Finding]:
+    """`witness` says what another stream showed, if that narrowed the suspects."""
+    own, topic, numbers = audit.own, audit.subject.topic, verdict.numbers
+    if verdict.has_flu_vectors:
+        yield finding("vector_axes", **_errors(numbers))
+    advice = [advise(topic, own, suspect) for suspect in verdict.suspects]
+    facts: dict[str, Any] = _errors(numbers) | {"witness": f", and {witness}" * bool(witness)}
+    if verdict.state(own) == "wrong":
+        first, *twins = advice = sorted(advice, key=_place_among_twins)[:2]
+        case, to_fix = "", first
+        if _sets_convention(first) and (twins or not witness):
+            case = "or_accelerometer" if twins else "confirm"
+        elif twin := verdict.suspects[0].as_wrong_order():
+            case, to_fix = "or_order", advise(topic, own, twin)
+            advice = [first, to_fix]
+        facts |= {f"{name}_after": value for name, value in verdict.after.items()}
+        facts |= {"cause": first.cause, "other": advice[-1].cause, "remedy": remedy(to_fix, topic, node_name)}
+        yield finding("convention", case, advice=advice, **facts)
+    elif advice:
+        test = (
+            "tilt the sensor by 30° or more about each axis"
+            if verdict.has_gravity
+            else "repair the accelerometer"
+        )
+        others = f", or for {counted(len(advice) - 1, 'other reason')}" * (len(advice) > 1)
+        suspects = (Advice(each.mistakes, each.cause) for each in advice)
+        facts |= {"cause": advice[0].cause, "others": others, "test": test}
+        yield finding("convention", "undecided", level=verdict.level, advice=suspects, **facts)
+    if (level := verdict.unexplained) is not None:
+        case = "slight" if not level else "besides" if advice else ""
+        yield finding("disagreement", case, level=level, **_errors(verdict.after if advice else numbers))
+
+
+def _errors(numbers: dict[str, float]) -> dict[str, Any]:
+    words = " and from ".join(_REFERENCES[name].format(value) for name, value in numbers.items())
+    return {**numbers, "errors": words}
+
+
+def _sets_convention(advice: Advice) -> bool:
+    return not {"ned_frd", "enu_flu", "ned_orientation"}.isdisjoint(advice.mistakes)
+
+
+def _place_among_twins(advice: Advice) -> tuple[bool, bool]:
+    return not _sets_convention(advice), "negated_accelerometer" not in advice.mistakes
+
+
+def _of_strapdown(fit: Strapdown) -> Iterator[Finding]:
+    if fit.is_unexplained:
+        yield finding("axes_mismatch", "unexplained", gravity_error_deg=fit.error_deg)
+    elif fit.axes != RIGHT_AXES:
+        advice = [Advice(("gyro_axes",), f"the gyro's {axes_in_words(fit.axes)}")]
+        if twin := accelerometer_twin(fit.axes):
+            advice.append(Advice(("accelerometer_axes",), f"the accelerometer's {axes_in_words(twin)}"))
+        case, cause = (
+            "undecided" if fit.open_axes else "either" * bool(twin),
+            ", or ".join(a.cause for a in advice),
+        )
+        yield finding("axes_mismatch", case, advice=advice, cause=cause, gravity_error_deg=fit.error_deg)
+
+
+def _is_wrong(scale: float | None) -> bool:
+    return scale is not None and abs(math.log(scale)) >= math.log(LIMITS.gyro_scale)
+
+
+def _of_gyro_scale(measured: Measured) -> Iterator[Finding]:
+    verdict, scale = measured.verdict, measured.gyro_scale
+    if measured.impossible_rate:
+        yield finding("gyro_scale", "too_fast", deg_s=math.degrees(measured.impossible_rate))
+    elif scale and _is_wrong(scale) and not any(suspect.gyro_in_degrees for suspect in verdict.suspects):
+        # Gravity vouches for the orientation only where that tilts.
+        is_vouched = not verdict.gyro_scale or (verdict.has_gravity and len(verdict.unturned_axes) < 2)
+        case = "degrees" if is_in_degrees(scale) else "" if is_vouched else "or_orientation"
+        yield finding(
+            "gyro_scale", case, scale=scale, reference="the orientation" if verdict.gyro_scale else "gravity"
+        )
+
+
+def _bias_deg_s(measured: Measured) -> Array | None:
+    """None where it is unknown, or where the gyro's unit is in doubt."""
+    rest_bias, scale, verdict = measured.sensors.rest_bias, measured.gyro_scale, measured.verdict
+    bias = verdict.gyro_bias if rest_bias is None else rest_bias / (scale or 1)
+    if bias is None or measured.impossible_rate:
+        return None
+    return np.degrees(bias) if scale or not verdict.is_alarm or lengths(bias) < 3 * LIMITS.moving else None
+
+
+def _of_bias(measured: Measured) -> Iterator[Finding]:
+    if (bias := _bias_deg_s(measured)) is None:
+        return
+    if level := Level.of(size := float(np.abs(bias).max()), LIMITS.gyro_bias_deg_s):
+        if measured.sensors.bias_may_be_turn and not measured.has_reference:
+            yield finding("gyro_bias", "or_turn", deg_s=float(lengths(bias)))
+        else:
+            case = "" if measured.gyro_scale else "unit_unknown"
+            yield finding("gyro_bias", case, level=level, deg_s=size, vector=_spelt(bias))
+
+
+def _spelt(vector: Array) -> str:
+    return ", ".join(f"{round(each, 1) + 0.0:.1f}" for each in vector.tolist())
+
+
+def _of_gravity(measured: Measured, *, is_fused: bool) -> Iterator[Finding]:
+    offset, gravity, sensors = measured.offset, measured.gravity, measured.sensors
+    if sensors.lacks_gravity:
+        yield finding("gravity_removed", gravity_m_s2=gravity)
+        return
+    if offset and (level := Level.of(size := float(lengths(offset.vector)), LIMITS.accel_bias)):
+        if not offset.may_be_tilt:
+            yield finding("accel_bias", level=level, m_s2=size, vector=_spelt(offset.vector))
+        elif measured.verdict.unexplained:
+            tilt_deg = measured.verdict.numbers["gravity_error_deg"]
+            yield finding("accel_bias", "or_tilt", m_s2=size, vector=_spelt(offset.vector), tilt_deg=tilt_deg)
+    # Without a rest, gravity is not known well enough for a warning.
+    if gravity and (level := Level.of(abs(gravity / GRAVITY - 1), LIMITS.gravity_share)) > (
+        not sensors.rest_gravity
+    ):
+        if abs(gravity - 1) < LIMITS.gravity_share[1]:
+            yield finding(
+                "accel_scale", "fused" if is_fused else "in_g", gravity_m_s2=gravity, scale=gravity / GRAVITY
+            )
+        else:
+            yield finding("accel_scale", level=level, gravity_m_s2=gravity, scale=gravity / GRAVITY)
+
+
+def _noise(measured: Measured, part: str) -> list[float | None]:
+    """At rest and in motion, in true °/s or m/s²."""
+    sensors = measured.sensors
+    if part == "gyro":
+        per_unit = None if measured.impossible_rate else math.degrees(1 / (measured.gyro_scale or 1))
+    else:
+        per_unit = 1.0 if sensors.lacks_gravity else GRAVITY / sensors.unit
+    return [
+        None if None in (noise, per_unit) else (noise or 0) * (per_unit or 0) for noise in sensors.noise[part]
+    ]
+
+
+def _stated_noise(audit: Audit, part: str) -> float:
+    return audit.fields.deviations[part] * (math.degrees(1) if part == "gyro" else 1)
+
+
+def _of_noise(measured: Measured, part: str, stated: float) -> Iterator[Finding]:
+    noises, limits = _noise(measured, part), _NOISE[part][1]
+    for case, noise, limit in zip(("", "moving"), noises, limits, strict=True):
+        if noise and noise > limit:
+            is_doubted = part == "gyro" and not measured.gyro_scale
+            yield finding(f"{part}_noise", "unit_unknown" if is_doubted else case, noise=noise)
+            return
+    if noises[0] and noises[0] > LIMITS.understated_noise * stated > 0:
+        yield finding(f"{part}_noise", "understated", noise=noises[0], stated=stated)
+
+
+def _of_attitude(audit: Audit, measured: Measured, node_name: str) -> Iterator[Finding]:
+    subject, axis = audit.subject, measured.upward_axis
+    axis = -axis if audit.own.z_down and abs(axis) > 1 else axis
+    is_rotated = any(subject.settings.mount_rpy_deg + subject.settings.world_rpy_deg)
+    if axis in _MOUNTS and subject.takes_a_mount and not is_rotated:
+        how, mount = _MOUNTS[axis]
+        advice = Advice.to_set(subject.topic, ("mount",), f"the sensor lies {how}", {"mount_rpy_deg": mount})
+        yield finding("not_upright", advice=[advice], how=how, remedy=advice.how(subject.topic, node_name))
+
+
+def _of_unchecked(measured: Measured | None, values: dict[str, object]) -> Iterator[Finding]:
+    if not measured:
+        yield finding(
+            "unchecked",
+            parts="its gyro and accelerometer",
+            motion="that takes 3 s of stamped samples, at 4 Hz or more",
+        )
+        return
+    sensors, verdict, strapdown = measured.sensors, measured.verdict, measured.strapdown
+    works = {"gyro": sensors.has_gyro.any(), "accel": sensors.has_accel.any() and not sensors.lacks_gravity}
+    motions = {f"the {_NAMES[part]}, which gives no usable readings": "" for part in works if not works[part]}
+    if not measured.has_reference:
+        if (parts := [*strapdown.open_axes, *["scale"] * (strapdown.scale is None)]) and not (
+            motions or strapdown.is_alarm
+        ):
+            motions[f"the gyro's {in_a_list(parts)}"] = TILT_ALL_WAYS
+    elif works["gyro"] and not verdict.has_turned:
+        motions["the gyro's axes and scale, and the direction of yaw"] = "turn it by 30° over 3 s"
+    elif works["gyro"] and verdict.unturned_axes and not verdict.is_alarm:
+        axes = " and ".join(verdict.unturned_axes)
+        motions[f"its {axes}"] = f"rotate it by 30° about {axes}"
+    for part, value, words in (
+        ("gyro", "gyro_bias_deg_s", "the gyro's bias"),
+        ("accel", "gravity_m_s2", "the accelerometer's scale"),
+    ):
+        if works[part] and value not in values:
+            motions[words] = "keep it still for 3 s"
+    if motions:
+        motion = ", and ".join(dict.fromkeys(filter(None, motions.values())))
+        case = "partly" * (values["convention"] == "consistent")
+        yield finding("unchecked", case, parts="; ".join(motions), motion=motion)
+
+
+def _of_outages(outages: Tally, unreported: set[str]) -> Iterator[Finding]:
+    if not outages.sums:
+        return
+
+    def facts(count: Count) -> dict[str, Any]:
+        return {
+            "seconds": outages[count],
+            "at_s": outages.worst[count].at_s,
+            "when": outages.worst[count].when,
+        }
+
+    # One NaN is enough to ruin a filter's state.
+    dead, with_nan = dead_sensors(outages), {part: count for part, count in _NAN.items() if outages[count]}
+    for part, count in (with_nan | dead).items():
+        if part not in unreported:
+            case = "briefly" if part not in dead else "absent" * count.endswith("zero")
+            yield finding(f"{part}_dead", case, how=DEAD[part][count], **facts(count))
+    for part, count in CLIPPED.items():
+        if outages[count]:
+            limit = outages.worst[count].size * (math.degrees(1) if part == "gyro" else 1)
+            yield finding(f"{part}_saturated", limit=limit, **facts(count))
+    if outages["vibration"] >= LIMITS.fewest_windows:
+        yield finding("vibration", m_s2=outages.worst["vibration"].size, **facts("vibration"))
+    if outages["spikes"]:
+        yield finding("spikes", count=outages["spikes"])
+
+
+def _of_freezing(outages: Tally, measured: Measured | None) -> Iterator[Finding]:
+    # Noise in degrees looks like a turn, and so does a gyro that is stuck.
+    if outages["frozen_deg"] >= LIMITS.frozen_deg and not (
+        "gyro" in dead_sensors(outages) or (measured and (measured.gyro_scale or 1) > 2)
+    ):
+        worst, seconds = outages.worst["frozen_windows"], outages["frozen_seconds"]
+        yield finding(
+            "frozen", seconds=seconds, turn_deg=outages["frozen_deg"], at_s=worst.at_s, when=worst.when
+        )
+
+
+def _of_parts(audit: Audit, placement: Placement | None, known: set[str]) -> Iterator[Finding]:
+    """Typical values of a whole recording miss a fault that starts late, or that comes and goes."""
+    # A part is too short to measure these, and would blame their effects on something else.
+    for span, measured in () if known & {"delay", "accel_bias", "vibration"} else audit.parts():
+        for inner in without_effects([*_of_measured(audit, measured, "")]):
+            if inner.level == Level.ERROR:
+                start, end = (placement.of_seconds(span) if placement else span).tolist()
+                yield finding(
+                    "intermittent",
+                    at_s=start,
+                    end_s=end,
+                    seconds=end - start,
+                    fault=inner.fault,
+                    inner=inner.code,
+                )
+                return
+
+
+def _of_fields(fields: Fields, recent: Tally) -> Iterator[Finding]:
+    if bad := {FIELDS[part]: recent[count] for part, count in BAD_VARIANCES.items() if recent[count]}:
+        yield finding("covariance", fields=" and ".join(bad), samples=max(bad.values()))
+    elif unknown := fields.unknown:
+        yield finding(
+            "covariance",
+            "zeros",
+            fields="the covariances" if len(unknown) == len(FIELDS) else " and ".join(unknown),
+        )
+    if recent["frame_changes"] > 2:
+        yield finding("frame_id", "changes", count=recent["frame_changes"])
+    elif fields.frame_id == "":
+        yield finding("frame_id")

@@ -1,0 +1,1 @@
+"""Numbers from the samples of a stream. Nothing here decides what is a fault."""

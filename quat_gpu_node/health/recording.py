@@ -1,0 +1,169 @@
+"""A recording as a whole: its streams against each other, and the faults that several of them share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from quat_gpu_node.batch import Frames
+from quat_gpu_node.health.catalog import explained, finding
+from quat_gpu_node.health.cross_check import CrossCheck, Mounts
+from quat_gpu_node.health.findings import event_facts
+from quat_gpu_node.health.measure.tally import Count, Worst
+from quat_gpu_node.health.status import Finding
+from quat_gpu_node.health.stream import StreamHealth
+from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.text import in_a_list
+
+_EVENTS: dict[str, Count] = {"gaps": "gaps", "clock_steps": "clock_steps", "restarts": "restarts"}
+_LASTING = ("latency", "no_data", "zero_stamps")
+_MOST_NAMED = 3
+_YEAR_S = 365 * 86_400
+_Key = tuple[int, "Frames | None"]
+"""A topic's place among the reports, and its frame pair."""
+
+
+class _Event(NamedTuple):
+    at_s: float
+    size: float
+    key: _Key | None
+    """None for a dropout that the logger recorded."""
+
+
+def judge_recording(
+    topics: list[TopicReport], mounts: Mounts, dropouts: Sequence[tuple[float, float]] = ()
+) -> tuple[list[TopicReport], list[Finding]]:
+    """The reports with what the others show, and the findings of the recording itself.
+
+    `dropouts` are those that its logger noted, as their starts on the recording's axis and their lengths.
+    """
+    cross_check = CrossCheck(mounts, live=False)
+    for _ in cross_check.compare(topics):
+        pass
+    topics, found = [*map(cross_check.with_findings, topics)], []
+    moving = [topic for topic in topics if not topic.subject.is_static] or topics
+    if not any(topic.has_orientation for topic in moving):
+        found.append(
+            finding("no_orientation", "recording" if any(topic.streams for topic in moving) else "empty")
+        )
+    for code in _EVENTS:
+        found += _shared_events(topics, code, dropouts if code == "gaps" else ())
+    for code in _LASTING:
+        found += _shared_states(topics, code)
+    return topics, found
+
+
+def _having(topics: list[TopicReport], code: str) -> dict[_Key, Finding]:
+    return {
+        (place, pair): each
+        for place, topic in enumerate(topics)
+        for pair, stream in topic.streams.items()
+        for each in stream.status.findings
+        if each.code == code and each.needs_action and code not in topic.subject.settings.ignore
+    }
+
+
+def _shared_events(
+    topics: list[TopicReport], code: str, dropouts: Sequence[tuple[float, float]]
+) -> Iterator[Finding]:
+    """Move the events that several streams have at the same time out of their own findings."""
+    having, events = _having(topics, code), [_Event(*dropout, None) for dropout in dropouts]
+    for key in having:
+        stream = _stream(topics, key)
+        listed = stream.ledger.total.placed(stream.placement).listed[_EVENTS[code]]
+        if stream.placement and len(listed) == having[key].numbers["count"]:
+            events += (_Event(each.at_s, each.size, key) for each in listed)
+    by_case: defaultdict[str, list[list[_Event]]] = defaultdict(list)
+    own: defaultdict[_Key, list[_Event]] = defaultdict(list)
+    for group in _simultaneous(events):
+        keys = {event.key for event in group}
+        if len(keys) > 1:
+            everywhere = code == "gaps" and keys >= _would_notice(topics, group[0])
+            by_case["logger" if None in keys else "everywhere" * everywhere].append(group)
+        elif group[0].key:
+            own[group[0].key] += group
+    for key in {event.key for groups in by_case.values() for group in groups for event in group if event.key}:
+        rest = _of_events(code, "", own[key]) if own[key] else None
+        _replace(topics, key, having[key], rest)
+    for case, groups in by_case.items():
+        shared = _of_events(
+            code, case, [min((e for e in group if e.key), key=lambda e: e.size) for group in groups]
+        )
+        yield shared if case else _named(topics, (event.key for group in groups for event in group), shared)
+
+
+def _simultaneous(events: list[_Event]) -> list[list[_Event]]:
+    groups: list[list[_Event]] = []
+    for event in sorted(events, key=lambda event: event.at_s):
+        for group in reversed(groups[-3:]):
+            shorter, longer = sorted((group[0].size, event.size))
+            if event.at_s - group[0].at_s < min(max(shorter, 0.1), 1) and longer < 2 * shorter + 0.1:
+                group.append(event)
+                break
+        else:
+            groups.append([event])
+    # A stall may start or end with a shorter gap in some of its streams.
+    for one, other in (*pairwise(groups), *pairwise(reversed(groups))):
+        if one and len(other) > 1 and {event.key for event in one} <= {event.key for event in other}:
+            start, end = other[0].at_s, max(event.at_s + event.size for event in other)
+            if one[0].size < other[0].size and start - one[0].size < one[0].at_s < end:
+                one.clear()
+    return [group for group in groups if group]
+
+
+def _would_notice(topics: list[TopicReport], gap: _Event) -> set[_Key | None]:
+    """The streams that are fast enough for so long a silence to be a gap."""
+    return {
+        (place, pair)
+        for place, topic in enumerate(topics)
+        for pair, stream in topic.streams.items()
+        if stream.health.keeps_a_pace and stream.health.ledger.total.pace.get("rate_hz", 0) * gap.size > 6
+    }
+
+
+def _of_events(code: str, case: str, events: list[_Event]) -> Finding:
+    worst = max(events, key=lambda event: event.size)
+    return finding(code, case, **event_facts(len(events), Worst(worst.size, worst.at_s)))
+
+
+def _shared_states(topics: list[TopicReport], code: str) -> Iterator[Finding]:
+    """Tell once a finding that several streams have with about the same seconds."""
+    having = _having(topics, code)
+    while having:
+        first = next(iter(having.values()))
+        seconds = first.numbers.get("seconds", 0)
+        alike = [
+            key
+            for key, each in having.items()
+            if each.level == first.level
+            and abs(each.numbers.get("seconds", 0) - seconds) <= abs(seconds) / 10
+        ]
+        for key in alike:
+            each = having.pop(key)
+            if len(alike) > 1:
+                _replace(topics, key, each, None)
+        if len(alike) > 1:
+            is_simulated = code == "latency" and seconds > _YEAR_S
+            yield _named(topics, alike, explained(first, "as in a simulation") if is_simulated else first)
+
+
+def _named(topics: list[TopicReport], keys: Iterable[_Key | None], shared: Finding) -> Finding:
+    names = [topics[key[0]].streams[key[1]].status.name for key in dict.fromkeys(keys) if key]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} other streams"]
+    return replace(shared, message=f"in each of {in_a_list(names)}, {shared.message}")
+
+
+def _stream(topics: list[TopicReport], key: _Key) -> StreamHealth:
+    return topics[key[0]].streams[key[1]].health
+
+
+def _replace(topics: list[TopicReport], key: _Key, old: Finding, new: Finding | None) -> None:
+    """Without a `new` one, the old finding stays as a note."""
+    place, pair = key
+    new = new or explained(old, "see the finding of the recording")
+    found = [new if each is old else each for each in topics[place].streams[pair].status.findings]
+    topics[place] = topics[place].with_findings(pair, found)

@@ -1,0 +1,99 @@
+"""What a stream is for. That follows from its type, its frames and the settings, never from its name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from quat_gpu_node.batch import Kind, Source
+from quat_gpu_node.compute.device import Device
+from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.settings import Settings
+
+_FRAMES_THAT_JUMP = ("map", "earth")
+"""By REP 105."""
+
+
+class Role(Enum):
+    IMU = auto()
+    ESTIMATOR = auto()
+    """Odometry or an autopilot. Like an IMU, it publishes all the time."""
+    LOCALISER = auto()
+    """A pose with a covariance in a frame that may jump. AMCL publishes only while the robot moves."""
+    LINK = auto()
+    """A frame pair of `/tf`."""
+    POSE = auto()
+    """Only its pace tells whether it is a measurement, or a goal."""
+    STATIC_LINK = auto()
+    SHAPE = auto()
+    """A path, an array or a marker."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A topic, and all that its health depends on besides its data."""
+
+    topic: str
+    source: Source
+    settings: Settings
+    """The topic's own."""
+    device: Device
+    lookback: Lookback
+
+    @cached_property
+    def summary(self) -> str:
+        return self.settings.summary()
+
+    @cached_property
+    def role(self) -> Role:
+        """As far as it is known without the frames."""
+        source = self.source
+        if source.stream_per_frame_pair:
+            # tf2 itself knows a static transform only by its topic.
+            return Role.STATIC_LINK if self.topic.endswith("tf_static") else Role.LINK
+        if source.many or not (source.by_default or self.settings.field):
+            return Role.SHAPE
+        if source.kind in (Kind.ODOMETRY, Kind.PX4_ATTITUDE, Kind.PX4_ODOMETRY):
+            return Role.ESTIMATOR
+        return Role.IMU if source.kind is Kind.IMU else Role.POSE
+
+    def role_in(self, frame_id: str) -> Role:
+        is_localised = self.source.type_name == "geometry_msgs/msg/PoseWithCovarianceStamped"
+        return Role.LOCALISER if is_localised and may_jump(frame_id) else self.role
+
+    @property
+    def is_static(self) -> bool:
+        return self.role is Role.STATIC_LINK
+
+    @property
+    def follows_a_body(self) -> bool:
+        """Whether one sample follows another in time."""
+        return self.role not in (Role.STATIC_LINK, Role.SHAPE)
+
+    @property
+    def is_sensor(self) -> bool:
+        return self.role in (Role.IMU, Role.ESTIMATOR)
+
+    @property
+    def order(self) -> str:
+        return self.source.order if self.settings.order == "auto" else self.settings.order
+
+    @property
+    def is_ned(self) -> bool:
+        stated = self.settings.convention
+        return (self.source.convention if stated == "auto" else stated) == "ned_frd"
+
+    @property
+    def takes_a_mount(self) -> bool:
+        """Whether `mount_rpy_deg` would change its angles in the obvious way."""
+        settings = self.settings
+        return not (self.source.many or settings.target_frame or settings.relative_to)
+
+    def tilt_limit_deg(self, named: bool) -> float:
+        """0 for none. A mount or a marker that was merely discovered is not a body that can tip over."""
+        return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
+
+
+def may_jump(frame_id: str) -> bool:
+    return frame_id.endswith(_FRAMES_THAT_JUMP)

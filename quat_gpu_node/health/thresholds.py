@@ -1,0 +1,101 @@
+"""The limits by which measurements are judged, apart from those that are settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import radians
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """SI units, unless a name says otherwise. A pair holds the limits of a warning and of an error."""
+
+    # Time.
+    late_s: float = 0.5
+    """Between a sensor's stamp and its arrival."""
+    other_clock_s: float = 60.0
+    """Times that are further apart are of different clocks."""
+    fewest_intervals: int = 20
+    """To judge the jitter."""
+    restart_s: float = 1.0
+    """After a longer silence, an IMU's driver may have been restarted, so the node audits it afresh."""
+    steps_back: int = 5
+    steps_back_hz: float = 0.5
+    """Stamps that go back this many times, and this often, are those of two publishers."""
+    frame_names: int = 8
+    """A topic with more names in its `frame_id` uses that field for something else."""
+
+    # The orientation alone.
+    tf_squared_length: float = 0.01
+    """tf2 refuses a quaternion whose squared length is this far from 1."""
+    returns: int = 10
+    returns_share: float = 0.01
+    """So many samples that jump away and back are those of a second publisher."""
+    held_steps: int = 8
+    """So many changes of the quaternion, each after the same wait, show that its value is held."""
+    held_s: float = 0.09
+    """A shorter wait is harmless."""
+    relative_rms_deg: tuple[float, float] = (20.0, 45.0)
+    few_unmatched: int = 4
+    few_unmatched_share: float = 0.005
+    """Two streams never start and end at the same instant."""
+    upright_deg: float = 45.0
+    """An axis that never leaned further than this may be the vertical one."""
+
+    # An IMU's states, in a window of one second.
+    fewest_windows: int = 3
+    """Fewer are no evidence."""
+    resting: float = radians(1)
+    moving: float = radians(3)
+    turning: float = radians(5)
+    least_turn: float = radians(30)
+    """In all, before two sources of rotation can be compared."""
+    largest_bias: float = radians(10)
+    """A steady reading of the gyro below this may be its bias."""
+    sustained_force: float = 1.04
+    """A force that stays at this multiple of gravity is that of a turn."""
+    absurd: float = 1e6
+
+    # Its sensors.
+    stuck_axis_windows: int = 10
+    frozen_deg: float = 10.0
+    gyro_bias_deg_s: tuple[float, float] = (1.5, 4.0)
+    gyro_scale: float = 1.2
+    """Or its inverse."""
+    spinning: float = radians(360)
+    """Doubted if the accelerometer feels no centripetal force."""
+    too_fast: float = radians(1000)
+    gravity_share: tuple[float, float] = (0.1, 0.2)
+    accel_bias: tuple[float, float] = (1.0, 3.0)
+    gyro_noise_deg_s: tuple[float, float] = (3.0, 8.0)
+    accel_noise: tuple[float, float] = (2.0, 5.0)
+    """These two are the limits at rest, and in motion."""
+    noisy_windows: int = 10
+    """A few seconds of fast motion look like noise."""
+    vibration: float = 15.0
+    """The RMS of an axis's acceleration within eighths of a second."""
+    understated_noise: float = 3.0
+    clipped_samples: int = 3
+    """In one window."""
+
+    # Its parts against each other.
+    gyro_miss: tuple[float, float] = (0.45, 0.7)
+    """As shares of the turn."""
+    plain_tilt: float = radians(45)
+    """No manoeuvre or filter explains so large an error against gravity."""
+    delay_s: tuple[float, float] = (0.15, 0.4)
+    part_windows: int = 25
+    most_parts: int = 6
+    """A recording is also judged in parts."""
+
+    # Against the other streams.
+    same_body: float = 0.7
+    """The least correlation of two streams' turns, of either sign."""
+    same_body_in_a_part: float = 0.9
+    compared_seconds: int = 30
+    """Of turning: the length of a part, and all that the node remembers."""
+    turn_scale: float = 1.3
+    wrong_mount_deg: float = 45.0
+
+
+LIMITS = Thresholds()

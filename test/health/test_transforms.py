@@ -1,0 +1,93 @@
+"""Faults of `/tf`: as a pair or a mount reports them, and as `check` finds them in a bag."""
+
+import json
+
+import pytest
+from support import messages
+from support.bags import START_NS, Message, write_mcap
+from support.health import alarms, findings
+from support.rotations import quat_of
+
+from quat_gpu_node.cli import main
+from quat_gpu_node.health.counters import TfFault
+from quat_gpu_node.health.topic import TopicHealth
+
+
+def link(parent="odom", child="base", hz=50, offset_s=0.0, yaw=lambda t: 10 * t, late_s=0.0, topic="/tf"):
+    for second in (step / hz + late_s for step in range(10 * hz)):
+        log_ns = START_NS + round(second * 1e9)
+        yield sent(parent, child, tuple(quat_of(0, 0, yaw(second))), log_ns, round(offset_s * 1e9), topic)
+
+
+def sent(parent, child, quat, log_ns, offset_ns=0, topic="/tf"):
+    return Message(topic, messages.TF, log_ns, messages.tf([(parent, child, quat)], log_ns + offset_ns))
+
+
+@pytest.fixture
+def check(tmp_path, capfd):
+    def warnings(*links):
+        rows = sorted((row for each in links for row in each), key=lambda row: row.log_time_ns)
+        main(["check", "--json", str(write_mcap(tmp_path / "tf.mcap", rows))])
+        result = json.loads(capfd.readouterr().out)
+        found = [item for part in (result, *result["topics"]) for item in part["findings"]]
+        return {item["code"]: item["numbers"] for item in found if item["level"] != "OK"}
+
+    return warnings
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("own_parent", "own_parent"),
+        ("not_unit", "not_unit"),
+        ("repeated_stamp", "repeated_stamps"),
+        ("second_publisher", "second_publisher"),
+    ],
+)
+def test_each_fault_of_a_pair_is_a_warning_that_names_its_link(kind, code):
+    health = TopicHealth("map:base", None)
+    health.counters.tf_faults = [TfFault(kind, "odom", "wheel", 7, 0.2)]
+    status = health.report(False, None, None, None).status
+    assert alarms(status) == {code} and "wheel" in status.message
+    assert 7 in findings(status)[code].numbers.values()
+
+
+def test_a_frame_that_is_its_own_parent(check):
+    assert check(link(), link("base", "base", hz=1)) == {"own_parent": {"samples": 10}}
+
+
+@pytest.mark.parametrize("quat", [(0, 0, 1.57, 1), (0, 0, 0.44, 0.905)])
+def test_a_transform_that_tf2_refuses_is_no_jump(check, quat):
+    assert check(link(), [sent("odom", "base", quat, START_NS + 5_010_000_000)]) == {
+        "not_unit": {"samples": 1}
+    }
+
+
+@pytest.mark.parametrize("hz", [1, 50])
+def test_two_transforms_with_one_stamp(check, hz):
+    again = sent("odom", "base", tuple(quat_of(0, 0, 51)), START_NS + 5 * 10**9 + 1000, -1000)
+    assert check(link(hz=hz), [again]) == {"repeated_stamps": {"samples": 1}}
+
+
+@pytest.mark.parametrize(("hz", "offset_s"), [(50, -0.2), (50, 0.2), (1, -0.2), (50, -0.05)])
+def test_two_publishers_of_a_link(check, hz, offset_s):
+    found = check(link(), link(hz=hz, offset_s=offset_s, late_s=0.007))
+    assert found.keys() == {"second_publisher"}
+    assert found["second_publisher"]["seconds"] == pytest.approx(abs(offset_s), abs=0.01)
+
+
+def test_links_on_other_clocks_are_a_fault_only_in_one_tree(check):
+    far = list(link("arm", "hand", offset_s=-7200))
+    joint = [sent("base", "arm", (0, 0, 0, 1), START_NS, topic="/tf_static")]
+    assert check(link(), far, joint) == {"other_clock": {"seconds": pytest.approx(-7200)}}
+    assert check(link(), far) == {}
+
+
+def test_the_habits_of_real_robots_are_no_faults(check):
+    twice = [row for row in link() for _ in range(2)]
+    amcl = link("map", "odom", hz=10, offset_s=1, yaw=lambda t: 3 * (t // 0.5))
+    fixed = [
+        sent("base", "laser", (0, 0, 0, 1), START_NS + n * 10**9, -(n + 9000) * 10**9) for n in range(11)
+    ]
+    static = [sent("base", "imu", (0, 0, 0, 1), START_NS, -START_NS, "/tf_static")] * 3
+    assert check(twice, amcl, fixed, static) == {}
