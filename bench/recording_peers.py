@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 BATCH = 50_000
+VECTORS = ("gyro", "angular_velocity"), ("accel", "linear_acceleration")
 
 
 def merely_read(bag, _topic, _out):
@@ -68,6 +69,10 @@ def roboto(bag, topic, out):
     write_parquet(out, roboto_tables(bag, topic))
 
 
+def roboto_vectors(bag, topic, out):
+    write_parquet(out, roboto_tables(bag, topic, vectors=VECTORS))
+
+
 def roboto_threads(bag, topic, out):
     """Its cursors release the interpreter lock, so each core can take a range of the rows."""
     from concurrent.futures import ThreadPoolExecutor
@@ -88,11 +93,15 @@ def roboto_threads(bag, topic, out):
         write_parquet(out, (table for part in parts for table in part))
 
 
-def roboto_tables(bag, topic, rows=None):
+def roboto_tables(bag, topic, rows=None, vectors=()):
     import mcap_codec
     import numpy as np
 
-    fields = [["transforms"]] if topic == "/tf" else [["header"], ["orientation"]]
+    fields = (
+        [["transforms"]]
+        if topic == "/tf"
+        else [["header"], ["orientation"], *([field] for _, field in vectors)]
+    )
     unused = [["transforms", "transform", "translation"]]
     with (
         bag.open("rb") as file,
@@ -116,7 +125,11 @@ def roboto_tables(bag, topic, rows=None):
                 header, children, quat = batch["header"], [""] * len(batch), batch["orientation"]
             sec, nanosec = (part.to_numpy().astype(np.int64) for part in header.field("stamp").flatten())
             quat = np.column_stack([quat.field(axis).to_numpy() for axis in "xyzw"])
-            yield angles_table(header.field("frame_id"), children, sec * 10**9 + nanosec, times, quat)
+            table = angles_table(header.field("frame_id"), children, sec * 10**9 + nanosec, times, quat)
+            for name, field in vectors:
+                for axis in "xyz":
+                    table = table.append_column(f"{name}_{axis}", batch[field].field(axis).cast("float32"))
+            yield table
 
 
 def angles_table(frames, children, stamps, times, quat):
@@ -142,7 +155,7 @@ def write_parquet(out, tables):
             writer.write_table(table)
 
 
-PEERS = {peer.__name__: peer for peer in (merely_read, rosbags, roboto, roboto_threads)}
+PEERS = {peer.__name__: peer for peer in (merely_read, rosbags, roboto, roboto_vectors, roboto_threads)}
 
 if __name__ == "__main__":
     name, bag, topic, out = sys.argv[1:]

@@ -51,6 +51,8 @@ class Want:
     """Not for a device: the pipeline adds `tilt` to `Samples.extras`."""
     NO_FLAGS = 16
     """The caller wants another result and does not read the flags, so a device may leave them out."""
+    VECTORS = 32
+    """Not for a device: the pipeline rotates an IMU's `gyro`, `accel` and `mag` into the output frame."""
 
 
 class Kind(Enum):

@@ -21,6 +21,9 @@ UNITS = {
     for spelling in spellings.split()
 }
 """Each unit of time in nanoseconds."""
+VECTOR_UNITS = {"gyro": "rad/s", "accel": "m/s2", "mag": "T"}
+"""An IMU's vectors, by their names in `Samples.extras` and in our tables."""
+VECTOR_COLUMNS = {vector: tuple(f"{vector}_{axis}" for axis in "xyz") for vector in VECTOR_UNITS}
 SI_FACTORS = {
     quantity: {spelling: factor for factor, spellings in units.items() for spelling in spellings.split()}
     for quantity, units in {

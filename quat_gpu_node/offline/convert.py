@@ -104,6 +104,8 @@ def _write_bag(path: Path, run: OfflineRun, target: Target) -> None:
     from quat_gpu_node.offline.bag_output import write_topics
     from quat_gpu_node.writers.rosbag2 import write_bag
 
+    if run.settings.vectors:
+        raise SettingsError("--vectors adds columns to a table; a bag has them in --outputs corrected")
     run.require_times("a bag")
     folder = target.format == "folder"
     with write_bag(path, folder=folder, compress=target.compress, about=provenance(run)) as bag:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
+from quat_gpu_node.column_names import VECTOR_COLUMNS
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
 from quat_gpu_node.outputs.table_schema import result_columns
+from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.readers.serialized import time_order
 from quat_gpu_node.writers import arrow
 
@@ -25,8 +26,22 @@ def table_rows(run: OfflineRun, matrix: bool) -> Iterator[Iterator[pa.RecordBatc
     """One or more record batches of one schema, whose text columns are dictionaries."""
     convention = _shared_convention(run)
     further = (Want.MATRIX if matrix else 0) | (Want.TILT if run.settings.tilt else 0)
-    with run.batches(Want.QUAT | Want.RPY | further) as blocks:
+    further |= Want.VECTORS if run.settings.vectors else 0
+    extras = fusion_extras if run.settings.vectors else None
+    with run.batches(Want.QUAT | Want.RPY | further, extras=extras) as blocks:
         yield _record_batches(run, blocks, convention, matrix)
+
+
+def _vector_columns(samples: Samples) -> dict[str, Array]:
+    """float32. NaN where a topic has no such vector."""
+    columns: dict[str, Array] = {}
+    for vector, names in VECTOR_COLUMNS.items():
+        values = np.full((3, len(samples)), np.nan, np.float32)
+        if vector in samples.extras:
+            with np.errstate(over="ignore", invalid="ignore"):
+                values[:] = samples.extras[vector].T
+        columns.update(zip(names, values, strict=True))
+    return columns
 
 
 def _shared_convention(run: OfflineRun) -> AngleConvention:
@@ -48,10 +63,13 @@ def _record_batches(
     owns = [settings.for_topic(topic) for topic in run.sources]
     compares = any(own.relative_to for own in owns)
 
-    def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
-        results = partial(
-            result_columns, degrees=settings.degrees, matrix=matrix, angle=compares, tilt=settings.tilt
+    def results(batch: Batch) -> dict[str, Array]:
+        own = result_columns(
+            batch, degrees=settings.degrees, matrix=matrix, angle=compares, tilt=settings.tilt
         )
+        return own | _vector_columns(batch.samples) if settings.vectors else own
+
+    def columns_of(batches: Sequence[Batch]) -> dict[str, pa.Array]:
         columns = _columns(batches, results)
         if convention.is_ned:
             # CSV has no metadata, and nothing else in it would tell these rows from ENU's.

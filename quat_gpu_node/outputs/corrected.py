@@ -88,6 +88,8 @@ def corrected_type(source: Source) -> str | None:
     """The type of `corrected`; None where we cannot know how the rest of the message turns."""
     if source.kind in _PX4_TYPES:
         return None if "." in source.field else _PX4_TYPES[source.kind]
+    if source.kind is Kind.IMU and not source.is_message:
+        return _IMU
     return source.type_name if source.type_name in _SHAPES else None
 
 
@@ -96,7 +98,7 @@ def corrected_extras(source: Source) -> dict[str, str]:
     if source.kind in _PX4_TYPES:
         fields = _OLD_PX4_ODOMETRY_FIELDS if source.is_old_px4 else _PX4_ODOMETRY_FIELDS
         return {name: name for name in fields} if corrected_type(source) == _ODOMETRY else {}
-    shape = _SHAPES.get(source.type_name, _Shape(0, ()))
+    shape = _SHAPES.get(corrected_type(source) or "", _Shape(0, ()))
     extras = {part.column: part.path for part in shape.parts if part is not _QUAT}
     if shape.listed:
         extras["message_stamp"] = "header.stamp"

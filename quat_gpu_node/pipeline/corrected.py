@@ -11,7 +11,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from quat_gpu_node.batch import UNUSABLE, Array, Batch, Kind, Want, rows_by_code
+from quat_gpu_node.batch import UNUSABLE, Array, Batch, Kind, Samples, Want, rows_by_code
+from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 from quat_gpu_node.compute.links import INVERTED, Role
@@ -25,6 +26,7 @@ _IN_THE_BODY = (
     *("angular_velocity", "linear_acceleration", "linear_velocity", "twist_covariance"),
     *("angular_velocity_covariance", "linear_acceleration_covariance"),
 )
+_WITH_THE_BODY = (*_IN_THE_BODY, *VECTOR_UNITS)
 _NOT_REPORTED = -1.0
 _AS_THEY_ARE = (Recipe(),)
 _PAIR_LINKS, _MOUNT_LINKS = LINKS[Role.INPUT], LINKS[Role.MOUNT]
@@ -46,21 +48,8 @@ def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> d
             name: samples.extras[name] for name in _IN_THE_WORLD + _IN_THE_BODY if name in samples.extras
         }
 
-    recipes, recipe_index = frames.recipes(samples, zeroed=False)
-    if recipe_index is None:
-        columns |= _rotated(recipes[0], columns)
-    else:
-        columns = _writable(columns)
-        for place, rows in rows_by_code(recipe_index):
-            for name, values in _rotated(recipes[place], {n: c[rows] for n, c in columns.items()}).items():
-                columns[name][rows] = values
-    if _MOUNT_LINKS in samples.extras:
-        inverses, offsets = _composed(device, samples.extras, Role.MOUNT)
-        mounts = inverses.transpose(0, 2, 1)
-        columns |= {name: _rotated_by_row(mounts, columns[name]) for name in columns.keys() & _IN_THE_BODY}
-        if "position" in columns and offsets.any():
-            columns |= _at_target_origin(-(mounts @ offsets[:, :, None])[:, :, 0], batch, columns)
-    elif "position" in columns and (arms := frames.fixed_lever_arms(samples)) is not None:
+    columns, arms = in_output_frames(frames, device, samples, columns)
+    if arms is not None:
         columns |= _at_target_origin(arms, batch, columns)
     if kind is Kind.PX4_ODOMETRY:
         without_nan(columns := _writable(columns))
@@ -71,9 +60,32 @@ def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> d
     return columns
 
 
+def in_output_frames(
+    frames: FrameRotations, device: Device, samples: Samples, columns: dict[str, Array]
+) -> tuple[dict[str, Array], Array | None]:
+    """These columns of the rows, rotated without any zero, and the lever arms if a position needs them."""
+    recipes, recipe_index = frames.recipes(samples, zeroed=False)
+    if recipe_index is None:
+        columns = columns | _rotated(recipes[0], columns)
+    else:
+        columns = _writable(columns)
+        for place, rows in rows_by_code(recipe_index):
+            for name, values in _rotated(recipes[place], {n: c[rows] for n, c in columns.items()}).items():
+                columns[name][rows] = values
+    if _MOUNT_LINKS not in samples.extras:
+        return columns, frames.fixed_lever_arms(samples) if "position" in columns else None
+    inverses, offsets = _composed(device, samples.extras, Role.MOUNT)
+    mounts = inverses.transpose(0, 2, 1)
+    columns |= {name: _rotated_by_row(mounts, columns[name]) for name in columns.keys() & _WITH_THE_BODY}
+    has_arms = "position" in columns and offsets.any()
+    return columns, -(mounts @ offsets[:, :, None])[:, :, 0] if has_arms else None
+
+
 def _composed(device: Device, extras: dict[str, Array], role: Role) -> tuple[Array, Array]:
     """The (N, 3, 3) rotations and (N, 3) translations of each row's links of one role."""
-    links, positions = extras[LINKS[role]], extras[POSITIONS[role]]
+    links = extras[LINKS[role]]
+    # Only `corrected` has the translations looked up.
+    positions = extras[POSITIONS[role]] if POSITIONS[role] in extras else np.zeros((*links.shape[:2], 3))
     singly = links.reshape(-1, 1, links.shape[2])
     quat = device.process(
         np.full((len(singly), 4), IDENTITY, np.float32), _AS_THEY_ARE, Want.QUAT, links=singly
@@ -122,7 +134,7 @@ def _rotated(recipe: Recipe, columns: dict[str, Array]) -> dict[str, Array]:
 def _rotation_of(recipe: Recipe, names: tuple[str, ...]) -> tuple[dict[str, slice], Array, list[slice]]:
     """Where each changed column lies in a row of them all, the matrix for that row, and its covariances."""
     blocks = {}
-    for rotation, turned in ((recipe.pre, _IN_THE_WORLD), (rotations.inverse(recipe.post), _IN_THE_BODY)):
+    for rotation, turned in ((recipe.pre, _IN_THE_WORLD), (rotations.inverse(recipe.post), _WITH_THE_BODY)):
         for name in () if rotations.is_identity(rotation) else filter(turned.__contains__, names):
             block = np.kron(
                 np.eye(2 if name.startswith(("pose_", "twist_")) else 1), rotations.to_matrix(rotation)

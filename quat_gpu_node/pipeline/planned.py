@@ -21,6 +21,7 @@ from quat_gpu_node.pipeline.continuity import Continuity, release_deg
 from quat_gpu_node.pipeline.corrected import corrected_columns
 from quat_gpu_node.pipeline.description import Description
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS
+from quat_gpu_node.pipeline.vectors import output_vectors
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.records import packer
 from quat_gpu_node.tf.wait_queue import LINKS
@@ -103,6 +104,9 @@ def _finished(d: Description, batch: Batch, plan: Plan) -> Batch:
     samples, result = batch.samples, batch.result
     if d.settings.relative_to and d.delivery.want & Want.QUAT:
         samples = replace(samples, extras={**samples.extras, "angle": plan.compute(total_angle, result.quat)})
+    if d.delivery.want & Want.VECTORS:
+        rotate = partial(output_vectors, d.rotations, d.device, d.settings.angle_convention.is_ned)
+        samples = replace(samples, extras=samples.extras | plan.compute(rotate, samples))
     extras = {name: samples.extras[name] for name in _LOGGED_EXTRAS if name in samples.extras}
     extras |= {"rpy": result.rpy, "matrix": result.matrix} if d.logs_angles else {}
     extras |= {"result": result.quat} if d.settings.relative_to else {}

@@ -147,7 +147,8 @@ class Topic:
         assert self._input
         # Rows that may wait for their mount keep all their columns, in case those are wanted by then.
         whole = d.delivery.corrected or bool(d.settings.target_frame)
-        samples = self._input.decode(messages, plan, whole=whole, vectors=bool(d.stages))
+        vectors = bool(d.stages or d.delivery.want & Want.VECTORS)
+        samples = self._input.decode(messages, plan, whole=whole, vectors=vectors)
         self.health.count_malformed(samples.malformed, self._input.last_fault)
         if not len(samples):
             return

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Kind, Samples, Source
+from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
 from quat_gpu_node.timeline.period import Pace
 
 _BLOCK_ROWS = 1 << 16
-_VECTORS = ("gyro", "accel", "mag")
 _MAX_MICROSECONDS = 2**53 - 1
 _PERIODS_IN_A_GAP, _SHORTEST_GAP_NS = 5, NS_PER_SECOND // 10
 _REBOOT_NS = NS_PER_SECOND
@@ -34,6 +34,7 @@ class Companions(NamedTuple):
 class FlightLog(Reader):
     """An IMU's topic has a row for each of its samples, with the attitude and the field at that time.
 
+    With the setting `vectors`, the attitude's topic has the first IMU's vectors at its own times.
     All quaternions are w, x, y, z, in NED and FRD. A format calls `_list` once it is open.
     """
 
@@ -67,7 +68,9 @@ class FlightLog(Reader):
                 raise InputError("an IMU is read with the vehicle's attitude, so leave field empty")
             source = Source(self.topics[topic].type_name, Kind.IMU, "", order="wxyz", convention="ned_frd")
         else:
-            return self._describe(topic, field)
+            source = self._describe(topic, field)
+            if not (self._settings.vectors and self._imu_of(topic)):
+                return source
         return replace(source, kind=Kind.IMU, is_message=False)
 
     def read(
@@ -97,7 +100,7 @@ class FlightLog(Reader):
     def _samples(self, topic: str, source: Source, wanted: Mapping[str, str]) -> Samples:
         is_imu = source.kind is Kind.IMU
         samples = self._decode(topic, source.field, {} if is_imu else wanted)
-        vectors = {name: samples.extras.pop(name) for name in _VECTORS if name in samples.extras}
+        vectors = {name: samples.extras.pop(name) for name in VECTOR_UNITS if name in samples.extras}
         if not is_imu:
             return samples
         imu = topic if topic in self._imus else self._imu_of(topic)
@@ -106,12 +109,12 @@ class FlightLog(Reader):
             self._decode(name, "", {}) for name in (imu, mag) if wanted and name not in ("", topic)
         ):
             between = _Neighbours.of(other, samples)
-            vectors = {n: between.blend(other.extras[n]) for n in _VECTORS if n in other.extras} | vectors
+            vectors = {n: between.blend(other.extras[n]) for n in VECTOR_UNITS if n in other.extras} | vectors
         samples.extras |= imu_extras(vectors, len(samples), wanted)
         if topic != imu:
             return samples
         _add_attitude(samples, self._decode(attitude, "", {}) if attitude else samples.take(slice(0)))
-        if self._settings.for_topic(topic).fuse or samples.no_orientation is None:
+        if self._settings.vectors or self._settings.for_topic(topic).fuse or samples.no_orientation is None:
             return samples
         # The IMU is logged before the estimator starts, and more often. That is no fault of its own.
         return samples if samples.no_orientation.all() else samples.take(~samples.no_orientation)

@@ -6,6 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quat_gpu_node.batch import Array, Flag, Kind, Samples, Source
+from quat_gpu_node.column_names import VECTOR_COLUMNS
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.labels import Labels, by_topic
 from quat_gpu_node.readers.source import (
     ALL_TIME,
@@ -27,12 +30,9 @@ from quat_gpu_node.readers.source import (
 )
 
 _NAMES = ("topic", "frame_id", "child_frame_id")
-_NUMBERS = {
-    **dict.fromkeys(("qx", "qy", "qz", "qw"), np.float32),
-    **dict.fromkeys(("stamp_ns", "log_time_ns"), np.int64),
-    "index": np.int32,
-    "flags": np.uint8,
-}
+_QUATERNION = ("qx", "qy", "qz", "qw")
+_INTEGERS = {"stamp_ns": np.int64, "log_time_ns": np.int64, "index": np.int32, "flags": np.uint8}
+_NUMBERS = (*_QUATERNION, *_INTEGERS)
 _BLOCK_ROWS = 1 << 17
 _READ_ERRORS = (pa.ArrowException, OSError, ValueError)
 
@@ -61,6 +61,8 @@ class ParquetReader(Reader):
                 "so save this one as CSV"
             )
         self._children: defaultdict[str, set[str]] = defaultdict(set)
+        self._vectors = {name: own for name, own in VECTOR_COLUMNS.items() if set(own) <= set(columns)}
+        self._imus: set[str] = set()
         self._indexed: set[str] = set()
         """The topics that have several rows for one message."""
         self._find_topics(["recording"] if "recording" in columns else [])
@@ -70,8 +72,9 @@ class ParquetReader(Reader):
             raise InputError(f"{self.path} has one quaternion in each row, so leave field empty")
         children = self._children[topic] - {""}
         is_tf = bool(children) and (len(children) > 1 or topic.endswith(("/tf", "/tf_static")))
-        kind = Kind.TRANSFORM if children else Kind.OTHER
-        return Source("table", kind, "", many=is_tf or topic in self._indexed, convention=self._convention)
+        kind = Kind.TRANSFORM if children else Kind.IMU if topic in self._imus else Kind.OTHER
+        many = is_tf or topic in self._indexed
+        return Source("table", kind, "", many=many, convention=self._convention, is_message=False)
 
     def read(
         self,
@@ -80,15 +83,21 @@ class ParquetReader(Reader):
         passthrough: Collection[str] = (),
         extras: Extras | None = None,
     ) -> Iterator[Block]:
-        for batch in self._batches([*_NAMES, *_NUMBERS]):
-            numbers = {name: self._numbers(batch, name) for name in _NUMBERS}
-            quat = np.column_stack([numbers[name] for name in ("qx", "qy", "qz", "qw")])
+        wanted = {topic: extras(sources[topic]) for topic in self._imus & sources.keys() if extras}
+        vectors = self._vectors if any(wanted.values()) else {}
+        for batch in self._batches([*_NAMES, *_NUMBERS, *chain.from_iterable(vectors.values())]):
+            numbers = {name: self._numbers(batch, name) for name in _INTEGERS}
+            quat = self._stacked(batch, _QUATERNION)
             unset = numbers["flags"] & np.uint8(Flag.NO_ORIENTATION) != 0
             samples = Samples(quat, numbers["stamp_ns"], numbers["log_time_ns"], index=numbers["index"])
             samples.no_orientation = unset if unset.any() else None
+            samples.extras = {
+                name: self._stacked(batch, own).astype(np.float64) for name, own in vectors.items()
+            }
             block = Block(self, {})
             for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
                 if topic in sources:
+                    own.extras = imu_extras(own.extras, len(own), wanted.get(topic, {}))
                     block.samples[topic] = span.clip(own if sources[topic].many else replace(own, index=None))
             yield block
 
@@ -96,13 +105,17 @@ class ParquetReader(Reader):
         counts: Counter[str] = Counter()
         extremes: list[int] = []
         recordings: set[str] = set()
-        for batch in self._batches([*_NAMES, *recording, "index", "log_time_ns"]):
+        readings = [own[0] for name, own in self._vectors.items() if name != "mag"]
+        for batch in self._batches([*_NAMES, *recording, *readings, "index", "log_time_ns"]):
             times = self._numbers(batch, "log_time_ns")
             extremes += (int(times.min()), int(times.max()))
             samples = Samples(np.empty((len(times), 0)), times, times, index=self._numbers(batch, "index"))
+            samples.extras = {name: self._numbers(batch, name) for name in readings}
             for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
                 counts[topic] += len(own)
                 self._children[topic].update(pair.child_frame_id for pair in own.frames)
+                if any(np.isfinite(values).any() for values in own.extras.values()):
+                    self._imus.add(topic)
                 if np.any(own.index):
                     self._indexed.add(topic)
             recordings.update(*(batch[name].unique().to_pylist() for name in recording))
@@ -130,11 +143,14 @@ class ParquetReader(Reader):
     def _numbers(self, batch: pa.RecordBatch, name: str) -> Array:
         # pandas saves NaN as null, which becomes NaN again here.
         column: Array = batch[name].to_numpy(zero_copy_only=False)
-        if column.dtype.kind not in ("fiu" if _NUMBERS[name] is np.float32 else "iu"):
+        if column.dtype.kind not in ("iu" if name in _INTEGERS else "fiu"):
             raise InputError(
                 f"{self.path}: the column {name} does not hold a number of its type in every row"
             )
-        return column.astype(_NUMBERS[name], copy=False)
+        return column.astype(_INTEGERS.get(name, np.float32), copy=False)
+
+    def _stacked(self, batch: pa.RecordBatch, names: Sequence[str]) -> Array:
+        return np.column_stack([self._numbers(batch, name) for name in names])
 
 
 def _labels(column: pa.Array) -> Labels:

@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -139,7 +139,7 @@ class ULogReader(FlightLog):
             samples.quat = np.where(valid[:, None], samples.quat, np.float32(np.nan))
         return samples
 
-    def _definition(self, name: str, *, padded: bool = False) -> Definition:
+    def _definition(self, name: str) -> Definition:
         def fields(name: str, nested: Callable[[str], Definition]) -> Iterator[Field]:
             if name not in self._formats:
                 raise InputError(f"{self.path} does not define {name}")
@@ -150,7 +150,7 @@ class ULogReader(FlightLog):
                 )
 
         logged = list(resolve(name, fields).fields)
-        while not padded and logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
+        while logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
             logged.pop()
         return Definition(_type_name(name), tuple(logged))
 
@@ -230,9 +230,11 @@ class ULogReader(FlightLog):
     def _sizes(self, name: str) -> range:
         """Of a format's messages with their id: from that without the final padding to that with it."""
         try:
-            return range(2 + _size(self._definition(name)), 3 + _size(self._definition(name, padded=True)))
+            size = 2 + _size(self._definition(name))
         except InputError:  # Old logs define only the nested types that they use.
             return range(2, _MAX_MESSAGE_BYTES + 1)
+        padding = takewhile(lambda field: field[2].startswith("_padding"), self._formats[name].fields[::-1])
+        return range(size, size + sum(max(length, 1) for _, length, _ in padding) + 1)
 
 
 def _is_sound(data: mmap.mmap, at: int, end: int, sizes: Mapping[int, range]) -> bool:
@@ -242,7 +244,7 @@ def _is_sound(data: mmap.mmap, at: int, end: int, sizes: Mapping[int, range]) ->
         return bool(_SUBSCRIPTION.fullmatch(data[at:end]))
     if kind == b"D" or not kind.isupper() or size < 2 or (kind == b"O" and size != 2):
         return False
-    inner = _DATA_START.finditer(data, at + 3, end)
+    inner = _DATA_START.finditer(data, at + 3, end) if sizes else ()
     return not any(_is_data(data, m.start(), sizes) and m.start() + 3 + _length(m[1]) == end for m in inner)
 
 

@@ -214,6 +214,13 @@ class Settings:
         per_topic=False,
         node=False,
     )
+    vectors: bool = _setting(
+        False,
+        Switch(),
+        "Add an IMU's gyro, accelerometer and magnetometer to tables, in SI units and in the output frame.",
+        per_topic=False,
+        node=False,
+    )
     max_tilt_deg: float = _setting(
         0.0,
         Number(0.0, 180.0),

@@ -6,15 +6,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from quat_gpu_node.angles import SEQUENCES
-from quat_gpu_node.column_names import SI_FACTORS, stated_unit, unit_key
+from quat_gpu_node.column_names import SI_FACTORS, VECTOR_COLUMNS, stated_unit, unit_key
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import Head, number
 
-VECTORS = ("gyro", "accel", "mag")
 _ANGLES = ("roll", "pitch", "yaw")
-_ROLES = {*"xyzw", *_ANGLES, *(f"{vector}_{axis}" for vector in VECTORS for axis in "xyz")}
+_ROLES = {*"xyzw", *_ANGLES, *chain.from_iterable(VECTOR_COLUMNS.values())}
 _UNITS = {
     "gyro": "rad/s or deg/s",
     "accel": "m/s2, g or mg",
@@ -59,7 +59,7 @@ def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choic
 
     choice.orientation = whole(*"xyzw") or whole(*_ANGLES) or tuple(listed)
     choice.has_axes = bool(whole(*"xyzw"))
-    choice.vectors = {name: own for name in VECTORS if (own := whole(*(f"{name}_{axis}" for axis in "xyz")))}
+    choice.vectors = {name: own for name, keys in VECTOR_COLUMNS.items() if (own := whole(*keys))}
     used = {*choice.orientation, *(column for own in choice.vectors.values() for column in own)}
     if len(used - choice.times.keys()) != len(roles) + len(listed) or len(listed) not in (0, 4, 9):
         raise InputError(

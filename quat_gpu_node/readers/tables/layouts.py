@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from quat_gpu_node.column_names import named_matrices, numbered_quaternions, words
+from quat_gpu_node.column_names import VECTOR_UNITS, named_matrices, numbered_quaternions, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import Head, split
 
@@ -61,7 +61,6 @@ _ECHOED = (  # Each type's first columns, and its cells after the header, withou
     (f"child_frame_id {_POSE}", f",{_TEXT}(,{_N}){{7}}", f"(,{_N}){{78}}"),  # TransformStamped, Odometry
 )
 _MAY_BE_ECHO = "columns 1 and 2 are taken as seconds and nanoseconds; if not, give --columns time_s=COLUMN"
-_SI = {"gyro": "rad/s", "accel": "m/s2", "mag": "T", "angle": "rad"}
 _XSENS = Layout(
     "Xsens",
     r".*(Quat_q0|Mat\[1\]\[1\]|Gyr_X|Counter.*,Roll,).*",
@@ -69,7 +68,7 @@ _XSENS = Layout(
     quaternion="quat q",
     order="wxyz",
     euler="ZYX",
-    units={**_SI, "mag": "a.u.", "angle": "deg"},
+    units={**VECTOR_UNITS, "mag": "a.u.", "angle": "deg"},
     time="SampleTimeFine",
     unit_ns=10**5,
     rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
@@ -104,8 +103,9 @@ _ARDUPILOT = Layout(
     "(.*,)?TimeUS,.*(GyrX|DesRoll).*",
     angles="Roll",
     euler="ZYX",
-    units={**_SI, "angle": "deg"},
+    units={**VECTOR_UNITS, "angle": "deg"},
     time="TimeUS",
+    frame="i",
     unit_ns=10**3,
     convention="ned_frd",
 )
@@ -122,7 +122,13 @@ _CAMERA_AXES = (
 )
 
 LAYOUTS = [
-    Layout("quat-gpu", "topic,.*,stamp_ns,log_time_ns,.*", units=_SI, time="stamp_ns|log_time_ns", unit_ns=1),
+    Layout(
+        "quat-gpu",
+        "topic,.*,stamp_ns,log_time_ns,.*",
+        units=VECTOR_UNITS,
+        time="stamp_ns|log_time_ns",
+        unit_ns=1,
+    ),
     Layout("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
     Layout("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
     Layout("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),

@@ -108,7 +108,11 @@ class TableReader(Reader):
     def _with_vectors(self) -> Parser:
         """The parser that reads the vectors too. An audit goes on without one that cannot be read."""
         table, settings = self._table, self._settings
-        needs_all = not table.has_orientation or any(settings.for_topic(topic).fuse for topic in self.topics)
+        needs_all = (
+            settings.vectors
+            or not table.has_orientation
+            or any(settings.for_topic(topic).fuse for topic in self.topics)
+        )
         for name, vector in table.vectors.items():
             if needs_all and name != "mag" and not vector.factor:
                 raise InputError(vector.note)

@@ -10,6 +10,7 @@ import numpy as np
 
 from quat_gpu_node.column_names import (
     SI_FACTORS,
+    VECTOR_UNITS,
     Group,
     named_vectors,
     numbered_vectors,
@@ -17,7 +18,7 @@ from quat_gpu_node.column_names import (
     unit_key,
     words,
 )
-from quat_gpu_node.readers.tables.choice import VECTORS, Choice
+from quat_gpu_node.readers.tables.choice import Choice
 from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import Layout
 
@@ -94,7 +95,7 @@ def find_vectors(head: Head, layout: Layout, choice: Choice, field: str) -> dict
             found[vector] = (
                 Vector(own[0], factor * name.sign) if factor else _assumed(vector, own[0], head, is_si)
             )
-    return {name: found[name] for name in VECTORS if name in found} if found.keys() - {"mag"} else {}
+    return {name: found[name] for name in VECTOR_UNITS if name in found} if found.keys() - {"mag"} else {}
 
 
 def _named(
