@@ -40,6 +40,33 @@
     # Seconds to add to the timestamps. Use a negative value if they are late.
     time_offset: 0.0
 
+    # --- An IMU's gyro, accelerometer and magnetometer. These also describe one sensor. ---
+
+    # The Imu topic that has this IMU's acceleration, if the driver publishes it separately.
+    accel_topic: none
+    # The topic that has this IMU's magnetic field. With fuse, it makes the heading absolute.
+    mag_topic: none
+    # true = scale * axes(published) - bias, in rad/s and m/s2. The axes are the published ones that are
+    # the true X, Y and Z, such as y,x,-z.
+    gyro_axes: x,y,z
+    gyro_scale: 1.0
+    gyro_bias: [0.0, 0.0, 0.0]
+    accel_axes: x,y,z
+    accel_scale: 1.0
+    accel_bias: [0.0, 0.0, 0.0]
+    # true = matrix * (axes(published) - bias), in tesla. The matrix is written row by row.
+    mag_axes: x,y,z
+    mag_bias: [0.0, 0.0, 0.0]
+    mag_matrix: [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+    # The magnetic declination, positive to the east. Yaw then counts from true east.
+    declination_deg: 0.0
+    # Standard deviations in SI units. Unless all three are 0, they replace a covariance in corrected.
+    orientation_stddev: [0.0, 0.0, 0.0]
+    gyro_stddev: [0.0, 0.0, 0.0]
+    accel_stddev: [0.0, 0.0, 0.0]
+    # Broadcast the orientation on /tf, from output_world_frame (odom for an IMU) to the body frame.
+    publish_tf: false
+
     # --- The result ---
 
     # Give the orientation of this frame, such as base_link. The sensor's mount is looked up in TF. Set

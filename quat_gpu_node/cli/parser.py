@@ -12,9 +12,10 @@ from typing import Any, NoReturn
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, Declaration
 from quat_gpu_node.settings.text import from_text, items
-from quat_gpu_node.settings.values import Angles, Choice, FramePairs, Names, Number, Switch
+from quat_gpu_node.settings.values import Axes, Choice, FramePairs, Names, Number, Numbers, Switch
 
 _NUMBERS = re.compile(r"[-+0-9.eE,\[\]\s]+")
+_AXES = re.compile(r"[-+xyzXYZ,\s]+")
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,7 +23,8 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords, allow_abbrev=False)
-        self._angle_options: list[str] = []
+        self._lists: dict[str, tuple[re.Pattern[str], int]] = {}
+        """The options that take several items: what those look like, and how many there are."""
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message} (see {self.prog} --help)")
@@ -49,12 +51,14 @@ class Parser(argparse.ArgumentParser):
         option, keywords = _option(declaration)
         text = declaration.help.replace("%", "%%")
         group.add_argument(option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords)
-        if isinstance(declaration.value, Angles):
-            self._angle_options.append(option)
+        if isinstance(declaration.value, Numbers):
+            self._lists[option] = _NUMBERS, declaration.value.count
+        elif isinstance(declaration.value, Axes):
+            self._lists[option] = _AXES, 3
 
     def parse_command(self, arguments: Sequence[str]) -> argparse.Namespace:
         """Parse options and inputs in any order. A setting that is not given is not in the result."""
-        joined = self._join_angles(list(arguments))
+        joined = self._join_lists(list(arguments))
         known = [option for action in self._actions for option in action.option_strings]
         for argument in joined[: joined.index("--")] if "--" in joined else joined:
             option = argument.partition("=")[0]
@@ -64,16 +68,16 @@ class Parser(argparse.ArgumentParser):
                 self.error(f"unknown option {option}" + "".join(f"; did you mean {name}?" for name in likely))
         return self.parse_args(joined) if "--" in joined else self.parse_intermixed_args(joined)
 
-    def _join_angles(self, arguments: list[str]) -> list[str]:
-        """Bind angles to their option with "=", or argparse would take -90,0,0 for another option."""
+    def _join_lists(self, arguments: list[str]) -> list[str]:
+        """Bind lists to their option with "=", or argparse would take -90,0,0 for another option."""
         joined = []
         while arguments:
             argument = arguments.pop(0)
-            angles: list[str] = []
-            if argument in self._angle_options:
-                while arguments and _NUMBERS.fullmatch(arguments[0]) and len(angles) < 3:
-                    angles += items(arguments.pop(0))
-            joined.append(f"{argument}={','.join(angles)}" if angles else argument)
+            found: list[str] = []
+            pattern, count = self._lists.get(argument, (_NUMBERS, 0))
+            while arguments and len(found) < count and pattern.fullmatch(arguments[0]):
+                found += items(arguments.pop(0))
+            joined.append(f"{argument}={','.join(found)}" if found else argument)
         return joined
 
 
@@ -89,8 +93,11 @@ def _option(declaration: Declaration) -> tuple[str, dict[str, Any]]:
     if isinstance(value, Names):
         metavar = "FRAME:FRAME" if isinstance(value, FramePairs) else "NAME"
         return option.removesuffix("s"), {"action": "append", "metavar": metavar}
-    if isinstance(value, Angles):
-        return option, {"type": partial(from_text, value), "metavar": "X Y Z"}
+    if isinstance(value, Numbers):
+        metavar = "X Y Z" if value.count == 3 else "NUMBERS"
+        return option, {"type": partial(from_text, value), "metavar": metavar}
+    if isinstance(value, Axes):
+        return option, {"metavar": "X,Y,Z"}
     if isinstance(value, Number):
         return option, {"type": partial(from_text, value), "metavar": "NUMBER"}
     if isinstance(value, Choice):

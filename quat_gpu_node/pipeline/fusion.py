@@ -18,6 +18,7 @@ from quat_gpu_node.compute.rotations import from_rpy_deg
 from quat_gpu_node.errors import InputError, SettingsError
 from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
 from quat_gpu_node.messages import motion_extras
+from quat_gpu_node.pipeline.calibration import Correction, corrections_of
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, Event, SampleClock
 
@@ -62,7 +63,9 @@ def fusion_for(source: Source, settings: Settings, present: Fusion | None = None
         raise InputError(
             f"fuse needs the gyro and accelerometer of one Imu a message, not {source.type_name}"
         )
-    form = _Form(settings.order == "wxyz", settings.invert, settings.convention == "ned_frd")
+    form = _Form(
+        settings.order == "wxyz", settings.invert, settings.convention == "ned_frd", corrections_of(settings)
+    )
     return present if present and present.form == form else Fusion(form)
 
 
@@ -80,6 +83,8 @@ class _Form(NamedTuple):
     wxyz: bool
     inverse: bool
     z_down: bool
+    corrections: tuple[Correction, ...]
+    """What a filter has learnt of the vectors does not hold under others."""
 
 
 class Fusion:

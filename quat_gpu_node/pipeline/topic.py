@@ -33,6 +33,7 @@ from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.messages import Definition
 from quat_gpu_node.outputs.corrected import corrected_type
 from quat_gpu_node.pipeline import planned
+from quat_gpu_node.pipeline.calibration import Correction, calibrated, corrections_of
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison, Reference, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity
 from quat_gpu_node.pipeline.description import Delivery, Description, Stage
@@ -94,6 +95,7 @@ class Topic:
             zero_at_first=settings.zero,
         )
         self._fusion: Fusion | None = None
+        self._corrections: tuple[Correction, ...] = ()
         self._placeholder = Placeholder()
         self._unwatched = SampleLog()
         """Rows that health has not seen. Those that came as messages are kept by `_input` instead."""
@@ -185,7 +187,9 @@ class Topic:
         self._mount(rows)
 
     def _stages(self, settings: Settings) -> tuple[Stage, ...]:
+        self._corrections = corrections_of(settings) if self.source.kind is Kind.IMU else ()
         is_used: dict[Stage, object] = {
+            partial(calibrated, self._corrections): self._corrections,
             self._fuse: self._fusion,
             partial(shifted, seconds=settings.time_offset): settings.time_offset,
             self._mark_placeholders: self.source.kind is Kind.IMU
@@ -245,7 +249,7 @@ class Topic:
 
     def change(self, settings: Settings, fusion: Fusion | None, references: Mapping[str, Reference]) -> bool:
         """Go on under new settings, after `catch_up`. True if they rotate the result."""
-        before, self._fusion = self._description, fusion
+        before, is_new_filter, self._fusion = self._description, fusion is not self._fusion, fusion
         changed = [
             d for name, d in DECLARATIONS.items() if getattr(settings, name) != getattr(before.settings, name)
         ]
@@ -255,7 +259,7 @@ class Topic:
         if d.rotations.mount_ends(Frames()) != before.rotations.mount_ends(Frames()):
             self._latest.clear()
             self.mounts.asked.clear()
-        if is_rotated := any(declared.rotates_result for declared in changed):
+        if is_rotated := is_new_filter or any(declared.rotates_result for declared in changed):
             self._change(zeros={}, zero_at_first=settings.zero)
         if is_rotated or any(declared.restarts_streams for declared in changed):
             self._change(streams=defaultdict(Continuity))
@@ -406,6 +410,7 @@ class Topic:
                 if (links := samples.extras.get(LINKS[Role.INPUT])) is not None:
                     quat = d.device.process(samples.quat, _AS_THEY_ARE, Want.QUAT, links=links).quat
                     samples = replace(samples, quat=quat)
+                samples = calibrated(self._corrections, samples)
                 samples = with_estimates(samples, np.concatenate(estimates)) if estimates else samples
                 self.health.watch(shifted(samples, d.settings.time_offset))
         for samples in d.log.take():

@@ -12,13 +12,14 @@ from quat_gpu_node.angles import ANGLE_NAMES, SEQUENCES, AngleConvention
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.settings.values import (
-    Angles,
+    Axes,
     Choice,
     DeviceChoice,
     FindingCodes,
     FramePairs,
     Names,
     Number,
+    Numbers,
     SequenceName,
     Switch,
     Text,
@@ -29,7 +30,12 @@ from quat_gpu_node.text import as_in_yaml
 
 T = TypeVar("T")
 NODE_NAME = "quat_gpu_node"
-NO_ROTATION = (0.0, 0.0, 0.0)
+NO_ROTATION = _ZEROS = (0.0, 0.0, 0.0)
+_ANGLES = Numbers("three angles in degrees, such as [0.0, 0.0, 90.0]")
+_VECTOR = Numbers("three numbers, such as [0.0, 0.01, -0.02]")
+_DEVIATIONS = Numbers("three numbers that are not negative, such as [0.01, 0.01, 0.05]", low=0.0)
+_SCALE = Number(1e-6, 1e6)
+_NAME_A_TOPIC = ("relative_to", "accel_topic", "mag_topic")
 
 
 @dataclass(frozen=True)
@@ -126,9 +132,93 @@ class Settings:
         describes_sensor=True,
         rotates_result=True,
     )
+    accel_topic: str = _setting(
+        "",
+        Text(),
+        "The Imu topic that has this IMU's acceleration, if the driver publishes it separately.",
+        describes_sensor=True,
+        changes_live=False,
+    )
+    mag_topic: str = _setting(
+        "",
+        Text(),
+        "The topic that has this IMU's magnetic field. With fuse, it makes the heading absolute. "
+        "For a table or a flight log, give the IMU's own topic.",
+        describes_sensor=True,
+        changes_live=False,
+    )
+    gyro_axes: str = _setting(
+        "x,y,z",
+        Axes(),
+        "The gyro's published axes that are the true X, Y and Z, such as y,x,-z.",
+        describes_sensor=True,
+    )
+    gyro_scale: float = _setting(
+        1.0,
+        _SCALE,
+        "The factor that turns the gyro's values into rad/s. For degrees per second, it is 0.0174533.",
+        describes_sensor=True,
+    )
+    gyro_bias: tuple[float, float, float] = _setting(
+        _ZEROS, _VECTOR, "Subtracted from the gyro after its axes and scale, in rad/s.", describes_sensor=True
+    )
+    accel_axes: str = _setting(
+        "x,y,z", Axes(), "Like gyro_axes, for the accelerometer.", describes_sensor=True
+    )
+    accel_scale: float = _setting(
+        1.0,
+        _SCALE,
+        "The factor that turns the accelerometer's values into m/s². For g, it is 9.80665.",
+        describes_sensor=True,
+    )
+    accel_bias: tuple[float, float, float] = _setting(
+        _ZEROS,
+        _VECTOR,
+        "Subtracted from the accelerometer after its axes and scale, in m/s².",
+        describes_sensor=True,
+    )
+    mag_axes: str = _setting("x,y,z", Axes(), "Like gyro_axes, for the magnetometer.", describes_sensor=True)
+    mag_bias: tuple[float, float, float] = _setting(
+        _ZEROS,
+        _VECTOR,
+        "Hard iron: subtracted from the magnetic field after its axes, in tesla.",
+        describes_sensor=True,
+    )
+    mag_matrix: tuple[float, ...] = _setting(
+        (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0),
+        Numbers("nine numbers: a 3 by 3 matrix, row by row", 9),
+        "Soft iron: the matrix that multiplies the magnetic field after its bias, row by row.",
+        describes_sensor=True,
+    )
+    declination_deg: float = _setting(
+        0.0,
+        Number(-180.0, 180.0),
+        "The magnetic declination, positive to the east. "
+        "With fuse and mag_topic, yaw then counts from true east.",
+        describes_sensor=True,
+    )
+    orientation_stddev: tuple[float, float, float] = _setting(
+        _ZEROS,
+        _DEVIATIONS,
+        "Standard deviations about the world's X, Y and Z, in radians. "
+        "Unless all are 0, they replace the covariance of an IMU's orientation in corrected.",
+        describes_sensor=True,
+    )
+    gyro_stddev: tuple[float, float, float] = _setting(
+        _ZEROS,
+        _DEVIATIONS,
+        "Like orientation_stddev, for the gyro: in rad/s, on the sensor's true axes.",
+        describes_sensor=True,
+    )
+    accel_stddev: tuple[float, float, float] = _setting(
+        _ZEROS,
+        _DEVIATIONS,
+        "Like orientation_stddev, for the accelerometer: in m/s², on the sensor's true axes.",
+        describes_sensor=True,
+    )
     mount_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
-        Angles(),
+        _ANGLES,
         "How the sensor is mounted: its roll, pitch and yaw in the robot's frame. "
         "The result is then the orientation of the robot.",
         describes_sensor=True,
@@ -136,7 +226,7 @@ class Settings:
     )
     world_rpy_deg: tuple[float, float, float] = _setting(
         NO_ROTATION,
-        Angles(),
+        _ANGLES,
         "The roll, pitch and yaw of the input's world frame in the output's world frame.",
         rotates_result=True,
     )
@@ -164,6 +254,13 @@ class Settings:
     )
     output_world_frame: str = _setting(
         "", Text(), "The name of the world frame in the outputs. If empty, the input's name is used."
+    )
+    publish_tf: bool = _setting(
+        False,
+        Switch(),
+        "Broadcast the orientation on /tf, from output_world_frame (odom for an IMU) to the body frame.",
+        describes_sensor=True,
+        offline=False,
     )
     zero: str = _setting(
         "none",
@@ -363,13 +460,14 @@ class Settings:
         """These settings with every topic name passed through `resolve`."""
         per_topic: dict[str, dict[str, Any]] = {}
         for topic, own in self.per_topic.items():
-            other = {"relative_to": resolve(own["relative_to"])} if own.get("relative_to") else {}
+            other = {name: resolve(own[name]) for name in _NAME_A_TOPIC if own.get(name)}
             per_topic.setdefault(resolve(topic), {}).update(own, **other)
+        shared: dict[str, Any] = {name: resolve(t) for name in _NAME_A_TOPIC if (t := getattr(self, name))}
         return replace(
             self,
             topics=tuple(dict.fromkeys(map(resolve, self.topics))),
-            relative_to=self.relative_to and resolve(self.relative_to),
             per_topic=per_topic,
+            **shared,
         ).without_contradictions()
 
     def without_contradictions(self) -> Settings:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from quat_gpu_node.settings.values import Angles, Names, Number, Switch, Value
+from quat_gpu_node.settings.values import Names, Number, Numbers, Switch, Value
 
 
 def from_text(kind: Value, text: str) -> object:
     """What does not fit stays text, for the setting's own check to refuse."""
     if isinstance(kind, Names):
         return items(text)
-    if isinstance(kind, Angles):
+    if isinstance(kind, Numbers):
         return [_number(item) for item in items(text)]
     if isinstance(kind, Switch):
         return {"true": True, "false": False}.get(text.lower(), text)

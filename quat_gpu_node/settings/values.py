@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -121,12 +122,29 @@ class Number:
         return number if number is not None and self.low <= number <= self.high else None
 
 
-class Angles:
-    expected = "three angles in degrees, such as [0.0, 0.0, 90.0]"
+@dataclass(frozen=True)
+class Numbers:
+    expected: str
+    count: int = 3
+    low: float = -math.inf
 
-    def parse(self, value: object) -> tuple[float | None, ...] | None:
-        angles = tuple(map(_finite, value)) if isinstance(value, Iterable) else ()
-        return angles if len(angles) == 3 and None not in angles else None
+    def parse(self, value: object) -> tuple[float, ...] | None:
+        given = [*map(_finite, value)] if isinstance(value, Iterable) else []
+        numbers = tuple(number for number in given if number is not None and number >= self.low)
+        return numbers if len(numbers) == len(given) == self.count else None
+
+
+class Axes:
+    expected = "x, y and z in any order, each with or without a minus sign, such as y,x,-z"
+
+    def parse(self, value: object) -> str | None:
+        axes = re.sub(r"[\s+]", "", value.lower()).split(",") if isinstance(value, str) else []
+        return ",".join(axes) if sorted(axis.removeprefix("-") for axis in axes) == ["x", "y", "z"] else None
+
+
+def axes_matrix(axes: str) -> list[list[int]]:
+    """The matrix that takes a published vector to the true one, from a value such as `y,x,-z`."""
+    return [[(axis == name) - (axis == "-" + name) for name in "xyz"] for axis in axes.split(",")]
 
 
 def _finite(value: object) -> float | None:
