@@ -95,7 +95,7 @@ class Decoder:
                 plan.header_stamps = stamp_ns, stamps[0].view("<u8")
         frames, frame_codes = _merge_frames(layouts)
         return Samples(
-            columns[0],
+            columns[0] if selection.has_quaternion else np.empty((len(stamp_ns), 0)),
             stamp_ns,
             log_time_ns,
             frames,

@@ -9,6 +9,8 @@ from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, enclosing, join
 
+NO_QUATERNION = "\0"
+"""The `field` that reads any type for its stamps, frames and extras alone. `Samples.quat` is then (N, 0)."""
 _FLOATS = ("float32", "float64")
 _KINDS = {
     "sensor_msgs/msg/Imu": Kind.IMU,
@@ -43,6 +45,8 @@ def describe(definition: Definition, field: str = "") -> Source:
 
     Raises `InputError`, listing the paths that work, unless that settles on one quaternion.
     """
+    if field == NO_QUATERNION:
+        return Source(definition.name, Kind.OTHER, field, by_default=False)
     fields = all_fields(definition)
     quaternions = [path for path in fields if _is_quaternion(fields, path)]
     path = _choose(definition.name, fields, quaternions, field)

@@ -11,7 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Kind, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, enclosing, join
-from quat_gpu_node.messages.meaning import is_px4, motion_extras, px4_extras, sibling
+from quat_gpu_node.messages.meaning import NO_QUATERNION, is_px4, motion_extras, px4_extras, sibling
 
 NUMBERS = {
     name: np.dtype(name).newbyteorder("<")
@@ -51,7 +51,9 @@ class Selection:
 
         self.columns: list[Column] = []
         """The quaternion, the stamps, the marker, then the extras."""
-        self._add(self._quaternion())
+        self.has_quaternion = source.field != NO_QUATERNION
+        if self.has_quaternion:
+            self._add(self._quaternion())
         self.is_px4 = bool(parents) and is_px4(fields[parents[0]])
         if self.is_px4:
             stamps = self._plain(

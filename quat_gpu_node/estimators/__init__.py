@@ -1,0 +1,1 @@
+"""Pure functions of arrays that measure a sensor, for both `check` and `calibrate`."""
