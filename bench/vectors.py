@@ -43,9 +43,7 @@ def measure(kind, count, options, folder):
         f"{full.cpu_seconds:.2f} s",
         f"{full.megabytes:.0f} MB",
     ]
-    cells.append(
-        f"{full.seconds / plain.seconds:.2f}, {full.cpu_seconds / plain.cpu_seconds:.2f} in CPU time"
-    )
+    cells.append(f"{full.cpu_seconds / plain.cpu_seconds:.2f}")
     if kind != "MCAP":
         return [*cells, ""]
     peer = best_run(
@@ -68,7 +66,7 @@ def main():
             "`--vectors`",
             "Its CPU",
             "Its peak memory",
-            "Times a plain `convert`",
+            "CPU, over a plain `convert`",
             "roboto-mcap-codec + SciPy",
         ]
     )
