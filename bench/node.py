@@ -1,6 +1,6 @@
 """The node beside a plain rclcpp node and a textbook rclpy node, all fed from C++. Prints Markdown.
 
-usage: scripts/ros-python bench/node.py [--only cpu features window rate idle] [--seconds 10] [--soak MINUTES]
+usage: scripts/ros-python bench/node.py [--only cpu features tf window rate idle] [--seconds 10] [--soak MINUTES]
 
 It needs a sourced ROS 2 with rclcpp, and CMake.
 """
@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / ".env" / f"bench-{os.environ.get('ROS_DISTRO', 'ros')}"
-OURS, PLAIN, TEXTBOOK = "quat_gpu_node", "plain", "textbook"
+OURS, PLAIN, TEXTBOOK, TF2 = "quat_gpu_node", "plain", "textbook", "tf2"
 LAGGING_SECONDS = 0.25
 """A node whose answers come later than this is not keeping up, though its queue has not overflowed yet."""
 MOUNT_YAW_DEG = 30.0
@@ -68,9 +68,10 @@ def running(name, topic_count=1, parameters=(), also="", other_topics=0):
             *(f for p in parameters for f in ("-p", p)),
         ],
         PLAIN: [BUILD / "plain_node", *topics],
+        TF2: [BUILD / "tf_node"],
         TEXTBOOK: [sys.executable, BENCH / "textbook_node.py", *topics],
     }[name]
-    arguments = (name, topic_count, other_topics, MOUNT_YAW_DEG * is_mounted, also * (name == OURS))
+    arguments = (name, topic_count, other_topics, MOUNT_YAW_DEG * is_mounted, also * (name in (OURS, TF2)))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with (
         subprocess.Popen(command, stderr=subprocess.DEVNULL) as node,
@@ -78,7 +79,7 @@ def running(name, topic_count=1, parameters=(), also="", other_topics=0):
     ):
         try:
             contender = Contender(node, feeder)
-            contender.run(100 * topic_count, 2)
+            contender.run(100 * max(topic_count, 1), 2)
             yield contender
         finally:
             node.terminate()
@@ -159,7 +160,7 @@ def build():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ("cpu", "features", "window", "rate", "idle")
+    parts = ("cpu", "features", "tf", "window", "rate", "idle")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seconds", type=float, default=10.0, help="how long each steady run lasts")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="only watch our node's memory so long")
@@ -183,6 +184,13 @@ def main():
         steady(", a mount and `unwrap`", rate, seconds, count, parameters=MOUNTED, **against_cpp)
         for also in ("corrected", "batch"):
             steady(f", `{also}` too", rate, seconds, count, also=also, **against_cpp)
+    if "tf" in options.only:
+        pair = {"topic_count": 0, "parameters": ["tf_pairs:=[map:base]"], "also": "pair"}
+        runs = measure(lambda each: each.run(200, seconds), (OURS, TF2), **pair)
+        assert all(run.kept_up for run in runs), runs
+        row("CPU a result, a TF pair of two links at 200 and 20 Hz", [run.cpu_us for run in runs], "µs", 1)
+        (unheard,) = measure(lambda each: each.run(200, seconds), (OURS,), also="unheard")
+        print(f"| CPU a message, 1 × 200 Hz, no subscriber | {unheard.cpu_us:.1f} µs | | |")
     if "window" in options.only:
         steady(", `batch_window` 0.02", 1000, seconds, 8, parameters=["batch_window:=0.02"], **against_cpp)
     for count in (1, 8) if "rate" in options.only else ():

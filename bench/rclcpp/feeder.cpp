@@ -1,5 +1,6 @@
 // Publishes a moving IMU on /imu0, /imu1... in turn, takes a node's angles, and checks and times each.
-// usage: feeder NODE TOPICS OTHER_TOPICS MOUNT_YAW_DEG [corrected|batch]
+// usage: feeder NODE TOPICS OTHER_TOPICS MOUNT_YAW_DEG [corrected|batch|unheard|pair]
+// With `unheard` it takes no angles. With `pair` the motion is odom -> base on /tf, under a slower map -> odom.
 // Each input line "RATE SECONDS" is one run, where RATE is over all topics. It is answered by a line of JSON.
 
 #include <algorithm>
@@ -11,11 +12,13 @@
 #include <sensor_msgs/msg/imu.hpp>
 #include <sensor_msgs/msg/point_cloud2.hpp>
 #include <sensor_msgs/msg/temperature.hpp>
+#include <tf2_msgs/msg/tf_message.hpp>
 #include <thread>
 
 using namespace std::chrono;
 using geometry_msgs::msg::Vector3Stamped;
 using sensor_msgs::msg::Imu;
+using tf2_msgs::msg::TFMessage;
 
 constexpr size_t kDepth = 4000;
 constexpr double kGravity = 9.80665, kYawRate = 0.8, kRoll = 0.4, kRollRate = 2.0;
@@ -42,6 +45,16 @@ Imu reading_at(int64_t stamp_ns, double mount) {
   in_sensor(imu.angular_velocity, roll_rate, kYawRate * std::sin(roll), kYawRate * std::cos(roll));
   in_sensor(imu.linear_acceleration, 0, kGravity * std::sin(roll), kGravity * std::cos(roll));
   return imu;
+}
+
+TFMessage link_of(const char *parent, const char *child, int64_t stamp_ns, geometry_msgs::msg::Quaternion rotation) {
+  TFMessage message;
+  auto &link = message.transforms.emplace_back();
+  link.header.stamp = rclcpp::Time(stamp_ns);
+  link.header.frame_id = parent;
+  link.child_frame_id = child;
+  link.transform.rotation = rotation;
+  return message;
 }
 
 double error_of(const Vector3Stamped &rpy) {
@@ -75,12 +88,19 @@ int main(int argc, char **argv) {
   for (int number = 0; number < std::stoi(argv[2]); ++number) {
     std::string topic = "/imu" + std::to_string(number), prefix = "/" + (argv[1] + topic) + "/";
     publishers.push_back(node->create_publisher<Imu>(topic, kDepth));
-    subscriptions.push_back(node->create_subscription<Vector3Stamped>(prefix + "rpy", kDepth, on_angles));
+    if (also != "unheard")
+      subscriptions.push_back(node->create_subscription<Vector3Stamped>(prefix + "rpy", kDepth, on_angles));
     if (also == "corrected")
       subscriptions.push_back(node->create_subscription<Imu>(prefix + also, kDepth, [](const Imu &) {}));
     if (also == "batch")
       subscriptions.push_back(node->create_subscription<sensor_msgs::msg::PointCloud2>(
           prefix + also, kDepth, [](const sensor_msgs::msg::PointCloud2 &) {}));
+  }
+  rclcpp::Publisher<TFMessage>::SharedPtr tf;
+  if (also == "pair") {
+    tf = node->create_publisher<TFMessage>("/tf", kDepth);
+    const std::string topic = "/" + (argv[1] + std::string("/tf/map/base/rpy"));
+    subscriptions.push_back(node->create_subscription<Vector3Stamped>(topic, kDepth, on_angles));
   }
   for (int number = 0; number < std::stoi(argv[3]); ++number)
     others.push_back(node->create_publisher<sensor_msgs::msg::Temperature>("/other" + std::to_string(number), 1));
@@ -99,7 +119,12 @@ int main(int argc, char **argv) {
     const auto start = steady_clock::now();
     for (size_t number = 0; number < count; ++number) {
       std::this_thread::sleep_until(start + nanoseconds(std::llround(number * 1e9 / rate)));
-      publishers[number % publishers.size()]->publish(reading_at(now_ns(), mount));
+      const int64_t stamp_ns = now_ns();
+      const Imu imu = reading_at(stamp_ns, mount);
+      // As AMCL does, the correction is stamped ahead.
+      if (tf && number % 10 == 0) tf->publish(link_of("map", "odom", stamp_ns + 500'000'000, Imu().orientation));
+      if (tf) tf->publish(link_of("odom", "base", stamp_ns, imu.orientation));
+      else publishers[number % publishers.size()]->publish(imu);
     }
     const double sent_rate = (count - 1) / duration<double>(steady_clock::now() - start).count();
     for (size_t before = -1; answers() < count && answers() != before;) {
