@@ -1,6 +1,6 @@
 """The node beside a plain rclcpp node and a textbook rclpy node, all fed from C++. Prints Markdown.
 
-usage: scripts/ros-python bench/node.py [--only cpu features tf window rate idle] [--seconds 10] [--soak MINUTES]
+usage: scripts/ros-python bench/node.py [--only cpu features tf window rate idle] [--soak MINUTES]
 
 It needs a sourced ROS 2 with rclcpp, and CMake.
 """

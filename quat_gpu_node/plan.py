@@ -83,16 +83,21 @@ class Plan:
         The formula takes the sources' numbers one by one, and gives a tuple of the target's. It is plain
         arithmetic, so it works on whole columns and, far more quickly than NumPy can, on one row's numbers.
         """
+        is_one_row = len(target) == 1 and all(map(_is_few, sources))
+        wide = [self.compute(s.astype, np.int64) if _is_narrow(s) and not is_one_row else s for s in sources]
+        numbers, targets = (
+            [_widened(column) for source in wide for column in _columns(source)],
+            [*_columns(target)],
+        )
 
         def on_columns() -> None:
-            numbers = [_widened(column) for source in sources for column in _columns(source)]
-            for column, values in zip(_columns(target), formula(*numbers), strict=True):
+            for column, values in zip(targets, formula(*numbers), strict=True):
                 column[...] = values
 
         on_columns()
         if not self.reusable:
             return
-        if len(target) != 1 or not all(map(_is_few, sources)):
+        if not is_one_row:
             self.repeat(on_columns)
             return
         write, views, join = writer(target), [_bytes_of(source) for source in sources], b"".join
@@ -158,8 +163,12 @@ def _columns(array: Array) -> Array:
     return array[None] if array.ndim == 1 else array.T
 
 
+def _is_narrow(array: Array) -> bool:
+    return array.dtype.kind in "iu" and array.dtype != np.int64
+
+
 def _widened(column: Array) -> Array:
-    return column.astype(np.int64, copy=False) if column.dtype.kind in "iu" else column
+    return column.astype(np.int64) if _is_narrow(column) else column
 
 
 def _is_few(array: Array) -> bool:

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import Frames, Samples
+from quat_gpu_node.batch import Array, Frames, Samples
 
 Fields = tuple[tuple[str, "np.dtype[Any]", tuple[int, ...]], ...]
 """The name, the type and the shape of each value in a record."""
 _OWN_COLUMNS = ("stamp_ns", "log_time_ns", "frame_code", "index", "no_orientation", "quat")
+_own = attrgetter(*_OWN_COLUMNS)
 read_times = Struct("<qq").unpack_from
 """The stamp and the log time, with which every record starts."""
 
@@ -64,16 +65,16 @@ def as_samples(rows: Samples | Records) -> Samples:
 def as_records(rows: Samples | Records) -> Records:
     if isinstance(rows, Records):
         return rows
-    record_type, pack = packer(rows)
-    return Records(record_type, pack())
+    if len(rows) > 1:
+        record_type, pack = packer(rows)
+        return Records(record_type, pack())
+    record_type, columns = _taken_apart(rows)
+    return Records(record_type, b"".join([column.tobytes() for column in columns.values()]))
 
 
 def packer(samples: Samples) -> tuple[RecordType, Callable[[], bytes]]:
     """The type of the rows, and the quickest way to pack what their arrays hold at each call."""
-    columns = {name: column for name in _OWN_COLUMNS if (column := getattr(samples, name)) is not None}
-    columns |= samples.extras
-    fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
-    record_type = RecordType.of(samples.frames, tuple(fields))
+    record_type, columns = _taken_apart(samples)
     if len(samples) == 1 and all(column.flags.c_contiguous for column in columns.values()):
         return record_type, partial(b"".join, [column.data.cast("B") for column in columns.values()])
     table = np.empty(len(samples), record_type.dtype)
@@ -85,6 +86,15 @@ def packer(samples: Samples) -> tuple[RecordType, Callable[[], bytes]]:
         return table.tobytes()
 
     return record_type, pack
+
+
+def _taken_apart(samples: Samples) -> tuple[RecordType, dict[str, Array]]:
+    columns = {
+        name: column for name, column in zip(_OWN_COLUMNS, _own(samples), strict=True) if column is not None
+    }
+    columns |= samples.extras
+    fields = tuple([(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
+    return RecordType.of(samples.frames, fields), columns
 
 
 class SampleLog:

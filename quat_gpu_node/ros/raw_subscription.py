@@ -92,9 +92,11 @@ class RawSubscription:
                 return f"its qos_overrides do not fit the publisher {publisher.node_name}: {reason}"
         return ""
 
-    def take(self) -> list[Taken]:
-        """What has arrived, in order, up to a full queue."""
+    def take(self, only_first: bool = False) -> list[Taken]:
+        """What has arrived, in order, up to a full queue. `only_first` may save asking an empty queue."""
         if self._seen is None:
+            if only_first:
+                return [first] if (first := self._takers[0]()) else []
             return [*islice(iter(self._takers[0], None), self._depth)]
         taken = (item for take in self._takers for item in islice(iter(take, None), self._depth))
         return _unseen(taken, self._seen)

@@ -29,8 +29,8 @@ class RunningNode:
         self.now_ns, self.heard, self._robot = 0, defaultdict(lambda: defaultdict(list)), robot
         self._taken, self._counted_ns, take = 0, 0, RawSubscription.take
 
-        def counted_take(subscription):
-            self._taken += len(taken := take(subscription))
+        def counted_take(*arguments):
+            self._taken += len(taken := take(*arguments))
             return taken
 
         monkeypatch.setattr(RawSubscription, "take", counted_take)
@@ -103,7 +103,7 @@ class RunningNode:
                 self.loop._count_subscribers(now_ns)
                 self._counted_ns = now_ns
             for read in ready:
-                read(now_ns)
+                read(now_ns, False)
 
     def has_caught_up(self, right):
         """A latched topic keeps one message, so only its latest state is sure to arrive."""

@@ -7,7 +7,7 @@ import time
 
 from quat_gpu_node.compute.gl import egl
 from quat_gpu_node.compute.gl.runner import Runner
-from quat_gpu_node.pipeline import Pipeline
+from quat_gpu_node.pipeline.topic import Topic
 from quat_gpu_node.ros.node import discovery
 from quat_gpu_node.ros.node.main import main
 
@@ -17,13 +17,13 @@ FATAL_QUATERNION = [0.0, 0.6, 0.0, 0.8]
 
 def slow():
     """It can take only `SLOW_RATE` messages a second, so that any machine can flood it."""
-    receive = Pipeline.receive
+    receive = Topic.receive
 
-    def slowly(self, topic, messages, log_time_ns):
+    def slowly(self, messages, log_time_ns):
         time.sleep(len(messages) / SLOW_RATE)
-        receive(self, topic, messages, log_time_ns)
+        receive(self, messages, log_time_ns)
 
-    Pipeline.receive = slowly
+    Topic.receive = slowly
 
 
 def forgetful():
@@ -56,13 +56,13 @@ def device_dies():
         real = function(name, *more, **options)
         return (lambda *groups: lost or real(*groups)) if name == "glDispatchCompute" else real
 
-    receive = Pipeline.receive
+    receive = Topic.receive
 
-    def or_lose(self, topic, messages, log_time_ns):
+    def or_lose(self, messages, log_time_ns):
         lost.extend(message for message in messages if struct.pack("<4d", *FATAL_QUATERNION) in message)
-        receive(self, topic, messages, log_time_ns)
+        receive(self, messages, log_time_ns)
 
-    egl.function, Pipeline.receive = losing, or_lose
+    egl.function, Topic.receive = losing, or_lose
 
 
 if __name__ == "__main__":

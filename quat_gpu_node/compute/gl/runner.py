@@ -25,6 +25,8 @@ from quat_gpu_node.plan import Plan, reader, writer
 _ALL_BARRIERS = 0xFFFFFFFF
 # No result starts with this word: it is neither four rows of flags nor the shaders' NaN.
 _UNWRITTEN = -1
+_FEW_ROWS = 16
+"""Up to this many quaternions are quicker to convert number by number than with NumPy."""
 # OpenGL cannot say if doubles are emulated, which takes minutes and gigabytes to compile. But Mesa lists this
 # extension only where they are native, and NVIDIA always does. It is part of the compatibility profile.
 _NATIVE_DOUBLES = "GL_NV_copy_depth_to_color"
@@ -108,6 +110,7 @@ class Runner:
         self._lanes_in_turn = cycle(self._lanes)
         self._programs: dict[Kernel, moderngl.ComputeShader] = {}
         self._bound: _Job | None = None
+        self._bound_buffers: dict[Port, MappedBuffer] = {}
 
         # moderngl's own calls would hold the interpreter's lock while a large batch runs.
         self._use_program = egl.function("glUseProgram", None, c_uint)
@@ -176,7 +179,7 @@ class Runner:
         words, launch = job.outputs[-1].words, self._launch
         groups, one = c_uint(-(-count // self._group_rows)), c_uint(1)
         write, read = writer(quats.array[:count]), reader(quat)
-        is_few = is_unit and quat.flags.c_contiguous
+        is_few = is_unit and count <= _FEW_ROWS
 
         def dispatch() -> None:
             words[0] = _UNWRITTEN
@@ -221,11 +224,14 @@ class Runner:
         self._bound = None
         self._use_program(job.program)
         for buffer in job.inputs + job.outputs:
-            buffer.bind()
+            if self._bound_buffers.get(buffer.port) is not buffer:
+                self._bound_buffers[buffer.port] = buffer
+                buffer.bind()
         self._bound = job
 
     def _prepare(self, lane: _Lane, kernel: Kernel) -> _Job:
         self._bound = None
+        self._bound_buffers.clear()
         try:
             if kernel not in self._programs:
                 source = kernel.source(

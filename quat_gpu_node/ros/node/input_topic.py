@@ -82,11 +82,11 @@ class InputTopic:
         self.paused_at: Reading | None = None
         """Set while nobody waits for its samples, so that they may queue and be read in batches."""
 
-    def read(self, now_ns: int) -> bool:
+    def read(self, now_ns: int, has_just_come: bool) -> bool:
         """Take all that has arrived, and pass one batch to the pipeline. True if it is behind, or paused."""
         if not (self.is_reading and self.subscription):
             return False
-        taken = self.subscription.take()
+        taken = self.subscription.take(has_just_come)
         if taken:
             self._heard_ns = now_ns
             if taken[0][1].get(_NUMBER):

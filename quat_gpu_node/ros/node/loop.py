@@ -31,10 +31,15 @@ from quat_gpu_node.ros.session import running_thread
 from quat_gpu_node.settings import Settings
 
 T = TypeVar("T")
-Read = Callable[[int], bool]
-"""Takes an input's messages, given the steady clock's time. True if it is behind, or has paused."""
+Read = Callable[[int, bool], bool]
+"""Takes an input's messages, given the steady clock's time and whether the first has only just come.
+
+True if the input is behind, or has paused.
+"""
 _LONGEST_WAIT_NS = NS_PER_SECOND // 4
 """Python sees a signal only between two waits."""
+_IDLE_NS = NS_PER_SECOND // 5000
+"""A longer wait was ended by a message that has just come, so its queue probably holds no other."""
 _BATCH_WAIT_NS = NS_PER_SECOND // 10
 """The messages of a topic that nobody waits for are read this often."""
 _ALARM_WAIT_NS = NS_PER_SECOND // 20
@@ -145,8 +150,9 @@ class Loop:
                 due_ns, late_ns = self._attend()
                 window = own_window or self._pipeline.settings.batch_window
                 now_ns = time.monotonic_ns()
+            idle_ns = time.monotonic_ns() + _IDLE_NS
             ready = wait(0 if behind or now_ns > late_ns else late_ns - now_ns)
-            if behind:
+            if was_behind := bool(behind):
                 ready = {**behind, **dict.fromkeys(ready)}
                 behind.clear()
             elif window and any(ready):
@@ -155,8 +161,9 @@ class Loop:
             now_ns = time.monotonic_ns()
             if now_ns >= self._recount_ns:
                 self._count_subscribers(now_ns)
+            was_idle = now_ns > idle_ns and not (window or was_behind)
             for read in ready:
-                if read(now_ns):
+                if read(now_ns, was_idle):
                     self._set_aside(read, now_ns)
 
     def _count_subscribers(self, now_ns: int) -> None:
@@ -184,7 +191,7 @@ class Loop:
         now_ns, count = time.monotonic_ns(), len(self._paused)
         self._batch_ns = now_ns + _BATCH_WAIT_NS
         for read, input in list(self._paused.items()):
-            if read(now_ns) and input.paused_at is None:
+            if read(now_ns, False) and input.paused_at is None:
                 self._behind[read] = None
             if resumes or input.paused_at is None:
                 input.paused_at = None
@@ -253,7 +260,7 @@ class Loop:
         self._read_paused(resumes=True)
         waiting = deque({**self._behind, **dict.fromkeys(self._wait_set.wait(0))})
         while waiting and (now_ns := time.monotonic_ns()) < deadline_ns:
-            if (read := waiting.popleft())(now_ns):
+            if (read := waiting.popleft())(now_ns, False):
                 waiting.append(read)
         self._pipeline.tf.end()
         self._pipeline.expire(_END_OF_TIME_NS)

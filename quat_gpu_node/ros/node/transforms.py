@@ -67,7 +67,7 @@ class Transforms:
         elif self.needs_review:
             self._moving = self._subscribe(MOVING_TRANSFORMS, latched=False)
 
-    def readers(self) -> Iterator[tuple[Any, Callable[[int], bool]]]:
+    def readers(self) -> Iterator[tuple[Any, Callable[[int, bool], bool]]]:
         """rclpy's subscriptions, each with what reads it."""
         # Each one slows every wait. If only the check of mounts needs TF, `reports` reads it soon enough.
         if uses_tf(self._pipeline.settings):
@@ -76,7 +76,7 @@ class Transforms:
 
     def reports(self) -> list[TopicReport]:
         """Of the pairs. Call it once for each report."""
-        self._read_static(0)
+        self._read_static(0, False)
         if not self._problems:
             return []
         self._pipeline.tf.follow_static_pairs(self._clock.now_ns(), repeats=True)
@@ -111,14 +111,14 @@ class Transforms:
         for subscription in filter(None, (self._static, self._moving)):
             subscription.close()
 
-    def _read_static(self, now_ns: int) -> bool:
+    def _read_static(self, now_ns: int, has_just_come: bool) -> bool:
         if taken := self._static.take():
             messages, infos = zip(*taken, strict=True)
             self._pipeline.tf.receive_static(self._decoder, messages, self._clock.times_ns(infos))
         return False
 
-    def _read_moving(self, now_ns: int) -> bool:
-        if self._moving and (taken := self._moving.take()):
+    def _read_moving(self, now_ns: int, has_just_come: bool) -> bool:
+        if self._moving and (taken := self._moving.take(has_just_come)):
             self._heard_ns = now_ns
             messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
             self._pipeline.tf.receive_moving(self._decoder, messages, self._clock.times_ns(infos))
