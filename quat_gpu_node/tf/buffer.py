@@ -6,6 +6,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from struct import Struct
 from typing import Any
 
@@ -96,7 +97,8 @@ class Buffer:
         for child, codes in codes_of.items():
             own = transforms
             if transforms.frame_code is not None:
-                own = transforms.take(np.flatnonzero(np.isin(transforms.frame_code, codes)))
+                is_own = reduce(np.logical_or, (transforms.frame_code == code for code in codes))
+                own = transforms.take(np.flatnonzero(is_own))
             if len(own := self._accepted(own, names)):
                 link = Link(child, is_static=False, with_positions=self.with_positions)
                 self._extend(self.moving.setdefault(child, link), own, names)
@@ -181,10 +183,10 @@ class Buffer:
     def count_contradictions(self) -> None:
         """Take over the counts of the links, for `faults`."""
         for link in self.moving.values():
-            if link.replaced or link.returns:
-                self._faults[-1]["repeated_stamp", link.parent, link.child] += link.replaced
+            if link.conflicts or link.returns:
+                self._faults[-1]["repeated_stamp", link.parent, link.child] += link.conflicts
                 self._faults[-1]["second_publisher", link.parent, link.child] += link.returns
-                link.replaced = link.returns = 0
+                link.conflicts = link.returns = 0
                 self._apart_ns[link.child] = link.return_ns
 
     # Chains.

@@ -133,6 +133,7 @@ class TfPair:
             is_chosen = np.zeros(len(link), bool)
             for rows, chain in self._buffer.chains(self.frames, stamp_ns, log_time_ns):
                 is_chosen[rows] = link is _fastest({each: periods[each] for each in _moving(chain or [])})
+            is_chosen[1:] &= stamp_ns[1:] != stamp_ns[:-1]
             if is_chosen.any():
                 parts.append(np.array((stamp_ns[is_chosen], log_time_ns[is_chosen])))
         if len(parts) <= 2:

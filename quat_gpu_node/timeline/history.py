@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_right
 from itertools import pairwise
 from struct import Struct
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Columns(NamedTuple):
 
 
 class History:
-    """Rows in runs, with rising stamps in each. A late row is sorted in, and a repeated stamp is replaced.
+    """Rows in runs, sorted by stamp. As in tf2, of two rows with one stamp, the last holds from then on.
 
     A jump back starts a new run. But if the stamps then jump forward again, there are two publishers on
     different clocks, and their rows are sorted together from then on.
@@ -51,8 +51,8 @@ class History:
     def __init__(self, *, with_positions: bool = False, tolerance_ns: int = JUMP_BACK_NS) -> None:
         self.stamps, self.log_times, self.labels = array("q"), array("q"), array("i")
         self.quats, self.positions = bytearray(), bytearray()
-        self.replaced = self.returns = self.return_ns = 0
-        """How many rows changed an earlier one; how often stamps jumped back and forth; and by how much."""
+        self.conflicts = self.returns = self.return_ns = 0
+        """Counts of rows that contradict one of their stamp, and of a second publisher's; and its lag."""
         self._position_bytes = POSITION_BYTES * with_positions
         self._tolerance_ns = tolerance_ns
         self._starts = [0]
@@ -83,8 +83,8 @@ class History:
         """Add one row. False if the same pose was already there at that stamp."""
         stamps = self.stamps
         is_next = not stamps or stamps[-1] < stamp_ns <= self._previous_end_ns
-        if not is_next and (place := self._place_for(stamp_ns)) < len(stamps):
-            return self._insert(place, stamp_ns, log_time_ns, quat, position, label)
+        if not is_next:
+            return self._insert(self._place_for(stamp_ns), stamp_ns, log_time_ns, quat, position, label)
         stamps.append(stamp_ns)
         self.log_times.append(log_time_ns)
         self.labels.append(label)
@@ -131,7 +131,7 @@ class History:
             self._previous_end_ns = stamps[-1]
         elif stamp_ns < stamps[-1] - JUMP_BACK_NS:
             self.returns += 1
-        return bisect_left(stamps, stamp_ns, self._starts[-1])
+        return bisect_right(stamps, stamp_ns, self._starts[-1])
 
     def _undo_jump(self, jump_ns: int) -> None:
         """The latest run is a second publisher's: sort it into the one before, unless it is too old."""
@@ -148,20 +148,17 @@ class History:
     def _insert(
         self, row: int, stamp_ns: int, log_time_ns: int, quat: bytes, position: bytes, label: int
     ) -> bool:
-        repeats, width = self.stamps[row] == stamp_ns, self._position_bytes
-        quats = slice(row * QUAT_BYTES, (row + repeats) * QUAT_BYTES)
-        positions = slice(row * width, (row + repeats) * width)
-        if repeats:
-            is_other = self.quats[quats] != quat or self.labels[row] != label
-            self.replaced += is_other
-            is_other |= self.positions[positions] != position
-            self.labels[row] = label
-        else:
-            self.stamps.insert(row, stamp_ns)
-            self.log_times.insert(row, log_time_ns)
-            self.labels.insert(row, label)
-        self.quats[quats], self.positions[positions] = quat, position
-        return not repeats or is_other
+        quats, positions = row * QUAT_BYTES, row * self._position_bytes
+        if row > self._starts[-1] and self.stamps[row - 1] == stamp_ns:
+            is_same = self.labels[row - 1] == label and self.quats.endswith(quat, 0, quats)
+            if is_same and self.positions.endswith(position, 0, positions):
+                return False
+            self.conflicts += not is_same
+        self.stamps.insert(row, stamp_ns)
+        self.log_times.insert(row, log_time_ns)
+        self.labels.insert(row, label)
+        self.quats[quats:quats], self.positions[positions:positions] = quat, position
+        return True
 
     def _append(self, rows: Columns) -> None:
         self.stamps.frombytes(rows.stamp_ns.tobytes())
@@ -183,7 +180,7 @@ class History:
         """
         stamps, start = self.stamps, self._starts[-1]
         end = len(stamps)
-        if not end or stamps[-1] > restarted_by_ns:
+        if not end or (stamps[-1] > restarted_by_ns and stamps[-1] > time_ns + self._tolerance_ns):
             return None
         if time_ns > stamps[-1]:
             if restarted_by_ns < END_OF_TIME_NS or not start:
@@ -192,9 +189,9 @@ class History:
             if time_ns - stamps[-1] <= abs(time_ns - stamps[start - 1]):
                 return None
             start, end = self._starts[-2], start
-        after = bisect_left(stamps, time_ns, start, end)
-        if after < end and stamps[after] == time_ns:
-            return after, after, 0.0
+        after = bisect_right(stamps, time_ns, start, end)
+        if after > start and stamps[after - 1] == time_ns:
+            return after - 1, after - 1, 0.0
         if not start < after < end or (gap_ns := stamps[after] - stamps[after - 1]) > max_gap_ns:
             return NEVER
         return after - 1, after, (time_ns - stamps[after - 1]) / gap_ns
@@ -217,13 +214,13 @@ class History:
         """
         stamps = self.columns.stamp_ns
         if len(self._starts) == 1:
-            after = stamps[:-1].searchsorted(time_ns)
+            before = stamps[1:].searchsorted(time_ns, "right")
             covered = (time_ns >= stamps[0]) & (time_ns <= stamps[-1])
         else:
-            after, covered = self._after_in_nearest_run(time_ns, log_time_ns)
-        end_ns = stamps.take(after)
-        before = after - (covered & (end_ns != time_ns))
+            before, covered = self._before_in_nearest_run(time_ns, log_time_ns)
         start_ns = stamps.take(before)
+        after = before + (covered & (start_ns != time_ns))
+        end_ns = stamps.take(after)
         gap_ns = end_ns - start_ns
         fraction = (time_ns - start_ns) / np.maximum(gap_ns, 1)
         return before, after, fraction, covered & (gap_ns <= max_gap_ns)
@@ -239,7 +236,7 @@ class History:
         place = ends[1:-1].searchsorted(time_ns)
         return np.asarray(np.minimum(abs(ends[place] - time_ns), abs(ends[place + 1] - time_ns)))
 
-    def _after_in_nearest_run(self, time_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
+    def _before_in_nearest_run(self, time_ns: Array, log_time_ns: Array) -> tuple[Array, Array]:
         (stamps, logged, *_), edges = self.columns, [*self._starts, len(self)]
         found = logged[:-1].searchsorted(log_time_ns)
         is_within = ~np.isin(found, self._starts[1:])
@@ -248,7 +245,7 @@ class History:
             # Streams arrive a little apart, so a stamp near a break may belong to the run beside.
             for start, end in pairwise(edges[max(run - 1, 0) : run + 3]):
                 inside = askers[(time_ns[askers] >= stamps[start]) & (time_ns[askers] <= stamps[end - 1])]
-                rows = start + stamps[start:end].searchsorted(time_ns[inside])
+                rows = start + stamps[start + 1 : end].searchsorted(time_ns[inside], "right")
                 apart_ns = abs(logged[rows] - log_time_ns[inside])
                 # An asker that was not logged during a run has to be near it.
                 is_during = (start == edges[run]) & is_within[inside]

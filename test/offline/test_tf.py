@@ -373,3 +373,41 @@ def test_a_robot_that_spins_in_place_stays_at_the_origin(bag, command, tmp_path,
     for out in written:
         motion = [xyz(out.pose.pose.position), xyz(out.twist.twist.linear), xyz(out.twist.twist.angular)]
         np.testing.assert_allclose(motion, [(0, 0, 0), (0, 0, 0), (0, 0, 1)], atol=1e-6)
+
+
+def test_transforms_are_refused_and_replaced_as_in_tf2(convert, bag, capfd):
+    def raw(parent, quat, ms):
+        return Message(
+            "/tf", TF, START_NS + ms * MS, messages.tf([(parent, "imu", quat)], START_NS + ms * MS)
+        )
+
+    good = link("base", "imu", 40, 0), link("base", "imu", 50, 20), link("base", "imu", 70, 20, logged=21)
+    path = bag(*good, raw("base", (0, 0, 1.57, 1), 10), raw("imu", (0, 0, 0, 1), 15), reading((0, 0, 0), 10))
+    mounted = convert(path, topics=["/imu"], target_frame="base", degrees=True)
+    np.testing.assert_allclose(mounted.degrees[:, 2], [-45], atol=1e-4)
+    np.testing.assert_allclose(
+        convert(path, tf_pairs=["base:imu"], degrees=True).degrees[:, 2], [40, 70], atol=1e-4
+    )
+    capfd.readouterr()
+    main(["check", str(path), "--tf-pair=base:imu", "--json"])
+    assert "own_parent" in capfd.readouterr().out
+
+
+def test_a_second_publisher_on_another_clock_costs_no_sample(bag):
+    first = [link("map", "base", 10, ms) for ms in range(0, 2000, 20)]
+    second = [link("map", "base", 10, ms + 205, logged=ms + 1) for ms in range(0, 2000, 100)]
+    stamps = milliseconds(by_python(bag(*first, *second), tf_pairs=["map:base"]))
+    assert stamps == sorted([*range(0, 2000, 20), *range(205, 2205, 100)])
+
+
+@pytest.mark.parametrize("most_bytes", [0, 20_000, 1 << 28])
+def test_a_recording_too_large_to_keep_gives_the_same_and_an_ancestor_may_show_late(
+    bag, monkeypatch, most_bytes
+):
+    monkeypatch.setattr("quat_gpu_node.offline.read_ahead.MOST_BYTES", most_bytes)
+    monkeypatch.setattr("quat_gpu_node.readers.bags.regroup.MOST_ROWS", 20)
+    upper = [link("base", "mast", ms / 100, ms) for ms in range(0, 3001, 50)]
+    lower = [link("mast", "imu", 5, ms, logged=max(ms, 2500)) for ms in range(0, 3001, 500)]
+    path = bag(*upper, *lower, *(reading((0, 0, 5 + ms / 100), ms) for ms in range(0, 3001, 10)))
+    result = by_python(path, topics=["/imu"], target_frame="base", degrees=True)
+    np.testing.assert_allclose(result.degrees[:, 2], [0] * 301, atol=1e-3)

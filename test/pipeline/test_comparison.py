@@ -190,3 +190,12 @@ def test_shared_settings_do_not_turn_the_other_stream_of_one_topic():
     )
     send(rig, "/other", (0, 5))
     np.testing.assert_allclose(degrees(send(rig, "/imu", (0, 5)))[:, 2], [90], atol=1e-4)
+
+
+@pytest.mark.parametrize("late", ["/imu", "/other"])
+def test_all_is_matched_if_one_stream_is_read_long_after_the_other(late):
+    rig, rows, batches = rig_of(), [(0, ms) for ms in range(10, 20_000, 10)], []
+    for topic in sorted(["/imu", "/other"], key=late.__eq__):
+        batches += send(rig, topic, *rows)
+        rig.pipeline.expire(60_000 * MS, read_until_ns=0)
+    assert (sum(map(len, batches)), rig.status("/imu").values["unmatched"]) == (len(rows), 0)

@@ -36,7 +36,7 @@ def test_a_sample_comes_as_soon_as_every_link_covers_its_stamp():
     assert stamps(rig.send_moving(1080 * MS, yaw("odom", "base"))) == [1080]
 
 
-def test_a_late_transform_gives_one_sample_and_a_repeated_stamp_none():
+def test_a_late_transform_gives_one_sample_and_one_that_is_sent_again_none():
     rig, sent = Rig({}, tf_pairs=[PAIR]), [1000, 1020, 1060, 1040, 1040, 1060, 1080]
     batches = [batch for ms in sent for batch in rig.send_moving(ms * MS, yaw("map", "base", ms - 1000))]
     assert stamps(batches) == [1000, 1020, 1060, 1040, 1080]
@@ -92,6 +92,48 @@ def test_history_is_bounded_and_reaches_ten_seconds_back():
     late = rig.send("/imu", [imu(stamp_ns=ms * MS) for ms in (50_000, 89_500)], [99_000 * MS] * 2)
     np.testing.assert_allclose(degrees(late)[:, 2], [-89.5], atol=1e-4)
     assert "base → imu has no transform at the stamp 50.000 s" in rig.finding("/imu", "no_transform").message
+
+
+def test_a_frame_that_is_its_own_parent_is_ignored_and_named():
+    rig = Rig({}, tf_pairs=["odom:base"])
+    batches = [
+        batch
+        for ms in (10, 20)
+        for batch in rig.send_moving(ms * MS, yaw("odom", "base", ms), yaw("base", "base"))
+    ]
+    np.testing.assert_allclose(degrees(batches)[:, 2], [10, 20], atol=1e-4)
+    assert codes(rig, "odom:base") == ["own_parent"]
+
+
+def test_as_in_tf2_a_quaternion_of_the_wrong_length_is_refused_and_the_last_of_a_stamp_holds():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    for ms, quat in (
+        (0, quat_of(0, 0, 40)),
+        (10, (0, 0, 1.57, 1)),
+        (20, quat_of(0, 0, 50)),
+        (20, quat_of(0, 0, 70)),
+    ):
+        rig.send_moving((1000 + ms) * MS, ("base", "imu", quat))
+    batches = rig.send("/imu", [imu(stamp_ns=ms * MS) for ms in (1010, 1020)])
+    np.testing.assert_allclose(degrees(batches)[:, 2], [-45, -70], atol=1e-4)
+    assert {*codes(rig, "/imu")} == {"not_unit", "repeated_stamps"}
+
+
+def test_two_publishers_whose_clocks_differ_lose_no_sample_and_are_named():
+    rig, batches = Rig({}, tf_pairs=[PAIR]), []
+    for ms in range(1000, 3000, 20):
+        batches += rig.send_moving(ms * MS, yaw("map", "base", 10))
+        if ms % 100 == 0:
+            batches += rig.send_moving((ms + 205) * MS, yaw("map", "base", 10), log_time_ns=ms * MS)
+    assert {*range(1000, 3000, 20)} <= {*stamps(batches)}
+    assert "second_publisher" in codes(rig, PAIR)
+
+
+def test_a_stray_old_stamp_does_not_cut_the_history():
+    rig = Rig({"/imu": IMU}, target_frame="base")
+    for ms in (50_000, 50_100, 0, 50_200):
+        rig.send_moving(ms * MS, yaw("base", "imu", ms % 1000 / 10), log_time_ns=50_000 * MS)
+    np.testing.assert_allclose(degrees(rig.send("/imu", [imu(stamp_ns=50_150 * MS)]))[:, 2], [-15], atol=1e-4)
 
 
 def test_a_static_pair_is_repeated_and_needs_no_moving_transforms():
