@@ -132,6 +132,11 @@ def robot_messages(count):
             yield TF, time + 2, _transforms([("map", "odom")], stamp + 10**9, quat)
 
 
+def robot_transforms(count):
+    """Only the TF of `robot_messages`."""
+    return (message for message in robot_messages(count) if message[0] in (TF, TF_STATIC))
+
+
 def many_frames(count):
     """A tracker that names a new frame for each object, and sees it ten times."""
     for number, (stamp, time, quat) in enumerate(_rows(10 * count)):
@@ -254,6 +259,7 @@ WRITERS = {
     "tf.mcap": lambda path, count: write_mcap(path, tf_messages(count)),
     "arm.mcap": lambda path, count: write_mcap(path, arm_messages(count)),
     "robot.mcap": lambda path, count: write_mcap(path, robot_messages(count)),
+    "robot_tf.mcap": lambda path, count: write_mcap(path, robot_transforms(count)),
     "many_frames.mcap": lambda path, count: write_mcap(path, many_frames(count)),
     "static_lid.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "lid")),
     "static_mount.mcap": lambda path, count: write_mcap(path, imu_with_static_changes(count, "imu_link")),

@@ -29,6 +29,13 @@ GROWTH = {
         "--topic /tf --outputs rpy",
         ".mcap",
     ),
+    "hours": (
+        "An hour of a robot's `/tf`, 5 links in 110 messages a second",
+        "robot_tf.mcap",
+        720_000,
+        "--tf-pair map:imu_link",
+        ".parquet",
+    ),
     "unrelated": (
         "Changes of an unrelated static frame",
         "static_lid.mcap",
