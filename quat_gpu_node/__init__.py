@@ -15,6 +15,7 @@ __all__ = [
     "SettingsError",
     "align",
     "angle_between",
+    "check",
     "compose",
     "inverse",
     "list_devices",
@@ -52,12 +53,14 @@ if TYPE_CHECKING:
     from quat_gpu_node.compute import list_devices, open_device
     from quat_gpu_node.offline import read
     from quat_gpu_node.offline.align import align
+    from quat_gpu_node.offline.findings import check
 else:
     # Importing NumPy takes longer than `--help` may, so each name is imported on first use.
     _HOMES = {
         "Flag": "batch",
         "Result": "batch",
         "align": "offline.align",
+        "check": "offline.findings",
         "list_devices": "compute",
         "open_device": "compute",
         "read": "offline",

@@ -5,19 +5,16 @@ from __future__ import annotations
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, show
-from quat_gpu_node.health.status import Finding, Level, Status, worst_first
+from quat_gpu_node.health.status import Level, Status
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
-    from quat_gpu_node.health.topic import TopicReport
     from quat_gpu_node.offline.check import Checkup
-    from quat_gpu_node.offline.run_summary import Remarks
 
 SUMMARY = "Find faults in the orientation sensors of a recording, and suggest settings that fix them."
 _HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
@@ -35,13 +32,13 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if fleet.is_wanted_by_check(options):
-        return fleet.check(options, _as_json)
+        return fleet.check(options)
     from quat_gpu_node.offline.check import check
 
     with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
         checkup = check(inputs.request_of(options), remarks, on_progress)
     if options.json:
-        text = json.dumps(_as_json(checkup, remarks), indent=2)
+        text = json.dumps(checkup.as_json(remarks), indent=2)
     else:
         text = "\n".join([*_table(checkup), "", *(list(_findings(checkup, options.all)) or ["No findings."])])
     show(text)
@@ -76,55 +73,12 @@ def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
 
 
 def _findings(checkup: Checkup, with_all: bool) -> Iterator[str]:
-    statuses = [Status("the recording", checkup.findings, {})]
-    for topic in checkup.topics:
-        statuses += topic.details
-    found = [
-        (finding, each.name)
-        for each in statuses
-        for finding in each.findings
-        if with_all or finding.needs_action
-    ]
-    for finding, name in sorted(found, key=lambda item: -item[0].level):
-        yield printable(f"{finding.level.label}: {name}: {finding.message} [{finding.code}]")
+    for name, finding in checkup.every_finding:
+        if not (with_all or finding.needs_action):
+            continue
+        yield printable(
+            f"{finding.level.label}: {name or 'the recording'}: {finding.message} [{finding.code}]"
+        )
         for advice in finding.advice:
             if advice.option and advice.option in finding.step:
                 yield printable(f"  In a parameter file: {advice.parameter}")
-
-
-def _as_json(checkup: Checkup, remarks: Remarks) -> dict[str, object]:
-    return {
-        "level": checkup.level.name,
-        "findings": _findings_as_json(checkup.findings),
-        "topics": [_topic_as_json(topic) for topic in checkup.topics],
-        "notes": list(dict.fromkeys(remarks.notes)),
-        "damage": list(dict.fromkeys(remarks.damage)),
-    }
-
-
-def _topic_as_json(topic: TopicReport) -> dict[str, object]:
-    whole = topic.streams.get(None)
-    return {
-        "topic": topic.status.name,
-        "type": topic.subject.source.type_name,
-        **_status_as_json(topic.status),
-        "episodes": list(map(vars, whole.episodes if whole else ())),
-        "frame_pairs": [
-            {**pair._asdict(), **_status_as_json(stream.status), "episodes": list(map(vars, stream.episodes))}
-            for pair, stream in topic.streams.items()
-            if pair
-        ],
-    }
-
-
-def _status_as_json(of: Status) -> dict[str, object]:
-    return {
-        "level": of.level.name,
-        "state": of.state,
-        "values": of.values,
-        "findings": _findings_as_json(of.findings),
-    }
-
-
-def _findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
-    return [{**asdict(finding), "level": finding.level.name} for finding in worst_first(findings)]

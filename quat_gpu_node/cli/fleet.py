@@ -21,11 +21,11 @@ from quat_gpu_node.text import counted, printable
 if TYPE_CHECKING:
     from quat_gpu_node.offline.fleet.jobs import Json
     from quat_gpu_node.offline.fleet.run import Executor, FleetRun
-    from quat_gpu_node.offline.fleet.summary import AsJson
 
 _TIME_LIMIT_S = 3600.0
 _LONGEST_LIMIT_S = 1e6
 _MOST_PATTERNS = 10
+_ORDER = ("missing_sensor", "slow_sensor", "worsens", "stands_apart")
 _COUNTS = ("errors", "warnings", "samples")
 
 
@@ -103,11 +103,11 @@ def is_wanted_by_check(options: argparse.Namespace) -> bool:
     return bool(options.output) or options.force or is_wanted(options)
 
 
-def check(options: argparse.Namespace, as_json: AsJson) -> int:
+def check(options: argparse.Namespace) -> int:
     from quat_gpu_node.offline.fleet.summary import check_fleet
 
     with running(options) as run:
-        summary = check_fleet(run, [*map(path_of, options.output)], as_json)
+        summary = check_fleet(run, [*map(path_of, options.output)])
     show(json.dumps(summary, indent=2) if options.json else _as_text(summary))
     if run.skipped:
         say(f"{run.skipped:,} of {counted(len(run.outcomes), 'recording')} already done")
@@ -127,11 +127,11 @@ def _as_text(summary: Json) -> str:
 
 
 def _patterns(summary: Json) -> list[str]:
-    """Trends first. A long list is cut short, since the JSON and the tables have it all."""
+    """A long list is cut short, since the JSON and the tables have it all."""
     found = [(pattern, row["recording"]) for row in summary["recordings"] for pattern in row["patterns"]]
     # One line for a folder, so that one robot's many runs do not hide the next robot.
     alike = defaultdict(list)
-    for each, recording in sorted(found, key=lambda item: item[0]["code"] != "worsens"):
+    for each, recording in sorted(found, key=lambda item: _ORDER.index(item[0]["code"])):
         where = recording if each["code"] == "worsens" else Path(recording).parent
         alike[each["code"], where, each["sensor"], each["value"]].append((recording, each["message"]))
     lines = []

@@ -690,6 +690,19 @@ SECTIONS["Only in the node"] = [
     _rule("no_input", "No topic has been found yet", _warning("no orientation topic has been found yet")),
 ]
 
+SECTIONS["Only in a fleet"] = [
+    _rule(
+        "missing_sensor",
+        "A recording lacks a steady stream that {t.fleet_others} others, and two thirds of all, have",
+        _warning("it is missing, while {others} of the {recordings} recordings have it", "check its driver"),
+    ),
+    _rule(
+        "slow_sensor",
+        "A stream has less than {t.fleet_slow_share:.0%} of its usual rate",
+        _warning("its rate is {rate_hz:.3g} Hz, against {usual_hz:.3g} Hz in the fleet", "check its driver"),
+    ),
+]
+
 
 class _Template(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:

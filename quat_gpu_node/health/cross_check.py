@@ -346,7 +346,8 @@ def _of_turn_scale(imu: _Motion, agreeing: list[tuple[_Pair, _Motion]]) -> Itera
         ),
         "",
     )
-    for (pair, other), is_so in zip(agreeing, alike, strict=True):
+    # Of two IMUs that agree, the first tells it for both.
+    for (pair, other), is_so in () if "" < witness < imu.name else zip(agreeing, alike, strict=True):
         if not (is_so or other.stream.audit):
             yield finding(
                 "turn_scale",

@@ -97,5 +97,12 @@ class Thresholds:
     turn_scale: float = 1.3
     wrong_mount_deg: float = 45.0
 
+    # Against a fleet.
+    fleet_others: int = 2
+    fleet_share_without: float = 0.34
+    fleet_steady_hz: float = 4.0
+    """A stream is expected if so many recordings have it, at this rate, and at most that share does not."""
+    fleet_slow_share: float = 0.6
+
 
 LIMITS = Thresholds()

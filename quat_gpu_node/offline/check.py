@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
-from quat_gpu_node.batch import Batch, Kind, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.health.catalog import ignoring
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.recording import judge_recording
-from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.offline.request import Request
@@ -33,6 +34,22 @@ class Checkup:
     def level(self) -> Level:
         levels = [item.level for item in self.findings] + [topic.status.level for topic in self.topics]
         return max(levels, default=Level.OK)
+
+    @property
+    def every_finding(self) -> list[tuple[str, Finding]]:
+        """Each once, the worst first, with its stream's name. That is empty for the recording's own."""
+        statuses = [Status("", self.findings, {}), *(each for topic in self.topics for each in topic.details)]
+        found = ((status.name, finding) for status in statuses for finding in status.findings)
+        return sorted(found, key=lambda item: -item[1].level)
+
+    def as_json(self, remarks: Remarks) -> dict[str, Any]:
+        return {
+            "level": self.level.name,
+            "findings": _findings_as_json(self.findings),
+            "topics": [_topic_as_json(topic) for topic in self.topics],
+            "notes": list(dict.fromkeys(remarks.notes)),
+            "damage": list(dict.fromkeys(remarks.damage)),
+        }
 
 
 def check(
@@ -69,8 +86,19 @@ def check(
         for item in topic.status.findings
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
-    topics, found = judge_recording(list(run.reports.values()), tree.mount)
+    topics, found = judge_recording(list(run.reports.values()), tree.mount, _dropouts(run))
     return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns)
+
+
+def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
+    """Those that the loggers noted, as their starts on the recording's axis and their lengths."""
+    return [
+        ((time_ns - zero_ns) / NS_PER_SECOND, seconds)
+        for reader in run.readers
+        for zero_ns in {run.zeros_ns.get(topic) for topic in reader.topics}
+        for time_ns, seconds in reader.dropouts
+        if zero_ns is not None
+    ]
 
 
 def _audit_extras(source: Source) -> dict[str, str]:
@@ -94,3 +122,38 @@ def _skip_timing_without_times(run: OfflineRun) -> None:
         run.remarks.notes.append(f"{reader.path}: without times, its rate, gaps and jumps are not checked")
         per_topic |= {topic: {**per_topic.get(topic, {}), "jump_deg": 180.0} for topic in reader.topics}
     run.settings = replace(run.settings, per_topic=per_topic)
+
+
+def _topic_as_json(topic: TopicReport) -> dict[str, object]:
+    whole = topic.streams.get(None)
+    return {
+        "topic": topic.status.name,
+        "type": topic.subject.source.type_name,
+        **_status_as_json(topic.status),
+        "episodes": list(map(vars, whole.episodes if whole else ())),
+        "frame_pairs": [
+            {**pair._asdict(), **_status_as_json(stream.status), "episodes": list(map(vars, stream.episodes))}
+            for pair, stream in topic.streams.items()
+            if pair
+        ],
+    }
+
+
+def _status_as_json(of: Status) -> dict[str, object]:
+    return {
+        "level": of.level.name,
+        "state": of.state,
+        "values": of.values,
+        "findings": _findings_as_json(of.findings),
+    }
+
+
+def _findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
+    return [
+        {**vars(finding), "level": finding.level.name, "advice": [*map(_advice_as_json, finding.advice)]}
+        for finding in worst_first(findings)
+    ]
+
+
+def _advice_as_json(advice: Advice) -> dict[str, object]:
+    return {**vars(advice), "mistakes": list(advice.mistakes)}

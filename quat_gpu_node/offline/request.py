@@ -104,6 +104,14 @@ def make_request(
     )
 
 
+def request_of_keywords(inputs: Paths, keywords: Mapping[str, Any]) -> Request:
+    """From the keywords of `qg.read`: settings, and the options of `make_request`."""
+    options = {name: value for name, value in keywords.items() if name in (make_request.__kwdefaults__ or ())}
+    return make_request(
+        inputs, {name: value for name, value in keywords.items() if name not in options}, **options
+    )
+
+
 def _checked(name: str, value: object) -> object:
     try:
         return getattr(from_keywords({name: value}), name)

@@ -22,7 +22,9 @@ _WEIGHT_OF_A_FAST_TURN = _ENOUGH_SAMPLES // 25
 _LEAST_GRAVITY = 0.5
 """It may be in g."""
 _SAME_GRAVITY = 0.06
-"""m/s². A tilt of 10° takes 0.15 from the force along Z, and a push takes nothing."""
+"""m/s². A tilt of 8° takes 0.1 from the force along Z, and a push takes nothing."""
+_LARGEST_OFFSET = 0.05
+"""As a share of the force. The identity claims to be exactly level, so no filter's tolerance applies."""
 
 
 class Placeholder:
@@ -34,8 +36,8 @@ class Placeholder:
 
     def __init__(self) -> None:
         self.is_possible = True
-        self._recent: Array = np.zeros((_RECENT, 10))
-        """Of each sample: the force, the rate, the rate's squares, and 1."""
+        self._recent: Array = np.zeros((_RECENT, 11))
+        """Of each sample: the force, the rate, the rate's squares, the horizontal force's square, and 1."""
         self._against = 0
 
     def mark(self, samples: Samples, settings: Settings) -> Samples:
@@ -58,19 +60,24 @@ class Placeholder:
             return np.ones(len(samples), bool)
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]
         with np.errstate(all="ignore"):
-            new = np.concatenate((accel, gyro, gyro, np.ones((len(gyro), 1))), axis=1)
+            new = np.concatenate(
+                (accel, gyro, gyro, np.hypot(accel[:, :1], accel[:, 1:2]), np.ones((len(gyro), 1))), axis=1
+            )
             new = np.where(np.abs(new) < 1e4, new, 0)
-            new[:, 6:9] **= 2
+            new[:, 6:10] **= 2
             rows = np.concatenate((self._recent, new))
             totals = rows.cumsum(axis=0)
             sums = totals[_RECENT:] - totals[:-_RECENT]
-            forces, turns, squares = sums[:, :3] / sums[:, 9:], sums[:, 3:6], sums[:, 6:9]
+            forces, turns, squares = sums[:, :3] / sums[:, 10:], sums[:, 3:6], sums[:, 6:9]
             sizes = np.sqrt((forces * forces).sum(axis=1))
             up = -forces[:, 2] if settings.convention == "ned_frd" else forces[:, 2]
-            limit = math.cos(math.radians(settings.gravity_tolerance_deg))
+            sideways = np.hypot(forces[:, 0], forces[:, 1])
+            chance = 3 * np.sqrt(np.abs(sums[:, 9] / sums[:, 10] - sideways**2) / sums[:, 10])
             # A simulator that is pushed still has all of gravity along Z, or none if it leaves gravity out.
             is_level = (
-                (up >= limit * sizes) | (np.abs(up - GRAVITY) < _SAME_GRAVITY) | (sizes < _LEAST_GRAVITY)
+                (sideways <= _LARGEST_OFFSET * up + chance * (up > 0))
+                | (np.abs(up - GRAVITY) < _SAME_GRAVITY)
+                | (sizes < _LEAST_GRAVITY)
             )
             is_level |= (up == 0) & ~squares.any(axis=1)
             # A simulator gives m/s². A force in g, beside a gyro with noise, is from a real sensor.

@@ -119,6 +119,8 @@ class Reader(AbstractContextManager["Reader"]):
         """A sentence for each thing that the user should know."""
         self.damage: list[str] = []
         """A sentence for each loss found so far, however often it is read. Complete once `read` has ended."""
+        self.dropouts: list[tuple[int, float]] = []
+        """Where its logger says that it lost data: the log time, and the seconds."""
         self.progress = 0.0
         """How far the latest `read` has come, from 0 to 1."""
 

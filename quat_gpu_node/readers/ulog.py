@@ -83,6 +83,7 @@ class ULogReader(FlightLog):
         # A topic's first message may be far older than the log, which starts with the latest of each.
         firsts = (int(data.data["timestamp"][0]) for data in log.data_list if "timestamp" in data.data)
         self.start_ns = int(microseconds_as_ns(np.array(log.start_timestamp or min(firsts, default=0))))
+        self.dropouts = [(int(each.timestamp) * 1000, each.duration / 1000) for each in log.dropouts]
         if lost_ms := sum(dropout.duration for dropout in log.dropouts):
             self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in total")
 

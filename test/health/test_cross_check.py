@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from support import motion
-from support.health import IMU, TOPIC, Discard, alarms, findings, samples_of
+from support.health import IMU, START_NS, TOPIC, Discard, alarms, findings, samples_of
 
 from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.cross_check import CrossCheck
 from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.recording import judge_recording
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
 
@@ -108,3 +109,23 @@ def test_the_value_follows_the_finding_when_odometry_leaves_the_cause_open():
     finding = findings(status)["convention"]
     assert "/odom turns the same way" in finding.message
     assert (status.values["convention"] == "wrong") == ("gyro_error_deg_after" in finding.numbers)
+
+
+@pytest.mark.parametrize("hours", [1.5, 6])
+def test_a_recording_is_compared_to_its_end(hours):
+    seconds, pipeline = hours * 3600, Pipeline(from_keywords({}), open_device("auto"), Lookback.WHOLE)
+    body = motion.ideal(lambda t: (0, 0, 60 * np.sin(np.pi * t / 10)), seconds, 4)
+    imu = motion.ideal(
+        lambda t: (0, 0, 60 * np.sin(np.pi * t / 10) * np.where(t < seconds - 400, 1, -1)), seconds, 4
+    )
+    for topic, source, samples in (TOPIC, IMU, samples_of(imu)), ("/odom", ODOMETRY, odometry(body)):
+        pipeline.add(topic, source, Discard())
+        for start in range(0, len(samples), 10_000):
+            pipeline.process(topic, samples.take(slice(start, start + 10_000)))
+    pipeline.count_from({TOPIC: START_NS, "/odom": START_NS})
+    reports, _ = judge_recording(
+        [pipeline.report(topic, named=False) for topic in (TOPIC, "/odom")], lambda *_: None
+    )
+    assert findings(reports[0].status)["turns_against"].numbers["at_s"] == pytest.approx(
+        seconds - 300, abs=200
+    )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import piping
+from support import health, piping
 from support.health import POSE, START_NS, TOPIC, Discard, Rig, checked, findings
 from support.messages import IMU, TF, block, definition, imu, tf
 from support.rotations import quat_of
@@ -94,3 +94,26 @@ def test_a_silent_stream_is_an_error_only_under_a_limit(count, connection):
             rig.feed(poses(*[0] * count))
         status = rig.pipeline.report(TOPIC, named=False, connection=connection).status
         assert (status.level == Level.ERROR) == bool(limit)
+
+
+@pytest.mark.parametrize("topic", ["/goalkeeper/imu", "/goal_pose", "/imu/data"])
+@pytest.mark.parametrize(("source", "level"), [(health.IMU, Level.ERROR), (POSE, Level.OK)])
+def test_the_type_and_not_the_name_says_whether_a_silent_topic_is_missed(topic, source, level):
+    pipeline = Pipeline(from_keywords({"max_tilt_deg": 25.0}), open_device("auto"), Lookback.RECENT)
+    pipeline.add(topic, source, Discard())
+    assert (
+        pipeline.report(topic, named=False, connection=Connection(1, silent_seconds=3.0)).status.level
+        == level
+    )
+
+
+def test_live_a_low_rate_and_a_silence_are_errors_under_min_rate_hz_and_can_be_ignored():
+    assert Rig(POSE, live=True, min_rate_hz=100.0).feed(poses(*[0] * 100)).status().level == Level.OK
+    assert (
+        findings(Rig(POSE, live=True, min_rate_hz=101.0).feed(poses(*[0] * 100)).status())["low_rate"].level
+        == Level.ERROR
+    )
+    for ignore, level in ([], Level.ERROR), (["no_data"], Level.OK):
+        rig = Rig(POSE, live=True, min_rate_hz=50.0, ignore=ignore).feed(poses(*[0] * 100))
+        status = rig.pipeline.report(TOPIC, named=False, connection=Connection(1, silent_seconds=3.0)).status
+        assert findings(status)["no_data"].level == status.level == level

@@ -14,6 +14,7 @@ from support.bags import START_NS, Message, write_mcap
 from support.offline import ENVIRONMENT
 from support.recordings import shared_recording
 
+import quat_gpu_node as qg
 from quat_gpu_node.batch import Want
 from quat_gpu_node.cli import main
 from quat_gpu_node.offline import run as offline_run
@@ -316,3 +317,69 @@ def test_a_gimbal_lock_is_dated_from_the_first_message(run, bag):
     nodding = motion.ideal(lambda t: (0, 90 * (abs(t - 5.25) < 0.3), 0), 10, 10)
     ended = run(bag(recorded(DRIVING), recorded(nodding[20:], "/odom", messages.ODOMETRY)))
     assert "(1 episode from 5.0 s, as close as 0.00°" in ended.out
+
+
+def test_ignore_and_min_rate_hz_in_the_command_and_in_python(run, bag):
+    path = bag(recorded(TUMBLING[np.r_[:100, 125:250]]))
+    assert [run(path, "--strict", *more).status for more in ([], ["--ignore", "gaps"])] == [1, 0]
+    assert [run(path, "--min-rate-hz", hz).status for hz in (20, 24)] == [0, 1]
+    assert run(path, "--ignore", "gapz").status == 2
+    result = qg.check(path, min_rate_hz=24, ignore=["gaps"], start=0)
+    assert result == json.loads(
+        run(path, "--json", "--min-rate-hz", 24, "--ignore", "gaps", "--start", 0).out
+    )
+    levels = {item["code"]: item["level"] for item in result["topics"][0]["findings"]}
+    assert (result["level"], levels["low_rate"], levels["gaps"]) == ("ERROR", "ERROR", "OK")
+
+
+def test_an_imu_that_never_moved_is_unchecked(run, bag):
+    resting = motion.ideal(lambda t: (1, 2, 30), 10, 25)
+    assert run(bag(recorded(resting))).out.splitlines()[1].split()[-1] == "unchecked"
+
+
+def test_a_dropout_of_the_recorder_is_one_finding(run, bag):
+    kept = DRIVING[np.r_[:50, 70:200]]
+    others = [recorded(kept, f"/odom{number}", messages.ODOMETRY) for number in range(3)]
+    path = bag(recorded(kept[np.r_[:120, 130:180]]), *others)
+    ended = run(path, "--json")
+    assert ended.alarms == {("", "gaps"), ("/imu/data", "gaps")}
+    shared, own = json.loads(ended.out)["findings"][0], ended.topics["/imu/data"]["findings"][0]
+    assert shared["numbers"] == pytest.approx({"count": 1, "largest": 2.1, "at_s": 4.9})
+    assert own["numbers"] == pytest.approx({"count": 1, "largest": 1.1, "at_s": 13.9})
+    assert run(path, "--strict", "--ignore", "gaps").status == 0
+
+
+@pytest.mark.parametrize("imus", [1, 2])
+def test_odometry_that_turns_too_far_is_blamed_only_by_two_imus(run, bag, imus):
+    wheels = recorded(
+        motion.ideal(lambda t: (0, 0, 3.7 * 60 * np.sin(0.5 * t)), 20, 10), "/odom", messages.ODOMETRY
+    )
+    ended = run(bag(wheels, *(recorded(DRIVING, f"/imu{number}") for number in range(imus))), "--json")
+    ((name, code),) = ended.alarms
+    found = ended.topics[name]["findings"][0]
+    assert (code, found["numbers"]["factor"]) == ("turn_scale", pytest.approx(3.7, rel=0.02))
+    assert ("Calibrate" in found["step"]) == (imus == 2)
+
+
+def test_a_fleet_names_the_runs_with_a_missing_or_slow_sensor(run, tmp_path):
+    odometry, fast = (
+        list(recorded(DRIVING, "/odom", messages.ODOMETRY)),
+        motion.ideal(lambda t: (0, 0, 60 * np.sin(0.5 * t)), 20, 30),
+    )
+    for name, imu in {"a": fast, "b": fast, "c": fast[:0], "d": DRIVING}.items():
+        write_mcap(
+            tmp_path / f"{name}.mcap", sorted([*odometry, *recorded(imu)], key=lambda row: row.log_time_ns)
+        )
+    ended = run(tmp_path, "--json", "--strict", "-j1", "-o", tmp_path / "health.csv")
+    rows = json.loads(ended.out)["recordings"]
+    told = {row["recording"]: (row["verdict"], *(each["code"] for each in row["patterns"])) for row in rows}
+    assert told == {
+        "c.mcap": ("warning", "missing_sensor"),
+        "d.mcap": ("warning", "slow_sensor"),
+        "a.mcap": ("ok",),
+        "b.mcap": ("ok",),
+    }
+    assert ended.status == 1 and "missing_sensor" in (tmp_path / "health.csv").read_text()
+    assert (
+        run(tmp_path, "--strict", "-j1", "--ignore", "missing_sensor", "--ignore", "slow_sensor").status == 0
+    )

@@ -39,11 +39,16 @@ CASES = {
         [LEVEL] * 200 + [rolling(1.9, row) for row in range(60)],
         [False] * 233 + [True] * 27,
     ),
-    # The mean of the last 64 samples passes 10° when the sensor is at 10.1°.
+    # The force along Z has fallen by 0.06 at 6.5°, which the mean of the last 64 samples reaches at 6.6°.
     "a raw IMU that tilts too slowly for its gyro": (
-        [rolling(0.4, row) for row in range(2450, 2550)],
-        [False] * 82 + [True] * 18,
+        [rolling(0.4, row) for row in range(1590, 1690)],
+        [False] * 71 + [True] * 29,
     ),
+    "a raw IMU at rest at 8°": (
+        [{"accel": (a, 1.365 + b, 9.711 + c), "gyro": (a / 9, b / 9, c / 9)} for a, b, c in NOISE[:60]],
+        [True] * 60,
+    ),
+    "a level simulator with an offset": ([{"accel": (0.2, -0.2, 9.95)}] * 60, [False] * 60),
     "no vectors": ([{}] * 60, [False] * 60),
     "a level Livox that turns": (
         [{**LEVEL, "gyro": (0, 0, 1)}] * 40 + [LEVEL] * 20,

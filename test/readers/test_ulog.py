@@ -10,6 +10,7 @@ from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.ulog import ATTITUDE, SETPOINT, START_US, SYNC, attitude, record, setpoint, ulog, wxyz
 
+import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.readers import flight_log as reader
 
@@ -116,6 +117,18 @@ def test_final_padding_may_be_logged(saved):
     read = by_python(saved(ulog(FORMATS, padded)), degrees=True)
     assert read.status == 0
     np.testing.assert_allclose(read.degrees, [ENU] * 20, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:PX4")
+def test_a_gap_at_a_dropout_is_the_loggers(saved):
+    rows = [
+        ("vehicle_attitude", 0, attitude(START_US + 10_000 * row, NED))
+        for row in (*range(50), *range(90, 150))
+    ]
+    result = qg.check(saved(ulog(FORMATS, [*rows[:50], record("O", struct.pack("<H", 400)), *rows[50:]])))
+    (found,) = result["findings"]
+    assert (found["code"], found["numbers"]["largest"]) == ("gaps", pytest.approx(0.41))
+    assert "logger" in found["message"] and result["topics"][0]["level"] == "OK"
 
 
 def test_a_dropout_is_a_note(saved):

@@ -190,7 +190,8 @@ class Audit:
             if measured.has_reference and verdict.unexplained is not None and not verdict.suspects:
                 oriented = weighed[weighed["oriented"] & ~weighed["frozen"]]
                 measured.offset = offset_by_orientation(self.subject.device, oriented, self.own)
-            measured.offset = offset_by_length(weighed) or measured.offset
+            if not measured.offset or measured.offset.may_be_tilt:
+                measured.offset = offset_by_length(weighed) or measured.offset
         if is_oriented and not (verdict.is_alarm or races):
             measured.upward_axis = sensors.upward_axis()
         return measured

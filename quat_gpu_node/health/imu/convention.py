@@ -132,6 +132,7 @@ class _Fits:
         if not (self.gyro and self.has_turned):
             return not tilt > _HYSTERESIS * self.allowed_tilt
         is_best = self.gyro.misfit[0, 0, 0] < self.gyro.misfit.min() + _PER_MISTAKE
+        tilt -= self.gravity.tilt_of_turns if self.gravity else 0.0
         return bool(is_best and miss < 0.2 * turn and not tilt > _CLOSE_TILT)
 
     def search(self, slack: float) -> list[_Choice]:

@@ -119,10 +119,13 @@ class GravityFit:
         own = forces[0, :, :, 0]
         self.stated_tilt = float(np.arccos(np.fmin(np.fmax(own @ up / lengths(own), -1), 1)).mean())
         self.windows = len(windows)
+        banking = float(np.arccos(np.minimum(gravity / windows["force"], 1)).mean())
         # One manoeuvre can fill the first few windows.
-        self.leeway = float(np.arccos(np.minimum(gravity / windows["force"], 1)).mean())
+        self.leeway = banking * (1 + _LONG_MANOEUVRE_WINDOWS / len(windows))
         """The tilt that a force greater than gravity explains, as in a long banked turn."""
-        self.leeway *= 1 + _LONG_MANOEUVRE_WINDOWS / len(windows)
+        is_turn = abs(self.vertical_force(0, 0) / gravity - 1) < LIMITS.gravity_share[0] / 2
+        self.tilt_of_turns = banking if is_turn else 0.0
+        """The same, if the force's vertical part under the settings is just gravity, as it is in a turn."""
 
     @property
     def misfit(self) -> Array:

@@ -73,18 +73,21 @@ def offset_by_length(windows: Array) -> Offset | None:
     offset = (forces @ left[:, shown] / spreads[shown]) @ right[shown]
     rest = forces - directions @ offset
     fits = rest.std() < forces.std() / 4 and abs(rest.mean() / GRAVITY - 1) < LIMITS.gravity_share[0] / 2
-    return Offset(offset) if fits else None
+    # An axis must be shown wholly or not at all, or the offset would be put on the wrong one.
+    shares = np.square(right[shown]).sum(axis=0)
+    return Offset(offset) if fits and (np.abs(shares - 0.5) > 0.4).all() else None
 
 
 def delay_s(segments: Array) -> float:
     """By how much the orientation's turns follow the gyro's, from `Segments.integrals`; 0 unless that shows.
 
-    Only the angles are compared, so no convention, axis or scale matters.
+    Only the speeds of turn are compared, so no convention, axis or scale matters.
     """
     if len(segments) < 2:
         return 0.0
-    gyro = lengths(segments[:, _LONGEST_DELAY:-_LONGEST_DELAY, :3])
-    shifted = sliding_window_view(segments[..., 7], gyro.shape[1], axis=1)
+    seconds = np.maximum(segments[..., 6], 1e-3)
+    gyro = (lengths(segments[..., :3]) / seconds)[:, _LONGEST_DELAY:-_LONGEST_DELAY]
+    shifted = sliding_window_view(segments[..., 7] / seconds, gyro.shape[1], axis=1)
     gyro, shifted = gyro - gyro.mean(), shifted - shifted.mean(axis=(0, 2), keepdims=True)
     scales = np.sqrt(np.square(gyro).sum() * np.square(shifted).sum(axis=(0, 2)))
     misfits = 1 - np.einsum("nk,nsk->s", gyro, shifted) / scales

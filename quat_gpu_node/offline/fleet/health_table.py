@@ -63,9 +63,12 @@ def _rows(recording: Json) -> Iterator[Json]:
     found = outcome.result.get("findings", [])
     if losses := [sentence for sentence in (outcome.error, *outcome.damage) if sentence]:
         code = "failed" if outcome.error else "damaged"
-        found = [{"code": code, "message": "; ".join(losses)}, *found]
+        found = [{"level": Level.ERROR.name, "code": code, "message": "; ".join(losses)}, *found]
     if found:
-        yield shared | {"level": Level.ERROR.name} | _told(found)
+        yield shared | {"level": max(Level[each["level"]] for each in found).name} | _told(found)
+    for each in recording["patterns"]:
+        if each["code"] == "missing_sensor":
+            yield shared | {"topic": each["sensor"], "level": Level.WARN.name} | _told([each])
     for sensor in sensors_of(outcome):
         names = {name: getattr(sensor, name) for name in _TEXT if name in Sensor._fields}
         status = sensor.status

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.health.catalog import finding
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.offline.fleet.jobs import Json, Outcome
 
 _FEWEST = 5
@@ -73,7 +75,7 @@ class Sensor(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """A value that `worsens` from run to run, told at the last run; or that `stands_apart` from its like."""
+    """A sensor that is missing or slow; a value that `worsens` by the last run, or `stands_apart`."""
 
     sensor: Sensor
     code: str
@@ -103,11 +105,65 @@ def patterns(outcomes: Sequence[Outcome]) -> list[Pattern]:
     sensors = [sensor for outcome in outcomes for sensor in sensors_of(outcome)]
     sensors.sort(key=lambda sensor: sensor.start_ns or 0)
     robots = _robots([outcome.recording for outcome in outcomes])
+    lacking = [*_missing_or_slow(sensors, outcomes)]
+    slow = {(each.sensor.recording, each.sensor.label, each.value) for each in lacking}
+    apart = _search(sensors, _kind, _apart)
     found = [
+        *lacking,
         *_search(sensors, lambda sensor: (robots[sensor.recording], sensor.label), _worsening),
-        *_search(sensors, lambda sensor: (sensor.type, re.sub(r"\d", "", sensor.label)), _apart),
+        *(each for each in apart if (each.sensor.recording, each.sensor.label, each.value) not in slow),
     ]
     return sorted(found, key=lambda pattern: (pattern.is_timing, -pattern.size))
+
+
+def _kind(sensor: Sensor) -> tuple[str, str]:
+    """What similar sensors share, such as those of /rover1 and /rover2."""
+    return sensor.type, re.sub(r"\d", "", sensor.label)
+
+
+def _missing_or_slow(sensors: Iterable[Sensor], outcomes: Sequence[Outcome]) -> Iterator[Pattern]:
+    """The recordings that lack a steady stream which most others have, or have it at a much lower rate."""
+    checked = [outcome for outcome in outcomes if not outcome.error]
+    kinds = defaultdict(list)
+    for sensor in sensors:
+        if sensor.status["values"].get("samples"):
+            kinds[_kind(sensor)].append(sensor)
+    for alike in kinds.values():
+        rates = [sensor.status["values"].get("rate_hz", 0.0) for sensor in alike]
+        usual, counts = float(np.median(rates)), Counter(sensor.recording for sensor in alike)
+        if usual < LIMITS.fleet_steady_hz or len(counts) < LIMITS.fleet_others:
+            continue
+        # A robot may have several, such as /imu0 and /imu1.
+        labels, expected = (
+            Counter(sensor.label for sensor in alike),
+            sorted(counts.values())[len(counts) // 2],
+        )
+        # A recording that has such a sensor under a name which these lack is of another model of robot.
+        replaced = {
+            sensor.recording
+            for others in kinds.values()
+            if others[0].type == alike[0].type and not any(counts[sensor.recording] for sensor in others)
+            for sensor in others
+        }
+        without = [
+            each for each in checked if counts[each.recording] < expected and each.recording not in replaced
+        ]
+        for outcome in without if len(without) <= LIMITS.fleet_share_without * len(checked) else ():
+            own = {sensor.label for sensor in alike if sensor.recording == outcome.recording}
+            absent = max(
+                (each for each in alike if each.label not in own), key=lambda each: labels[each.label]
+            )
+            absent = absent._replace(recording=outcome.recording, start_ns=outcome.result.get("start_ns"))
+            found = finding(
+                "missing_sensor",
+                others=sum(count >= expected for count in counts.values()),
+                recordings=len(checked),
+            )
+            yield Pattern(absent, found.code, "samples", found.message, math.inf, False)
+        for sensor, rate in zip(alike, rates, strict=True):
+            if 0 < rate < LIMITS.fleet_slow_share * usual and len(alike) > LIMITS.fleet_others:
+                found = finding("slow_sensor", rate_hz=rate, usual_hz=usual)
+                yield Pattern(sensor, found.code, "rate_hz", found.message, usual / rate, False)
 
 
 def _robots(recordings: Sequence[str]) -> dict[str, Hashable]:

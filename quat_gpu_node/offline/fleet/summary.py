@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from operator import itemgetter
 from pathlib import Path
 
 from quat_gpu_node.batch import Batch, Source
 from quat_gpu_node.errors import OutputError
+from quat_gpu_node.health.catalog import RULES
 from quat_gpu_node.health.status import Level
-from quat_gpu_node.offline.check import Checkup, check
+from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.fleet.cache import open_journal
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome
 from quat_gpu_node.offline.fleet.run import FleetRun, require_known_format, writing
@@ -23,45 +23,40 @@ from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.readers.source import FORMAT_VERSION
 from quat_gpu_node.writers.destination import staged
 
-AsJson = Callable[[Checkup, Remarks], Json]
-"""What `check --json` prints of one recording."""
-_VERDICTS = ("failed", "damaged", "error", "warning", "ok")
+_VERDICTS = ("failed", "damaged", "error", "warning", "unchecked", "ok")
 """Worst first."""
 _KIND = "quat-gpu check"
 _TABLES = (".csv", ".parquet")
-_OTHER_FORMATS = (".tsv", ".xls", ".xlsx", ".ods", ".pq", ".html")
-"""Any other name gets JSON, which nobody would expect under these."""
 _NOT_THE_SENSOR = {
     *("gaps", "jitter", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps", "latency"),
-    *("unmatched", "gimbal_lock", "near_lock"),
+    *("clock_steps", "unmatched", "gimbal_lock", "near_lock"),
 }
 """Findings on timing, or on the angles. They rank below those that make the orientation itself wrong."""
 
 
-def check_fleet(run: FleetRun, outputs: Sequence[Path], as_json: AsJson) -> Json:
+def check_fleet(run: FleetRun, outputs: Sequence[Path]) -> Json:
     """The summary, which is also written to each output. If one is JSON, the next run starts from it."""
-    work = partial(_check_one, as_json=as_json)
     if not outputs:
-        run.process(work, _KIND)
-        return _summary(run.outcomes)
+        run.process(_check_one, _KIND)
+        return _summary(run.outcomes, run.request.settings.ignore)
     real = [Path(os.path.realpath(output)) for output in outputs]
     done = [outcome for output in outputs for outcome in _earlier_outcomes(output)]
     with writing(outputs[0]), open_journal(real[0]) as journal:
-        run.process(work, _KIND, [*done, *journal.outcomes], journal, real)
-        summary = _summary(run.outcomes)
+        run.process(_check_one, _KIND, [*done, *journal.outcomes], journal, real)
+        summary = _summary(run.outcomes, run.request.settings.ignore)
         for output in outputs:
             _write(output, summary)
     return summary
 
 
-def _check_one(job: Job, remarks: Remarks, as_json: AsJson) -> Json:
+def _check_one(job: Job, remarks: Remarks) -> Json:
     starts_ns: dict[str, int] = {}
 
     def note_start(batch: Batch, _: Source) -> None:
         if len(batch):
             starts_ns.setdefault(batch.topic, int(batch.samples.log_time_ns[0]))
 
-    result = as_json(check(job.request, remarks, on_batch=note_start), remarks)
+    result = check(job.request, remarks, on_batch=note_start).as_json(remarks)
     result["start_ns"] = min(filter(None, starts_ns.values()), default=None)
     # The outcome has these, without the user's folders.
     return {name: value for name, value in result.items() if name not in ("notes", "damage")}
@@ -69,7 +64,7 @@ def _check_one(job: Job, remarks: Remarks, as_json: AsJson) -> Json:
 
 def _earlier_outcomes(output: Path) -> list[Outcome]:
     """Raises `OutputError` if the path holds something that must not be replaced."""
-    if str(output) == "-" or output.suffix.lower() in _OTHER_FORMATS:
+    if output.suffix.lower() not in (*_TABLES, ".json"):
         raise OutputError(
             f"cannot write {output}: name a .csv, .parquet or .json file, or use --json to print"
         )
@@ -114,11 +109,13 @@ def _stored(path: Path) -> list[Outcome]:
         ) from None
 
 
-def _summary(outcomes: list[Outcome]) -> Json:
+def _summary(outcomes: list[Outcome], ignore: Sequence[str]) -> Json:
     own: defaultdict[str, list[Pattern]] = defaultdict(list)
     for pattern in patterns(outcomes):
         own[pattern.sensor.recording].append(pattern)
-    ranked = sorted((_ranked(outcome, own[outcome.recording]) for outcome in outcomes), key=itemgetter(0))
+    ranked = sorted(
+        (_ranked(outcome, own[outcome.recording], ignore) for outcome in outcomes), key=itemgetter(0)
+    )
     counts = Counter(row["verdict"] for _, row in ranked)
     return {
         "made_by": _KIND,
@@ -128,7 +125,7 @@ def _summary(outcomes: list[Outcome]) -> Json:
     }
 
 
-def _ranked(outcome: Outcome, own: list[Pattern]) -> tuple[list[float], Json]:
+def _ranked(outcome: Outcome, own: list[Pattern], ignore: Sequence[str]) -> tuple[list[float], Json]:
     """A recording's key in the ranking, and its entry in the summary."""
     topics = outcome.result.get("topics", [])
     found = [("", finding) for finding in outcome.result.get("findings", [])]
@@ -141,16 +138,34 @@ def _ranked(outcome: Outcome, own: list[Pattern]) -> tuple[list[float], Json]:
             if finding["level"] == level.name and (finding["code"] not in _NOT_THE_SENSOR) == of_sensor
         ]
 
-    def told(is_timing: bool) -> list[str]:
-        return [f"{each.sensor.label}: {each.message}" for each in own if each.is_timing == is_timing]
+    def told(chosen: Iterable[Pattern]) -> list[str]:
+        return [f"{each.sensor.label}: {each.message}" for each in chosen]
 
+    lacks = told(each for each in own if each.code in RULES and each.code not in ignore)
+    of_sensors, of_timing = (told(each for each in own if each.is_timing == is_so) for is_so in (False, True))
     failure = [outcome.error] if outcome.error else []
     errors = messages(Level.ERROR, True), messages(Level.ERROR, False)
-    warnings = messages(Level.WARN, True), messages(Level.WARN, False)
-    causes = [failure, outcome.damage, *errors, warnings[0], told(False), warnings[1], told(True), [""]]
+    warnings = lacks + messages(Level.WARN, True), messages(Level.WARN, False)
+    unchecked = [
+        f"{topic['topic']}: {finding['message']}"
+        for topic in topics
+        for finding in topic["findings"]
+        if finding["code"] == "unchecked" == topic.get("state")
+    ]
+    causes = [
+        failure,
+        outcome.damage,
+        *errors,
+        warnings[0],
+        of_sensors,
+        warnings[1],
+        of_timing,
+        unchecked,
+        [""],
+    ]
     place, worst = next((place, each[0]) for place, each in enumerate(causes) if each)
     error_count, warning_count = sum(map(len, errors)), sum(map(len, warnings))
-    has = failure, outcome.damage, error_count, warning_count, True
+    has = failure, outcome.damage, error_count, warning_count, unchecked, True
     size = max((each.size for each in own if not each.is_timing), default=0.0)
     return [place, -error_count, -size, -len(warnings[0]), -warning_count], {
         "recording": outcome.recording,

@@ -60,7 +60,7 @@ def test_another_table_is_never_replaced(quat_gpu, logs, tmp_path, name):
     assert not (tmp_path / "health.json").exists()
 
 
-@pytest.mark.parametrize("name", ["health.xlsx", "-"])
+@pytest.mark.parametrize("name", ["health.xlsx", "junit.xml", "health", "-"])
 def test_a_name_that_promises_another_format_gets_no_json(quat_gpu, logs, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     ended = quat_gpu("check", logs, "-o", name)

@@ -47,8 +47,8 @@ def test_a_sensor_stands_apart_only_from_its_like_and_only_by_a_difference_that_
     usual = {BIAS: 0.1, "rate_hz": 200.0, "gravity_error_deg": 0.5, "samples": 100}
     odd = [{BIAS: 0.4}, {"rate_hz": 100.0}, {BIAS: 1.5}, {"gravity_error_deg": 0.0}, {"samples": 10**6}, {}]
     fleet = [outcome(f"{n}/a.mcap", 1, f"/robot{n}/imu", **usual | own) for n, own in enumerate(odd)]
-    fleet += [outcome(f"{n}/b.mcap", 1, "/camera/imu", **{BIAS: 2.0}) for n in range(3)]
-    assert found(fleet) == [("stands_apart", "2/a.mcap", BIAS), ("stands_apart", "1/a.mcap", "rate_hz")]
+    fleet += [outcome(f"{n}/b.mcap", 1, "/camera/imu", samples=100, **{BIAS: 2.0}) for n in range(3)]
+    assert found(fleet) == [("stands_apart", "2/a.mcap", BIAS), ("slow_sensor", "1/a.mcap", "rate_hz")]
 
 
 def test_noise_makes_no_pattern_and_does_not_hide_one():

@@ -14,7 +14,12 @@ def fleet(tmp_path):
     """Their names sort the other way from their ranks."""
     folder = tmp_path / "fleet"
     folder.mkdir()
-    for name, quat in {"a_ok": LEVEL, "b_warning": LOCKED, "c_error": ZERO, "d_damaged": LEVEL}.items():
+    for name, quat in {
+        "a_unchecked": LEVEL,
+        "b_warning": LOCKED,
+        "c_error": ZERO,
+        "d_damaged": LEVEL,
+    }.items():
         write_mcap(folder / f"{name}.mcap", imu_messages([quat] * 50))
     damaged = folder / "d_damaged.mcap"
     damaged.write_bytes(damaged.read_bytes()[:-100])
@@ -26,7 +31,7 @@ def test_recordings_are_ranked_kept_and_skipped(quat_gpu, fleet, tmp_path):
     kept = tmp_path / "health.json"
     first = quat_gpu("check", fleet, "-o", kept, "-j1")
     summary = json.loads(kept.read_text())
-    verdicts = ["failed", "damaged", "error", "warning", "ok"]
+    verdicts = ["failed", "damaged", "error", "warning", "unchecked"]
     assert [row["verdict"] for row in summary["recordings"]] == verdicts
     assert all(row["verdict"] in row["recording"] for row in summary["recordings"])
     assert [line.split()[1] for line in first.out.splitlines()[1:6]] == verdicts
@@ -49,7 +54,7 @@ def test_the_exit_status_is_the_worst(quat_gpu, fleet, tmp_path):
 
 
 def test_another_file_is_never_replaced(quat_gpu, fleet):
-    bag = fleet / "a_ok.mcap"
+    bag = (fleet / "a_unchecked.mcap").rename(fleet / "bag.json")
     before = bag.read_bytes()
     ended = quat_gpu("check", fleet, "-o", bag, "--force")
     assert (ended.status, bag.read_bytes()) == (2, before) and "not replaced" in ended.said
