@@ -132,9 +132,11 @@ def robot_messages(count):
             yield TF, time + 2, _transforms([("map", "odom")], stamp + 10**9, quat)
 
 
-def robot_transforms(count):
+def robot_transforms(seconds):
     """Only the TF of `robot_messages`."""
-    return (message for message in robot_messages(count) if message[0] in (TF, TF_STATIC))
+    return (
+        message for message in robot_messages(seconds * 10**9 // STEP_NS) if message[0] in (TF, TF_STATIC)
+    )
 
 
 def many_frames(count):

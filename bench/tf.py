@@ -30,9 +30,9 @@ GROWTH = {
         ".mcap",
     ),
     "hours": (
-        "An hour of a robot's `/tf`, 5 links in 110 messages a second",
+        "Seconds of a robot's `/tf`, with 7 links in 110 messages a second",
         "robot_tf.mcap",
-        720_000,
+        3600,
         "--tf-pair map:imu_link",
         ".parquet",
     ),
