@@ -34,7 +34,7 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--start", type=float, metavar="SECONDS", help="Start at this time, counted from the first message.")
     add("--end", type=float, metavar="SECONDS", help="Stop at this time, counted from the first message.")
-    add(
+    msg_path = add(
         "--msg-path",
         action="append",
         default=[],
@@ -52,7 +52,7 @@ def add_arguments(parser: Parser) -> None:
         ),
     )
     add("--params-file", metavar="FILE", help="Read the settings from the node's parameter file.")
-    add(
+    params_node = add(
         "--params-node",
         metavar="NAME",
         help="The node's full name, if the parameter file has settings for several nodes.",
@@ -69,7 +69,10 @@ def add_arguments(parser: Parser) -> None:
         metavar="INPUT",
         help="The file that contains the reference, if it is not in INPUT. Can be repeated.",
     )
-    group.add_argument("--relative-columns", metavar="COLUMNS", help="Like --columns, for the reference.")
+    relative_columns = group.add_argument(
+        "--relative-columns", metavar="COLUMNS", help="Like --columns, for the reference."
+    )
+    parser.mark_rare(msg_path, params_node, relative_columns)
     for name in REFERENCE_SETTINGS:
         text = f"Like --{name.replace('_', '-')}, for the reference."
         parser.add_setting(group, replace(DECLARATIONS[name], name=f"relative_{name}", help=text))

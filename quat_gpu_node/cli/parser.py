@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any, NoReturn
 
+from quat_gpu_node.cli.terminal import show
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.settings import DECLARATIONS, Declaration
 from quat_gpu_node.settings.text import from_text, items
@@ -16,13 +17,17 @@ from quat_gpu_node.settings.values import Axes, Choice, FramePairs, Names, Numbe
 
 _NUMBERS = re.compile(r"[-+0-9.eE,\[\]\s]+")
 _AXES = re.compile(r"[-+xyzXYZ,\s]+")
+_COMMON_SETTINGS = ("topics", "convention", "fuse", "mount_rpy_deg", "zero", "relative_to", "degrees")
 
 
 class Parser(argparse.ArgumentParser):
     """Options are spelt in full, so that adding one never changes what a script means."""
 
     def __init__(self, **keywords: Any) -> None:
-        super().__init__(**keywords, allow_abbrev=False)
+        formatter = partial(argparse.HelpFormatter, max_help_position=26)
+        super().__init__(**keywords, allow_abbrev=False, add_help=False, formatter_class=formatter)
+        self.add_argument("-h", "--help", action=_ShowHelp, nargs=0, help=argparse.SUPPRESS)
+        self._rare: list[argparse.Action] = []
         self._lists: dict[str, tuple[re.Pattern[str], int]] = {}
         """The options that take several items: what those look like, and how many there are."""
 
@@ -36,8 +41,26 @@ class Parser(argparse.ArgumentParser):
             self.usage = " ".join(["%(prog)s", *inputs, "[options]"])
         return super().format_help()
 
+    def mark_rare(self, *actions: argparse.Action) -> None:
+        """Leave these options out of --help. They are listed by --help-all."""
+        self._rare += actions
+
+    def shorten_help(self) -> None:
+        """Hide the rare options and the groups' descriptions, and cut each text to its first sentence."""
+        if not self._rare:
+            return
+        for action in self._actions:
+            first, *others = re.split(r"(?<=\.) (?=[A-Z])", action.help or "")
+            action.help = " ".join([first, *(text for text in others if text.startswith("Default"))])
+        for action in self._rare:
+            action.help = argparse.SUPPRESS
+        for group in self._action_groups:
+            group.description = None
+        self.epilog = f"{self.epilog or ''} --help-all explains more, and has {len(self._rare)} more options."
+
     def add_settings(self) -> None:
         """Add an option for every setting that has a meaning offline."""
+        self.add_argument("--help-all", action="help", help=argparse.SUPPRESS)
         group = self.add_argument_group(
             "settings",
             "These are the parameters of the node. An option overrides the value in --params-file.",
@@ -50,7 +73,11 @@ class Parser(argparse.ArgumentParser):
         """Add one setting's option. Unless it is given, it is not among the parsed options."""
         option, keywords = _option(declaration)
         text = declaration.help.replace("%", "%%")
-        group.add_argument(option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords)
+        action = group.add_argument(
+            option, dest=declaration.name, default=argparse.SUPPRESS, help=text, **keywords
+        )
+        if declaration.name not in _COMMON_SETTINGS:
+            self.mark_rare(action)
         if isinstance(declaration.value, Numbers):
             self._lists[option] = _NUMBERS, declaration.value.count
         elif isinstance(declaration.value, Axes):
@@ -79,6 +106,24 @@ class Parser(argparse.ArgumentParser):
                 found += items(arguments.pop(0))
             joined.append(f"{argument}={','.join(found)}" if found else argument)
         return joined
+
+
+class _ShowHelp(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        assert isinstance(parser, Parser)
+        parser.shorten_help()
+        parser.print_help()
+        parser.exit()
+
+
+class ShowVersion(argparse.Action):
+    """Like argparse's "version", but the slow lookup happens only when the option is given."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from quat_gpu_node.version import installed_version
+
+        show(f"{parser.prog} {installed_version()}")
+        parser.exit()
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

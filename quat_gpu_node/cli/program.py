@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: list[str]) -> int:
     # Imported here so that a Ctrl-C while they load is as clean as a later one.
-    from quat_gpu_node.cli.parser import Parser
+    from quat_gpu_node.cli.parser import Parser, ShowVersion
 
     commands = {name: import_module(f"quat_gpu_node.cli.{name}") for name in COMMANDS}
     parser = Parser(
@@ -50,6 +50,7 @@ def _run(arguments: list[str]) -> int:
         ),
         epilog="Run quat-gpu COMMAND --help to see the options of a command.",
     )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="Show the version.")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {
         name: choices.add_parser(name, help=command.SUMMARY, description=command.SUMMARY)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from support.bags import imu_messages, write_mcap
 from support.offline import ENVIRONMENT, run_process
 
 from quat_gpu_node.cli import main
+from quat_gpu_node.cli.program import COMMANDS
 from quat_gpu_node.settings import DECLARATIONS
 
 
@@ -16,13 +18,28 @@ def bag(tmp_path, monkeypatch):
     return write_mcap(tmp_path / "in.mcap", imu_messages([(0, 0, 0, 1)]))
 
 
-def test_help_has_every_offline_setting_and_imports_no_numpy():
+def printed_without_numpy(*arguments):
     script = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules))\n"
     script += "from quat_gpu_node.cli import main; main()"
-    text = subprocess.check_output(
-        [sys.executable, "-c", script, "convert", "--help"], env=ENVIRONMENT, text=True
-    )
+    environment = ENVIRONMENT | {"COLUMNS": "110"}
+    text = subprocess.check_output([sys.executable, "-c", script, *arguments], env=environment, text=True)
     assert text.endswith("False\n")
+    return text.removesuffix("False\n")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_fits_on_a_screen(name):
+    text = printed_without_numpy(name, "--help")
+    assert text.count("\n") <= 50
+    assert ("--topic " in text) == ("--help-all" in text) == (name != "devices")
+
+
+def test_version():
+    assert printed_without_numpy("--version") == f"quat-gpu {metadata.version('quat_gpu_node')}\n"
+
+
+def test_help_all_has_every_offline_setting():
+    text = printed_without_numpy("convert", "--help-all")
     for name, declaration in DECLARATIONS.items():
         assert ("--" + name.replace("_", "-").removesuffix("s") in text) == declaration.offline
 

@@ -12,7 +12,6 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from importlib import metadata
 from pathlib import Path
 from stat import S_ISREG
 from typing import TextIO
@@ -24,6 +23,7 @@ from quat_gpu_node.offline.request import Request
 from quat_gpu_node.readers.bags.files import METADATA, SUFFIX
 from quat_gpu_node.readers.source import FORMAT_VERSION
 from quat_gpu_node.settings import DECLARATIONS
+from quat_gpu_node.version import installed_version
 
 DIGITS = 16
 
@@ -53,15 +53,8 @@ def settings_key(request: Request, options: object) -> str:
     reading = request.namespace, request.start, request.end, request.columns
     reference = request.relative_columns, request.relative_settings
     definitions = sorted(_definitions(request.msg_paths))
-    versions = FORMAT_VERSION, _package_version()
+    versions = FORMAT_VERSION, installed_version()
     return _digest([versions, options, values, settings.per_topic, reading, reference, definitions])
-
-
-def _package_version() -> str:
-    try:
-        return metadata.version("quat_gpu_node")
-    except metadata.PackageNotFoundError:  # A checkout that is run without being installed.
-        return ""
 
 
 def _files(path: Path) -> list[Path]:
