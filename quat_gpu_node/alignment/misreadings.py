@@ -14,7 +14,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.alignment.refine import Estimate
-from quat_gpu_node.alignment.search import fit_turns, shared_times
+from quat_gpu_node.alignment.search import POOR_FIT, fit_turns, shared_times
 from quat_gpu_node.alignment.stream import CONJUGATE, Stream, integrated, multiply
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD
@@ -97,7 +97,7 @@ def _likeliest(
         for fault, matrix, prior in candidates:
             reread = replace(suspect, quat=suspect.quat @ matrix)
             a, b = (reread, reference) if suspect is own else (own, reread)
-            if (fit := fit_turns(a, b, shift, window)) and fit.misfit < 0.6:
+            if (fit := fit_turns(a, b, shift, window, len(time))) and fit.misfit < POOR_FIT:
                 mount = fit.observable(fit.mount)
                 worlds = multiply(
                     own.device, b.at(time), a.at(time - shift) * CONJUGATE, tuple(mount.as_quat())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import linalg
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.alignment.search import LEAST_SAMPLES, shared_times
+from quat_gpu_node.alignment.search import LEAST_SAMPLES, overlap, shared_times
 from quat_gpu_node.alignment.stream import CONJUGATE, Stream, lengths, matrices, multiply, rotation_vectors
 from quat_gpu_node.batch import Array
 from quat_gpu_node.errors import InputError
@@ -22,7 +22,7 @@ _STANDARD_ERRORS = 3.2
 """Student's t for 99.6% with that many blocks."""
 _PRECISION = 2e-6
 """Radians or seconds: what float32 rotations and the printed digits allow."""
-MOUNT, SHIFT, WORLD, DRIFT = slice(0, 3), slice(3, 4), slice(4, 7), slice(7, 10)
+MOUNT, SHIFT, WORLD, SKEW, DRIFT = slice(0, 3), slice(3, 4), slice(4, 7), slice(7, 8), slice(8, 11)
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,19 @@ class Estimate:
     world: Rotation
     shift: float
     """Seconds from `own.time` to `reference.time`."""
-    bounds: Array
-    """(10,) radians and seconds within which the truth lies, at `MOUNT`, `SHIFT` and `WORLD`."""
+    bounds: Array = field(default_factory=lambda: np.zeros(DRIFT.stop))
+    """(11,) radians and seconds within which the truth lies, at `MOUNT`, `SHIFT`, `WORLD` and `SKEW`."""
     scatter: float = 0.0
     """The median residual, in radians."""
+    skew: float = 0.0
+    """Seconds by which the shift grows from the middle of the overlap to its end."""
 
 
 class _Linearised(NamedTuple):
     residuals: Array
     """(N, 3) rotation vectors in the reference's world frame."""
     jacobian: Array
-    """(N, 3, 10)."""
+    """(N, 3, 11)."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,28 @@ class Problem:
         _, _, worlds = self._worlds(estimate)
         return replace(estimate, world=Rotation.from_quat(worlds).mean())
 
+    def least_squares_world(self, given: Estimate, only_yaw: bool) -> Estimate:
+        """The world with the least RMS error over all samples of `own`, outliers included."""
+        other = self.reference.at(self.own.time + given.shift)
+        worlds = multiply(self.own.device, other, self.own.quat * CONJUGATE, tuple(given.mount.as_quat()))
+        worlds = worlds[self._enough(np.isfinite(worlds[:, 0]))]
+        free = np.array([0, 0, 1]) if only_yaw else np.ones(3)
+        # The chordal mean, which is a quaternion with only z and w if it is a yaw.
+        changes = self._from_world(worlds, given.world).astype(float) * np.append(free, 1)
+        world = Rotation.from_quat(linalg.eigh(changes.T @ changes)[1][:, -1]) * given.world
+        for _ in range(_MOST_ROUNDS):
+            residuals = rotation_vectors(self._from_world(worlds, world)).astype(float) * free
+            step = residuals.mean(axis=0)
+            world = Rotation.from_rotvec(step) * world
+            if linalg.norm(step) < _PRECISION:
+                break
+        means = [block.mean(axis=0) for block in np.array_split(residuals, min(_BLOCKS, len(residuals)))]
+        bounds = np.zeros(DRIFT.stop)
+        bounds[WORLD] = _STANDARD_ERRORS * np.std(means, axis=0) / np.sqrt(len(means) - 1) + _PRECISION
+        return replace(given, world=world, bounds=bounds)
+
     def solve(self, estimate: Estimate, free: Array, *, by_turns: bool) -> Estimate:
-        """Move along the columns of `free`, (10, K).
+        """Move along the columns of `free`, (11, K).
 
         `by_turns` compares only samples that are close in time, so that the world may drift.
         """
@@ -69,15 +91,27 @@ class Problem:
                 estimate.shift + float(np.clip(step[SHIFT][0], -self.window, self.window)),
                 bounds,
                 scatter,
+                estimate.skew + float(np.clip(step[SKEW][0], -self.window, self.window)),
             )
             if (abs(step) <= bounds / 5)[: DRIFT.start].all():
                 break
         return estimate
 
+    def _from_world(self, worlds: Array, world: Rotation) -> Array:
+        """(N, 4) rotations from `world` to each of `worlds`."""
+        return multiply(self.own.device, worlds, np.broadcast_to(world.inv().as_quat(), worlds.shape))
+
+    def _progress(self, time: Array, estimate: Estimate) -> Array:
+        """From −1 at the start of the overlap to 1 at its end."""
+        return np.asarray(np.interp(time, overlap(self.own, self.reference, estimate.shift), (-1, 1)))
+
+    def _shifts(self, time: Array, estimate: Estimate) -> Array:
+        return estimate.shift + estimate.skew * self._progress(time, estimate)
+
     def _worlds(self, estimate: Estimate) -> tuple[Array, Array, Array]:
         """Times, the reference's orientations, and the world rotation that each sample asks for."""
         time = shared_times(self.own, self.reference, estimate.shift, _MOST_SAMPLES)
-        other, own = self.reference.at(time), self.own.at(time - estimate.shift)
+        other, own = self.reference.at(time), self.own.at(time - self._shifts(time, estimate))
         worlds = multiply(self.own.device, other, own * CONJUGATE, tuple(estimate.mount.as_quat()))
         known = self._enough(np.isfinite(worlds[:, 0]))
         return time[known], other[known], worlds[known]
@@ -86,13 +120,14 @@ class Problem:
         device = self.own.device
         time, other, worlds = self._worlds(estimate)
         attitude = matrices(device, other)
-        rates = estimate.mount.apply(self._rates(time, estimate.shift))
+        rates = estimate.mount.apply(self._rates(time, self._shifts(time, estimate)))
         jacobian = np.zeros((len(time), 3, DRIFT.stop))
         jacobian[:, :, MOUNT], jacobian[:, :, SHIFT] = attitude, attitude @ rates[:, :, None]
+        jacobian[:, :, SKEW] = jacobian[:, :, SHIFT] * self._progress(time, estimate)[:, None, None]
         if not by_turns:
             jacobian[:, :, WORLD] = -np.eye(3)
-            undone = np.broadcast_to(estimate.world.inv().as_quat(), worlds.shape)
-            return _Linearised(rotation_vectors(multiply(device, worlds, undone)).astype(float), jacobian)
+            residuals = rotation_vectors(self._from_world(worlds, estimate.world))
+            return _Linearised(residuals.astype(float), jacobian)
 
         # The intervals vary, since one length would hide a motion of that period.
         has_gyro = self.own.rates is not None or self.reference.rates is not None
@@ -109,17 +144,17 @@ class Problem:
         changes = multiply(device, worlds[later], worlds[first] * CONJUGATE)
         return _Linearised(rotation_vectors(changes).astype(float), jacobian)
 
-    def _rates(self, time: Array, shift: float) -> Array:
+    def _rates(self, time: Array, shifts: Array) -> Array:
         """(N, 3) rad/s of `own` at the reference's times, from samples on either side. 0 where unknown.
 
         The slope between the two nearest samples would share their noise, and pull the shift to midway
         between samples, where blending averages that noise down.
         """
         own = self.own
-        turns = np.nan_to_num(own.turns(time[:: len(time) // 500 + 1] - shift, self.window))
+        turns = np.nan_to_num(own.turns((time - shifts)[:: len(time) // 500 + 1], self.window))
         speed = np.sqrt(np.mean(turns**2) * 3) / self.window + 1e-9
         span = max(min(10 * own.noise / speed, self.window), 4 * own.period)
-        turns, expected = own.turns(time - shift, span), lengths(self.reference.turns(time, span))
+        turns, expected = own.turns(time - shifts, span), lengths(self.reference.turns(time, span))
         # An outlier gives a huge rate beside a sound residual, which the robust loss would trust above all.
         excess = lengths(turns) - expected
         usual = np.median(abs(excess[self._enough(np.isfinite(excess))]))
@@ -135,7 +170,7 @@ class Problem:
 
 
 def _robust_step(residuals: Array, jacobian: Array, scale: float, free: Array) -> tuple[Array, Array]:
-    """The step and its bounds, each (10,).
+    """The step and its bounds, each (11,).
 
     The bounds come from a jackknife over blocks of time, since real errors are correlated in time.
     """

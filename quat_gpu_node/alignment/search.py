@@ -16,16 +16,22 @@ LEAST_SAMPLES = 12
 _WINDOWS = (0.37, 1.1, 3.3)
 """Seconds. They are not round, so that no usual period of a motion is a multiple of one."""
 _LEAST_TURN = np.radians(0.02)
-_MOST_PEAKS = 8
+POOR_FIT = 0.6
+FASTEST_DRIFT = np.radians(4)
+"""Per second."""
 
 
 @dataclass(frozen=True)
 class TurnFit:
     """The mount that takes one stream's turns to the other's."""
 
+    shift: float
+    """Seconds from `own.time` to `reference.time`."""
     mount: Rotation
     misfit: float
     """What remains, as a share of the turns: 0 is perfect, and unrelated motions give about 1."""
+    disagrees: bool
+    """The misfit is poor, and not because the streams mostly show noise or drift."""
     axes: int
     """About how many of the body's axes both streams turn: 0, 1, or 2 for two or more."""
     main_axis: Array
@@ -77,10 +83,6 @@ def likely_shifts(own: Stream, reference: Stream, window: float) -> list[float]:
     is_peak = (correlation > np.roll(correlation, 1)) & (correlation >= np.roll(correlation, -1))
     peaks = np.flatnonzero((is_peak & (correlation > 0.4) & (score > 4))[:-1])
     peaks = peaks[np.argsort(-score[peaks])]
-    # A motion that repeats has many good peaks, and the one where the clocks agree must be among them.
-    same_clock = (own.origin_ns - reference.origin_ns) / 1e9 / step + len(a)
-    nearest = peaks[np.argsort(abs(peaks - same_clock))[:1]]
-    peaks = np.array([*dict.fromkeys([*peaks[:_MOST_PEAKS], *nearest])], int)
     left, top, right = (correlation[peaks + side] for side in (-1, 0, 1))
     return list((peaks - len(a) + (left - right) / (2 * (left - 2 * top + right))) * step)
 
@@ -96,16 +98,23 @@ def _speeds(stream: Stream, step: float, window: float) -> tuple[Array, Array]:
     return np.where(known, np.minimum(angles, highest), 0).astype(float), known.astype(float)
 
 
+def overlap(own: Stream, reference: Stream, shift: float) -> tuple[float, float]:
+    """The first and last reference time at which both streams run."""
+    return max(shift, 0), min(own.duration + shift, reference.duration)
+
+
 def shared_times(own: Stream, reference: Stream, shift: float, most: int) -> Array:
     """Reference times at which both run. They are the slower stream's, which suffers more from blending."""
     time = own.time + shift if own.period > reference.period else reference.time
-    first, last = np.searchsorted(time, [max(shift, 0), min(own.duration + shift, reference.duration)])
+    first, last = np.searchsorted(time, overlap(own, reference, shift))
     return np.asarray(time[first + spread(max(last - first, 0), most)])
 
 
-def fit_turns(own: Stream, reference: Stream, shift: float, window: float) -> TurnFit | None:
-    """None if the streams hardly overlap."""
-    time = shared_times(own, reference, shift, 1500)
+def fit_turns(
+    own: Stream, reference: Stream, shift: float, window: float, most: int = 1500
+) -> TurnFit | None:
+    """From at most `most` turns. None if the streams hardly overlap."""
+    time = shared_times(own, reference, shift, most)
     if len(time) < LEAST_SAMPLES:
         return None
     a, b = own.turns(time - shift, window).astype(float), reference.turns(time, window).astype(float)
@@ -122,6 +131,9 @@ def fit_turns(own: Stream, reference: Stream, shift: float, window: float) -> Tu
     sizes = (lengths(a) + lengths(b)) / 2
     usual = residuals <= np.percentile(residuals, 85)
     misfit = residuals[usual].sum() / (sizes[usual].sum() + len(a) * _LEAST_TURN / 10)
+    fast = max(np.percentile(lengths(turns), 80) for turns in (a, b))
+    is_moving = fast > FASTEST_DRIFT * window + 4 * max(own.noise, reference.noise)
+    disagrees = is_moving and min(misfit, linalg.norm(residuals) / linalg.norm(sizes)) > POOR_FIT
 
     # The two streams' noises are independent, so only real motion is correlated.
     a, b = a @ matrix.T @ left, b @ left
@@ -135,4 +147,4 @@ def fit_turns(own: Stream, reference: Stream, shift: float, window: float) -> Tu
         if shared < max(least * np.sqrt(of_a * of_b), (_LEAST_TURN * (1 if axes else 5)) ** 2):
             break
         axes += 1
-    return TurnFit(Rotation.from_matrix(matrix), float(misfit), axes, left[:, 0])
+    return TurnFit(shift, Rotation.from_matrix(matrix), float(misfit), bool(disagrees), axes, left[:, 0])

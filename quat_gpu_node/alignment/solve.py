@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import linalg
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.alignment.misreadings import explain_mirror, mirrored, suspicion
-from quat_gpu_node.alignment.refine import DRIFT, MOUNT, SHIFT, WORLD, Estimate, Problem
-from quat_gpu_node.alignment.search import TurnFit, choose_window, fit_turns, likely_shifts
+from quat_gpu_node.alignment.matching import (
+    OTHER_MOUNT,
+    Match,
+    find_match,
+    is_as_good,
+    is_still,
+    require_no_mirror,
+)
+from quat_gpu_node.alignment.misreadings import suspicion
+from quat_gpu_node.alignment.refine import DRIFT, MOUNT, SHIFT, SKEW, WORLD, Estimate, Problem
+from quat_gpu_node.alignment.search import TurnFit, choose_window, fit_turns, overlap
 from quat_gpu_node.alignment.stream import CONJUGATE, Stream, lengths, rotation_vectors, spread
 from quat_gpu_node.batch import Array, Want
 from quat_gpu_node.compute.device import Recipe
@@ -18,6 +26,9 @@ from quat_gpu_node.errors import InputError
 
 _ANGLES = ("roll", "pitch", "yaw")
 _PARAMETERS = np.eye(DRIFT.stop)
+_MOST_CLOCK_ROUNDS = 4
+_LEAST_SKEW = 0.001
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +36,14 @@ class Solution:
     estimate: Estimate
     unobservable: list[str]
     notes: list[str]
-    window: float | None
+    window: float | None = None
     """With a gyro, the seconds over which turns are compared in place of orientations."""
-    hidden_axis: Array | None
-    """If the body turned about one axis only: that axis, in the reference's body frame."""
+    hidden_axis: Array | None = None
+    """The axis about which the motion leaves the mount open, in the reference's body frame."""
+    alternatives: list[Estimate] = field(default_factory=list)
+    """Other solutions that fit about as well. The bounds of `estimate` reach to each."""
+    clock_ppm: float | None = None
+    """How much faster the clock of `own` runs, if it clearly differs."""
 
 
 def same_clock_shift(own: Stream, reference: Stream) -> float:
@@ -36,23 +51,24 @@ def same_clock_shift(own: Stream, reference: Stream) -> float:
     return (own.origin_ns - reference.origin_ns) / 1e9
 
 
-def solve(own: Stream, reference: Stream) -> Solution:
-    """Raises `InputError` if no rotations and offset can make the two agree."""
+def solve(own: Stream, reference: Stream, expected_offset: float = 0.0) -> Solution:
+    """The mount, the world rotation and the shift. Of equally good offsets, the expected one is preferred.
+
+    Raises `InputError` if no rotations and offset make the two agree better than chance.
+    """
     _require_same_unit(own, reference)
     own, reference = own.without_spikes(), reference.without_spikes()
     window, notes = choose_window(own, reference), list[str]()
-    shift, has_offset, turns = _first_estimate(own, reference, window, notes)
-    has_world = own.rates is None and reference.rates is None
-
-    mount_axes = [np.zeros((3, 0)), linalg.null_space(turns.main_axis[None]), np.eye(3)][turns.axes]
-    free = np.hstack([_PARAMETERS[:, MOUNT] @ mount_axes, _PARAMETERS[:, SHIFT][:, : int(has_offset)]])
-    problem = Problem(own, reference, window)
-    estimate = Estimate(turns.observable(turns.mount), Rotation.identity(), shift, np.zeros(DRIFT.stop))
-    if turns.axes:
-        # At a constant rate, a drift cannot be told from a mount.
-        drifting = np.hstack([free, _PARAMETERS[:, DRIFT]]) if has_offset else free
-        estimate = problem.solve(estimate, drifting, by_turns=True)
-        estimate = replace(estimate, mount=turns.observable(estimate.mount))
+    expected, stretch = same_clock_shift(own, reference) + expected_offset, 1.0
+    for rounds_left in reversed(range(_MOST_CLOCK_ROUNDS)):
+        problem = Problem(replace(own, time=own.time * stretch) if stretch != 1 else own, reference, window)
+        match = find_match(problem.own, reference, expected, window)
+        estimate, free = _by_turns(problem, match)
+        # Clocks that run apart blur the search, so it is repeated once their speeds are equal.
+        if not (rounds_left and match.has_offset and (more := _clock_error(problem, estimate, free))):
+            break
+        stretch *= 1 + more
+    own, turns, has_world = problem.own, match.fit, own.rates is None and reference.rates is None
     if has_world:
         estimate = _with_world(problem, estimate, free, notes)
         mount = turns.observable(estimate.mount)
@@ -60,77 +76,68 @@ def solve(own: Stream, reference: Stream) -> Solution:
             moved = problem.solve(replace(estimate, mount=mount), _PARAMETERS[:, WORLD], by_turns=False)
             estimate = replace(moved, bounds=estimate.bounds)
         notes += filter(None, [suspicion(own, reference, estimate, window, turns.axes)])
-    return Solution(
-        estimate,
-        _unobservable(turns, has_offset, has_world, notes),
+
+    alternatives = [problem.mean_world(_rough(fit)) if has_world else _rough(fit) for fit in match.rivals]
+    if alternatives:
+        notes.append(
+            "the motion repeats, so the alternatives fit about as well, and the uncertainty includes them. "
+            "To decide, record a motion that does not repeat, or give a rough --time-offset"
+        )
+    hidden_axis = turns.main_axis if turns.axes == 1 else _coning_axis(problem, match)
+    solution = Solution(
+        _widened(estimate, alternatives),
+        _unobservable(match, hidden_axis, has_world, notes),
         notes,
         None if has_world else window,
-        turns.main_axis if turns.axes == 1 else None,
+        hidden_axis,
+        alternatives,
     )
+    return solution if stretch == 1 else _on_own_clock(problem, solution, stretch)
 
 
-def errors(own: Stream, reference: Stream, estimate: Estimate, window: float | None) -> Array:
-    """(N, 3) rotation vectors from the reference to each sample that it covers, as `relative_to` has them.
+def solve_world(own: Stream, reference: Stream, given: Estimate, *, only_yaw: bool) -> Solution:
+    """The world rotation with the least RMS error, at the `given` mount and shift.
 
-    With a `window`, they are between the turns over that time.
+    With `only_yaw`, the `given` world rotation is turned about the reference's vertical only.
+    """
+    if own.rates is not None or reference.rates is not None:
+        raise InputError("a raw gyro has no world frame: add --fuse, or use --fit all")
+    window, notes = choose_window(own, reference), list[str]()
+    turns = fit_turns(own.without_spikes(), reference.without_spikes(), given.shift, window)
+    if turns and not (is_still(own) and is_still(reference)):
+        require_no_mirror(own, reference, [turns], window)
+        if turns.disagrees:
+            raise InputError(
+                f"{own.name} and {reference.name} do not show the same motion at the same times: "
+                "--fit all searches for a time offset"
+            )
+        if (apart := turns.observable(turns.mount * given.mount.inv()).magnitude()) > OTHER_MOUNT:
+            notes.append(
+                f"the mount seems {np.degrees(apart):.0f}° off, and adds to the error: --fit all measures it"
+            )
+    return Solution(Problem(own, reference, window).least_squares_world(given, only_yaw), [], notes)
+
+
+def errors(own: Stream, reference: Stream, estimate: Estimate, window: float | None) -> tuple[Array, Array]:
+    """The (N,) times of the samples that the reference covers, and (N, 3) rotation vectors from it to each.
+
+    They are those of `relative_to`. With a `window`, they are between the turns over that time.
     """
     mount, world = (tuple(rotation.as_quat()) for rotation in (estimate.mount.inv(), estimate.world))
     device = own.device
     if window is None:
-        quat, other = own.quat, reference.at(own.time + estimate.shift)
+        time, quat, other = own.time, own.quat, reference.at(own.time + estimate.shift)
     else:
         time, world = own.time[spread(len(own.time), 50_000)], tuple(estimate.mount.as_quat())
         quat, other = own.turn(time, window), reference.turn(time + estimate.shift, window)
     result = device.process(quat, (Recipe(pre=world, post=mount),), Want.QUAT, pre=other * CONJUGATE)
     vectors = rotation_vectors(result.quat)
-    return vectors.compress(np.isfinite(vectors[:, 0]), axis=0)
+    known = np.isfinite(vectors[:, 0])
+    return time.compress(known), vectors.compress(known, axis=0)
 
 
-def _first_estimate(
-    own: Stream, reference: Stream, window: float, notes: list[str]
-) -> tuple[float, bool, TurnFit]:
-    """The shift, whether the motion revealed it, and the fit of the turns there."""
-    same_clock, mirror = same_clock_shift(own, reference), mirrored(own)
-    found = likely_shifts(own, reference, window)
-
-    def fits(stream: Stream, shifts: list[float]) -> dict[float, TurnFit]:
-        return {shift: fit for shift in shifts if (fit := fit_turns(stream, reference, shift, window))}
-
-    def best(among: dict[float, TurnFit]) -> float:
-        return min((fit.misfit for fit in among.values()), default=np.inf)
-
-    plain = fits(own, found)
-    has_offset = any(fit.axes for fit in plain.values())
-    images = fits(mirror, found or [same_clock])
-    plain = plain if has_offset else fits(own, [same_clock])
-    if best(images) + 0.01 < 0.7 * best(plain):
-        shift = min(images, key=lambda shift: images[shift].misfit)
-        if images[shift].axes == 2 and images[shift].misfit < 0.5:
-            raise InputError(explain_mirror(own, reference, shift, window))
-    both = f"{own.name} and {reference.name}"
-    if not plain:
-        raise InputError(
-            f"{both} have too few samples at the same times, and their clocks cannot be matched because the "
-            "angular speed never changes in both: record both while the body starts and stops turning. "
-            "If one is slow, raise --max-gap"
-        )
-    equals = [shift for shift, fit in plain.items() if fit.misfit <= 1.2 * best(plain) + 0.01]
-    shift = min(equals, key=lambda shift: abs(shift - same_clock))
-    shift = shift if abs(shift - same_clock) < max(own.duration, reference.duration) else equals[0]
-    # Where the streams share no turn at all, even a brief one in either shows that the other missed it.
-    fit = plain[shift]
-    motion = max(_motion(stream, 80 if fit.axes else 98) for stream in (own, reference))
-    if (fit.misfit > 0.6 or not fit.axes) and motion > 1:
-        raise InputError(f"{both} do not show the same motion at any offset: are they on one rigid body?")
-    if rivals := [other - same_clock for other in equals if abs(other - shift) > 2 * window]:
-        notes.append(f"the motion repeats, so a time_offset of {rivals[0]:.2f} s fits about as well")
-    return shift, has_offset, fit
-
-
-def _motion(stream: Stream, percentile: float) -> float:
-    """Past 1, the stream clearly moves: by more than its noise, and faster than a drift."""
-    angles = np.nan_to_num(lengths(stream.turns(stream.time[spread(len(stream.time), 1000)], 1.0)))
-    return float(np.percentile(angles, percentile) / (np.radians(4) + 4 * stream.noise))
+def _rough(fit: TurnFit) -> Estimate:
+    return Estimate(fit.observable(fit.mount), Rotation.identity(), fit.shift)
 
 
 def _require_same_unit(*streams: Stream) -> None:
@@ -139,6 +146,50 @@ def _require_same_unit(*streams: Stream) -> None:
             raise InputError(
                 f"the gyro of {stream.name} seems to be in degrees per second, but must be in rad/s"
             )
+
+
+def _by_turns(problem: Problem, match: Match) -> tuple[Estimate, Array]:
+    """The mount and the shift from short turns, and the (11, K) directions in which the motion shows them."""
+    turns, estimate = match.fit, _rough(match.fit)
+    mount_axes = [np.zeros((3, 0)), linalg.null_space(turns.main_axis[None]), np.eye(3)][turns.axes]
+    free = np.hstack([_PARAMETERS[:, MOUNT] @ mount_axes, _PARAMETERS[:, SHIFT][:, : int(match.has_offset)]])
+    if turns.axes:
+        # At a constant rate, a drift cannot be told from a mount.
+        drifting = np.hstack([free, _PARAMETERS[:, DRIFT]]) if match.has_offset else free
+        estimate = problem.solve(estimate, drifting, by_turns=True)
+    return replace(estimate, mount=turns.observable(estimate.mount)), free
+
+
+def _clock_error(problem: Problem, estimate: Estimate, free: Array) -> float:
+    """The share by which the clock of `own` runs slow, or 0 unless that is clear."""
+    free = np.hstack([free, _PARAMETERS[:, SKEW], _PARAMETERS[:, DRIFT]])
+    skewed = problem.solve(estimate, free, by_turns=True)
+    if abs(skewed.skew) < max(3 * skewed.bounds[SKEW][0], _LEAST_SKEW):
+        return 0.0
+    return float(2 * skewed.skew / np.ptp(overlap(problem.own, problem.reference, skewed.shift)))
+
+
+def _on_own_clock(problem: Problem, solution: Solution, stretch: float) -> Solution:
+    """For times that were multiplied by `stretch`: the shifts of the real times, in mid-overlap."""
+
+    def moved(estimate: Estimate) -> Estimate:
+        middle = np.mean(overlap(problem.own, problem.reference, estimate.shift)) - estimate.shift
+        return replace(estimate, shift=estimate.shift + middle * (1 - 1 / stretch))
+
+    estimate, ppm = solution.estimate, (1 / stretch - 1) * 1e6
+    at_ends = abs(ppm) / 1e6 * np.ptp(overlap(problem.own, problem.reference, estimate.shift)) / 2
+    note = (
+        f"the clock of {problem.own.name} runs {abs(ppm):.0f} ppm {'faster' if ppm > 0 else 'slower'} than "
+        f"that of {problem.reference.name}. time_offset is right in the middle, and {at_ends:.3f} s off at "
+        "both ends, which adds to the error. Synchronise the clocks"
+    )
+    return replace(
+        solution,
+        estimate=replace(moved(estimate), bounds=estimate.bounds + at_ends * _PARAMETERS[SHIFT.start]),
+        alternatives=list(map(moved, solution.alternatives)),
+        notes=[note, *solution.notes],
+        clock_ppm=ppm,
+    )
 
 
 def _with_world(problem: Problem, by_turns: Estimate, free: Array, notes: list[str]) -> Estimate:
@@ -161,18 +212,42 @@ def _with_world(problem: Problem, by_turns: Estimate, free: Array, notes: list[s
     return replace(estimate, bounds=bounds)
 
 
-def _unobservable(turns: TurnFit, has_offset: bool, has_world: bool, notes: list[str]) -> list[str]:
+def _widened(estimate: Estimate, alternatives: list[Estimate]) -> Estimate:
+    """With bounds that reach to each alternative."""
+    reach = np.zeros((len(alternatives), DRIFT.stop))
+    for row, other in zip(reach, alternatives, strict=True):
+        row[MOUNT] = (other.mount * estimate.mount.inv()).as_rotvec()
+        row[WORLD] = (other.world * estimate.world.inv()).as_rotvec()
+        row[SHIFT] = other.shift - estimate.shift
+    return replace(estimate, bounds=estimate.bounds + abs(reach).max(axis=0, initial=0))
+
+
+def _coning_axis(problem: Problem, match: Match) -> Array | None:
+    """In steady coning every shift fits, each with the mount turned about one axis: that axis."""
+    fit = match.fit
+    if match.has_offset or not fit.axes:
+        return None
+    later = fit_turns(problem.own, problem.reference, fit.shift + problem.window, problem.window)
+    if not (later and is_as_good(later.misfit, fit.misfit)):
+        return None
+    turn = (later.mount * fit.mount.inv()).as_rotvec()
+    return np.asarray(turn / (linalg.norm(turn) + 1e-12))
+
+
+def _unobservable(match: Match, hidden_axis: Array | None, has_world: bool, notes: list[str]) -> list[str]:
     names, taken_up = [], " The world rotation includes it." if has_world else ""
-    if turns.axes == 0:
+    if match.fit.axes == 0:
         names += [f"mount_{angle}" for angle in _ANGLES]
         notes.append(f"the body does not turn, so the mount is left at 0.{taken_up} Turn it about two axes")
-    elif turns.axes == 1:
-        angle = _ANGLES[abs(turns.main_axis).argmax()]
+    elif hidden_axis is not None:
+        angle = _ANGLES[abs(hidden_axis).argmax()]
         names.append(f"mount_{angle}")
         notes.append(
             "the streams rotate together about one axis only, "
             f"so the mount's {angle} is left at 0.{taken_up} "
             "To measure it, both streams must also record a tilt about another axis, for example on a ramp"
+            if match.fit.axes == 1
+            else f"the body cones steadily, so every time_offset fits, each with another {angle} of the mount"
         )
     if not has_world:
         names += [f"world_{angle}" for angle in _ANGLES]
@@ -180,10 +255,10 @@ def _unobservable(turns: TurnFit, has_offset: bool, has_world: bool, notes: list
             "a gyro has no world frame, so the world rotation is left at 0. To measure it, "
             "use a stream with an orientation"
         )
-    if not has_offset:
+    if not match.has_offset:
         names.append("time_offset")
         notes.append(
-            "the angular speed never changes in both streams, so time_offset is left at 0, and the rotations "
-            "are valid only if the clocks agree. Start and stop a turn while you record"
+            "the angular speed never changes in both streams, so time_offset is left as it was, and the "
+            "rotations are valid only if the clocks agree. Start and stop a turn while you record"
         )
     return names

@@ -74,7 +74,8 @@ class Stream:
 
     def turn(self, time: Array, window: float) -> Array:
         """(N, 4) rotations in the body's frame, over `window` seconds around each time."""
-        return multiply(self.device, self.at(time - window / 2) * CONJUGATE, self.at(time + window / 2))
+        ends = self.at(np.concatenate([time - window / 2, time + window / 2]))
+        return multiply(self.device, ends[: len(time)] * CONJUGATE, ends[len(time) :])
 
     def turns(self, time: Array, window: float) -> Array:
         """As `turn`, as (N, 3) rotation vectors."""

@@ -6,7 +6,7 @@ import argparse
 import json
 import math
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +26,13 @@ SUMMARY = "Measure the mounting rotation, world rotation and clock offset betwee
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("result").add_argument
+    add(
+        "--fit",
+        choices=("all", "world", "yaw"),
+        default="all",
+        help="What to fit: the mount, the world rotation and the time offset (all, the default); only the "
+        "world rotation, as for an estimator's error in a paper; or only its yaw.",
+    )
     add("--json", action="store_true", help="Print the result as JSON.")
     add(
         "--max-rms-deg",
@@ -48,12 +55,13 @@ def run(options: argparse.Namespace) -> int:
 
     request = inputs.request_of(options)
     with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
-        found = find_alignment(request, remarks, on_progress)
+        outcome = find_alignment(request, remarks, options.fit, on_progress)
+    found = outcome.found
     show(json.dumps(asdict(found), indent=2) if options.json else "\n".join(map(printable, _lines(found))))
     if options.output:
         from quat_gpu_node.offline.align_report import write_aligned_report
 
-        write_aligned_report(request, found, Path(options.output), force=options.force)
+        write_aligned_report(request, outcome, remarks, Path(options.output), force=options.force)
         say(f"wrote {options.output}")
     if found.rms_deg > limit:
         say(f"the RMS of {found.rms_deg:.4f}° is larger than --max-rms-deg {limit:g}")
@@ -63,25 +71,26 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _lines(found: Alignment) -> Iterator[str]:
-    turns = f", as rotations within {found.turn_seconds:.2g} s" if found.turn_seconds else ""
-    yield f"{found.topic} against {found.reference}, over {found.samples:,} samples{turns}"
-    yield ""
-    rows: list[tuple[str, ...]] = [("RMS error", "total", "about X", "about Y", "about Z")]
-    for name, total, axes in (
-        ("before", found.rms_before_deg, found.rms_axes_before_deg),
-        ("after", found.rms_deg, found.rms_axes_deg),
-    ):
-        rows.append((name, *([f"{x:.3f}°" for x in (total, *axes)] if axes else ["no overlap", "", "", ""])))
-    yield from aligned(rows, "<>>>>")
+    from quat_gpu_node.offline import align_text
 
-    settings, bounds = found.settings, found.uncertainty
+    yield from (align_text.headline(found), "")
+    yield from aligned(align_text.error_rows(found), "<>>>>>>>")
     yield from ("", "Settings, with the uncertainty about X, Y and Z:")
-    for name in ("mount", "world"):
-        yield f"  {name}_rpy_deg: {settings[f'{name}_rpy_deg']}  # {_bounds(bounds[f'{name}_deg'], '°')}"
-    offset = f"{settings['time_offset']:.6f}"
-    yield f"  time_offset: {offset}  # {_bounds([bounds['time_offset']], ' s')}"
-    mount, world = (" ".join(f"{x:.4f}" for x in settings[f"{name}_rpy_deg"]) for name in ("mount", "world"))
-    yield from ("As options:", f"  --mount-rpy-deg {mount} --world-rpy-deg {world} --time-offset {offset}")
+    for name, text, uncertainty in align_text.setting_rows(found):
+        yield f"  {name}: {text if name == 'time_offset' else f'[{text}]'}  # {uncertainty}"
+    yield from ("As options:", f"  {align_text.options(found.settings)}")
+    if found.alternatives:
+        yield ""
+        yield from aligned(align_text.alternative_rows(found), "><")
+    if found.fit == "all":
+        yield from _mount_lines(found)
+    if found.unobservable:
+        yield from ("", f"Unobservable: {', '.join(found.unobservable)}")
+    yield from (f"note: {note}" for note in found.notes)
+
+
+def _mount_lines(found: Alignment) -> Iterator[str]:
+    from quat_gpu_node.offline import align_text
 
     hidden = [name.removeprefix("mount_") for name in found.unobservable if name.startswith("mount_")]
     if len(hidden) < 3:
@@ -95,14 +104,13 @@ def _lines(found: Alignment) -> Iterator[str]:
             f"  ros2 run tf2_ros static_transform_publisher --roll {roll} --pitch {pitch} --yaw {yaw} "
             f"--frame-id {shlex.quote(body)} --child-frame-id {shlex.quote(sensor)}"
         )
+        yield f"  quaternion (x, y, z, w): [{align_text.numbers(found.mount_xyzw, 8)}]"
+    if not hidden:
+        yield f"For Kalibr and OpenVINS, if {found.reference} is the camera. Fill in the position:"
+        yield "  T_cam_imu:"
+        yield from (f"    - [{align_text.numbers(row, 12)}]" for row in found.kalibr["T_cam_imu"])
+        yield f"  timeshift_cam_imu: {found.kalibr['timeshift_cam_imu']:.6f}"
     if found.tf_difference_deg is not None:
         apart = f"{found.tf_difference_deg:.2f}° from what was measured"
         apart += f", not counting its {hidden[0]}" if hidden else ""
         yield f"The mount in the recording's TF is {apart}."
-    if found.unobservable:
-        yield from ("", f"Unobservable: {', '.join(found.unobservable)}")
-    yield from (f"note: {note}" for note in found.notes)
-
-
-def _bounds(bounds: Sequence[float | None], unit: str) -> str:
-    return ", ".join("unobservable" if bound is None else f"±{bound:.2g}{unit}" for bound in bounds)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from quat_gpu_node.alignment.refine import MOUNT, SHIFT, WORLD
+from quat_gpu_node.alignment.refine import MOUNT, SHIFT, WORLD, Estimate
 from quat_gpu_node.alignment.search import LEAST_SAMPLES
-from quat_gpu_node.alignment.solve import Solution, errors, same_clock_shift, solve
+from quat_gpu_node.alignment.solve import Solution, errors, same_clock_shift, solve, solve_world
 from quat_gpu_node.alignment.stream import Stream, integrated, lengths
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Kind, Source, Want
 from quat_gpu_node.compute import open_device
@@ -28,6 +28,8 @@ from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.runs import is_jump_back
 
+_MOUNT_AND_CLOCK = ("mount_roll", "mount_pitch", "mount_yaw", "time_offset")
+_NOT_FITTED = {"all": (), "world": _MOUNT_AND_CLOCK, "yaw": (*_MOUNT_AND_CLOCK, "world_roll", "world_pitch")}
 _REPLACED = ("mount_rpy_deg", "world_rpy_deg", "time_offset", "target_frame")
 _READING = (
     *("params_file", "params_node", "start", "end", "msg_path", "columns"),
@@ -42,19 +44,31 @@ class Alignment:
 
     topic: str
     reference: str
+    fit: str
+    """`all`, `world` or `yaw`."""
     settings: dict[str, Any]
     """`mount_rpy_deg`, `world_rpy_deg` and `time_offset`, as keywords for `read`."""
     uncertainty: dict[str, Any]
     """Bounds on the errors: `mount_deg` and `world_deg` about X, Y and Z, and `time_offset` in seconds.
 
-    None stands for what is unobservable.
+    None stands for what is unobservable, or was not fitted.
     """
     unobservable: list[str]
+    alternatives: list[dict[str, Any]]
+    """The `settings` and `rms_deg` of each other solution that fits about as well."""
+    clock_ppm: float | None
+    """How much faster the stream's clock runs than the reference's. None if no difference shows."""
     rms_deg: float
+    mean_deg: float
+    median_deg: float
+    max_deg: float
     rms_axes_deg: list[float]
     """About X, Y and Z of the reference's body."""
     rms_before_deg: float | None
     """Under the settings that were given. None if no sample can be matched under those."""
+    mean_before_deg: float | None
+    median_before_deg: float | None
+    max_before_deg: float | None
     rms_axes_before_deg: list[float] | None
     samples: int
     turn_seconds: float | None
@@ -63,9 +77,41 @@ class Alignment:
     sensor_frame: str
     urdf_rpy: list[float]
     """Radians: the sensor's own axes in the body's frame."""
+    mount_xyzw: list[float]
+    """The same rotation as a quaternion."""
+    kalibr: dict[str, Any]
+    """`T_cam_imu`, its inverse `T_imu_cam` and `timeshift_cam_imu`, with the reference as the camera.
+
+    The matrices are 4×4, with a translation of 0.
+    """
     tf_difference_deg: float | None
     """How far the mount in the recording's TF is from that, in what is observable."""
     notes: list[str]
+
+
+class Errors(NamedTuple):
+    """Of each sample that the reference covers."""
+
+    seconds: Array
+    """(N,) since the stream's first sample."""
+    degrees: Array
+    """(N, 3) rotation vectors from the reference."""
+
+    def figures(self, suffix: str) -> dict[str, Any]:
+        """Fields of `Alignment`, whose names end in `suffix`. They are None if there is no sample."""
+        names = [name + suffix for name in ("rms", "mean", "median", "max", "rms_axes")]
+        if not len(self.seconds):
+            return dict.fromkeys(names)
+        angles = lengths(self.degrees)
+        axes = np.sqrt(np.einsum("ij,ij->j", self.degrees, self.degrees) / len(angles))
+        figures = (np.linalg.norm(axes), angles.mean(), np.median(angles), angles.max(), axes)
+        return {name: figure.tolist() for name, figure in zip(names, figures, strict=True)}
+
+
+class Outcome(NamedTuple):
+    found: Alignment
+    before: Errors
+    after: Errors
 
 
 class _Recorded(NamedTuple):
@@ -77,36 +123,47 @@ class _Recorded(NamedTuple):
     """Seconds by which its orientations are ahead of the sensor's readings."""
 
 
-def align(inputs: Paths, **options: Any) -> Alignment:
+def align(inputs: Paths, *, fit: str = "all", **options: Any) -> Alignment:
     """The mount, world rotation and clock offset that make a stream agree with the one it is `relative_to`.
 
     Keywords are those of `read`: `align("run.bag", topics=["/imu/data"], relative_to="/odom")`.
+    `fit="world"` fits only the world rotation, and `fit="yaw"` only its yaw.
     Raises `InputError` if no rotation fits, and names the likely cause.
     """
     reading = {name: options.pop(name) for name in _READING if name in options}
     with warning_of_remarks() as remarks:
-        return find_alignment(make_request(inputs, options, **reading), remarks)
+        return find_alignment(make_request(inputs, options, **reading), remarks, fit).found
 
 
-def find_alignment(request: Request, remarks: Remarks, on_progress: Progress | None = None) -> Alignment:
+def find_alignment(
+    request: Request, remarks: Remarks, fit: str, on_progress: Progress | None = None
+) -> Outcome:
+    if fit not in _NOT_FITTED:
+        raise SettingsError(f"fit must be one of {', '.join(_NOT_FITTED)}, not {fit!r}")
     with open_run(request, remarks) as run:
         topic, given = _chosen(run)
         run.require_times("align")
         raw = replace(given, **{name: getattr(Settings, name) for name in _REPLACED})
+        if fit != "all":
+            raw = replace(raw, target_frame=given.target_frame)
         own = _record(_alone(run, topic, raw, on_progress), topic, remarks)
         other = run.reference_run(given.relative_to)
         name = next(iter(other.sources))
+        # As in a comparison, the input's max_gap limits the interpolation of the reference.
+        theirs = replace(other.settings.for_topic(name), max_gap=given.max_gap)
         with advising_on_reference():
-            reference = _record(
-                _alone(other, name, other.settings.for_topic(name)), given.relative_to, remarks
-            )
-        solution = solve(own.stream, reference.stream)
+            reference = _record(_alone(other, name, theirs), given.relative_to, remarks)
+        if fit != "all":
+            start = _estimate(own, reference, given.mount_rpy_deg, given.world_rpy_deg, given.time_offset)
+            solution = solve_world(own.stream, reference.stream, start, only_yaw=fit == "yaw")
+            return _described(own, reference, given, fit, solution, [])
+        solution = solve(own.stream, reference.stream, given.time_offset)
         in_tf = _mount_in_tf(run, reference.frame, own.frame) or _mount_in_tf(
             other, reference.frame, own.frame
         )
     if given.target_frame:
         remarks.notes.append("target_frame is ignored, because the measured mount replaces it")
-    return _described(own, reference, given, solution, in_tf)
+    return _described(own, reference, given, fit, solution, in_tf)
 
 
 def _chosen(run: OfflineRun) -> tuple[str, Settings]:
@@ -213,60 +270,94 @@ def _mount_in_tf(run: OfflineRun, body: str, sensor: str) -> list[Rotation]:
     return [Rotation.from_quat(quat[0])] if is_fixed else []
 
 
+def _estimate(
+    own: _Recorded, reference: _Recorded, mount_rpy_deg: Any, world_rpy_deg: Any, time_offset: float
+) -> Estimate:
+    mount, world = (Rotation.from_quat(from_rpy_deg(rpy)) for rpy in (mount_rpy_deg, world_rpy_deg))
+    return Estimate(mount, world, same_clock_shift(own.stream, reference.stream) + time_offset)
+
+
 def _described(
-    own: _Recorded, reference: _Recorded, given: Settings, solution: Solution, in_tf: list[Rotation]
-) -> Alignment:
+    own: _Recorded, reference: _Recorded, given: Settings, fit: str, solution: Solution, in_tf: list[Rotation]
+) -> Outcome:
     found, hidden = solution.estimate, solution.unobservable
-    same_clock = same_clock_shift(own.stream, reference.stream)
-    settings: dict[str, Any] = {
-        "mount_rpy_deg": _rounded(to_rpy_deg(tuple(found.mount.as_quat()))),
-        "world_rpy_deg": _rounded(to_rpy_deg(tuple(found.world.as_quat()))),
-        "time_offset": round(float(found.shift - same_clock + reference.lead - own.lead), 6) + 0.0,
-    }
+    lead = reference.lead - own.lead if fit == "all" else 0.0
 
-    def rms(mount_rpy_deg: Any, world_rpy_deg: Any, time_offset: float) -> tuple[list[float] | None, int]:
-        mount, world = (Rotation.from_quat(from_rpy_deg(rpy)) for rpy in (mount_rpy_deg, world_rpy_deg))
-        estimate = replace(found, mount=mount, world=world, shift=same_clock + time_offset)
-        vectors = errors(own.stream, reference.stream, estimate, solution.window).astype(float)
-        squares = np.einsum("ij,ij->j", vectors, vectors)
-        return np.degrees(np.sqrt(squares / len(vectors))).tolist() if len(vectors) else None, len(vectors)
+    def settings_of(estimate: Estimate) -> dict[str, Any]:
+        offset = estimate.shift - same_clock_shift(own.stream, reference.stream) + lead
+        return {
+            "mount_rpy_deg": _rounded(to_rpy_deg(tuple(estimate.mount.as_quat()))),
+            "world_rpy_deg": _rounded(to_rpy_deg(tuple(estimate.world.as_quat()))),
+            "time_offset": round(float(offset), 6) + 0.0,
+        }
 
-    def bounds(name: str, radians: Array) -> list[float | None]:
-        pairs = zip(("roll", "pitch", "yaw"), np.degrees(radians).tolist(), strict=True)
-        return [None if f"{name}_{angle}" in hidden else bound for angle, bound in pairs]
+    def errors_with(settings: dict[str, Any]) -> Errors:
+        estimate = _estimate(own, reference, **settings)
+        seconds, radians = errors(own.stream, reference.stream, estimate, solution.window)
+        return Errors(seconds, np.degrees(radians, dtype=float))
 
-    (after, samples), (before, _) = rms(**settings), rms(*(getattr(given, name) for name in settings))
-    if after is None:
+    settings = settings_of(found)
+    before, after = errors_with({name: getattr(given, name) for name in settings}), errors_with(settings)
+    if not len(after.seconds):
         raise InputError(f"{reference.stream.name} has too few samples to compare with: raise --max-gap")
     # TF describes the sensor's own axes, before any turn from FRD to FLU.
     urdf = found.mount * Rotation.from_quat(FLU_FROM_FRD) if own.is_ned else found.mount
-    difference = None
-    if in_tf and (axis := solution.hidden_axis) is not None:
-        difference = float(np.degrees(np.arccos(np.clip((urdf * in_tf[0].inv()).apply(axis) @ axis, -1, 1))))
-    elif in_tf and "mount_yaw" not in hidden:
-        difference = float(np.degrees((urdf * in_tf[0].inv()).magnitude()))
-    return Alignment(
+    alignment = Alignment(
         topic=own.stream.name,
         reference=reference.stream.name,
+        fit=fit,
         settings=settings,
-        uncertainty={
-            "mount_deg": bounds("mount", found.bounds[MOUNT]),
-            "world_deg": bounds("world", found.bounds[WORLD]),
-            "time_offset": None if "time_offset" in hidden else float(found.bounds[SHIFT][0]),
-        },
+        uncertainty=_uncertainty(found.bounds, [*hidden, *_NOT_FITTED[fit]]),
         unobservable=hidden,
-        rms_deg=float(np.linalg.norm(after)),
-        rms_axes_deg=after,
-        rms_before_deg=None if before is None else float(np.linalg.norm(before)),
-        rms_axes_before_deg=before,
-        samples=samples,
+        alternatives=[
+            {"settings": other, "rms_deg": errors_with(other).figures("")["rms"]}
+            for other in map(settings_of, solution.alternatives)
+        ],
+        clock_ppm=solution.clock_ppm,
+        **after.figures("_deg"),
+        **before.figures("_before_deg"),
+        samples=len(after.seconds),
         turn_seconds=solution.window,
         body_frame=reference.frame.lstrip("/"),
         sensor_frame=own.frame.lstrip("/"),
         urdf_rpy=_rounded(np.radians(to_rpy_deg(tuple(urdf.as_quat()))).tolist(), 6),
-        tf_difference_deg=difference,
+        mount_xyzw=_rounded((urdf.as_quat() * np.copysign(1, urdf.as_quat()[3])).tolist(), 8),
+        kalibr={
+            "T_cam_imu": _transform(urdf),
+            "T_imu_cam": _transform(urdf.inv()),
+            # Kalibr defines it by t_imu = t_cam + shift.
+            "timeshift_cam_imu": 0.0 - settings["time_offset"],
+        },
+        tf_difference_deg=_degrees_apart(urdf * in_tf[0].inv(), solution) if in_tf else None,
         notes=solution.notes,
     )
+    return Outcome(alignment, before, after)
+
+
+def _uncertainty(bounds: Array, unknown: list[str]) -> dict[str, Any]:
+    def degrees(name: str, radians: Array) -> list[float | None]:
+        pairs = zip(("roll", "pitch", "yaw"), np.degrees(radians).tolist(), strict=True)
+        return [None if f"{name}_{angle}" in unknown else bound for angle, bound in pairs]
+
+    return {
+        "mount_deg": degrees("mount", bounds[MOUNT]),
+        "world_deg": degrees("world", bounds[WORLD]),
+        "time_offset": None if "time_offset" in unknown else float(bounds[SHIFT][0]),
+    }
+
+
+def _degrees_apart(difference: Rotation, solution: Solution) -> float | None:
+    """The size of a difference between two mounts, without the part that is unobservable."""
+    if (axis := solution.hidden_axis) is not None:
+        return float(np.degrees(np.arccos(np.clip(difference.apply(axis) @ axis, -1, 1))))
+    return None if "mount_yaw" in solution.unobservable else float(np.degrees(difference.magnitude()))
+
+
+def _transform(rotation: Rotation) -> list[list[float]]:
+    """The rows of a 4×4 matrix. Twelve digits keep it orthonormal for programs that check."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation.as_matrix()
+    return [_rounded(row, 12) for row in matrix.tolist()]
 
 
 def _rounded(numbers: list[float], digits: int = 4) -> list[float]:

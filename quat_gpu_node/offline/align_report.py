@@ -1,4 +1,4 @@
-"""One page with an aligned stream, its reference and their difference, all on the reference's clock."""
+"""The page of `align`: its result, and below it the aligned stream, the reference and their difference."""
 
 from __future__ import annotations
 
@@ -7,26 +7,34 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from quat_gpu_node.alignment.stream import lengths
 from quat_gpu_node.batch import Batch, Source, Want
-from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.monitor.digest import Digest
 from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.result import Chart, Result, Series, Table, Value
 from quat_gpu_node.monitor.scene import Note
-from quat_gpu_node.offline.align import Alignment
+from quat_gpu_node.offline import align_text
+from quat_gpu_node.offline.align import Alignment, Outcome
 from quat_gpu_node.offline.check import check
-from quat_gpu_node.offline.report import require_page_name, scene_of
+from quat_gpu_node.offline.report import remark_notes, require_page_name, scene_of, write_result
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.writers.destination import staged
 
 
-def write_aligned_report(request: Request, found: Alignment, path: Path, *, force: bool = False) -> None:
+def write_aligned_report(
+    request: Request, outcome: Outcome, remarks: Remarks, path: Path, *, force: bool = False
+) -> None:
     """The file appears whole or not at all."""
+    found, result = outcome.found, _result(outcome)
+    level = Level.WARN if found.alternatives or found.clock_ppm else Level.OK
+    notes = [Note(found.topic, level, sentence) for sentence in found.notes]
+    if found.turn_seconds:  # A raw gyro has no orientation to draw.
+        write_result(request, result, path, remarks, notes, force=force)
+        return
     require_page_name(path)
-    if found.turn_seconds:
-        raise InputError("a raw gyro has no orientation to draw: add --fuse, or leave out -o")
     digest, topics = Digest(), []
 
     def gather(name: str, batch: Batch, _: Source) -> None:
@@ -42,11 +50,47 @@ def write_aligned_report(request: Request, found: Alignment, path: Path, *, forc
         start_ns = min(stream.first_ns for stream in digest.streams.values())
         checkup = replace(checkup, topics=topics, zeros_ns={t.subject.topic: start_ns for t in topics})
         scene = scene_of(request, checkup, digest, Remarks(), clocks={})
-        outcome = f"aligned with {found.reference} to an RMS of {found.rms_deg:.3f}°"
-        notes = [Note(found.topic, Level.OK, sentence) for sentence in (outcome, *found.notes)]
         # Findings count their times from each recording's own start, so `report` is the place for them.
-        scene = replace(scene, notes=notes, streams=[replace(view, jumps=[]) for view in scene.streams])
+        views = sorted(scene.streams, key=lambda view: view.name == found.reference)
+        scene = replace(
+            scene,
+            result=result,
+            notes=[*remark_notes(request, remarks), *notes],
+            streams=[replace(view, jumps=[]) for view in views],
+        )
         scratch.write_text(document(scene), encoding="utf-8")
+
+
+def _result(outcome: Outcome) -> Result:
+    found, before, after = outcome
+    settings = [
+        Value(name, f"{text} s" if name == "time_offset" else f"{text}°", remark=uncertainty)
+        for name, text, uncertainty in align_text.setting_rows(found)
+    ]
+    settings.append(Value("As options", align_text.options(found.settings)))
+    if found.fit == "all":
+        settings.append(Value("Mount as x, y, z, w", align_text.numbers(found.mount_xyzw, 6)))
+    headings, was, now = align_text.error_rows(found)
+    errors = [
+        Value(name, figure, remark=f"before: {old or was[1]}")
+        for name, old, figure in zip(headings[1:], was[1:], now[1:], strict=True)
+    ]
+    tables = [Table("Settings", settings), Table("Error", errors)]
+    if found.alternatives:
+        (_, title), *rows = align_text.alternative_rows(found)
+        tables.append(Table(title, [Value(f"RMS {rms}", options) for rms, options in rows]))
+
+    totals = [
+        Series(name, each.seconds, lengths(each.degrees))
+        for name, each in (("after", after), ("before", before))
+        if len(each.seconds)
+    ]
+    parts = [Series(axis, after.seconds, part) for axis, part in zip("xyz", after.degrees.T, strict=True)]
+    charts = [
+        Chart("Error before and after", "time (s)", "angle (°)", totals),
+        Chart("Error after, about the reference's axes", "time (s)", "angle (°)", parts),
+    ]
+    return Result(align_text.headline(found), tables, charts)
 
 
 def _requests(request: Request, found: Alignment) -> dict[str, Request]:
@@ -57,7 +101,7 @@ def _requests(request: Request, found: Alignment) -> dict[str, Request]:
     changes: dict[str, Any] = {
         name: tuple(v) if isinstance(v, list) else v for name, v in found.settings.items()
     }
-    changes["target_frame"] = ""
+    changes["target_frame"] = "" if found.fit == "all" else own.target_frame
     given = request.settings if request.relative_paths else run.settings
     per_topic = dict(given.per_topic)
     per_topic[found.topic] = {**per_topic.get(found.topic, {}), **changes}

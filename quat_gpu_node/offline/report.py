@@ -86,7 +86,7 @@ def write_result(
     """A page with a result, these notes and the remarks, and no streams. It appears whole or not at all."""
     require_extra("uplot")
     require_page_name(path)
-    said = sorted((*_remarked(request, remarks), *notes), key=lambda note: -note.level)
+    said = sorted((*remark_notes(request, remarks), *notes), key=lambda note: -note.level)
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
         scratch.write_text(document(Scene(_source(request), "", [], said, result=result)), encoding="utf-8")
 
@@ -136,7 +136,7 @@ def _source(request: Request) -> str:
     return ", ".join(path.absolute().name for path in request.paths)
 
 
-def _remarked(request: Request, remarks: Remarks) -> Iterator[Note]:
+def remark_notes(request: Request, remarks: Remarks) -> Iterator[Note]:
     said = ((Level.ERROR, "damaged", remarks.damage), (Level.OK, "", [*remarks.comparisons, *remarks.notes]))
     for level, about, sentences in said:
         for sentence in dict.fromkeys(sentences):
@@ -185,7 +185,7 @@ def _notes(
     keys: list[Key],
     clocks: Mapping[Key, Clock],
 ) -> Iterator[Note]:
-    yield from _remarked(request, remarks)
+    yield from remark_notes(request, remarks)
     yield from (Note.of("", finding) for finding in checkup.findings)
     ids = {key: number for number, key in enumerate(keys)}
     for topic in checkup.topics:

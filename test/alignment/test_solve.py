@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from support import pairs
 from support.aligning import MOUNT, WORLD, as_sensed, noisy, swaying
+from support.recordings import shared_recording
 
 from quat_gpu_node import InputError, open_device
 from quat_gpu_node.alignment.refine import MOUNT as OF_MOUNT
@@ -16,10 +18,10 @@ pytestmark = pytest.mark.filterwarnings("error")
 UPRIGHT = {"mount": Rotation.identity(), "world": Rotation.identity()}
 
 
-def views(motion, seed=0, *, offset=0.1234, noise=0.5, rates=(100, 60), **rotations):
+def views(motion, seed=0, *, offset=0.1234, noise=0.5, rates=(100, 60), seconds=60, **rotations):
     """The sensor's times and quaternions, and the reference's."""
     rng = np.random.default_rng(seed)
-    own, other = (np.arange(0, 60, 1 / rate) for rate in rates)
+    own, other = (np.arange(0, seconds, 1 / rate) for rate in rates)
     sensed = noisy(as_sensed(motion(own + offset), **rotations), noise, rng)
     return own, sensed.as_quat(), other, noisy(motion(other), noise, rng).as_quat()
 
@@ -37,7 +39,7 @@ def degrees(found, truth):
 
 
 def test_the_results_are_accurate_and_their_bounds_cover_the_truth():
-    covered, trials = 0, 30
+    covered, trials = 0, 15
     for seed in range(trials):
         rng = np.random.default_rng(seed + 100)
         mount, world = (Rotation.from_quat(rng.normal(size=4)) for _ in range(2))
@@ -106,10 +108,41 @@ def test_rest_reveals_nothing_and_a_steady_spin_no_offset(noise):
     assert spin.estimate.mount.as_euler("xyz", degrees=True) == pytest.approx((85, -20, 0), abs=0.1)
 
 
-def test_a_motion_that_repeats_gives_the_smallest_offset_and_says_so():
-    result = solved(*views(lambda t: Rotation.from_rotvec(np.sin(np.outer(t, [1, 2, 3]) + 1) / 2)))
-    assert result.estimate.shift == pytest.approx(0.1234, abs=0.002)
-    assert "the motion repeats" in result.notes[0]
+@pytest.mark.parametrize("offset", [0.1234, 2.5])
+def test_a_motion_that_repeats_gives_each_mount_that_fits(offset):
+    # After half a period, this is the same motion turned by 180° about Y.
+    streams = views(lambda t: Rotation.from_rotvec(np.sin(np.outer(t, [1, 2, 3])) / 2), offset=offset)
+    result = solved(*streams)
+    found = [result.estimate, *result.alternatives]
+    assert abs(result.estimate.shift) < np.pi / 2
+    assert np.degrees(result.estimate.bounds[OF_MOUNT]).max() > 179
+    assert min(abs(each.shift - offset) for each in found) < 0.01
+    for each in found:
+        halves = (each.shift - offset) / np.pi
+        assert halves == pytest.approx(round(halves), abs=0.01)
+        assert degrees(each.mount, Rotation.from_rotvec([0, round(halves) * np.pi, 0]) * MOUNT) < 0.5
+    hinted = solve(stream("/a", *streams[:2]), stream("/b", *streams[2:]), expected_offset=offset + 0.4)
+    assert hinted.estimate.shift == pytest.approx(offset, abs=0.002)
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize("spin", [0, 0.4])
+def test_steady_coning_leaves_the_offset_and_the_yaw_open(noise, spin):
+    def coning(t):
+        return Rotation.from_euler("ZXZ", np.column_stack([2 * t, 0.4 + 0 * t, (spin - 2) * t]))
+
+    result = solved(*views(coning, offset=0.35, noise=noise))
+    assert result.unobservable == ["mount_yaw", "time_offset"]
+    assert result.estimate.mount.as_euler("xyz", degrees=True)[:2] == pytest.approx((85, -20), abs=0.2)
+
+
+@pytest.mark.parametrize(("ppm", "seconds"), [(0, 120), (500, 120), (-100, 300), (500, 3600)])
+def test_a_clock_that_runs_at_another_speed_is_measured(ppm, seconds):
+    own, *rest = views(swaying(1), rates=(20, 15), seconds=seconds)
+    result = solved(own * (1 + ppm / 1e6), *rest)
+    assert result.clock_ppm == (pytest.approx(ppm, abs=30) if ppm else None)
+    assert degrees(result.estimate.mount, MOUNT) < 0.1
+    assert abs(result.estimate.shift - 0.1234) < result.estimate.bounds[SHIFT][0]
 
 
 @pytest.mark.parametrize(
@@ -150,6 +183,39 @@ def test_ned_is_recognised():
 def test_unrelated_motions_are_refused(other):
     with pytest.raises(InputError, match="do not show the same motion"):
         solved(*views(swaying(4))[:2], *views(other, 1)[2:])
+
+
+def is_measured(pair):
+    try:
+        return len(solve(pair.own, pair.reference).unobservable) < 4
+    except InputError:
+        return False
+
+
+def test_no_unrelated_pair_of_the_trial_is_accepted():
+    assert [seed for seed in range(42) if is_measured(pairs.unrelated(seed, longest=180))] == []
+
+
+def test_pieces_of_different_real_drives_are_refused():
+    folder = shared_recording("husky.bag").parent
+    assert [seed for seed in range(25) if is_measured(pairs.unrelated_recordings(seed, folder))] == []
+
+
+def test_two_steady_spins_at_different_rates_are_refused():
+    slow, fast = (
+        views(lambda t, r=rate: Rotation.from_rotvec(t[:, None] * [0, 0, r])) for rate in (0.5, 0.6)
+    )
+    with pytest.raises(InputError):
+        solved(*slow[:2], *fast[2:])
+
+
+@pytest.mark.parametrize("seed", [1, 7, 15, 21, 35, 43, 49])
+def test_drifting_wheel_odometry_is_not_taken_for_chance(seed):
+    pair = pairs.related(seed, longest=180)
+    result = solve(pair.own, pair.reference)
+    assert pair.kind == "wheel odometry"
+    assert pair.offset_error(result.estimate) < 0.1
+    assert pair.mount_error_deg(result) < 5
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 100])

@@ -7,7 +7,9 @@ import shlex
 
 import numpy as np
 import pytest
+import yaml
 from scipy.io import loadmat
+from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 from support import messages
 from support.aligning import MOUNT, MOUNT_DEG, WORLD, as_sensed, degrees_from, noisy, swaying, write_tum
@@ -18,6 +20,7 @@ from support.recordings import shared_recording
 
 import quat_gpu_node as qg
 from quat_gpu_node.cli.program import main
+from quat_gpu_node.cli.status import DAMAGED
 from quat_gpu_node.monitor.rows import ROW
 
 pytestmark = pytest.mark.filterwarnings("ignore::quat_gpu_node.offline.RecordingWarning")
@@ -87,11 +90,100 @@ def test_the_summary_points_to_align_only_where_it_would_help(run, tmp_path):
         assert ("quat-gpu align" in said) == (name == "late")
 
 
-def test_the_report_has_both_streams_and_their_difference(bag, run, tmp_path):
+def scene_in(page):
+    return json.loads(re.search(r'id="report">(.*?)</script>', page.read_text())[1])
+
+
+def test_the_mount_is_also_a_quaternion_and_kalibrs_matrix(run, tmp_path):
+    seconds, motion = np.arange(1, 20, 0.02), swaying(0)
+    cam_from_imu = Rotation.from_euler("xyz", (-28, -89.9, 116), degrees=True)
+    camera = write_tum(tmp_path / "camera.txt", seconds, motion(seconds).as_quat())
+    # In Kalibr's terms, t_imu = t_cam + 0.03.
+    imu = write_tum(tmp_path / "imu.txt", seconds + 0.03, (motion(seconds) * cam_from_imu).as_quat())
+    found = qg.align(imu, relative_input=camera)
+    assert (Rotation.from_quat(found.mount_xyzw) * cam_from_imu.inv()).magnitude() < 1e-4
+    assert np.dot(found.kalibr["T_imu_cam"], found.kalibr["T_cam_imu"]) == pytest.approx(np.eye(4), abs=1e-9)
+    text = run("align", imu, "--relative-input", camera)[1]
+    printed = yaml.safe_load(re.search(r"  T_cam_imu:.*timeshift_cam_imu: \S+", text, re.DOTALL)[0])
+    assert np.array(printed["T_cam_imu"])[:3, :3] == pytest.approx(cam_from_imu.as_matrix(), abs=1e-4)
+    assert printed["timeshift_cam_imu"] == pytest.approx(0.03, abs=1e-4)
+
+
+@pytest.mark.parametrize("fit", ["world", "yaw"])
+def test_a_partial_fit_keeps_the_given_settings_and_has_the_least_error(fit, run, tmp_path):
+    seconds, motion, rng = np.arange(1, 20, 0.02), swaying(0), np.random.default_rng(0)
+    drift = Rotation.from_rotvec(np.outer(seconds**2, [0, 0, 5e-4]))
+    truth = motion(seconds)
+    sensed = noisy(drift * as_sensed(truth, world=Rotation.from_euler("xyz", (3, 0, 170), True)), 1, rng)
+    reference = write_tum(tmp_path / "truth.txt", seconds, truth.as_quat())
+    path = write_tum(tmp_path / "estimate.txt", seconds + 0.25, sensed.as_quat())
+    given = ("--mount-rpy-deg", *MOUNT_DEG, "--time-offset", -0.25)
+    found = json.loads(run("align", path, "--relative-input", reference, *given, "--fit", fit, "--json")[1])
+
+    def residuals(rpy):
+        world = Rotation.from_euler("xyz", rpy * [fit == "world", fit == "world", 1])
+        return (truth.inv() * world * sensed * MOUNT.inv()).as_rotvec().ravel()
+
+    angles = np.degrees(np.linalg.norm(least_squares(residuals, [0, 0, 3]).fun.reshape(-1, 3), axis=1))
+    expected = [np.sqrt(np.mean(angles**2)), angles.mean(), np.median(angles), angles.max()]
+    assert [found[f"{x}_deg"] for x in ("rms", "mean", "median", "max")] == pytest.approx(expected, abs=2e-3)
+    assert (found["settings"]["mount_rpy_deg"], found["settings"]["time_offset"]) == ([*MOUNT_DEG], -0.25)
+    assert (found["settings"]["world_rpy_deg"][:2] == [0, 0]) == (fit == "yaw")
+    assert found["uncertainty"]["time_offset"] is None and not found["notes"]
+    assert qg.align(path, relative_input=reference, time_offset=-0.25, fit=fit).notes, "the mount is missing"
+    with pytest.raises(qg.InputError):
+        qg.align(path, relative_input=reference, time_offset=2, fit=fit)
+    with pytest.raises(qg.SettingsError):
+        qg.align(path, relative_input=reference, fit=fit.upper())
+
+
+def test_max_gap_applies_to_a_reference_in_another_file(tmp_path):
+    seconds, slow = np.arange(1, 60, 0.05), np.arange(0.5, 61)
+    path, reference = (
+        write_tum(tmp_path / f"{len(time)}.txt", time, swaying(0)(time / 5).as_quat())
+        for time in (seconds, slow)
+    )
+    assert qg.align(path, relative_input=reference, fit="world", max_gap=1.5).samples == len(seconds)
+
+
+def test_alternatives_are_settings_that_leave_their_stated_error(run, tmp_path):
+    seconds = np.arange(0, 20, 0.02)
+    body = Rotation.from_rotvec(np.sin(np.outer(seconds, [1, 2, 3])) / 2)
+    imu = noisy(as_sensed(body), 0.2, np.random.default_rng(0))
+    path = write_bag(tmp_path / "shaker.mcap", seconds, imu.as_quat(), body.as_quat())
+    found = qg.align(path, topics=["/imu"], relative_to="/odom")
+    other = found.alternatives[0]
+    assert degrees_from(other["settings"]["mount_rpy_deg"], MOUNT) > 179
+    table = qg.read(path, topics=["/imu"], relative_to="/odom", degrees=True, **other["settings"])
+    assert np.sqrt(np.mean(table["angle_deg"].to_numpy() ** 2)) == pytest.approx(other["rms_deg"], abs=1e-3)
+    assert other["rms_deg"] < 1.2 * found.rms_deg
+    assert run("align", path, *PAIR)[1].count("--mount-rpy-deg") == 1 + len(found.alternatives)
+
+
+def test_the_report_of_a_cut_bag_shows_the_damage(run, tmp_path):
     pytest.importorskip("uplot")
-    assert run("align", bag, *PAIR, "-o", tmp_path / "page.html")[0] == 0
-    page = (tmp_path / "page.html").read_text()
-    streams = json.loads(re.search(r'id="report">(.*?)</script>', page)[1])["streams"]
+    seconds = np.arange(0, 20, 0.02)
+    quat = swaying(0)(seconds).as_quat()
+    path = write_bag(tmp_path / "cut.mcap", seconds, quat, quat)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert run("align", path, *PAIR, "-o", tmp_path / "page.html")[0] == DAMAGED
+    assert scene_in(tmp_path / "page.html")["notes"][0]["about"] == "damaged"
+
+
+def test_the_report_opens_on_the_result_and_has_both_streams(bag, run, tmp_path):
+    pytest.importorskip("uplot")
+    found = json.loads(run("align", bag, *PAIR, "--json", "-o", tmp_path / "page.html")[1])
+    scene = scene_in(tmp_path / "page.html")
+    shown = {value["label"]: value for table in scene["result"]["tables"] for value in table["values"]}
+    assert shown["time_offset"]["text"] == f"{found['settings']['time_offset']:.6f} s"
+    assert f"{found['rms_before_deg']:.3f}" in shown["RMS"]["remark"]
+    for series, key in zip(
+        scene["result"]["charts"][0]["series"], ("max_deg", "max_before_deg"), strict=True
+    ):
+        points = np.frombuffer(base64.b64decode(series["points"])).reshape(-1, 2)
+        assert points[:, 1].max() == pytest.approx(found[key])
+    streams = scene["streams"]
+    assert "mount_rpy_deg" in streams[0]["settings"]
     rows = {stream["name"]: np.frombuffer(base64.b64decode(stream["rows"]), ROW) for stream in streams}
     assert rows.keys() == {"/imu (aligned)", "/odom", "/imu (difference)"}
     assert abs(rows["/imu (difference)"]["quat"][:, :3]).max() < 0.01
