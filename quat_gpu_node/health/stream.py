@@ -141,9 +141,8 @@ class StreamHealth:
 
     def _resumed_at(self, samples: Samples, seconds: Array, last_log_time_ns: int) -> float:
         """In the node, the seconds at which an IMU came back from a silence; else 0."""
-        if not (self.audit and self.subject.lookback.is_live and self.timing.dropouts.steady):
-            return 0.0
-        if not self.ledger.open["gaps"] and not self.ledger.open["restarts"]:
+        tally = self.ledger.open
+        if not (self.audit and self.subject.lookback.is_live and (tally["gaps"] or tally["restarts"])):
             return 0.0
         waits_ns = np.diff(samples.log_time_ns, prepend=last_log_time_ns or samples.log_time_ns[0])
         rows = np.flatnonzero(waits_ns > LIMITS.restart_s * NS_PER_SECOND)
@@ -236,7 +235,7 @@ class StreamHealth:
 
     def _values(self, recent: Tally) -> dict[str, object]:
         total, is_live = self.ledger.total, self.subject.lookback.is_live
-        values: dict[str, object] = {name: total[name] for name in COUNTS}
+        values: dict[str, object] = {name: total.sums[name] for name in COUNTS}
         values |= {"gimbal_lock": self.flags.episodes["gimbal_lock"].open, **recent.pace}
         if self.subject.settings.max_tilt_deg:
             values |= {"tilted": self.flags.tilt.open, "tilt_episodes": total["tilt_episodes"]}

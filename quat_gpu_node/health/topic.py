@@ -199,16 +199,17 @@ class TopicHealth:
         unmounted = counters.unmounted + (0 if connection else counters.overflowed)
         skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed, "unmounted": unmounted}
         skipped |= {"unmatched": counters.unmatched, "at_tf_edge": counters.at_tf_edge}
-        for name, total in skipped.items():
-            self._ledger.open.sums[name] = total - self._ledger.total[name]
         is_exact = not (connection and connection.lost_is_lower_bound)
-        found += findings.of_skipping(
-            self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
-        )
+        if has_skipped := counters.waiting or counters.silent_link or any(skipped.values()):
+            for name, total in skipped.items():
+                self._ledger.open.sums[name] = total - self._ledger.total[name]
+            found += findings.of_skipping(
+                self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
+            )
         has_samples = values.get("samples") or any(
             each.ledger.total["samples"] for each in self._streams.values()
         )
-        if not (has_samples or counters.waiting or counters.silent_link or any(skipped.values())):
+        if not (has_samples or has_skipped):
             found += self._of_no_sample(named, connection, settings.stale_seconds)
 
         if settings.relative_to:

@@ -79,6 +79,8 @@ class Audit:
         self._all, self._turning = (
             History(lookback.windows, WINDOW, live=lookback.is_live) for _ in range(2)
         )
+        self._events = Tally()
+        """Those of the windows that are being gathered."""
         self._segments = Segments(lookback)
         self._latest_outages: deque[set[str]] = deque(maxlen=lookback.window_sets or 0)
         self._windows = self._turning_windows = self._measured_windows = 0
@@ -98,10 +100,10 @@ class Audit:
 
     def add(self, columns: Array) -> None:
         """Take samples that `Jumps` has judged."""
-        self._keep(self._gatherer.add(columns, events := Tally()), events)
+        self._keep(self._gatherer.add(columns, self._events))
 
     def finish(self) -> None:
-        self._keep(self._gatherer.finish(events := Tally()), events)
+        self._keep(self._gatherer.finish(self._events))
         self._is_awaited = True
 
     def update(self, *, is_false_quaternion: bool) -> None:
@@ -133,15 +135,17 @@ class Audit:
                     verdict = self._fit(sensors, set(), part, turns) if has_reference else Verdict()
                 yield span, Measured(sensors, verdict, has_reference)
 
-    def _keep(self, windows: Array | None, events: Tally) -> None:
-        if windows is not None:
-            self._take(windows, events)
-            if self.subject.lookback.is_live:
-                events.mark_seen(float(windows["start_s"][-1]) + 1)
-                self._latest_outages.append({name for name, count in events.sums.items() if count})
-                for ended in self.outages.sums.keys() - set().union(*self._latest_outages):
-                    del self.outages.sums[ended]
-                    self.outages.worst.pop(ended, None)
+    def _keep(self, windows: Array | None) -> None:
+        if windows is None:
+            return
+        events, self._events = self._events, Tally()
+        self._take(windows, events)
+        if self.subject.lookback.is_live:
+            events.mark_seen(float(windows["start_s"][-1]) + 1)
+            self._latest_outages.append({name for name, count in events.sums.items() if count})
+            for ended in self.outages.sums.keys() - set().union(*self._latest_outages):
+                del self.outages.sums[ended]
+                self.outages.worst.pop(ended, None)
         self.outages.add(events)
 
     def _take(self, windows: Array, events: Tally) -> None:
@@ -183,15 +187,14 @@ class Audit:
             measured.strapdown = fit_strapdown(self._segments.integrals, sensors.rest_bias, sensors.unit)
         if measured.gyro_scale is None:
             measured.impossible_rate = sensors.impossible_rate()
-        if measured.has_reference and verdict.has_turned:
+        if measured.has_reference and verdict.numbers.get("gyro_error_deg", 0) > math.degrees(LIMITS.resting):
             measured.delay_s = delay_s(self._segments.integrals)
         if has_gravity:
-            weighed = windows[sensors.has_accel]
             if measured.has_reference and verdict.unexplained is not None and not verdict.suspects:
-                oriented = weighed[weighed["oriented"] & ~weighed["frozen"]]
+                oriented = windows[sensors.has_accel & windows["oriented"] & ~windows["frozen"]]
                 measured.offset = offset_by_orientation(self.subject.device, oriented, self.own)
             if not measured.offset or measured.offset.may_be_tilt:
-                measured.offset = offset_by_length(weighed) or measured.offset
+                measured.offset = offset_by_length(windows, sensors.has_accel) or measured.offset
         if is_oriented and not (verdict.is_alarm or races):
             measured.upward_axis = sensors.upward_axis()
         return measured

@@ -25,6 +25,7 @@ class Fields:
     def __init__(self) -> None:
         self._variances = dict.fromkeys(FIELDS, (math.nan,) * 3)
         """Of the latest message."""
+        self._good: dict[str, bytes] = {}
         self.frame_id: str | None = None
 
     @property
@@ -51,8 +52,11 @@ class Fields:
                     self._variances[part] = (-1,) * 3
                 continue
             variances = covariances[:, ::4]
+            # Most drivers state the same in every message, and bytes are the quickest to compare.
+            if variances.tobytes() == self._good.get(part, b"") * len(variances):
+                continue
             self._variances[part] = tuple(variances[-1].tolist())
-            if not (is_good := (variances >= 0) & (variances < math.inf)).all():
-                is_bad = ~is_good.all(axis=1) & (variances[:, 0] != -1)
-                tally.sums[count] += int(np.count_nonzero(is_bad))
+            is_bad = ~((variances >= 0) & (variances < math.inf)).all(axis=1) & (variances[:, 0] != -1)
+            tally.sums[count] += int(np.count_nonzero(is_bad))
+            self._good[part] = b"" if is_bad[-1] else variances[-1].tobytes()
         self.frame_id = samples.frames_of(-1).frame_id

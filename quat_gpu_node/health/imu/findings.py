@@ -57,12 +57,10 @@ class ImuJudge:
             self._found += _of_unchecked(measured, self._values)
             if measured and not zeroed:
                 self._found += _of_attitude(audit, measured, node_name)
-        outages = audit.outages.placed(placement)
-        found = [
-            *self._found,
-            *_of_outages(outages, audit.fields.unreported),
-            *_of_freezing(outages, measured),
-        ]
+        found = list(self._found)
+        if audit.outages.sums:
+            outages = audit.outages.placed(placement)
+            found += (*_of_outages(outages, audit.fields.unreported), *_of_freezing(outages, measured))
         values, drift = dict(self._values), audit.drift.deg_per_min
         if drift is not None:
             values["drift_deg_per_min"] = drift
@@ -305,9 +303,6 @@ def _of_unchecked(measured: Measured | None, values: dict[str, object]) -> Itera
 
 
 def _of_outages(outages: Tally, unreported: set[str]) -> Iterator[Finding]:
-    if not outages.sums:
-        return
-
     def facts(count: Count) -> dict[str, Any]:
         return {
             "seconds": outages[count],

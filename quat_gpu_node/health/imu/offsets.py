@@ -61,13 +61,13 @@ def offset_by_orientation(device: Device, windows: Array, own: Explanation) -> O
     )
 
 
-def offset_by_length(windows: Array) -> Offset | None:
+def offset_by_length(windows: Array, usable: Array) -> Offset | None:
     """Fit |force| = gravity + the offset along the force. It needs no orientation, but several attitudes."""
-    windows = windows[windows["gyro_rate"] < _CALM_RATE]
-    forces = windows["force"]
-    if len(windows) < _FEWEST_WINDOWS or forces.std() < _LEAST_SPREAD * LIMITS.accel_bias[0]:
+    usable = usable & (windows["gyro_rate"] < _CALM_RATE)
+    forces = windows["force"][usable]
+    if len(forces) < _FEWEST_WINDOWS or forces.std() < _LEAST_SPREAD * LIMITS.accel_bias[0]:
         return None
-    directions = windows["mean"][:, 3:] / forces[:, None]
+    directions = windows["mean"][usable, 3:] / forces[:, None]
     left, spreads, right = np.linalg.svd(directions - directions.mean(axis=0), full_matrices=False)
     shown = spreads > _LEAST_SPREAD * np.sqrt(len(forces))
     offset = (forces @ left[:, shown] / spreads[shown]) @ right[shown]

@@ -42,19 +42,21 @@ class Sensors:
         self.gravity = self.rest_gravity
         """In the accelerometer's units. None if motion may explain a force that differs from gravity."""
         if np.count_nonzero(self.has_accel) >= LIMITS.fewest_windows:
-            self._weigh(windows[self.has_accel], means[self.has_accel])
+            self._weigh(means[self.has_accel])
 
-    def _weigh(self, windows: Array, means: Array) -> None:
-        forces = windows["force"]
+    def _weigh(self, means: Array) -> None:
+        forces, noises, counts, rates = (
+            self._windows[name][self.has_accel] for name in ("force", "noise", "count", "gyro_rate")
+        )
         force = self.rest_gravity or float(np.minimum(forces, 3 * median(forces)).mean())
         # Gravity is steady in any unit. What is left without it is small, or comes and goes.
         self.is_unsteady = bool(median(np.abs(forces / force - 1)) > 0.15 or median(means / forces) < 0.7)
-        chance = 3 * windows["noise"][:, 3:].max(axis=1) / np.sqrt(windows["count"])
+        chance = 3 * noises[:, 3:].max(axis=1) / np.sqrt(counts)
         is_noise = median(means) < min(median(chance), _WEAK)
         is_weak = force < _WEAK and self.is_unsteady and self.rest_gravity is None
         self.lacks_gravity = bool(force < 0.7 or is_weak or is_noise)
         # Motion never makes the mean force smaller, and keeps it larger only while the body turns.
-        straight = windows["gyro_rate"] < LIMITS.moving
+        straight = rates < LIMITS.moving
         if self.gravity is None and not 0.8 * GRAVITY < force < _STRONGEST:
             self.gravity = force
         elif self.gravity is None and np.count_nonzero(straight) >= _FEWEST_STRAIGHT_WINDOWS:

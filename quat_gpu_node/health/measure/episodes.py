@@ -20,7 +20,6 @@ KINDS: dict[str, tuple[int, Count, Count]] = {
 _TILT: tuple[int, Count, Count] = (Flag.TILTED.value, "tilt_samples", "tilt_episodes")
 _IN_AN_EPISODE = Flag.GIMBAL_LOCK | Flag.NEAR_LOCK | Flag.TILTED
 _IN_NO_EPISODE = bytes(flags for flags in range(256) if not flags & _IN_AN_EPISODE)
-_ROWS_SIDE_BY_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -107,11 +106,9 @@ class MatrixRange:
     def add(self, matrices: Array) -> None:
         """Take (N, 3, 3) matrices, of which the invalid are NaN."""
         # NumPy reduces long rows many times faster than rows of nine.
-        whole = len(matrices) // _ROWS_SIDE_BY_SIDE * _ROWS_SIDE_BY_SIDE
-        wide = matrices[:whole].reshape(-1, 9 * _ROWS_SIDE_BY_SIDE)
-        for pick, found in ((np.fmin, self.low), (np.fmax, self.high)):
-            parts = [found[None], matrices[whole:], *([pick.reduce(wide).reshape(-1, 3, 3)] if whole else [])]
-            found[...] = pick.reduce(np.concatenate(parts))
+        entries = np.ascontiguousarray(matrices.reshape(-1, 9).T)
+        np.fmin(self.low, np.fmin.reduce(entries, axis=1).reshape(3, 3), out=self.low)
+        np.fmax(self.high, np.fmax.reduce(entries, axis=1).reshape(3, 3), out=self.high)
 
 
 class FlagLog:

@@ -8,6 +8,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
 from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.timeline.runs import intervals
 
 _STEP_NS = NS_PER_SECOND // 4
 _STRETCH_S = 60
@@ -25,7 +26,7 @@ class Excerpt:
 
     def add(self, samples: Samples) -> None:
         steps = samples.log_time_ns // _STEP_NS
-        rows = np.flatnonzero(steps != np.concatenate(((self.last_step,), steps[:-1])))
+        rows = intervals(steps, self.last_step).nonzero()[0]
         self.last_step, self.frames = int(steps[-1]), samples.frames_of(-1)
         if len(rows):
             vectors = [samples.extras[name][rows] for name in ("gyro", "accel") if name in samples.extras]

@@ -49,14 +49,14 @@ def usable_columns(
     columns[TIME], columns[RUN], columns[BROKEN] = seconds, runs, 0
     quat = columns[QUAT]
     quat[:] = samples.quat.T
-    quat /= np.sqrt(np.einsum("ij,ij->j", quat, quat))
+    quat /= (lengths := np.sqrt(np.einsum("ij,ij->j", quat, quat)))
     if "gyro" in extras:
         columns[ORIENTED] = 1
         for name, rows in (("gyro", GYRO), ("accel", ACCEL)):
             columns[rows] = extras[name].T if name in extras else np.nan
             if (covariance := extras.get(f"{name}_covariance")) is not None and covariance[:, 0].min() < 0:
                 columns[rows, covariance[:, 0] == -1] = np.nan
-    usable = np.abs(np.einsum("ij,ij->j", quat, quat) - 1) < 0.5
+    usable = (lengths > 1e-150) & (lengths < np.inf)
     for left_out in (samples.no_orientation, refused):
         if left_out is not None:
             usable &= ~left_out

@@ -121,7 +121,8 @@ class Tally:
         for name, events in other.listed.items():
             self._list(name, events)
         for name, amount in other.sums.items():
-            self.sums[name] += amount
+            if amount:
+                self.sums[name] += amount
         for name, worst in other.worst.items():
             self.keep_worst(name, worst)
 

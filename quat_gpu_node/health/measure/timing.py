@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.thresholds import LIMITS
@@ -23,8 +23,9 @@ class Timing:
     def __init__(self, dropout_seconds: float, lookback: Lookback) -> None:
         self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
         self.last_ns = self.last_log_ns = 0
-        self._arrivals: Array = np.zeros((2, 0), np.int64)
-        """The latest stamps and log times."""
+        self._arrivals: deque[Array] = deque()
+        """The latest stamps and log times, as (2, N) for each batch."""
+        self._arrival_count = 0
         self._frames: set[Frames] = set()
         self._origin_ns: int | None = None
         self._bridged_s = 0.0
@@ -63,8 +64,6 @@ class Timing:
         steps_ns, self.last_ns = intervals(time_ns, self.last_ns), int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
         tally.sums["log_seconds"] += max(int(samples.log_time_ns[-1]) - self.last_log_ns, 0) / NS_PER_SECOND
-        arrivals = np.concatenate((self._arrivals, (time_ns, samples.log_time_ns)), axis=1)
-        self._arrivals = arrivals[:, -_ARRIVALS:].copy()
 
         if not (unstamped or self._is_coarse):
             self._note_latency(samples)
@@ -85,9 +84,10 @@ class Timing:
             self._disorder(samples, steps_ns, seconds, counted, tally)
             fresh = ~counted
         if counted is None:
-            self._measure(steps_ns, seconds, np.arange(len(samples)), arrivals, tally)
+            self._measure(steps_ns, ALL_ROWS, seconds, samples, tally)
         elif counted.any():
-            self._measure(steps_ns[counted], seconds, np.flatnonzero(counted), arrivals, tally)
+            self._measure(steps_ns[counted], counted, seconds, samples, tally)
+        self._note_arrivals(time_ns, samples.log_time_ns)
         self._last_quat, self.last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
@@ -100,6 +100,12 @@ class Timing:
         runs = self._run + fresh.cumsum()
         self._run = int(runs[-1])
         return seconds, runs
+
+    def _note_arrivals(self, time_ns: Array, log_ns: Array) -> None:
+        self._arrivals.append(np.array((time_ns[-_ARRIVALS:], log_ns[-_ARRIVALS:])))
+        self._arrival_count += self._arrivals[-1].shape[1]
+        while self._arrival_count - self._arrivals[0].shape[1] >= _ARRIVALS:
+            self._arrival_count -= self._arrivals.popleft().shape[1]
 
     def _note_latency(self, samples: Samples) -> None:
         rows = slice(None, None, -len(samples) if self._live else -1 - len(samples) // _LATENCIES_A_BLOCK)
@@ -142,13 +148,14 @@ class Timing:
         back = rows & (steps_ns < 0)
         tally.events("backward_stamps", -steps_ns[back] / NS_PER_SECOND, seconds[back])
 
-    def _measure(self, steps_ns: Array, seconds: Array, rows: Array, arrivals: Array, tally: Tally) -> None:
-        """`steps_ns` lead to these `rows` of a batch, which has the `seconds`, and ends the `arrivals`."""
+    def _measure(self, steps_ns: Array, rows: Rows, seconds: Array, samples: Samples, tally: Tally) -> None:
+        """`steps_ns` lead to these `rows` of the samples."""
         steps_s = steps_ns / NS_PER_SECOND
         if len(gaps := self.dropouts.find(steps_ns)):
-            sizes, starts = steps_s[gaps], seconds[rows[gaps]] - steps_s[gaps]
+            sizes, starts = steps_s[gaps], seconds[rows][gaps] - steps_s[gaps]
             period_ns = self.dropouts.pace.period_ns
-            ends = rows[gaps] + arrivals.shape[1] - len(seconds) + 1
+            arrivals = np.concatenate((*self._arrivals, (samples.time_ns, samples.log_time_ns)), axis=1)
+            ends = np.arange(len(samples))[rows][gaps] + self._arrival_count + 1
             stepped = np.array([_clock_stepped(arrivals[:, :end], period_ns) for end in ends.tolist()])
             tally.events("clock_steps", sizes[stepped] - period_ns / NS_PER_SECOND, starts[stepped])
             tally.events("gaps", sizes[~stepped], starts[~stepped])
