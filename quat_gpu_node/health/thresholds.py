@@ -1,9 +1,11 @@
-"""The limits by which measurements are judged, apart from those that are settings."""
+"""The limits by which measurements are judged."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from math import radians
+
+from quat_gpu_node.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -106,3 +108,11 @@ class Thresholds:
 
 
 LIMITS = Thresholds()
+LIMIT_PREFIX = "limit."
+"""Of the values on `/diagnostics` that are `limits_of` a topic's settings."""
+
+
+def limits_of(settings: Settings) -> dict[str, float]:
+    """The limits that are settings, and that the monitor shows."""
+    names = ("dropout_seconds", "max_tilt_deg", "gravity_tolerance_deg", "drift_deg_per_min")
+    return {name: getattr(settings, name) for name in names}

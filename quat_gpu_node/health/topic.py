@@ -20,7 +20,7 @@ from quat_gpu_node.health.measure.tally import Count, Ledger, Tally, Worst
 from quat_gpu_node.health.role import Role, Subject
 from quat_gpu_node.health.status import Finding, Level, Status, worst_first
 from quat_gpu_node.health.stream import COUNTS, StreamHealth
-from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.health.thresholds import LIMIT_PREFIX, LIMITS, limits_of
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import counted
 from quat_gpu_node.timeline.axis import Placement, clocks_of
@@ -234,6 +234,7 @@ class TopicHealth:
                 "zeroed": frames.is_zeroed,
             }
             values |= settings.angle_convention.as_settings()
+            values |= {LIMIT_PREFIX + name: limit for name, limit in limits_of(settings).items()}
             values["reliability"] = "reliable" if connection.reliable else "best_effort"
         return found, values
 
@@ -320,6 +321,9 @@ def _merged(topic: str, statuses: Mapping[Frames | None, Status]) -> Status:
     for pair, status in statuses.items():
         if "latest_jumps" in status.values:
             values[f"latest_jumps.{_label(pair)}"] = status.values["latest_jumps"]
+    levels = ((each, _label(pair)) for pair, status in statuses.items() for each in status.findings)
+    for each, label in sorted(levels, key=lambda item: -item[0].level):
+        values.setdefault(f"worst_pair.{each.code}", label)
     found = worst_first(
         replace(each, message=f"{_label(pair)}: {each.message}")
         for pair, status in statuses.items()

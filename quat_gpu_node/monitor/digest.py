@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames
-from quat_gpu_node.health.measure import episodes
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
+from quat_gpu_node.column_names import VECTOR_UNITS
+from quat_gpu_node.monitor.events import Events
+from quat_gpu_node.monitor.evidence import Evidence
 from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
-from quat_gpu_node.monitor.scene import Angles, Episode
+from quat_gpu_node.monitor.scene import Angles, Event, Rows
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.timeline.axis import LOG_CLOCK, Arrivals, Clock, Placement
 from quat_gpu_node.timeline.live_axis import LiveAxis
 
 MOST_ROWS = 140_000
-"""Of all streams together: 7 MB in the file."""
-MOST_EPISODES = 100
-"""The latest of each kind that are listed for a stream."""
+"""Of all streams and their evidence together: about 9 MB in the file."""
 _MOST_STREAMS = 1000
-_MOST_WITH_FRAME_PAIRS = 100
+_MOST_WITH_FRAME_PAIRS = _MOST_WITH_EVIDENCE = 100
 
 Key = tuple[str, Frames | None]
 
 
 class StreamDigest:
-    def __init__(self, first: Batch, dropout_seconds: float) -> None:
+    def __init__(self, first: Batch, dropout_seconds: float, *, with_evidence: bool) -> None:
         self.first_ns = int(first.samples.log_time_ns[0])
         self._plotter = Plotter(LiveAxis(self.first_ns), dropout_seconds)
         self.thinner, self.arrivals = Thinner(), Arrivals()
@@ -36,8 +35,9 @@ class StreamDigest:
         self.timeless = not first.samples.time_ns.any()
         """It is a table without times, so each row is drawn as one second."""
         self.has_orientation = False
-        self._last_flags = np.uint8(0)
-        self._starts: dict[str, deque[float]] = {kind: deque(maxlen=MOST_EPISODES) for kind in episodes.KINDS}
+        self._events = Events()
+        self._evidence = Evidence() if with_evidence and not self.angles.is_difference else None
+        self.evidence: dict[str, Thinner] = {}
 
     def add(self, batch: Batch) -> None:
         if self.timeless:
@@ -46,28 +46,26 @@ class StreamDigest:
         rows = self._plotter.rows(batch)
         self.thinner.add(rows)
         self.arrivals.add(rows["time"], batch.samples)
-        if batch.lock_marks:
-            self.has_orientation = True
-            self._note_starts(rows["time"][batch.usable_rows()], batch.result.flags[batch.usable_rows()])
+        self._events.add(rows, self.angles)
+        self.has_orientation |= bool(batch.lock_marks)
+        if self._evidence and batch.samples.extras.keys() & VECTOR_UNITS:
+            for name, new in self._evidence.rows(rows, batch.samples.extras, ned=self.angles.ned).items():
+                self.evidence.setdefault(name, Thinner(new.dtype)).add(new)
 
-    def placed(self, found: Sequence[episodes.Episode], placement: Placement) -> list[Episode]:
-        """The latest episodes, on the plots' time axis. A stamp would not place one, as stamps can repeat."""
-        placed = []
-        for kind, starts in self._starts.items():
-            of_kind = (episode for episode in reversed(found) if episode.kind == kind)
-            for own_start, episode in zip(reversed(starts), of_kind, strict=False):
-                seconds = episode.samples - 1 if self.timeless else episode.seconds
-                start, end = placement.of_seconds(np.array([own_start, own_start + seconds])).tolist()
-                placed.append(
-                    Episode(kind == "gimbal_lock", start, end - start, np.radians(episode.closest_deg))
-                )
-        return placed
+    def placed_events(self, placement: Placement, without: Iterable[str]) -> list[Event]:
+        """Those of all other kinds, on the plots' time axis."""
+        events = self._events.listed(without)
+        for event in events:
+            times = np.array([event.start, event.end, event.at])
+            event.start, event.end, event.at = placement.of_seconds(times).tolist()
+        return events
 
-    def _note_starts(self, times: Array, flags: Array) -> None:
-        raised = flags & ~np.append(self._last_flags, flags[:-1])
-        for kind, (bit, *_) in episodes.KINDS.items():
-            self._starts[kind] += times[raised & bit != 0][-MOST_EPISODES:].tolist()
-        self._last_flags = flags[-1]
+
+def placed_rows(thinner: Thinner, placement: Placement) -> Rows:
+    """The rows that were kept, on the plots' time axis."""
+    rows = thinner.rows()
+    rows["time"] = placement.of_seconds(rows["time"])
+    return Rows(rows, thinner.total)
 
 
 class Digest:
@@ -84,7 +82,9 @@ class Digest:
             if len(self.streams) >= (_MOST_WITH_FRAME_PAIRS if pair else _MOST_STREAMS):
                 self.overfull = True
                 return
-            self.streams[key] = StreamDigest(batch, dropout_seconds)
+            self.streams[key] = StreamDigest(
+                batch, dropout_seconds, with_evidence=len(self.streams) < _MOST_WITH_EVIDENCE
+            )
         self.streams[key].add(batch)
         self._thin_to(2 * MOST_ROWS)
 
@@ -98,6 +98,8 @@ class Digest:
         return placements
 
     def _thin_to(self, most: int) -> None:
-        thinners = [stream.thinner for stream in self.streams.values()]
+        thinners = [
+            each for stream in self.streams.values() for each in (stream.thinner, *stream.evidence.values())
+        ]
         while sum(thinner.kept for thinner in thinners) > most:
             max(thinners, key=lambda thinner: thinner.kept).coarsen()

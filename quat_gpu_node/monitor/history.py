@@ -14,17 +14,23 @@ CAPACITY = 2**16
 class History:
     """A ring. Rows are numbered from the first that was ever added."""
 
-    def __init__(self) -> None:
-        self._ring = np.zeros(CAPACITY, ROW)
+    def __init__(self, row_type: np.dtype[np.void] = ROW) -> None:
+        self._ring = np.zeros(CAPACITY, row_type)
         self._stamps_ns = np.empty(CAPACITY, np.int64)
         self.total = 0
 
-    def add(self, rows: Array, stamps_ns: Array) -> None:
+    @property
+    def start(self) -> float:
+        """The time of the oldest row that it holds."""
+        return float(self._ring["time"][self.total % CAPACITY if self.total > CAPACITY else 0])
+
+    def add(self, rows: Array, stamps_ns: Array | None = None) -> None:
+        """The stamps are for `time_of_jump`."""
         self.total += len(rows)
-        start = (self.total - min(len(rows), CAPACITY)) % CAPACITY
-        for ring, new in ((self._ring, rows[-CAPACITY:]), (self._stamps_ns, stamps_ns[-CAPACITY:])):
-            head, tail = new[: CAPACITY - start], new[CAPACITY - start :]
-            ring[start : start + len(head)], ring[: len(tail)] = head, tail
+        places = np.arange(self.total - min(len(rows), CAPACITY), self.total) % CAPACITY
+        self._ring[places] = rows[-CAPACITY:]
+        if stamps_ns is not None:
+            self._stamps_ns[places] = stamps_ns[-CAPACITY:]
 
     def time_of_jump(self, stamp_ns: int) -> float | None:
         """When the latest row with this stamp came. Of several in a run, the one that turned most."""

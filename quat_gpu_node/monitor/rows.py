@@ -13,13 +13,27 @@ from quat_gpu_node.timeline.live_axis import LiveAxis, Track
 from quat_gpu_node.timeline.period import WINDOW, Dropouts, Pace
 from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
-ROW = np.dtype([("time", "<f8"), ("quat", "<f4", 4), ("rpy", "<f4", 3), ("marks", "<u2")])
-"""Seconds, (x, y, z, w), radians, and the `Flag` bits with those below. page/trace.js reads this."""
+ROW = np.dtype(
+    [
+        ("time", "<f8"),
+        ("quat", "<f4", 4),
+        ("rpy", "<f4", 3),
+        ("tilt", "<f4"),
+        ("interval", "<f4"),
+        ("marks", "<u2"),
+    ]
+)
+"""page/trace.js reads this. The quaternion is (x, y, z, w), and angles are in radians.
+
+`interval` is the seconds since the previous stamp. `marks` has the `Flag` bits, and those below.
+"""
 GAP, WRAPS = 256, (512, 1024, 2048)
-"""No line leads to this row: for any angle, or for one of the three."""
+"""No line leads to this row: for any value, or for one of the three angles."""
 DROPOUT = 4096
 """The `GAP` before this row is one that the finding `gaps` counts."""
-BREAKS = GAP + sum(WRAPS) + DROPOUT
+AFTER_INVALID = 8192
+"""The row before has no orientation."""
+BREAKS = GAP + sum(WRAPS) + DROPOUT + AFTER_INVALID
 DROPOUT_SECONDS = Settings().dropout_seconds
 
 _LOCKED, _AT_A_POLE = int(Flag.GIMBAL_LOCK), int(Flag.GIMBAL_LOCK | Flag.NEAR_LOCK)
@@ -34,6 +48,14 @@ def stream_name(topic: str, pair: Frames | None, angles: Angles) -> str:
     return name + " (difference)" * angles.is_difference
 
 
+def rows_of(row_type: np.dtype[np.void], *columns: Array | int) -> Array:
+    """Rows with these columns, in the order of the type's fields."""
+    rows = np.empty(np.size(columns[0]), row_type)
+    for name, column in zip(row_type.names or (), columns, strict=True):
+        rows[name] = column
+    return rows
+
+
 class Plotter:
     """Turns one stream's batches, which must come in order, into `ROW`s."""
 
@@ -46,15 +68,21 @@ class Plotter:
     def rows(self, batch: Batch) -> Array:
         rows = np.empty(len(batch), ROW)
         rpy, flags = batch.result.rpy, batch.result.flags
-        rows["time"], gaps, dropouts = self._times(batch.samples.time_ns, batch.samples.log_time_ns)
+        rows["time"], rows["interval"], gaps, dropouts = self._times(
+            batch.samples.time_ns, batch.samples.log_time_ns
+        )
+        x, y, z, w = np.square(batch.result.quat.T)
+        rows["tilt"] = 2 * np.arctan2(np.sqrt(x + y), np.sqrt(z + w))
         rows["quat"], rows["rpy"] = batch.result.quat, rpy
         if Angles.of(batch).compass:
             rpy = rows["rpy"]
             rpy[rpy[:, 2] < -_ROUNDING, 2] += math.tau
 
         first = not len(self._last)
+        if first:
+            rows["interval"][0] = np.nan
         flags_before = np.concatenate((flags[:1] if first else self._last["marks"], flags[:-1]))
-        marks = flags | (gaps | (flags_before & UNUSABLE != 0)) * np.uint16(GAP)
+        marks = flags | gaps * np.uint16(GAP) | (flags_before & UNUSABLE != 0) * np.uint16(AFTER_INVALID)
         marks[dropouts] |= GAP | DROPOUT
         # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
         both = flags & flags_before
@@ -66,8 +94,8 @@ class Plotter:
         self._last = rows[-1:].copy()
         return rows
 
-    def _times(self, stamp_ns: Array, log_ns: Array) -> tuple[Array, Array, Array]:
-        """Each row's seconds, whether a gap comes before it, and the places of the dropouts."""
+    def _times(self, stamp_ns: Array, log_ns: Array) -> tuple[Array, Array, Array, Array]:
+        """Each row's seconds, its interval, whether a gap comes before it, and the places of the dropouts."""
         self._track = self._track or Track(self._axis, int(stamp_ns[0]), int(log_ns[0]))
         before_ns = self._track.shown_ns
         places_ns, steps_ns, jumps = self._track.add(stamp_ns, log_ns)
@@ -79,4 +107,4 @@ class Plotter:
         for start in np.unique(np.flatnonzero(gaps[:-WINDOW]) // WINDOW * WINDOW).tolist():
             part = slice(start, start + WINDOW)
             gaps[part] = waits_ns[part] > Pace.of(waits_ns[part]).gap_ns
-        return places_ns / NS_PER_SECOND, gaps | jumps, dropouts
+        return places_ns / NS_PER_SECOND, steps_ns / NS_PER_SECOND, gaps | jumps, dropouts

@@ -12,21 +12,34 @@ import numpy as np
 
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch
+from quat_gpu_node.health.catalog import RULES
 from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.monitor.measurements import Measurement
 from quat_gpu_node.monitor.result import Result
 
 _QUOTED = re.compile("`([^`]+)`")
 
 
 @dataclass
-class Episode:
-    """A time spent in gimbal lock, or near it."""
+class Event:
+    """Its kind is the code of the finding that counts it. Its times are those of the plots."""
 
-    locked: bool
+    kind: str
     start: float
-    seconds: float
-    margin: float
-    """The closest approach to the pole, in radians."""
+    end: float
+    at: float
+    """Its worst moment."""
+    size: float | None
+    """In radians: the closest approach to the pole, the largest tilt, or the jump."""
+
+
+@dataclass
+class Rows:
+    """Some of the rows of one kind of evidence."""
+
+    rows: Array
+    samples: int
+    """How many there have been, so also where to ask from next."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +101,11 @@ class StreamView:
     lost: str
     """The count in words, which show whether it is a lower bound. Empty if unknown."""
     lock_episodes: str
-    measurements: list[tuple[str, str]]
-    """Labels and texts, mostly of an IMU."""
+    measurements: list[Measurement]
     settings: str | None
     """Those that differ from the defaults; None until they are known."""
+    tilt_limit: float
+    """In radians; 0 for none."""
     age: float = 0.0
     """Seconds since the last sample came."""
     horizon: float | None = None
@@ -99,13 +113,15 @@ class StreamView:
     stale: bool = False
     why_stale: str = ""
     """A sentence, where more is known than that no sample came."""
-    has_relative_heading: bool = False
-    """It is fused or zeroed, so its heading says nothing about north."""
+    is_fused: bool = False
+    zero: str = "none"
+    """As the setting. Live it is not known what was zeroed, and `attitude` stands for anything."""
     overlaid: bool = False
     """A report opens with it drawn."""
-    episodes: list[Episode] = field(default_factory=list)
-    jumps: list[tuple[float, float]] = field(default_factory=list)
-    """The seconds and the radians of each. Live, only if its rows were asked for."""
+    events: list[Event] | None = None
+    """Live, only if they were asked for."""
+    evidence: dict[str, Rows] = field(default_factory=dict)
+    """By the names of `evidence.ROW_TYPES`. Live, only what was asked for."""
 
 
 @dataclass
@@ -124,15 +140,17 @@ class Note:
     """The id of the stream that it is about."""
     commands: tuple[str, ...] = ()
     """The parts of the message that are meant to be copied."""
+    plot: str = ""
+    """The plot that shows its evidence, as the catalog names it."""
 
     @staticmethod
     def of(about: str, finding: Finding, stream: int | None = None, age: float = 0.0) -> Note:
-        # Of a node's finding only the text reaches the monitor, with its commands in backticks.
+        # Backticks mark a command, as in Markdown.
         advised = (text for advice in finding.advice for text in (advice.option, advice.parameter) if text)
         commands = dict.fromkeys((*_QUOTED.findall(finding.message), *advised))
         shown = tuple(command for command in commands if command in finding.message)
-        at = finding.numbers.get("at_s")
-        return Note(about, finding.level, finding.message, age, at, finding.code, stream, shown)
+        at, plot = finding.numbers.get("at_s"), RULES[finding.code].plot if finding.code in RULES else ""
+        return Note(about, finding.level, finding.message, age, at, finding.code, stream, shown, plot)
 
 
 @dataclass

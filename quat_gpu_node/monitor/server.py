@@ -15,8 +15,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.monitor.board import Board, Wanted
 from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.evidence import ROW_TYPES
 
 MOST_STREAMS_SHOWN = 6
 """As in page/view.js."""
@@ -101,13 +102,15 @@ def _application(board: Board, names: Collection[str]) -> web.Application:
         return web.Response(text=html, content_type="text/html")
 
     async def scene(request: web.Request) -> web.Response:
-        """The query gives the first row wanted of each stream shown, as `run=…&0=1200&3=0`."""
-        wanted = [(key, first) for key, first in request.query.items() if key != "run"][:MOST_STREAMS_SHOWN]
+        """The query is a `Wanted`, as `run=…&0=1200&3=0&chosen=0&vectors=900&events=1`."""
         try:
-            rows_from = {int(key): int(first) for key, first in wanted}
+            numbers = {key: int(value) for key, value in request.query.items() if key != "run"}
         except ValueError:
             raise web.HTTPBadRequest(text="Streams and rows are numbers.\n") from None
-        found = board.scene(rows_from if request.query.get("run") == board.run else {})
+        rows = [(int(key), first) for key, first in numbers.items() if key.isdecimal()][:MOST_STREAMS_SHOWN]
+        evidence = {name: numbers[name] for name in ROW_TYPES if name in numbers}
+        wanted = Wanted(dict(rows), numbers.get("chosen"), evidence, "events" in numbers)
+        found = board.scene(wanted if request.query.get("run") == board.run else None)
         return web.Response(text=found.to_json(), content_type="application/json")
 
     application = web.Application(middlewares=[guard])

@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from quat_gpu_node.health.status import Level
-from quat_gpu_node.monitor.board import Board
+from quat_gpu_node.monitor.board import Board, Wanted
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.monitor.sparklines import SECONDS_SHOWN, lock_strip, sparkline
 from quat_gpu_node.monitor.wording import angle, context, facts, margin, sentence, severity, state
@@ -39,7 +39,7 @@ def watch(board: Board, stop: threading.Event) -> None:
             wanted = {
                 view.id: view.samples - _ROWS_WANTED for view in board.scene().streams[: console.height]
             }
-            live.update(Group(*screen(board.scene(wanted), console)), refresh=True)
+            live.update(Group(*screen(board.scene(Wanted(wanted)), console)), refresh=True)
             time.sleep(_SECONDS_A_FRAME)
 
 
@@ -131,7 +131,7 @@ def _table(views: list[StreamView], degrees: bool, width: int) -> Iterator[Text]
 
 def _finding(note: Note, console: Console) -> Iterator[Text]:
     word = f"{severity(note):5}", "dim" if note.age else _LEVEL_STYLES[note.level]
-    when = f" (last reported {note.age:.0f} s ago)" if note.age else ""
+    when = f" (as reported {note.age:.0f} s ago)" if note.age else ""
     text = Text(printable(sentence(note) + when), "dim" if note.age else "")
     for place, line in enumerate(text.wrap(console, max(console.width - 6, 1))):
         yield Text.assemble(" " * 5 if place else word, " ", line)
@@ -140,7 +140,7 @@ def _finding(note: Note, console: Console) -> Iterator[Text]:
 def _measured(view: StreamView, width: int) -> Iterator[Text]:
     """As many measurements on a line as fit."""
     line = printable(view.name) + "   " if view.measurements else ""
-    for item in (printable(f"{label}: {value}") for label, value in view.measurements):
+    for item in (printable(f"{label}: {value}") for label, value, _ in view.measurements):
         if line and cell_len(line + item) > width:
             yield Text(line.rstrip(), "dim")
             line = ""

@@ -11,11 +11,11 @@ _SMALLEST_SPIKE = np.radians(2)
 
 
 class Thinner:
-    """Gathers one stream's `ROW`s. Of each `step` in a row, it keeps only those that `_notable` names."""
+    """Gathers one stream's rows. Of each `step` in a row, it keeps only those that `_notable` names."""
 
-    def __init__(self) -> None:
+    def __init__(self, row_type: np.dtype[np.void] = ROW) -> None:
         self.step, self.total, self.kept = 1, 0, 0
-        self._rows, self._numbers = [np.zeros(0, ROW)], [np.zeros(0, np.int64)]
+        self._rows, self._numbers = [np.zeros(0, row_type)], [np.zeros(0, np.int64)]
 
     def add(self, rows: Array) -> None:
         numbers = np.arange(self.total, self.total + len(rows))
@@ -43,6 +43,13 @@ class Thinner:
         self.kept += len(rows)
 
 
+def _plotted(rows: Array) -> list[tuple[Array, int]]:
+    """Each column that is drawn, with the mark of its wraps if it is an angle."""
+    if rows.dtype != ROW:
+        return [(column, 0) for column in rows["values"].T]
+    return [*zip(rows["rpy"].T, WRAPS, strict=True), (rows["tilt"], 0), (rows["interval"], 0)]
+
+
 def _notable(rows: Array, numbers: Array, step: int) -> Array:
     """The places of the two ends, and of each group's extremes and first and last changes of marks."""
     groups, marks = numbers // step, np.ascontiguousarray(rows["marks"])
@@ -58,21 +65,24 @@ def _notable(rows: Array, numbers: Array, step: int) -> Array:
     def extreme(pick: np.ufunc, values: Array) -> Array:
         return firsts(np.flatnonzero(values == pick.reduceat(values, starts).repeat(sizes)))
 
-    for axis, wrap in enumerate(WRAPS):
-        angles = np.ascontiguousarray(rows["rpy"][:, axis])
-        extremes = np.concatenate((extreme(np.fmin, angles), extreme(np.fmax, angles)))
+    for column, wrap in _plotted(rows):
+        values = np.ascontiguousarray(column)
+        if np.isnan(values).all():
+            continue
+        extremes = np.concatenate((extreme(np.fmin, values), extreme(np.fmax, values)))
         chosen[extremes] = True
         # Without its neighbours, a spike would be drawn as a ramp.
-        ranges = np.fmax.reduceat(angles, starts) - np.fmin.reduceat(angles, starts)
+        ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
         steep = np.maximum(0.75 * ranges[starts.searchsorted(extremes, "right") - 1], _SMALLEST_SPIKE)
         for side in (-1, 1):
             beside = np.clip(extremes + side, 0, len(rows) - 1)
-            leaps = np.abs(angles[beside] - angles[extremes])
-            chosen[beside[(leaps > steep) & (leaps < np.pi)]] = True
-        # Where an angle wraps, its extremes are its range's ends. A spike is the sample farthest from them.
+            leaps = np.abs(values[beside] - values[extremes])
+            chosen[beside[(leaps > steep) & (leaps < (np.pi if wrap else np.inf))]] = True
+        # Where an angle wraps, its extremes are its range's ends. Those of the opposite direction are real.
         if (wraps := np.bitwise_or.reduceat(marks, starts) & wrap != 0).any():
-            middle = np.where(np.fmax.reduceat(angles, starts) > np.pi, np.pi, 0).repeat(sizes)
-            chosen[extreme(np.fmin, np.where(wraps.repeat(sizes), np.abs(angles - middle), np.nan))] = True
+            middle = np.where(np.fmax.reduceat(values, starts) > np.pi, np.pi, 0).repeat(sizes)
+            opposite = np.where(wraps.repeat(sizes), (values - middle) % (2 * np.pi), np.nan)
+            chosen[extreme(np.fmin, opposite)] = chosen[extreme(np.fmax, opposite)] = True
 
     changes = np.flatnonzero(((marks[1:] ^ marks[:-1]) & ~np.uint16(BREAKS)) | (marks[1:] & BREAKS)) + 1
     if len(changes):

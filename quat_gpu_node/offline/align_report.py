@@ -52,12 +52,9 @@ def write_aligned_report(
         scene = scene_of(request, checkup, digest, Remarks(), clocks={})
         # Findings count their times from each recording's own start, so `report` is the place for them.
         views = sorted(scene.streams, key=lambda view: view.name == found.reference)
-        scene = replace(
-            scene,
-            result=result,
-            notes=[*remark_notes(request, remarks), *notes],
-            streams=[replace(view, jumps=[]) for view in views],
-        )
+        for view in views:
+            view.events = [event for event in view.events or () if event.kind != "jumps"]
+        scene = replace(scene, result=result, notes=[*remark_notes(request, remarks), *notes], streams=views)
         scratch.write_text(document(scene), encoding="utf-8")
 
 

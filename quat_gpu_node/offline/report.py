@@ -12,14 +12,16 @@ from typing import cast
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.thresholds import limits_of
 from quat_gpu_node.health.topic import TopicReport
-from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest
+from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest, placed_rows
 from quat_gpu_node.monitor.document import document
+from quat_gpu_node.monitor.events import unwarned
 from quat_gpu_node.monitor.extra import require_extra
 from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.result import Result
 from quat_gpu_node.monitor.rows import stream_name
-from quat_gpu_node.monitor.scene import Note, Scene, StreamView
+from quat_gpu_node.monitor.scene import Event, Note, Scene, StreamView
 from quat_gpu_node.offline.check import Checkup, check
 from quat_gpu_node.offline.fleet.discovery import is_tree
 from quat_gpu_node.offline.request import Request
@@ -61,7 +63,7 @@ def write_report(
                 digest.add(pair, stream, dropout_seconds(batch.topic))
 
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
-        checkup = check(request, remarks, on_progress, gather, Want.QUAT)
+        checkup = check(request, remarks, on_progress, gather, Want.QUAT | Want.VECTORS)
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
         clocks = {
@@ -120,15 +122,17 @@ def scene_of(
     notes = sorted(_notes(request, checkup, digest, remarks, keys, clocks), key=lambda note: -note.level)
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [Note("", Level.OK, "there are more findings: quat-gpu check lists them all")]
-    return Scene(
-        source=_source(request),
-        device=next((topic.subject.device.name for topic in checkup.topics), ""),
-        streams=[
-            _view(number, topics[topic], pair, digest.streams[topic, pair], placements[topic, pair])
-            for number, (topic, pair) in enumerate(keys)
-        ],
-        notes=notes,
-    )
+    streams = [
+        _view(number, topics[topic], pair, digest.streams[topic, pair], placements[topic, pair])
+        for number, (topic, pair) in enumerate(keys)
+    ]
+    if remarks.damage and request.end is None:
+        end = max(float(stream.rows["time"][-1]) for stream in streams)
+        notes[0] = replace(
+            notes[0], message=f"{notes[0].message}. The data ends at {end:.1f} s", at=end, stream=0
+        )
+    device = next((topic.subject.device.name for topic in checkup.topics), "")
+    return Scene(_source(request), device, streams, notes)
 
 
 def _source(request: Request) -> str:
@@ -152,8 +156,8 @@ def _name(digest: Digest, key: Key) -> str:
 def _view(
     number: int, topic: TopicReport, pair: Frames | None, digest: StreamDigest, placement: Placement
 ) -> StreamView:
-    checked, rows, settings = topic.streams[pair], digest.thinner.rows(), topic.subject.settings
-    rows["time"] = placement.of_seconds(rows["time"])
+    checked, settings = topic.streams[pair], topic.subject.settings
+    warned = {found.code for found in checked.status.findings if found.level}
     values, jumps = checked.status.values, {jump.at_s: jump.size for jump in checked.jumps}
     # Only the first jumps are kept, and the largest may come after those.
     jumps |= {f.numbers["at_s"]: f.numbers["largest"] for f in checked.status.findings if f.code == "jumps"}
@@ -163,17 +167,22 @@ def _view(
         frame=digest.frame,
         angles=digest.angles,
         has_orientation=digest.has_orientation,
-        rows=rows,
+        rows=placed_rows(digest.thinner, placement).rows,
         samples=digest.thinner.total,
         rate=cast("float | None", values.get("rate_hz")),
         lost="",
         lock_episodes=f"{values['gimbal_lock_episodes']:,}",
-        measurements=measurements(values if pair else topic.status.values),
+        measurements=measurements(values if pair else topic.status.values, limits_of(settings)),
         settings=settings.summary(),
-        has_relative_heading=settings.fuse or settings.zero in ("heading", "attitude"),
+        tilt_limit=math.radians(settings.max_tilt_deg),
+        is_fused=settings.fuse,
+        zero=settings.zero,
         overlaid=digest.has_orientation and not pair,
-        episodes=digest.placed(checked.episodes, placement),
-        jumps=[(at_s, math.radians(degrees)) for at_s, degrees in sorted(jumps.items())],
+        events=[
+            *digest.placed_events(placement, unwarned(warned)),
+            *(Event("jumps", at_s, at_s, at_s, math.radians(degrees)) for at_s, degrees in jumps.items()),
+        ],
+        evidence={name: placed_rows(thinner, placement) for name, thinner in digest.evidence.items()},
     )
 
 

@@ -1,16 +1,18 @@
-"""The `batch` topic: a table as a `sensor_msgs/PointCloud2`."""
+"""The `batch` and `vectors` topics: a table as a `sensor_msgs/PointCloud2`."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from quat_gpu_node.batch import Array, Batch
+from quat_gpu_node.column_names import VECTOR_COLUMNS
 from quat_gpu_node.messages.encoder import LITTLE_ENDIAN_CDR, STAMP, Template, write_stamps
 from quat_gpu_node.outputs.table_schema import QUATERNION_NAMES, result_columns
-from quat_gpu_node.plan import Plan
+from quat_gpu_node.plan import NO_PLAN, Plan
 
 _POINT_FIELD_TYPES = {"uint8": 2, "bool": 2, "int32": 5, "uint32": 6, "float32": 7, "float64": 8}
 _NOT_DENSE = b"\0"
@@ -22,10 +24,24 @@ def cloud_columns(batch: Batch) -> dict[str, Array]:
     return result_columns(batch, angle="angle" in batch.samples.extras)
 
 
-def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan) -> tuple[Array, Array]:
+def with_vector_columns(batch: Batch) -> dict[str, Array]:
+    """The columns of `batch`, and those of the vectors that an IMU has."""
+    columns = cloud_columns(batch)
+    for vector, names in VECTOR_COLUMNS.items():
+        if vector in batch.samples.extras:
+            columns.update(zip(names, batch.samples.extras[vector].T, strict=True))
+    return columns
+
+
+def encode_clouds(
+    batch: Batch,
+    span_ns: int | None,
+    plan: Plan = NO_PLAN,
+    columns_of: Callable[[Batch], dict[str, Array]] = cloud_columns,
+) -> tuple[Array, Array]:
     """The messages and their log times. A cloud ends where the frame changes, and at each `span_ns`."""
     samples = batch.samples
-    columns = cloud_columns(batch)
+    columns = columns_of(batch)
     point = _point_type(tuple((name, column.dtype) for name, column in columns.items()))
     assert point.fields
     points = np.zeros(len(batch), point)
@@ -46,8 +62,14 @@ def encode_clouds(batch: Batch, span_ns: int | None, plan: Plan) -> tuple[Array,
                 points.getfield(np.dtype((values.dtype, len(names))), point.fields[names[0]][1]), values
             )
             others -= {*names}
-        for name in others:
-            plan.copy(points[name], plan.compute(lambda name: cloud_columns(batch)[name], name))
+
+        def fill_others() -> None:
+            fresh = columns_of(batch)
+            for name in others:
+                points[name] = fresh[name]
+
+        if others:
+            plan.repeat(fill_others)
 
     cuts: set[int] = set()
     for key in (samples.frame_code, None if span_ns is None else samples.log_time_ns // span_ns):

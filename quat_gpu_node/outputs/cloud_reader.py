@@ -1,4 +1,4 @@
-"""The `batch` topic's messages, read back."""
+"""The messages of the `batch` and `vectors` topics, read back."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from quat_gpu_node.angles import ALL_NAMES, ANGLE_NAMES, AngleConvention
 from quat_gpu_node.batch import NOT_WANTED, NS_PER_SECOND, Array, Batch, Frames, Result, Samples
+from quat_gpu_node.column_names import VECTOR_COLUMNS
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.outputs.table_schema import QUATERNION_NAMES
 
@@ -67,6 +68,9 @@ class CloudReader:
             for time in ("stamp", "log_time")
         )
         extras = {"angle": points["angle"]} if "angle" in (points.dtype.names or ()) else {}
+        for vector, names in VECTOR_COLUMNS.items():
+            if names[0] in (points.dtype.names or ()):
+                extras[vector] = np.stack([points[name] for name in names], 1)
         samples = Samples(quat, stamp_ns, log_time_ns, (Frames(frame_id),), extras=extras)
         return Batch(self._topic, samples, Result(quat, NOT_WANTED, rpy, points["flags"]), False, convention)
 

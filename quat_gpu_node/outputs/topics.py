@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Flag, Frames, Rows, Source, Want
+from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Flag, Frames, Kind, Rows, Source, Want
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
-from quat_gpu_node.outputs.cloud import cloud_columns, encode_clouds
+from quat_gpu_node.outputs.cloud import cloud_columns, encode_clouds, with_vector_columns
 from quat_gpu_node.outputs.corrected import corrected_type, encode_corrected
 from quat_gpu_node.outputs.table_schema import to_degrees
 from quat_gpu_node.plan import NO_PLAN, Plan
@@ -68,6 +68,8 @@ BATCH = Output(
 CORRECTED = Output("corrected", "", attrgetter("samples.extras"), Want.FLAGS, with_invalid_rows=True)
 """Its type follows the input's. It is made from batches that are marked `corrected`."""
 OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, TILTED, BATCH, CORRECTED)
+VECTORS = replace(BATCH, name="vectors", values=with_vector_columns, want=BATCH.want | Want.VECTORS)
+"""An IMU has this too, for the monitor. It is not written to bags."""
 
 
 class Sender(NamedTuple):
@@ -111,6 +113,7 @@ TRUE: bytes = _BOOL.fill(1, None, {"data": np.ones(1, bool)}).tobytes()
 def outputs_for(source: Source) -> tuple[Output, ...]:
     """The outputs of each stream of such an input."""
     plain = (BATCH,) if source.is_list else tuple(output for output in OUTPUTS if output is not CORRECTED)
+    plain += (VECTORS,) if source.kind is Kind.IMU and not source.many else ()
     type_name = corrected_type(source)
     return (*plain, replace(CORRECTED, type_name=type_name)) if type_name else plain
 
@@ -185,8 +188,8 @@ def encode(
         return NOTHING
     if batch.corrected:
         return encode_corrected(batch, output.type_name, plan)
-    if output is BATCH:
-        return encode_clouds(batch, cloud_span_ns, plan)
+    if output.type_name == BATCH.type_name:
+        return encode_clouds(batch, cloud_span_ns, plan, output.values)
     batch = batch if output.with_invalid_rows else batch.take(batch.usable_rows())
     # An attribute is one of the plan's own arrays, which each repeat has already filled.
     values = (NO_PLAN if isinstance(output.values, attrgetter) else plan).compute(output.values, batch)

@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from rclpy.node import Node
 
-from quat_gpu_node.batch import Batch, Source, Want
+from quat_gpu_node.batch import Batch, Kind, Source, Want
+from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.pipeline import Delivery
 from quat_gpu_node.ros.node.parameters import in_full
@@ -84,7 +85,7 @@ class _ToDisplay:
         self._display, self._after_report = display, after_report
 
     def open(self, topic: str, source: Source, *, latched: bool = False) -> _TopicToDisplay:
-        return _TopicToDisplay(self._display, source)
+        return _TopicToDisplay(self._display, topic, source)
 
     def report(self, statuses: list[Status]) -> None:
         self._display.report(OWN_PIPELINE, statuses)
@@ -96,9 +97,15 @@ class _TopicToDisplay:
 
     has_subscribers = True
 
-    def __init__(self, display: Display, source: Source) -> None:
-        self._display, self._source = display, source
-        self.delivery = Delivery(Want.QUAT | Want.RPY, on_batch=self._show)
+    def __init__(self, display: Display, topic: str, source: Source) -> None:
+        self._display, self._topic, self._source = display, topic, source
+
+    @property
+    def delivery(self) -> Delivery:
+        with_vectors = self._source.kind is Kind.IMU and self._display.wants_vectors(
+            OWN_PIPELINE, self._topic
+        )
+        return Delivery(Want.QUAT | Want.RPY | Want.VECTORS * with_vectors, on_batch=self._show)
 
     def count_subscribers(self) -> None:
         """The display is the only one."""
@@ -112,3 +119,5 @@ class _TopicToDisplay:
     def _show(self, batch: Batch) -> None:
         for pair, rows in batch.streams(self._source):
             self._display.add(OWN_PIPELINE, pair, rows)
+        if self.delivery.want & Want.VECTORS and batch.samples.extras.keys() & VECTOR_UNITS:
+            self._display.add_vectors(OWN_PIPELINE, batch)

@@ -1,4 +1,4 @@
-"""Following running nodes, through their diagnostics and their `batch` topics."""
+"""Following running nodes, through their diagnostics and their `batch` and `vectors` topics."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from quat_gpu_node.batch import Batch, Frames
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.cloud_reader import CloudReader
-from quat_gpu_node.outputs.topics import BATCH, output_prefix
+from quat_gpu_node.outputs.topics import BATCH, VECTORS, output_prefix
 from quat_gpu_node.ros import diagnostics
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 
@@ -32,15 +32,18 @@ class Display(Protocol):
 
     def start_afresh(self, waiting: str) -> None: ...
     def add(self, node: str, pair: Frames | None, batch: Batch) -> None: ...
+    def wants_vectors(self, node: str, topic: str) -> bool: ...
+    def add_vectors(self, node: str, batch: Batch) -> None: ...
     def report(self, node: str, statuses: Sequence[Status]) -> None: ...
 
 
 @dataclass
 class _BatchTopic:
-    """A subscription to one stream's `batch` topic."""
+    """A subscription to one stream's `batch` or `vectors` topic."""
 
     node: str
     is_pair: bool
+    has_vectors: bool
     subscription: RawSubscription
     reader: CloudReader
 
@@ -73,13 +76,16 @@ class NodeClient:
             while self.has_reports():
                 name, statuses = self._reports.popitem()
                 display.report(name, statuses)
-                self._follow(name, statuses[1:])
+                self._follow(name, statuses[1:], display)
             for batch_topic, followed in self._batch_topics.items():
                 try:
                     for batch in followed.reader.read(
                         [message for message, _ in followed.subscription.take()]
                     ):
-                        display.add(followed.node, _pair(batch, batch_topic, followed), batch)
+                        if followed.has_vectors:
+                            display.add_vectors(followed.node, batch)
+                        else:
+                            display.add(followed.node, _pair(batch, batch_topic, followed), batch)
                 except InputError:
                     continue  # Someone else's cloud, or the first of a new convention.
             time.sleep(SECONDS_BETWEEN_LOOKS)
@@ -92,21 +98,30 @@ class NodeClient:
             if self.has_reports() or stop.wait(SECONDS_BETWEEN_LOOKS):
                 return
 
-    def _follow(self, name: str, inputs: list[Status]) -> None:
-        """Subscribe to the clouds that a node publishes now, and to no others of its own."""
+    def _follow(self, name: str, inputs: list[Status], display: Display) -> None:
+        """Subscribe to the clouds that a node publishes now. It sends vectors only to a subscriber."""
         namespace, _, short_name = name.rpartition("/")
         try:
             published = self._node.get_publisher_names_and_types_by_node(short_name, namespace or "/")
         except NodeNameNonExistentError:
             return
-        clouds = [topic for topic, types in published if BATCH.type_name in types]
+        prefixes = {output_prefix(status.name, None, name): status for status in inputs}
+        wanted = {
+            prefix + VECTORS.name
+            for prefix, status in prefixes.items()
+            if display.wants_vectors(name, status.name)
+        }
+        clouds = [
+            topic
+            for topic, types in published
+            if BATCH.type_name in types and (topic in wanted or not topic.endswith("/" + VECTORS.name))
+        ]
         for gone in [
             topic
             for topic, followed in self._batch_topics.items()
             if followed.node == name and topic not in clouds
         ]:
             self._batch_topics.pop(gone).subscription.close()
-        prefixes = {output_prefix(status.name, None, name): status for status in inputs}
         for cloud in clouds:
             prefix = max((prefix for prefix in prefixes if cloud.startswith(prefix)), key=len, default="")
             # A cloud under the node's name with no status yet is of a new input. Any other was remapped.
@@ -117,7 +132,7 @@ class NodeClient:
                 latched = {profile.durability for profile in profiles} == {DurabilityPolicy.TRANSIENT_LOCAL}
                 subscription = self._subscribe(cloud, PointCloud2, _DEPTH, latched=latched)
                 reader = CloudReader(prefixes[prefix].name if prefix else cloud)
-                self._batch_topics[cloud] = _BatchTopic(name, is_pair, subscription, reader)
+                self._batch_topics[cloud] = _BatchTopic(name, is_pair, cloud in wanted, subscription, reader)
             if cloud in self._batch_topics:
                 # Nothing says whose a remapped cloud is, so it takes the first convention that is stated.
                 whose = [prefixes[prefix]] if prefix else inputs

@@ -98,6 +98,13 @@ def test_the_keys_step_by_sample_and_leave_the_focus(page, url):
     user(page).send_keys(Keys.ENTER).perform()
     page.wait_for(".chip [aria-pressed=true]", OTHERS[0])
     assert OTHERS[0] in page.run("return document.activeElement.closest('.chip').textContent")
+    page.run("document.querySelector('.chip:nth-child(3) button').focus()")
+    user(page).send_keys(" ").perform()
+    page.wait_for(".chip [aria-pressed=true]", OTHERS[1])
+    page.run("body.focus()")
+    before = page.axis_tips()["x"], page.text("#moment")
+    user(page).send_keys(Keys.LEFT).perform()
+    assert page.axis_tips()["x"] != before[0] and page.text("#moment") == before[1]
     user(page).send_keys(" ").perform()
     page.wait_for("#pause", "Pause")
 
@@ -117,6 +124,12 @@ def test_a_finger_taps_and_drags_and_a_phone_shows_every_name(page, url):
     clipped = "(e) => e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1"
     assert not page.run(f"return [...document.querySelectorAll('nav, nav bdi')].some({clipped})")
     assert page.run("return episodes.scrollWidth <= episodes.clientWidth")
+    targets = "[...document.querySelectorAll('button, select, label, #scrubber, #alarms')]"
+    boxes = page.run(f"return {targets}.map((e) => e.getBoundingClientRect()).filter((box) => box.width)")
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 44
+    page.scrub(10)
+    page.click("#forward")
+    assert page.text("#moment") == "10.100 s"
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")
@@ -180,6 +193,8 @@ def test_a_restarted_monitor_shows_no_other_sensor(page, board, clock):
     (again := Board(clock=clock)).add("/node", None, batch([0], (4, 5, 6), topic="/a"))
     with served(again, urlsplit(url).port):
         page.wait_for("#banner", "No data from /b yet")
+        again.report("/node", [Status("/b", [Finding(Level.ERROR, "no_publisher", "no publisher")], {})])
+        page.wait_for("#banner", "/b: no publisher")
         again.add("/node", None, batch([0], (7, 8, 9), topic="/b"))
         page.wait_for_angles((7, 8, 9))
 
@@ -200,7 +215,7 @@ def test_a_live_finding_can_be_copied_and_a_silent_node_is_named(page, board, cl
         assert "ros2 param set 1" in page.run("return `${getSelection()}`")
         page.click("#findings .link")
         page.wait_for("#state", "Paused")
-        assert page.figures()["roll"] == "–"
+        assert page.figures() == {"interval": "–"}
         page.click("#pause")
         clock.now += 5
         page.wait_for("#banner", "The node /node has sent nothing for 5 s")

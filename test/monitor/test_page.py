@@ -68,7 +68,7 @@ def test_units_and_naming(page, url, board):
 def test_a_spike_shows_and_no_line_crosses_a_gap_or_a_wrap(page, url, board):
     angles = np.zeros((len(SECONDS), 3))
     angles[5000, 0] = 40
-    angles[:, 2] = 170 + SECONDS
+    angles[:, 2] = 80 + 10 * SECONDS + 20 * np.sign(SECONDS - 10)
     present = (SECONDS < 14) | (SECONDS > 16)
     add(board, angles[present], SECONDS[present])
     still(page, url)
@@ -78,7 +78,8 @@ def test_a_spike_shows_and_no_line_crosses_a_gap_or_a_wrap(page, url, board):
     across = np.unique(roll[:, 0]) - spike.mean() + 0.25
     widest = np.diff(across).argmax()
     assert across[widest : widest + 2] == pytest.approx([0.7, 0.8], abs=0.01)
-    assert yaw[:, 1].min() < 0.1 and yaw[:, 1].max() > 0.9 and not np.any(np.abs(yaw[:, 1] - 0.5) < 0.3)
+    assert yaw[:, 1].min() < 0.1 and yaw[:, 1].max() > 0.9
+    assert not np.any((np.abs(yaw[:, 1] - 0.5) < 0.3) & (np.abs(yaw[:, 0] - spike.mean() - 0.25) < 0.02))
 
 
 def test_one_locked_sample_is_shaded_and_can_be_zoomed_to(page, url, board):
@@ -151,7 +152,7 @@ def test_the_plots_stand_still_while_simulated_time_pauses(page, url, board, clo
 def test_old_data_looks_stale_and_a_restarted_monitor_is_found_again(page, board, clock):
     def looks(state, *, faded):
         """Both at one moment, as a busy machine may make the page seem cut off for a while."""
-        opacity = "getComputedStyle(document.querySelector('.figure')).opacity"
+        opacity = "getComputedStyle(document.querySelector('.figure strong')).opacity"
         now = f"return [state.textContent.slice(2), {opacity} < 0.5]"
         page.until(lambda: page.run(now) == [state, faded], state)
 

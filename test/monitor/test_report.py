@@ -1,28 +1,19 @@
 """`quat-gpu report`, from the command line to the browser."""
 
 import base64
-import json
-import re
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from support import messages
 from support.bags import START_NS, Message, imu_messages, write_mcap
+from support.monitor import scene_of, table
 from support.recordings import shared_recording
 
 import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.monitor import digest
 from quat_gpu_node.monitor.rows import ROW, WRAPS
-
-
-def table(path, seconds, degrees):
-    quats = Rotation.from_euler("xyz", degrees, degrees=True).as_quat()
-    np.savetxt(
-        path, np.c_[seconds, quats], fmt="%.9f", delimiter=",", header="time_s,qx,qy,qz,qw", comments=""
-    )
-    return path
 
 
 @pytest.fixture
@@ -33,10 +24,6 @@ def report(tmp_path):
         return path
 
     return write
-
-
-def scene_of(path):
-    return json.loads(re.search(r'id="report">(.*?)</script>', path.read_text("utf-8"))[1])
 
 
 def test_a_pilot_sees_the_heading_and_the_same_attitude(page, report, tmp_path):
@@ -184,7 +171,9 @@ def test_damage_is_on_the_page_and_in_the_exit_status(report, tmp_path):
     whole = shared_recording("husky.bag").read_bytes()
     cut.write_bytes(whole[: len(whole) // 2])
     path = report(cut, status=3)
-    assert scene_of(path)["notes"][0]["about"] == "damaged" and str(tmp_path) not in path.read_text("utf-8")
+    damage = scene_of(path)["notes"][0]
+    assert damage["about"] == "damaged" and str(tmp_path) not in path.read_text("utf-8")
+    assert 150 < damage["at"] < 250 and f"ends at {damage['at']:.1f} s" in damage["message"]
 
 
 def test_no_file_is_replaced_unasked(report, tmp_path, capfd):

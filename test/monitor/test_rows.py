@@ -3,7 +3,7 @@ import pytest
 from support.monitor import EPOCH_NS, batch
 
 from quat_gpu_node.monitor.history import CAPACITY, History
-from quat_gpu_node.monitor.rows import GAP, ROW, WRAPS, Plotter
+from quat_gpu_node.monitor.rows import AFTER_INVALID, GAP, ROW, WRAPS, Plotter
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.timeline.live_axis import LiveAxis
 
@@ -29,7 +29,8 @@ def test_lines_break_at_wraps_gaps_and_invalid_samples_wherever_batches_are_cut(
     angles[40] = np.nan
     rows = plotted(batch(seconds, angles), size)
     assert rows["time"] == pytest.approx(seconds)
-    assert (marked(rows, WRAPS[0]), marked(rows, WRAPS[2]), marked(rows, GAP)) == ([], [20], [41, 70])
+    assert (marked(rows, WRAPS[0]), marked(rows, WRAPS[2]), marked(rows, GAP)) == ([], [20], [70])
+    assert marked(rows, AFTER_INVALID) == [41]
 
 
 def test_the_flip_over_a_pole_breaks_the_line_but_a_spike_does_not():
@@ -115,14 +116,14 @@ def test_thinning_keeps_each_one_sample_event_and_invents_none():
     numbers = rows["time"].searchsorted(kept["time"])
     assert {0, *events, 179_999, 180_000, count - 1} <= set(numbers)
     assert np.array_equal(kept["rpy"], rows["rpy"][numbers], equal_nan=True)
-    assert numbers[marked(kept, GAP)].tolist() == [numbers[numbers > 150_000][0], 180_000]
+    assert numbers[marked(kept, GAP | AFTER_INVALID)].tolist() == [numbers[numbers > 150_000][0], 180_000]
     wraps = np.flatnonzero(np.abs(np.diff(kept["rpy"][:, 2])) > np.pi) + 1
     assert len(wraps) and set(wraps) <= set(marked(kept, WRAPS[2]))
 
 
 def test_a_short_stream_is_not_thinned():
     rows = plotted(batch(np.arange(500) / 100, LEVEL))
-    assert np.array_equal(thinned(rows, 500), rows)
+    assert thinned(rows, 500).tobytes() == rows.tobytes()
 
 
 @pytest.mark.parametrize("before", [0, CAPACITY - 6])

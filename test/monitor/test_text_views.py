@@ -10,7 +10,7 @@ from support.monitor import batch
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor import lines
-from quat_gpu_node.monitor.board import MAX_STREAMS
+from quat_gpu_node.monitor.board import MAX_STREAMS, Wanted
 from quat_gpu_node.monitor.sparklines import sparkline
 from quat_gpu_node.monitor.terminal import screen
 from quat_gpu_node.monitor.wording import facts
@@ -35,7 +35,7 @@ def report(board, *findings, topic="/imu/data", **values):
 
 
 def whole(board):
-    return board.scene(dict.fromkeys(range(100), 0))
+    return board.scene(Wanted(dict.fromkeys(range(100), 0)))
 
 
 def shown(board, width=80, height=24):
@@ -148,7 +148,7 @@ def test_old_data_is_called_stale_and_a_silent_node_is_named(board, clock, capsy
 
 def test_a_brief_warning_stays_for_a_while(board, clock):
     report(board, Finding(Level.WARN, "c", "brief"))
-    for seconds, ages in ((2, [2]), (9, [])):
+    for seconds, ages in ((3, [3]), (3, [6]), (3, [9]), (3, [])):
         clock.now += seconds
         report(board)
         assert [note.age for note in board.scene().notes] == ages

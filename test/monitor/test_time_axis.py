@@ -2,14 +2,13 @@
 
 import base64
 import json
-import re
 import time
 
 import numpy as np
 import pytest
 from support import health
 from support.bags import START_NS, write_mcap
-from support.monitor import EPOCH_NS, batch, imu_message
+from support.monitor import EPOCH_NS, batch, imu_message, scene_of
 from support.offline import deserialized
 from support.recordings import shared_recording
 
@@ -17,6 +16,7 @@ import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.measure.tally import Ledger, Worst
 from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.monitor.board import Wanted
 from quat_gpu_node.monitor.rows import DROPOUT, GAP, ROW, Plotter
 from quat_gpu_node.timeline.axis import Arrivals, Placement
 from quat_gpu_node.timeline.live_axis import LiveAxis
@@ -27,7 +27,7 @@ WALL = np.arange(600) / 10
 def scene(tmp_path, *arguments):
     path = tmp_path / "out.html"
     assert main(["report", *map(str, arguments), "-o", str(path)]) == 0
-    found = json.loads(re.search(r'id="report">(.*?)</script>', path.read_text("utf-8"))[1])
+    found = scene_of(path)
     return found, {s["name"]: np.frombuffer(base64.b64decode(s["rows"]), ROW) for s in found["streams"]}
 
 
@@ -87,7 +87,8 @@ def test_a_gap_has_one_time_on_the_plot_and_in_its_finding(tmp_path, options, la
     assert rows["/imu"]["time"][after - 1] == pytest.approx(35)
     notes = {note["code"]: note for note in found["notes"]}
     assert "at 35.0 s" in notes["gaps"]["message"] and notes["jumps"]["at"] == pytest.approx(40)
-    assert found["streams"][0]["jumps"] == [pytest.approx([40, np.pi / 2])]
+    jumps = [(e["at"], e["size"]) for e in found["streams"][0]["events"] if e["kind"] == "jumps"]
+    assert jumps == [pytest.approx((40, np.pi / 2))]
 
 
 @pytest.mark.parametrize("offset_s", [0, -5000])
@@ -221,14 +222,6 @@ def test_a_slow_stream_is_stale_as_soon_as_its_node_is_silent(board, clock):
     assert board.scene().streams[0].stale
 
 
-def test_a_finding_that_is_no_longer_reported_keeps_counting_the_seconds(board, clock):
-    said = {"gaps": "1 gap of 2 s, 4 s ago", "jumps": "1 jump, just now"}
-    board.report("/node", [Status("/imu", [Finding(Level.WARN, *item) for item in said.items()], {})])
-    clock.now += 2
-    board.report("/node", [])
-    assert [note.message for note in board.scene().notes] == ["1 gap of 2 s, 6 s ago", "1 jump, 2 s ago"]
-
-
 def test_a_finding_after_a_restart_of_the_clock_is_where_the_plot_has_it(tmp_path):
     def imu(tick):
         stamp_ns = (1 + tick % 1000) * 10**7
@@ -255,11 +248,12 @@ def test_a_jump_that_the_checks_find_live_is_placed_on_its_row_and_ages(board, c
     turning = batch(seconds, np.outer(seconds >= 1.5, (0, 0, 60)), topic=health.TOPIC)
     board.add("/node", None, turning)
     board.report("/node", [health.Rig(health.POSE, live=True).feed(turning.samples).status()])
-    assert board.scene({0: 0}).streams[0].jumps == [pytest.approx((1.5, np.pi / 3))]
-    clock.now += 7
+    [jump] = board.scene(Wanted({0: 0}, events=True)).streams[0].events
+    assert (jump.at, jump.size) == pytest.approx((1.5, np.pi / 3))
+    clock.now += 2
     board.report("/node", [])
     [note] = board.scene().notes
-    assert note.stream == 0 and int(re.search(r"(\d+) s ago", note.message)[1]) >= 7
+    assert (note.stream, note.age) == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -285,11 +279,11 @@ def test_the_plots_mark_as_many_gaps_as_the_findings_count(tmp_path, capfd, name
     assert marked == {stream: counted[stream] for stream in rows}
 
 
-@pytest.mark.parametrize(("settings", "ends"), [("", [1.3, 3]), ("unwrap: true, dropout_seconds: 0.5", [3])])
-def test_live_gaps_follow_the_nodes_setting(board, settings, ends):
+@pytest.mark.parametrize(("values", "ends"), [({}, [1.3, 3]), ({"limit.dropout_seconds": "0.5"}, [3])])
+def test_live_gaps_follow_the_nodes_setting(board, values, ends):
     board.add("/node", None, batch(np.arange(51) / 50, (0, 0, 0)))
-    board.report("/node", [Status("/imu/data", [], {"settings": settings})])
+    board.report("/node", [Status("/imu/data", [], values)])
     for seconds in (*np.arange(65, 101) / 50, 3):
         board.add("/node", None, batch([seconds], (0, 0, 0)))
-    rows = board.scene({0: 0}).streams[0].rows
+    rows = board.scene(Wanted({0: 0})).streams[0].rows
     assert rows["time"][rows["marks"] & DROPOUT != 0] == pytest.approx(ends)

@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("aiohttp")
 
+from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Imu
 from support.browser import chromium
 from support.ros import ROOT, Process, until
@@ -17,11 +18,16 @@ from support.ros_messages import imu
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     with chromium() as page:
         yield page
-        page.close()
+
+
+@pytest.fixture
+def page(browser):
+    yield browser
+    browser.close()
 
 
 def start_monitor(robot, *options):
@@ -62,6 +68,26 @@ def test_figures_directions_and_markup_and_that_a_stalled_monitor_holds_up_nothi
     finally:
         monitor.popen.send_signal(signal.SIGCONT)
     show((1, 2, 3))
+
+
+def test_the_node_sends_vectors_only_while_a_page_is_open(robot, page):
+    def is_sent():
+        return robot.node.count_subscribers("/quat_gpu_node/imu/data/vectors")
+
+    robot.start(max_tilt_deg=25.0)
+    _, address = start_monitor(robot, "--port", "0", "--node", "quat_gpu_node")
+    publisher, _ = robot.feed(Imu, "/imu/data", "batch")
+    until(lambda: robot.node.count_subscribers("/quat_gpu_node/imu/data/batch") == 2, "the monitor")
+    assert not is_sent()
+    page.open(address[0] + "#plots=sensors&unit=rad")
+    for rate in (0.1, 0.2):
+        message = imu((1, 2, 3), angular_velocity=Vector3(x=rate), linear_acceleration=Vector3(z=9.8))
+        wanted = [f"{rate:.3f} rad/s", *["0.000 rad/s"] * 2, *["0.00 m/s²"] * 2, "9.80 m/s²"]
+        page.until(lambda m=message, w=wanted: publisher.publish(m) or page.texts(".others span span") == w)
+    page.wait_for(".figure small", "the limit of 0.436 rad")
+    assert is_sent()
+    page.close()
+    until(lambda: not is_sent(), "the end of the vectors")
 
 
 def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page):

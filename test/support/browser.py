@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -34,7 +35,7 @@ return [...arguments].map(([selector, x]) => {
 _MIDDLE = """
 const element = document.querySelector(arguments[0]);
 element.scrollIntoView({block: "nearest"});
-const box = element.getClientRects()[0], [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+const box = element.getClientRects()[0], [x, y] = [box.x + box.width * arguments[1], box.y + box.height / 2];
 if (!element.contains(document.elementFromPoint(x, y))) throw Error(`${arguments[0]} is covered`);
 return {x, y};
 """
@@ -133,12 +134,17 @@ class Page:
     def settle(self):
         self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
 
-    def click(self, selector):
-        """With the mouse, as WebDriver's own click does, but in fewer steps."""
-        place = self.run(_MIDDLE, selector) | {"button": "left", "clickCount": 1}
-        for kind in ("mousePressed", "mouseReleased"):
-            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, **place})
+    def click(self, selector, across=0.5, meanwhile=lambda: None):
+        """With the mouse, in fewer steps than WebDriver takes. The button is down `meanwhile`."""
+        place = self.run(_MIDDLE, selector, across) | {"button": "left", "clickCount": 1}
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mousePressed", **place})
+        meanwhile()
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": "mouseReleased", **place})
         self.settle()
+
+    def address(self):
+        """What the URL's fragment says of the view."""
+        return dict(parse_qsl(urlsplit(self.driver.current_url).fragment))
 
     def save(self, selector, folder):
         """Click a button, and return the file that it downloads into this new folder."""

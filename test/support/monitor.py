@@ -1,6 +1,8 @@
 """A scripted feed for the monitor: known angles in, through the real maths."""
 
+import json
 import queue
+import re
 import struct
 import threading
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from support import messages
 
 import quat_gpu_node as qg
 from quat_gpu_node.batch import Batch, Frames, Samples
+from quat_gpu_node.cli import main
 
 EPOCH_NS = 1_700_000_000 * 10**9
 
@@ -24,6 +27,23 @@ def batch(seconds, degrees, topic="/imu/data", frame="imu_link", received=None):
         for times in (seconds, seconds if received is None else received)
     )
     return Batch(topic, Samples(quat, stamp_ns, log_time_ns, (Frames(frame),)), qg.process(quat))
+
+
+def table(path, seconds, degrees):
+    """A CSV file with these (roll, pitch, yaw). NaN angles make a quaternion of zeros."""
+    rows = np.c_[seconds, _quat(np.array(degrees, float))]
+    np.savetxt(path, rows, fmt="%.9f", delimiter=",", header="time_s,qx,qy,qz,qw", comments="")
+    return path
+
+
+def write_report(source, *options):
+    path = source.with_suffix(".html")
+    assert main(["report", str(source), *options, "-o", str(path)]) == 0
+    return path
+
+
+def scene_of(path):
+    return json.loads(re.search(r'id="report">(.*?)</script>', path.read_text("utf-8"))[1])
 
 
 class Clock:

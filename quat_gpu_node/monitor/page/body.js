@@ -13,6 +13,7 @@ const FACES = [
 ];
 const AXES = [["x", NOSE, [1.35, 0, 0]], ["y", [0, 0.43, 0], [0, 1.15, 0]], ["z", [0, 0, 0.11], [0, 0, 1]]];
 const FRD_AXES = [AXES[0], ["y", [0, -0.43, 0], [0, -1.15, 0]], ["z", [0, 0, -0.08], [0, 0, -0.9]]];
+const ORBITS = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.1], ArrowDown: [0, 0.1] };
 const FLOOR = -0.75, RADIUS = 1.45, EYE_DISTANCE = 7, PIXELS = 76, LIGHT = [-0.3, 0.4, 0.87];
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -45,6 +46,12 @@ export class Body {
     svg(element, "text", { class: "hint end", x: 156, y: -126 }, "drag to look around");
     element.onpointerdown = (event) => element.setPointerCapture(event.pointerId);
     element.onpointermove = (event) => event.buttons && this.#orbit(event.movementX / 100, event.movementY / 100);
+    element.onkeydown = (event) => {
+      if (!ORBITS[event.key]) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.#orbit(...ORBITS[event.key]);
+    };
     this.#orbit(0, 0);
   }
 

@@ -23,23 +23,35 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-const keys = new WeakMap();
+/** By element: the name of its item, and the item as JSON. */
+const made = new WeakMap();
 const FOCUSABLE = "button, input";
 
-/** Keep a child for each item. Only those that change are rebuilt; focus stays, and so does selected text. */
-export function fill(element, items, build) {
-  const children = [...element.children];
-  items.forEach((item, index) => {
-    const key = JSON.stringify(item), old = children[index];
-    if (keys.get(old) === key || (old && isSelected(old))) return;
+/**
+ * Keep a child for each item, and return them. `nameOf` says which item is which, wherever it has moved to.
+ * Only those that change are rebuilt; focus stays with its item, and so does selected text.
+ */
+export function fill(element, items, build, nameOf = (_, index) => index) {
+  const olds = new Map([...element.children].map((child) => [made.get(child).name, child]));
+  let focused = element.contains(document.activeElement) && document.activeElement;
+  const children = items.map((item, index) => {
+    const name = nameOf(item, index), json = JSON.stringify(item), old = olds.get(name);
+    olds.delete(name);
+    if (old && (made.get(old).json === json || isSelected(old))) return old;
     const child = build(item, index);
-    keys.set(child, key);
-    if (!old) return element.append(child);
-    const focused = [...old.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
-    old.replaceWith(child);
-    child.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+    made.set(child, { name, json });
+    if (focused && old?.contains(focused)) focused = child.querySelectorAll(FOCUSABLE)[[...old.querySelectorAll(FOCUSABLE)].indexOf(focused)];
+    return child;
   });
-  for (const old of children.slice(items.length)) if (!isSelected(old)) old.remove();
+  const kept = new Set(children);
+  for (const old of [...element.children]) if (!kept.has(old) && !isSelected(old)) old.remove();
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else element.insertBefore(child, next);
+  }
+  if (focused && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  return children;
 }
 
 function isSelected(element) {

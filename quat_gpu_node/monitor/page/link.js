@@ -4,7 +4,8 @@ import { Trace } from "trace";
 
 const MS_BETWEEN_UPDATES = 20, MS_BETWEEN_QUIET_UPDATES = 100, MS_BETWEEN_IDLE_UPDATES = 500, TIMEOUT_MS = 10_000;
 const MS_TO_SEEM_CUT_OFF = 1000;
-const SAMPLES_TO_SETTLE = 100;
+const SAMPLES_TO_SETTLE = 100, MS_BETWEEN_EVENTS = 1000;
+const LIVE_EVIDENCE = ["vectors", "comparisons"];
 
 export class Link {
   #view;
@@ -14,6 +15,7 @@ export class Link {
   /** The chosen stream's time, less this page's clock. */
   #offset = 0;
   #rowsCameAt = 0;
+  #eventsCameAt = 0;
 
   constructor(view) {
     this.#view = view;
@@ -37,53 +39,60 @@ export class Link {
 
   async #poll() {
     for (;;) {
-      const began = (this.#askedAt = performance.now()), wanted = this.#wanted();
-      const query = new URLSearchParams([["run", this.#view.scene.run ?? ""], ...wanted]);
+      const began = (this.#askedAt = performance.now()), query = this.#query();
       const scene = await fetch(`scene?${query}`, { signal: AbortSignal.timeout(TIMEOUT_MS) })
         .then((response) => response.json())
         .catch(() => null);
       this.#askedAt = null;
       this.#failed = !scene;
-      if (scene) this.#take(scene, wanted);
+      if (scene) this.#take(scene, query);
       const period = scene && !document.hidden ? this.period : MS_BETWEEN_IDLE_UPDATES;
       await new Promise((resume) => setTimeout(resume, began + period - performance.now()));
     }
   }
 
-  /** The next row of each stream shown. While paused, what is held must not be pushed out by new rows. */
-  #wanted() {
-    const { shown, traces, paused, now } = this.#view;
-    const behind = shown.filter(({ id }) => !paused || !(traces.get(id)?.fetchedFor >= now));
-    return new Map(behind.map(({ id }) => [id, traces.get(id)?.next ?? 0]));
+  /** The next row of each trace in use. While paused, what is held must not be pushed out by new rows. */
+  #query() {
+    const { scene, shown, stream, traces, paused, now, afterUpdate } = this.#view;
+    const query = new URLSearchParams({ run: scene.run ?? "", ...(stream && { chosen: stream.id }) });
+    const ask = (key, trace) => (paused && trace?.fetchedFor >= now) || query.set(key, trace?.next ?? 0);
+    for (const { id } of shown) ask(id, traces.get(id)?.angles);
+    for (const kind of stream ? LIVE_EVIDENCE : []) ask(kind, traces.get(stream.id)?.[kind]);
+    const isNew = shown.some(({ id }) => !traces.has(id));
+    if (paused || afterUpdate || isNew || performance.now() - this.#eventsCameAt > MS_BETWEEN_EVENTS) query.set("events", 1);
+    return query;
   }
 
-  #take(scene, wanted) {
+  #take(scene, query) {
     const view = this.#view, before = view.scene;
-    if (scene.run !== before.run) {
-      Object.assign(view, { traces: new Map(), paused: false, pinned: false });
-      wanted.clear();
-    }
+    if (scene.run !== before.run) Object.assign(view, { traces: new Map(), paused: false, pinned: false });
     view.scene = scene;
     for (const id of view.traces.keys()) if (!scene.streams.some((s) => s.id === id)) view.traces.delete(id);
-    for (const stream of scene.streams.filter(({ id }) => wanted.has(id))) {
-      if (!view.traces.has(stream.id)) view.traces.set(stream.id, new Trace());
-      view.traces.get(stream.id).append(stream).fetchedFor = view.now;
-      if (stream.rows) [view.changed, this.#rowsCameAt] = [true, performance.now()];
+    if (scene.run !== query.get("run")) return;
+    for (const stream of scene.streams) {
+      for (const [kind, packed] of Object.entries({ ...(query.has(stream.id) && { angles: stream }), ...stream.evidence })) {
+        if (!view.traces.has(stream.id)) view.traces.set(stream.id, {});
+        (view.traces.get(stream.id)[kind] ??= new Trace(kind)).append(packed).fetchedFor = view.now;
+        if (packed.rows) [view.changed, this.#rowsCameAt] = [true, performance.now()];
+      }
+      if (stream.events) [view.traces.get(stream.id).angles.events, this.#eventsCameAt] = [stream.events, performance.now()];
     }
     // A new source, such as a node in place of the monitor's own pipeline, may not have the stream settled on.
-    if (scene.run === before.run && !view.stream && view.chosen === this.#settled && scene.source !== before.source) view.chosen = null;
+    if (!view.stream && view.chosen === this.#settled && scene.source !== before.source) view.chosen = null;
     // Stay on a stream that has shown something for a while, whatever turns up later.
     if (!view.chosen && view.stream?.has_orientation && (view.paused || view.stream.samples >= SAMPLES_TO_SETTLE)) {
       view.chosen = this.#settled = view.stream.name;
     }
-    if (view.trace && wanted.has(view.stream.id)) {
+    if (view.trace && query.has(view.stream.id)) {
       // Updates come unevenly, and the plots should scroll evenly.
       const error = view.trace.end + view.stream.age - performance.now() / 1000 - this.#offset;
       this.#offset += Math.abs(error) > 0.5 ? error : error / 10;
       const then = view.afterUpdate;
+      if (!then || !view.stream.events) return;
       view.afterUpdate = null;
-      if (then) this.tick();
-      then?.();
+      this.tick();
+      then();
+      view.changed = true;
     }
   }
 }

@@ -1,7 +1,7 @@
 // The live page and the report: the same views, fed by the server or by the document itself.
 
 import { keepInAddress } from "address";
-import { bindControls, drawControls } from "controls";
+import { bindControls, bindPlot, drawControls } from "controls";
 import { byId } from "dom";
 import { Link } from "link";
 import { drawPanels } from "panels";
@@ -24,9 +24,18 @@ const theme = new Theme(view);
 theme.use(view.theme);
 if (report?.result) drawResult(report.result, theme);
 const readouts = new Readouts();
-const plots = [0, 1, 2].map((axis) => new Plot(axis, view, theme.ink));
-byId("plots").append(...plots.flatMap((plot, axis) => [readouts.figures[axis], plot.element]));
-bindControls(view, plots);
+const plots = [];
+bindControls(view);
+
+/** There are as many plots on the page as there are quantities. */
+function drawPlots() {
+  const { quantities } = view.plotted;
+  while (plots.length < quantities.length) plots.push(bindPlot(view, new Plot(view, theme)));
+  if (byId("plots").childElementCount !== quantities.length) {
+    byId("plots").replaceChildren(...plots.slice(0, quantities.length).map(({ element }) => element));
+  }
+  quantities.forEach((quantity, place) => plots[place].draw(quantity, place === quantities.length - 1));
+}
 
 let lastMs = null, drawnMs = 0, drawnScene, printing = false, requested = false;
 
@@ -51,9 +60,10 @@ function frame(ms) {
   if (!view.changed) return;
   [view.changed, drawnMs] = [false, ms];
   theme.use(view.theme);
+  view.updatePlotted();
   drawControls(view);
   readouts.draw(view);
-  for (const plot of plots) plot.draw();
+  drawPlots();
 }
 
 // A canvas does not follow the paper's layout, and no frame is drawn for it.
@@ -61,6 +71,7 @@ addEventListener("beforeprint", () => {
   printing = true;
   theme.use("light");
   for (const plot of plots) plot.fix(PRINTED_PLOT);
+  drawPlots();
 });
 addEventListener("afterprint", () => {
   printing = false;

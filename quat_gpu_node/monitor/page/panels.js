@@ -1,7 +1,7 @@
 // The words on the page: the state, the streams, the facts, the findings and the episodes.
 
 import { byId, fill, html, setText } from "dom";
-import { drawEvents, followFinding } from "events";
+import { drawEvents, hasEvidence, showEvidence } from "events";
 import { count, duration, fixed } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
@@ -13,22 +13,29 @@ export function drawPanels(view) {
   drawState(view);
   setText(byId("source"), scene.source);
   drawAlarms(scene.notes);
+  // A click is lost if what it began on moves, or is rebuilt.
+  if (document.querySelector("#lists:active, nav:active")) return;
   drawStreams(view);
   fill(byId("facts"), facts(view), definition);
   const measured = byId("measurements");
   measured.hidden = !stream?.measurements.length;
   setText(measured.querySelector("small"), stream?.name ?? "");
-  fill(measured.querySelector("dl"), stream?.measurements ?? [], definition);
-  const notes = scene.notes.map((note) => ({ ...note, age: Math.ceil(note.age), leads: Boolean(followFinding(view, note)) }));
-  const none = { about: "", level: 0, message: "No findings." };
-  fill(byId("findings"), notes.length || !(stream || view.isReport) ? notes : [none], (note) => finding(view, note));
+  fill(measured.querySelector("dl"), stream?.measurements ?? [], ([name, value, limit]) => {
+    const row = definition([name, value]);
+    row.append(html("small", "", limit));
+    return row;
+  });
+  const notes = scene.notes.map((note) => ({ ...note, age: Math.ceil(note.age) }));
+  const none = { about: "", level: 0, message: "No findings.", stream: null };
+  const nameOf = ({ about, code, message }) => `${about} ${code || message}`;
+  fill(byId("findings"), notes.length || !(stream || view.isReport) ? notes : [none], (note) => finding(view, note), nameOf);
   drawEvents(view);
 }
 
 const definition = ([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value));
 
-function drawState({ scene, stream, chosen, connected, isReport, paused, trace }) {
-  const [state, label, banner] =
+function drawState({ scene, stream, chosen, connected, isReport, paused, trace, notice }) {
+  const [state, label, reason] =
     isReport ? ["report", "Report", whyEmpty(scene.notes, stream)]
     : !connected ? ["cut-off", "✕ Disconnected", "The monitor does not answer. Trying again…"]
     : !stream ? ["waiting", "… Waiting", whyWaiting(scene, chosen)]
@@ -36,6 +43,7 @@ function drawState({ scene, stream, chosen, connected, isReport, paused, trace }
     // Until the node says why, it may be the node or the sensor that has stopped.
     : stream.stale ? ["stale", "! Stale", stream.why_stale || `${stream.name} has not been updated for ${duration(Math.ceil(stream.age))}.`]
     : ["live", "● Live", whyEmpty(scene.notes, stream)];
+  const banner = reason || notice;
   document.body.dataset.state = state;
   document.body.classList.toggle("only-result", isReport && !stream);
   setText(byId("state"), label);
@@ -44,16 +52,21 @@ function drawState({ scene, stream, chosen, connected, isReport, paused, trace }
   byId("banner").hidden = !banner;
   const title = `${isReport ? scene.source : stream?.name ?? "waiting"} · quat-gpu`;
   if (document.title !== title) document.title = title;
-  byId("tilted").hidden = !stream?.settings?.includes("max_tilt_deg");
+  byId("tilted").hidden = !stream?.tilt_limit;
   const thinned = isReport && trace?.length < stream?.samples;
   const kept = thinned && `${count(trace.length)} of ${count(stream.samples)} samples are drawn, including all peaks`;
   setText(byId("thinned"), kept || "");
 }
 
 /** The findings lie below empty plots, so the one that may explain those is repeated above. */
-function whyWaiting({ notes: [worst], streams, device, source }, chosen) {
+function whyWaiting({ notes, streams, device, source }, chosen) {
+  const [worst] = notes;
   // Every node names its device in its first report.
   if (!device && !streams.length && !worst) return `No orientation data yet: ${source}.`;
+  // A frame pair's findings are its topic's, and a node's are those of all its streams.
+  const isAboutChosen = ({ about }) => `${chosen} `.startsWith(`${about} `) || about === source;
+  const cause = chosen && notes.find((note) => note.level && !note.age && isAboutChosen(note));
+  if (cause) return `${cause.about}: ${cause.message}.`;
   if (chosen) return `No data from ${chosen} yet. Wait for it, or choose another stream.`;
   if (worst?.level && !worst.age) return `No orientation data yet (${worst.about}: ${worst.message}).`;
   return "No orientation data yet. It appears here as soon as it is published.";
@@ -62,8 +75,7 @@ function whyWaiting({ notes: [worst], streams, device, source }, chosen) {
 /** The same for a stream that comes, but never with an orientation, such as a raw IMU. */
 function whyEmpty(notes, stream) {
   const cause = stream && !stream.has_orientation && notes.find((note) => note.stream === stream.id && note.code === "no_orientation");
-  // Without the count of samples, the banner does not change every second.
-  return cause ? `${stream.name}: ${cause.message.replace(/ in [\d,]+ samples?/, "")}.` : "";
+  return cause ? `${stream.name}: ${cause.message}.` : "";
 }
 
 /** The findings may be out of sight, so the header counts the worst kind. Without any, it says if a check is missing. */
@@ -125,9 +137,9 @@ function withCommands({ message, commands = [] }) {
 }
 
 function finding(view, note) {
-  const { about, level, code, age, leads } = note, [kind, sign, word] = code === "unchecked" ? UNCHECKED : LEVELS[level];
+  const { about, level, code, age } = note, [kind, sign, word] = code === "unchecked" ? UNCHECKED : LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
-  const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (last reported ${age} s ago)` : ""));
-  if (leads) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => followFinding(view, note)?.() }));
+  const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (as reported ${age} s ago)` : ""));
+  if (hasEvidence(note)) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => showEvidence(view, note) }));
   return html("li", `${kind}${age ? " past" : ""}`, icon, text);
 }

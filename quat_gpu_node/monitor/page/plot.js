@@ -1,24 +1,37 @@
-// One angle against time. uPlot gives the axes, the cursor and the selection; the lines break where a trace says.
+// One quantity against time. uPlot gives the axes and the selection; the lines break where a trace says.
 
 import { html } from "dom";
-import { LOCKED, NEAR, TILTED, UNUSABLE } from "trace";
-import { DEGREES, tickLabels } from "units";
+import { Figure } from "figure";
+import { saveButtons } from "picture";
+import { LOCKED, NEAR, TILTED, UNUSABLE, WRAPS } from "trace";
+import { tickLabels } from "units";
 import { MOST_STREAMS_SHOWN } from "view";
 
-const SMALLEST_RANGE = 0.5 / DEGREES;
 const DEGREE_STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 45, 90, 180, 360];
+const DECADES = Array.from({ length: 45 }, (_, step) => +`${[1, 2, 5][step % 3]}e${Math.floor(step / 3) - 3}`);
 const PEN = [[0, 0], [-0.7, 0], [0, -0.7], [0.7, 0], [0, 0.7]];
 const SLOTS = Array.from({ length: MOST_STREAMS_SHOWN }, (_, slot) => slot);
+const TURN = 2 * Math.PI, ANY_WRAP = WRAPS[0] | WRAPS[1] | WRAPS[2];
+/** Pixels: how near to a spike the pointer must be, and how high a spike is at least. */
+const SNAP = 6;
+const COLUMNS_OF_A_PICTURE = 2000;
 
 export class Plot {
-  /** The streams drawn, each with its runs. The last is the chosen one, so that it lies on top. */
+  #quantity = { unit: { factor: 1, suffix: "" } };
+  /** The quantity's lines that have rows, each with its runs. The first is now the last, so that it lies on top. */
   #lines = [];
+  /** The lines go on across the angle at which they would wrap. */
+  #isUnwrapped = false;
   #range = [-1, 1];
+  #isLowest = false;
   #fixedSize = null;
+  #figure = new Figure();
+  #holder = html("div", "plot");
+  element = html("div", "panel", this.#figure.element, this.#holder);
 
-  /** `ink(name)` gives a colour of the theme. */
-  constructor(axis, view, ink) {
-    Object.assign(this, { axis, view, ink, element: html("div", "plot") });
+  constructor(view, theme) {
+    const { ink } = theme;
+    Object.assign(this, { view, ink });
     const style = {
       stroke: () => ink("faint"),
       font: "11px system-ui, sans-serif",
@@ -28,22 +41,22 @@ export class Plot {
     const options = {
       width: 300,
       height: 100,
-      padding: [8, 24, axis === 2 ? 0 : 8, 0],
+      padding: [8, 24, 0, 0],
       legend: { show: false },
       cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: 6 } },
       scales: {
-        x: { time: false, range: () => [view.start - this.#zero, view.end - this.#zero] },
+        x: { time: false, range: () => [view.start - view.zero, view.end - view.zero] },
         y: { range: () => this.#range },
       },
       axes: [
-        { ...style, size: axis === 2 ? 24 : 0, space: 70, values: (_, ticks) => (axis === 2 ? tickLabels(ticks, " s") : []) },
+        { ...style, size: () => (this.#isLowest ? 24 : 8), space: 70, values: (_, ticks) => (this.#isLowest ? tickLabels(ticks, " s") : []) },
         {
           ...style,
           size: 54,
           // A step can be 2.5 times the space, and a scale needs two figures.
           space: (_chart, _axis, _low, _high, height) => Math.min(height / 5.2, 24),
-          incrs: () => [...(view.degrees ? DEGREE_STEPS : []), ...decades(view.degrees ? 3 : -3)],
-          values: (_, ticks) => tickLabels(ticks, view.degrees ? "°" : ""),
+          incrs: () => (this.#unit.suffix === "°" ? [...DEGREE_STEPS, ...DECADES.filter((step) => step > 360)] : DECADES),
+          values: (_, ticks) => this.#tickLabels(ticks),
         },
       ],
       series: [{}, ...SLOTS.map((slot) => this.#series(slot))],
@@ -53,51 +66,92 @@ export class Plot {
         setSelect: [(chart) => this.#zoomTo(chart.select)],
       },
     };
-    this.chart = new uPlot(options, this.#corners(), this.element);
-    new ResizeObserver(() => this.#resize()).observe(this.element);
+    this.chart = new uPlot(options, this.#corners(), this.#holder);
+    this.#figure.element.append(saveButtons(() => this.#asChart(), theme));
+    new ResizeObserver(() => this.#resize()).observe(this.#holder);
   }
 
   /** Draw in this size, or with null in the element's own. */
   fix(size) {
     this.#fixedSize = size;
     this.#resize();
-    this.draw();
   }
 
   #resize() {
-    this.chart.setSize(this.#fixedSize ?? { width: this.element.clientWidth, height: this.element.clientHeight });
+    if (this.element.isConnected) this.chart.setSize(this.#fixedSize ?? { width: this.#holder.clientWidth, height: this.#holder.clientHeight });
     this.view.changed = true;
   }
 
   timeAt(left) {
-    return this.chart.posToVal(left, "x") + this.#zero;
+    return this.chart.posToVal(left, "x") + this.view.zero;
   }
 
-  draw() {
-    const { view, axis } = this;
+  /** The time of the highest spike near this place, or else of the place itself. */
+  snappedTimeAt(left) {
+    const [from, to] = [left - SNAP, left + SNAP].map((x) => this.timeAt(x));
+    const least = (SNAP * (this.#range[1] - this.#range[0])) / this.#unit.factor / this.#holder.clientHeight;
+    const spikes = this.#lines.map(({ trace, column }) => trace.spike(column, from, to)).filter((spike) => spike?.[1] > least);
+    return spikes.sort((a, b) => b[1] - a[1])[0]?.[0] ?? this.timeAt(left);
+  }
+
+  /** Only the lowest plot labels the time. */
+  draw(quantity, isLowest) {
+    const { view } = this, { unit, limit } = (this.#quantity = quantity);
+    if (this.#isLowest !== (this.#isLowest = isLowest)) this.#resize();
+    this.#figure.draw(view, quantity);
     this.step = view.span / this.chart.bbox.width;
-    this.#lines = view.shown
-      .map((stream) => ({ stream, trace: view.traces.get(stream.id) }))
-      .filter(({ trace }) => trace?.length)
-      .map((line) => ({ ...line, runs: line.trace.runs(axis, view.start, view.end, this.step) }))
-      .reverse();
-    let low = Infinity, high = -Infinity;
-    for (const { runs } of this.#lines) {
-      for (const run of runs) [low, high] = [Math.min(low, run[1]), Math.max(high, run[2])];
-    }
-    if (low > high) [low, high] = [-1, 1];
-    const reach = Math.max(high - low, SMALLEST_RANGE) * 0.56, middle = (low + high) / 2;
-    this.#range = [(middle - reach) * this.#unit, (middle + reach) * this.#unit];
+    this.#lines = this.#withRuns(this.step).reverse();
+    let [low, high] = extremes(this.#lines);
+    if (limit) [low, high] = [Math.min(low, limit), Math.max(high, limit)];
+    if (low > high) [low, high] = [-50 * unit.least, 50 * unit.least];
+    const reach = Math.max(high - low, unit.least) * 0.56, middle = (low + high) / 2;
+    this.#range = [(middle - reach) * unit.factor, (middle + reach) * unit.factor];
     this.chart.setData(this.#corners());
   }
 
-  /** Live, time counts back from the present, so that the grid stands still. */
-  get #zero() { return this.view.isReport ? 0 : this.view.now; }
-  get #unit() { return this.view.degrees ? DEGREES : 1; }
+  #withRuns(step) {
+    const { start, end } = this.view;
+    const lines = this.#quantity.lines
+      .filter(({ trace }) => trace)
+      .map((line) => ({ ...line, runs: line.trace.runs(line.column, line.breaks, start, end, step) }));
+    const joined = unwrapped(lines);
+    this.#isUnwrapped = Boolean(joined);
+    return joined ?? lines;
+  }
+
+  #tickLabels(ticks) {
+    const { factor, suffix } = this.#unit, lowest = this.#quantity.lowest * factor, turn = TURN * factor;
+    const wrapped = (tick) => tick - turn * Math.floor((tick - lowest) / turn + 1e-9);
+    const shown = this.#isUnwrapped ? ticks.map((tick) => +wrapped(tick).toFixed(3)) : ticks;
+    return tickLabels(shown, suffix === "°" ? suffix : "");
+  }
+
+  /** What is in sight, for chart.js. */
+  #asChart() {
+    const { view } = this, { start, end, zero } = view, { title, limit, dotted, unit: { factor, suffix } } = this.#quantity;
+    const step = view.span / COLUMNS_OF_A_PICTURE, series = [];
+    for (const { label, colour, runs } of this.#withRuns(step)) {
+      const points = runs.flatMap(([time, low, high, breaks]) =>
+        [...(breaks ? [NaN, NaN] : []), time - zero, low * factor, time - zero, high * factor]);
+      series.push({ label, colour, points, style: dotted ? "dots" : "line" });
+    }
+    if (limit) series.push({ label: "limit", colour: "error", style: "dashed", points: [start - zero, limit * factor, end - zero, limit * factor] });
+    return {
+      title: [title, view.stream?.name, view.isReport && view.scene.source].filter(Boolean).join(" · "),
+      x_label: "time (s)",
+      y_label: `${title} (${suffix.trim()})`,
+      series,
+      limits: [[start - zero, end - zero], this.#range],
+      bands: this.#bands(step).flatMap(([spans, colour]) => spans.map(([from, to]) => [from - zero, to - zero, `${colour}-shade`])),
+    };
+  }
+
+  get #unit() { return this.#quantity.unit; }
 
   /** Streams share no times, as uPlot's data would have to, so it is told only the corners. */
   #corners() {
-    return [[this.view.start - this.#zero, this.view.end - this.#zero], ...SLOTS.map(() => this.#range)];
+    const { start, end, zero } = this.view;
+    return [[start - zero, end - zero], ...SLOTS.map(() => this.#range)];
   }
 
   #x(time) {
@@ -105,14 +159,13 @@ export class Plot {
     return left + ((time - this.view.start) / this.view.span) * width;
   }
 
-  #y(radians) {
+  #y(value) {
     const { top, height } = this.chart.bbox, range = this.#range;
-    return top + ((range[1] - radians * this.#unit) / (range[1] - range[0])) * height;
+    return top + ((range[1] - value * this.#unit.factor) / (range[1] - range[0])) * height;
   }
 
-  #colour({ stream }) {
-    const number = this.view.colours.get(stream.name);
-    return this.ink(this.#lines.length > 1 ? `stream-${number}` : "xyz"[this.axis]);
+  #colour({ stream, colour }) {
+    return this.ink(stream.stale && stream === this.view.stream && this.view.isLive ? "faint" : colour);
   }
 
   #series(slot) {
@@ -125,11 +178,11 @@ export class Plot {
   #paths(line) {
     const [single, stroke, fill] = [new Path2D(), new Path2D(), new Path2D()];
     const dotted = new Set(), dot = 3 * devicePixelRatio;
-    for (const [time, low, high, starts] of line?.runs ?? []) {
-      const x = this.#x(time), y = this.#y(low);
+    for (const [time, low, high, breaks] of line?.runs ?? []) {
+      const x = this.#x(time), y = this.#y(low), starts = breaks || this.#quantity.dotted;
       if (starts) single.moveTo(x, y);
       else single.lineTo(x, y);
-      if (high > low) single.lineTo(x, this.#y(high));
+      if (high > low && !this.#quantity.dotted) single.lineTo(x, this.#y(high));
       // A sample between two breaks would not show at all. One dot does for all that fall on the same place.
       const place = starts && `${Math.round(x / 2)} ${Math.round(y / 2)}`;
       if (place && !dotted.has(place)) {
@@ -137,57 +190,65 @@ export class Plot {
         fill.rect(x - dot / 2, y - dot / 2, dot, dot);
       }
     }
-    const width = Math.round(devicePixelRatio) + (line?.stream === this.view.stream);
+    const width = Math.round(devicePixelRatio) + (line === this.#lines.at(-1) && line?.trace.kind !== "vectors");
     for (const [e, f] of PEN.slice(0, Math.max(2 * width - 1, 1))) stroke.addPath(single, { e, f });
     return { stroke, fill };
   }
 
+  /** The chosen stream's events in sight: [spans, colour, top cap, bottom cap, overhang]. Caps tell the kinds apart without colour. */
+  #bands(step) {
+    const { stream, trace, start, end } = this.view;
+    if (!trace) return [];
+    const marked = (mask) => trace.spans(mask, start, end, step);
+    const jumps = trace.events?.filter(({ kind }) => kind === "jumps").map(({ at }) => [at, at]) ?? [];
+    return [
+      [trace.gaps(start, end), "gap", 1, 1],
+      [stream.has_orientation || this.#quantity.lines[0]?.trace === trace ? marked(UNUSABLE) : [], "faint", 0, 0],
+      [marked(TILTED), "tilt", 0, 4],
+      [marked(NEAR), "warn", 2, 0],
+      [marked(LOCKED), "error", 5, 5],
+      // Its cap is wider than the cursor, which would hide it.
+      [jumps, "jump", 8, 0, 2 * devicePixelRatio],
+    ];
+  }
+
   #shade() {
-    const { ctx, bbox } = this.chart, { stream, trace, start, end } = this.view, narrowest = 2 * devicePixelRatio;
-    const band = (spans, colour, topCap, bottomCap, overhang = 0) => {
-      for (const [from, to] of spans) {
-        if (to < start || from > end) continue;
+    const { ctx, bbox } = this.chart, { start, end } = this.view, narrowest = 2 * devicePixelRatio;
+    ctx.save();
+    for (const [spans, colour, topCap, bottomCap, overhang = 0] of this.#lines.length ? this.#bands(this.step) : []) {
+      for (const [from, to] of spans.filter(([from, to]) => to >= start && from <= end)) {
         const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
         ctx.fillStyle = this.ink(`${colour}-shade`);
         ctx.fillRect(x, bbox.top, width, bbox.height);
-        // Caps tell the kinds apart without colour: none, along the top, along both edges, along the bottom.
         ctx.fillStyle = this.ink(colour);
         ctx.fillRect(x - overhang, bbox.top, width + 2 * overhang, topCap * devicePixelRatio);
         ctx.fillRect(x, bbox.top + bbox.height, width, -bottomCap * devicePixelRatio);
       }
-    };
-    if (!trace || !stream) return;
-    const marked = (mask) => trace.spans(mask, start, end, this.step);
-    ctx.save();
-    band(trace.gaps(start, end), "gap", 1, 1);
-    band(marked(UNUSABLE), "faint", 0, 0);
-    band(marked(TILTED), "tilt", 0, 4);
-    band(marked(NEAR), "warn", 2, 0);
-    band(marked(LOCKED), "error", 5, 5);
-    // Its cap is wider than the cursor, which would hide it.
-    band(trace.jumps.map(([time]) => [time, time]), "jump", 8, 0, narrowest);
+    }
     ctx.restore();
   }
 
-  /** The cursor, and each line's number where there are several. */
+  /** The limit, the cursor, and each stream's number where there are several. */
   #annotate() {
-    const { ctx, bbox } = this.chart, { view } = this, size = 14 * devicePixelRatio;
+    const { ctx, bbox } = this.chart, { view } = this, { limit } = this.#quantity, size = 14 * devicePixelRatio;
     ctx.save();
+    ctx.fillStyle = this.ink("error");
+    for (let x = 0; limit && x < bbox.width - size / 2; x += size) ctx.fillRect(bbox.left + x, Math.round(this.#y(limit)), size / 2, devicePixelRatio);
     ctx.fillStyle = this.ink("text");
-    const cursor = this.#x(view.cursor), inSight = cursor > bbox.left - 1 && cursor < bbox.left + bbox.width + 1;
+    const cursor = this.#x(view.moment), inSight = cursor > bbox.left - 1 && cursor < bbox.left + bbox.width + 1;
     if (!view.isLive && inSight) ctx.fillRect(cursor, bbox.top, devicePixelRatio * (1 + view.pinned), bbox.height);
     Object.assign(ctx, { font: `bold ${size * 0.75}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
     this.#lines.forEach((line, place, { length }) => {
       // Spread along the lines, so that the numbers never cover each other, nor a cursor in the middle.
       const run = line.runs[Math.floor((line.runs.length * (length - place - 0.25)) / (length + 1))];
-      if (length < 2 || !run || run[0] < view.start || run[0] > view.end) return;
+      if (length < 2 || !line.badge || !run || run[0] < view.start || run[0] > view.end) return;
       const x = this.#x(run[0]), y = this.#y(run[1]);
       ctx.fillStyle = this.ink("card");
       ctx.fillRect(x - size * 0.6, y - size * 0.6, size * 1.2, size * 1.2);
       ctx.fillStyle = this.#colour(line);
       ctx.fillRect(x - size / 2, y - size / 2, size, size);
       ctx.fillStyle = this.ink("card");
-      ctx.fillText(view.scene.streams.indexOf(line.stream) + 1, x, y + 1);
+      ctx.fillText(line.badge, x, y + 1);
     });
     ctx.restore();
   }
@@ -202,7 +263,32 @@ export class Plot {
   }
 }
 
-/** 1, 2 and 5 times the powers of ten from this one up. */
-function decades(power) {
-  return Array.from({ length: 27 }, (_, step) => +`${[1, 2, 5][step % 3]}e${power + Math.floor(step / 3)}`);
+function extremes(lines) {
+  let low = Infinity, high = -Infinity;
+  for (const { runs } of lines) {
+    for (const run of runs) {
+      if (run[1] < low) low = run[1];
+      if (run[2] > high) high = run[2];
+    }
+  }
+  return [low, high];
+}
+
+/** The lines joined across their wraps, if they wrap and yet stay within half a turn; else null. */
+function unwrapped(lines) {
+  const wraps = lines.find(({ runs }) => runs.some((run) => run[3] & ANY_WRAP));
+  if (!wraps) return null;
+  const centre = wraps.runs[0][1], nearCentre = (value) => value - TURN * Math.round((value - centre) / TURN);
+  const joined = [];
+  for (const line of lines) {
+    const runs = [];
+    for (const [time, low, high, breaks] of line.runs) {
+      const shift = nearCentre(low) - low;
+      if (Math.abs(low + shift - centre) > Math.PI * 0.9) return null;
+      runs.push([time, low + shift, high + shift, breaks & ~ANY_WRAP]);
+    }
+    joined.push({ ...line, runs });
+  }
+  const [low, high] = extremes(joined);
+  return high - low < Math.PI ? joined : null;
 }

@@ -7,8 +7,15 @@ export function fixed(value, digits) {
   return Number.isNaN(value) ? "–" : +text === 0 ? text.replace("-", "") : text.replace("-", "−");
 }
 
-export const angle = (radians, degrees) =>
-  Number.isNaN(radians) ? "–" : degrees ? `${fixed(radians * DEGREES, 2)}°` : `${fixed(radians, 3)} rad`;
+/** Each takes a value from SI units. `least` is the smallest range of a plot, in SI units. */
+const unit = (factor, suffix, digits, least) => ({ factor, suffix, digits, least });
+const OTHER_UNITS = { acceleration: unit(1, " m/s²", 2, 0.05), field: unit(1e6, " µT", 1, 5e-7), interval: unit(1000, " ms", 2, 1e-3) };
+const IN_DEGREES = { ...OTHER_UNITS, angle: unit(DEGREES, "°", 2, 0.5 / DEGREES), rate: unit(DEGREES, "°/s", 1, 0.01) };
+const IN_RADIANS = { ...OTHER_UNITS, angle: unit(1, " rad", 3, 0.5 / DEGREES), rate: unit(1, " rad/s", 3, 0.01) };
+
+export const unitsFor = (degrees) => (degrees ? IN_DEGREES : IN_RADIANS);
+export const inUnit = (value, { factor, suffix, digits }) => (Number.isNaN(value) ? "–" : fixed(value * factor, digits) + suffix);
+export const angle = (radians, degrees) => inUnit(radians, unitsFor(degrees).angle);
 
 export function duration(seconds) {
   const [value, unit] =

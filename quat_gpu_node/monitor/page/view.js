@@ -1,5 +1,6 @@
 // What is being looked at: which streams, which span of time, which moment, in which unit.
 
+import { plotted } from "quantities";
 import { Trace } from "trace";
 
 export const MOST_STREAMS_SHOWN = 6;
@@ -12,6 +13,7 @@ const withoutNode = (name) => name.replace(/ \(\/.*\)$/, "");
 
 export class View {
   scene = { source: "", device: "", streams: [], notes: [] };
+  /** By the stream's id, and then by kind. A trace of `angles` also holds the stream's `events`. */
   traces = new Map();
   /** The name of the stream that the user chose, and of those laid over it. Ids do not survive a restart. */
   chosen = null;
@@ -23,6 +25,12 @@ export class View {
   unit = null;
   theme = null;
   bearing = false;
+  /** The choice of quantities.js, or a plot that the catalog of findings names, once the user has chosen. */
+  plots = null;
+  /** What is drawn for that choice. */
+  plotted = { name: "", quantities: [] };
+  /** A sentence for the banner, until the next click. */
+  notice = "";
   span = LIVE_SPAN;
   end = 0;
   /** The moment shown while paused, and in a report. */
@@ -33,7 +41,7 @@ export class View {
   now = 0;
   onchange = () => {};
   #changed = true;
-  /** Live, it is called once, when the next rows of the chosen stream have come. */
+  /** Live, it is called once, when the next rows and events of the chosen stream have come. */
   afterUpdate = null;
   #colours = new Map();
   /** Live, the span to return to after a visit to an event. */
@@ -49,6 +57,8 @@ export class View {
 
   get isLive() { return !this.isReport && !this.paused; }
   get start() { return this.end - this.span; }
+  /** Live, time counts back from the present, so that the grid stands still. */
+  get zero() { return this.isReport ? 0 : this.now; }
   get degrees() { return this.unit ? this.unit !== "rad" : this.scene.degrees ?? true; }
 
   /** Live, none while the chosen one is missing: another sensor must not stand in for it. */
@@ -63,9 +73,16 @@ export class View {
     return alike[0];
   }
 
-  get trace() {
-    const trace = this.traces.get(this.stream?.id);
+  /** None unless it has rows. */
+  traceOf(stream, kind = "angles") {
+    const trace = this.traces.get(stream?.id)?.[kind];
     return trace?.length ? trace : undefined;
+  }
+
+  get trace() { return this.traceOf(this.stream); }
+
+  updatePlotted() {
+    this.plotted = plotted(this);
   }
 
   /** The chosen stream first. */
@@ -95,24 +112,46 @@ export class View {
 
   /** The times that can be looked at. */
   get limits() {
-    const traces = this.shown.map(({ id }) => this.traces.get(id)).filter((trace) => trace?.length);
+    const traces = (this.isReport ? this.scene.streams : this.shown).map((stream) => this.traceOf(stream)).filter(Boolean);
     if (!traces.length) return [0, LIVE_SPAN];
     const start = Math.min(...traces.map((trace) => trace.start));
     const end = this.isReport ? Math.max(...traces.map((trace) => trace.end), start + SHORTEST_SPAN) : this.now;
     return [start, end];
   }
 
-  /** A stream's sample of the moment, or null. */
-  sampleOf(stream) {
-    const trace = this.traces.get(stream?.id);
-    if (!trace?.length) return null;
-    if (this.isLive) return stream.stale && stream !== this.stream ? null : trace.sample(trace.length - 1);
-    return trace.sampleAt(this.cursor, Math.min(this.span / 100, LONGEST_REACH));
+  /** A trace's row of the moment, or null. */
+  #rowOf(trace, stream = this.stream) {
+    if (!trace) return null;
+    if (this.isLive) return stream.stale && stream !== this.stream ? null : trace.length - 1;
+    return trace.rowNear(this.cursor, Math.min(this.span / 100, LONGEST_REACH));
+  }
+
+  /** The chosen stream's orientation at the moment, or null. */
+  get sample() {
+    const { trace } = this, row = this.#rowOf(trace);
+    return row === null ? null : trace.sample(row);
+  }
+
+  /** A line's value at the moment, or NaN. */
+  valueAt({ stream, trace, column }) {
+    const row = this.#rowOf(trace, stream);
+    return row === null ? NaN : trace.values[column][row];
+  }
+
+  /** The time of the plotted sample that is nearest to the cursor. In a gap, the cursor's own. */
+  get moment() {
+    const traces = this.plotted.quantities.map(({ lines }) => lines[0]?.trace).filter((trace) => this.#rowOf(trace) !== null);
+    const times = traces.map((trace) => trace.time[this.#rowOf(trace)]);
+    return times.sort((a, b) => Math.abs(a - this.cursor) - Math.abs(b - this.cursor))[0] ?? this.cursor;
   }
 
   showReport(scene) {
     this.scene = scene;
-    for (const stream of scene.streams) this.traces.set(stream.id, Trace.of(stream));
+    for (const stream of scene.streams) {
+      const packed = Object.entries({ angles: stream, ...stream.evidence });
+      this.traces.set(stream.id, Object.fromEntries(packed.map(([kind, rows]) => [kind, Trace.of(kind, rows)])));
+      this.traceOf(stream).events = stream.events;
+    }
     this.overlaid = new Set(scene.streams.filter((stream) => stream.overlaid).slice(0, MOST_STREAMS_SHOWN).map(({ name }) => name));
     this.resetZoom();
     // The first stamp may lie a little before the recording's start.
@@ -144,9 +183,10 @@ export class View {
     this.frame(start - around, end + around);
   }
 
-  /** Go this many samples of the chosen stream on, or back. */
+  /** Go this many samples of the first plot on, or back. */
   step(count) {
-    if (this.trace) this.pin(this.trace.step(this.isLive ? this.trace.end : this.cursor, count));
+    const trace = this.plotted.quantities[0]?.lines[0]?.trace;
+    if (trace) this.pin(trace.step(this.isLive ? trace.end : this.moment, count));
   }
 
   togglePause() {
