@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -22,6 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     # Nothing here uses BLAS, whose threads would only slow NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The garbage collector would spend a sixth of a short run on imported modules, mostly at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with _unwinding_on_termination(), checked_standard_output():
             return _run(arguments)

@@ -30,6 +30,7 @@ def write_parquet(path: Path, tables: Iterable[pa.RecordBatch]) -> None:
             compression="snappy",
             write_statistics=["topic", "flags", *times],
             store_schema=False,
+            write_batch_size=_GROUP_ROWS,
         ) as writer,
     ):
         writer.add_key_value_metadata(schema.metadata)
