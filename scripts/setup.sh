@@ -104,7 +104,8 @@ set_up_native() {
   once "$env/native" "$(python3 -VV; cat "$root/setup.py" "$root/package.xml")" make_native
   export QUAT_GPU_NATIVE_PYTHON=$env/native/python
   # The ROS interpreter starts this one too, and must not pass on its own libraries.
-  write_command "$QUAT_GPU_NATIVE_PYTHON" 'unset PYTHONPATH __EGL_VENDOR_LIBRARY_DIRS' \
+  # Without cached bytecode, each process that a test starts would compile the package again.
+  write_command "$QUAT_GPU_NATIVE_PYTHON" 'unset PYTHONPATH __EGL_VENDOR_LIBRARY_DIRS PYTHONDONTWRITEBYTECODE' \
     "exec $(printf %q "$env/native/bin/python") \"\$@\""
 }
 

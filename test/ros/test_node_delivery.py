@@ -16,7 +16,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from support import messages
 from support.borrowed_types import TF_CARRIER
-from support.ros import LATCHED, gathered, until
+from support.ros import LATCHED, PATIENCE, gathered, until
 from support.ros_messages import angles, imu, stamp_ns
 from support.rotations import quat_of
 
@@ -53,7 +53,7 @@ def test_a_topic_that_nobody_listens_to_loses_nothing_and_is_served_at_once_to_a
 
     send_until(lambda seconds: seconds > 3)
     rpy = robot.listen(Vector3Stamped, "/quat_gpu_node/headerless/rpy")
-    send_until(lambda seconds: len(rpy) >= 20 or seconds > 60)
+    send_until(lambda seconds: len(rpy) >= 20 or seconds > PATIENCE)
     status = robot.status("/headerless", lambda status: status["samples"] == sent)
     assert (status["lost"], status["backward_stamps"], len(rpy) >= 20) == (0, 0, True)
 

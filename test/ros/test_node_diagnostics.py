@@ -11,13 +11,17 @@ from support.ros import BEST_EFFORT, ERROR, OK, WARN, gathered
 from support.ros_messages import header, imu, stamp_ns
 
 
-def test_one_locked_sample_between_reports_warns_and_is_counted(robot):
-    robot.start()
-    (publisher,) = robot.feed(Imu, "/imu")
+def test_lock_and_near_lock_warn_but_a_discovered_raw_imu_does_not(robot):
+    robot.start(device="cpu", near_lock_deg=60)
+    assert robot.finding("device", "no_input")["kind"] == "cpu"
+    publisher, steep, raw = (robot.advertise(Imu, topic) for topic in ("/imu", "/steep", "/imu/data_raw"))
+    robot.heard(publisher, steep, raw)
+    steep.publish(imu((0, 65, 0)))
+    raw.publish(imu((0, 0, 0, 1), orientation_covariance=[-1.0] + [0.0] * 8))
     for pitch in (0, 90, 0):
         publisher.publish(imu((0, pitch, 0)))
     status = robot.status("/imu", lambda status: status["gimbal_lock_samples"])
-    assert (status.level, "gimbal lock" in status.message) == (WARN, True)
+    assert (status.level, "gimbal_lock" in status.findings) == (WARN, True)
     assert float(status.values["gimbal_lock_closest_deg"]) < 1e-3
 
     for pitch in (90, -90, 10, 90, 0):
@@ -28,15 +32,10 @@ def test_one_locked_sample_between_reports_warns_and_is_counted(robot):
         3,
         False,
     )
-
-
-def test_warns_near_lock_at_the_chosen_angle(robot):
-    robot.start(near_lock_deg=60)
-    (publisher,) = robot.feed(Imu, "/imu")
-    publisher.publish(imu((0, 65, 0)))
-    status = robot.status("/imu", lambda status: status["samples"])
-    assert (status.level, status["gimbal_lock_samples"]) == (WARN, 0)
-    assert "near gimbal lock" in status.message
+    status = robot.status("/steep", lambda status: status["samples"])
+    assert (status.level, "near_lock" in status.findings, status["gimbal_lock_samples"]) == (WARN, True, 0)
+    status = robot.status("/imu/data_raw", lambda status: status["samples"])
+    assert (status.level, "no_orientation" in status.findings) == (OK, True)
 
 
 def test_explains_the_silence_of_named_topics(robot):
@@ -47,22 +46,13 @@ def test_explains_the_silence_of_named_topics(robot):
     robot.advertise(Imu, "/deaf", BEST_EFFORT)
     (raw,) = robot.feed(Imu, "/raw")
     raw.publish(imu((0, 0, 0, 0)))
-    for topic, words, level in (
-        ("/absent", "no publisher", ERROR),
-        ("/quiet", "no data", WARN),
-        ("/raw", "no valid orientation", ERROR),
-        ("/deaf", "the publisher is best effort", ERROR),
+    for topic, code, level in (
+        ("/absent", "no_publisher", ERROR),
+        ("/quiet", "no_data", WARN),
+        ("/raw", "no_orientation", ERROR),
+        ("/deaf", "reliability", ERROR),
     ):
-        assert robot.status(topic, lambda status, words=words: words in status.message).level == level
-
-
-def test_a_discovered_raw_imu_is_noted_without_alarm(robot):
-    robot.start(device="cpu")
-    assert robot.status("device", lambda status: "no orientation topic" in status.message)["kind"] == "cpu"
-    (raw,) = robot.feed(Imu, "/imu/data_raw")
-    raw.publish(imu((0, 0, 0, 1), orientation_covariance=[-1.0] + [0.0] * 8))
-    status = robot.status("/imu/data_raw", lambda status: status["samples"])
-    assert (status.level, "no valid orientation" in status.message) == (OK, True)
+        assert robot.finding(topic, code).level == level
 
 
 def test_sim_time_flows_without_a_clock_and_follows_one(robot):
@@ -92,7 +82,7 @@ def test_a_paused_clock_is_named_as_the_cause_of_silence(robot, use_sim_time, ca
     for step in range(1, 31):
         clock.publish(Clock(clock=header(step * 10**8).stamp))
         sensor.publish(imu((0, 0, 0), step * 10**8))
-    robot.status("/imu", lambda status: "no data for" in status.message and cause in status.message)
+    robot.status("/imu", lambda status: status["samples"] and cause in status.findings.get("no_data", ""))
 
 
 def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):
@@ -102,6 +92,8 @@ def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):
     for step in range(1, 31):
         sensor.publish(imu((0, 0, 0), step * 10**8))
         localiser.publish(PoseWithCovarianceStamped(header=header(step * 10**8, "map")))
-    assert robot.status("/imu", lambda status: "no data for" in status.message).level == WARN
+    assert (
+        robot.status("/imu", lambda status: status["samples"] and "no_data" in status.findings).level == WARN
+    )
     robot.next_report()
     assert robot.statuses["quat_gpu_node: /amcl_pose"][-1].level == OK

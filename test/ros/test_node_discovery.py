@@ -29,7 +29,7 @@ def test_a_named_topic_is_subscribed_before_its_publisher_wherever_its_type_is_k
     robot.start(topics=topics, per_topic={"/stated": {"message_type": "sensor_msgs/Imu"}})
     types = [robot.status(topic, lambda status: "type" in status.values)["type"] for topic in topics[:3]]
     assert [name.rpartition("/")[2] for name in types] == ["Imu", "PoseStamped", "Imu"]
-    assert "no publisher" in robot.status("/unknown").message
+    assert "no_publisher" in robot.status("/unknown").findings
     assert robot.node.count_subscribers("/unknown") == 0
 
     rpy = robot.listen(Vector3Stamped, "/quat_gpu_node/stated/rpy")
@@ -92,7 +92,7 @@ def test_a_queue_that_overflows_while_the_node_is_paused_raises_lost(robot):
 def test_a_refused_topic_is_not_tried_again_and_again(robot):
     node = robot.start(topics=["/array"], field="data")
     robot.advertise(Float64MultiArray, "/array")
-    robot.status("/array", lambda status: "set order" in status.message)
+    robot.finding("/array", "unreadable")
     robot.next_report()
     assert node.output.count("set order") == 1
 
@@ -110,9 +110,10 @@ def test_a_steady_stream_keeps_its_zero_its_revolutions_and_its_alarm_while_away
     for each in (publisher, passing):
         robot.node.destroy_publisher(each)
     until(lambda: robot.node.count_subscribers("/passing") == 0, "the passing topic to be forgotten")
+    asked_at = time.monotonic()
     robot.next_report()
     away = robot.statuses["quat_gpu_node: /imu"][-1]
-    assert (away.level, "no publisher" in away.message, away.at > time.monotonic() - 2) == (WARN, True, True)
+    assert (away.level, "no_publisher" in away.findings, away.at > asked_at) == (WARN, True, True)
 
     (publisher,) = robot.feed(Imu, "/imu")
     publisher.publish(imu((0, 0, 30 + 410), 100 * TENTH))

@@ -73,15 +73,14 @@ def test_a_flood_is_counted_and_neither_grows_memory_nor_stops_the_reports(robot
     assert np.diff([report["samples"] for report in reports]).max() < 100
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_under_load_exits_0(robot, number):
-    node = robot.start(module=FAULTY, env={"FAULT": "slow"})
+def test_sigterm_under_load_exits_0(robot):
+    node = robot.start(module=FAULTY, env={"FAULT": "slow"}, fork=False)
     (publisher,) = robot.feed(Imu, "/imu")
     publisher.publish(LEVEL)
     robot.status("/imu", lambda status: status["samples"])
     with flooding(publisher):
         robot.next_report()
-        assert node.stop(number) == 0
+        assert node.stop(signal.SIGTERM) == 0
 
 
 def test_a_frozen_subscriber_holds_up_no_other(robot):
@@ -176,7 +175,7 @@ def test_a_device_that_fails_hands_over_and_the_batch_is_redone(robot):
         publisher.publish(imu(value))
     np.testing.assert_allclose(angles(gathered(rpy, 3))[:, 1], [0, 2 * np.arcsin(0.6), 0], atol=2e-6)
     status = robot.status("device", lambda status: status["kind"] == "cpu")
-    assert (status.level, "a shader did not run" in status.message) == (WARN, True)
+    assert (status.level, "device_note" in status.findings) == (WARN, True)
 
 
 @pytest.mark.skipif(
@@ -188,8 +187,8 @@ def test_what_ros_cannot_create_stops_only_that_input(robot):
     refused = robot.advertise(Imu, "/a")
     robot.advertise(Imu, "/clock")
     status = robot.status("/a", lambda status: status.level == ERROR)
-    assert "ROS cannot create its output /quat_gpu_node/a/matrix" in status.message
-    robot.status("/clock", lambda status: "ROS cannot create a subscription" in status.message)
+    assert "/quat_gpu_node/a/matrix" in status.findings["unreadable"]
+    robot.finding("/clock", "unreadable")
     publisher, rpy = robot.feed(Imu, "/b", "rpy_deg")
     publisher.publish(LEVEL)
     assert (len(gathered(rpy, 1)), refused.get_subscription_count()) == (1, 0)

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from support import messages
 from support.borrowed_types import PX4_CARRIER, TF_CARRIER
 from support.ros import ERROR, LATCHED, WARN, gathered
-from support.ros_messages import angles, imu, quaternion, rows, xyz, xyzw
+from support.ros_messages import angles, imu, quaternion, rows, stamp_ns, xyz, xyzw
 from support.rotations import quat_of
 
 BORROWING = "support.borrowed_types"
@@ -27,9 +27,11 @@ def test_known_answers_by_settings(robot):
         "/sideways": ({"mount_rpy_deg": [0, 0, 90]}, [(15, 0, 90)], [(0, 15, 0)]),
         "/upside_down": ({"mount_rpy_deg": [180, 0, 0]}, [(180, 0, 40)], [(0, 0, 40)]),
         "/unwrapped": ({"unwrap": True}, [(0, 0, 179.5), (0, 0, -179.5)], [(0, 0, 179.5), (0, 0, 180.5)]),
+        "/late": ({"time_offset": -0.25}, [(10, 20, 30)], [(10, 20, 30)]),
     }
     robot.start(per_topic={topic: settings for topic, (settings, _, _) in cases.items()})
     outputs = {topic: robot.listen(Vector3Stamped, f"/quat_gpu_node{topic}/rpy_deg") for topic in cases}
+    shifted = robot.listen(Imu, "/quat_gpu_node/late/corrected")
     publishers = {topic: robot.advertise(Imu, topic) for topic in cases}
     robot.heard(*publishers.values())
     for topic, (_, readings, expected) in cases.items():
@@ -37,13 +39,14 @@ def test_known_answers_by_settings(robot):
             publishers[topic].publish(imu(reading, SECOND))
             gathered(outputs[topic], count)
         np.testing.assert_allclose(angles(outputs[topic]), expected, atol=0.01)
+    assert stamp_ns(outputs["/late"][0]) == stamp_ns(gathered(shifted, 1)[0]) == 750_000_000
 
 
 def test_samples_wait_for_their_transform_and_never_go_out_uncorrected(robot):
     robot.start(module=BORROWING, topics=["/imu"], target_frame="base_link", convention="ned_frd")
     publisher, rpy, corrected = robot.feed(Imu, "/imu", "rpy_deg", "corrected")
     publisher.publish(imu((10, -20, 60), 1, "/imu", angular_velocity=Vector3(x=1.0, y=2.0, z=3.0)))
-    status = robot.status("/imu", lambda status: "finding.no_transform" in status.values)
+    status = robot.finding("/imu", "no_transform")
     assert (status.level, "'/imu' to 'base_link'" in status.message, rpy, corrected) == (ERROR, True, [], [])
 
     static = robot.advertise(TF_CARRIER, "/tf_static", LATCHED)
@@ -104,7 +107,7 @@ def test_corrected_keeps_positions_and_asks_for_a_frame_name(robot):
 
     imus, corrected_imus = robot.feed(Imu, "/imu", "corrected")
     imus.publish(imu((0, 0, 0), 1))
-    robot.status("/imu", lambda status: status.level == WARN and "output_frame" in status.message)
+    robot.status("/imu", lambda status: status.level == WARN and "unnamed_frame" in status.findings)
     assert robot.set("output_frame", "base_link").successful
     imus.publish(imu((0, 0, 0), 2))
     assert [(m.header.stamp.nanosec, m.header.frame_id) for m in gathered(corrected_imus, 1)] == [

@@ -66,7 +66,10 @@ def test_frozen_looping_and_silent_streams(robot):
         publish(looping, TUMBLING[:50])
     status = robot.status("/looping", lambda status: status["samples"] == 150)
     assert (status.level, status["restarts"], status["jumps"], status["rate_hz"]) == (OK, 2, 0, 20)
-    assert robot.status("/looping", lambda status: "no data for" in status.message).level == WARN
+    assert (
+        robot.status("/looping", lambda status: status["samples"] and "no_data" in status.findings).level
+        == WARN
+    )
     assert robot.status("/goal_pose", lambda status: "finding.no_data" in status.values).level == OK
 
 

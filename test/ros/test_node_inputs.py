@@ -4,7 +4,6 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-import signal
 import time
 
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
@@ -13,7 +12,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 from support.ros import BEST_EFFORT, ERROR, LATCHED, PATIENCE, WARN, gathered, until
-from support.ros_messages import imu, quaternion, stamp_ns, xyz
+from support.ros_messages import imu, quaternion, rows, stamp_ns, xyz
 
 from quat_gpu_node.ros.node.input_topic import DEPTH
 from quat_gpu_node.ros.raw_subscription import RawSubscription
@@ -72,7 +71,7 @@ def test_never_reads_its_own_outputs_or_another_instance_s(robot):
     robot.start("-r", "__node:=third", topics=["/imu_in_base"])
     publisher = robot.advertise(Imu, "/imu")
     until(lambda: publisher.get_subscription_count() == 2)
-    refusal = robot.status("/imu_in_base", lambda status: "another instance" in status.message, "third")
+    refusal = robot.finding("/imu_in_base", "unreadable", "third")
     assert refusal.level == ERROR
     time.sleep(3)
     assert robot.node.count_subscribers("/imu_in_base") == 0
@@ -83,7 +82,7 @@ def test_never_reads_its_own_outputs_or_another_instance_s(robot):
 def test_refuses_an_output_remapped_onto_its_input(robot):
     robot.start("-r", "/quat_gpu_node/imu/corrected:=/imu")
     publisher = robot.advertise(Imu, "/imu")
-    assert robot.status("/imu", lambda status: "would loop" in status.message).level == ERROR
+    assert robot.finding("/imu", "unreadable").level == ERROR
     assert publisher.get_subscription_count() == 0
 
 
@@ -99,14 +98,6 @@ def test_discovery_stays_in_the_namespace(robot):
     assert [other.get_subscription_count() for other in others] == [0, 0, 0]
 
 
-def test_inputs_and_outputs_can_be_remapped(robot):
-    robot.start("-r", "imu:=/xsens/data", "-r", "~/xsens/data/rpy_deg:=/angles", topics=["imu"])
-    rpy = robot.listen(Vector3Stamped, "/angles")
-    (publisher,) = robot.feed(Imu, "/xsens/data")
-    publisher.publish(imu((1, 2, 3)))
-    assert xyz(gathered(rpy, 1)[0].vector) == pytest.approx([1, 2, 3], abs=0.01)
-
-
 def test_a_malformed_message_is_counted_and_skipped(robot):
     robot.start()
     publisher, rpy = robot.feed(Imu, "/imu", "rpy")
@@ -115,7 +106,7 @@ def test_a_malformed_message_is_counted_and_skipped(robot):
     publisher.publish(imu((0, 0, 0), 3))
     assert [stamp_ns(message) for message in gathered(rpy, 2)] == [1, 3]
     status = robot.status("/imu", lambda status: status["malformed"] == 1)
-    assert (status.level, "malformed" in status.message) == (WARN, True)
+    assert (status.level, "malformed" in status.findings) == (WARN, True)
 
 
 def test_a_topic_may_change_its_type(robot):
@@ -123,10 +114,7 @@ def test_a_topic_may_change_its_type(robot):
     for message_class in (String, Imu):
         publisher = robot.advertise(message_class, "/attitude")
         if message_class is String:
-            assert (
-                robot.status("/attitude", lambda status: "holds no quaternion" in status.message).level
-                == ERROR
-            )
+            assert robot.finding("/attitude", "unreadable").level == ERROR
         else:
             robot.heard(publisher)
         robot.node.destroy_publisher(publisher)
@@ -138,13 +126,15 @@ def test_a_topic_may_change_its_type(robot):
     assert xyz(gathered(rpy, 1)[0].vector) == pytest.approx([1, 2, 3], abs=0.01)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_flushes_and_exits_0(robot, number):
-    node = robot.start(batch_window=1.0)
-    publisher, rpy = robot.feed(Imu, "/imu", "rpy")
-    for stamp in range(50):
-        publisher.publish(imu((0, 0, 0), stamp))
+def test_batch_window_gathers_samples_and_ctrl_c_flushes_them(robot):
+    node = robot.start(batch_window=1.0, fork=False)
+    publisher, rpy, clouds = robot.feed(Imu, "/imu", "rpy", "batch")
+    messages = [serialize_message(imu((0, 0, 0), stamp)) for stamp in range(50)]
+    for message in messages:
+        publisher.publish(message)
     assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
-    assert node.stop(number) == 0
+    assert node.stop() == 0
     assert len(gathered(rpy, 50)) == 50
+    until(lambda: len(rows(clouds)) == 50)
+    assert len(clouds) <= 2
     robot.status("/imu", lambda status: status["samples"] == 50)

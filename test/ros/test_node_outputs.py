@@ -112,15 +112,6 @@ def test_paths_and_pose_arrays_go_to_batch_when_named(robot):
     assert robot.node.count_publishers("/quat_gpu_node/plan/rpy") == 0
 
 
-def test_batch_window_gathers_samples(robot):
-    robot.start(batch_window=1.0)
-    publisher, clouds = robot.feed(Imu, "/imu", "batch")
-    for message in [imu((0, 0, yaw), yaw) for yaw in range(20)]:
-        publisher.publish(message)
-    until(lambda: len(rows(clouds)) == 20)
-    assert len(clouds) <= 2
-
-
 def test_the_husky_comes_out_complete_in_order_and_right(robot):
     topics = {"/imu/data": Imu, "/husky_velocity_controller/odom": Odometry}
     store, recorded = get_typestore(Stores.ROS2_JAZZY), []
@@ -170,5 +161,5 @@ def test_a_pilot_s_angles_and_a_limit_on_tilt(robot):
     assert [message.data for message in gathered(tilts, 4)] == pytest.approx([5, 100, 24, 5], abs=1e-3)
     until(lambda: len(rows(clouds)) == 4)
     assert rows(clouds)["flags"].tolist() == [0, 32, 32, 0]
-    robot.status("/imu/data", lambda status: "the tilt reached 100.0°" in status.message)
-    robot.status("/imu/data", lambda status: "max_tilt_deg cannot be checked: no data" in status.message)
+    robot.status("/imu/data", lambda status: "100.0°" in status.findings.get("tilt", ""))
+    robot.status("/imu/data", lambda status: status["samples"] and "tilt_unknown" in status.findings)

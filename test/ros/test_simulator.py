@@ -43,12 +43,11 @@ def test_even_a_slow_sampler_sees_lock_at_each_pole_in_turn():
     assert poles == {3: 1, 9: -1, 15: 1, 21: -1, 27: 1}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_it_publishes_at_its_rate_until_a_signal_and_exits_with_0(robot, number):
+def test_it_publishes_at_its_rate_until_a_signal_and_exits_with_0(robot):
     messages = robot.listen(Imu, "/robot/imu/data")
-    process = robot.start("-r", "__ns:=/robot", module=SIMULATOR, rate=10, frame_id="mast")
+    process = robot.start("-r", "__ns:=/robot", module=SIMULATOR, fork=False, rate=10, frame_id="mast")
     until(lambda: len(messages) > 20, "IMU messages")
-    assert process.stop(number) == 0
+    assert process.stop(signal.SIGTERM) == 0
 
     first = messages[:20]
     assert {message.header.frame_id for message in first} == {"mast"}

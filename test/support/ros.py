@@ -3,10 +3,10 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -18,13 +18,13 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float64, Float64MultiArray
+from support.forking import PYTHON, Fork
 
 from quat_gpu_node.ros.raw_subscription import HiddenFromExecutors
 from quat_gpu_node.ros.session import serving
 
 ROOT = Path(__file__).resolve().parents[2]
-PYTHON = os.environ.get("QUAT_GPU_PYTHON", sys.executable)
-PATIENCE = 60
+PATIENCE = 120
 RELIABLE = QoSProfile(depth=4000)
 BEST_EFFORT = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -38,6 +38,8 @@ OUTPUT_TYPES = {
     "batch": PointCloud2,
 }
 OK, WARN, ERROR = b"\0", b"\1", b"\2"
+# Waiting reads the same values again and again, which is slow under QEMU.
+_parsed = cache(yaml.safe_load)
 
 
 def until(condition, what="a condition", seconds=PATIENCE):
@@ -56,18 +58,18 @@ def gathered(messages, count):
 
 
 class Process:
-    """A Python program of ours, with its output in a file."""
+    """A Python program of ours, with its output in a file. With `fork`, the arguments start with -m."""
 
-    def __init__(self, arguments, log, env=None):
+    def __init__(self, arguments, log, env=None, fork=False):
         self._log = log
         path = os.pathsep.join([str(ROOT), str(ROOT / "test"), os.environ.get("PYTHONPATH", "")])
+        arguments, env = list(map(str, arguments)), {**os.environ, "PYTHONPATH": path, **(env or {})}
+        if fork:
+            self.popen = Fork(arguments[1], arguments[2:], log, env)
+            return
         with log.open("w") as file:
             self.popen = subprocess.Popen(
-                [PYTHON, *map(str, arguments)],
-                stdout=file,
-                stderr=subprocess.STDOUT,
-                cwd=log.parent,
-                env={**os.environ, "PYTHONPATH": path, **(env or {})},
+                [PYTHON, *arguments], stdout=file, stderr=subprocess.STDOUT, cwd=log.parent, env=env
             )
 
     @property
@@ -101,14 +103,14 @@ class Robot:
         self._spinning = ExitStack()
         self._spinning.enter_context(serving(self.node))
 
-    def start(self, *ros_arguments, module="quat_gpu_node.ros", env=None, **parameters):
-        """The node, or another module of ours, with these parameters in a file."""
+    def start(self, *ros_arguments, module="quat_gpu_node.ros", env=None, fork=True, **parameters):
+        """The node, or another module of ours, with these parameters in a file. See support/forking.py."""
         stem = self.folder / f"process{len(self.processes)}"
         if parameters:
             stem.with_suffix(".yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
             ros_arguments = (*ros_arguments, "--params-file", stem.with_suffix(".yaml"))
         self.processes.append(
-            Process(["-m", module, "--ros-args", *ros_arguments], stem.with_suffix(".log"), env)
+            Process(["-m", module, "--ros-args", *ros_arguments], stem.with_suffix(".log"), env, fork)
         )
         return self.processes[-1]
 
@@ -152,6 +154,10 @@ class Robot:
         except AssertionError as error:
             raise AssertionError(f"{error}; the last was {reports[-1:]}") from None
 
+    def finding(self, topic, code, node="quat_gpu_node"):
+        """The first report on the topic that has a finding with this code."""
+        return self.status(topic, lambda status: code in status.findings, node)
+
     def call(self, service_class, name, **request):
         client = self.node.create_client(service_class, name)
         assert client.wait_for_service(PATIENCE), f"no service {name}"
@@ -183,10 +189,11 @@ class Status:
     def __init__(self, status):
         self.level, self.message, self.hardware_id = status.level, status.message, status.hardware_id
         self.values = {item.key: item.value for item in status.values}
+        self.findings = {key[8:]: text for key, text in self.values.items() if key.startswith("finding.")}
         self.at = time.monotonic()
 
     def __getitem__(self, key):
-        return yaml.safe_load(self.values[key])
+        return _parsed(self.values[key])
 
     def __repr__(self):
         return f"{self.level} {self.message!r} {self.values}"
