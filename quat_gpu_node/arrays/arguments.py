@@ -21,13 +21,13 @@ _PLAIN_ITEMS = (float, int, np.float64, *_SEQUENCE)
 
 
 class Quantity(NamedTuple):
-    """What an argument holds."""
+    """A kind of argument, such as quaternions or matrices."""
 
     shape: Shape
-    """Of one value. The axes before these are the argument's leading shape."""
+    """The shape of one value. The axes before these are the argument's leading shape."""
     find_columns: Callable[[str, list[str], Options], Sequence[int]] | None = None
     rotation_method: str = ""
-    """What gives it from a SciPy `Rotation`."""
+    """The method of a SciPy `Rotation` that gives this quantity."""
 
 
 QUAT = Quantity((4,), tables.quaternion_columns, "as_quat")
@@ -78,7 +78,7 @@ def is_one_row_repeated(array: Array) -> bool:
 
 
 def _repeated(array: Array, own: Shape, common: Shape) -> Array:
-    """A single value is not copied."""
+    """Broadcast rows to the common leading shape. A single value is repeated without copying."""
     shape = array.shape[1:]
     return np.broadcast_to(array.reshape(own + shape), common + shape).reshape(math.prod(common), *shape)
 

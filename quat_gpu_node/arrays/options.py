@@ -38,7 +38,7 @@ class Options:
     """`auto` is (x, y, z, w), except that a table must then say which column is w."""
     degrees: bool
     dtype: type | None
-    """None where the caller left it open."""
+    """The float type to compute in; None if the caller gave none."""
     device: str
     recipe: Recipe
 

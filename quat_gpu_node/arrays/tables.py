@@ -14,42 +14,42 @@ from quat_gpu_node.errors import InputError
 _MOST_NAMES_SHOWN = 20
 
 
-class Table(NamedTuple):
+class NamedColumns(NamedTuple):
     names: list[str]
     column: Callable[[int], Any]
     """The values of the column with this number."""
 
 
-def as_table(value: Any) -> Table | None:
-    """None unless the value has named columns. One row counts, and pandas's own numbering does not."""
+def as_table(value: Any) -> NamedColumns | None:
+    """The named columns of a table or of one row; None if it has none. Default pandas labels are no names."""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return Table(list(value._fields), value.__getitem__)
+        return NamedColumns(list(value._fields), value.__getitem__)
     if hasattr(value, "iloc"):
         labels = value.axes[-1]
         if labels.dtype.kind != "O":
             return None
-        return Table(
+        return NamedColumns(
             list(map(str, labels)), lambda at: value.iloc[at if value.ndim == 1 else (slice(None), at)]
         )
     if hasattr(value, "column_names"):
-        return Table(list(value.column_names), value.column)
+        return NamedColumns(list(value.column_names), value.column)
     fields = getattr(getattr(value, "dtype", None), "names", None)
     keys = list(value if isinstance(value, Mapping) else fields or getattr(value, "columns", ()))
-    return Table(list(map(str, keys)), lambda at: value[keys[at]]) if keys else None
+    return NamedColumns(list(map(str, keys)), lambda at: value[keys[at]]) if keys else None
 
 
-def from_rows(argument: str, rows: Sequence[Any]) -> Table | None:
-    """None unless the first row has named columns, as a dict or a named tuple does."""
+def from_rows(argument: str, rows: Sequence[Any]) -> NamedColumns | None:
+    """The columns of a list of dicts or named tuples; None for other rows."""
     if (first := as_table(rows[0])) is None:
         return None
     named = [each for each in map(as_table, rows) if each and each.names == first.names]
     if len(named) != len(rows):
         raise InputError(f"the rows of {argument} differ in their names")
-    return Table(first.names, lambda at: [row.column(at) for row in named])
+    return NamedColumns(first.names, lambda at: [row.column(at) for row in named])
 
 
 def quaternion_columns(argument: str, names: list[str], options: Options) -> Sequence[int]:
-    """As x, y, z, w. `order` decides only where the names do not say which is w."""
+    """The table's quaternion columns, as x, y, z, w. `order` decides if the names do not say which is w."""
     named = column_names.named_quaternions(names)
     clear = [group for group in named if group.says_orientation]
     groups = clear or column_names.numbered_quaternions(names) or named or _whole(names, 4)
@@ -66,7 +66,7 @@ def quaternion_columns(argument: str, names: list[str], options: Options) -> Seq
 
 
 def matrix_columns(argument: str, names: list[str], _: Options) -> Sequence[int]:
-    """Row by row."""
+    """The table's nine matrix columns, row by row."""
     return _only(argument, names, column_names.named_matrices(names), "a matrix, such as r00 to r22")
 
 

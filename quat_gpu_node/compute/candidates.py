@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
     """The value of the `device` setting that picks it."""
     kind: str
     open: Callable[[], Tiers]
-    """Raises `DeviceError` with the reason."""
+    """Opens the device, or raises `DeviceError` with the reason."""
 
     @property
     def label(self) -> str:
@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(choice: str, home: Thread | None = None, dtype: type = np.float32) -> list[Candidate]:
-    """Those that a value of the `device` setting allows. One that cannot open stands for a missing kind.
+    """The devices that a value of `device` allows. A missing kind has an entry that fails to open.
 
     With a `home`, llvmpipe's device for small batches belongs to that thread.
     """

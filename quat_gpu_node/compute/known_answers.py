@@ -12,7 +12,7 @@ from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute.device import Device, Quaternion, Recipe
 from quat_gpu_node.compute.gl import kernels
 from quat_gpu_node.compute.gl.kernels import Kernel, Port
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.compute.rotations import from_euler, from_rpy_deg, inverse, product, to_matrix
 from quat_gpu_node.errors import DeviceError
 
@@ -108,7 +108,7 @@ def _links_giving(reference: Quaternion, mount: Quaternion) -> list[tuple[float,
     """Two links that each lie a quarter of the way through a turn of 60°. The first is inverted."""
     return [
         (*(n for yaw in (-15, 45) for n in product(quat, from_rpy_deg((0, 0, yaw)))), 0.25, inverted, role, 0)
-        for quat, inverted, role in ((inverse(reference), 1, Role.REFERENCE), (mount, 0, Role.MOUNT))
+        for quat, inverted, role in ((inverse(reference), 1, LinkRole.REFERENCE), (mount, 0, LinkRole.MOUNT))
     ]
 
 

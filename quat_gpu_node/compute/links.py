@@ -1,7 +1,7 @@
 """Links: rotations that a dispatch interpolates and multiplies in, as `shaders/links.glsl` reads them.
 
 A link is twelve float32: two quaternions of nearly unit length, the fraction of the way from the first to the
-second, 1 if the result is to be inverted, its `Role`, and a 0. Rows have (N, K, 12) links, in the order in
+second, 1 if the result is to be inverted, its role, and a 0. Rows have (N, K, 12) links, in the order in
 which they are multiplied.
 """
 
@@ -19,12 +19,12 @@ from quat_gpu_node.batch import Array
 LINK_FLOATS, LINK_BYTES = 12, 48
 FRACTION, INVERTED, ROLE = 8, 9, 10
 MAX_LINKS = 255
-"""Of one row. A recipe has eight bits for their number."""
+"""The most links that one row can have. A recipe has eight bits for their number."""
 pack_rule = Struct("<3f4x").pack
 """The bytes that follow a link's quaternions, from its fraction, whether it is inverted, and its role."""
 
 
-class Role(IntEnum):
+class LinkRole(IntEnum):
     """The result is `REFERENCE ⊗ pre ⊗ q ⊗ MOUNT ⊗ post`, each name being the product of such links."""
 
     INPUT = 0
@@ -41,10 +41,10 @@ class Blend(NamedTuple):
     after: Array
     fraction: Array
     is_inverted: bool
-    role: Role
+    role: LinkRole
 
 
-def fixed_link(rotation: tuple[float, ...], role: Role) -> bytes:
+def fixed_link(rotation: tuple[float, ...], role: LinkRole) -> bytes:
     return np.array([rotation, rotation], np.float32).tobytes() + pack_rule(0, 0, role)
 
 

@@ -12,7 +12,7 @@ from quat_gpu_node.angles import SEQUENCES, EulerSequence
 from quat_gpu_node.batch import NOT_WANTED, Array, Flag, Result, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
-from quat_gpu_node.compute.links import FRACTION, INVERTED, ROLE, Role
+from quat_gpu_node.compute.links import FRACTION, INVERTED, ROLE, LinkRole
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
@@ -45,8 +45,8 @@ class ScipyDevice(Device):
 
         mount = None
         if links is not None:
-            is_replaced = (links[:, :, ROLE] == Role.INPUT).any(axis=1)
-            given, mount, pre = (self._product(links, role) for role in Role)
+            is_replaced = (links[:, :, ROLE] == LinkRole.INPUT).any(axis=1)
+            given, mount, pre = (self._product(links, role) for role in LinkRole)
             quat = np.where(is_replaced[:, None], given, quat)
         q, norm = tolerances.unit(quat)
         q = np.where(column("wxyz")[:, None], np.roll(q, -1, axis=1), q)
@@ -142,7 +142,7 @@ class ScipyDevice(Device):
         radians = np.where(valid[:, None], revolutions[:, sequence.columns], 0) * (2 * np.pi)
         return self._finished(Rotation.from_euler(sequence.intrinsic_name, radians).as_quat(), valid)
 
-    def _product(self, links: Array, role: Role) -> Array:
+    def _product(self, links: Array, role: LinkRole) -> Array:
         """(N, 4): each row's links of one role, interpolated and multiplied."""
         product = Rotation.identity(len(links))
         for link in links.transpose(1, 0, 2):

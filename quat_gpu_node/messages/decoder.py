@@ -47,7 +47,7 @@ class Decoder:
         self._layouts = LayoutCache(definition, selection, encoding == "ros1")
 
     def for_another_topic(self) -> Decoder:
-        """One with its own layouts and faults. That is far quicker than building it anew."""
+        """A copy with its own layouts and faults, which is far quicker than building a new decoder."""
         other = copy(self)
         other._layouts = copy(self._layouts)
         other._layouts.clear()
@@ -158,7 +158,7 @@ def _row_readers(selection: Selection, layout: Layout) -> list[RowReader]:
 
 
 def _expect_layouts(plan: Plan, block: Serialized, layouts: list[Layout | None]) -> None:
-    """Messages with the same lengths and frame names have their numbers at the same offsets."""
+    """Make the plan hold only for messages with these length prefixes and frame names."""
     spans = []
     for at, layout in zip(block.starts.tolist(), layouts, strict=True):
         if not layout or layout.spans is None or layout.big_endian:

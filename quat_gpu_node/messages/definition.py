@@ -9,7 +9,7 @@ from quat_gpu_node.errors import InputError
 
 MAX_NESTING = 32
 MAX_FIELDS = 50_000
-"""With every nested type written out, which a short definition can make astronomical."""
+"""The most fields of a type, with all nested types expanded. A short definition can have billions."""
 
 
 class LimitError(InputError):
@@ -24,7 +24,7 @@ class Field:
     type: str | Definition
     """A nested message, `string`, `wstring`, or a NumPy type name such as `float64` or `bool`."""
     length: int | None = None
-    """Set for an array of fixed length."""
+    """The length of a fixed-size array; None for any other field."""
     sequence: bool = False
     """True for an array that carries its length, bounded or not."""
 

@@ -16,7 +16,7 @@ from quat_gpu_node.messages.selection import Selection
 
 MAX_MESSAGE_BYTES = 2**30
 MAX_ITEMS = 10_000_000
-"""In one sequence of messages or strings."""
+"""The most items in one sequence of messages or strings."""
 MAX_NAME_BYTES = 4096
 
 _MAX_PADDING = 3
@@ -34,21 +34,21 @@ class MalformedError(Exception):
 
 @dataclass(eq=False, slots=True)
 class Layout:
-    """What holds for every message that has the same size, and the same bytes in `spans`."""
+    """Where the wanted values are, in any message of the same size and with the same bytes in `spans`."""
 
     spans: list[tuple[int, int]] | None
     """Where the encapsulation, lengths and frame names are; None if there are too many to keep."""
     big_endian: bool
     rows: int
     offsets: list[array[int]]
-    """By column, then by row."""
+    """Each value's byte offset in the message, by column and then by row."""
     frames: tuple[Frames, ...]
     frame_codes: list[int]
     """Each row's index into `frames`."""
 
 
 class Walk:
-    """One pass over one message."""
+    """One pass over one message, to find its layout."""
 
     def __init__(self, message: bytes | memoryview, selection: Selection, ros1: bool) -> None:
         self._message = message
@@ -65,7 +65,7 @@ class Walk:
         self._slots: list[Any] = [*self._offsets, *self._names]
 
     def layout(self, whole: Items) -> Layout:
-        """Raises `MalformedError`."""
+        """Find the message's layout. Raises `MalformedError` if it does not fit its definition."""
         size = len(self._message)
         if size > MAX_MESSAGE_BYTES:
             raise MalformedError(f"it is larger than the limit of {MAX_MESSAGE_BYTES:,} bytes")
@@ -171,7 +171,7 @@ class Walk:
 
 @lru_cache(maxsize=1024)
 def _decode_frames(has_child: bool, *raw: bytes) -> Frames:
-    """From the frame ids, nearest first, and then the child's."""
+    """A row's frames, from its frame ids (nearest first) followed by its child frame id."""
     if any(len(name) > MAX_NAME_BYTES for name in raw):
         raise MalformedError(f"a frame's name is longer than the limit of {MAX_NAME_BYTES:,} bytes")
     names = [name.rstrip(b"\0").decode(errors="replace") for name in raw]

@@ -23,7 +23,7 @@ class Values:
     size: int
     alignment: int
     name_slot: int | None = None
-    """Set for a frame's name."""
+    """The slot that it fills, if it is a frame's name."""
     is_quaternion: bool = False
     is_wide_string: bool = False
 
@@ -32,19 +32,19 @@ class Values:
 class Items:
     """An array of messages or strings. The whole message is one, of length 1."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[LayoutStep, ...]
     length: int | None
-    """None where the message gives it."""
+    """The fixed number of items; None if the message has a length prefix."""
     alignment: int
-    """The widest inside."""
+    """The largest alignment of any field inside."""
     slots: tuple[int, ...]
-    """Those that its steps fill, at any depth."""
+    """The slots that its steps fill, at any depth."""
     shared_slots: tuple[int, ...]
-    """Those filled once for all the rows of a deeper array."""
+    """The slots that are filled once for all the rows of a deeper array."""
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class LayoutStep:
     """A run of fields of fixed size, and the field of varying size that ends it."""
 
     advance: tuple[int, ...]
@@ -61,7 +61,7 @@ class _Fixed(NamedTuple):
 
 
 def compile_steps(definition: Definition, selection: Selection, ros1: bool) -> Items:
-    """Slots count the selection's columns, then its frame ids, then its child frame id."""
+    """The steps that walk a message. Slots number the columns, then the frame ids, then the child's."""
     return _Compiler(definition.name, selection, ros1).items(Field("", definition, 1), "")
 
 
@@ -80,7 +80,7 @@ class _Compiler:
         self._paths = [column.path for column in self._columns] + names
 
     def items(self, field: Field, path: str) -> Items:
-        steps: list[Step] = []
+        steps: list[LayoutStep] = []
         run: list[_Fixed] = []
         alignment = 1
         for piece in self._pieces(Field(field.name, field.type), path):
@@ -135,7 +135,7 @@ class _Compiler:
     def _alignment(self, size: int) -> int:
         return 1 if self._ros1 else size
 
-    def _step(self, run: list[_Fixed], tail: Values | Items | None) -> Step:
+    def _step(self, run: list[_Fixed], tail: Values | Items | None) -> LayoutStep:
         distances = (0,) * PHASES
         marks = []
         for size, alignment, path in run:
@@ -144,4 +144,4 @@ class _Compiler:
                 if column.path == path:
                     marks.append((slot, tuple(start + column.skip for start in starts)))
             distances = tuple(start + size for start in starts)
-        return Step(distances, tuple(marks), tail)
+        return LayoutStep(distances, tuple(marks), tail)

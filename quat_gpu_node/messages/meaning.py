@@ -123,7 +123,7 @@ def _advice(paths: list[str]) -> str:
 
 
 def _is_quaternion(fields: Mapping[str, Field], path: str) -> bool:
-    """Whether the definition itself says so."""
+    """Whether the field is a quaternion by its type, or is PX4's `q` or `q_d`."""
     field = fields[path]
     if isinstance(field.type, Definition):
         return "quat" in field.type_name.rpartition("/")[2].lower() and _may_be(field)
@@ -132,7 +132,7 @@ def _is_quaternion(fields: Mapping[str, Field], path: str) -> bool:
 
 
 def _may_be(field: Field) -> bool:
-    """Whether the user may say so."""
+    """Whether the field could hold a quaternion, so that the setting `field` may name it."""
     if isinstance(field.type, Definition):
         return _named_order(field) is not None
     return field.type in _FLOATS and (field.length == 4 or field.sequence)
@@ -147,7 +147,7 @@ def _named_order(field: Field) -> str | None:
 
 
 def _kind(types: list[str]) -> Kind:
-    """From the enclosing types, nearest first."""
+    """The kind of message, from the types that enclose its quaternion, nearest first."""
     if not types:
         return Kind.QUATERNION
     if types[1:3] == ["geometry_msgs/msg/PoseWithCovariance", "nav_msgs/msg/Odometry"]:

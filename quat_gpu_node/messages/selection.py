@@ -27,7 +27,7 @@ class Column(NamedTuple):
     """Adjacent bytes of a message that make one value of a row."""
 
     path: str
-    """Of the number, or array of numbers, at which they start."""
+    """The dotted path of the number, or array of numbers, at which the bytes start."""
     dtype: np.dtype[Any]
     """Little-endian."""
     skip: int = 0
@@ -44,7 +44,7 @@ class Selection:
         parents = enclosing(source.field)
         headers = [path for parent in parents for path in self._headers(parent)[:1]]
         self.frame_ids = [join(header, "frame_id") for header in headers]
-        """Nearest first; the first that is not empty counts."""
+        """The paths of the enclosing frame ids, nearest first. The first that is not empty counts."""
         self.child_frame_ids = self._plain([join(parent, "child_frame_id") for parent in parents], "string")[
             :1
         ]
@@ -62,14 +62,14 @@ class Selection:
         else:
             stamps = [join(header, "stamp") for header in headers]
         self.stamps = [self._add(self._column(path)) for path in stamps]
-        """Nearest first; the first that is not zero counts."""
+        """The columns of the enclosing stamps, nearest first. The first that is not zero counts."""
         self.marker = None
         if source.kind is Kind.IMU:
             self.marker = self._add(self._column(sibling(source, "orientation_covariance[0]")))
         wanted = {**px4_extras(fields, source.field), **extras}
         self.extras = {name: self._add(self._column(path)) for name, path in wanted.items()}
         self.always = len(self.columns)
-        """Later columns are read only beside the exact identity, which they may show to be false."""
+        """How many columns are always read. The rest are read only to test an identity for a placeholder."""
         motion = motion_extras(source)
         for name in ("gyro", "accel"):
             if name in motion and name not in wanted:
@@ -91,7 +91,7 @@ class Selection:
         return len(self.columns) - 1
 
     def _plain(self, paths: list[str], type_name: str) -> list[str]:
-        """Those that lead to a single value of the type."""
+        """Those of the paths that lead to a single value of this type."""
         found = ((path, self._fields[path]) for path in paths if path in self._fields)
         return [path for path, field in found if field.type_name == type_name and not field.repeated]
 

@@ -29,7 +29,7 @@ from quat_gpu_node.outputs.topics import (
 )
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.readers.serialized import pack
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.source import RecordedTopic
 from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
 
@@ -79,7 +79,7 @@ class _Streams:
                     f"corrected needs {' and '.join(options)}, to name the rotated frames of {topic}"
                 )
         self.want = reduce(or_, (output.want for own in self._outputs.values() for output in own), Want.FLAGS)
-        self._streams: dict[tuple[str, Frames | None], tuple[_States, list[Topic]]] = {}
+        self._streams: dict[tuple[str, Frames | None], tuple[_States, list[RecordedTopic]]] = {}
         self._prefixes: set[str] = set()
         self._names = {
             (output_prefix(topic, None, self._node), output.name, source.stream_per_frame_pair)
@@ -96,7 +96,7 @@ class _Streams:
             (a, leaf, True) in self._names for a in above
         )
 
-    def encode(self, batch: Batch) -> Iterator[tuple[Topic, Serialized]]:
+    def encode(self, batch: Batch) -> Iterator[tuple[RecordedTopic, Serialized]]:
         outputs = self._outputs[batch.topic]
         require_ros2_times(batch.topic, batch.samples.stamp_ns)
         require_ros2_times(batch.topic, batch.samples.log_time_ns)
@@ -147,9 +147,9 @@ class _States:
         return messages[bool(last) :], log_time_ns[bool(last) :]
 
 
-def _topic(prefix: str, output: Output) -> Topic:
+def _topic(prefix: str, output: Output) -> RecordedTopic:
     qos = LATCHED if output.latched else ""
-    return Topic(
+    return RecordedTopic(
         prefix + output.name,
         output.type_name,
         encoding="cdr",

@@ -13,7 +13,7 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.readers.serialized import Messages
-from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, Span, Topic
+from quat_gpu_node.readers.source import ALL_TIME, Block, Reader, RecordedTopic, Span
 from quat_gpu_node.text import counted
 from quat_gpu_node.writers.ros1 import Ros1Converter
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, is_latched
@@ -33,7 +33,7 @@ class Passthrough:
         if not self._bags:
             raise InputError(f"--keep copies a bag's messages, but {run.readers[0].path} holds none")
         self._converter = cache(Ros1Converter)
-        self._kept: dict[tuple[Reader, str], tuple[Topic, Ros1Converter | None]] = {}
+        self._kept: dict[tuple[Reader, str], tuple[RecordedTopic, Ros1Converter | None]] = {}
         self._malformed: Counter[str] = Counter()
         names = {name: None for reader in self._bags for name in reader.topics}
         if replaced := [name for name in names if is_replaced(name)]:
@@ -59,7 +59,7 @@ class Passthrough:
         start_ns = self._run.span.start_ns
         if start_ns == ALL_TIME.start_ns:
             return
-        latest: dict[str, tuple[Topic, Messages]] = {}
+        latest: dict[str, tuple[RecordedTopic, Messages]] = {}
         for reader in self._bags:
             latched = [
                 name
@@ -75,7 +75,7 @@ class Passthrough:
                         latest[topic.name] = topic, _moved(messages.take(slice(-1, None)), start_ns)
         bag.write(list(latest.values()))
 
-    def of(self, block: Block) -> list[tuple[Topic, Messages]]:
+    def of(self, block: Block) -> list[tuple[RecordedTopic, Messages]]:
         """The block's messages, in CDR."""
         kept = []
         for name, messages in block.messages.items():
@@ -91,7 +91,7 @@ class Passthrough:
         for name, count in (+self._malformed).items():
             self._run.remarks.damage.append(f"{name}: {counted(count, 'malformed ROS 1 message')} not kept")
 
-    def _in_ros2(self, reader: Reader, topic: Topic) -> tuple[Topic, Ros1Converter | None]:
+    def _in_ros2(self, reader: Reader, topic: RecordedTopic) -> tuple[RecordedTopic, Ros1Converter | None]:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"a ROS 2 bag cannot hold its encoding, {topic.encoding!r}")
         if not topic.qos and (topic.latched or topic.name.endswith(_STATIC_TF)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
 from quat_gpu_node.compute.device import IDENTITY
-from quat_gpu_node.compute.links import Blend, Role, fixed_link, make_links, pack_rule
+from quat_gpu_node.compute.links import Blend, LinkRole, fixed_link, make_links, pack_rule
 from quat_gpu_node.health.counters import TopicCounters
 from quat_gpu_node.records import Records, read_times
 from quat_gpu_node.tf.wait_queue import LINKS, Lookup, WaitQueue
@@ -21,7 +21,7 @@ MAX_HELD_ROWS = 100_000
 """Bounds what the node holds of either stream."""
 RESETS = "reset_counter"
 _REFERENCE_ROW = Struct("<qq16si")
-_NOTHING = fixed_link(IDENTITY, Role.REFERENCE)
+_NOTHING = fixed_link(IDENTITY, LinkRole.REFERENCE)
 
 
 class Reference:
@@ -66,7 +66,7 @@ def reference_rows(samples: Samples, quat: Array, resets: Array | None) -> Sampl
 class Comparison(Lookup):
     """Rows without a match are counted and dropped. Those without an orientation need none, and go on."""
 
-    role = Role.REFERENCE
+    role = LinkRole.REFERENCE
 
     def __init__(self, reference: Reference, counters: TopicCounters) -> None:
         self.reference, self._counters = reference, counters
@@ -88,7 +88,7 @@ class Comparison(Lookup):
         before, after, fraction = bracket
         if bracket is NEVER or history.labels[before] != history.labels[after]:
             return b""
-        return b"".join((history.quats_of(before, after), pack_rule(fraction, True, Role.REFERENCE)))
+        return b"".join((history.quats_of(before, after), pack_rule(fraction, True, LinkRole.REFERENCE)))
 
     def of_samples(self, samples: Samples) -> Samples:
         if not (history := self.reference.history):
@@ -101,14 +101,14 @@ class Comparison(Lookup):
                 samples.time_ns, samples.log_time_ns, self.max_gap_ns
             )
             matched &= history.columns.label.take(before) == history.columns.label.take(after)
-        blend = Blend(history.columns.quat, before, after, fraction * matched, True, Role.REFERENCE)
+        blend = Blend(history.columns.quat, before, after, fraction * matched, True, LinkRole.REFERENCE)
         return self._matched(samples, make_links(len(samples), [blend]), matched)
 
     def give_up(self, samples: Samples) -> Samples:
         return self._matched(samples, make_links(len(samples), [_NOTHING]), np.zeros(len(samples), bool))
 
     def _matched(self, samples: Samples, links: Array, matched: Array) -> Samples:
-        samples = replace(samples, extras={**samples.extras, LINKS[Role.REFERENCE]: links})
+        samples = replace(samples, extras={**samples.extras, LINKS[LinkRole.REFERENCE]: links})
         if matched.all():
             return samples
         quat = samples.quat[unmatched := np.flatnonzero(~matched)]

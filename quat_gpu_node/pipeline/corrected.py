@@ -15,7 +15,7 @@ from quat_gpu_node.batch import UNUSABLE, Array, Batch, Kind, Samples, Want, row
 from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
-from quat_gpu_node.compute.links import INVERTED, Role
+from quat_gpu_node.compute.links import INVERTED, LinkRole
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE, imu_columns, odometry_columns, without_nan
 from quat_gpu_node.tf.wait_queue import LINKS, POSITIONS
@@ -29,7 +29,7 @@ _IN_THE_BODY = (
 _WITH_THE_BODY = (*_IN_THE_BODY, *VECTOR_UNITS)
 _NOT_REPORTED = -1.0
 _AS_THEY_ARE = (Recipe(),)
-_PAIR_LINKS, _MOUNT_LINKS = LINKS[Role.INPUT], LINKS[Role.MOUNT]
+_PAIR_LINKS, _MOUNT_LINKS = LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT]
 _EYE, _UNKNOWN_POSE = np.eye(3), (np.eye(6) * UNKNOWN_VARIANCE).ravel()
 _CROSS = np.cross(_EYE[:, None], _EYE).transpose(0, 2, 1).reshape(3, 9)
 
@@ -42,7 +42,7 @@ def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> d
     elif kind is Kind.PX4_ODOMETRY:
         columns = odometry_columns(device, samples)
     elif _PAIR_LINKS in samples.extras:
-        columns = {"position": _composed(device, samples.extras, Role.INPUT)[1]}
+        columns = {"position": _composed(device, samples.extras, LinkRole.INPUT)[1]}
     else:
         columns = {
             name: samples.extras[name] for name in _IN_THE_WORLD + _IN_THE_BODY if name in samples.extras
@@ -74,14 +74,14 @@ def in_output_frames(
                 columns[name][rows] = values
     if _MOUNT_LINKS not in samples.extras:
         return columns, frames.fixed_lever_arms(samples) if "position" in columns else None
-    inverses, offsets = _composed(device, samples.extras, Role.MOUNT)
+    inverses, offsets = _composed(device, samples.extras, LinkRole.MOUNT)
     mounts = inverses.transpose(0, 2, 1)
     columns |= {name: _rotated_by_row(mounts, columns[name]) for name in columns.keys() & _WITH_THE_BODY}
     has_arms = "position" in columns and offsets.any()
     return columns, -(mounts @ offsets[:, :, None])[:, :, 0] if has_arms else None
 
 
-def _composed(device: Device, extras: dict[str, Array], role: Role) -> tuple[Array, Array]:
+def _composed(device: Device, extras: dict[str, Array], role: LinkRole) -> tuple[Array, Array]:
     """The (N, 3, 3) rotations and (N, 3) translations of each row's links of one role."""
     links = extras[LINKS[role]]
     # Only `corrected` has the translations looked up.

@@ -12,7 +12,7 @@ import numpy as np
 from quat_gpu_node.angles import ZYX
 from quat_gpu_node.batch import Array, Frames, Kind, Samples, Source
 from quat_gpu_node.compute.device import IDENTITY, Quaternion, Recipe
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.compute.rotations import ENU_FROM_NED, FLU_FROM_FRD, from_rpy_deg, inverse, product
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.px4 import world_is_frd
@@ -24,7 +24,7 @@ from quat_gpu_node.tf.wait_queue import LINKS
 _FRAME_ID_IS_THE_BODY = (Kind.IMU, Kind.PX4_ATTITUDE)
 _HAS_A_CHILD_FRAME = (Kind.ODOMETRY, Kind.TRANSFORM, Kind.PX4_ODOMETRY)
 _NO_ZERO, _NO_LINKS = Zero(), FixedTree({}, {})
-_MOUNT_LINKS, _REFERENCE_LINKS = LINKS[Role.MOUNT], LINKS[Role.REFERENCE]
+_MOUNT_LINKS, _REFERENCE_LINKS = LINKS[LinkRole.MOUNT], LINKS[LinkRole.REFERENCE]
 
 
 class FrameRotations:

@@ -14,7 +14,7 @@ import numpy as np
 
 from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Result, Rows, Samples, Want
 from quat_gpu_node.compute import Recipe
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.outputs.topics import publish
 from quat_gpu_node.pipeline.comparison import RESETS, reference_rows, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity, release_deg
@@ -29,7 +29,7 @@ from quat_gpu_node.tf.wait_queue import LINKS
 _NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
 # Tilt is the middle angle of ZXZ. A level body is on its pole, so lock flags would only split plans.
 _AS_TILT = (Recipe(euler="ZXZ", lock_threshold=1.0, near_lock_deg=90.0),)
-_LOGGED_EXTRAS = (*WORLD_FRAME_EXTRAS, LINKS[Role.INPUT], LINKS[Role.MOUNT], "tilt", "angle")
+_LOGGED_EXTRAS = (*WORLD_FRAME_EXTRAS, LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT], "tilt", "angle")
 
 
 def run(d: Description, samples: Samples, plan: Plan = NO_PLAN) -> None:
@@ -38,7 +38,7 @@ def run(d: Description, samples: Samples, plan: Plan = NO_PLAN) -> None:
     Under `relative_to`, rows come here once with the reference's links, and before that without them if
     `corrected` or another comparison needs that.
     """
-    is_compared = LINKS[Role.REFERENCE] in samples.extras
+    is_compared = LINKS[LinkRole.REFERENCE] in samples.extras
     is_final = is_compared or not d.settings.relative_to
     is_corrected = d.delivery.corrected and not (is_compared or d.rotations.unnamed_frames)
     has_tilt = is_final and bool(d.delivery.want & Want.TILT or d.settings.max_tilt_deg)

@@ -27,7 +27,7 @@ from quat_gpu_node.batch import (
     Want,
 )
 from quat_gpu_node.compute import FallbackDevice, Recipe, rotations
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.health.counters import Agreement, FrameState
 from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.messages import Definition
@@ -103,7 +103,7 @@ class Topic:
         """Under `fuse`, the quaternions of all those rows."""
         self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
         """Each stream's latest row with an orientation, to zero on."""
-        self.mounts = TfLookup(buffer, Role.MOUNT, health.counters, self.wants_positions)
+        self.mounts = TfLookup(buffer, LinkRole.MOUNT, health.counters, self.wants_positions)
         self.unmounted = WaitQueue(
             self.mounts, self._compare, MAX_WAITING_ROWS, whole_messages=source.is_list
         )
@@ -321,7 +321,9 @@ class Topic:
 
         Each was zeroed at its own first sample, and any motion between those would be a lasting error.
         """
-        own = replace(samples, extras={n: c for n, c in samples.extras.items() if n != LINKS[Role.REFERENCE]})
+        own = replace(
+            samples, extras={n: c for n, c in samples.extras.items() if n != LINKS[LinkRole.REFERENCE]}
+        )
         streams = [planned.compute(d, rows, Want.QUAT).streams(self.source) for rows in (own, samples)]
         alignments = dict(d.alignments)
         for (pair, alone), (_, relative) in zip(*streams, strict=True):
@@ -348,7 +350,7 @@ class Topic:
         d, same = self.description, {}
         settings, zeros = d.settings, dict(d.zeros)
         for pair, samples in self._latest.items():
-            if LINKS[Role.MOUNT] in samples.extras or self._knows_mounts(d, samples.frames):
+            if LINKS[LinkRole.MOUNT] in samples.extras or self._knows_mounts(d, samples.frames):
                 present = planned.compute(d, samples, Want.QUAT, zeroed=False).result.quat[0]
                 zeros[pair] = zeros.get(pair, Zero()).taking(what, present, settings.angle_convention)
                 same[pair] = zeros[pair].as_setting(what, settings)
@@ -407,7 +409,7 @@ class Topic:
         kept = self._input.take_kept(self.health.watches_motion) if self._input else None
         for samples in [kept] if kept is not None else self._unwatched.take():
             if self.health.watches_motion:
-                if (links := samples.extras.get(LINKS[Role.INPUT])) is not None:
+                if (links := samples.extras.get(LINKS[LinkRole.INPUT])) is not None:
                     quat = d.device.process(samples.quat, _AS_THEY_ARE, Want.QUAT, links=links).quat
                     samples = replace(samples, quat=quat)
                 samples = calibrated(self._corrections, samples)

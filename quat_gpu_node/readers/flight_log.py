@@ -14,14 +14,14 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Kind, Samples, Source
 from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.imu import imu_extras
-from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
+from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, RecordedTopic, Span
 from quat_gpu_node.timeline.period import Pace
 
 _BLOCK_ROWS = 1 << 16
 _MAX_MICROSECONDS = 2**53 - 1
 _PERIODS_IN_A_GAP, _SHORTEST_GAP_NS = 5, NS_PER_SECOND // 10
 _REBOOT_NS = NS_PER_SECOND
-"""Messages of different kinds are less out of order than this."""
+"""A step back in time of more than this is a reboot. Messages are never so far out of order."""
 
 
 class Companions(NamedTuple):
@@ -32,7 +32,7 @@ class Companions(NamedTuple):
 
 
 class FlightLog(Reader):
-    """An IMU's topic has a row for each of its samples, with the attitude and the field at that time.
+    """A PX4 or ArduPilot log. An IMU's topic has a row per sample, with the attitude and field then.
 
     With the setting `vectors`, the attitude's topic has the first IMU's vectors at its own times.
     All quaternions are w, x, y, z, in NED and FRD. A format calls `_list` once it is open.
@@ -51,8 +51,8 @@ class FlightLog(Reader):
     def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
         """All of one topic. The extras include whichever of `gyro`, `accel` and `mag` it has, in SI units."""
 
-    def _list(self, topics: Collection[Topic], imus: Mapping[str, Companions]) -> None:
-        """Without a name, the attitude is read, but under `fuse` the first IMU alone."""
+    def _list(self, topics: Collection[RecordedTopic], imus: Mapping[str, Companions]) -> None:
+        """Set `topics`. By default the attitudes are read; with `fuse`, or without any, the first IMU."""
         self._imus = imus
         has_attitude = any(own.attitude for own in imus.values())
         first = next(iter(imus), None) if self._settings.fuse or not has_attitude else None
@@ -121,12 +121,12 @@ class FlightLog(Reader):
 
 
 def microseconds_as_ns(times: Array) -> Array:
-    """int64. Even a garbled time stays within its range."""
+    """Microseconds as int64 nanoseconds, clipped so that a garbled time cannot overflow."""
     return np.minimum(times.astype(np.uint64), _MAX_MICROSECONDS).astype(np.int64) * 1000
 
 
 def without_orientation(stamp_ns: Array, log_time_ns: Array, vectors: dict[str, Array]) -> Samples:
-    """The samples of a sensor."""
+    """Samples that have times and extras, but no quaternion."""
     return Samples(np.broadcast_to(np.nan, (len(stamp_ns), 4)), stamp_ns, log_time_ns, extras=vectors)
 
 
@@ -136,7 +136,7 @@ class _Neighbours(NamedTuple):
     before: Array
     after: Array
     fraction: Array
-    """(N, 1): how far it lies from the one to the other. NaN outside that topic, and in its gaps."""
+    """(N, 1): each time's place between its two rows, from 0 to 1. NaN where there is no pair."""
 
     @staticmethod
     def of(other: Samples, samples: Samples) -> _Neighbours:
@@ -160,7 +160,7 @@ class _Neighbours(NamedTuple):
         return _Neighbours(rows[before], rows[after], fraction[:, None])
 
     def blend(self, values: Array) -> Array:
-        """(N, 3) from the other topic's (M, 3)."""
+        """Interpolate the other topic's (M, 3) values at the N times, giving (N, 3)."""
         if not len(values):
             return self.fraction.repeat(3, axis=1)
         first = values[self.before]
@@ -168,7 +168,7 @@ class _Neighbours(NamedTuple):
 
 
 def _add_attitude(samples: Samples, attitude: Samples) -> None:
-    """Interpolate it along the short arc, but not across a reset of the estimator."""
+    """Interpolate the attitude at the IMU's times, along the short arc but not across an estimator reset."""
     before, after, fraction = _Neighbours.of(attitude, samples)
     if len(attitude):
         first, second = attitude.quat[before], attitude.quat[after]

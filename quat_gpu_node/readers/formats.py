@@ -25,11 +25,11 @@ class Format(NamedTuple):
     holds: Callable[[Path], bool]
     """Whether a path is of this format."""
     suffix: str = ""
-    """That of the files which are taken as recordings when a folder is searched."""
+    """The suffix by which a search of a folder finds recordings of this format."""
     library: str = ""
-    """An optional one that the reader imports."""
+    """An optional library that the reader imports."""
     install: str = ""
-    """The words that follow `pip install` in the advice for that."""
+    """What to tell the user to `pip install` if that library is missing."""
 
 
 def _starts_with(pattern: bytes) -> Callable[[Path], bool]:
@@ -60,7 +60,7 @@ FORMATS = (
     Format("parquet:ParquetReader", _starts_with(b"PAR1")),
     Format("tables.reader:TableReader", lambda _: True),
 )
-"""The first that holds a path reads it."""
+"""A path is read by the first of these formats that recognises it."""
 
 
 def open_reader(path: Path, options: ReadOptions) -> Reader:

@@ -9,7 +9,7 @@ import numpy as np
 from quat_gpu_node.batch import ALL_ROWS, Array, Frames, Samples, rows_by_code
 
 Labels = tuple[Array, list[str]]
-"""A column of text: each row's int64 index into the distinct values, and those."""
+"""A column of text: an int64 code for each row, and the distinct values that the codes index."""
 
 
 def by_topic(samples: Samples, topic: Labels, parent: Labels, child: Labels) -> dict[str, Samples]:

@@ -25,8 +25,8 @@ from quat_gpu_node.readers.source import (
     Extras,
     Reader,
     ReadOptions,
+    RecordedTopic,
     Span,
-    Topic,
 )
 
 _NAMES = ("topic", "frame_id", "child_frame_id")
@@ -38,7 +38,7 @@ _READ_ERRORS = (pa.ArrowException, OSError, ValueError)
 
 
 class ParquetReader(Reader):
-    """All of the table's topics. The angles are computed again, so their units and names do not matter."""
+    """Reads a table that `convert` wrote. Only its quaternions are used; the angles are computed again."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
@@ -123,7 +123,7 @@ class ParquetReader(Reader):
             raise InputError(
                 f"{self.path} contains rows of several recordings: give one file of the data set"
             )
-        self.topics = {topic: Topic(topic, "table", count) for topic, count in counts.items()}
+        self.topics = {topic: RecordedTopic(topic, "table", count) for topic, count in counts.items()}
         self.start_ns = min(extremes) if any(extremes) else None
 
     def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
@@ -154,7 +154,7 @@ class ParquetReader(Reader):
 
 
 def _labels(column: pa.Array) -> Labels:
-    """A null is the empty name."""
+    """A text column as codes and values. A null becomes the empty name."""
     if column.null_count or not pa.types.is_dictionary(column.type):
         column = column.cast(pa.string()).fill_null("").dictionary_encode()
     return column.indices.to_numpy().astype(np.int64), list(map(str, column.dictionary.to_pylist()))

@@ -61,7 +61,7 @@ def prefetch(
 def in_background(
     items: Generator[Outcome, None, None], tick: Callable[[], None] = lambda: None
 ) -> Iterator[Iterator[Outcome]]:
-    """The items, none of them None, made on one thread by `prefetch`."""
+    """Run a generator on one thread, ahead of the caller. It must not yield None."""
     try:
         with prefetch(lambda made: next(made, None), repeat(items), threads=1, tick=tick) as outcomes:
             yield iter(outcomes.__next__, None)

@@ -57,7 +57,7 @@ def pack(payloads: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> 
 
 
 def publish_info(messages: Serialized) -> Array:
-    """Where it is not known, MCAP asks for the log time, and a sequence number of 0."""
+    """(2, N) publish times and sequence numbers. Unknown ones are the log time and 0, as MCAP asks."""
     if isinstance(messages, Messages) and messages.publish_info is not None:
         return messages.publish_info
     return np.stack([messages.log_time_ns, np.zeros(len(messages), np.int64)])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
 
 FORMAT_VERSION = 1
-"""Of the tables, bags, data sets and summaries that we write."""
+"""The format version of the tables, bags, data sets and summaries that we write."""
 MAX_DAMAGE_SENTENCES = 50
 Extras = Callable[[Source], Mapping[str, str]]
 """For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
@@ -30,14 +30,14 @@ class UndecodableError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Topic:
+class RecordedTopic:
     """A recorded topic. The fields from `encoding` on are for serialized ROS messages only."""
 
     name: str
     type_name: str
     """A ROS type is in ROS 2's form, `sensor_msgs/msg/Imu`."""
     count: int | None = None
-    """Of messages or rows. None where only reading it all would tell."""
+    """The number of messages or rows. None if only reading the whole file would tell."""
     standalone: bool = False
     """It is a table's topic: giving the file counts as naming it, and it has a clock of its own."""
     on_request: bool = False
@@ -50,7 +50,7 @@ class Topic:
     qos: str = ""
     """rosbag2's `offered_qos_profiles` YAML, if any."""
     latched: bool = False
-    """Whether a ROS 1 bag says so of any of its publishers."""
+    """Whether a ROS 1 bag marks any of its publishers as latching."""
     type_hash: str = ""
     """rosbag2's `type_description_hash`, if any."""
     distribution: str = ""
@@ -112,7 +112,7 @@ class Reader(AbstractContextManager["Reader"]):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.topics: Mapping[str, Topic] = {}
+        self.topics: Mapping[str, RecordedTopic] = {}
         self.start_ns: int | None = None
         """The log time that `--start` counts from. None if there is no message, or a table has no times."""
         self.notes: list[str] = []

@@ -25,18 +25,18 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve
 from quat_gpu_node.readers.flight_log import Companions, FlightLog, microseconds_as_ns, without_orientation
-from quat_gpu_node.readers.source import ReadOptions, Topic
+from quat_gpu_node.readers.source import ReadOptions, RecordedTopic
 from quat_gpu_node.text import counted
 
 _ATTITUDE, _IMU, _MAG = "/vehicle_attitude", "/sensor_combined", "/vehicle_magnetometer"
 _VECTORS = {"gyro": ("gyro_rad", 1.0), "accel": ("accelerometer_m_s2", 1.0), "mag": ("magnetometer_ga", 1e-4)}
-"""Each one's field, and the factor to SI units."""
+"""For each vector, its uORB field and the factor to SI units."""
 _HEADER_BYTES = 16
 _MAX_MESSAGE_BYTES = 0xFFFF
 _FLAGS = struct.Struct("<18xc8xB7x3Q")
 """The first message's kind and, if it holds the flags, the incompatible ones and the appended offsets."""
 _MESSAGE_START = struct.Struct("<HcH")
-"""Its size, its kind and, if it is data, its topic's id."""
+"""The start of a message: its size, its kind and, for data, its topic's id."""
 _SUBSCRIPTION = re.compile(rb".\0A...[!-~]+", re.DOTALL)
 _DATA_START = re.compile(rb"(?=(..)D..)", re.DOTALL)
 _DATA_OR_SUBSCRIPTION = re.compile(rb"(?=..D..|.\0A[\0-\x0f].[\0-\3][a-z]{3})", re.DOTALL)
@@ -50,7 +50,7 @@ _NUMBERS = {
 
 
 class ULogReader(FlightLog):
-    """Its topics are the uORB names, such as `/vehicle_attitude`. Instance 1 of one is `/NAME_1`."""
+    """Reads a PX4 log. Topics have uORB names, such as `/vehicle_attitude`; instance 1 is `/NAME_1`."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
@@ -74,7 +74,9 @@ class ULogReader(FlightLog):
         self._names = {f"/{name}": name for name in self._formats.keys() - wanted}
         self._names.update({topic: data.name for topic, data in self._data.items()})
         counts = {topic: len(next(iter(data.data.values()))) for topic, data in self._data.items()}
-        topics = [Topic(t, _type_name(name), counts.get(t)) for t, name in sorted(self._names.items())]
+        topics = [
+            RecordedTopic(t, _type_name(name), counts.get(t)) for t, name in sorted(self._names.items())
+        ]
         attitude = _ATTITUDE if _ATTITUDE in self._data else ""
         has_imu = self._vectors(_IMU).keys() >= {"gyro", "accel"}
         self._list(
@@ -156,7 +158,7 @@ class ULogReader(FlightLog):
         return Definition(_type_name(name), tuple(logged))
 
     def _check_size(self, name: str) -> None:
-        """pyulog writes out every item of nested arrays, which a damaged format can make endless."""
+        """Refuse a format with too many fields. pyulog would expand a damaged one's arrays without end."""
         with suppress(InputError):  # pyulog refuses the same, if the topic is logged at all.
             definition = self._definition(name)
             all_fields(definition)
@@ -229,7 +231,7 @@ class ULogReader(FlightLog):
         return b"".join(kept)
 
     def _sizes(self, name: str) -> range:
-        """Of a format's messages with their id: from that without the final padding to that with it."""
+        """The sizes that a format's messages may have, with their id: without or with the final padding."""
         try:
             size = 2 + _size(self._definition(name))
         except InputError:  # Old logs define only the nested types that they use.
@@ -269,7 +271,7 @@ def _may_hold_quaternion(format_: ULog.MessageFormat) -> bool:
 
 
 def _size(definition: Definition) -> int:
-    """In bytes."""
+    """The size of a type, in bytes."""
     items = (
         np.dtype(f.type).itemsize if isinstance(f.type, str) else _size(f.type) for f in definition.fields
     )
@@ -277,7 +279,7 @@ def _size(definition: Definition) -> int:
 
 
 def _definitions_section(data: mmap.mmap) -> bytes:
-    """All before the first subscription. The pyulog that suits NumPy 1.21 cannot stop there by itself."""
+    """The bytes before the first subscription. The pyulog that suits NumPy 1.21 would read on."""
     at = _HEADER_BYTES
     while at + 3 <= len(data) and data[at + 2] != ord("A"):
         at += 3 + _length(data[at : at + 2])

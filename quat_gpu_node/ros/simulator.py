@@ -16,7 +16,7 @@ from quat_gpu_node.compute.rotations import from_rpy
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.ros.session import ros_node
 from quat_gpu_node.ros.stopping import stop_signals
-from quat_gpu_node.settings.values import Number, Text, Value
+from quat_gpu_node.settings.values import Number, Text, ValueType
 
 T = TypeVar("T")
 NAME = "simulated_imu"
@@ -30,7 +30,7 @@ _ROCKING_ANGLE = 0.5
 _YAW_RATE = 0.2
 
 
-class Reading(NamedTuple):
+class ImuReading(NamedTuple):
     """What an ideal IMU reports while it turns about its own origin (REP 145)."""
 
     orientation: tuple[float, float, float, float]
@@ -41,7 +41,7 @@ class Reading(NamedTuple):
     """m/s², in the sensor's frame: +g along the axis that points up."""
 
 
-def reading_at(seconds: float) -> Reading:
+def reading_at(seconds: float) -> ImuReading:
     """A body that starts level and loops nose over tail, while it rocks and turns."""
     roll = _ROCKING_ANGLE * sin(_ROCKING_RATE * seconds)
     roll_rate = _ROCKING_ANGLE * _ROCKING_RATE * cos(_ROCKING_RATE * seconds)
@@ -51,7 +51,7 @@ def reading_at(seconds: float) -> Reading:
     pitch_rate = _LOOP_RATE * (1 + cos(2 * phase))
 
     up_x, up_y, up_z = -sin(pitch), cos(pitch) * sin(roll), cos(pitch) * cos(roll)
-    return Reading(
+    return ImuReading(
         orientation=from_rpy((roll, pitch, _YAW_RATE * seconds)),
         angular_velocity=(
             _YAW_RATE * up_x + roll_rate,
@@ -71,7 +71,7 @@ class SimulatedImu:
         self._publisher = node.create_publisher(Imu, "imu/data", 100)
         node.create_timer(1 / rate, self._publish)
 
-    def _declare(self, name: str, default: T, kind: Value, description: str) -> T:
+    def _declare(self, name: str, default: T, kind: ValueType, description: str) -> T:
         # Dynamic typing lets `rate:=200` stand for 200.0.
         descriptor = ParameterDescriptor(description=description, dynamic_typing=True, read_only=True)
         value: T = self._node.declare_parameter(name, default, descriptor).value

@@ -24,7 +24,7 @@ from quat_gpu_node.settings.values import (
     Switch,
     Text,
     TopicOrPair,
-    Value,
+    ValueType,
 )
 from quat_gpu_node.text import as_in_yaml
 
@@ -44,7 +44,7 @@ class Declaration:
 
     name: str
     default: Any
-    value: Value
+    value: ValueType
     help: str
     per_topic: bool = True
     """It can be set for one topic."""
@@ -62,7 +62,7 @@ class Declaration:
     """`ros2 param set` may change it."""
 
 
-def _setting(default: T, value: Value, help: str, **traits: bool) -> T:
+def _setting(default: T, value: ValueType, help: str, **traits: bool) -> T:
     return dataclasses.field(default=default, metadata={"value": value, "help": help, **traits})
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from quat_gpu_node.settings.values import Names, Number, Numbers, Switch, Value
+from quat_gpu_node.settings.values import Names, Number, Numbers, Switch, ValueType
 
 
-def from_text(kind: Value, text: str) -> object:
+def from_text(kind: ValueType, text: str) -> object:
     """What does not fit stays text, for the setting's own check to refuse."""
     if isinstance(kind, Names):
         return items(text)

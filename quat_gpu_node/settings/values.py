@@ -17,8 +17,8 @@ NO_TEXT = "none"
 """Stands for empty text, on which Humble's `ros2 param` crashes."""
 
 
-class Value(Protocol):
-    """A kind of value."""
+class ValueType(Protocol):
+    """The type of a setting: which values it allows, and how they are stored."""
 
     @property
     def expected(self) -> str:

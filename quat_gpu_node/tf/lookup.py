@@ -10,7 +10,7 @@ import numpy as np
 
 from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.compute.device import IDENTITY
-from quat_gpu_node.compute.links import Blend, Role, fixed_link, make_links, pack_rule
+from quat_gpu_node.compute.links import Blend, LinkRole, fixed_link, make_links, pack_rule
 from quat_gpu_node.frame_pairs import plain_name
 from quat_gpu_node.health.counters import TopicCounters
 from quat_gpu_node.records import read_times
@@ -31,7 +31,7 @@ class TfLookup(Lookup):
     """A mount's links lead from the sensor to the target, since it is the inverse that multiplies the row."""
 
     def __init__(
-        self, buffer: Buffer, role: Role, counters: TopicCounters, wants_positions: Callable[[], bool]
+        self, buffer: Buffer, role: LinkRole, counters: TopicCounters, wants_positions: Callable[[], bool]
     ) -> None:
         self.role, self.stale_ns = role, 0
         self.ends: Callable[[Frames], Frames] = lambda frames: frames
@@ -98,7 +98,7 @@ class TfLookup(Lookup):
         ]
 
     def _factors(self, chain: Chain) -> list[_Factor]:
-        if self.role is Role.MOUNT:
+        if self.role is LinkRole.MOUNT:
             chain = [(link, not is_inverted) for link, is_inverted in reversed(chain)]
         factors: list[_Factor] = []
         for is_fixed, group in groupby(chain, lambda step: step[0].fixed is not None):
@@ -167,16 +167,16 @@ class TfLookup(Lookup):
 
     def _times(self, samples: Samples) -> Array:
         """A pair's stamps are those of TF, even if they are 0."""
-        return samples.stamp_ns if self.role is Role.INPUT else samples.time_ns
+        return samples.stamp_ns if self.role is LinkRole.INPUT else samples.time_ns
 
     # Rows without a transform.
 
     def give_up(self, samples: Samples) -> None:
         """A pair's stamps before its first sample, or at the edge of a link, are no loss."""
         missed = self.count_overdue(samples) if len(samples) else 0
-        if self.role is Role.MOUNT:
+        if self.role is LinkRole.MOUNT:
             self._counters.at_tf_edge += len(samples) - missed
-        if self.role is Role.MOUNT or self.has_delivered:
+        if self.role is LinkRole.MOUNT or self.has_delivered:
             self._counters.unmounted += missed
 
     def count_overdue(self, samples: Samples) -> int:

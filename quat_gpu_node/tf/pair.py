@@ -9,7 +9,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Source
 from quat_gpu_node.compute.device import IDENTITY
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.health.counters import TopicCounters
 from quat_gpu_node.records import Records, as_records, as_samples
 from quat_gpu_node.tf.buffer import Buffer, Chain
@@ -40,7 +40,7 @@ class TfPair:
         wants_positions: Callable[[], bool],
     ) -> None:
         self.frames, self._buffer, self._counters, self._on_rows = frames, buffer, counters, on_rows
-        self.lookup = TfLookup(buffer, Role.INPUT, counters, wants_positions)
+        self.lookup = TfLookup(buffer, LinkRole.INPUT, counters, wants_positions)
         self.lookup.asked[frames] = None
         self.queue = WaitQueue(self.lookup, self._deliver, MAX_WAITING_ROWS)
         self._type = as_records(self.rows_at(*np.zeros((2, 1), np.int64))).type

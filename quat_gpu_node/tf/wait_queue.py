@@ -14,13 +14,13 @@ import numpy as np
 
 from quat_gpu_node.batch import Frames, Samples
 from quat_gpu_node.compute.device import IDENTITY
-from quat_gpu_node.compute.links import LINK_BYTES, LINK_FLOATS, Role, fixed_link
+from quat_gpu_node.compute.links import LINK_BYTES, LINK_FLOATS, LinkRole, fixed_link
 from quat_gpu_node.records import Records, RecordType, as_records, as_samples, read_times
 from quat_gpu_node.timeline.history import END_OF_TIME_NS, POSITION_BYTES
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
-LINKS = {role: f"{role.name.lower()}_links" for role in Role}
-POSITIONS = {role: f"{role.name.lower()}_positions" for role in Role}
+LINKS = {role: f"{role.name.lower()}_links" for role in LinkRole}
+POSITIONS = {role: f"{role.name.lower()}_positions" for role in LinkRole}
 """The extras of rows that were looked up: (N, K, 12) links and, if wanted, their (N, K, 3) positions."""
 NO_CHAIN = b"no chain"
 
@@ -28,7 +28,7 @@ NO_CHAIN = b"no chain"
 class Lookup(ABC):
     """Finds the links of rows in another stream."""
 
-    role: Role
+    role: LinkRole
 
     def wants_positions(self) -> bool:
         return False
@@ -240,7 +240,7 @@ def _joined(items: Iterable[tuple[RecordType, bool, bytes]]) -> list[tuple[Recor
 
 
 @lru_cache(maxsize=1024)
-def _with_links(record_type: RecordType, role: Role, size: int, with_positions: bool) -> RecordType:
+def _with_links(record_type: RecordType, role: LinkRole, size: int, with_positions: bool) -> RecordType:
     count = size // (LINK_BYTES + POSITION_BYTES * with_positions)
     links = LINKS[role], np.dtype(np.float32), (count, LINK_FLOATS)
     positions = POSITIONS[role], np.dtype(np.float64), (count, 3)

@@ -33,6 +33,6 @@ def _harmless(column: pa.Array) -> pa.Array:
 
 
 def _as_text(name: str) -> str:
-    """The name in a form that neither a terminal nor a spreadsheet takes for a command."""
+    """Escape a name, so that neither a terminal nor a spreadsheet takes it for a command."""
     name = printable(name)
     return "'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name

@@ -35,12 +35,12 @@ _RECORD_PREFIX = 9
 _INDEX_HEAD = struct.Struct("<BQHI")
 
 
-class McapFile:
-    """Add channels and messages in any order, then `finish`."""
+class McapWriter:
+    """Writes one MCAP file. Add channels and messages in any order, then call `finish`."""
 
     def __init__(self, stream: BinaryIO, zstd: Callable[[memoryview], bytes] | None = None) -> None:
         self.counts: Counter[int] = Counter()
-        """Messages by channel."""
+        """The number of messages of each channel."""
         self.span_ns: tuple[int, int] | None = None
         self._stream = stream
         self._zstd = zstd

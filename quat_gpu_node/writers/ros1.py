@@ -17,7 +17,7 @@ from quat_gpu_node.readers.serialized import Messages
 
 
 class Ros1Converter:
-    """Standard types take their ROS 2 layout, so that ROS 2 nodes can read them. Others keep their fields."""
+    """Converts ROS 1 messages to CDR. Standard types get their ROS 2 layout; others keep their fields."""
 
     def __init__(self, name: str, schema: str) -> None:
         old, new = get_typestore(Stores.EMPTY), get_typestore(Stores.ROS2_JAZZY)

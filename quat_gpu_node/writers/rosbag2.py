@@ -20,8 +20,8 @@ from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Serialized
 from quat_gpu_node.errors import OutputError
 from quat_gpu_node.readers.serialized import ROSBAG2_KEY, ROSBAG2_RECORD, rosbag2_record
-from quat_gpu_node.readers.source import Topic
-from quat_gpu_node.writers.mcap_file import McapFile
+from quat_gpu_node.readers.source import RecordedTopic
+from quat_gpu_node.writers.mcap_file import McapWriter
 
 # Humble's, and the first with type hashes. Every rosbag2 from Humble on reads both, with QoS as numbers.
 _METADATA_VERSION, _VERSION_WITH_HASHES = 5, 7
@@ -47,16 +47,16 @@ LATCHED = dump_qos_v8(
 
 
 class Bag:
-    """Takes messages by topic. Get one from `write_bag`."""
+    """A ROS 2 bag that is being written. Get one from `write_bag`."""
 
-    def __init__(self, mcap: McapFile) -> None:
+    def __init__(self, mcap: McapWriter) -> None:
         self._mcap = mcap
-        self._channels: dict[str, tuple[Topic, int]] = {}
+        self._channels: dict[str, tuple[RecordedTopic, int]] = {}
         self._custom_data: dict[str, str] = {}
         self._type_hashes: dict[str, str] = {}
-        """By topic, from the descriptions of the bags that are copied."""
+        """Each topic's type hash, from the metadata of the bags that are copied."""
 
-    def declare(self, topic: Topic) -> int:
+    def declare(self, topic: RecordedTopic) -> int:
         """The topic's channel, made on first use. The first definition and QoS hold."""
         if topic.name not in self._channels:
             schema = (topic.type_name, topic.schema_encoding, topic.schema)
@@ -71,14 +71,14 @@ class Bag:
             )
         return channel
 
-    def write(self, messages: Sequence[tuple[Topic, Serialized]]) -> None:
+    def write(self, messages: Sequence[tuple[RecordedTopic, Serialized]]) -> None:
         """Write CDR messages of several topics, merged by log time."""
         for topic, part in messages:
             require_ros2_times(topic.name, part.log_time_ns)
         self._mcap.write([(self.declare(topic), part) for topic, part in messages])
 
     def attach(self, record: Attachment | Metadata) -> None:
-        """Copy another bag's record. Of its own description, take only custom data and type hashes."""
+        """Copy an attachment or metadata. Of rosbag2's record, keep only custom data and type hashes."""
         if isinstance(record, Attachment) or record.name not in (ROSBAG2_RECORD, _ABOUT):
             self._mcap.attach(record)
         elif record.name == ROSBAG2_RECORD:
@@ -137,7 +137,7 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
     file = path / f"{path.name}_0.mcap" if folder else path
     file.parent.mkdir(exist_ok=True)
     with file.open("wb") as stream:
-        mcap = McapFile(stream, zstandard.ZstdCompressor(1).compress if compress else None)
+        mcap = McapWriter(stream, zstandard.ZstdCompressor(1).compress if compress else None)
         bag = Bag(mcap)
         yield bag
         information = bag.information(file.name)
@@ -149,7 +149,7 @@ def write_bag(path: Path, *, folder: bool, compress: bool, about: Mapping[str, s
 
 
 def require_ros2_times(topic: str, times_ns: Array) -> None:
-    """ROS 2 keeps a time's seconds in an int32, so a later time would be written as a negative one."""
+    """Raise an error for a time that does not fit the int32 seconds of ROS 2."""
     if len(times_ns) and (latest := int(times_ns.max()) // NS_PER_SECOND) >= 2**31:
         raise OutputError(
             f"{topic} has a time in the year {time.gmtime(latest).tm_year}, but a ROS 2 bag holds none "
@@ -157,14 +157,14 @@ def require_ros2_times(topic: str, times_ns: Array) -> None:
         )
 
 
-def is_latched(topic: Topic) -> bool:
+def is_latched(topic: RecordedTopic) -> bool:
     """Whether a late subscriber was given the topic's earlier messages."""
     return any(offer.durability is QosDurability.TRANSIENT_LOCAL for offer in _offers(topic.qos))
 
 
 @cache
 def _offers(qos: str) -> list[Qos]:
-    """A garbled profile would stop `ros2 bag play`, so it counts as none, and the default is taken."""
+    """Parse the offered QoS profiles. Garbled text gives none, as it would stop `ros2 bag play`."""
     if len(qos) > _MAX_QOS_CHARACTERS or "<<" in qos or "!" in qos:  # YAML's merges can grow without end.
         return []
     try:

@@ -6,9 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.batch import Want
 from quat_gpu_node.compute import Recipe, open_device
-from quat_gpu_node.compute.links import Blend, Role, make_links
+from quat_gpu_node.compute.links import Blend, LinkRole, make_links
 
-INPUT, MOUNT, REFERENCE = Role
+INPUT, MOUNT, REFERENCE = LinkRole
 
 
 @pytest.mark.parametrize("count", [1, 3000])
@@ -17,7 +17,7 @@ INPUT, MOUNT, REFERENCE = Role
 def test_links_agree_with_scipy(device, roles, count):
     rng, blends = np.random.default_rng(len(roles)), []
     own, (pre, post) = Rotation.random(count, random_state=1), Rotation.random(2, random_state=2)
-    products = dict.fromkeys(Role, Rotation.identity(count))
+    products = dict.fromkeys(LinkRole, Rotation.identity(count))
     for place, role in enumerate(roles):
         known = Rotation.random(50, random_state=place)
         (before, after), fraction = rng.integers(50, size=(2, count)), rng.random(count)

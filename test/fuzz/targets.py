@@ -13,7 +13,7 @@ from support.bags import open_bag
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import Decoder
 from quat_gpu_node.readers.bags.definitions import Definitions
-from quat_gpu_node.readers.source import Span, Topic
+from quat_gpu_node.readers.source import RecordedTopic, Span
 
 Q = (0.5, -0.5, 0.5, 0.5)
 MAKERS = {
@@ -74,7 +74,7 @@ def decoder_seeds():
 def check_definition(data):
     """A recorded definition, a zero byte and a message: rows, a malformed message, or an `InputError`."""
     text, _, message = data.partition(b"\0")
-    topic = Topic("/t", "acme/msg/Thing", encoding="cdr", schema=text.decode(errors="replace"))
+    topic = RecordedTopic("/t", "acme/msg/Thing", encoding="cdr", schema=text.decode(errors="replace"))
     with suppress(InputError):
         samples = messages.decoded_live(Decoder(Definitions([]).of(topic)), [message], [0])
         assert 16 * len(samples) <= len(message)

@@ -25,7 +25,7 @@ IN_2040_NS = 2_210_000_000 * 10**9
 def test_mcap_holds_every_message_and_indexes_it(seed, monkeypatch):
     monkeypatch.setattr(mcap_file, "_CHUNK_BYTES", 500)
     random, stream = np.random.default_rng(seed), io.BytesIO()
-    file, written = mcap_file.McapFile(stream), {}
+    file, written = mcap_file.McapWriter(stream), {}
     for _ in range(4):
         written[file.add_channel(f"/t{len(written)}", "cdr", ("a/msg/B", "ros2msg", "bool c"), {})] = []
         parts = []
@@ -58,7 +58,7 @@ def test_mcap_holds_every_message_and_indexes_it(seed, monkeypatch):
 
 
 def test_mcap_refuses_a_negative_time():
-    file = mcap_file.McapFile(io.BytesIO())
+    file = mcap_file.McapWriter(io.BytesIO())
     with pytest.raises(OutputError, match="negative time"):
         file.write([(file.add_channel("/a", "cdr", ("a", "", ""), {}), messages.block([b"x"], [-1]))])
 

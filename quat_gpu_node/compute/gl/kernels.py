@@ -15,7 +15,7 @@ from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.batch import Array, Flag, Want
 from quat_gpu_node.compute import tolerances
 from quat_gpu_node.compute.device import Recipe
-from quat_gpu_node.compute.links import Role
+from quat_gpu_node.compute.links import LinkRole
 
 ROWS_PER_INVOCATION = 4
 
@@ -27,7 +27,7 @@ class Port:
     name: str
     binding: int
     shape: tuple[int, ...]
-    """Of one row."""
+    """The shape of one row."""
     dtype: type | None = None
     """None for the floats in which the device computes."""
     direction_axis: int | None = None
@@ -75,7 +75,7 @@ class Kernel:
             "PAIRED_STORES": int(software and dtype is np.float32),
             "RESIDENT": int(resident),
             "LINKS": int(IN_LINK in self.inputs),
-            **{role.name: role.value for role in Role},
+            **{role.name: role.value for role in LinkRole},
             **{name: str(value).lower() for name, value in self.switches.items()},
             **{port.name: port.binding for port in INPUTS + OUTPUTS},
             **{f"width_of_{port.name.lower()}": port.shape[-1] for port in INPUTS},

@@ -47,7 +47,7 @@ _HARDWARE = _Tuning(1 << 17, 64, min(8, os.cpu_count() or 1))
 _SMALL_BATCHES = _Tuning(1 << 12, 64, 1)
 
 
-class _Job(NamedTuple):
+class _BoundKernel(NamedTuple):
     """A compiled kernel with one lane's buffers."""
 
     program: int
@@ -61,7 +61,7 @@ class _Lane:
 
     lock: Lock = field(default_factory=Lock)
     buffers: dict[Port, MappedBuffer] = field(default_factory=dict)
-    jobs: dict[Kernel, _Job] = field(default_factory=dict)
+    jobs: dict[Kernel, _BoundKernel] = field(default_factory=dict)
 
 
 class Runner:
@@ -109,7 +109,7 @@ class Runner:
         self._lanes = [_Lane() for _ in range(tuning.lanes)]
         self._lanes_in_turn = cycle(self._lanes)
         self._programs: dict[Kernel, moderngl.ComputeShader] = {}
-        self._bound: _Job | None = None
+        self._bound: _BoundKernel | None = None
         self._bound_buffers: dict[Port, MappedBuffer] = {}
 
         # moderngl's own calls would hold the interpreter's lock while a large batch runs.
@@ -209,7 +209,7 @@ class Runner:
             raise DeviceError(f"a shader did not run ({self._context.call(lambda: self._gl.error)})")
         return job.outputs
 
-    def _dispatch(self, job: _Job, groups: int) -> None:
+    def _dispatch(self, job: _BoundKernel, groups: int) -> None:
         if job is not self._bound:
             self._bind(job)
         self._launch(groups, 1, 1)
@@ -220,7 +220,7 @@ class Runner:
             if self._context.reports_resets and self._reset_status():
                 raise DeviceError("the GPU was reset")
 
-    def _bind(self, job: _Job) -> None:
+    def _bind(self, job: _BoundKernel) -> None:
         self._bound = None
         self._use_program(job.program)
         for buffer in job.inputs + job.outputs:
@@ -229,7 +229,7 @@ class Runner:
                 buffer.bind()
         self._bound = job
 
-    def _prepare(self, lane: _Lane, kernel: Kernel) -> _Job:
+    def _prepare(self, lane: _Lane, kernel: Kernel) -> _BoundKernel:
         self._bound = None
         self._bound_buffers.clear()
         try:
@@ -246,7 +246,7 @@ class Runner:
         inputs, outputs = (
             [lane.buffers[port] for port in ports] for ports in (kernel.inputs, kernel.outputs)
         )
-        job = lane.jobs[kernel] = _Job(self._programs[kernel].glo, inputs, outputs)
+        job = lane.jobs[kernel] = _BoundKernel(self._programs[kernel].glo, inputs, outputs)
         return job
 
     def _start_moderngl(self) -> moderngl.Context:

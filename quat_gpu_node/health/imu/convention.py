@@ -83,7 +83,7 @@ class Verdict:
         return "consistent" if self.has_gravity and self.has_turned else "unchecked"
 
 
-class _Choice(NamedTuple):
+class _FitIndex(NamedTuple):
     """A place in the two fits."""
 
     reading: int
@@ -115,12 +115,12 @@ class _Fits:
             tilts = self.gravity.tilt[0, int(own.z_down)]
             tilts[0] = min(tilts[0], self.gravity.stated_tilt)
         self.has_turned = bool(self.gyro and self.gyro.has_turned)
-        self.as_set = _Choice(0, 0, int(own.z_down), 0, 0)
+        self.as_set = _FitIndex(0, 0, int(own.z_down), 0, 0)
 
-    def tilt(self, of: _Choice) -> float:
+    def tilt(self, of: _FitIndex) -> float:
         return float(self.gravity.tilt[of.reading, of.z_down, of.accel_axes]) if self.gravity else math.nan
 
-    def miss(self, of: _Choice) -> tuple[float, float]:
+    def miss(self, of: _FitIndex) -> tuple[float, float]:
         """The gyro's mean miss, and the orientation's mean turn, in rad/s."""
         if not self.gyro:
             return math.nan, math.nan
@@ -135,7 +135,7 @@ class _Fits:
         tilt -= self.gravity.tilt_of_turns if self.gravity else 0.0
         return bool(is_best and miss < 0.2 * turn and not tilt > _CLOSE_TILT)
 
-    def search(self, slack: float) -> list[_Choice]:
+    def search(self, slack: float) -> list[_FitIndex]:
         """The likeliest choice, then those that fit as well and are about as simple."""
         count, axes = len(self.readings), len(ALL_AXES)
         gyro, gravity = np.zeros((count, 2, axes), np.float32), np.zeros((count, 2, axes), np.float32)
@@ -171,9 +171,9 @@ class _Fits:
         tied = np.flatnonzero((misfits < misfits.flat[best] + _AS_GOOD) & (rarity < rarest))
         tied = tied[np.argsort(costs.ravel()[tied], kind="stable")]
         row, *rest = np.unravel_index(tied, costs.shape)
-        return [_Choice(*each) for each in np.stack((rows[row], scaled[row], *rest), axis=1).tolist()]
+        return [_FitIndex(*each) for each in np.stack((rows[row], scaled[row], *rest), axis=1).tolist()]
 
-    def explanation(self, of: _Choice) -> Explanation:
+    def explanation(self, of: _FitIndex) -> Explanation:
         scale = self.gyro.scale[of.reading, of.scaled] if self.gyro else 1.0
         axes = ALL_AXES[of.gyro_axes], ALL_AXES[of.accel_axes]
         return Explanation(self.readings[of.reading], bool(of.z_down), *axes, is_in_degrees(scale))
@@ -233,7 +233,7 @@ def _simplest(fitting: Iterable[Explanation], own: Explanation) -> tuple[Explana
     return () if () in by_mistakes else tuple(by_mistakes.values())[:_MOST_SUSPECTS]
 
 
-def _level_of_the_rest(fits: _Fits, best: _Choice, tolerance: float, slack: float) -> Level | None:
+def _level_of_the_rest(fits: _Fits, best: _FitIndex, tolerance: float, slack: float) -> Level | None:
     """Of the disagreement that the best explanation leaves; None if that is allowed."""
     tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
     allowed_miss = _GYRO_FITS * turn + _GYRO_SLACK

@@ -29,7 +29,7 @@ DIGITS = 16
 
 
 def input_key(recording: Recording, request: Request) -> str:
-    """Of the recording's name, and the size and time of each file that is read for it."""
+    """A digest of the recording's name, and of the size and time of each file that is read for it."""
     if recording.error:
         raise InputError(recording.error)
     try:
@@ -44,7 +44,7 @@ def input_key(recording: Recording, request: Request) -> str:
 
 
 def settings_key(request: Request, options: object) -> str:
-    """Of all else that decides a result. `options` are the command's own."""
+    """A digest of the settings, definitions and version that decide a result, and of the `options`."""
     for path in (*request.msg_paths, *request.relative_paths):
         if not os.path.exists(path):  # noqa: PTH110 - Path's may raise
             raise InputError(f"{path} does not exist")
@@ -70,7 +70,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _definitions(msg_paths: Iterable[Path]) -> Iterator[tuple[tuple[str, ...], str]]:
-    """By content, as every build of a workspace touches them. The last folders name the package."""
+    """The `.msg` files by content, since each build changes their times, and by their package's folders."""
     for path in msg_paths:
         for file in [path, *path.rglob("*.msg"), *path.rglob("package.xml")]:
             if os.access(file, os.R_OK) and file.is_file():
@@ -100,7 +100,7 @@ class Journal:
 
 @contextmanager
 def open_journal(output: Path) -> Iterator[Journal]:
-    """One run at a time has it. It is removed on leaving, unless an error leaves work worth resuming."""
+    """Open and lock the journal. It is removed on leaving, unless an error leaves work to resume."""
     folder = output.with_name(f".quat-gpu-{output.name}.partial")
     folder.mkdir(exist_ok=True)
     with (folder / "journal").open("a+", errors="replace") as file:

@@ -14,7 +14,7 @@ from quat_gpu_node.offline.fleet.jobs import Job, Outcome
 from quat_gpu_node.offline.fleet.pool import WorkerPool
 
 _workers_by_run: dict[str, WorkerPool] = {}
-"""Filled on the cluster. Dask's own workers only wait, so no recording can bring one down."""
+"""Each run's processes on a cluster worker. Dask's workers only wait, so no recording can crash one."""
 
 
 def require_dask() -> None:
@@ -74,5 +74,5 @@ def _run(job: Job, run: str, time_limit: float) -> Outcome:
 
 
 def _end(run: str) -> None:
-    """It stays known, so that a job which was already on its way starts no process."""
+    """End a run's processes. Its closed pool is kept, so that a late job starts no new process."""
     _workers_by_run.setdefault(run, WorkerPool(1, 0)).close()

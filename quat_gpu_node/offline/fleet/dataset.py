@@ -30,7 +30,7 @@ from quat_gpu_node.writers import arrow
 from quat_gpu_node.writers.parquet_file import write_parquet
 
 INDEX = "_recordings.parquet"
-"""The outcomes are the metadata of a part without rows, as Polars reads every file in the folder."""
+"""The index: a part without rows, with the outcomes as metadata. Polars reads every file in a folder."""
 _KEY = b"quat_gpu_node"
 _PART_NAME = re.compile(rf"(?P<input>\w+-[0-9a-f]{{{DIGITS}}})-[0-9a-f]{{{DIGITS}}}\.parquet")
 _LONGEST_LABEL = 100
@@ -83,7 +83,7 @@ def _is_whole(outcome: Outcome, folder: Path) -> bool:
 
 
 def _commit(outcomes: list[Outcome], staging: Path, folder: Path, aside: Path) -> int:
-    """Old parts go before new ones come, so that the two never mix. Returns how many were set aside."""
+    """Remove the old parts, then move the new ones in. Returns how many were set aside."""
     parts = {}
     for outcome in outcomes:
         if not outcome.error:
@@ -151,7 +151,7 @@ def _write_part(job: Job, remarks: Remarks, *, folder: Path, matrix: bool) -> Js
 
 
 def _columns(batch: pa.RecordBatch, job: Job) -> dict[str, pa.Array]:
-    """The same for every recording, whichever of the topics with settings of their own it holds."""
+    """The columns of the data set. They are the same for every recording, whichever topics it holds."""
     settings, rows = job.request.settings, len(batch)
     unit = "_deg" if settings.degrees else ""
     angles = [name + unit for name in ALL_NAMES]

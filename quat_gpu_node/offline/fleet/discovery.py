@@ -74,7 +74,7 @@ def _in_folder(folder: Path, files: list[str]) -> Iterator[Recording]:
 
 
 def _walk(root: Path) -> Iterator[Recording]:
-    """Links come last, so that `latest` never takes the name of the recording that it points to."""
+    """The recordings under a folder. Links come last, so `latest` never names the recording it points to."""
     folders, seen = deque([root]), set()
     while folders:
         folder = folders.popleft()
@@ -98,7 +98,7 @@ def _walk(root: Path) -> Iterator[Recording]:
 
 
 def _labels(roots: Sequence[Path]) -> list[tuple[str, ...]]:
-    """Each one's own name, after as many of its folders as tell it from its namesakes."""
+    """For each root, its name, after as many parent folders as tell it from other roots of that name."""
     parts = [Path(os.path.normpath(root)).parts[1:] for root in roots]
     labels = [each[-1:] for each in parts]
     for depth in range(2, max(map(len, parts)) + 1):
@@ -108,7 +108,7 @@ def _labels(roots: Sequence[Path]) -> list[tuple[str, ...]]:
 
 
 def _distinct(recordings: Iterable[Recording]) -> Iterator[Recording]:
-    """A name can still recur, as when a tree `a` holds `x` and another `a/x` is named."""
+    """Number the names that still recur, as when a tree `a` holds `x` and another `a/x` is named."""
     counts: Counter[str] = Counter()
     for recording in recordings:
         counts[recording.name] += 1

@@ -53,7 +53,7 @@ def write_table(path: Path, summary: Json, *, as_csv: bool) -> None:
 
 
 def _rows(recording: Json) -> Iterator[Json]:
-    """What befell the recording as a whole has a row without a topic."""
+    """One recording's rows. An error or a finding of the whole recording has a row without a topic."""
     outcome = Outcome(**{name: recording[name] for name in vars(Outcome(""))})
     shared = {
         "recording": outcome.recording,
@@ -86,7 +86,7 @@ def _told(findings: list[Json]) -> Json:
 
 
 def _column(name: str, cells: list[object]) -> pa.Array:
-    """Text is a dictionary, which is how the CSV writer knows to keep it from becoming a formula."""
+    """One Arrow column. Text becomes a dictionary, which the CSV writer escapes for spreadsheets."""
     if name in _TEXT or not all(cell is None or isinstance(cell, int | float) for cell in cells):
         texts = ["" if cell is None else str(cell) for cell in cells]
         return arrow.names(np.arange(len(cells), dtype=np.int32), texts)

@@ -31,7 +31,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Job:
-    """All that another process needs to know. `work` must be importable there."""
+    """The work on one recording, as it is sent to another process. `work` must be importable there."""
 
     recording: str
     key: str
@@ -41,7 +41,7 @@ class Job:
     """What was known to be lost before it began."""
 
     def run(self) -> Outcome:
-        """Only what would befall every recording is raised."""
+        """Do the work. An error goes into the outcome, unless it is of the output or the device."""
         remarks, result, error = Remarks(damage=list(self.damage)), {}, ""
         try:
             result = self.work(self, remarks)

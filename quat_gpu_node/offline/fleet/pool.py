@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MOST_BY_DEFAULT = 16
 _IDLE_S = 300
 _START_S = 120
-"""Pebble's time limit runs only once a worker has started."""
+"""Seconds to allow for a worker's start, which Pebble's time limit does not cover."""
 
 
 class WorkerPool:
@@ -36,7 +36,7 @@ class WorkerPool:
         self._lock, self._closed = threading.Lock(), False
 
     def run(self, job: Job) -> Outcome:
-        """After a crash the job is tried once more, as the recording may not have caused it."""
+        """Run a job in a worker process. After a crash it is tried again, as the cause may lie elsewhere."""
         from pebble import ProcessExpired
 
         for _ in range(2):

@@ -23,15 +23,15 @@ Executor = Callable[[Sequence[Job]], Generator[Outcome, None, None]]
 
 @dataclass
 class FleetRun:
-    """One run. What became of it is filled in as it goes, so that it can be told even after an error."""
+    """One run over many recordings. Its outcomes are filled in as it goes, so they survive an error."""
 
     request: Request
     execute: Executor
     on_progress: Progress = lambda _: None
     force: bool = False
-    """Do again what is done."""
+    """Also process the recordings whose results are up to date."""
     outcomes: list[Outcome] = field(default_factory=list)
-    """In the order of their names."""
+    """One for each recording, sorted by the recording's name."""
     skipped: int = 0
     notes: list[str] = field(default_factory=list)
 

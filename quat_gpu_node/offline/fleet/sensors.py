@@ -17,7 +17,7 @@ from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.offline.fleet.jobs import Json, Outcome
 
 _FEWEST = 5
-"""Of runs for a trend, and of like sensors for one to stand apart."""
+"""The fewest runs that show a trend, and the fewest similar sensors from which one can stand apart."""
 _DEVIATIONS_APART = 9.0
 """Median absolute deviations: six standard deviations of a normal spread."""
 _LARGEST_MINORITY = 0.4
@@ -34,11 +34,11 @@ _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 class _Unit(NamedTuple):
     symbol: str
     least: float
-    """A smaller difference does not matter."""
+    """The smallest difference that matters."""
     least_share: float = 0.5
-    """Nor does one below this share of the usual value."""
+    """The smallest difference that matters, as a share of the usual value."""
     ideal: float | None = 0.0
-    """Further from this is worse. With None, any change is."""
+    """The best value; further from it is worse. With None, any change is worse."""
     is_timing: bool = False
 
 
@@ -53,7 +53,7 @@ _UNITS = {
     "_ms": _Unit(" ms", 20.0, is_timing=True),
     "_latency_s": _Unit(" s", 0.05, is_timing=True),
 }
-"""By the end of a value's name. Counts are not compared, since they grow with a recording's length."""
+"""Limits by the end of a value's name. Counts are not compared: they grow with a recording's length."""
 
 
 class Sensor(NamedTuple):
@@ -101,7 +101,7 @@ def sensors_of(outcome: Outcome) -> Iterator[Sensor]:
 
 
 def patterns(outcomes: Sequence[Outcome]) -> list[Pattern]:
-    """Those of sensors before those of timing, and the largest first."""
+    """Find the patterns. Those of sensors come before those of timing, and then the largest first."""
     sensors = [sensor for outcome in outcomes for sensor in sensors_of(outcome)]
     sensors.sort(key=lambda sensor: sensor.start_ns or 0)
     robots = _robots([outcome.recording for outcome in outcomes])
@@ -167,7 +167,7 @@ def _missing_or_slow(sensors: Iterable[Sensor], outcomes: Sequence[Outcome]) -> 
 
 
 def _robots(recordings: Sequence[str]) -> dict[str, Hashable]:
-    """What each name has in common with that robot's other runs: the most that enough of them share."""
+    """A key for each recording's robot: the most specific part of its name that enough others share."""
     choices = {}
     for name in recordings:
         path = PurePosixPath(_RUN.sub("#", name))

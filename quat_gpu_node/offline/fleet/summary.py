@@ -63,7 +63,7 @@ def _check_one(job: Job, remarks: Remarks) -> Json:
 
 
 def _earlier_outcomes(output: Path) -> list[Outcome]:
-    """Raises `OutputError` if the path holds something that must not be replaced."""
+    """The outcomes in an earlier summary. Raises `OutputError` if the path holds something else."""
     if output.suffix.lower() not in (*_TABLES, ".json"):
         raise OutputError(
             f"cannot write {output}: name a .csv, .parquet or .json file, or use --json to print"

@@ -12,7 +12,7 @@ from pymavlink.DFReader import FORMAT_TO_STRUCT
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.ardupilot.framing import chain, find_marks
-from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Columns, Meaning, Stream
+from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageColumns, MessageSeries
 from quat_gpu_node.readers.bags.records import gather
 from quat_gpu_node.readers.flight_log import microseconds_as_ns
 
@@ -31,17 +31,17 @@ _MICROSECONDS = {"TimeUS": 1, "TimeMS": 1000}
 _INSTANCE = "I"
 
 
-class _Format(NamedTuple):
+class _MessageFormat(NamedTuple):
     type_number: int
     dtype: np.dtype[Any]
     factors: dict[str, float]
-    """Of the fields that are stored as scaled integers."""
+    """The scale factor of each field that is stored as a scaled integer."""
 
 
 class DataFlashReader(ArduPilotLog):
-    """Instance 1 of a sensor is `/NAME_1`."""
+    """Reads an ArduPilot `.bin` log. Instance 1 of a sensor is the topic `/NAME_1`."""
 
-    def _find_streams(self) -> dict[str, Stream]:
+    def _find_streams(self) -> dict[str, MessageSeries]:
         data = self._data
         marks = find_marks(data, _HEAD_BYTES, lambda heads: (heads[:, 0] == 0xA3) & (heads[:, 1] == 0x95))
         lengths = self._read_formats(marks[(data[marks + 2] == _FMT_TYPE) & (marks + _FMT.size <= len(data))])
@@ -60,12 +60,12 @@ class DataFlashReader(ArduPilotLog):
             instances = data[own + _HEAD_BYTES + offsets[_INSTANCE][1]] if _INSTANCE in offsets else own * 0
             for instance in np.flatnonzero(np.bincount(instances)):
                 topic = f"/{meaning.message}{meaning.suffix}" + f"_{instance}" * bool(instance)
-                streams[topic] = Stream(meaning, own[instances == instance])
+                streams[topic] = MessageSeries(meaning, own[instances == instance])
         return streams
 
     def _read_formats(self, starts: Array) -> Array:
         """Keep the first sound definition of each type, and give the length of each, or 0."""
-        self._formats: dict[str, _Format] = {}
+        self._formats: dict[str, _MessageFormat] = {}
         lengths = np.zeros(256, np.int64)
         lengths[_FMT_TYPE] = _FMT.size
         for start in starts.tolist():
@@ -81,7 +81,7 @@ class DataFlashReader(ArduPilotLog):
                 dtype = np.dtype([(field, _dtype(kind[0])) for field, kind in kinds.items()])
                 if dtype.itemsize == length - _HEAD_BYTES:
                     factors = {field: kind[1] for field, kind in kinds.items() if kind[1]}
-                    self._formats.setdefault(name, _Format(number, dtype, factors))
+                    self._formats.setdefault(name, _MessageFormat(number, dtype, factors))
         return lengths
 
     def _is_logged(self, meaning: Meaning) -> bool:
@@ -94,7 +94,7 @@ class DataFlashReader(ArduPilotLog):
             numbers >= set(names.split()) for names, _ in parts
         )
 
-    def _columns(self, stream: Stream) -> Columns:
+    def _columns(self, stream: MessageSeries) -> MessageColumns:
         _, dtype, factors = self._formats[stream.meaning.message]
         rows = gather(self._data, stream.starts + _HEAD_BYTES, dtype.itemsize).view(dtype)
         fields = {
@@ -102,7 +102,7 @@ class DataFlashReader(ArduPilotLog):
         }
         time = next(name for name in _MICROSECONDS if name in fields)
         time_ns = microseconds_as_ns(fields[time].astype(np.uint64) * np.uint64(_MICROSECONDS[time]))
-        return Columns(time_ns, time_ns, fields)
+        return MessageColumns(time_ns, time_ns, fields)
 
 
 def _dtype(code: str) -> str:

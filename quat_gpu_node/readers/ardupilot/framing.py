@@ -13,14 +13,14 @@ from quat_gpu_node.text import counted
 _BLOCK_BYTES = 1 << 22
 
 
-class Records(NamedTuple):
-    """Those that follow one another."""
+class RecordOffsets(NamedTuple):
+    """Where each intact record of a log starts and ends, in file order."""
 
     starts: Array
     ends: Array
 
     def losses(self, data: Array) -> list[str]:
-        """A sentence on the bytes between them, and one on those after the last."""
+        """Damage messages for bytes between the records, and for a cut record at the end."""
         gaps = self.starts - np.append(0, self.ends[:-1])
         end, losses = self.ends[-1] if len(gaps) else 0, []
         if len(places := np.flatnonzero(gaps)):
@@ -41,7 +41,7 @@ def find_marks(data: Array, size: int, is_mark: Callable[[Array], Array]) -> Arr
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-def chain(starts: Array, lengths: Array, file_size: int) -> Records:
+def chain(starts: Array, lengths: Array, file_size: int) -> RecordOffsets:
     """The whole records among candidates, some of which are merely bytes inside another record."""
     is_whole = starts + lengths <= file_size
     starts, ends = starts[is_whole], (starts + lengths)[is_whole]
@@ -60,4 +60,4 @@ def chain(starts: Array, lengths: Array, file_size: int) -> Records:
             is_record[row + 1 : following], resume = False, following
         else:
             is_record[row] = False
-    return Records(starts[is_record], ends[is_record])
+    return RecordOffsets(starts[is_record], ends[is_record])

@@ -12,7 +12,7 @@ import numpy as np
 from quat_gpu_node.batch import Array, Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.flight_log import Companions, FlightLog, without_orientation
-from quat_gpu_node.readers.source import ReadOptions, Topic
+from quat_gpu_node.readers.source import ReadOptions, RecordedTopic
 
 
 class Meaning(NamedTuple):
@@ -24,26 +24,26 @@ class Meaning(NamedTuple):
     vectors: Mapping[str, tuple[str, float]] = {}
     is_desired: bool = False
     suffix: str = ""
-    """Of its topic's name, where one message gives two."""
+    """Added to the topic's name, where one message gives two topics."""
 
 
-class Stream(NamedTuple):
+class MessageSeries(NamedTuple):
     """The messages of one kind, from one sensor or sender."""
 
     meaning: Meaning
     starts: Array
-    """Their offsets in the file."""
+    """The offset of each message in the file."""
     vehicle: str = ""
 
 
-class Columns(NamedTuple):
+class MessageColumns(NamedTuple):
     stamp_ns: Array
     log_time_ns: Array
     fields: Mapping[str, Array]
 
 
 class ArduPilotLog(FlightLog):
-    """Its topics are the names of messages, such as `/ATT`."""
+    """An ArduPilot log. Its topics are the names of messages, such as `/ATT`."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
@@ -69,7 +69,10 @@ class ArduPilotLog(FlightLog):
             if "accel" in own.meaning.vectors
         }
         self._list(
-            [Topic(t, f"ardupilot/{own.meaning.message}", len(own.starts)) for t, own in streams.items()],
+            [
+                RecordedTopic(t, f"ardupilot/{own.meaning.message}", len(own.starts))
+                for t, own in streams.items()
+            ],
             imus,
         )
         firsts = (
@@ -78,11 +81,11 @@ class ArduPilotLog(FlightLog):
         self.start_ns = int(min(firsts))
 
     @abstractmethod
-    def _find_streams(self) -> dict[str, Stream]:
-        """By topic, those that have messages, the preferred ones first. Report the damage."""
+    def _find_streams(self) -> dict[str, MessageSeries]:
+        """The messages of each topic that has any, preferred topics first. Reports any damage."""
 
     @abstractmethod
-    def _columns(self, stream: Stream) -> Columns:
+    def _columns(self, stream: MessageSeries) -> MessageColumns:
         """The times and fields of the stream's messages."""
 
     def _describe(self, topic: str, field: str) -> Source:

@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import common as mavlink
 
 from quat_gpu_node.batch import Array, rows_by_code
 from quat_gpu_node.readers.ardupilot.framing import chain, find_marks
-from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Columns, Meaning, Stream
+from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageColumns, MessageSeries
 from quat_gpu_node.readers.bags.records import gather
 from quat_gpu_node.readers.flight_log import microseconds_as_ns
 from quat_gpu_node.text import counted
@@ -21,7 +21,7 @@ _RATES = {"gyro": ("rollspeed pitchspeed yawspeed", 1.0)}
 
 
 def _imu(message: str, gyro: float = 1e-3, accel: float = 9.80665e-3, mag: float = 1e-7) -> Meaning:
-    """By default in mrad/s, mg and mG."""
+    """The meaning of a MAVLink IMU message. The default units are mrad/s, mg and mG."""
     vectors = {
         "gyro": ("xgyro ygyro zgyro", gyro),
         "accel": ("xacc yacc zacc", accel),
@@ -40,9 +40,9 @@ _TYPES = {type_.msgname: type_ for type_ in mavlink.mavlink_map.values()}
 
 
 class TelemetryReader(ArduPilotLog):
-    """The topics of any sender but the first end in its system and component, as in `/ATTITUDE_2_1`."""
+    """Reads a `.tlog`. Senders after the first add their system and component, as in `/ATTITUDE_2_1`."""
 
-    def _find_streams(self) -> dict[str, Stream]:
+    def _find_streams(self) -> dict[str, MessageSeries]:
         data = self._data
         marks = find_marks(data, _TIME_BYTES + _HEAD_BYTES_V1 + _CRC_BYTES, _is_mark) + _TIME_BYTES
         is_signed = (data[marks] == _V2) & (data[marks + 2] == mavlink.MAVLINK_IFLAG_SIGNED)
@@ -65,7 +65,8 @@ class TelemetryReader(ArduPilotLog):
             rows = np.flatnonzero(ids == _TYPES[meaning.message].id)
             rows = rows[self._pass_crc(meaning.message, starts[rows])]
             found += [
-                (sender, Stream(meaning, starts[rows[own]])) for sender, own in rows_by_code(senders[rows])
+                (sender, MessageSeries(meaning, starts[rows[own]]))
+                for sender, own in rows_by_code(senders[rows])
             ]
         streams, first = {}, min((sender for sender, _ in found), default=0)
         for sender, stream in filter(lambda each: not self._is_compass(each[1]), found):
@@ -89,14 +90,14 @@ class TelemetryReader(ArduPilotLog):
             self.report(f"{self.path}: {counted(lost, f'{message} message')} with a wrong checksum left out")
         return is_intact
 
-    def _is_compass(self, stream: Stream) -> bool:
-        """ArduPilot sends a further compass as an IMU that reads zero."""
+    def _is_compass(self, stream: MessageSeries) -> bool:
+        """Whether this "IMU" is a further compass, which ArduPilot sends with its other vectors zero."""
         if "accel" not in stream.meaning.vectors:
             return False
         fields = self._columns(stream).fields
         return not any(fields[name].any() for name in stream.meaning.vectors["accel"][0].split())
 
-    def _columns(self, stream: Stream) -> Columns:
+    def _columns(self, stream: MessageSeries) -> MessageColumns:
         type_, data = _TYPES[stream.meaning.message], self._data
         codes = re.findall(r"(\d*)([a-zA-Z])", type_.unpacker.format)
         pairs = zip(type_.ordered_fieldnames, codes, strict=True)
@@ -116,10 +117,10 @@ class TelemetryReader(ArduPilotLog):
             fields["time_usec"] if "time_usec" in fields else fields["time_boot_ms"].astype(np.int64) * 1000
         )
         received_us = gather(data, stream.starts - _TIME_BYTES, _TIME_BYTES).view(">u8")
-        return Columns(microseconds_as_ns(boot_us), microseconds_as_ns(received_us), fields)
+        return MessageColumns(microseconds_as_ns(boot_us), microseconds_as_ns(received_us), fields)
 
 
 def _is_mark(heads: Array) -> Array:
-    """A time in microseconds that is before the year 2112, and then the start of a frame."""
+    """True where the bytes are a time in microseconds before the year 2112, and then a frame's start."""
     start = heads[:, _TIME_BYTES]
     return np.asarray((heads[:, 0] == 0) & (heads[:, 1] < 16) & ((start == _V1) | (start == _V2)))

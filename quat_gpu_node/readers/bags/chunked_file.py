@@ -17,12 +17,12 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.chunks import load, lost_chunk, open_for_chunks, read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
-from quat_gpu_node.readers.bags.records import Chunk, Syntax, Walk
+from quat_gpu_node.readers.bags.records import Chunk, ChunkRecords, Syntax
 from quat_gpu_node.readers.bags.recovery import HEAD_BYTES, Scan
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query, block_scale
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.serialized import Messages
-from quat_gpu_node.readers.source import ALL_TIME, Topic
+from quat_gpu_node.readers.source import ALL_TIME, RecordedTopic
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
@@ -34,9 +34,9 @@ class Entry(NamedTuple):
     """What a file's table of contents says of a chunk."""
 
     offset: int
-    """Of its record."""
+    """Where the chunk's record starts in the file."""
     end: int
-    """Of the message index after it."""
+    """Where the message index that follows the chunk ends."""
     start_ns: int
     end_ns: int
     channels: frozenset[int]
@@ -48,7 +48,7 @@ class Contents:
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.channel_sets: dict[frozenset[int], frozenset[int]] = {}
-        """The distinct ones."""
+        """Each distinct set of channels, stored once for all the chunks that have it."""
         self._channels: list[frozenset[int]] = []
         self._numbers = array("Q")
         for offset, end, start_ns, end_ns, channels in entries:
@@ -73,7 +73,7 @@ class Contents:
 
 
 class ChunkedFile(ABC):
-    """It is read by its table of contents or, failing that, by a scan. It is open only while it is read."""
+    """A file that is read by its table of contents, or else by a scan. It is open only during a read."""
 
     syntax: Syntax
 
@@ -81,7 +81,7 @@ class ChunkedFile(ABC):
         self.path = path
         self.report = report
         self.size = path.stat().st_size
-        self.channels: dict[int, Topic] = {}
+        self.channels: dict[int, RecordedTopic] = {}
         self.counts: dict[int, int] | None = None
         self.start_ns: int | None = None
         self.end_ns: int | None = None
@@ -112,15 +112,15 @@ class ChunkedFile(ABC):
         """Take in a record that describes a channel."""
 
     def trusts(self, chunk: Chunk) -> bool:
-        """Whether nothing known of the whole file speaks against this chunk."""
+        """False if a checksum of the whole file shows that this chunk may be damaged."""
         return True
 
     def publish_info(self, messages: Messages) -> Array | None:
-        """Of messages that still lie in their records, if the format records it."""
+        """(2, N) publish times and sequence numbers from the messages' records; None if there are none."""
         return None
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
-        """What the file holds beside its messages."""
+        """The file's attachments and metadata records."""
         return iter(())
 
     def read(self, query: Query) -> Iterator[tuple[Messages, float]]:
@@ -206,7 +206,7 @@ class ChunkedFile(ABC):
             with suppress(DamageError):  # Its messages are then counted as nameless.
                 self.declare(record)
 
-    def _tally(self, found: Walk) -> dict[int, int]:
+    def _tally(self, found: ChunkRecords) -> dict[int, int]:
         if len(found.messages.starts):
             first = int(found.messages.log_time_ns.min())
             self.start_ns = first if self.start_ns is None else min(first, self.start_ns)

@@ -12,10 +12,10 @@ from zlib_ng.zlib_ng import crc32
 from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.compression import ChunkDecompressor
 from quat_gpu_node.readers.bags.damage import DamageError
-from quat_gpu_node.readers.bags.records import SLACK, Chunk, Syntax, Walk, walk
+from quat_gpu_node.readers.bags.records import SLACK, Chunk, ChunkRecords, Syntax, walk
 
 SMALL_CHUNK = 32 << 10
-"""Below this, searching for the messages is quicker than parsing their index."""
+"""In chunks of fewer bytes, searching for the messages is quicker than parsing their index."""
 LARGE_MESSAGES = 256
 """With this many bytes of messages to one of index, it pays to seek past the unwanted ones."""
 READ_AHEAD = 1 << 18
@@ -28,13 +28,13 @@ def read_at(file: BufferedReader, offset: int, size: int) -> bytes:
 
 
 def open_for_chunks(path: Path, size: int, count: int) -> BufferedReader:
-    """A file in which `count` chunks take up `size` bytes. Small ones are read many to a system call."""
+    """Open a file with a buffer that suits `count` chunks in `size` bytes, so small ones share a read."""
     return BufferedReader(FileIO(path), READ_AHEAD if size < SMALL_CHUNK * count else DEFAULT_BUFFER_SIZE)
 
 
 def load(
     path: Path, syntax: Syntax, chunks: Sequence[Chunk], wanted: Collection[int] | None = None
-) -> tuple[Walk, list[str]]:
+) -> tuple[ChunkRecords, list[str]]:
     """The chunks' records, and a sentence for each loss. Channels that are not `wanted` may be left out."""
     with open_for_chunks(path, chunks[-1].offset - chunks[0].offset, len(chunks) - 1) as file:
         loader = _Loader(file, syntax, chunks)
@@ -54,7 +54,7 @@ def load(
 
 
 def lost_chunk(offset: int, error: DamageError) -> str:
-    """The sentence for a chunk that gives nothing."""
+    """The damage message for a chunk that cannot be read at all."""
     return f"the chunk at byte {offset:,} {str(error) or 'has a bad header'}, so its messages are left out"
 
 

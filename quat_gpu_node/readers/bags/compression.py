@@ -19,7 +19,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_RATIO = 1000
 """How much a whole file may grow, beyond `MAX_BYTES`, as it is unpacked into scratch space."""
 PIECE_BYTES = 8192
-"""Few enough to unpack at once: zstd grows at most 32,768 times."""
+"""How many compressed bytes to unpack at once. zstd data grows at most 32,768 times."""
 
 
 class ChunkDecompressor:
@@ -50,7 +50,7 @@ class ChunkDecompressor:
 
 
 def decompress_messages(messages: Messages, names: Sequence[str], report: Report) -> Iterator[Messages]:
-    """CDR messages as they are or, if each was compressed, unpacked in as many runs as bound their size.
+    """Decompress any CDR messages that were compressed one by one, in runs of bounded size.
 
     Only `metadata.yaml` would state that compression, so the bytes are asked. `channels` index `names`.
     """

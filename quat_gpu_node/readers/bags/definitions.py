@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_
 
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages.definition import Definition, Field, LimitError, resolve
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.source import RecordedTopic
 
 MAX_SCHEMA_CHARACTERS = 1 << 20
 IDL_HEADING = re.compile(r"^=+\nIDL: .*\n", re.MULTILINE)
@@ -36,20 +36,20 @@ uint8 quat_reset_counter
 
 
 class Definitions:
-    """Parses each definition when it is first asked for, and apart from the others."""
+    """A bag's message definitions. Each is parsed on first use, so a bad one affects no other."""
 
     def __init__(self, msg_paths: Iterable[Path]) -> None:
         self._msg_paths = msg_paths
         self._known: dict[tuple[str, ...], Definition] = {}
 
-    def of(self, topic: Topic) -> Definition:
+    def of(self, topic: RecordedTopic) -> Definition:
         """The topic's definition, or an `InputError` that says what is missing."""
         key = topic.type_name, topic.encoding, topic.schema, topic.distribution
         if key not in self._known:
             self._known[key] = self._resolve(topic)
         return self._known[key]
 
-    def _resolve(self, topic: Topic) -> Definition:
+    def _resolve(self, topic: RecordedTopic) -> Definition:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"{topic.name!r} is encoded as {topic.encoding!r}; only CDR and ROS 1 are read")
         too_long = len(topic.schema) > MAX_SCHEMA_CHARACTERS
@@ -77,7 +77,7 @@ class Definitions:
             needed += [item[1] for item in items if item[0] == Nodetype.NAME]
         return definition_of(store, topic.type_name)
 
-    def _look_up(self, name: str, topic: Topic) -> Typesdict:
+    def _look_up(self, name: str, topic: RecordedTopic) -> Typesdict:
         package, stem = name.split("/")[0], name.split("/")[-1]
         files = [(file, _declared_package(file)) for file in self._msg_files if file.stem == stem]
         own = [file for file, owner in files if owner == package or (not owner and package in file.parts)]
@@ -124,7 +124,7 @@ def definition_of(typestore: Typestore, type_name: str) -> Definition:
     return resolve(type_name, read_fields)
 
 
-def _built_in(name: str, topic: Topic) -> Typesdict:
+def _built_in(name: str, topic: RecordedTopic) -> Typesdict:
     """The standard types of the recording's own release, as a few differ from the latest."""
     if name == _PX4_ATTITUDE:
         return _parse_msg(_PX4_ATTITUDE_FIELDS, name)
@@ -146,7 +146,7 @@ def compact(text: str) -> str:
     return "".join(f"{line}\n" for line in lines if line and line[0] != "#")
 
 
-def _recorded(topic: Topic) -> Typesdict:
+def _recorded(topic: RecordedTopic) -> Typesdict:
     text = compact(topic.schema)
     if not text:
         return {}

@@ -30,7 +30,7 @@ METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 8 << 20
 MAX_METADATA_NESTING = 32
 MAX_SPLIT_GAP_NS = 2 * NS_PER_SECOND
-"""Between the last message of one file and the first of the next."""
+"""The longest pause between two files of one split bag."""
 MAGICS = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V"}
 SUFFIX = re.compile(r"\.(mcap|db3|bag)(?:(?<=bag)\.active)?(?:\.zstd?)?$", re.IGNORECASE)
 _ZSTD_SUFFIX = re.compile(r"\.zstd?$")
@@ -49,14 +49,14 @@ class BagFiles:
     files: list[Path]
     """In recorded order."""
     missing: list[str]
-    """A sentence for each file that it should have too."""
+    """A damage message for each file of the bag that is missing."""
     owns_folder: bool = False
-    """The folder stands for it, as it has its metadata, or its name and nothing else."""
+    """The folder is this bag: it has the bag's metadata, or has the bag's name and holds no other."""
     is_listed: bool = False
     """The folder's metadata lists its files."""
 
 
-class _Name(NamedTuple):
+class _FileName(NamedTuple):
     """The parts of a file's name, in the order in which split files sort."""
 
     series: str
@@ -174,7 +174,7 @@ def bags_in(folder: Path, names: Iterable[str]) -> list[BagFiles]:
     return bags
 
 
-def _split_bags(names: list[_Name], folder_name: str) -> Iterator[BagFiles]:
+def _split_bags(names: list[_FileName], folder_name: str) -> Iterator[BagFiles]:
     """Sorted files, joined where both names and times show that one recorder wrote them in a row."""
     start = 0
     while start < len(names):
@@ -189,8 +189,8 @@ def _split_bags(names: list[_Name], folder_name: str) -> Iterator[BagFiles]:
         start += len(parts)
 
 
-def _continuation(first: _Name, following: Iterable[_Name], folder_name: str) -> Iterator[_Name]:
-    """The files that continue the first. One without messages is known by its name alone."""
+def _continuation(first: _FileName, following: Iterable[_FileName], folder_name: str) -> Iterator[_FileName]:
+    """The files that belong to the same split bag as `first`. An empty file is judged by its name."""
     # People number files too, but from 1 or with a date, and seldom after their folder.
     from_recorder = first.number == 0 or bool(first.date)
     if first.number < 0 or not (from_recorder or first.series == folder_name):
@@ -233,12 +233,12 @@ def _read_span(path: Path, *_version: int) -> tuple[int, int] | None:
     return None
 
 
-def _parse(path: Path) -> _Name:
+def _parse(path: Path) -> _FileName:
     suffix = SUFFIX.search(path.name)
     stem = path.name[: suffix.start()] if suffix else path.name
     split, date = _SPLIT_NAMES[0].fullmatch(stem) or _SPLIT_NAMES[1].fullmatch(stem), _DATE.search(stem)
     series, number = (split["series"], int(split["number"])) if split else (stem, -1)
-    return _Name(series, suffix[1].lower() if suffix else "", date[0] if date else "", number, path)
+    return _FileName(series, suffix[1].lower() if suffix else "", date[0] if date else "", number, path)
 
 
 def _is_rosbag2_metadata(path: Path) -> bool:

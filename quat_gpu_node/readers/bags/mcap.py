@@ -25,7 +25,7 @@ from quat_gpu_node.readers.bags.definitions import ros2_type_name
 from quat_gpu_node.readers.bags.records import Chunk, Heads, Record, gather
 from quat_gpu_node.readers.bags.recovery import Scan
 from quat_gpu_node.readers.serialized import Messages
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.source import RecordedTopic
 
 MAGIC = b"\x89MCAP0\r\n"
 FOOTER = struct.Struct("<BQQQI8s")
@@ -43,7 +43,7 @@ MESSAGE_HEAD = np.dtype(
 HEAD_END = np.dtype([("sequence", "<u4"), ("log_time", "<i8"), ("publish_time", "<i8")])
 """What comes just before a message's payload."""
 MAX_EXTRA_BYTES = 1 << 16
-"""Of unknown fields at the end of a chunk. More is taken for a damaged length."""
+"""The most bytes of unknown fields at the end of a chunk. More means that its length is damaged."""
 NOT_YET_KNOWN = 2**64 - 1
 """What the Rust writer puts for a chunk's sizes until it closes the chunk."""
 # The specification has readers skip the records that they do not know.
@@ -132,7 +132,7 @@ class McapFile(ChunkedFile):
 
     def __init__(self, path: Path, report: Report) -> None:
         self._schemas: dict[int, tuple[str, str, str]] = {}
-        """Each one's type name, text and encoding."""
+        """By schema id: the type's name, the definition's text and its encoding."""
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
         self._stated_span: tuple[int | None, int | None] = None, None
@@ -190,7 +190,7 @@ class McapFile(ChunkedFile):
             raise DamageError from error
         for channel in affected:
             type_name, text, text_encoding = self._schemas.get(channel.schema_id, ("", "", ""))
-            self.channels[channel.id] = Topic(
+            self.channels[channel.id] = RecordedTopic(
                 channel.topic,
                 type_name,
                 encoding=channel.message_encoding,
@@ -202,7 +202,7 @@ class McapFile(ChunkedFile):
             )
 
     def trusts(self, chunk: Chunk) -> bool:
-        """Where the CRC of all data fails, only a chunk's own can vouch for it."""
+        """If the CRC of the whole data section fails, only chunks with their own CRC are read."""
         return self._data_is_sound or bool(chunk.crc)
 
     def publish_info(self, messages: Messages) -> Array:
@@ -210,7 +210,7 @@ class McapFile(ChunkedFile):
         return np.stack([heads.view(HEAD_END)[name] for name in ("publish_time", "sequence")])
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
-        """Their indexes are optional, so those are used only if the statistics show that none is missing."""
+        """The attachments and metadata, found by a scan unless the optional indexes list them all."""
         with self.path.open("rb") as file:
             offsets = self._indexed_attachments
             if self.scan or len(offsets) != self._attachment_count:
@@ -264,7 +264,7 @@ class McapFile(ChunkedFile):
 
 
 def _read_attachment(file: BufferedReader, offset: int, data_is_sound: bool) -> Attachment | Metadata:
-    """The record at an offset. Unless the file's data is sound, only a CRC of its own can vouch for it."""
+    """The attachment or metadata at an offset. In a damaged file, it must have a CRC of its own."""
     try:
         opcode, length = PREFIX.unpack(read_at(file, offset, PREFIX.size))
         if opcode not in (Opcode.ATTACHMENT, Opcode.METADATA):

@@ -29,8 +29,8 @@ from quat_gpu_node.readers.source import (
     Extras,
     Reader,
     ReadOptions,
+    RecordedTopic,
     Span,
-    Topic,
     UndecodableError,
 )
 from quat_gpu_node.text import counted
@@ -106,7 +106,7 @@ class BagReader(Reader):
         self._scratch.close()
 
     def _decoder(self, topic: str, field: str, extras: Mapping[str, str]) -> Decoder:
-        """It is shared by the topics of one type."""
+        """The decoder for a topic's type, field and extras. Topics of one type share it."""
         definition, encoding = self.definition(topic), self.topics[topic].encoding
         key = id(definition), field, *extras.items()
         if key not in self._decoders:
@@ -136,9 +136,9 @@ class BagReader(Reader):
         if not self._files:
             raise InputError(f"cannot read {self.path}: {refusals[0]}")
 
-    def _merged(self, channels: Iterable[Topic]) -> dict[str, Topic]:
-        """One topic for all the channels of a name. The first that is most worth reading decides its type."""
-        topics: dict[str, Topic] = {}
+    def _merged(self, channels: Iterable[RecordedTopic]) -> dict[str, RecordedTopic]:
+        """Merge the channels of each name into one topic. If their types differ, `_worth` chooses."""
+        topics: dict[str, RecordedTopic] = {}
         for channel in channels:
             known = topics.get(channel.name)
             if known and _same_type(known, channel):
@@ -149,8 +149,8 @@ class BagReader(Reader):
                 topics[channel.name] = channel
         return topics
 
-    def _worth(self, channel: Topic) -> tuple[bool, bool]:
-        """Whether it has messages, and whether they hold a quaternion."""
+    def _worth(self, channel: RecordedTopic) -> tuple[bool, bool]:
+        """A channel's rank: whether it has messages, then whether they hold a quaternion."""
         with suppress(InputError):
             fields = all_fields(self._definitions.of(channel)).values()
             return channel.count != 0, any(field.type_name.endswith("/Quaternion") for field in fields)
@@ -171,7 +171,7 @@ class BagReader(Reader):
                 done += size
         self.progress = 1.0
 
-    def _fits(self, channel: Topic) -> bool:
+    def _fits(self, channel: RecordedTopic) -> bool:
         """Whether a channel's messages can be decoded as its topic's. Those that cannot are a loss."""
         topic = self.topics[channel.name]
         fits = _same_type(channel, topic)
@@ -186,7 +186,7 @@ class BagReader(Reader):
         return fits
 
 
-def _same_type(one: Topic, other: Topic) -> bool:
+def _same_type(one: RecordedTopic, other: RecordedTopic) -> bool:
     return (one.type_name, one.encoding) == (other.type_name, other.encoding)
 
 

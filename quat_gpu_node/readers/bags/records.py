@@ -22,7 +22,7 @@ SLACK = 64
 """Spare bytes at the end of a buffer of records, so that a message's head can be read from anywhere in it."""
 SEARCH_BYTES = 1 << 19
 MAX_OTHER_RECORDS = 200_000
-"""In one chunk, beside its messages. Each costs a step in Python."""
+"""The most records other than messages that one chunk may have. Each costs a step in Python."""
 
 
 class Record(Enum):
@@ -34,7 +34,7 @@ class Record(Enum):
     INDEX = auto()
     END = auto()
     ATTACHMENT = auto()
-    """Or metadata."""
+    """An attachment or a metadata record."""
     OTHER = auto()
 
 
@@ -50,22 +50,22 @@ class Chunk:
     index_size: int = 0
     """The length of the message index that follows."""
     extra_size: int = 0
-    """Of fields that a later version of the format puts between the records and that index."""
+    """The size of any fields that a later version of the format puts between the records and the index."""
     cut: bool = False
     """Its end is missing, so `size` is only an upper bound and the CRC cannot be used."""
 
     @property
     def end(self) -> int:
-        """Of its record in the file."""
+        """Where the chunk's record ends in the file."""
         return self.offset + self.stored_size + self.extra_size
 
 
 class Heads(NamedTuple):
-    """What would be so if a message record started at each of some offsets."""
+    """The bytes at N offsets, each read as the head of a message record. All columns are (N,)."""
 
     valid: Array
     lengths: Array
-    """Of the whole record."""
+    """The length of each record, with its head."""
     channels: Array
     log_time_ns: Array
 
@@ -95,13 +95,13 @@ class Syntax(Protocol):
         """Each channel in a run of index records, with its messages' offsets in their chunk."""
 
 
-class Walk(NamedTuple):
-    """What some spans of records hold."""
+class ChunkRecords(NamedTuple):
+    """The messages and other records that `walk` found in some chunks."""
 
     messages: Messages
     declarations: list[bytes]
     attachments: list[int]
-    """Their offsets."""
+    """The offset of each attachment in the data."""
     reached: list[int]
     """For each span, where the unbroken chain of records from its start ends."""
 
@@ -113,7 +113,9 @@ def gather(data: Array, offsets: Array, size: int) -> Array:
     return found
 
 
-def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed: Array | None = None) -> Walk:
+def walk(
+    syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed: Array | None = None
+) -> ChunkRecords:
     """Follow the records in each (start, end) of `data`, helped by the sorted offsets from an index.
 
     With an index, the walk goes on after a bad record from the next message that the index lists.
@@ -158,13 +160,13 @@ def walk(syntax: Syntax, data: Array, spans: Sequence[tuple[int, int]], indexed:
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
     messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)
-    return Walk(messages, declarations, attachments, reached)
+    return ChunkRecords(messages, declarations, attachments, reached)
 
 
 def _whole_spans(
     guesses: Array, ends: Array, run_ends: Array, spans: Sequence[tuple[int, int]]
 ) -> tuple[Array, list[int]]:
-    """Which guesses lie in a span that one run of messages fills exactly; and the other spans' numbers."""
+    """A mask of the guesses in spans that hold only messages, and the numbers of the other spans."""
     bounds = np.array(spans, np.int64).reshape(-1, 2)
     first, after = guesses.searchsorted(bounds).T
     whole = np.flatnonzero(first < after)

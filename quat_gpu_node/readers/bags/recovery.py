@@ -14,10 +14,10 @@ from quat_gpu_node.readers.bags.records import SLACK, Chunk, Record, Syntax, wal
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
 
 HEAD_BYTES = 1024
-"""Enough of any record to tell its kind and length."""
+"""How many bytes of any record are enough to tell its kind and length."""
 FIRST_WINDOW = 1 << 14
 UNWRITTEN_BYTES = 512
-"""So many zeros at the end of a file are space that a power cut left unfilled."""
+"""This many zeros at the end of a file mean that a power cut left it unfilled."""
 
 
 class Scan:
@@ -27,7 +27,7 @@ class Scan:
         self.chunks: list[Chunk] = []
         self.declarations: list[bytes] = []
         self.attachments: list[int] = []
-        """Their offsets."""
+        """The offset of each attachment in the file."""
         self.end_record: int | None = None
         """The offset of the record that ends the messages, if it was reached."""
         self._file = file
@@ -60,7 +60,7 @@ class Scan:
             self._is_another_file(at + len(magic))
 
     def _is_another_file(self, at: int) -> bool:
-        """Whether one starts here, which is then stated as a loss. Its channels' numbers are its own."""
+        """Whether a second bag starts at this offset. It is reported and left out, as its channels differ."""
         found = read_at(self._file, at, len(self._syntax.magic)) == self._syntax.magic
         if found:
             self._report(
@@ -113,7 +113,7 @@ class Scan:
         return chunk.end
 
     def _hides_a_record(self, chunk: Chunk) -> bool:
-        """Whether what passes for its unknown fields is the next record, so that its length is damaged."""
+        """Whether the chunk's "unknown fields" are really the next record, which means a damaged length."""
         with suppress(DamageError):
             kind, length = self._syntax.record(self._read(chunk.end - chunk.extra_size, HEAD_BYTES), 0)
             return kind is not Record.OTHER and length <= chunk.extra_size

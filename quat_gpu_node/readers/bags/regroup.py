@@ -18,7 +18,7 @@ from quat_gpu_node.readers.source import ALL_TIME, Span
 BLOCK_BYTES = 10 << 20
 ENOUGH_MESSAGES = 8192
 MOST_ROWS = 40_000
-"""Bytes are not bound enough, as a small message grows tenfold as output."""
+"""The most rows in a block. A limit on bytes is not enough, as a small message gives much output."""
 TOPICS_PER_BLOCK = 150
 _POSE_BYTES = 56
 
@@ -46,7 +46,7 @@ class Query(NamedTuple):
 
 
 def block_scale(topics: int) -> float:
-    """Each topic has a fixed cost in every block, so blocks grow in step with their number."""
+    """The factor on a block's size. Each topic has a fixed cost per block, so more topics need more."""
     return 1 + max(topics - 1, 0) / TOPICS_PER_BLOCK
 
 
@@ -88,7 +88,7 @@ def _merge_small(runs: Iterable[Messages], scale: float) -> Iterator[Messages]:
 
 
 def _join(runs: Sequence[Messages]) -> Messages:
-    """Of runs whose messages lie end to end."""
+    """Join runs into one. Each run's messages must lie end to end in its buffer."""
     columns = zip(*((run.sizes, run.log_time_ns, run.channels) for run in runs), strict=True)
     joined = Messages.end_to_end(b"".join(run.data.data for run in runs), *map(np.concatenate, columns))
     if any(run.publish_info is not None for run in runs):

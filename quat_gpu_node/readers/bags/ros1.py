@@ -19,7 +19,7 @@ from quat_gpu_node.readers.bags.damage import MAX_BYTES, DamageError
 from quat_gpu_node.readers.bags.definitions import ros2_type_name
 from quat_gpu_node.readers.bags.records import Chunk, Heads, Record, gather
 from quat_gpu_node.readers.bags.recovery import HEAD_BYTES
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.source import RecordedTopic
 
 MESSAGE, BAG_HEADER, INDEX, CHUNK, CHUNK_INFO, CONNECTION = range(2, 8)
 KINDS = {
@@ -45,7 +45,7 @@ MESSAGE_HEADS = [
 MESSAGE_HEADER_SIZE = MESSAGE_HEADS[0].itemsize - 8
 
 
-class Fields(dict[bytes, bytes]):
+class HeaderFields(dict[bytes, bytes]):
     """A run of `name=value` fields, each after its length."""
 
     def __init__(self, view: memoryview) -> None:
@@ -75,7 +75,7 @@ class Header(NamedTuple):
     """A record's header, and where its data lies."""
 
     op: int
-    fields: Fields
+    fields: HeaderFields
     start: int
     end: int
 
@@ -85,7 +85,7 @@ def read_header(view: memoryview, at: int) -> Header:
     header, at = _sized(view, at)
     if at + 4 > len(view):
         raise DamageError
-    fields = Fields(header)
+    fields = HeaderFields(header)
     return Header(fields.number(b"op"), fields, at + 4, at + 4 + int.from_bytes(view[at : at + 4], "little"))
 
 
@@ -190,10 +190,10 @@ class Ros1File(ChunkedFile):
         """Take in a connection."""
         view = memoryview(record)
         header = read_header(view, 0)
-        details = Fields(view[header.start :])
+        details = HeaderFields(view[header.start :])
         type_name, schema = ros2_type_name(details.text(b"type")), details.text(b"message_definition")
         name, latched = header.fields.text(b"topic"), details.text(b"latching") == "1"
-        topic = Topic(
+        topic = RecordedTopic(
             name, type_name, encoding="ros1", schema=schema, schema_encoding="ros1msg", latched=latched
         )
         if len(header.fields[b"conn"]) != 4:

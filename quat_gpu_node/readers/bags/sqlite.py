@@ -20,7 +20,7 @@ from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES, Query
 from quat_gpu_node.readers.bags.sqlite_recovery import salvage, stated_size
 from quat_gpu_node.readers.prefetch import prefetch
 from quat_gpu_node.readers.serialized import Messages, rosbag2_record
-from quat_gpu_node.readers.source import Topic
+from quat_gpu_node.readers.source import RecordedTopic
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
@@ -36,7 +36,7 @@ JOINED_ROWS = """
 
 
 class SqliteFile:
-    """SQLite is asked while it can answer, and the rest is then salvaged page by page."""
+    """One sqlite3 bag file. It is read through SQLite, and after any damage page by page."""
 
     def __init__(self, path: Path, report: Report, scratch: Callable[[], Path]) -> None:
         self._path, self._report = path, report
@@ -47,7 +47,7 @@ class SqliteFile:
             self._path, self._state = copy, _state(copy)
         self._size = self._path.stat().st_size
         self._ids: tuple[int, int] | None = None
-        """The first and last message; None if there is none, or the file is damaged."""
+        """The ids of the first and last message; None if there is none, or the file is damaged."""
         self._damaged = False
         self.start_ns: int | None = None
         self.end_ns: int | None = None
@@ -87,7 +87,7 @@ class SqliteFile:
 
     @contextmanager
     def _unchanged(self) -> Iterator[None]:
-        """A lock could make a running recorder drop messages, so none is taken, and a change is an error."""
+        """Raise if the file changes while it is read. A lock could make a running recorder drop messages."""
         try:
             yield
         finally:
@@ -130,14 +130,14 @@ class SqliteFile:
         self._ids, self.start_ns, self.end_ns = (first, last), start_ns, end_ns
         return counts
 
-    def _read_channels(self, db: apsw.Connection, counts: dict[int, int] | None) -> dict[int, Topic]:
+    def _read_channels(self, db: apsw.Connection, counts: dict[int, int] | None) -> dict[int, RecordedTopic]:
         definitions = {row.get("topic_type"): row for row in self._rows(db, "message_definitions")}
         distribution = "".join(str(row.get("ros_distro", "")) for row in self._rows(db, "schema"))
         channels = {}
         for row in self._rows(db, "topics"):
             definition = definitions.get(row.get("type"), {})
             if isinstance(row.get("id"), int) and row.get("name"):
-                channels[row["id"]] = Topic(
+                channels[row["id"]] = RecordedTopic(
                     str(row["name"]),
                     ros2_type_name(str(row.get("type"))),
                     None if counts is None else counts.get(row["id"], 0),
@@ -169,7 +169,7 @@ class SqliteFile:
     def _in_parts(
         self, ids: tuple[int, int], block: Messages | None, query: Query
     ) -> Iterator[tuple[Messages, int]]:
-        """The block of a range with its last id, or those of its halves if it was too large."""
+        """Blocks for a range of ids, each with its last id. A range that is too large is halved."""
         first, last = ids
         if block is not None:
             yield block, last
@@ -209,7 +209,7 @@ def _log(path: Path) -> Path:
 
 
 def _state(path: Path) -> list[tuple[int, int, bytes]]:
-    """What any write changes. File times are coarse, but the headers count the transactions."""
+    """The size, time and header of the database and its log. The header counts transactions."""
     states = []
     for each in (path, _log(path)):
         if not each.is_file():

@@ -24,8 +24,8 @@ _UNITS = {
 
 
 @dataclass
-class Choice:
-    """Columns count from 0. Whatever the user did not say is empty."""
+class ColumnChoice:
+    """What `--columns` says. Columns count from 0, and whatever the user did not say is empty."""
 
     orientation: tuple[int, ...] = ()
     """Four columns of a quaternion, nine of a matrix, or those of roll, pitch and yaw."""
@@ -40,10 +40,10 @@ class Choice:
     euler: str = ""
 
 
-def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choice:
+def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> ColumnChoice:
     """Read items such as `a`, `w=a`, `time_ms=a` and `gyro_unit=deg/s`. A column is a name or a number."""
     items = columns.split(",") if isinstance(columns, str) else [str(item) for item in columns or ()]
-    choice, roles, listed = Choice(), [], []
+    choice, roles, listed = ColumnChoice(), [], []
     for item in filter(None, map(str.strip, items)):
         key, _, value = (part.strip() for part in item.partition("="))
         key = key.lower() if value else ""
@@ -70,7 +70,7 @@ def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Choic
     return choice
 
 
-def _take_value(choice: Choice, key: str, value: str) -> bool:
+def _take_value(choice: ColumnChoice, key: str, value: str) -> bool:
     """Store a unit, an Euler sequence or a rate. False if the key is none of those."""
     if key.endswith("_unit") and (quantity := key.removesuffix("_unit")) in _UNITS:
         factor = SI_FACTORS[quantity].get(unit_key(value), number(value))

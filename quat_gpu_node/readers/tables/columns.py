@@ -8,26 +8,26 @@ from dataclasses import dataclass
 
 from quat_gpu_node.column_names import words
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.choice import Choice
+from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
-from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.layouts import KnownTable
 from quat_gpu_node.readers.tables.orientation import angle_convention, find_orientation
-from quat_gpu_node.readers.tables.parser import Parser
-from quat_gpu_node.readers.tables.times import SampleClock, find_clocks, stated_rate
+from quat_gpu_node.readers.tables.parser import RowParser
+from quat_gpu_node.readers.tables.times import CountedTimes, find_clocks, stated_rate
 from quat_gpu_node.readers.tables.vectors import Vector, find_vectors
 from quat_gpu_node.settings import Settings
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The parser leaves the vectors out, since most commands do not need them."""
+class TableColumns:
+    """What each column of a table means. Its parser skips the vectors, which most commands do not need."""
 
-    parser: Parser
+    parser: RowParser
     has_orientation: bool
     order: str
     vectors: dict[str, Vector]
     rate_hz: float
-    """If it is not 0, the parser's stamps are the values of a sample counter, or all 0."""
+    """A sample rate, or 0. With a rate, the parser's stamps are a sample counter, or all 0."""
     time_note: str
     angle_factor: float
     euler: str
@@ -39,13 +39,15 @@ class Columns:
         first = self.parser.head.numbers(self.parser.orientation)[:1].ravel()
         return sorted(first.tolist()) == [0, 0, 0, 1]
 
-    def sample_clock(self) -> SampleClock | None:
-        """A new one, if the times come from a sample rate."""
-        return SampleClock(self.rate_hz, bool(self.parser.stamp)) if self.rate_hz else None
+    def sample_clock(self) -> CountedTimes | None:
+        """A new clock for one pass over the table, if its times come from a sample rate; else None."""
+        return CountedTimes(self.rate_hz, bool(self.parser.stamp)) if self.rate_hz else None
 
 
-def find_columns(head: Head, layout: Layout, choice: Choice, settings: Sequence[Settings]) -> Columns:
-    """`settings` are those of each topic that is read."""
+def find_columns(
+    head: Head, layout: KnownTable, choice: ColumnChoice, settings: Sequence[Settings]
+) -> TableColumns:
+    """Find a table's orientation, times, labels and vectors. `settings` are those of each topic read."""
     vectors = find_vectors(head, layout, choice, settings[0].field)
     taken = {column for vector in vectors.values() for column in vector.columns}
     ways = {(own.order, own.field) for own in settings}
@@ -74,9 +76,9 @@ def find_columns(head: Head, layout: Layout, choice: Choice, settings: Sequence[
     after = max(columns) + 1
     is_covariance = re.search("orientation_covariance_?0$", "".join(names[after : after + 1]))
     covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
-    parser = Parser(head, columns, stamp, log_time, labels, covariance)
+    parser = RowParser(head, columns, stamp, log_time, labels, covariance)
     angles = angle_convention(head, layout, choice, orientation) if len(orientation) == 3 else (1.0, "", "")
-    return Columns(parser, bool(orientation), order, vectors, rate_hz, note, *angles)
+    return TableColumns(parser, bool(orientation), order, vectors, rate_hz, note, *angles)
 
 
 def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:

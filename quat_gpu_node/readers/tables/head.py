@@ -29,7 +29,7 @@ HEAD_LINES = 500
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 """Cells that hold no value, in lower case."""
 COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+\s*")
-"""A spreadsheet's error, such as #DIV/0!, is a cell."""
+"""Matches the start of a comment line, but not a spreadsheet's error such as #DIV/0!."""
 _SEPARATORS = "\t;|, "
 _NUMBER = re.compile(r"[-−+]?(\d+(\.\d*|,\d+)?|\.\d+)(e[-−+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-−+]?(0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+)([eE][-+]?\d+)?")
@@ -41,7 +41,7 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Head:
-    """Columns count from 0."""
+    """The start of a text table: its header, separator and first rows. Columns count from 0."""
 
     separator: str
     preamble: Sequence[str]
@@ -54,12 +54,12 @@ class Head:
 
     @cached_property
     def rows(self) -> list[Sequence[str]]:
-        """Those of the first rows that have a cell for each column."""
+        """The first rows, without any that lack a cell."""
         return [cells for cells in self.first_rows if self.fits(cells)]
 
     @cached_property
     def decimal_mark(self) -> str:
-        """A comma if some number has one that cannot be a separator of thousands."""
+        """The decimal mark: a comma if some number has one that cannot separate thousands, else a point."""
         cells = (cell for row in self.rows for cell in row if "," in cell)
         return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
@@ -158,7 +158,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def is_comment(line: str, cells: Sequence[str]) -> bool:
-    """Not so a row of numbers whose first cell is a label or a spreadsheet's error, such as #5 or #NV."""
+    """Whether a line is a comment. A row of numbers that starts with #5 or #NV is not."""
     if not COMMENT.match(line):
         return False
     return not (re.fullmatch(r"(#\d{1,8}|#[A-ZÄÖÜ][^\sa-z]*)?", cells[0]) and _numbers(cells) >= 4)
@@ -185,7 +185,7 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that finds four numbers furthest down, or else most rows of three cells."""
+    """Choose the separator that gives four numbers in the latest line, or else most rows of three cells."""
     unquoted = [re.sub('"[^"]*"', "0", line) for line in lines[:20] + lines[20:][-20:]]
 
     def score(separator: str) -> tuple[int, int]:
@@ -197,7 +197,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _first_numbers(rows: Sequence[Row]) -> Row | None:
-    """The first row of four numbers that has text in no other column than most rows have; titles do."""
+    """The first data row: it has four numbers, and text only in the columns where most rows do."""
     ends = (cells[:64] for _, cells in rows[::-1][:50])
     usual = Counter(_texts(cells) for cells in ends if _numbers(cells) >= (4 if _texts(cells) else 1))
     texts = max(usual, key=usual.__getitem__, default=frozenset())
@@ -206,7 +206,7 @@ def _first_numbers(rows: Sequence[Row]) -> Row | None:
 
 
 def _header(candidates: Sequence[Row], first: Sequence[str]) -> Row:
-    """The first that names a quaternion or angles, else the first that has a word for each column."""
+    """The header line: the first that names a quaternion or angles, or else has a word for each column."""
     for line, cells in candidates:
         if named_quaternions(cells) or (not first and named_angles(cells, ("roll", "pitch", "yaw"))):
             return line, cells

@@ -13,7 +13,7 @@ from quat_gpu_node.readers.tables.head import Head, split
 
 
 @dataclass(frozen=True)
-class Layout:
+class KnownTable:
     """How to recognise one program's tables, and what then holds. Patterns ignore letter case."""
 
     name: str = ""
@@ -43,14 +43,14 @@ class Layout:
 
     @property
     def orientation(self) -> tuple[int, ...]:
-        """Its place among `columns`."""
+        """The numbers of the orientation's columns within `columns`."""
         names = self.columns.split()
         return next((group.columns for group in numbered_quaternions(names) + named_matrices(names)), ())
 
 
 _N, _TEXT = r"(?:-?nan|[-−+]?\.?\d[-−+.\de]*)", r"(?![-\d])[^,]*"
 _POSE, _STAMP = "x y z q0 q1 q2 q3", "stamp.sec stamp.nanosec frame_id"
-_ECHO = Layout("ros2 topic echo", order="xyzw")
+_ECHO = KnownTable("ros2 topic echo", order="xyzw")
 _IMU = " ".join(
     " ".join([*(f"{name}_{axis}" for axis in axes), *(f"{name}_covariance_{item}" for item in range(9))])
     for name, axes in (("orientation", ""), ("angular_velocity", "xyz"), ("linear_acceleration", "xyz"))
@@ -61,7 +61,7 @@ _ECHOED = (  # Each type's first columns, and its cells after the header, withou
     (f"child_frame_id {_POSE}", f",{_TEXT}(,{_N}){{7}}", f"(,{_N}){{78}}"),  # TransformStamped, Odometry
 )
 _MAY_BE_ECHO = "columns 1 and 2 are taken as seconds and nanoseconds; if not, give --columns time_s=COLUMN"
-_XSENS = Layout(
+_XSENS = KnownTable(
     "Xsens",
     r".*(Quat_q0|Mat\[1\]\[1\]|Gyr_X|Counter.*,Roll,).*",
     '^"?//',
@@ -74,7 +74,7 @@ _XSENS = Layout(
     rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
     counter="(Packet)?Counter",
 )
-_XSENS_DOT = Layout(
+_XSENS_DOT = KnownTable(
     "Xsens DOT",
     ".*SampleTimeFine,.*(Quat_W|Euler_X|dq_W|Gyr_X).*",
     angles="Euler_X",
@@ -83,7 +83,7 @@ _XSENS_DOT = Layout(
     time="SampleTimeFine",
     unit_ns=10**3,
 )
-_WITMOTION = Layout(
+_WITMOTION = KnownTable(
     "WitMotion",
     r".*,(AsX|wx|Angular velocity X)\(.*,Angle ?X\(.*",
     angles=r"Angle ?X\(.*",
@@ -98,7 +98,7 @@ _WITMOTION = Layout(
         ("~", "0"),
     ),
 )
-_ARDUPILOT = Layout(
+_ARDUPILOT = KnownTable(
     "ArduPilot",
     "(.*,)?TimeUS,.*(GyrX|DesRoll).*",
     angles="Roll",
@@ -110,10 +110,12 @@ _ARDUPILOT = Layout(
     convention="ned_frd",
 )
 _PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
-_ULOG = Layout("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
+_ULOG = KnownTable("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
-_TUM = Layout("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
-_VINS = Layout("VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz")
+_TUM = KnownTable("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
+_VINS = KnownTable(
+    "VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz"
+)
 _POSE_MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 _Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
 _CAMERA_AXES = (
@@ -122,18 +124,18 @@ _CAMERA_AXES = (
 )
 
 LAYOUTS = [
-    Layout(
+    KnownTable(
         "quat-gpu",
         "topic,.*,stamp_ns,log_time_ns,.*",
         units=VECTOR_UNITS,
         time="stamp_ns|log_time_ns",
         unit_ns=1,
     ),
-    Layout("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
-    Layout("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
-    Layout("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),
-    Layout("EuRoC", "#?time[^,]*(,p_RS_R_[^,]*){3},q_RS_w.*", unit_ns=1),
-    Layout(
+    KnownTable("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
+    KnownTable("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
+    KnownTable("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),
+    KnownTable("EuRoC", "#?time[^,]*(,p_RS_R_[^,]*){3},q_RS_w.*", unit_ns=1),
+    KnownTable(
         "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", axes=_Y_IS_UP
     ),
     replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
@@ -142,11 +144,11 @@ LAYOUTS = [
     replace(_XSENS, preamble='^"?//.*system: NED', convention="ned_frd"),
     _XSENS,
     _XSENS_DOT,
-    Layout("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
+    KnownTable("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
     _WITMOTION,
     replace(_VINS, separators=",;|", ambiguous=True),
     replace(_TUM, separators=" \t", ambiguous=True),
-    Layout("KITTI", row=f"{_N}(,{_N}){{11}}", columns=_POSE_MATRIX, axes=_CAMERA_AXES),
+    KnownTable("KITTI", row=f"{_N}(,{_N}){{11}}", columns=_POSE_MATRIX, axes=_CAMERA_AXES),
 ]
 for _names, _cells, _covariances in _ECHOED:
     _row, _echo = rf",\d{{1,9}},{_TEXT}{_cells}", replace(_ECHO, columns=f"{_STAMP} {_names}")
@@ -155,8 +157,8 @@ for _names, _cells, _covariances in _ECHOED:
     LAYOUTS.append(replace(_echo, row=rf"\d+{_row}", ambiguous=True, note=_MAY_BE_ECHO))
 
 
-def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
-    """The layout, which is blank if none is known, and the head as that layout means it."""
+def find_layout(head: Head, path: Path) -> tuple[KnownTable, Head]:
+    """The known table that matches (a blank one if none does), and the head with its column names."""
     row = ",".join(re.sub("[, ]", ".", cell) for row in head.rows[:1] for cell in row[: head.width])
     matching = (
         layout
@@ -167,7 +169,7 @@ def find_layout(head: Head, path: Path) -> tuple[Layout, Head]:
         and re.fullmatch(layout.row, row, re.IGNORECASE)
         and (not layout.columns or head.is_rotation(layout.orientation, if_no_values=True))
     )
-    layout = next(matching, Layout())
+    layout = next(matching, KnownTable())
     if layout.name == "TUM" and "tum" in words(path.name):
         layout = _TUM
     if head.rows and ("output_convention", "ned_frd") in zip(head.names, head.rows[0], strict=False):

@@ -19,9 +19,9 @@ from quat_gpu_node.column_names import (
     words,
 )
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.tables.choice import Choice
+from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
-from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.layouts import KnownTable
 
 _WIDEST_SEARCH = 200
 _LARGEST_RADIANS = 7
@@ -35,9 +35,9 @@ Orientation = tuple[tuple[int, ...], str]
 
 
 def find_orientation(
-    head: Head, layout: Layout, choice: Choice, vectors: set[int], order: str, field: str
+    head: Head, layout: KnownTable, choice: ColumnChoice, vectors: set[int], order: str, field: str
 ) -> Orientation:
-    """Go by the user's words, else the header's, else the layout, else the numbers.
+    """Find the orientation's columns: by `--columns`, else the header, else the layout, else the values.
 
     `vectors` are the columns of an IMU, which need not have an orientation. `order` and `field` are the
     settings of those names. Numbers never decide between xyzw and wxyz.
@@ -87,7 +87,7 @@ def find_orientation(
 
 
 def angle_convention(
-    head: Head, layout: Layout, choice: Choice, columns: Sequence[int]
+    head: Head, layout: KnownTable, choice: ColumnChoice, columns: Sequence[int]
 ) -> tuple[float, str, str]:
     """For roll, pitch and yaw: the factor to radians, the Euler sequence, and a note on what was assumed."""
     in_degrees = states_degrees(head.names[columns[0]]) if head.names else None
@@ -107,7 +107,7 @@ def angle_convention(
     return factor, choice.euler or layout.euler or "ZYX", note + ",".join(assumed.values()) if assumed else ""
 
 
-def _angles(head: Head, layout: Layout) -> list[Group]:
+def _angles(head: Head, layout: KnownTable) -> list[Group]:
     """Each set of columns that holds roll, pitch and yaw."""
     groups = named_angles(head.names, ("roll", "pitch", "yaw"))
     if not layout.angles:
@@ -117,7 +117,7 @@ def _angles(head: Head, layout: Layout) -> list[Group]:
 
 
 def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, head: Head) -> Orientation:
-    """An `order` that repeats what the names say is applied once; one that differs is refused."""
+    """The orientation of columns whose names give their axes. An `order` that contradicts them is refused."""
     if order == "auto":
         return xyzw, "xyzw"
     stored = "".join("xyzw"[xyzw.index(column)] for column in listed)
@@ -130,7 +130,7 @@ def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, h
 
 
 def _in_field(groups: list[Group], field: str) -> list[Group]:
-    """Those of that name. A step between two samples, or an uncertainty, is taken only by its name."""
+    """The groups of columns that `field` names. Without it, all but the differences and uncertainties."""
     wanted = " ".join(words(field))
     groups = [group for group in groups if wanted or not _CHANGE_OR_SPREAD.search(group.stem)]
     exact = [group for group in groups if wanted and group.stem == wanted]

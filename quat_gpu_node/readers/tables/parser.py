@@ -35,7 +35,7 @@ from quat_gpu_node.readers.tables.head import (
     split,
 )
 from quat_gpu_node.readers.tables.text import Lines
-from quat_gpu_node.readers.tables.times import Clock, Term
+from quat_gpu_node.readers.tables.times import Term, TimeTerms
 
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
@@ -45,14 +45,14 @@ _EXACT_IN_FLOAT_NS = 2.0**50
 
 
 @dataclass(frozen=True)
-class Parser:
+class RowParser:
     """Reads the wanted columns of a table."""
 
     head: Head
     orientation: Sequence[int]
-    """A raw IMU has its first vector here, which shows the rows that are its own."""
-    stamp: Clock
-    log_time: Clock
+    """The orientation's columns. For a raw IMU, those of its first vector, which mark its rows."""
+    stamp: TimeTerms
+    log_time: TimeTerms
     labels: Sequence[int | None]
     """The columns of the topic, the frame and the child frame."""
     covariance: Sequence[int]
@@ -210,7 +210,7 @@ class Parser:
 
 
 def _may_hold_comment(text: str) -> bool:
-    """By each line's first character, which is several times faster than a search."""
+    """Whether any line starts as a comment could. This is several times faster than a search."""
     data = np.frombuffer(text.encode(), np.uint8)
     return bool(np.isin(data[np.flatnonzero(data[:-1] == ord("\n")) + 1], list(b"#%/ \t")).any())
 

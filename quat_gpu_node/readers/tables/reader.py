@@ -18,21 +18,21 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.prefetch import prefetch
-from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, Span, Topic
+from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, RecordedTopic, Span
 from quat_gpu_node.readers.tables.choice import parse_choice
 from quat_gpu_node.readers.tables.columns import find_columns
 from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
-from quat_gpu_node.readers.tables.parser import Parser
+from quat_gpu_node.readers.tables.parser import RowParser
 from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
-from quat_gpu_node.readers.tables.times import SampleClock
+from quat_gpu_node.readers.tables.times import CountedTimes
 from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
 
 
 class TableReader(Reader):
-    """One topic, named after the file; or, with a `topic` column, those that the settings name."""
+    """Reads a text table: one topic named after the file, or the topics of its `topic` column."""
 
     takes_columns = True
 
@@ -53,7 +53,7 @@ class TableReader(Reader):
             self._is_sparse = layout.sparse
             # `convert` writes only its header if no sample is selected, and that must stay readable.
             count = None if head.first_rows or "topic" in names else 0
-            self.topics = {name: Topic(name, "table", count, standalone=True) for name in topics}
+            self.topics = {name: RecordedTopic(name, "table", count, standalone=True) for name in topics}
             self._source = Source(
                 "table", Kind.QUATERNION, "", order=table.order, convention=layout.convention
             )
@@ -101,11 +101,11 @@ class TableReader(Reader):
         self.progress = 1.0
 
     def _wanted(self, source: Source, extras: Extras | None) -> Mapping[str, str]:
-        """The extras of an IMU. As in a bag, its vectors come with an identity, which they may show false."""
+        """The extras to read. With an identity they include the vectors, to test for a placeholder."""
         wanted = extras(source) if extras else {}
         return {**motion_extras(source), **wanted} if self._table.starts_with_identity else wanted
 
-    def _with_vectors(self) -> Parser:
+    def _with_vectors(self) -> RowParser:
         """The parser that reads the vectors too. An audit goes on without one that cannot be read."""
         table, settings = self._table, self._settings
         needs_all = (
@@ -183,7 +183,7 @@ class TableReader(Reader):
                 )
         return lines._replace(text="\n".join("" if "\0" in row else row for row in rows))
 
-    def _parse(self, parser: Parser, lines: Lines) -> tuple[float, dict[str, Samples]]:
+    def _parse(self, parser: RowParser, lines: Lines) -> tuple[float, dict[str, Samples]]:
         parts = parser.parse(lines)
         if self._is_sparse:
             parts = {
@@ -194,7 +194,7 @@ class TableReader(Reader):
         return lines.progress, dict(zip(names, parts.values(), strict=False))
 
     def _finished(self, topic: str, samples: Samples, wanted: Mapping[str, str]) -> Samples:
-        """The rows with quaternions, and with their extras in SI units."""
+        """Convert parsed rows: the orientation to quaternions, and the extras to SI units."""
         table, options, count = self._table, self._options, len(samples)
         if not table.has_orientation:
             samples.quat, samples.no_orientation = np.full((count, 4), np.nan), np.ones(count, bool)
@@ -215,7 +215,7 @@ class TableReader(Reader):
             raise InputError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _timed(samples: Samples, clock: SampleClock | None) -> Samples:
+def _timed(samples: Samples, clock: CountedTimes | None) -> Samples:
     if clock:
         samples.stamp_ns = samples.log_time_ns = clock.times_ns(samples.stamp_ns)
     return samples

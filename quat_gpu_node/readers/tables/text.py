@@ -97,6 +97,6 @@ def whole_rows(blocks: Iterable[Lines], separator: str) -> Iterator[Lines]:
 
 
 def _has_odd_quotes(text: str) -> bool:
-    """Among the last lines only, as a cell that began before them is refused for its length."""
+    """Whether a line ends inside quotes. Only the last lines count, as a longer cell is refused anyway."""
     data = np.frombuffer(text[text.rfind("\n", 0, -LONGEST_CELL) + 1 :].encode(), np.uint8)
     return bool((np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(data == ord("\n"))) & 1).any())

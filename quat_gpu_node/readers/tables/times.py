@@ -15,7 +15,7 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.column_names import UNITS, stated_unit, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import MISSING, Head, number
-from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.layouts import KnownTable
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = re.compile("dt|delta|diff|step|offset|duration|exposure|interval|latency|delay|period|[xyz]")
@@ -53,21 +53,21 @@ class Term(NamedTuple):
     """Patterns and replacements that make a date ISO 8601."""
 
 
-Clock = tuple[Term, ...]
+TimeTerms = tuple[Term, ...]
 """The columns to add up; none where the table has no usable time."""
 
 
-class _Candidate(NamedTuple):
-    clock: Clock
+class _TimeColumn(NamedTuple):
+    clock: TimeTerms
     fit: tuple[int, ...]
-    """The larger, the likelier it is the orientation's stamp."""
+    """A score: the larger it is, the likelier this column is the orientation's stamp."""
     distinct: int
     """How many different times the first rows have."""
 
 
 def find_clocks(
-    head: Head, layout: Layout, chosen: dict[int, int | None], orientation: Sequence[int]
-) -> tuple[Clock, Clock, str]:
+    head: Head, layout: KnownTable, chosen: dict[int, int | None], orientation: Sequence[int]
+) -> tuple[TimeTerms, TimeTerms, str]:
     """The stamp, the log time, and a note for the user. `chosen` is what `--columns` says of the time."""
     names = [*(head.names or layout.columns.split() or ["time"]), *[""] * head.width]
     if chosen:
@@ -76,7 +76,7 @@ def find_clocks(
     # The rows of other topics say nothing about this one's times.
     own = [row for row in head.rows if row[orientation[0]].lower() not in MISSING]
     head, reasons = replace(head, first_rows=own or head.rows), []
-    found: dict[int, _Candidate] = {}
+    found: dict[int, _TimeColumn] = {}
     taken = set(orientation)
     for column, name in enumerate(names):
         is_sure = bool(layout.time and re.fullmatch(layout.time, name, re.IGNORECASE))
@@ -94,7 +94,7 @@ def find_clocks(
     finest = max(candidate.distinct for candidate in found.values())
 
     def rank(column: int) -> tuple[int, ...]:
-        """Of equal stamps, the orientation's own is the nearest before it."""
+        """A column's rank as the stamp. Of equal ones, the nearest before the orientation wins."""
         clock, fit, distinct = found[column]
         is_stamp = bool({"stamp", "sample"} & set(words(names[column])))
         place = column if is_stamp and column < min(orientation) else -column
@@ -108,7 +108,7 @@ def find_clocks(
     return found[stamp].clock, found[(received or [stamp])[0]].clock, note
 
 
-class SampleClock:
+class CountedTimes:
     """Times from a sample rate, for the blocks of one pass over a table in order."""
 
     def __init__(self, rate_hz: float, has_counter: bool) -> None:
@@ -116,7 +116,7 @@ class SampleClock:
         self._last = 0
 
     def times_ns(self, counts: Array) -> Array:
-        """From the values of the counter, which wraps around. Without one, the rows count from 1."""
+        """(N,) times from the values of a counter that wraps around. Without one, the rows count from 1."""
         steps = (
             np.diff(counts, prepend=self._last) % _COUNTER_RANGE
             if self._has_counter
@@ -127,15 +127,15 @@ class SampleClock:
         return np.asarray(np.rint(numbers * self._period_ns), np.int64)
 
 
-def stated_rate(head: Head, layout: Layout) -> tuple[float, Clock]:
+def stated_rate(head: Head, layout: KnownTable) -> tuple[float, TimeTerms]:
     """The sample rate that the lines above the header state, else 0, and the column that counts samples."""
     found = layout.rate and re.search(layout.rate, "\n".join(head.preamble), re.IGNORECASE)
     counters = [Term(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)]
     return number(found[1]) if found and number(found[1]) > 1e-3 else 0.0, tuple(counters[:1])
 
 
-def _note_on_unit(head: Head, layout: Layout, name: str, term: Term) -> str:
-    """Seconds that only the size of the steps suggested may be the milliseconds of a fast sensor."""
+def _note_on_unit(head: Head, layout: KnownTable, name: str, term: Term) -> str:
+    """A note for the user if the unit was guessed as seconds, but could be milliseconds."""
     if term.unit_ns != NS_PER_SECOND or layout.unit_ns or stated_unit(name):
         return ""
     step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
@@ -160,7 +160,7 @@ def _is_plain(name: str) -> bool:
     return bool(said & {"stamp", "timestamp"}) or said <= _TIME_WORDS | UNITS.keys()
 
 
-def _clock(head: Head, layout: Layout, names: Sequence[str], column: int) -> Clock:
+def _clock(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> TimeTerms:
     """The column, with the parts beside it: `sec` and `nanosec`, or `Hour`, `Minute` and `Second`."""
     terms = [_term(head, layout, names, column)]
     stem = words(names[column])[:-1]
@@ -177,7 +177,7 @@ def _clock(head: Head, layout: Layout, names: Sequence[str], column: int) -> Clo
     return tuple(parts)
 
 
-def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term:
+def _term(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> Term:
     cells = [row[column] for row in head.rows if row[column].lower() not in MISSING]
     label, values = head.label(column), head.numbers([column])[:, 0]
     edits = layout.time_edits + (_TIME_OF_DAY,) * any(re.match(r"\d\d?:", cell) for cell in cells[:1])
@@ -199,7 +199,7 @@ def _term(head: Head, layout: Layout, names: Sequence[str], column: int) -> Term
     )
 
 
-def _unstated_unit(head: Head, layout: Layout, name: str, values: Array) -> int | None:
+def _unstated_unit(head: Head, layout: KnownTable, name: str, values: Array) -> int | None:
     """The unit in which the values are dates of this century, else the layout's, else seconds if likely."""
     values = values[np.isfinite(values)]
     step, middle = _step_and_middle(values)
@@ -221,8 +221,8 @@ def _unstated_unit(head: Head, layout: Layout, name: str, values: Array) -> int 
     return NS_PER_SECOND if head.names and is_clear and not is_days else None
 
 
-def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: bool) -> _Candidate:
-    """Raises `InputError` if the first rows do not hold a clock's values."""
+def _candidate(head: Head, clock: TimeTerms, name: str, orientation: str, is_sure: bool) -> _TimeColumn:
+    """Judge a column as a time. Raises `InputError` if its first rows cannot be a clock's values."""
     label, is_plain = head.label(clock[0].column), is_sure or _is_plain(name)
     cells = {tuple(row[term.column].lower() for term in clock) for row in head.rows}
     cells = {parts for parts in cells if parts[0] not in MISSING}
@@ -240,7 +240,7 @@ def _candidate(head: Head, clock: Clock, name: str, orientation: str, is_sure: b
     path, own_path = (re.split("[/.]", each)[:-1] for each in (name, orientation))
     shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
     fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
-    return _Candidate(clock, fit, len(head.rows) if is_sure else len(cells))
+    return _TimeColumn(clock, fit, len(head.rows) if is_sure else len(cells))
 
 
 def _step_and_middle(values: Array) -> tuple[float, float]:

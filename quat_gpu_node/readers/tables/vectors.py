@@ -18,34 +18,34 @@ from quat_gpu_node.column_names import (
     unit_key,
     words,
 )
-from quat_gpu_node.readers.tables.choice import Choice
+from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
-from quat_gpu_node.readers.tables.layouts import Layout
+from quat_gpu_node.readers.tables.layouts import KnownTable
 
 
-class _Name(NamedTuple):
+class _VectorName(NamedTuple):
     """What a vector may be called. `pattern` is searched in its X column's words, followed by its name."""
 
     vector: str
     pattern: str
     unit: str = ""
-    """That of the program which uses this name."""
+    """The unit that the program which uses this name writes."""
     sign: int = 1
 
 
 _NAMES = (  # For each vector, the first that the table has is taken.
-    _Name("gyro", "angular_velocity", "rad/s"),  # ROS
-    _Name("gyro", r"gyr|angular ?(vel|rate)|ang ?vel|^w rs s"),
-    _Name("gyro", r"^(imu ?\d* )?(w|g|as|omega) ?x\b|rotation rate"),
-    _Name("accel", "^accelerometer accelerationx g", sign=-1),  # iOS reads -1 g where others read +1 g.
-    _Name("accel", r"^(?!.*lin(ear)? ?acc).*\bx?acc(?!ur)|^a rs s"),
-    _Name("accel", "^g fx", "g"),  # Physics Toolbox
-    _Name("accel", "linear_acceleration", "m/s2"),  # ROS
-    _Name("accel", r"^(imu ?\d* )?a ?x\b"),
-    _Name("accel", r"lin(ear)? ?acc"),  # On a phone, this is without gravity.
-    _Name("mag", "magnetic_field", "T"),  # ROS
-    _Name("mag", r"\bx?mag|compass"),
-    _Name("mag", r"^(imu ?\d* )?[mbh] ?x\b"),
+    _VectorName("gyro", "angular_velocity", "rad/s"),  # ROS
+    _VectorName("gyro", r"gyr|angular ?(vel|rate)|ang ?vel|^w rs s"),
+    _VectorName("gyro", r"^(imu ?\d* )?(w|g|as|omega) ?x\b|rotation rate"),
+    _VectorName("accel", "^accelerometer accelerationx g", sign=-1),  # iOS reads -1 g where others read +1 g.
+    _VectorName("accel", r"^(?!.*lin(ear)? ?acc).*\bx?acc(?!ur)|^a rs s"),
+    _VectorName("accel", "^g fx", "g"),  # Physics Toolbox
+    _VectorName("accel", "linear_acceleration", "m/s2"),  # ROS
+    _VectorName("accel", r"^(imu ?\d* )?a ?x\b"),
+    _VectorName("accel", r"lin(ear)? ?acc"),  # On a phone, this is without gravity.
+    _VectorName("mag", "magnetic_field", "T"),  # ROS
+    _VectorName("mag", r"\bx?mag|compass"),
+    _VectorName("mag", r"^(imu ?\d* )?[mbh] ?x\b"),
 )
 _NOT_A_READING = re.compile(
     r"\b(bias|offset|ofs|std|sigma|var|cov|err|delta|integral|clip|free|user|grav|angular acc|angle|"
@@ -57,7 +57,7 @@ _PLAUSIBLE: dict[str, dict[str, tuple[float, float]]] = {
     "accel": {"g": (0.8, 1.25), "m/s2": (0, 50)},
     "mag": {"T": (5e-6, 5e-4), "G": (0.05, 0.75), "a.u.": (0.75, 5), "uT": (5, 150), "mG": (150, 5e3)},
 }
-"""Where nothing states the unit, it is the first in whose range the size of the first rows lies."""
+"""If no unit is stated, take the first whose range holds the size of the first rows' values."""
 _CHOICES = {"gyro": ("deg/s", "rad/s"), "accel": ("g", "m/s2"), "mag": ("uT", "G")}
 
 
@@ -66,12 +66,12 @@ class Vector(NamedTuple):
 
     columns: tuple[int, ...]
     factor: float = 0.0
-    """To SI units. 0 if the vector cannot be read, and `note` then says why."""
+    """The factor to SI units. 0 if the vector cannot be read, and `note` then says why."""
     note: str = ""
 
 
-def find_vectors(head: Head, layout: Layout, choice: Choice, field: str) -> dict[str, Vector]:
-    """Those that the table has. `field` may choose among several sensors. A magnetometer alone is no IMU."""
+def find_vectors(head: Head, layout: KnownTable, choice: ColumnChoice, field: str) -> dict[str, Vector]:
+    """Find the table's accel, gyro and mag. `field` chooses among sensors. A magnetometer alone is no IMU."""
     names = (head.names or layout.columns.split())[: head.width]
     groups = named_vectors(names) + numbered_vectors(names)
     if any(re.match(r"v(el\w*)?\b", group.stem) for group in groups):
@@ -81,7 +81,7 @@ def find_vectors(head: Head, layout: Layout, choice: Choice, field: str) -> dict
     for vector in ("accel", "gyro", "mag"):
         name, own = _named(vector, groups, names, field)
         if vector in choice.vectors:
-            name, own = _Name(vector, ""), [choice.vectors[vector]]
+            name, own = _VectorName(vector, ""), [choice.vectors[vector]]
         if own[1:]:
             example = ",".join(f"{vector}_{a}={head.label(c)}" for a, c in zip("xyz", own[0], strict=True))
             note = f"{len(own)} sets of columns could be the {vector}; choose one, as in --columns {example}"
@@ -100,7 +100,7 @@ def find_vectors(head: Head, layout: Layout, choice: Choice, field: str) -> dict
 
 def _named(
     vector: str, groups: list[Group], names: Sequence[str], field: str
-) -> tuple[_Name, list[tuple[int, ...]]]:
+) -> tuple[_VectorName, list[tuple[int, ...]]]:
     """The best name that the table has for a vector, and each set of columns of that name."""
     said = {group.columns: " ".join([*words(x := names[group.columns[0]]), x]) for group in groups}
     for name in (name for name in _NAMES if name.vector == vector):
@@ -109,7 +109,7 @@ def _named(
         ]
         if own:
             return name, [c for c in own if set(words(field)) <= set(said[c].split())] or own
-    return _Name(vector, ""), []
+    return _VectorName(vector, ""), []
 
 
 def _is_marked_missing(head: Head, names: Sequence[str], columns: tuple[int, ...]) -> bool:

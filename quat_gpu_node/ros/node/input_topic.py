@@ -18,7 +18,7 @@ from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.pipeline import Consumer, Pipeline
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.graph import TopicPublishers
-from quat_gpu_node.ros.node.receive_clock import Reading, ReceiveClock, times_between_ns
+from quat_gpu_node.ros.node.receive_clock import LastRead, ReceiveClock, times_between_ns
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
 
@@ -79,7 +79,7 @@ class InputTopic:
         self._losses = Losses()
         self._heard_ns = time.monotonic_ns()
         self._may_pause = False
-        self.paused_at: Reading | None = None
+        self.paused_at: LastRead | None = None
         """Set while nobody waits for its samples, so that they may queue and be read in batches."""
 
     def read(self, now_ns: int, has_just_come: bool) -> bool:

@@ -14,7 +14,7 @@ Infos = Sequence[dict[str, Any]]
 """What the middleware knows of each message."""
 
 
-class Reading(NamedTuple):
+class LastRead(NamedTuple):
     """A moment at which a subscription's queue was emptied."""
 
     system_ns: int
@@ -50,14 +50,14 @@ class ReceiveClock:
         # Some middlewares leave that at zero.
         return range(now_ns := time.time_ns(), now_ns + len(infos))
 
-    def reading(self, infos: Infos, before: Reading | None) -> Reading:
+    def reading(self, infos: Infos, before: LastRead | None) -> LastRead:
         """Now, when these messages have been taken. Without a reading `before`, they had just come."""
         system_ns = time.time_ns()
         delay_ns = system_ns - _sent(infos[-1])
-        return Reading(system_ns, self.now_ns(), min(delay_ns, before.delay_ns) if before else delay_ns)
+        return LastRead(system_ns, self.now_ns(), min(delay_ns, before.delay_ns) if before else delay_ns)
 
 
-def times_between_ns(infos: Infos, start: Reading, end: Reading) -> list[int]:
+def times_between_ns(infos: Infos, start: LastRead, end: LastRead) -> list[int]:
     """When messages came that queued from one reading to the next."""
     span_ns, clock_span_ns = end.system_ns - start.system_ns, end.clock_ns - start.clock_ns
     if span_ns <= 0 or clock_span_ns < 0:
