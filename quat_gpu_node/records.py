@@ -53,10 +53,6 @@ class Records(NamedTuple):
     def frames(self) -> tuple[Frames, ...]:
         return self.type.frames
 
-    @property
-    def row_count(self) -> int:
-        return len(self.data) // self.type.dtype.itemsize
-
 
 def as_samples(rows: Samples | Records) -> Samples:
     return rows.type.view(rows.data) if isinstance(rows, Records) else rows

@@ -192,7 +192,9 @@ class TopicHealth:
             found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
             found += [finding("fused")] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
-        found += map(findings.of_tf_fault, counters.tf_faults)
+        # A pair's own stream shows some faults of its links too.
+        of_links = [*map(findings.of_tf_fault, counters.tf_faults)]
+        found = [each for each in found if all(each.code != other.code for other in of_links)] + of_links
 
         # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
         lost = counters.lost + (connection.lost + counters.overflowed if connection else 0)

@@ -11,6 +11,7 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.topic_selection import listed
 
 _ABOUT_MISSING_RESULTS = ("no_transform", "unmatched", "no_orientation")
+_ABOUT_THE_RESULTS = ("fused", "own_parent", "not_unit", "repeated_stamps", "second_publisher")
 _ALIGN = ". Much of that looks like a fixed rotation or a delay: run `quat-gpu align` to measure it"
 
 
@@ -51,7 +52,7 @@ def summarise(
         unmounted += [f"{topic}: {item.message}" for item in missing if item.code == "no_transform"]
         remarks.notes += (f"{topic}: {item.message}" for item in missing)
         remarks.notes += (
-            f"{topic}: {item.message}" for item in report.status.findings if item.code == "fused"
+            f"{topic}: {item.message}" for item in report.status.findings if item.code in _ABOUT_THE_RESULTS
         )
         if not (samples or missing):
             remarks.notes.append(f"{topic} has no sample" + ("" if whole else " between --start and --end"))

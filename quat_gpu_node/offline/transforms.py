@@ -106,7 +106,14 @@ class RecordedTransforms:
         if block.reader is not self._current:
             self._enter(block.reader, pipeline.tf.pairs.values())
         self._use_links_of(block.reader)
-        pipeline.tf.now_ns = max((span.end_ns for span in self._tf_spans.values()), default=0)
+        pipeline.tf.now_ns = max(
+            (
+                self._tf_spans[each].end_ns
+                for each, links in self._links.items()
+                if links is self.buffer.moving
+            ),
+            default=0,
+        )
 
         columns = [rows.log_time_ns for rows in block.samples.values()]
         columns += [rows.log_time_ns for rows in block.messages.values()]

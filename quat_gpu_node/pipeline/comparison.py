@@ -76,12 +76,12 @@ class Comparison(Lookup):
     def is_complete(self) -> bool:
         return self.reference.is_complete
 
-    def of_record(self, record: bytes, frames: Frames, time_ns: int, restarted_by_ns: int) -> bytes | None:
+    def of_record(self, record: bytes, frames: Frames, time_ns: int, old_run: range) -> bytes | None:
         history = self.reference.history
         if self.reference.is_static and history:
             (row,) = history.in_force(np.array(read_times(record)[1:])).tolist()
             bracket = row, row, 0.0
-        elif (found := history.bracket(time_ns, restarted_by_ns, self.max_gap_ns)) is None:
+        elif (found := history.bracket(time_ns, old_run, self.max_gap_ns)) is None:
             return None
         else:
             bracket = found

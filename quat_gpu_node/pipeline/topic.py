@@ -234,6 +234,9 @@ class Topic:
     def _on_matched(self, rows: Samples | Records) -> None:
         d = self.description
         assert self._comparison
+        if not (self._knows_mounts(d, rows.frames) or LINKS[Role.MOUNT] in as_samples(rows).extras):
+            self.mounts.give_up(as_samples(rows))  # Their static mount has gone while they waited.
+            return
         # A level is a sensor's own mount, which does not depend on when its stream began.
         aligns = self._comparison.reference.zero == d.zero_at_first not in ("none", "level")
         if aligns and not d.alignments.keys() >= {*_streams(d, rows.frames)}:

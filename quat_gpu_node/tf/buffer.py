@@ -29,6 +29,7 @@ _UNIT_TOLERANCE = 0.01
 """As in tf2, of a quaternion's squared length."""
 _LATE_NS = 4 * NS_PER_SECOND
 """Whatever was logged this recently is kept, for the samples that are still on their way."""
+_FEW_LATE = 2
 _pack_quat, _pack_position = Struct("<4f").pack, Struct("<3d").pack
 
 Chain = list[tuple[Link, bool]]
@@ -236,7 +237,8 @@ class Buffer:
         return [
             TfFault(kind, parent, child, count, self._apart_ns.get(child, 0) / NS_PER_SECOND)
             for (kind, parent, child), count in sum(self._faults, Counter[Any]()).items()
-            if child in children
+            # One late transform also jumps back and forth.
+            if child in children and (count > _FEW_LATE or kind != "second_publisher")
         ]
 
 

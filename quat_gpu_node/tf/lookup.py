@@ -57,7 +57,7 @@ class TfLookup(Lookup):
 
     # A row at a time, while transforms still come.
 
-    def of_record(self, record: bytes, frames: Frames, time_ns: int, restarted_by_ns: int) -> bytes | None:
+    def of_record(self, record: bytes, frames: Frames, time_ns: int, old_run: range) -> bytes | None:
         if self._revision != self._buffer.revision or frames not in self._steps:
             self._prepare(frames)
         if (steps := self._steps[frames]) is None:
@@ -67,7 +67,7 @@ class TfLookup(Lookup):
         links, positions, with_positions = b"", b"", self.wants_positions()
         for link, is_inverted, fixed, position in steps:
             if link is not None:
-                if (bracket := link.bracket(time_ns, restarted_by_ns, CACHE_NS)) is None:
+                if (bracket := link.bracket(time_ns, old_run, CACHE_NS)) is None:
                     return None
                 if bracket is NEVER:
                     return b""

@@ -119,10 +119,15 @@ class TfPair:
 
     def change_times(self, start_ns: int, end_ns: int) -> Array:
         """Of a static pair, within a span of log time: when its links were first joined, and each change."""
-        logged = [np.array(link.log_times) for link, _ in self._buffer.chain(self.frames) or ()]
-        joined_ns = min(max(start_ns, *(times[0] for times in logged)), end_ns)
-        times = np.unique(np.concatenate(logged).clip(joined_ns))
-        return np.asarray(times[times <= end_ns])
+        links = [link for link in self._buffer.links_above(self.frames) if link.is_static]
+        logged = np.concatenate([np.array(link.log_times) for link in links]).clip(start_ns)
+        times = np.unique(np.append(logged[logged <= end_ns], min(logged.max(), end_ns)))
+        is_change = np.zeros(len(times), bool)
+        for rows, chain in self._buffer.chains(self.frames, times, times):
+            if own := [np.array(link.log_times) for link, _ in chain or () if link.is_static]:
+                joined_ns = min(max(start_ns, *(each[0] for each in own)), end_ns)
+                is_change[rows] = np.isin(times[rows], np.concatenate(own).clip(joined_ns))
+        return np.asarray(times[is_change])
 
     def moving_times(self) -> tuple[Array, Array]:
         """Of any other pair: the stamps and the log times of all its samples, in order."""

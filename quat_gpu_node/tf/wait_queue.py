@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from heapq import heapify, heappop, heappush
-from itertools import count, groupby, pairwise
+from heapq import heappop, heappush
+from itertools import chain, count, groupby, pairwise
 from operator import itemgetter
 
 import numpy as np
@@ -16,7 +15,7 @@ from quat_gpu_node.batch import Frames, Samples
 from quat_gpu_node.compute.device import IDENTITY
 from quat_gpu_node.compute.links import LINK_BYTES, LINK_FLOATS, LinkRole, fixed_link
 from quat_gpu_node.records import Records, RecordType, as_records, as_samples, read_times
-from quat_gpu_node.timeline.history import END_OF_TIME_NS, POSITION_BYTES
+from quat_gpu_node.timeline.history import END_OF_TIME_NS, LAG_NS, NO_RUN, POSITION_BYTES
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 LINKS = {role: f"{role.name.lower()}_links" for role in LinkRole}
@@ -43,10 +42,10 @@ class Lookup(ABC):
         """Once it `is_complete`: the rows that have links, with those. It gives up the others."""
 
     @abstractmethod
-    def of_record(self, record: bytes, frames: Frames, time_ns: int, restarted_by_ns: int) -> bytes | None:
+    def of_record(self, record: bytes, frames: Frames, time_ns: int, old_run: range) -> bytes | None:
         """One row's links, then their positions. None if it must wait, and empty if it will never have any.
 
-        `NO_CHAIN` makes it wait without a time limit. For `restarted_by_ns`, see `History.bracket`.
+        `NO_CHAIN` makes it wait without a time limit. For `old_run`, see `History.bracket`.
         """
 
     @abstractmethod
@@ -54,8 +53,10 @@ class Lookup(ABC):
         """Count rows that have no links. Gives those that go on all the same, with links that do nothing."""
 
 
-_Entry = tuple[int, int, int, RecordType, bytes]
-"""The run, the time, a serial number, and a row or a whole message."""
+_Entry = tuple[int, int, bytes]
+"""The time, a serial number, and a row or a whole message."""
+_Stream = tuple[int, RecordType]
+"""A run, and the frames within it. A row waits only behind the earlier ones of its own stream."""
 
 
 class WaitQueue:
@@ -75,15 +76,14 @@ class WaitQueue:
         self.lookup, self._on_ready = lookup, on_ready
         self._most_rows, self._whole_messages = most_rows, whole_messages
         self.rows = self._overflowed = 0
-        self._waiting: list[_Entry] = []
-        """A heap."""
-        self._unjoined: deque[_Entry] = deque()
-        self._probes: dict[RecordType, _Entry] = {}
-        """One of those for each set of frames, which shows whether the others are worth trying again."""
+        self._waiting: dict[_Stream, list[_Entry]] = {}
+        """A heap for each stream, the oldest stream first."""
+        self._unjoined: dict[_Stream, list[_Entry]] = {}
+        """Likewise of those that have no chain."""
         self._serial = count()
-        self._run, self._last_ns = 0, -END_OF_TIME_NS
-        self._restarted_by_ns = self._resume_ns = END_OF_TIME_NS
-        """After a jump back, until a row has been served: midway between its ends, and where it started."""
+        self._run, self._last_ns, self._resume_ns = 0, -END_OF_TIME_NS, END_OF_TIME_NS
+        self._old_run = NO_RUN
+        """After a jump back, until a row has been served: the stamps at which the other stream was before."""
         self._done: list[tuple[RecordType, bool, bytes]] = []
         """Rows that have left the queue, each with whether it has its links."""
 
@@ -92,10 +92,10 @@ class WaitQueue:
             if found := self.lookup.of_samples(as_samples(rows)):
                 self._on_ready(found)
             return
-        record_type, data = records = as_records(rows)
-        size = record_type.dtype.itemsize
-        for item in [data] if len(data) == size else self._split(records):
-            stamp_ns, log_time_ns = read_times(item, len(item) - size)
+        records = as_records(rows)
+        is_one_row = len(records.data) == records.type.dtype.itemsize and len(records.type.frames) == 1
+        for record_type, item in [records] if is_one_row else self._split(records):
+            stamp_ns, log_time_ns = read_times(item, len(item) - record_type.dtype.itemsize)
             self.push(record_type, item, stamp_ns or log_time_ns)
         self.flush()
 
@@ -103,31 +103,26 @@ class WaitQueue:
         """Add a row, or a whole message whose last stamp is `time_ns`. Call `flush` afterwards."""
         if time_ns < self._last_ns - JUMP_BACK_NS and not self._whole_messages:
             self._run += 1
-            self._restarted_by_ns, self._resume_ns = (time_ns + self._last_ns) // 2, self._last_ns
+            # A stream that goes on well past the jump is not going to follow it.
+            self._old_run = range((time_ns + self._last_ns) // 2, self._last_ns + LAG_NS)
+            self._resume_ns = self._last_ns
         elif time_ns >= self._resume_ns:
-            self._restarted_by_ns = self._resume_ns = END_OF_TIME_NS
-        self._last_ns = time_ns
+            self._old_run, self._resume_ns = NO_RUN, END_OF_TIME_NS
+        self._last_ns, stream = time_ns, (self._run, record_type)
         self.rows += len(item) // record_type.dtype.itemsize
-        heappush(self._waiting, entry := (self._run, time_ns, next(self._serial), record_type, item))
-        if self._waiting[0] is entry:
-            self._serve()
-        while self.rows > self._most_rows and len(self._waiting) + len(self._unjoined) > 1:
-            *_, oldest_type, oldest = first = (
-                self._unjoined.popleft() if self._unjoined else heappop(self._waiting)
-            )
-            if self._probes.get(oldest_type) is first:
-                del self._probes[oldest_type]
-            self.rows -= (lost := len(oldest) // oldest_type.dtype.itemsize)
-            self._overflowed += lost
+        heap = self._unjoined.get(stream) or self._waiting.setdefault(stream, [])
+        heappush(heap, entry := (time_ns, next(self._serial), item))
+        if heap[0] is entry and stream in self._waiting:
+            self._serve(stream)
+        if self.rows > self._most_rows:
+            self._drop_oldest()
 
     def release(self, *, chains_changed: bool = False) -> None:
         """Pass on the rows that the other stream now covers."""
-        if chains_changed and any(self._find(entry)[0] is not NO_CHAIN for entry in self._probes.values()):
-            self._waiting += self._unjoined
-            self._unjoined.clear()
-            self._probes.clear()
-            heapify(self._waiting)
-        self._serve()
+        if chains_changed and self._unjoined:
+            self._waiting, self._unjoined = self._unjoined | self._waiting, {}
+        for stream in [*self._waiting]:
+            self._serve(stream)
         self.flush()
 
     def flush(self) -> None:
@@ -142,27 +137,27 @@ class WaitQueue:
 
     def expire(self, start_ns: int, end_ns: int) -> None:
         """Give up on the rows that were logged outside these times. The clock may have been set back."""
-        self._serve()
-        entries, self._waiting = sorted(self._waiting), []
-        for entry in entries:
-            if not start_ns <= read_times(entry[4])[1] <= end_ns:
-                self._done.append((entry[3], False, entry[4]))
-            else:
-                self._waiting.append(entry)
+        self.release()
+        for stream, heap in [*self._waiting.items()]:
+            entries, heap[:] = sorted(heap), []
+            for entry in entries:
+                if start_ns <= read_times(entry[2])[1] <= end_ns:
+                    heap.append(entry)
+                else:
+                    self._done.append((stream[1], False, entry[2]))
         self.release()
 
     def end(self) -> None:
         """No further row of the other stream will come."""
         self.release(chains_changed=True)
-        self._done += ((entry[3], False, entry[4]) for entry in sorted([*self._waiting, *self._unjoined]))
-        self._waiting, self._unjoined, self._probes = [], deque(), {}
+        self._done += self._all_waiting()
+        self._waiting, self._unjoined = {}, {}
         self.flush()
 
     def clear(self) -> int:
         """Drop the rows that wait. Gives how many they were."""
         dropped, self.rows = self.rows, 0
-        self._waiting, self._unjoined, self._probes = [], deque(), {}
-        self._last_ns = -END_OF_TIME_NS
+        self._waiting, self._unjoined, self._last_ns = {}, {}, -END_OF_TIME_NS
         return dropped
 
     def take_overflowed(self) -> int:
@@ -171,46 +166,55 @@ class WaitQueue:
         return overflowed
 
     def waiting(self) -> list[Samples]:
-        entries = ((entry[3], False, entry[4]) for entry in (*self._unjoined, *self._waiting))
-        return [record_type.view(data) for record_type, _, data in _joined(entries)]
+        return [record_type.view(data) for record_type, _, data in _joined(self._all_waiting())]
 
-    def _serve(self) -> None:
-        waiting = self._waiting
-        while waiting:
-            found, linked = self._find(waiting[0])
+    def _all_waiting(self) -> list[tuple[RecordType, bool, bytes]]:
+        streams = chain(self._unjoined.items(), self._waiting.items())
+        return [(record_type, False, item) for (_, record_type), heap in streams for *_, item in sorted(heap)]
+
+    def _serve(self, stream: _Stream) -> None:
+        heap, lookup, (run, record_type) = self._waiting[stream], self.lookup, stream
+        while heap:
+            (time_ns, _, item), old_run = heap[0], self._old_run if run == self._run else NO_RUN
+            if self._whole_messages:
+                found, linked = self._of_message(record_type, item, old_run)
+            elif found := lookup.of_record(item, record_type.frames[0], time_ns, old_run):
+                linked = item + found
             if found is None:
                 return
-            run, _, _, record_type, item = entry = heappop(waiting)
             if found is NO_CHAIN:
-                self._unjoined.append(entry)
-                self._probes[record_type] = entry
-            elif not found:
-                self._done.append((record_type, False, item))
-            else:
-                linked_type = _with_links(
-                    record_type, self.lookup.role, len(found), self.lookup.wants_positions()
+                self._unjoined[stream] = heap
+                break
+            heappop(heap)
+            if found:
+                self._done.append(
+                    (
+                        _with_links(record_type, lookup.role, len(found), lookup.wants_positions()),
+                        True,
+                        linked,
+                    )
                 )
-                self._done.append((linked_type, True, linked))
-                if run == self._run:
-                    self._restarted_by_ns = END_OF_TIME_NS
+                self._old_run = NO_RUN if old_run else self._old_run
+            else:
+                self._done.append((record_type, False, item))
+        del self._waiting[stream]
 
-    def _find(self, entry: _Entry) -> tuple[bytes | None, bytes]:
-        """What `of_record` gives for the entry's worst row, and its rows with their links."""
-        run, time_ns, _, record_type, item = entry
-        restarted_by_ns = self._restarted_by_ns if run == self._run else END_OF_TIME_NS
-        if self._whole_messages or len(record_type.frames) > 1:
-            return self._of_message(record_type, item, restarted_by_ns)
-        found = self.lookup.of_record(item, record_type.frames[0], time_ns, restarted_by_ns)
-        return found, item + found if found else b""
+    def _drop_oldest(self) -> None:
+        while self.rows > self._most_rows and (streams := self._unjoined or self._waiting):
+            stream, heap = next(iter(streams.items()))
+            if (lost := len(heap[0][2]) // stream[1].dtype.itemsize) == self.rows:
+                return
+            heappop(heap)
+            self.rows, self._overflowed = self.rows - lost, self._overflowed + lost
+            if not heap:
+                del streams[stream]
 
-    def _of_message(
-        self, record_type: RecordType, item: bytes, restarted_by_ns: int
-    ) -> tuple[bytes | None, bytes]:
+    def _of_message(self, record_type: RecordType, item: bytes, old_run: range) -> tuple[bytes | None, bytes]:
         samples, size = record_type.view(item), record_type.dtype.itemsize
         rows = []
         for row, time_ns in enumerate(samples.time_ns.tolist()):
             record = item[row * size : (row + 1) * size]
-            found = self.lookup.of_record(record, samples.frames_of(row), time_ns, restarted_by_ns)
+            found = self.lookup.of_record(record, samples.frames_of(row), time_ns, old_run)
             if not found or found is NO_CHAIN:
                 return found, b""
             rows.append((record, found))
@@ -224,14 +228,18 @@ class WaitQueue:
         links, positions = found[: count * LINK_BYTES], found[count * LINK_BYTES :]
         return links + fixed_link(IDENTITY, self.lookup.role) * more + positions + position * more
 
-    def _split(self, records: Records) -> list[bytes]:
-        size, index = records.type.dtype.itemsize, as_samples(records).index
-        starts: Iterable[int] = range(records.row_count)
-        if self._whole_messages and index is not None:
-            starts = np.flatnonzero(np.diff(index, prepend=index[0]) <= 0).tolist()
-        return [
-            records.data[start * size : end * size] for start, end in pairwise([*starts, records.row_count])
-        ]
+    def _split(self, records: Records) -> list[Records]:
+        """Into whole messages, or else into rows that each know only their own frames."""
+        samples, size = as_samples(records), records.type.dtype.itemsize
+        starts: Iterable[int] = range(len(samples))
+        if self._whole_messages and samples.index is not None:
+            starts = np.flatnonzero(np.diff(samples.index, prepend=samples.index[0]) <= 0).tolist()
+        elif samples.frame_code is not None:
+            return [
+                as_records(samples.of_frames(samples.frames_of(row), slice(row, row + 1))) for row in starts
+            ]
+        edges = pairwise([*starts, len(samples)])
+        return [Records(records.type, records.data[start * size : end * size]) for start, end in edges]
 
 
 def _joined(items: Iterable[tuple[RecordType, bool, bytes]]) -> list[tuple[RecordType, bool, bytes]]:

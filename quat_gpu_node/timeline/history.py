@@ -19,11 +19,14 @@ MOST_DISORDER_NS = 10 * NS_PER_SECOND
 QUAT_BYTES, POSITION_BYTES = 16, 24
 _POSITION = Struct("<3d")
 _WORTH_COPYING = 8
-_LAG_NS = 2 * NS_PER_SECOND
+_ALTERNATING_NS = NS_PER_SECOND
+"""A second publisher shows by a jump back and a jump forward within this much log time."""
+LAG_NS = 2 * NS_PER_SECOND
 """Rows with one stamp may be logged this far apart."""
 
 Bracket = tuple[int, int, float]
 """The rows before and after a stamp, and the fraction of the way from one to the other."""
+NO_RUN = range(0)
 NEVER: Bracket = (-1, -1, 0.0)
 """No row that is still to come can give the stamp a bracket."""
 
@@ -44,8 +47,8 @@ class Columns(NamedTuple):
 class History:
     """Rows in runs, sorted by stamp. As in tf2, of two rows with one stamp, the last holds from then on.
 
-    A jump back starts a new run. But if the stamps then jump forward again, there are two publishers on
-    different clocks, and their rows are sorted together from then on.
+    A jump back starts a new run. But if the stamps at once jump forward again, there are two publishers on
+    different clocks, and their rows are sorted together from then on. No row is ever dropped.
     """
 
     def __init__(self, *, with_positions: bool = False, tolerance_ns: int = JUMP_BACK_NS) -> None:
@@ -84,7 +87,9 @@ class History:
         stamps = self.stamps
         is_next = not stamps or stamps[-1] < stamp_ns <= self._previous_end_ns
         if not is_next:
-            return self._insert(self._place_for(stamp_ns), stamp_ns, log_time_ns, quat, position, label)
+            return self._insert(
+                self._place_for(stamp_ns, log_time_ns), stamp_ns, log_time_ns, quat, position, label
+            )
         stamps.append(stamp_ns)
         self.log_times.append(log_time_ns)
         self.labels.append(label)
@@ -118,13 +123,14 @@ class History:
         self._truncate(0)
         self._append(kept)
 
-    def _place_for(self, stamp_ns: int) -> int:
+    def _place_for(self, stamp_ns: int, log_time_ns: int) -> int:
         """Where a row goes that does not simply follow the last. That may start or end a run."""
         stamps, start = self.stamps, self._starts[-1]
         if stamp_ns > self._previous_end_ns:
             jump_ns = self._previous_end_ns - stamps[start]
             self._previous_end_ns = END_OF_TIME_NS
-            if stamp_ns - stamps[-1] > jump_ns // 2:
+            is_at_once = 0 <= log_time_ns - self.log_times[start - 1] <= _ALTERNATING_NS
+            if is_at_once and stamp_ns - stamps[-1] > jump_ns // 2:
                 self._undo_jump(jump_ns)
         elif stamp_ns < stamps[-1] - self._tolerance_ns:
             self._starts.append(len(stamps))
@@ -135,15 +141,14 @@ class History:
 
     def _undo_jump(self, jump_ns: int) -> None:
         """The latest run is a second publisher's: sort it into the one before, unless it is too old."""
-        start = self._starts.pop()
+        self.return_ns, start = jump_ns, self._starts[-1]
+        if jump_ns > MOST_DISORDER_NS:
+            self.returns += len(self) - start
+            return
         late = Columns(*(column[start:].copy() for column in self.columns))
-        self._truncate(start)
-        self.return_ns = jump_ns
-        if jump_ns <= MOST_DISORDER_NS:
-            self._tolerance_ns = max(self._tolerance_ns, 2 * jump_ns)
-            self.extend(late)
-        else:
-            self.returns += len(late.stamp_ns)
+        self._truncate(self._starts.pop())
+        self._tolerance_ns = max(self._tolerance_ns, 2 * jump_ns)
+        self.extend(late)
 
     def _insert(
         self, row: int, stamp_ns: int, log_time_ns: int, quat: bytes, position: bytes, label: int
@@ -173,17 +178,17 @@ class History:
 
     # Finding.
 
-    def bracket(self, time_ns: int, restarted_by_ns: int, max_gap_ns: int) -> Bracket | None:
+    def bracket(self, time_ns: int, old_run: range, max_gap_ns: int) -> Bracket | None:
         """For one stamp, while rows still come. None if it has to wait for more.
 
-        A latest stamp past `restarted_by_ns` means that the asker's time has jumped back, and this one's not.
+        After the asker's time has jumped back, a latest stamp in `old_run` means that this one's has not yet.
         """
         stamps, start = self.stamps, self._starts[-1]
         end = len(stamps)
-        if not end or (stamps[-1] > restarted_by_ns and stamps[-1] > time_ns + self._tolerance_ns):
+        if not end or (stamps[-1] in old_run and stamps[-1] > time_ns + self._tolerance_ns):
             return None
         if time_ns > stamps[-1]:
-            if restarted_by_ns < END_OF_TIME_NS or not start:
+            if old_run or not start:
                 return None
             # Unless this one's time has jumped back, and the asker's not yet.
             if time_ns - stamps[-1] <= abs(time_ns - stamps[start - 1]):
@@ -249,7 +254,7 @@ class History:
                 apart_ns = abs(logged[rows] - log_time_ns[inside])
                 # An asker that was not logged during a run has to be near it.
                 is_during = (start == edges[run]) & is_within[inside]
-                limit_ns = np.where(is_during, END_OF_TIME_NS, _LAG_NS)
+                limit_ns = np.where(is_during, END_OF_TIME_NS, LAG_NS)
                 nearer = apart_ns < np.minimum(distance_ns[inside], limit_ns)
                 found[inside[nearer]], distance_ns[inside[nearer]] = rows[nearer], apart_ns[nearer]
         return found, distance_ns < END_OF_TIME_NS

@@ -411,3 +411,21 @@ def test_a_recording_too_large_to_keep_gives_the_same_and_an_ancestor_may_show_l
     path = bag(*upper, *lower, *(reading((0, 0, 5 + ms / 100), ms) for ms in range(0, 3001, 10)))
     result = by_python(path, topics=["/imu"], target_frame="base", degrees=True)
     np.testing.assert_allclose(result.degrees[:, 2], [0] * 301, atol=1e-3)
+
+
+@pytest.mark.parametrize("spans_s", [[(1, 30), (1, 10), (101, 110)], [(10, 16), (8, 13), (30, 36)]])
+def test_runs_on_a_simulated_clock_are_neither_dropped_nor_mixed(bag, spans_s):
+    recorded, logged = [], itertools.count(0, 100)
+    for run, (start, end) in enumerate(spans_s):
+        for ms, at in zip(range(start * 1000, end * 1000, 100), logged, strict=False):
+            recorded += [link("base", "imu", 40 * run, ms, logged=at), reading((0, 0, 40 * run), ms, at)]
+    path = bag(*recorded)
+    assert len(by_python(path, tf_pairs=["base:imu"]).quats) == len(recorded) // 2
+    mounted = by_python(path, topics=["/imu"], target_frame="base", degrees=True)
+    np.testing.assert_allclose(mounted.degrees[:, 2], [0] * (len(recorded) // 2), atol=1e-3)
+
+
+def test_a_static_pair_has_a_sample_under_each_parent(bag):
+    path = bag(static("a", "b", 10), static("b", "c", 5, ms=5), static("a", "c", 70, ms=50))
+    result = by_python(path, tf_pairs=["a:c"], degrees=True)
+    assert (milliseconds(result), result.degrees[:, 2].round().tolist()) == ([5, 50], [15, 70])

@@ -129,11 +129,47 @@ def test_two_publishers_whose_clocks_differ_lose_no_sample_and_are_named():
     assert "second_publisher" in codes(rig, PAIR)
 
 
-def test_a_stray_old_stamp_does_not_cut_the_history():
+@pytest.mark.parametrize("stray_ms", [3_600_000, 0, 500])
+@pytest.mark.parametrize("topic", ["/imu", "/compared", PAIR])
+def test_one_stray_stamp_holds_up_no_other_sample(topic, stray_ms):
+    per_topic = {"/imu": {"target_frame": "base"}, "/compared": {"relative_to": PAIR}}
+    rig = Rig({"/imu": IMU, "/compared": IMU}, tf_pairs=[PAIR], per_topic=per_topic)
+    for ms in range(1000, 3000, 50):
+        own, logged = stray_ms if ms == 2000 else ms, (10**7 + ms) * MS
+        batches = rig.send_moving(ms * MS, yaw("map", "odom"), yaw("base", "imu"), log_time_ns=logged)
+        batches += rig.send_moving(
+            (own if topic == PAIR else ms) * MS, yaw("odom", "base"), log_time_ns=logged
+        )
+        for name in per_topic:
+            batches += rig.receive(name, [imu(stamp_ns=(own if topic == name else ms) * MS)], [logged])
+        assert ms in (2000, 2050) or ms in stamps(batch for batch in batches if batch.topic == topic)
+
+
+def test_a_sensor_whose_link_has_stopped_holds_up_no_other_on_its_topic():
     rig = Rig({"/imu": IMU}, target_frame="base")
-    for ms in (50_000, 50_100, 0, 50_200):
-        rig.send_moving(ms * MS, yaw("base", "imu", ms % 1000 / 10), log_time_ns=50_000 * MS)
-    np.testing.assert_allclose(degrees(rig.send("/imu", [imu(stamp_ns=50_150 * MS)]))[:, 2], [-15], atol=1e-4)
+    for ms in range(1000, 2000, 50):
+        rig.send_moving(ms * MS, yaw("base", "left"), *[yaw("base", "right")] * (ms == 1000))
+        batches = rig.send("/imu", [imu(stamp_ns=ms * MS, frame_id=name) for name in ("right", "left")])
+        assert stamps(batches) == [ms] * (1 + (ms == 1000))
+
+
+def test_a_sensor_whose_clock_alone_steps_back_loses_nothing():
+    rig, batches = Rig({"/imu": IMU}, target_frame="base"), []
+    for ms in range(1000, 10_000, 50):
+        batches += rig.send_moving(ms * MS, yaw("base", "imu"))
+        batches += rig.send("/imu", [imu(stamp_ns=(ms - 5000 * (ms >= 7000)) * MS)], [ms * MS])
+    assert stamps(batches) == [*range(1000, 7000, 50), *range(2000, 5000, 50)]
+
+
+def test_a_row_whose_static_mount_goes_while_it_waits_never_goes_out_unmounted():
+    rig = Rig(
+        {"/imu": IMU, "/other": IMU}, per_topic={"/imu": {"target_frame": "base", "relative_to": "/other"}}
+    )
+    rig.send_static(yaw("base", "imu", 10))
+    rig.send("/imu", [imu(stamp_ns=MS)], [MS])
+    rig.send_static(yaw("elsewhere", "imu", 10))
+    assert [batch.topic for batch in rig.send("/other", [imu(stamp_ns=MS)], [MS])] == ["/other"]
+    assert rig.finding("/imu", "no_transform").numbers == {"count": 1}
 
 
 def test_a_static_pair_is_repeated_and_needs_no_moving_transforms():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from quat_gpu_node.timeline.history import END_OF_TIME_NS, NEVER, Columns, History
+from quat_gpu_node.timeline.history import NEVER, NO_RUN, Columns, History
 
 MS = 10**6
 
@@ -36,8 +36,8 @@ def test_one_stamp_and_many_are_bracketed_as_by_interpolation():
     np.testing.assert_allclose((before + fraction)[covered], place[covered])
     for row, ms in enumerate(asked.tolist()):
         expected = (before[row], after[row], fraction[row]) if covered[row] else NEVER
-        assert history.bracket(ms * MS, END_OF_TIME_NS, 20 * MS) == expected
-    assert history.bracket(int(stamps[-1]) * MS + 1, END_OF_TIME_NS, 20 * MS) is None
+        assert history.bracket(ms * MS, NO_RUN, 20 * MS) == expected
+    assert history.bracket(int(stamps[-1]) * MS + 1, NO_RUN, 20 * MS) is None
 
 
 @pytest.mark.parametrize(
@@ -47,10 +47,12 @@ def test_one_stamp_and_many_are_bracketed_as_by_interpolation():
         ([1000, 2000, 0, 20, 40], [0, 20, 40]),
         ([0, 1000, 2000, 3000, 0, 1000, 2000, 3000, 4000], [0, 1000, 2000, 3000, 4000]),
         ([1200, 1000, 1220, 1020, 1240], [1000, 1020, 1200, 1220, 1240]),
-        ([60_000, 5, 60_020], [60_000, 60_020]),
+        ([60_000, 5, 60_020], [5, 60_020]),
+        ([10_000, *range(8000, 9200), 30_000], [*range(8000, 9200), 30_000]),
     ],
-    ids=["late", "a loop", "a slow loop", "two publishers", "a stray stamp"],
+    ids=["late", "a loop", "a slow loop", "two publishers", "a stray stamp", "three recordings"],
 )
 def test_a_jump_back_starts_a_run_unless_the_stamps_return(stamps_ms, latest_run):
     history = filled(stamps_ms)
+    assert len(history) == len(stamps_ms)
     assert [ns // MS for ns in history.stamps[history.latest_run]] == latest_run
