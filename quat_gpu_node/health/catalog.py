@@ -185,6 +185,7 @@ SECTIONS["The quaternion and its angles"] = [
         "fused",
         "The orientation is [estimated](raw-imus.md)",
         _note("the orientation is estimated from the gyro and accelerometer, so its heading is relative"),
+        absolute=_note("the orientation is estimated from the gyro, accelerometer and magnetometer"),
         hides=("jumps",),
     ),
 ]
@@ -685,6 +686,24 @@ SECTIONS["Only in the node"] = [
         "`corrected` waits for a name for its rotated frame. Only a note while it has no subscriber",
         _warning("corrected needs a name for its rotated frame", "set {settings}"),
     ),
+    _rule(
+        "tf_refused",
+        "`publish_tf` sends nothing, because TF would no longer be a tree",
+        _error(
+            "publish_tf is held back: {child} already has the parent {other}",
+            "set target_frame to {root}, the root of its tree",
+        ),
+        taken=_error(
+            "publish_tf is held back: another publisher already gives {child} the parent {other}",
+            "turn one of the two off",
+        ),
+        loop=_error(
+            "publish_tf is held back: {child} as a child of {parent} would make a loop",
+            "set output_world_frame to a frame that is not below {child}",
+        ),
+        unnamed=_error("publish_tf is held back: one of its frames has no name", "set {setting}"),
+        unfit_from=None,
+    ),
     _rule("device", "Which device computes", _note("computing on {name}")),
     _rule("device_note", "Why another device is not used. A warning if it failed in use", _note("{why}")),
     _rule("no_input", "No topic has been found yet", _warning("no orientation topic has been found yet")),
@@ -702,6 +721,9 @@ SECTIONS["Only in a fleet"] = [
         _warning("its rate is {rate_hz:.3g} Hz, against {usual_hz:.3g} Hz in the fleet", "check its driver"),
     ),
 ]
+
+FIELD_CODES = tuple(code for code in RULES if code.startswith("mag_"))
+"""The findings on a magnetometer."""
 
 
 class _Template(Formatter):

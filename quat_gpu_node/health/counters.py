@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.health.status import Finding
 
 
 @dataclass
@@ -93,3 +94,5 @@ class Connection(NamedTuple):
     """Of the node that subscribes, if its settings are parameters."""
     clock_is_paused: bool | None = False
     """None if `/clock` has a publisher, but the node does not follow it."""
+    findings: tuple[Finding, ...] = ()
+    """What only the node knows, of its companions and of its broadcast."""

@@ -18,6 +18,7 @@ from quat_gpu_node.health.measure.tally import Count, Tally, Worst
 from quat_gpu_node.health.role import Role, Subject
 from quat_gpu_node.health.status import Finding, Level, Status, param_set
 from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement
 
 
@@ -32,10 +33,14 @@ def _of_events(tally: Tally, code: Count, case: str = "", **more: Any) -> Iterat
         yield finding(code, case, **event_facts(tally[code], tally.worst[code]), **more)
 
 
+def of_fusion(settings: Settings) -> Finding:
+    return finding("fused", "absolute" if settings.mag_topic else "")
+
+
 def without_orientation(subject: Subject, node_name: str) -> str:
     """What to do about a topic that never gives one."""
     if subject.settings.fuse:
-        return "give fuse a gyro and an accelerometer in each message, and stamps that advance"
+        return "give fuse a gyro, an accelerometer (accel_topic, if it has its own) and stamps that advance"
     if subject.role is not Role.IMU:
         return ""
     how = f"run {param_set(node_name, subject.topic, {'fuse': True})}" if node_name else "set fuse (--fuse)"

@@ -218,7 +218,7 @@ class StreamHealth:
                 recent, total, remedy, named=named, is_harmless=is_aside and not is_link
             )
         if subject.settings.fuse:
-            yield finding("fused")
+            yield findings.of_fusion(subject.settings)
         yield from findings.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement)
         yield from of_lock(
             subject, self.flags, recent, self.placement, node_name, is_harmless=is_aside, zeroed=zeroed

@@ -187,10 +187,11 @@ class TopicHealth:
             type_name = subject.source.type_name if subject and frames else ""
             absence = Level.ERROR if named else self._silence_level if self.was_steady else Level.OK
             found += findings.of_connection(connection, type_name, absence)
+            found += connection.findings
         if not self._lookback:
             remedy = findings.without_orientation(subject, "") if subject else ""
             found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
-            found += [finding("fused")] if settings.fuse else []
+            found += [findings.of_fusion(settings)] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
         # A pair's own stream shows some faults of its links too.
         of_links = [*map(findings.of_tf_fault, counters.tf_faults)]

@@ -13,10 +13,12 @@ from quat_gpu_node.health.recording import judge_recording
 from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import motion_extras
+from quat_gpu_node.offline.companions import with_found_companions
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import with_stored_forms
+from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.tf.buffer import Buffer, transform_extras
 
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
@@ -66,6 +68,7 @@ def check(
     with open_run(request, remarks, on_progress, any_topic=True) as run:
         if not request.settings.topics:
             _add_other_topics(run)
+        _add_companions(run)
         _skip_timing_without_times(run)
         tree, has_imu = (
             Buffer(is_complete=True),
@@ -113,6 +116,15 @@ def _add_other_topics(run: OfflineRun) -> None:
     own = {topic: {**_IN_ITS_OWN_FRAMES, **settings.per_topic.get(topic, {})} for topic in others}
     run.settings = with_stored_forms(replace(settings, per_topic={**settings.per_topic, **own}), others)
     run.sources |= others
+
+
+def _add_companions(run: OfflineRun) -> None:
+    """A topic that has another's acceleration is no IMU of its own, unless it is named."""
+    run.settings, notes = with_found_companions(run.readers, run.catalog, run.settings, run.sources)
+    run.remarks.notes += notes
+    for topic in () if run.request.settings.topics else [*run.sources]:
+        for name in companion_topics(topic, run.settings.for_topic(topic)).values():
+            run.sources.pop(name, None)
 
 
 def _skip_timing_without_times(run: OfflineRun) -> None:

@@ -19,6 +19,8 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.messages import NO_QUATERNION
+from quat_gpu_node.offline.companions import companion_sources, load_companions, vector_extras
 from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.reference import (
     advising_on_reference,
@@ -32,6 +34,7 @@ from quat_gpu_node.offline.run_summary import Remarks, summarise
 from quat_gpu_node.offline.topic_selection import Catalog, listed, select
 from quat_gpu_node.offline.transforms import RecordedTransforms
 from quat_gpu_node.pipeline import Collector, Pipeline
+from quat_gpu_node.pipeline.companion import Companion, companion_topics
 from quat_gpu_node.pipeline.comparison import RESETS, Reference, reference_rows
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.fusion import fusion_extras
@@ -136,33 +139,46 @@ class OfflineRun:
         owns = [self.settings.for_topic(topic) for topic in self.sources]
         others = {name: self.reference_run(name) for name in {own.relative_to for own in owns} - {""}}
         inner = [other for other in others.values() if other.readers is self.readers]
-        fuses = any(run.settings.for_topic(topic).fuse for run in (self, *inner) for topic in run.sources)
-        wanted = [each for each in (extras, fuses and fusion_extras) if each]
+        every = [run.settings.for_topic(topic) for run in (self, *inner) for topic in run.sources]
+        needs_vectors = any(own.fuse or own.accel_topic or own.mag_topic for own in every)
+        wanted = [each for each in (extras, needs_vectors and fusion_extras) if each]
+        of_companions = companion_sources(self.catalog, self.settings, self.sources)
 
         def all_extras(source: Source) -> dict[str, str]:
+            if source.field == NO_QUATERNION:
+                return vector_extras(source)
             return {name: path for each in wanted for name, path in each(source).items()}
 
         if not passthrough and self.span == ALL_TIME:
-            self._read_ahead(inner, all_extras)
+            self._read_ahead(inner, of_companions, all_extras)
         if self._transforms:
             self._transforms.buffer.with_positions = bool(corrected)
         # A recording can serve one reader at a time, so the references are read first.
         references = {name: self._reference(name, other) for name, other in others.items()}
-        start = partial(self._start_pipeline, collectors, lookback, references)
+        vectors = {
+            each
+            for topic, own in zip(self.sources, owns, strict=True)
+            for each in companion_topics(topic, own).items()
+        }
+        companions = load_companions(self.readers, self._memory, of_companions, vectors)
+        start = partial(self._start_pipeline, collectors, lookback, references, companions)
         with (
             in_background(self._blocks(passthrough, all_extras)) as decoded,
             in_background(self._computed(start, decoded, batches, lookback), self._report_progress) as blocks,
         ):
             yield blocks
 
-    def _read_ahead(self, references: Sequence[OfflineRun], extras: Extras) -> None:
-        """Read in one pass what would take several: the topics, their references and `/tf`."""
+    def _read_ahead(
+        self, references: Sequence[OfflineRun], companions: dict[str, Source], extras: Extras
+    ) -> None:
+        """Read in one pass what would take several: the topics, their references, companions and `/tf`."""
         for run in references:
             run._memory = self._memory
         passes = [
             {topic: source for topic, source in run.sources.items() if not frames_of_pair(topic)}
             for run in (self, *references)
         ]
+        passes.insert(0, companions)
         passes += [
             run._transforms.moving
             for run in (self, *references)
@@ -196,6 +212,7 @@ class OfflineRun:
         collectors: Mapping[str, Collector],
         lookback: Lookback | None,
         references: Mapping[str, Reference],
+        companions: Mapping[tuple[str, str], Companion],
     ) -> Pipeline:
         buffer = self._transforms.buffer if self._transforms else None
         pipeline = Pipeline(self.settings, open_device(self.settings.device), lookback, references, buffer)
@@ -204,7 +221,9 @@ class OfflineRun:
                 if frames_of_pair(topic):
                     pipeline.add_pair(topic, collectors[topic])
                 else:
-                    pipeline.add(topic, source, collectors[topic])
+                    added = pipeline.add(topic, source, collectors[topic])
+                    for vector, name in companion_topics(topic, added.settings).items():
+                        added.companions[vector] = companions[vector, name]
             except InputError as error:
                 raise InputError(f"{topic}: {error}") from None
         return pipeline
@@ -295,6 +314,8 @@ class OfflineRun:
                 if topic in compared:
                     rows = comparable_rows(topic, samples, self.remarks.notes)
                     samples = replace(samples.take(rows), malformed=samples.malformed)
+                if pipeline.topics[topic].settings.mag_topic == topic and "mag" not in samples.extras:
+                    raise InputError(f"{topic} has no magnetic field, so it cannot be its own mag_topic")
                 pipeline.process(topic, samples)
             if transforms and not transforms.moving:
                 require_transforms(block.samples)
@@ -302,6 +323,12 @@ class OfflineRun:
         if transforms:
             require_transforms(self.sources)
             self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
+        for topic, each in pipeline.topics.items():
+            if not lookback and each.imu and each.imu.fusion and each.imu.fusion.lacks_gyro:
+                raise InputError(
+                    f"{topic} tilts while its gyro reads only zeros, so it cannot be fused. "
+                    f"If the gyro has a topic of its own, read that, and set accel_topic to {topic}"
+                )
         self.zeros_ns = self._zeros_ns() if lookback else {}
         # Each clock has its own zero, and so its own end.
         by_end = sorted(self.sources, key=pipeline.last_log_time_ns)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.errors import InputError, SettingsError
@@ -12,6 +13,7 @@ from quat_gpu_node.messages.definition import LimitError
 from quat_gpu_node.messages.meaning import SeveralQuaternionsError
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.outputs.topics import is_default_name, is_output
+from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.readers.source import Reader, UndecodableError
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.tf.pair import PAIR_SOURCE
@@ -36,6 +38,11 @@ class Catalog:
 
     def __contains__(self, topic: object) -> bool:
         return topic in self._holders
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """Each topic's type name."""
+        return {topic: holders[0].topics[topic].type_name for topic, holders in self._holders.items()}
 
     def is_standalone(self, topic: str) -> bool:
         """Whether the topic is a table's; see `Topic.standalone`."""
@@ -179,6 +186,9 @@ def select(
             raise catalog.nothing_to_read(settings.field)
         if len(sources) > 1:
             sources.pop(settings.relative_to, None)
+        for topic in [*sources]:
+            for name in companion_topics(topic, settings.for_topic(topic)).values():
+                sources.pop(name, None)
         if len(sources) > 1 and not all(map(catalog.is_standalone, sources)):
             try:
                 settings.require_named_sensors()

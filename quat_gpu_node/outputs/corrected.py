@@ -39,17 +39,13 @@ def _pose_with_covariance(path: str) -> tuple[_Part, ...]:
     return *_pose(path + "pose."), _Part("pose_covariance", path + "covariance", 36)
 
 
-def _named(**sizes: int) -> tuple[_Part, ...]:
-    return tuple(_Part(name, name, size) for name, size in sizes.items())
-
-
 _IMU, _ODOMETRY = "sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry"
-_IMU_PARTS = _named(
-    orientation_covariance=9,
-    angular_velocity=3,
-    angular_velocity_covariance=9,
-    linear_acceleration=3,
-    linear_acceleration_covariance=9,
+_IMU_PARTS = (
+    _Part("orientation_covariance", "orientation_covariance", 9),
+    _Part("gyro", "angular_velocity", 3),
+    _Part("gyro_covariance", "angular_velocity_covariance", 9),
+    _Part("accel", "linear_acceleration", 3),
+    _Part("accel_covariance", "linear_acceleration_covariance", 9),
 )
 _TWIST_PARTS = (
     _Part("linear_velocity", "twist.twist.linear", 3),

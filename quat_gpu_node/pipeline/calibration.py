@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Samples
-from quat_gpu_node.pipeline.corrected import _NOT_REPORTED, _multiply
+from quat_gpu_node.batch import Array
+from quat_gpu_node.pipeline.corrected import NOT_REPORTED, multiply
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.settings.values import axes_matrix
-
-_COLUMNS = {"gyro": ("gyro", "angular_velocity"), "accel": ("accel", "linear_acceleration"), "mag": ("mag",)}
-"""The names that each vector may have in `Samples.extras`."""
 
 
 class Correction(NamedTuple):
@@ -40,18 +36,17 @@ def corrections_of(settings: Settings) -> tuple[Correction, ...]:
     )
 
 
-def calibrated(corrections: tuple[Correction, ...], samples: Samples) -> Samples:
-    """The rows with their true vectors, and with the covariances of those."""
-    extras = dict(samples.extras)
+def calibrated(corrections: tuple[Correction, ...], extras: dict[str, Array]) -> dict[str, Array]:
+    """`Samples.extras` with the true vectors, and with the covariances of those."""
+    extras = dict(extras)
     for correction in corrections:
-        matrix, bias, of_covariance = _arrays(correction)
-        for name in _COLUMNS[correction.vector]:
-            if name in extras:
-                extras[name] = _multiply(matrix, extras[name]) - bias
-            if (given := extras.get(name + "_covariance")) is not None:
-                turned = _multiply(of_covariance, given)
-                extras[name + "_covariance"] = np.where(given[:, :1] == _NOT_REPORTED, given, turned)
-    return replace(samples, extras=extras)
+        (matrix, bias, of_covariance), name = _arrays(correction), correction.vector
+        if name in extras:
+            extras[name] = multiply(matrix, extras[name]) - bias
+        if (given := extras.get(f"{name}_covariance")) is not None:
+            turned = multiply(of_covariance, given)
+            extras[f"{name}_covariance"] = np.where(given[:, :1] == NOT_REPORTED, given, turned)
+    return extras
 
 
 @lru_cache(maxsize=256)

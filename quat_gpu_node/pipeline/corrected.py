@@ -12,7 +12,6 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from quat_gpu_node.batch import UNUSABLE, Array, Batch, Kind, Samples, Want, rows_by_code
-from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import IDENTITY, Device, Recipe
 from quat_gpu_node.compute.links import INVERTED, LinkRole
@@ -23,11 +22,11 @@ from quat_gpu_node.tf.wait_queue import LINKS, POSITIONS
 # As in imu_transformer, an orientation's covariance is about the world's axes, so a mount leaves it alone.
 _IN_THE_WORLD = ("position", "pose_covariance", "orientation_covariance")
 _IN_THE_BODY = (
-    *("angular_velocity", "linear_acceleration", "linear_velocity", "twist_covariance"),
-    *("angular_velocity_covariance", "linear_acceleration_covariance"),
+    *("angular_velocity", "linear_velocity", "twist_covariance"),
+    *("gyro", "accel", "gyro_covariance", "accel_covariance"),
 )
-_WITH_THE_BODY = (*_IN_THE_BODY, *VECTOR_UNITS)
-_NOT_REPORTED = -1.0
+_WITH_THE_BODY = (*_IN_THE_BODY, "mag")
+NOT_REPORTED = -1.0
 _AS_THEY_ARE = (Recipe(),)
 _PAIR_LINKS, _MOUNT_LINKS = LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT]
 _EYE, _UNKNOWN_POSE = np.eye(3), (np.eye(6) * UNKNOWN_VARIANCE).ravel()
@@ -124,9 +123,9 @@ def _rotated(recipe: Recipe, columns: dict[str, Array]) -> dict[str, Array]:
     if not spans:
         return {}
     given = np.concatenate([columns[name] for name in spans], axis=1)
-    product = _multiply(matrix, given)
-    for span in markers if 1 in (given == _NOT_REPORTED).tobytes() else ():
-        np.copyto(product[:, span], given[:, span], where=given[:, span.start, None] == _NOT_REPORTED)
+    product = multiply(matrix, given)
+    for span in markers if 1 in (given == NOT_REPORTED).tobytes() else ():
+        np.copyto(product[:, span], given[:, span], where=given[:, span.start, None] == NOT_REPORTED)
     return {name: product[:, span] for name, span in spans.items()}
 
 
@@ -184,11 +183,11 @@ def _propagate(jacobians: Array, covariance: Array) -> Array:
     """J·C·Jᵀ for each flattened covariance C."""
     left = _product(jacobians, covariance.reshape(-1, *jacobians.shape[1:]))
     both = _product(jacobians, left.transpose(0, 2, 1)).transpose(0, 2, 1).reshape(covariance.shape)
-    return np.where(covariance[:, :1] == _NOT_REPORTED, covariance, both)
+    return np.where(covariance[:, :1] == NOT_REPORTED, covariance, both)
 
 
 def _product(weights: Array, values: Array) -> Array:
-    """Stacks of matrices, multiplied. As in `_multiply`, a weight of zero ignores a NaN or infinity."""
+    """Stacks of matrices, multiplied. As in `multiply`, a weight of zero ignores a NaN or infinity."""
     if 0 not in np.isfinite(values).tobytes():
         return np.asarray(weights @ values)
     with np.errstate(invalid="ignore"):
@@ -196,7 +195,7 @@ def _product(weights: Array, values: Array) -> Array:
         return np.asarray(terms.sum(axis=2))
 
 
-def _multiply(matrix: Array, rows: Array) -> Array:
+def multiply(matrix: Array, rows: Array) -> Array:
     """`matrix` times each row, in float64. A NaN or infinity spoils only the entries that depend on it."""
     known = np.isfinite(rows)
     if 0 not in known.tobytes():
@@ -214,7 +213,7 @@ def _without_orientation(missing: Array, covariance: Array) -> Array:
     """Tell a filter not to use the zero quaternion that goes out in place of an invalid one."""
     covariance = covariance.astype(np.float64)
     if covariance.shape[1] == 9:
-        covariance[missing] = [_NOT_REPORTED] + [0.0] * 8
+        covariance[missing] = [NOT_REPORTED] + [0.0] * 8
     else:
         square = covariance.reshape(-1, 6, 6)
         square[missing, 3:, :] = square[missing, :, 3:] = 0

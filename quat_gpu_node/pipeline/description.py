@@ -70,10 +70,14 @@ class Description:
     zeros: Mapping[Frames | None, Zero] = field(default_factory=dict)
     alignments: Mapping[Frames | None, Quaternion] = field(default_factory=dict)
     """Under `relative_to`, what makes each stream's zero fall at the same instant as the reference's."""
+    headings: Mapping[int, float] = field(default_factory=dict)
+    """Under `fuse`, the degrees that turn each run's world so that the robot's yaw starts at 0."""
     streams: defaultdict[Frames | None, Continuity] = field(default_factory=lambda: defaultdict(Continuity))
     corrected_signs: SignKeeper = field(default_factory=SignKeeper)
     plans: PlanCache = field(default_factory=PlanCache, init=False)
 
     @cached_property
     def rotations(self) -> FrameRotations:
-        return FrameRotations(self.source, self.settings, self.fixed, self.zeros, self.alignments)
+        return FrameRotations(
+            self.source, self.settings, self.fixed, self.zeros, self.alignments, self.headings
+        )

@@ -21,6 +21,8 @@ from quat_gpu_node.settings import Settings
 from quat_gpu_node.tf.chain import FixedTree
 from quat_gpu_node.tf.wait_queue import LINKS
 
+FUSION_RUN = "fusion_run"
+"""The extra that numbers the starts of a topic's filters, each of which has a heading of its own."""
 _FRAME_ID_IS_THE_BODY = (Kind.IMU, Kind.PX4_ATTITUDE)
 _HAS_A_CHILD_FRAME = (Kind.ODOMETRY, Kind.TRANSFORM, Kind.PX4_ODOMETRY)
 _NO_ZERO, _NO_LINKS = Zero(), FixedTree({}, {})
@@ -41,9 +43,10 @@ class FrameRotations:
         fixed: FixedTree = _NO_LINKS,
         zeros: Mapping[Frames | None, Zero] = MappingProxyType({}),
         alignments: Mapping[Frames | None, Quaternion] = MappingProxyType({}),
+        headings: Mapping[int, float] = MappingProxyType({}),
     ) -> None:
         self.source, self._settings, self._fixed = source, settings, fixed
-        self._zeros, self._alignments = zeros, alignments
+        self._zeros, self._alignments, self._headings = zeros, alignments, headings
         self._body_name = settings.output_frame or settings.target_frame or settings.source_frame
         self._renames = bool(self._body_name or settings.output_world_frame)
         if self._renames and source.stream_per_frame_pair:
@@ -81,7 +84,8 @@ class FrameRotations:
         """
         is_frd, has_links = world_is_frd(samples.extras), _MOUNT_LINKS in samples.extras
         differs = self._settings.target_frame or self._zeros or self._alignments
-        typical_rows, recipe_index = _cases(samples.frame_code if differs else None, is_frd)
+        runs = samples.extras.get(FUSION_RUN) if self._headings else None
+        typical_rows, recipe_index = _cases(samples.frame_code if differs else None, is_frd, runs)
         recipes = []
         for row in typical_rows:
             frames, mount = samples.frames_of(row), IDENTITY if has_links else None
@@ -94,7 +98,10 @@ class FrameRotations:
             stream = frames if self.source.stream_per_frame_pair else None
             zero = self._zeros.get(stream, _NO_ZERO) if zeroed else None
             alignment = self._alignments.get(stream) if _REFERENCE_LINKS in samples.extras else None
-            recipes.append(self._recipe(mount, is_frd is not None and bool(is_frd[row]), zero, alignment))
+            heading = 0.0 if runs is None else self._headings.get(int(runs[row]), 0.0)
+            recipes.append(
+                self._recipe(mount, is_frd is not None and bool(is_frd[row]), zero, alignment, heading)
+            )
         return tuple(recipes), recipe_index
 
     def renamed(self, samples: Samples) -> Samples:
@@ -130,12 +137,20 @@ class FrameRotations:
         return Frames(world, self._body_name or frames.child_frame_id)
 
     def _make_recipe(
-        self, tf_mount: Quaternion | None, is_frd: bool, zero: Zero | None, alignment: Quaternion | None
+        self,
+        tf_mount: Quaternion | None,
+        is_frd: bool,
+        zero: Zero | None,
+        alignment: Quaternion | None,
+        heading_deg: float,
     ) -> Recipe:
         settings = self._settings
         world_axes = (FLU_FROM_FRD if is_frd else ENU_FROM_NED) if self._ned else IDENTITY
         body_axes = FLU_FROM_FRD if self._ned else IDENTITY
-        pre = [from_rpy_deg(settings.world_rpy_deg), world_axes]
+        if settings.fuse and settings.mag_topic:
+            # vqf's world has Y to magnetic north, even where its Z is down.
+            heading_deg = 90.0 * self._ned - settings.declination_deg
+        pre = [from_rpy_deg(settings.world_rpy_deg), from_rpy_deg((0.0, 0.0, heading_deg)), world_axes]
         # TF describes the sensor's raw axes, so its mount already holds any turn from FRD to FLU.
         post = [inverse(tf_mount)] if tf_mount else [body_axes, inverse(from_rpy_deg(settings.mount_rpy_deg))]
         if zero:
@@ -156,7 +171,11 @@ class FrameRotations:
 
 def _cases(*keys: Array | None) -> tuple[list[int], Array | None]:
     """One row for each set of rows that agree in all these (N,) columns, and the set of every row."""
-    varying = [key.astype(int) for key in keys if key is not None and len(key) > 1 and key.min() != key.max()]
+    varying = [
+        key.astype(int) - int(key.min())
+        for key in keys
+        if key is not None and len(key) > 1 and key.min() != key.max()
+    ]
     if not varying:
         return [0], None
     key = np.ravel_multi_index(varying, [int(column.max()) + 1 for column in varying])

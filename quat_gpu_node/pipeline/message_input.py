@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from quat_gpu_node.batch import Samples, Source
 from quat_gpu_node.messages import Decoder, Definition, block_of, motion_extras
 from quat_gpu_node.outputs.corrected import corrected_extras
-from quat_gpu_node.pipeline.fusion import fusion_extras
 from quat_gpu_node.plan import Plan, writer
 
 
@@ -35,7 +34,7 @@ class MessageInput:
         plan.repeat(lambda: write(*self.log_time_ns))
         if (whole, vectors) not in self._decoders:
             source = self._source
-            extras = (corrected_extras(source) if whole else {}) | (fusion_extras(source) if vectors else {})
+            extras = (corrected_extras(source) if whole else {}) | (motion_extras(source) if vectors else {})
             self._decoders[whole, vectors] = Decoder(self._definition, field=source.field, extras=extras)
         samples = self._decoders[whole, vectors].decode(block, plan)
         self.last_fault = self._decoders[whole, vectors].last_fault

@@ -122,7 +122,7 @@ class Pipeline:
         self.settings, self._references = settings, _references_for(settings, self._references)
         for topic in self.topics.values():
             topic.catch_up()
-        self._restart([t.name for t, own, fusion in changes if t.change(own, fusion, self._references)])
+        self._restart([t.name for t, own, imu in changes if t.change(own, imu, self._references)])
         self.tf.follow_topics()
         for topic in self.topics.values():
             topic.remount()

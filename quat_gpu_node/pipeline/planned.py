@@ -20,6 +20,7 @@ from quat_gpu_node.pipeline.comparison import RESETS, reference_rows, total_angl
 from quat_gpu_node.pipeline.continuity import Continuity, release_deg
 from quat_gpu_node.pipeline.corrected import corrected_columns
 from quat_gpu_node.pipeline.description import Description
+from quat_gpu_node.pipeline.frame_rotations import FUSION_RUN
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS
 from quat_gpu_node.pipeline.vectors import output_vectors
 from quat_gpu_node.plan import NO_PLAN, Plan
@@ -29,7 +30,8 @@ from quat_gpu_node.tf.wait_queue import LINKS
 _NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
 # Tilt is the middle angle of ZXZ. A level body is on its pole, so lock flags would only split plans.
 _AS_TILT = (Recipe(euler="ZXZ", lock_threshold=1.0, near_lock_deg=90.0),)
-_LOGGED_EXTRAS = (*WORLD_FRAME_EXTRAS, LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT], "tilt", "angle")
+_RECIPE_EXTRAS = (*WORLD_FRAME_EXTRAS, FUSION_RUN)
+_LOGGED_EXTRAS = (*_RECIPE_EXTRAS, LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT], "tilt", "angle")
 
 
 def run(d: Description, samples: Samples, plan: Plan = NO_PLAN) -> None:
@@ -71,7 +73,7 @@ def compute(
     d: Description, samples: Samples, want: int, plan: Plan = NO_PLAN, *, zeroed: bool = True
 ) -> Batch:
     """The rows in the output frames, in one dispatch. Unless `zeroed`, they are also in ENU/FLU and ZYX."""
-    for name in samples.extras.keys() & WORLD_FRAME_EXTRAS:
+    for name in samples.extras.keys() & _RECIPE_EXTRAS:
         plan.expect(samples.extras[name].tobytes)
     recipes, recipe_index = d.rotations.recipes(samples, zeroed=zeroed)
     quat, unset = samples.quat, samples.no_orientation

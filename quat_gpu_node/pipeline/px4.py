@@ -39,10 +39,10 @@ def imu_columns(count: int) -> dict[str, Array]:
     not_reported = np.tile([-1.0] + [0.0] * 8, (count, 1))
     return {
         "orientation_covariance": np.zeros((count, 9)),
-        "angular_velocity": np.zeros((count, 3)),
-        "angular_velocity_covariance": not_reported,
-        "linear_acceleration": np.zeros((count, 3)),
-        "linear_acceleration_covariance": not_reported,
+        "gyro": np.zeros((count, 3)),
+        "gyro_covariance": not_reported,
+        "accel": np.zeros((count, 3)),
+        "accel_covariance": not_reported,
     }
 
 

@@ -1,7 +1,7 @@
 """One topic's path through the pipeline, and its state.
 
-Rows pass through `receive`, `_prepare`, `_mount`, `_compare` and `_dispatch`, in that order. Those that a
-reader has decoded start at `process`, and those of a pair of frames at `process_pair`.
+Rows pass through `receive`, `_condition`, `_prepare`, `_mount`, `_compare` and `_dispatch`, in that order.
+Those that a reader has decoded start at `process`, and those of a pair of frames at `process_pair`.
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ import numpy as np
 from quat_gpu_node.batch import (
     NOT_WANTED,
     NS_PER_SECOND,
-    Array,
     Batch,
     Frames,
     Kind,
@@ -33,14 +32,15 @@ from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.messages import Definition
 from quat_gpu_node.outputs.corrected import corrected_type
 from quat_gpu_node.pipeline import planned
-from quat_gpu_node.pipeline.calibration import Correction, calibrated, corrections_of
+from quat_gpu_node.pipeline.companion import Companion, companion_topics
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison, Reference, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity
 from quat_gpu_node.pipeline.description import Delivery, Description, Stage
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
-from quat_gpu_node.pipeline.fusion import Fusion, fusion_for, with_estimates
+from quat_gpu_node.pipeline.imu import CompanionQueue, ImuStages
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.placeholder import Placeholder
+from quat_gpu_node.pipeline.start_heading import with_start_headings
 from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.pipeline.zeroing import Zero
 from quat_gpu_node.plan import Plan
@@ -50,6 +50,7 @@ from quat_gpu_node.tf.buffer import Buffer
 from quat_gpu_node.tf.cache import CACHE_NS, MAX_WAITING_ROWS
 from quat_gpu_node.tf.lookup import TfLookup
 from quat_gpu_node.tf.wait_queue import LINKS, WaitQueue
+from quat_gpu_node.timeline.history import END_OF_TIME_NS
 
 MAX_STREAMS = 10_000
 """Trackers name a new frame for each object, so the frame pairs that are longest idle are forgotten."""
@@ -94,13 +95,12 @@ class Topic:
             logs_angles,
             zero_at_first=settings.zero,
         )
-        self._fusion: Fusion | None = None
-        self._corrections: tuple[Correction, ...] = ()
+        self.imu: ImuStages | None = None
+        self.companions = {vector: Companion(vector) for vector in companion_topics(name, settings)}
+        self.unjoined = CompanionQueue(self.companions, self._condition)
         self._placeholder = Placeholder()
         self._unwatched = SampleLog()
         """Rows that health has not seen. Those that came as messages are kept by `_input` instead."""
-        self._estimates: list[Array] = []
-        """Under `fuse`, the quaternions of all those rows."""
         self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
         """Each stream's latest row with an orientation, to zero on."""
         self.mounts = TfLookup(buffer, LinkRole.MOUNT, health.counters, self.wants_positions)
@@ -149,13 +149,15 @@ class Topic:
         assert self._input
         # Rows that may wait for their mount keep all their columns, in case those are wanted by then.
         whole = d.delivery.corrected or bool(d.settings.target_frame)
-        vectors = bool(d.stages or d.delivery.want & Want.VECTORS)
+        vectors = bool(self.imu or d.stages or d.delivery.want & Want.VECTORS)
         samples = self._input.decode(messages, plan, whole=whole, vectors=vectors)
         self.health.count_malformed(samples.malformed, self._input.last_fault)
         if not len(samples):
             return
         is_plain = not (d.stages or d.settings.relative_to or d.source.many or _lacks_zero(d, samples.frames))
-        if is_plain and self._knows_mounts(d, samples.frames):
+        if self.imu:
+            plan.hand_over(self._join, samples)
+        elif is_plain and self._knows_mounts(d, samples.frames):
             planned.run(d, samples, plan)
         else:
             plan.hand_over(self._prepare, samples)
@@ -164,8 +166,7 @@ class Topic:
         """Take decoded rows. For findings on an IMU, they need the decoder's `motion_extras`."""
         self.health.count_malformed(samples.malformed, "see the damage of the recording")
         if len(samples):
-            self._unwatched.add(samples)
-            self._prepare(samples)
+            self._condition(samples)
             self.catch_up()
 
     def process_pair(self, rows: Samples | Records) -> None:
@@ -178,6 +179,21 @@ class Topic:
         if len(self._unwatched) > _MOST_KEPT_BATCHES:
             self.catch_up()
 
+    def _join(self, rows: Samples | Records) -> None:
+        if self.companions:
+            self.unjoined.add(as_records(rows))
+        else:
+            self._condition(rows)
+
+    def _condition(self, rows: Samples | Records) -> None:
+        """Health gets an IMU's rows as its stages leave them."""
+        samples = self.imu.apply(as_samples(rows), self.companions) if self.imu else as_samples(rows)
+        if isinstance(rows, Records):
+            self._unwatched.add_records(rows := as_records(samples))
+        else:
+            self._unwatched.add(rows := samples)
+        self._prepare(rows)
+
     def _prepare(self, rows: Samples | Records) -> None:
         if stages := self._description.stages:
             samples = as_samples(rows)
@@ -187,21 +203,13 @@ class Topic:
         self._mount(rows)
 
     def _stages(self, settings: Settings) -> tuple[Stage, ...]:
-        self._corrections = corrections_of(settings) if self.source.kind is Kind.IMU else ()
         is_used: dict[Stage, object] = {
-            partial(calibrated, self._corrections): self._corrections,
-            self._fuse: self._fusion,
             partial(shifted, seconds=settings.time_offset): settings.time_offset,
             self._mark_placeholders: self.source.kind is Kind.IMU
             and self._placeholder.is_possible
-            and not self._fusion,
+            and not settings.fuse,
         }
         return tuple(filter(is_used.get, is_used))
-
-    def _fuse(self, samples: Samples) -> Samples:
-        assert self._fusion
-        self._estimates.append(self._fusion.estimate(samples))
-        return with_estimates(samples, self._estimates[-1])
 
     def _mark_placeholders(self, samples: Samples) -> Samples:
         samples = self._placeholder.mark(samples, self.settings)
@@ -224,6 +232,8 @@ class Topic:
 
     def _compare(self, rows: Samples | Records) -> None:
         d = self.description
+        if self.imu and self.imu.fusion and self.imu.fusion.new_runs:
+            d = self._description = with_start_headings(d, as_samples(rows), self.imu.fusion.new_runs)
         if _lacks_zero(d, rows.frames):
             d = self._zero_on_first(d, as_samples(rows))
         if self._unmatched is None or d.delivery.corrected or d.reference:
@@ -245,14 +255,17 @@ class Topic:
 
     # Settings.
 
-    def prepare_change(self, settings: Settings) -> Fusion | None:
+    def prepare_change(self, settings: Settings) -> ImuStages:
         """Raise `InputError` if the settings cannot hold for this topic. Gives what `change` needs."""
         FrameRotations(self.source, settings)
-        return fusion_for(self.source, settings, self._fusion)
+        return ImuStages(self.name, self.source, settings, self.imu.fusion if self.imu else None)
 
-    def change(self, settings: Settings, fusion: Fusion | None, references: Mapping[str, Reference]) -> bool:
+    def change(self, settings: Settings, imu: ImuStages, references: Mapping[str, Reference]) -> bool:
         """Go on under new settings, after `catch_up`. True if they rotate the result."""
-        before, is_new_filter, self._fusion = self._description, fusion is not self._fusion, fusion
+        before, is_new_filter = self._description, imu.fusion is not (self.imu.fusion if self.imu else None)
+        self.imu = imu if imu.is_used else None
+        if is_new_filter:
+            self._change(headings={})
         changed = [
             d for name, d in DECLARATIONS.items() if getattr(settings, name) != getattr(before.settings, name)
         ]
@@ -281,12 +294,14 @@ class Topic:
 
     def end(self) -> None:
         """Rows that are still waiting count as lost."""
+        self.unjoined.release(END_OF_TIME_NS)
         self.catch_up()
         self._compare_with(None)
         self._counters.lost += self.unmounted.clear()
 
     def expire(self, now_ns: int, read_until_ns: int) -> None:
         """Give up on rows that have waited too long."""
+        self.unjoined.release(read_until_ns)
         self.unmounted.expire(read_until_ns - CACHE_NS, now_ns + CACHE_NS)
         if self._comparison and self._unmatched:
             wait_ns = WAIT_NS + self._comparison.max_gap_ns
@@ -408,15 +423,12 @@ class Topic:
     def catch_up(self) -> None:
         """Give health the rows and the results since the last call, in bulk."""
         d = self._description
-        estimates, self._estimates = self._estimates, []
-        kept = self._input.take_kept(self.health.watches_motion) if self._input else None
+        kept = self._input.take_kept(self.health.watches_motion and not self.imu) if self._input else None
         for samples in [kept] if kept is not None else self._unwatched.take():
             if self.health.watches_motion:
                 if (links := samples.extras.get(LINKS[LinkRole.INPUT])) is not None:
                     quat = d.device.process(samples.quat, _AS_THEY_ARE, Want.QUAT, links=links).quat
                     samples = replace(samples, quat=quat)
-                samples = calibrated(self._corrections, samples)
-                samples = with_estimates(samples, np.concatenate(estimates)) if estimates else samples
                 self.health.watch(shifted(samples, d.settings.time_offset))
         for samples in d.log.take():
             rpy, matrix, quat = (samples.extras.pop(name, NOT_WANTED) for name in ("rpy", "matrix", "result"))

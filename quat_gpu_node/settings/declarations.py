@@ -196,6 +196,7 @@ class Settings:
         "The magnetic declination, positive to the east. "
         "With fuse and mag_topic, yaw then counts from true east.",
         describes_sensor=True,
+        rotates_result=True,
     )
     orientation_stddev: tuple[float, float, float] = _setting(
         _ZEROS,
@@ -260,6 +261,7 @@ class Settings:
         Switch(),
         "Broadcast the orientation on /tf, from output_world_frame (odom for an IMU) to the body frame.",
         describes_sensor=True,
+        changes_live=False,
         offline=False,
     )
     zero: str = _setting(

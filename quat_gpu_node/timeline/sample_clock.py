@@ -61,6 +61,18 @@ class SampleClock:
         """Whether the rows since the last gap have all come at once."""
         return bool(self._since_gap)
 
+    def ordinary_step(self, time_ns: int) -> int | None:
+        """The next stamp's step, if nothing is special about it. Else None, and it must go to `stretches`."""
+        if self._last_ns is None or self._since_gap or self._lag_ns or self.pace.in_bursts:
+            return None
+        interval_ns = time_ns - self._last_ns
+        if not 0.6 * self.pace.period_ns < interval_ns < min(1.4 * self.pace.period_ns, self._gap_ns):
+            return None
+        self._history[self._count % _MEASURE_EVERY] = interval_ns
+        self._count, self._last_ns = self._count + 1, time_ns
+        self._measure_if_due()
+        return interval_ns
+
     def stretches(self, time_ns: Array) -> Iterator[tuple[Event, Array]]:
         """The next (N,) stamps as consecutive stretches, each with its rows' steps in nanoseconds.
 

@@ -35,7 +35,7 @@ def fused(imu, cuts=(), **changes):
     """(N, 4) as x, y, z, w."""
     samples, fusion = samples_of(imu, **changes), fusion_for(IMU, Settings(fuse=True))
     parts = np.split(np.arange(len(samples)), cuts)
-    return np.concatenate([fusion.estimate(samples.take(rows)) for rows in parts])
+    return np.concatenate([fusion.apply(samples.take(rows)).quat for rows in parts])
 
 
 def errors_deg(quat, truth):
@@ -114,7 +114,7 @@ def test_live_equals_offline_in_numbers_and_findings(tmp_path):
         at = end
     np.testing.assert_array_equal(np.concatenate([b.result.quat for b in collector.batches]), offline.quats)
     live, whole = pipeline.report(TOPIC, named=False).status, Rig(fuse=True).feed(imu).status()
-    assert findings(live).keys() == findings(whole).keys() and live.values["invalid"] == 5
+    assert findings(live).keys() - {"covariance"} == findings(whole).keys() and live.values["invalid"] == 5
 
 
 @needs_vqf
@@ -318,7 +318,7 @@ def test_corrected_is_a_whole_imu_message_with_the_estimate(command, tmp_path, m
     (written,) = deserialized(tmp_path / "out.mcap").values()
     assert errors_deg([xyzw(each.orientation) for _, each in written], imu.quat).max() < 0.01
     last = written[-1][1]
-    assert last.header.frame_id == "imu" and not last.orientation_covariance.any()
+    assert last.header.frame_id == "imu" and last.orientation_covariance[0] > 0
     assert (last.angular_velocity.y, last.linear_acceleration.z) == (imu.gyro[-1, 1], imu.accel[-1, 2])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import messages, motion
 from support.bags import Message, write_mcap
-from support.health import Rig, alarms, checked, samples_of
+from support.health import Rig, alarms, checked
 from support.offline import deserialized
 
 from quat_gpu_node.cli import main
@@ -33,8 +33,8 @@ def test_the_audit_sees_the_true_vectors():
 def test_the_field_loses_its_bias_before_the_matrix():
     matrix, field = np.array([[1, 0.2, 0], [0, 2, 0], [0.1, 0, 3]]), np.array([[1.0, 2, 3]])
     settings = from_keywords({"mag_axes": "y,x,-z", "mag_bias": BIAS, "mag_matrix": matrix.ravel()})
-    samples = calibrated(corrections_of(settings), samples_of(SOUND[:1], extras={"mag": field}))
-    np.testing.assert_allclose(samples.extras["mag"][0], matrix @ np.subtract([2, 1, -3], BIAS))
+    extras = calibrated(corrections_of(settings), {"mag": field})
+    np.testing.assert_allclose(extras["mag"][0], matrix @ np.subtract([2, 1, -3], BIAS))
 
 
 def test_corrected_has_the_true_vectors_and_their_covariances(tmp_path):

@@ -30,5 +30,5 @@ def test_a_raw_imu_in_g_gets_an_orientation(robot):
     np.testing.assert_allclose(angles(rpy), [(30, -10, 90 * t) for t in truth.seconds], atol=0.01)
     last = gathered(corrected, len(rpy))[-1]
     assert abs(np.dot(xyzw(last.orientation), truth.quat[-1])) == pytest.approx(1, abs=1e-6)
-    assert not last.orientation_covariance.any()
+    assert 0 < last.orientation_covariance[0] < 1e-3 and last.orientation_covariance[8] > 1e3
     robot.status("/imu", lambda status: "finding.fused" in status.values)

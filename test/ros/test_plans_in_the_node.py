@@ -11,7 +11,7 @@ from contextlib import closing
 from rclpy.node import Node
 from support.borrowed_types import TF_CARRIER, load
 from support.ros import LATCHED, PATIENCE, RELIABLE
-from support.scenario import SOURCES, TYPES, BarePipeline, events, settings_with, without_plans
+from support.scenario import COMPANIONS, SOURCES, TYPES, BarePipeline, events, settings_with, without_plans
 
 from quat_gpu_node.outputs.topics import output_prefix, outputs_for
 from quat_gpu_node.ros import definitions
@@ -42,6 +42,8 @@ class RunningNode:
         self._inputs = {
             topic: robot.create_publisher(load(name)[0], topic, RELIABLE) for topic, name in TYPES.items()
         }
+        for topic, (_, name) in COMPANIONS.items():
+            self._inputs[topic] = robot.create_publisher(load(name)[0], topic, RELIABLE)
         self._inputs["/tf"] = robot.create_publisher(TF_CARRIER, "/tf", RELIABLE)
         self._inputs["/tf_static"] = robot.create_publisher(TF_CARRIER, "/tf_static", LATCHED)
         self._subscriptions = {}
@@ -75,7 +77,7 @@ class RunningNode:
 
         def is_matched():
             topics = self.loop._pipeline.settings.topics
-            inputs = {*topics, "/tf", "/tf_static"}
+            inputs = {*topics, "/tf", "/tf_static", *(COMPANIONS if "/gyro" in topics else ())}
             return (
                 not self.loop._graph_changed
                 and self._outputs._inputs.keys() == {*topics}

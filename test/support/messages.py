@@ -17,6 +17,7 @@ from quat_gpu_node.readers.bags.definitions import definition_of
 IMU = "sensor_msgs/msg/Imu"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 ODOMETRY = "nav_msgs/msg/Odometry"
+MAGNETIC_FIELD = "sensor_msgs/msg/MagneticField"
 PATH = "nav_msgs/msg/Path"
 TF = "tf2_msgs/msg/TFMessage"
 PX4_ATTITUDE = "px4_msgs/msg/VehicleAttitude"
@@ -129,6 +130,10 @@ def imu(quat=IDENTITY, stamp_ns=0, frame_id="imu", *, gyro=(), accel=(), marker=
         "linear_acceleration": accel,
     }
     return serialize(IMU, values | more, encoding)
+
+
+def magnetic_field(field, stamp_ns=0, frame_id="imu"):
+    return serialize(MAGNETIC_FIELD, (header(stamp_ns, frame_id), tuple(field)))
 
 
 def pose_stamped(quat=IDENTITY, stamp_ns=0, frame_id="map", *, position=(), encoding="cdr"):

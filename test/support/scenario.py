@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -15,12 +16,14 @@ from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import TILTED, TRUE, Latch, Sender, outputs_for
 from quat_gpu_node.pipeline import Delivery, Pipeline
+from quat_gpu_node.pipeline.companion import companion_decoder
 from quat_gpu_node.pipeline.tf_input import transform_decoder
 from quat_gpu_node.plan import Plan, PlanCache
 from quat_gpu_node.settings import from_keywords
 from quat_gpu_node.tf.pair import PAIR_SOURCE
 
-TYPES = {"/imu": IMU, "/camera": ODOMETRY, "/arm": IMU, "/compared": ODOMETRY, "/raw": IMU}
+TYPES = {"/imu": IMU, "/camera": ODOMETRY, "/arm": IMU, "/compared": ODOMETRY, "/raw": IMU, "/gyro": IMU}
+COMPANIONS = {"/accel": ("accel", IMU), "/mag": ("mag", messages.MAGNETIC_FIELD)}
 PAIRS = ["map:base", "base:camera"]
 SOURCES = {topic: describe(messages.definition(name)) for topic, name in TYPES.items()}
 SOURCES |= dict.fromkeys(PAIRS, PAIR_SOURCE)
@@ -28,7 +31,8 @@ _OWN = {
     "/camera": {"target_frame": "base"},
     "/arm": {"target_frame": "base"},
     "/compared": {"relative_to": "map:base"},
-    "/raw": {"fuse": True},
+    "/raw": {"fuse": True, "target_frame": "base"},
+    "/gyro": {"fuse": True, "accel_topic": "/accel", "mag_topic": "/mag", "gyro_stddev": [0.1, 0.2, 0.3]},
 }
 _CHANGES = [
     {},
@@ -36,6 +40,7 @@ _CHANGES = [
     {"world_rpy_deg": [0, 0, 45], "output_world_frame": "site", "output_frame": "body"},
     {"zero": "heading", "euler": "ZXY"},
     {"time_offset": 0.004},
+    {"gyro_axes": "y,x,-z", "accel_bias": [0.1, 0, 0], "declination_deg": 5.0},
 ]
 STEP_NS = 10**7
 
@@ -101,8 +106,12 @@ def events(seed, steps):
         yield "send", now_ns, "/tf", [messages.tf(joints, stamp_ns)]
         own, stamp_ns = quat(step, 0.4) if rng.random() < 0.95 else (0, 0, 0, 0), stamp_ns + STEP_NS // 2
         vectors = {"gyro": (0.1, 0, step / 100), "accel": (0, step / 100, 9.8)}
-        for topic, frame in (("/imu", "imu"), ("/arm", "hand"), ("/raw", "imu")):
+        for topic, frame in (("/imu", "imu"), ("/arm", "hand"), ("/raw", "camera"), ("/gyro", "imu")):
             yield "send", now_ns, topic, [messages.imu(own, stamp_ns, frame, **vectors)]
+        if step % 2:
+            yield "send", now_ns, "/accel", [messages.imu(own, stamp_ns, **vectors)]
+        if step % 40 < 20 and not step % 5:
+            yield "send", now_ns, "/mag", [messages.magnetic_field((2e-5, step * 1e-7, -4e-5), stamp_ns)]
         for topic in ("/camera", "/compared"):
             yield (
                 "send",
@@ -146,6 +155,11 @@ class Listeners:
         )
 
 
+@cache
+def _decoder_of(vector, type_name):
+    return companion_decoder(vector, messages.definition(type_name))
+
+
 class BarePipeline:
     """It takes the `events`. `heard` has its messages, by input and output."""
 
@@ -160,6 +174,10 @@ class BarePipeline:
         tf, times = self.pipeline.tf, [now_ns] * len(sent)
         if topic in TYPES:
             self.pipeline.receive(topic, sent, times)
+        elif topic in COMPANIONS:
+            (vector, type_name), imu = COMPANIONS[topic], self.pipeline.topics["/gyro"]
+            imu.companions[vector].receive(_decoder_of(vector, type_name), sent, times)
+            imu.unjoined.release()
         else:
             (tf.receive_moving if topic == "/tf" else tf.receive_static)(self._decoder, sent, times)
 

@@ -63,7 +63,7 @@ class Discovery:
     def needs_review(self) -> bool:
         """Whether time alone may change something, although the graph stays the same."""
         return bool(self._unwanted()) or any(
-            input.publishers.ours is None or (input.subscription and input.subscription.is_changing_over)
+            input.publishers.ours is None or any(each.is_changing_over for each in input.subscriptions)
             for input in self.inputs.values()
         )
 
@@ -107,6 +107,7 @@ class Discovery:
             input.problem = ""
             if type_name := self._type_to_read(input):
                 input.subscribe(type_name)
+        input.see_companions(self._graph)
 
     def _start_reading(self, input: InputTopic) -> None:
         """Messages stay in the queue until it is known that they are not one of our own outputs."""

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Protocol, cast
 
 from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND, Source
+from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.measure.losses import Losses
-from quat_gpu_node.health.status import Status
+from quat_gpu_node.health.status import Finding, Status
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import Definition, describe
 from quat_gpu_node.messages.definition import all_fields
 from quat_gpu_node.pipeline import Consumer, Pipeline
+from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.ros import definitions
-from quat_gpu_node.ros.node.graph import TopicPublishers
+from quat_gpu_node.ros.node.broadcaster import Broadcaster
+from quat_gpu_node.ros.node.companion_topic import CompanionTopic
+from quat_gpu_node.ros.node.graph import Graph, TopicPublishers
 from quat_gpu_node.ros.node.receive_clock import LastRead, ReceiveClock, times_between_ns
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
@@ -66,6 +71,9 @@ class InputTopic:
         self.type_name = ""
         """The type that it is read as."""
         self.subscription: RawSubscription | None = None
+        named = companion_topics(topic, pipeline.settings.for_topic(topic))
+        self.companions = [CompanionTopic(node, vector, name, clock) for vector, name in named.items()]
+        self._broadcaster: Broadcaster | None = None
         self.is_reading = False
         self.problem = ""
         """Why it is not being read."""
@@ -87,6 +95,8 @@ class InputTopic:
         if not (self.is_reading and self.subscription):
             return False
         taken = self.subscription.take(has_just_come)
+        if self.companions:
+            self._read_companions()
         if taken:
             self._heard_ns = now_ns
             if taken[0][1].get(_NUMBER):
@@ -105,6 +115,17 @@ class InputTopic:
         self._batch_limit = max(1, min(possible, _LARGEST_BATCH, self._depth))
         return bool(self._waiting)
 
+    @property
+    def subscriptions(self) -> list[RawSubscription]:
+        """Its own and its companions'. `read` takes from them all."""
+        return [*filter(None, (self.subscription, *(each.subscription for each in self.companions)))]
+
+    def _read_companions(self) -> None:
+        topic = self._pipeline.topics[self.topic]
+        for each in self.companions:
+            each.read(topic.companions[each.vector])
+        topic.unjoined.release()
+
     def _read_in_a_batch(self, taken: list[Taken]) -> bool:
         """Pass the messages on, and pause if more may follow. False, with no pause, if they are a backlog."""
         before, self.paused_at = self.paused_at, None
@@ -122,7 +143,9 @@ class InputTopic:
         if self.is_reading:
             self._outputs.count_subscribers()
             d = self._pipeline.topics[self.topic].description
-            is_awaited = self._outputs.has_subscribers or d.settings.max_tilt_deg or d.reference
+            is_awaited = (
+                self._outputs.has_subscribers or d.settings.max_tilt_deg or d.reference or self._broadcaster
+            )
             self._may_pause = may_pause and self._depth >= DEPTH and not is_awaited
 
     def watch_silence(self, now_ns: int) -> None:
@@ -163,7 +186,14 @@ class InputTopic:
         """Create the outputs, which takes longer than subscribing. After an `InputError`, call `close`."""
         self._outputs = self._sink.open(self.topic, self._source, latched=self.publishers.latched)
         self._opened.callback(self._outputs.close)
-        self._receive = self._pipeline.add(self.topic, self._source, self._outputs, self._definition).receive
+        # The monitor's own pipeline, which has no parameters, publishes nothing.
+        if self._pipeline.settings.for_topic(self.topic).publish_tf and self._node_name:
+            self._broadcaster = Broadcaster(
+                self._node, self._source, self._outputs, lambda: self._pipeline.topics[self.topic].settings
+            )
+            self._opened.callback(self._broadcaster.close)
+        consumer = self._broadcaster or self._outputs
+        self._receive = self._pipeline.add(self.topic, self._source, consumer, self._definition).receive
         self._opened.callback(self._pipeline.remove, self.topic)
         self.is_reading = True
         self._may_pause = False
@@ -178,6 +208,10 @@ class InputTopic:
         if self.subscription and publishers.ids:
             self.subscription.follow(reliable=self._is_reliable(), latched=publishers.latched)
 
+    def see_companions(self, graph: Graph) -> None:
+        for each in self.companions if self.subscription else ():
+            each.see(graph.publishers(each.topic), self._reliability())
+
     def drop_waiting(self) -> None:
         """Count the messages that wait as lost."""
         self._drop(len(self._waiting))
@@ -185,6 +219,9 @@ class InputTopic:
     def close(self) -> None:
         self.drop_waiting()
         self._opened.close()
+        for each in self.companions:
+            each.close()
+        self._broadcaster = None
         self.subscription, self.type_name, self.is_reading, self.paused_at = None, "", False, None
 
     def report(self) -> TopicReport:
@@ -201,10 +238,16 @@ class InputTopic:
             lost_is_lower_bound=self._losses.is_lower_bound,
             node_name=self._node_name,
             clock_is_paused=self._clock.is_paused,
+            findings=tuple(self._findings()),
         )
         report = self._pipeline.report(self.topic, named=self.named, connection=connection)
         self._losses.see_report(time.monotonic(), cast(int, report.status.values["gaps"]))
         return report
+
+    def _findings(self) -> Iterator[Finding]:
+        yield from (finding("unreadable", why=each.problem) for each in self.companions if each.problem)
+        if self._broadcaster and self._broadcaster.refusal:
+            yield self._broadcaster.refusal
 
     def _next_of_backlog(self, taken: list[Taken]) -> list[Taken]:
         self._waiting += taken

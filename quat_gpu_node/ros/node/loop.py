@@ -288,8 +288,9 @@ class Loop:
         readers: list[tuple[Any, Read]] = [
             (each, read)
             for read, input in self._inputs.items()
-            if input.is_reading and input.subscription
-            for each in input.subscription.current
+            if input.is_reading
+            for subscription in input.subscriptions
+            for each in subscription.current
         ]
         # Transforms are read first, so that fewer samples have to wait for them.
         self._wait_set.watch([*(self._transforms.readers() if self._transforms else ()), *readers])
