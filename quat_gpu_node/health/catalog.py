@@ -381,7 +381,6 @@ SECTIONS["Each sensor of an IMU"] = [
             "the accelerometer has vibration of up to {m_s2:.3g} m/s² in {seconds:#second}, the most {when}",
             "damp its mount",
         ),
-        hides=("accel_noise",),
         plot="accel",
     ),
     _rule(

@@ -19,8 +19,17 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.text import in_a_list
 
 _EVENTS: dict[str, Count] = {"gaps": "gaps", "clock_steps": "clock_steps", "restarts": "restarts"}
-_LASTING = ("latency", "no_data", "zero_stamps")
+_MEASURED_BY = {
+    "latency": "seconds",
+    "no_data": "seconds",
+    "zero_stamps": "",
+    "jumps": "largest",
+    "gimbal_lock": "at_s",
+    "near_lock": "at_s",
+}
+"""Findings that are one if that number is about the same, as on the topics that carry one attitude."""
 _MOST_NAMED = 3
+_SAME_TIME_S = 0.25
 _YEAR_S = 365 * 86_400
 _Key = tuple[int, "Frames | None"]
 """A topic's place among the reports, and its frame pair."""
@@ -51,7 +60,7 @@ def judge_recording(
         )
     for code in _EVENTS:
         found += _shared_events(topics, code, dropouts if code == "gaps" else ())
-    for code in _LASTING:
+    for code in _MEASURED_BY:
         found += _shared_states(topics, code)
     return topics, found
 
@@ -130,24 +139,31 @@ def _of_events(code: str, case: str, events: list[_Event]) -> Finding:
 
 
 def _shared_states(topics: list[TopicReport], code: str) -> Iterator[Finding]:
-    """Tell once a finding that several streams have with about the same seconds."""
-    having = _having(topics, code)
+    """Tell once a finding that several streams have alike."""
+    having, name = _having(topics, code), _MEASURED_BY[code]
     while having:
-        first = next(iter(having.values()))
-        seconds = first.numbers.get("seconds", 0)
-        alike = [
-            key
-            for key, each in having.items()
-            if each.level == first.level
-            and abs(each.numbers.get("seconds", 0) - seconds) <= abs(seconds) / 10
-        ]
-        for key in alike:
-            each = having.pop(key)
-            if len(alike) > 1:
-                _replace(topics, key, each, None)
-        if len(alike) > 1:
-            is_simulated = code == "latency" and seconds > _YEAR_S
+        first_key, first = next(iter(having.items()))
+        size = first.numbers.get(name, 0)
+        alike = [key for key, each in having.items() if key == first_key or _is_alike(each, first, name)]
+        found = {key: having.pop(key) for key in alike}
+        if len(alike) > 1 and "at_s" in first.numbers:
+            # An event stays with the first stream, whose settings the advice names.
+            reason = f"as in {topics[first_key[0]].streams[first_key[1]].status.name}"
+            for key in alike[1:]:
+                _replace(topics, key, found[key], explained(found[key], reason))
+        elif len(alike) > 1:
+            for key in alike:
+                _replace(topics, key, found[key], None)
+            is_simulated = code == "latency" and size > _YEAR_S
             yield _named(topics, alike, explained(first, "as in a simulation") if is_simulated else first)
+
+
+def _is_alike(one: Finding, other: Finding, name: str) -> bool:
+    if one.level != other.level or (name and name not in one.numbers.keys() & other.numbers.keys()):
+        return False
+    size, other_size = one.numbers.get(name, 0), other.numbers.get(name, 0)
+    is_simultaneous = abs(one.numbers.get("at_s", 0) - other.numbers.get("at_s", 0)) < _SAME_TIME_S
+    return is_simultaneous and abs(size - other_size) <= abs(size) / 10
 
 
 def _named(topics: list[TopicReport], keys: Iterable[_Key | None], shared: Finding) -> Finding:

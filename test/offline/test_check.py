@@ -383,3 +383,13 @@ def test_a_fleet_names_the_runs_with_a_missing_or_slow_sensor(run, tmp_path):
     assert (
         run(tmp_path, "--strict", "-j1", "--ignore", "missing_sensor", "--ignore", "slow_sensor").status == 0
     )
+
+
+def test_an_event_of_one_attitude_on_several_topics_is_told_once(run, bag):
+    nodding = motion.ideal(lambda t: (0, 45 * t, 0), 3, 25)
+    late = replace(nodding, seconds=nodding.seconds + 0.5)
+    topics = (
+        recorded(body, name, messages.ODOMETRY)
+        for name, body in {"/a": nodding, "/b": nodding, "/c": late}.items()
+    )
+    assert run(bag(*topics), "--json").alarms == {("/a", "gimbal_lock"), ("/c", "gimbal_lock")}

@@ -124,8 +124,8 @@ class GravityFit:
         self.leeway = banking * (1 + _LONG_MANOEUVRE_WINDOWS / len(windows))
         """The tilt that a force greater than gravity explains, as in a long banked turn."""
         is_turn = abs(self.vertical_force(0, 0) / gravity - 1) < LIMITS.gravity_share[0] / 2
-        self.tilt_of_turns = banking if is_turn else 0.0
-        """The same, if the force's vertical part under the settings is just gravity, as it is in a turn."""
+        self.tilt_of_turns = banking if is_turn and banking > LIMITS.plain_tilt else 0.0
+        """The same in steep turns, where the force's vertical part under the settings is just gravity."""
 
     @property
     def misfit(self) -> Array:

@@ -52,7 +52,8 @@ def offset_by_orientation(device: Device, windows: Array, own: Explanation) -> O
     left, strengths, right = np.linalg.svd(expected.T @ forces)
     rotated = expected @ left @ right * (strengths.sum() / np.square(expected).sum())
     rival = _rms(forces - rotated)
-    if rival > _CLEARLY_BETTER * residual + _RESIDUAL_FLOOR:
+    # A multicopter's force stays along its Z, however it tilts.
+    if min(rival, _rms(forces - forces.mean(axis=0))) > _CLEARLY_BETTER * residual + _RESIDUAL_FLOOR:
         return Offset(offset)
     slow = rates < LIMITS.turning
     is_lasting = slow.any() and lengths(errors[slow].mean(axis=0) - offset) < 0.3 * lengths(offset)

@@ -34,7 +34,10 @@ class Sensors:
         self._windows, rests = windows, at_rest(windows)
         self.has_gyro, self.has_accel = works(windows, "gyro", dead), works(windows, "accel", dead)
         self.lacks_gravity = self.is_unsteady = False
-        self.noise = {"gyro": self._noise(0, self.has_gyro), "accel": self._noise(1, self.has_accel)}
+        self.noise = {
+            "gyro": self._noise(0, self.has_gyro),
+            "accel": self._noise(1, self.has_accel & (windows["vibration"] <= LIMITS.vibration)),
+        }
         self.rest_bias, self.bias_may_be_turn = self._bias(rests & self.has_gyro)
         means = lengths(windows["mean"][:, 3:])
         at_rest_force = _typical(means, rests & windows["steady"] & self.has_accel)
@@ -56,7 +59,7 @@ class Sensors:
         is_weak = force < _WEAK and self.is_unsteady and self.rest_gravity is None
         self.lacks_gravity = bool(force < 0.7 or is_weak or is_noise)
         # Motion never makes the mean force smaller, and keeps it larger only while the body turns.
-        straight = rates < LIMITS.moving
+        straight = (rates < LIMITS.moving) & self.has_gyro[self.has_accel]
         if self.gravity is None and not 0.8 * GRAVITY < force < _STRONGEST:
             self.gravity = force
         elif self.gravity is None and np.count_nonzero(straight) >= _FEWEST_STRAIGHT_WINDOWS:

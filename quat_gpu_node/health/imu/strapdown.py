@@ -102,19 +102,21 @@ def fit_strapdown(integrals: Array, rest_bias: Array | None, unit: float) -> Str
     misses = np.sqrt(lengths(early - late) ** 2 + ((sizes - gravity) ** 2).sum(axis=0)) / gravity
     # Accelerations do not average out in a sustained turn, which shows as a force that stays above gravity.
     sustained = lengths(integrals[..., 3:6].sum(axis=1)) / integrals[..., 6].sum(axis=1) / unit
-    misses = np.maximum(misses - 2 * np.sqrt(np.maximum((sustained / LIMITS.sustained_force) ** 2 - 1, 0)), 0)
+    excused = np.maximum(
+        misses - 2 * np.sqrt(np.maximum((sustained / LIMITS.sustained_force) ** 2 - 1, 0)), 0
+    )
     miss = misses.mean(axis=1)
 
     force = lengths(integrals[..., 3:6]).sum() / integrals[..., 6].sum()
     # A force greater than gravity explains some of it, as in a long banked turn.
-    is_impossible = miss > _LARGEST_MISS + np.arccos(min(gravity.max() / force, 1))
+    is_impossible = excused.mean(axis=1) > _LARGEST_MISS + np.arccos(min(gravity.max() / force, 1))
     # A multicopter's force stays along its Z, so any scale that mutes the gyro seems to help.
     helps = _is_worse(misses[-1], misses)
     follows_gravity = helps & (miss[-1] > _LEAST_TILT)
     # And in violent motion, the spans are too coarse to measure a scale.
     is_eligible = follows_gravity & (force < _GENTLE_FORCE * gravity[:, 0])
     is_eligible |= (_SCALES == 1) | ((_SCALES == _DEGREES) & is_impossible[0])
-    is_better = _is_worse(misses[0], misses) & is_eligible
+    is_better = _is_worse(misses[0], misses) & _is_worse(excused[0], excused) & is_eligible
     best = int(np.where(is_better, miss, np.inf).argmin())
     rivals = ~_is_worse(misses, misses[best])
     if best:
