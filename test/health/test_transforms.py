@@ -1,6 +1,7 @@
 """Faults of `/tf`: as a pair or a mount reports them, and as `check` finds them in a bag."""
 
 import json
+import re
 
 import pytest
 from support import messages
@@ -8,9 +9,11 @@ from support.bags import START_NS, Message, write_mcap
 from support.health import alarms, findings
 from support.rotations import quat_of
 
+import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.health.counters import TfFault
 from quat_gpu_node.health.topic import TopicHealth
+from quat_gpu_node.offline import RecordingWarning
 
 
 def link(parent="odom", child="base", hz=50, offset_s=0.0, yaw=lambda t: 10 * t, late_s=0.0, topic="/tf"):
@@ -50,6 +53,23 @@ def test_each_fault_of_a_pair_is_a_warning_that_names_its_link(kind, code):
     status = health.report(False, None, None, None).status
     assert alarms(status) == {code} and "wheel" in status.message
     assert 7 in findings(status)[code].numbers.values()
+
+
+@pytest.mark.parametrize(
+    ("more", "code"),
+    [
+        (list(link("base", "base", hz=1)), "own_parent"),
+        ([sent("odom", "base", (0, 0, 1.57, 1), START_NS + 5_010_000_000)], "not_unit"),
+        ([sent("odom", "base", (0, 0, 1, 0), START_NS + 5 * 10**9 + 1000, -1000)], "repeated_stamps"),
+        (list(link(offset_s=-0.2, late_s=0.007)), "second_publisher"),
+    ],
+)
+def test_reading_a_pair_tells_the_faults_of_its_links(tmp_path, more, code):
+    path = write_mcap(tmp_path / "tf.mcap", sorted([*link(), *more], key=lambda row: row.log_time_ns))
+    (pair,) = qg.check(path, tf_pairs=["odom:base"])["topics"]
+    (message,) = (item["message"] for item in pair["findings"] if item["code"] == code)
+    with pytest.warns(RecordingWarning, match=re.escape(message)):
+        qg.read(path, tf_pairs=["odom:base"])
 
 
 def test_a_frame_that_is_its_own_parent(check):
