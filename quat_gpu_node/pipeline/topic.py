@@ -244,7 +244,7 @@ class Topic:
     def _on_matched(self, rows: Samples | Records) -> None:
         d = self.description
         assert self._comparison
-        if not (self._knows_mounts(d, rows.frames) or LINKS[Role.MOUNT] in as_samples(rows).extras):
+        if not (self._knows_mounts(d, rows.frames) or LINKS[LinkRole.MOUNT] in as_samples(rows).extras):
             self.mounts.give_up(as_samples(rows))  # Their static mount has gone while they waited.
             return
         # A level is a sensor's own mount, which does not depend on when its stream began.
