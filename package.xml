@@ -7,7 +7,7 @@
   <maintainer email="maintainers@users.noreply.quatgpunode.example">Quatgpunode maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- bloom cannot release a -pip key, and rosdep has no other for moderngl, uPlot or the bag tools' libraries. -->
+  <!-- bloom cannot release a -pip key, and rosdep has no other for moderngl or the bag tools' libraries. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -34,7 +34,7 @@ REQUIREMENTS = [
     "zlib-ng>=0.1",
     "zstandard>=0.22",
 ]
-MONITOR = ["aiohttp>=3.8.1", "uplot-python>=1"]
+MONITOR = ["aiohttp>=3.8.1"]
 CLUSTER = ["distributed>=2023.12.1"]
 ARDUPILOT = ["pymavlink>=2.4.41"]
 FUSE = ["vqf>=2.1"]

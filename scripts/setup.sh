@@ -10,7 +10,7 @@ source "$root/scripts/setup-drivers.sh"
 
 # What the node and its tests need beside rclpy. With no pyarrow here, the tests show that the node needs none.
 ros_requirements=(moderngl pytest-timeout pyyaml 'rosbags>=0.11,<0.12' scipy 'transforms3d>=0.4.2'
-  aiohttp rich selenium uplot-python vqf)
+  aiohttp rich selenium vqf)
 
 say() { echo "$*" >&2; }
 fail() { say "error: $*"; exit 1; }

@@ -15,7 +15,6 @@ from quat_gpu_node.cli import inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, say, show
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.monitor.extra import require_extra
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
@@ -49,8 +48,6 @@ def run(options: argparse.Namespace) -> int:
     limit = math.inf if options.max_rms_deg is None else options.max_rms_deg
     if not limit >= 0:
         raise SettingsError(f"--max-rms-deg must be 0 or more, not {limit:g}")
-    if options.output:
-        require_extra("uplot")
     from quat_gpu_node.offline.align import find_alignment
 
     request = inputs.request_of(options)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 from functools import partial
+from importlib.util import find_spec
 
 from quat_gpu_node.cli import live
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import say
-from quat_gpu_node.monitor.extra import require_extra
+from quat_gpu_node.errors import QuatGpuError
 
 SUMMARY = "Show live orientations, plots and diagnostics in a web browser."
 
@@ -37,7 +38,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    require_extra("aiohttp", "uplot")
+    if not find_spec("aiohttp"):
+        raise QuatGpuError(
+            'this needs an extra: run pip install ".[monitor]" in the checkout, or pip install aiohttp'
+        )
     from quat_gpu_node.monitor.server import serve
 
     def announce(url: str) -> None:

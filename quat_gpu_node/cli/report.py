@@ -8,7 +8,6 @@ from pathlib import Path
 from quat_gpu_node.cli import inputs, live, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import progress_bar, say
-from quat_gpu_node.monitor.extra import require_extra
 
 SUMMARY = "Write the plots and diagnostics of a recording to a single HTML file."
 
@@ -22,7 +21,6 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    require_extra("uplot")
     from quat_gpu_node.offline.report import write_report
 
     request, path = inputs.request_of(options), Path(options.output)

@@ -17,7 +17,6 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest, placed_rows
 from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.events import unwarned
-from quat_gpu_node.monitor.extra import require_extra
 from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.result import Result
 from quat_gpu_node.monitor.rows import stream_name
@@ -86,7 +85,6 @@ def write_result(
     force: bool = False,
 ) -> None:
     """A page with a result, these notes and the remarks, and no streams. It appears whole or not at all."""
-    require_extra("uplot")
     require_page_name(path)
     said = sorted((*remark_notes(request, remarks), *notes), key=lambda note: -note.level)
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:

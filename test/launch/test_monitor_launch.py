@@ -18,7 +18,7 @@ from support.ros import until
 
 
 # launch_testing imports this file while it lists the folder, so a skip at import would skip every file.
-@pytest.mark.skipif(not (find_spec("aiohttp") and find_spec("uplot")), reason="needs the extra `monitor`")
+@pytest.mark.skipif(not find_spec("aiohttp"), reason="needs the extra `monitor`")
 @pytest.mark.launch_test
 def generate_test_description():
     demo = include("demo.launch.py", namespace="robot", rate="20", monitor="true", monitor_port="0")

@@ -67,7 +67,7 @@ def test_a_thinned_report_has_each_tilt_with_its_peak_and_snaps_to_a_spike(page,
     assert list(page.figures()) == ["roll", "pitch", "yaw", "tilt"]
     assert np.mean(page.ink(3, "error"), axis=0)[1] == pytest.approx(0.5 + (25 - 20.5) / 41 / 1.12, abs=0.02)
 
-    page.click(".panel:nth-child(3) .u-over", across=0.753)
+    page.click(".panel:nth-child(3) .plot-area", across=0.753)
     assert (page.text("#moment"), page.figures()["yaw"]) == ("30.003 s", "50.00°")
     page.scrub(20.0777)
     row = round(float(page.text("#moment")[:-2]) * 1000)

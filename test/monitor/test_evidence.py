@@ -112,7 +112,7 @@ def test_a_raw_imu_opens_on_its_sensors_and_keeps_a_spike_when_thinned(page, tmp
     page.open(write_report(imu_table(tmp_path / "a.csv", raw=True)).as_uri())
     assert list(page.figures()) == ["gyro", "accelerometer", "magnetometer"]
     assert page.texts("#choice option") == ["Angles", "Sensors", "Intervals"]
-    page.click(".u-over", across=0.409)
+    page.click(".plot-area", across=0.409)
     gyro, accel, mag = (vector[0] for vector in vectors_at(np.array([12.34])).values())
     assert page.text("#moment") == "12.340 s"
     assert values(page) == pytest.approx([*np.degrees([*gyro[:2], 5]), *accel, *mag * 1e6], abs=0.06)

@@ -69,7 +69,7 @@ def test_a_pinned_cursor_and_the_overlays_survive_a_reload(page, url):
         return page.run("return [...document.querySelectorAll('.chip b')].map((b) => b.className)")
 
     page.open(url)
-    plot = page.driver.find_element("css selector", ".u-over")
+    plot = page.driver.find_element("css selector", ".plot-area")
     user(page).move_to_element_with_offset(plot, -plot.size["width"] * 0.4, 0).click().perform()
     user(page).move_by_offset(200, 0).perform()
     page.wait_for("#moment", lambda text: abs(float(text[:-2]) - 10) < 0.3)
@@ -111,7 +111,7 @@ def test_the_keys_step_by_sample_and_leave_the_focus(page, url):
 
 def test_a_finger_taps_and_drags_and_a_phone_shows_every_name(page, url):
     def touch(*fractions):
-        box = page.run("return document.querySelector('.u-over').getBoundingClientRect()")
+        box = page.run("return document.querySelector('.plot-area').getBoundingClientRect()")
         points = [[{"x": box["x"] + box["width"] * part, "y": box["y"] + 30}] for part in fractions]
         kinds = ["touchStart", *["touchMove"] * (len(points) - 1), "touchEnd"]
         for kind, at in zip(kinds, [*points, []], strict=True):
@@ -158,7 +158,7 @@ def test_firefox_draws_the_report(url, bag, tmp_path):
       if (data.some(Boolean) && moment.textContent) dump(`shown: ${[...texts].map((e) => e.innerText)}\\n`);
     }, 100)"""
     html = bag.with_suffix(".html").read_text("utf-8")
-    script = re.search(r'<script nonce="\w+">', html)[0] + probe + "</script></body>"
+    script = re.search(r'<script nonce="\w+"', html)[0] + ">" + probe + "</script></body>"
     (path := tmp_path / "a.html").write_text(html.replace("</body>", script), "utf-8")
     # With no name resolved and no proxy, it reaches nothing outside.
     prefs = {"browser.dom.window.dump.enabled": True, "network.dns.disabled": True, "network.proxy.type": 0}

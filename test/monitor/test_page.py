@@ -144,7 +144,7 @@ def test_the_plots_stand_still_while_simulated_time_pauses(page, url, board, clo
         page.click("#pause")
         page.wait_for("#state", "Paused")
         page.settle()
-        pictures.append(page.run("return document.querySelector('#plots .uplot canvas').toDataURL()"))
+        pictures.append(page.run("return document.querySelector('#plots .plot canvas').toDataURL()"))
         page.click("#pause")
     assert pictures[0] == pictures[1]
 

@@ -109,7 +109,7 @@ def test_the_pointer_and_the_keys_zoom_and_play(page, report, tmp_path):
 
     seconds = np.arange(101)
     page.open(report(table(tmp_path / "turn.csv", 9 + seconds, np.outer(seconds, (0, 0, 1)))).as_uri())
-    plot = page.driver.find_element("css selector", ".u-over")
+    plot = page.driver.find_element("css selector", ".plot-area")
     quarter, user = plot.size["width"] // 4, ActionChains(page.driver, duration=50)
     user.move_to_element(plot).perform()
     page.wait_for_angles((0, 0, 50))

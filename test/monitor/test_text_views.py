@@ -179,7 +179,6 @@ def test_streams_are_limited_and_dead_ones_make_way(board, clock):
     [
         (["watch"], "rclpy", "source its setup.bash"),
         (["monitor"], "aiohttp", 'pip install ".[monitor]"'),
-        (["report", "x.bag", "-o", "x.html"], "uplot", "pip install --no-deps uplot-python"),
         (["watch", "--node", "a", "--topic", "/imu"], "rclpy", "takes no topics or settings"),
         (["watch", "--order", "zyxw"], "rclpy", "order must be"),
     ],

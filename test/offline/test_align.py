@@ -161,7 +161,6 @@ def test_alternatives_are_settings_that_leave_their_stated_error(run, tmp_path):
 
 
 def test_the_report_of_a_cut_bag_shows_the_damage(run, tmp_path):
-    pytest.importorskip("uplot")
     seconds = np.arange(0, 20, 0.02)
     quat = swaying(0)(seconds).as_quat()
     path = write_bag(tmp_path / "cut.mcap", seconds, quat, quat)
@@ -171,7 +170,6 @@ def test_the_report_of_a_cut_bag_shows_the_damage(run, tmp_path):
 
 
 def test_the_report_opens_on_the_result_and_has_both_streams(bag, run, tmp_path):
-    pytest.importorskip("uplot")
     found = json.loads(run("align", bag, *PAIR, "--json", "-o", tmp_path / "page.html")[1])
     scene = scene_in(tmp_path / "page.html")
     shown = {value["label"]: value for table in scene["result"]["tables"] for value in table["values"]}

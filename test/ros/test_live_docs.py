@@ -46,7 +46,7 @@ def launch(robot, line, angles_at):
     robot.status("device", lambda status: status["inputs"])
     # By now the node has settled on having no subscriber.
     robot.next_report()
-    if "monitor:=true" in line and find_spec("aiohttp") and find_spec("uplot"):
+    if "monitor:=true" in line and find_spec("aiohttp"):
         until(lambda: "http://127.0.0.1:" in process.output, "the page's address")
 
 

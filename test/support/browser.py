@@ -50,7 +50,7 @@ return [...document.querySelectorAll(".axis-name")].map((name) => {
 _INK = """
 const [axis, colour] = arguments, plot = document.querySelectorAll(".plot")[axis];
 const canvas = plot.querySelector("canvas"), outer = canvas.getBoundingClientRect();
-const inner = plot.querySelector(".u-over").getBoundingClientRect();
+const inner = plot.querySelector(".plot-area").getBoundingClientRect();
 const [left, top] = [inner.left - outer.left, inner.top - outer.top];
 const {data, width, height} = canvas.getContext("2d").getImageData(left, top, inner.width, inner.height);
 const swatch = new OffscreenCanvas(1, 1).getContext("2d");

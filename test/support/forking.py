@@ -16,11 +16,9 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_executable(PYTHON)
 _CONTEXT.set_forkserver_preload(
     [
-        *(
-            f"quat_gpu_node.ros.node.{name}"
-            for name in ("arguments", "loop", "main", "parameters", "services")
-        ),
-        *("quat_gpu_node.compute.gl.device", "moderngl", "nav_msgs.msg", "sensor_msgs.msg", "pkgutil"),
+        *(f"quat_gpu_node.ros.node.{name}" for name in ("arguments", "loop", "parameters", "services")),
+        *("quat_gpu_node.compute.gl.device", "moderngl", "nav_msgs.msg", "sensor_msgs.msg"),
+        *("quat_gpu_node.compute.scipy_device", "quat_gpu_node.readers.bags.definitions"),
     ]
 )
 

@@ -2,7 +2,7 @@
 // It has the fields of `Chart` in result.py. A series' `points` are x, y, x, y, ...
 
 import { svg } from "dom";
-import { tickLabels } from "units";
+import { multiples, tickLabels, ticks } from "units";
 
 const FONT = 12, LETTER = 6.8, LINE = 18, LEFT = 66, RIGHT = 18, BOTTOM = 42;
 const PIXELS_A_TICK = [80, 45];
@@ -81,13 +81,9 @@ function equalised(ranges, sizes) {
   return ranges.map(([low, high], axis) => [-1, 1].map((side) => (low + high + side * perPixel * sizes[axis]) / 2));
 }
 
-const multiples = (low, high, step) =>
-  Array.from({ length: Math.floor(high / step) - Math.ceil(low / step) + 1 }, (_, k) => (Math.ceil(low / step) + k) * step);
-
 /** At most about `most` of [value, label]. */
 function linearTicks(low, high, most) {
-  const least = (high - low) / Math.max(most, 3), decade = 10 ** Math.floor(Math.log10(least));
-  const values = multiples(low, high, decade * [1, 2, 5, 10].find((factor) => factor * decade >= least));
+  const values = ticks(low, high, Math.max(most, 3));
   return tickLabels(values).map((label, index) => [values[index], label]);
 }
 

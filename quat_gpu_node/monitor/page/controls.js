@@ -1,12 +1,11 @@
 // The buttons, the keys, the scrubber and the pointer.
 
+import { SHORTEST_DRAG } from "axes";
 import { byId, fill, html, setText } from "dom";
 import { choices } from "quantities";
 import { duration, startText } from "units";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 }, STEPS_WITH_SHIFT = 10;
-/** Pixels. A pointer that moves further has dragged. */
-const CLICK_DISTANCE = 6;
 
 export function bindControls(view) {
   const actions = {
@@ -42,22 +41,22 @@ export function bindControls(view) {
 
 /** Returns the plot. */
 export function bindPlot(view, plot) {
-  const { over } = plot.chart, left = (event) => event.clientX - over.getBoundingClientRect().left;
+  const { area } = plot.axes, left = (event) => event.clientX - area.getBoundingClientRect().left;
   const timeOf = (event) => plot.snappedTimeAt(left(event));
   let pressedAt = null;
-  over.onpointerdown = (event) => (pressedAt = event.clientX);
-  over.onpointerup = (event) => {
-    if (!event.button && pressedAt !== null && Math.abs(event.clientX - pressedAt) < CLICK_DISTANCE) view.pin(timeOf(event));
+  area.onpointerdown = (event) => (pressedAt = event.clientX);
+  area.onpointerup = (event) => {
+    if (!event.button && pressedAt !== null && Math.abs(event.clientX - pressedAt) < SHORTEST_DRAG) view.pin(timeOf(event));
     pressedAt = null;
   };
-  over.ondblclick = () => {
+  area.ondblclick = () => {
     view.pinned = false;
     view.resetZoom();
   };
-  over.onpointermove = (event) => {
+  area.onpointermove = (event) => {
     // A finger cannot hover, so it drags the cursor. One that goes up or down scrolls the page.
     if (event.pointerType === "touch") {
-      return Math.abs(event.clientX - pressedAt) >= CLICK_DISTANCE && view.pin(plot.timeAt(left(event)));
+      return Math.abs(event.clientX - pressedAt) >= SHORTEST_DRAG && view.pin(plot.timeAt(left(event)));
     }
     if (!view.paused || view.pinned) return;
     view.cursor = timeOf(event);
@@ -69,7 +68,7 @@ export function bindPlot(view, plot) {
     event.preventDefault();
     view.zoom(2 ** Math.max(Math.min(event.deltaY / 100, 0.5), -0.5), plot.timeAt(left(event)));
   };
-  over.addEventListener("wheel", wheel, { passive: false });
+  area.addEventListener("wheel", wheel, { passive: false });
   return plot;
 }
 

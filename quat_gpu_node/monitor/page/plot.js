@@ -1,16 +1,14 @@
-// One quantity against time. uPlot gives the axes and the selection; the lines break where a trace says.
+// One quantity against time. The lines break where a trace says.
 
+import { Axes } from "axes";
 import { html } from "dom";
 import { Figure } from "figure";
 import { saveButtons } from "picture";
 import { LOCKED, NEAR, TILTED, UNUSABLE, WRAPS } from "trace";
-import { tickLabels } from "units";
-import { MOST_STREAMS_SHOWN } from "view";
+import { tickLabels, ticks } from "units";
 
 const DEGREE_STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 45, 90, 180, 360];
-const DECADES = Array.from({ length: 45 }, (_, step) => +`${[1, 2, 5][step % 3]}e${Math.floor(step / 3) - 3}`);
 const PEN = [[0, 0], [-0.7, 0], [0, -0.7], [0.7, 0], [0, 0.7]];
-const SLOTS = Array.from({ length: MOST_STREAMS_SHOWN }, (_, slot) => slot);
 const TURN = 2 * Math.PI, ANY_WRAP = WRAPS[0] | WRAPS[1] | WRAPS[2];
 /** Pixels: how near to a spike the pointer must be, and how high a spike is at least. */
 const SNAP = 6;
@@ -23,7 +21,7 @@ export class Plot {
   /** The lines go on across the angle at which they would wrap. */
   #isUnwrapped = false;
   #range = [-1, 1];
-  #isLowest = false;
+  #ownSize = { width: 300, height: 100 };
   #fixedSize = null;
   #figure = new Figure();
   #holder = html("div", "plot");
@@ -32,58 +30,22 @@ export class Plot {
   constructor(view, theme) {
     const { ink } = theme;
     Object.assign(this, { view, ink });
-    const style = {
-      stroke: () => ink("faint"),
-      font: "11px system-ui, sans-serif",
-      grid: { stroke: () => ink("grid"), width: 1 },
-      ticks: { show: false },
-    };
-    const options = {
-      width: 300,
-      height: 100,
-      padding: [8, 24, 0, 0],
-      legend: { show: false },
-      cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: 6 } },
-      scales: {
-        x: { time: false, range: () => [view.start - view.zero, view.end - view.zero] },
-        y: { range: () => this.#range },
-      },
-      axes: [
-        { ...style, size: () => (this.#isLowest ? 24 : 8), space: 70, values: (_, ticks) => (this.#isLowest ? tickLabels(ticks, " s") : []) },
-        {
-          ...style,
-          size: 54,
-          // A step can be 2.5 times the space, and a scale needs two figures.
-          space: (_chart, _axis, _low, _high, height) => Math.min(height / 5.2, 24),
-          incrs: () => (this.#unit.suffix === "°" ? [...DEGREE_STEPS, ...DECADES.filter((step) => step > 360)] : DECADES),
-          values: (_, ticks) => this.#tickLabels(ticks),
-        },
-      ],
-      series: [{}, ...SLOTS.map((slot) => this.#series(slot))],
-      hooks: {
-        drawAxes: [() => this.#shade()],
-        draw: [() => this.#annotate()],
-        setSelect: [(chart) => this.#zoomTo(chart.select)],
-      },
-    };
-    this.chart = new uPlot(options, this.#corners(), this.#holder);
+    this.axes = new Axes(this.#holder, ink, (from, to) => this.#zoomTo(from, to));
     this.#figure.element.append(saveButtons(() => this.#asChart(), theme));
-    new ResizeObserver(() => this.#resize()).observe(this.#holder);
+    new ResizeObserver(() => {
+      if (this.element.isConnected) this.#ownSize = { width: this.#holder.clientWidth, height: this.#holder.clientHeight };
+      view.changed = true;
+    }).observe(this.#holder);
   }
 
   /** Draw in this size, or with null in the element's own. */
   fix(size) {
     this.#fixedSize = size;
-    this.#resize();
-  }
-
-  #resize() {
-    if (this.element.isConnected) this.chart.setSize(this.#fixedSize ?? { width: this.#holder.clientWidth, height: this.#holder.clientHeight });
     this.view.changed = true;
   }
 
   timeAt(left) {
-    return this.chart.posToVal(left, "x") + this.view.zero;
+    return this.view.start + (this.view.span * left * devicePixelRatio) / this.axes.box.width;
   }
 
   /** The time of the highest spike near this place, or else of the place itself. */
@@ -97,16 +59,19 @@ export class Plot {
   /** Only the lowest plot labels the time. */
   draw(quantity, isLowest) {
     const { view } = this, { unit, limit } = (this.#quantity = quantity);
-    if (this.#isLowest !== (this.#isLowest = isLowest)) this.#resize();
+    this.axes.layOut(this.#fixedSize ?? this.#ownSize, isLowest ? 24 : 8);
     this.#figure.draw(view, quantity);
-    this.step = view.span / this.chart.bbox.width;
+    this.step = view.span / this.axes.box.width;
     this.#lines = this.#withRuns(this.step).reverse();
     let [low, high] = extremes(this.#lines);
     if (limit) [low, high] = [Math.min(low, limit), Math.max(high, limit)];
     if (low > high) [low, high] = [-50 * unit.least, 50 * unit.least];
     const reach = Math.max(high - low, unit.least) * 0.56, middle = (low + high) / 2;
     this.#range = [(middle - reach) * unit.factor, (middle + reach) * unit.factor];
-    this.chart.setData(this.#corners());
+    this.#drawGrid(isLowest);
+    this.#shade();
+    this.#drawLines();
+    this.#annotate();
   }
 
   #withRuns(step) {
@@ -119,10 +84,10 @@ export class Plot {
     return joined ?? lines;
   }
 
-  #tickLabels(ticks) {
+  #tickLabels(values) {
     const { factor, suffix } = this.#unit, lowest = this.#quantity.lowest * factor, turn = TURN * factor;
     const wrapped = (tick) => tick - turn * Math.floor((tick - lowest) / turn + 1e-9);
-    const shown = this.#isUnwrapped ? ticks.map((tick) => +wrapped(tick).toFixed(3)) : ticks;
+    const shown = this.#isUnwrapped ? values.map((tick) => +wrapped(tick).toFixed(3)) : values;
     return tickLabels(shown, suffix === "°" ? suffix : "");
   }
 
@@ -148,19 +113,13 @@ export class Plot {
 
   get #unit() { return this.#quantity.unit; }
 
-  /** Streams share no times, as uPlot's data would have to, so it is told only the corners. */
-  #corners() {
-    const { start, end, zero } = this.view;
-    return [[start - zero, end - zero], ...SLOTS.map(() => this.#range)];
-  }
-
   #x(time) {
-    const { left, width } = this.chart.bbox;
+    const { left, width } = this.axes.box;
     return left + ((time - this.view.start) / this.view.span) * width;
   }
 
   #y(value) {
-    const { top, height } = this.chart.bbox, range = this.#range;
+    const { top, height } = this.axes.box, range = this.#range;
     return top + ((range[1] - value * this.#unit.factor) / (range[1] - range[0])) * height;
   }
 
@@ -168,17 +127,39 @@ export class Plot {
     return this.ink(stream.stale && stream === this.view.stream && this.view.isLive ? "faint" : colour);
   }
 
-  #series(slot) {
-    const colour = () => (this.#lines[slot] ? this.#colour(this.#lines[slot]) : "transparent");
-    const paths = () => this.#paths(this.#lines[slot]);
-    return { width: 1 / devicePixelRatio, stroke: colour, fill: colour, points: { show: false }, paths };
+  #drawGrid(labelsTime) {
+    const { start, end, zero } = this.view, { factor, suffix } = this.#unit;
+    const [width, height] = [this.axes.box.width, this.axes.box.height].map((pixels) => pixels / devicePixelRatio);
+    const times = ticks(start - zero, end - zero, width / 70), timeLabels = tickLabels(times, " s");
+    // A step can be 2.5 times the space, and a scale needs two figures.
+    const values = ticks(...this.#range, Math.max(height / 24, 5.2), suffix === "°" ? DEGREE_STEPS : []), labels = this.#tickLabels(values);
+    this.axes.drawGrid(
+      times.map((time, at) => [this.#x(time + zero), labelsTime ? timeLabels[at] : ""]),
+      values.map((value, at) => [this.#y(value / factor), labels[at]]),
+    );
+  }
+
+  #drawLines() {
+    const { ctx, box } = this.axes, inside = new Path2D();
+    inside.rect(box.left - 1, box.top - 1, box.width + 2, box.height + 2);
+    ctx.save();
+    ctx.clip(inside);
+    // The middle of a pixel, so that a level line is sharp.
+    ctx.translate(0.5, 0.5);
+    for (const line of this.#lines) {
+      const { stroke, fill } = this.#paths(line), colour = this.#colour(line);
+      Object.assign(ctx, { strokeStyle: colour, fillStyle: colour, lineJoin: "round" });
+      ctx.fill(fill);
+      ctx.stroke(stroke);
+    }
+    ctx.restore();
   }
 
   /** Lines a pixel wide, side by side. A wider stroke of a noisy signal takes many times as long to paint. */
   #paths(line) {
     const [single, stroke, fill] = [new Path2D(), new Path2D(), new Path2D()];
     const dotted = new Set(), dot = 3 * devicePixelRatio;
-    for (const [time, low, high, breaks] of line?.runs ?? []) {
+    for (const [time, low, high, breaks] of line.runs) {
       const x = this.#x(time), y = this.#y(low), starts = breaks || this.#quantity.dotted;
       if (starts) single.moveTo(x, y);
       else single.lineTo(x, y);
@@ -190,7 +171,7 @@ export class Plot {
         fill.rect(x - dot / 2, y - dot / 2, dot, dot);
       }
     }
-    const width = Math.round(devicePixelRatio) + (line === this.#lines.at(-1) && line?.trace.kind !== "vectors");
+    const width = Math.round(devicePixelRatio) + (line === this.#lines.at(-1) && line.trace.kind !== "vectors");
     for (const [e, f] of PEN.slice(0, Math.max(2 * width - 1, 1))) stroke.addPath(single, { e, f });
     return { stroke, fill };
   }
@@ -213,16 +194,16 @@ export class Plot {
   }
 
   #shade() {
-    const { ctx, bbox } = this.chart, { start, end } = this.view, narrowest = 2 * devicePixelRatio;
+    const { ctx, box } = this.axes, { start, end } = this.view, narrowest = 2 * devicePixelRatio;
     ctx.save();
     for (const [spans, colour, topCap, bottomCap, overhang = 0] of this.#lines.length ? this.#bands(this.step) : []) {
       for (const [from, to] of spans.filter(([from, to]) => to >= start && from <= end)) {
         const x = this.#x(Math.max(from, start)), width = Math.max(this.#x(Math.min(to, end)) - x, narrowest);
         ctx.fillStyle = this.ink(`${colour}-shade`);
-        ctx.fillRect(x, bbox.top, width, bbox.height);
+        ctx.fillRect(x, box.top, width, box.height);
         ctx.fillStyle = this.ink(colour);
-        ctx.fillRect(x - overhang, bbox.top, width + 2 * overhang, topCap * devicePixelRatio);
-        ctx.fillRect(x, bbox.top + bbox.height, width, -bottomCap * devicePixelRatio);
+        ctx.fillRect(x - overhang, box.top, width + 2 * overhang, topCap * devicePixelRatio);
+        ctx.fillRect(x, box.top + box.height, width, -bottomCap * devicePixelRatio);
       }
     }
     ctx.restore();
@@ -230,13 +211,13 @@ export class Plot {
 
   /** The limit, the cursor, and each stream's number where there are several. */
   #annotate() {
-    const { ctx, bbox } = this.chart, { view } = this, { limit } = this.#quantity, size = 14 * devicePixelRatio;
+    const { ctx, box } = this.axes, { view } = this, { limit } = this.#quantity, size = 14 * devicePixelRatio;
     ctx.save();
     ctx.fillStyle = this.ink("error");
-    for (let x = 0; limit && x < bbox.width - size / 2; x += size) ctx.fillRect(bbox.left + x, Math.round(this.#y(limit)), size / 2, devicePixelRatio);
+    for (let x = 0; limit && x < box.width - size / 2; x += size) ctx.fillRect(box.left + x, Math.round(this.#y(limit)), size / 2, devicePixelRatio);
     ctx.fillStyle = this.ink("text");
-    const cursor = this.#x(view.moment), inSight = cursor > bbox.left - 1 && cursor < bbox.left + bbox.width + 1;
-    if (!view.isLive && inSight) ctx.fillRect(cursor, bbox.top, devicePixelRatio * (1 + view.pinned), bbox.height);
+    const cursor = this.#x(view.moment), inSight = cursor > box.left - 1 && cursor < box.left + box.width + 1;
+    if (!view.isLive && inSight) ctx.fillRect(cursor, box.top, devicePixelRatio * (1 + view.pinned), box.height);
     Object.assign(ctx, { font: `bold ${size * 0.75}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
     this.#lines.forEach((line, place, { length }) => {
       // Spread along the lines, so that the numbers never cover each other, nor a cursor in the middle.
@@ -253,13 +234,11 @@ export class Plot {
     ctx.restore();
   }
 
-  #zoomTo({ left, width }) {
-    if (!width) return;
-    const [start, end] = [this.timeAt(left), this.timeAt(left + width)];
+  #zoomTo(from, to) {
+    const [start, end] = [this.timeAt(from), this.timeAt(to)];
     if (this.view.isLive) this.view.togglePause();
     this.view.frame(start, end);
     this.view.changed = true;
-    this.chart.setSelect({ left: 0, width: 0 }, false);
   }
 }
 

@@ -29,6 +29,15 @@ export function duration(seconds) {
 /** Rounded down, so that `--start` includes that time. */
 export const startText = (seconds) => `${fixed(Math.floor(seconds * 1000 + 0.01) / 1000, 3)} s`;
 
+export const multiples = (low, high, step) =>
+  Array.from({ length: Math.floor(high / step) - Math.ceil(low / step) + 1 }, (_, k) => (Math.ceil(low / step) + k) * step);
+
+/** Round values in a range, in at most `most` steps. A step is one of `preferred`, or else 1, 2 or 5 times a power of ten. */
+export function ticks(low, high, most, preferred = []) {
+  const least = (high - low) / most, decade = 10 ** Math.floor(Math.log10(least));
+  return multiples(low, high, [...preferred, decade, 2 * decade, 5 * decade, 10 * decade].find((step) => step >= least));
+}
+
 /** All with as many decimals as the finest needs. */
 export function tickLabels(ticks, unit = "") {
   const digits = Math.max(...ticks.map((tick) => tick.toFixed(9).replace(/0+$/, "").split(".")[1].length), 0);
