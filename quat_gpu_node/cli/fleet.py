@@ -77,7 +77,7 @@ def running(options: argparse.Namespace) -> Iterator[FleetRun]:
 
 
 def exit_status(run: FleetRun) -> int:
-    """The worst: a recording that gave nothing, then one that gave a part."""
+    """The exit status of the worst outcome: a recording that failed, then one that is damaged."""
     if any(outcome.error for outcome in run.outcomes):
         return status.UNUSABLE
     return status.DAMAGED if any(outcome.damage for outcome in run.outcomes) else status.DONE
@@ -127,7 +127,7 @@ def _as_text(summary: Json) -> str:
 
 
 def _patterns(summary: Json) -> list[str]:
-    """A long list is cut short, since the JSON and the tables have it all."""
+    """The lines on the fleet's patterns. A long list is cut short, since the JSON and tables have it all."""
     found = [(pattern, row["recording"]) for row in summary["recordings"] for pattern in row["patterns"]]
     # One line for a folder, so that one robot's many runs do not hide the next robot.
     alike = defaultdict(list)
@@ -166,7 +166,7 @@ def _executor(options: argparse.Namespace) -> Executor:
 
 
 def _say_notes(run: FleetRun) -> None:
-    """A note that a thousand recordings share is said once."""
+    """Print the notes, each only once however many recordings share it."""
     sharers = defaultdict(list)
     for outcome in run.outcomes:
         for note in outcome.notes:

@@ -70,7 +70,7 @@ def run(options: argparse.Namespace, view: Callable[[Board, threading.Event], No
 
 
 def in_degrees(options: argparse.Namespace) -> bool:
-    """People read degrees, so unlike a table, a view starts in them."""
+    """Whether a view starts in degrees. Unlike a table, it does so by default."""
     return getattr(options, "degrees", True) and not options.radians
 
 

@@ -21,7 +21,7 @@ _COMMON_SETTINGS = ("topics", "convention", "fuse", "mount_rpy_deg", "zero", "re
 
 
 class Parser(argparse.ArgumentParser):
-    """Options are spelt in full, so that adding one never changes what a script means."""
+    """A command's parser. Options are spelt in full, so that adding one never changes what a script means."""
 
     def __init__(self, **keywords: Any) -> None:
         formatter = partial(argparse.HelpFormatter, max_help_position=26)

@@ -8,4 +8,4 @@ UNUSABLE = 2
 DAMAGED = 3
 """Input was lost, and the readable part was written."""
 SIGNALLED = 128
-"""Plus the signal's number."""
+"""After a signal, the status is this plus the signal's number."""

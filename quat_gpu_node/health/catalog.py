@@ -23,7 +23,7 @@ class Case(NamedTuple):
     level: Level
     fault: str
     step: str = ""
-    """A note without one needs no action, and `check` shows it only on request."""
+    """What to do next. A note without a step needs no action, and `check` shows it only on request."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Rule:
     """For the manual: a template in which `t` is the thresholds."""
     cases: dict[str, Case]
     hides: tuple[str, ...]
-    """The codes of its effects, which are left out beside it."""
+    """The codes of the findings that this fault causes. They are left out when it is reported."""
     unfit_from: Level | None
     """From this level on, it makes an IMU unfit by REP 145."""
     blinds_tilt: bool
@@ -725,7 +725,7 @@ FIELD_CODES = tuple(code for code in RULES if code.startswith("mag_"))
 """The findings on a magnetometer."""
 
 
-class _Template(Formatter):
+class _FactFormatter(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if format_spec.startswith("#"):
             return counted(value, format_spec[1:])
@@ -736,7 +736,7 @@ class _Template(Formatter):
         return format(value, format_spec.removesuffix("°")) + "°" * format_spec.endswith("°")
 
 
-fill = _Template().format
+fill = _FactFormatter().format
 """As `str.format`, with the further formats `#noun` for a count, `duration`, and `deg` for radians."""
 
 
@@ -768,7 +768,7 @@ def finding(
 
 
 def explained(found: Finding, reason: str) -> Finding:
-    """As a note without a step, because something else accounts for it."""
+    """The finding as a note without a step, because something else accounts for it."""
     return replace(found, level=Level.OK, message=f"{found.fault} ({reason})", step="")
 
 

@@ -13,7 +13,7 @@ from quat_gpu_node.health.status import Finding
 
 
 @dataclass
-class Agreement:
+class RelativeAngles:
     """The total angle between a stream and the one that it is `relative_to`, in radians."""
 
     matched: int = 0
@@ -64,7 +64,7 @@ class TopicCounters:
     """Why a pair of frames gives no samples now."""
     tf_faults: list[TfFault] = field(default_factory=list)
     """What is wrong with the links that its pair or its mount uses. Live, in the last ten seconds."""
-    agreement: Agreement = field(default_factory=Agreement)
+    agreement: RelativeAngles = field(default_factory=RelativeAngles)
 
 
 class FrameState(NamedTuple):
@@ -81,17 +81,17 @@ class Connection(NamedTuple):
 
     publishers: int
     type_names: tuple[str, ...] = ()
-    """Those that the topic is published as."""
+    """The types with which the topic is published."""
     problem: str = ""
-    """Why it is not read."""
+    """Why the topic is not read; empty if it is."""
     reliable: bool | None = None
-    """How it is subscribed; None if it is not."""
+    """Whether the subscription is reliable; None if there is no subscription."""
     hears_all: bool = True
     silent_seconds: float = 0.0
     lost: int = 0
     lost_is_lower_bound: bool = True
     node_name: str = ""
-    """Of the node that subscribes, if its settings are parameters."""
+    """The name of the node that subscribes, if its settings are parameters."""
     clock_is_paused: bool | None = False
     """None if `/clock` has a publisher, but the node does not follow it."""
     findings: tuple[Finding, ...] = ()

@@ -45,7 +45,7 @@ class _Motion(NamedTuple):
     is_doubted: bool
 
 
-class _Outcome(NamedTuple):
+class _Comparison(NamedTuple):
     """What the other streams showed of an IMU."""
 
     findings: list[Finding]
@@ -59,7 +59,7 @@ class _Pair:
 
     def __init__(self, lookback: Lookback) -> None:
         self.correlation = math.nan
-        """NaN while one of them has hardly turned."""
+        """The correlation of the two streams' turns. NaN while one of them has hardly turned."""
         self.opposed_from: int | None = None
         """The second from which they turned opposite ways, if only a part of a recording shows that."""
         self.factor = 1.0
@@ -101,7 +101,7 @@ class _Pair:
 
 
 class CrossCheck:
-    """Give it all the topics' reports: first to `compare`, then to `with_findings`. Live, once a second.
+    """Compares the streams with each other. Pass all reports to `compare`, then to `with_findings`.
 
     A stream is known by its `Excerpt`, so all that was learnt of it ends when its settings change.
     """
@@ -116,10 +116,10 @@ class CrossCheck:
         self._reports = 0
         self._pairs: dict[tuple[Excerpt, Excerpt], _Pair] = {}
         self._suspected: dict[Excerpt, set[str]] = {}
-        self._outcomes: dict[Excerpt, _Outcome] = {}
+        self._outcomes: dict[Excerpt, _Comparison] = {}
 
     def compare(self, reports: list[TopicReport]) -> Iterator[None]:
-        """Yields wherever it may pause."""
+        """Compare the streams of these reports. The generator yields wherever it may pause."""
         self._streams = [each for report in reports for each in report.streams.values()]
         self._of_links = dict(_of_trees(self._streams))
         streams = [
@@ -206,7 +206,7 @@ class CrossCheck:
                     return explained(found, f"{other.subject.topic} has it")
         return found
 
-    def _of_imu(self, imu: _Motion, others: list[_Motion]) -> _Outcome:
+    def _of_imu(self, imu: _Motion, others: list[_Motion]) -> _Comparison:
         pairs = [(self._updated_pair(imu, other), other) for other in others]
         agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
         opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
@@ -235,8 +235,8 @@ class CrossCheck:
                 found += self._of_mount(imu, other, pair)
                 break
         if bool(agreeing) == bool(opposed):
-            return _Outcome(found)
-        return _Outcome(found, (agreeing or opposed)[0][1].name, bool(agreeing))
+            return _Comparison(found)
+        return _Comparison(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
     def _updated_pair(self, one: _Motion, other: _Motion) -> _Pair:
         both = one.excerpt, other.excerpt
@@ -271,7 +271,7 @@ class CrossCheck:
 
 
 def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Motion]:
-    """Empty if it has too few samples."""
+    """A stream's turns and its usual vertical. Empty if it has too few samples."""
     seconds, quats, vectors = excerpt.columns()
     if len(seconds) < 2:
         return []

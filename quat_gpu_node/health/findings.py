@@ -23,7 +23,7 @@ from quat_gpu_node.timeline.axis import Placement
 
 
 def event_facts(count: float, worst: Worst) -> dict[str, Any]:
-    """For a rule that counts events, and names the largest."""
+    """The facts for a finding that counts events and names the largest."""
     which, when = ", the largest" * (count > 1), f"{',' * bool(worst.seen_at)} {worst.when}"
     return {"count": count, "largest": worst.size, "at_s": worst.at_s, "which": which, "when": when}
 
@@ -50,7 +50,7 @@ def without_orientation(subject: Subject, node_name: str) -> str:
 def of_samples(
     recent: Tally, total: Tally, remedy: str, *, named: bool, is_harmless: bool
 ) -> Iterator[Finding]:
-    """A topic that never has an orientation is at fault only if it was `named`."""
+    """Findings on the samples' values. A topic without any orientation is at fault only if `named`."""
     if total["samples"] and not total.usable:
         reasons = {
             "zero or NaN quaternions": total["invalid"],
@@ -85,7 +85,7 @@ def of_tilt(
 
 
 def of_blind_spots(found: Iterable[Finding], stale_seconds: float) -> list[Finding]:
-    """A tilt limit is a promise, so it is an error if any of a topic's findings leaves the tilt unknown."""
+    """An error if a tilt limit is set, and one of the topic's findings leaves the tilt unknown."""
     for each in found:
         is_brief = each.code == "gaps" and not (each.level and each.numbers["largest"] > stale_seconds)
         if RULES[each.code].blinds_tilt and not is_brief:
@@ -125,7 +125,7 @@ def of_second_publisher(tally: Tally, role: Role) -> Iterator[Finding]:
 
 
 def of_latency(seconds: float, subject: Subject, *, steady: bool) -> Iterator[Finding]:
-    """A localiser's result may rightly be stamped far back, or ahead. PX4 counts from its own start."""
+    """Findings on the stamps' latency. A localiser may rightly be late, and PX4 counts from its start."""
     kind = subject.source.kind
     if abs(seconds) < LIMITS.other_clock_s:
         if abs(seconds) > LIMITS.late_s and kind in (Kind.IMU, Kind.ODOMETRY):
@@ -150,7 +150,7 @@ def of_pace(tally: Tally, role: Role, min_rate_hz: float, *, steady: bool) -> It
 
 
 def of_steps(tally: Tally, role: Role, *, may_jump: bool) -> Iterator[Finding]:
-    """Of the steps from one orientation to the next."""
+    """Findings on the steps from one orientation to the next."""
     evidence = "the gyro" if role is Role.IMU else "the motion before and after"
     yield from _of_events(tally, "jumps", "in_map" * (may_jump and role is not Role.IMU), evidence=evidence)
     if tally["resets"]:
@@ -177,7 +177,7 @@ def of_tf_fault(fault: TfFault) -> Finding:
 
 
 def of_connection(connection: Connection, type_name: str, absence: Level) -> Iterator[Finding]:
-    """`absence` is the level of having no publisher."""
+    """Findings on the subscription. `absence` is the level of having no publisher."""
     if not connection.publishers:
         yield finding("no_publisher", level=absence, is_harmless=not absence)
     if connection.problem:
@@ -191,7 +191,7 @@ def of_connection(connection: Connection, type_name: str, absence: Level) -> Ite
 def of_skipping(
     recent: Tally, counters: TopicCounters, relative_to: str, *, named: bool, lost_is_exact: bool
 ) -> Iterator[Finding]:
-    """Messages and samples that gave no result."""
+    """Findings on the messages and samples that gave no result."""
     if recent["lost"]:
         yield finding("lost", at_least="" if lost_is_exact else "at least ", count=recent["lost"])
     if recent["malformed"]:
@@ -212,7 +212,7 @@ def of_skipping(
 
 
 def device_status(device: Device, first_name: str, inputs: int) -> Status:
-    """`first_name` is that of the device which the node started on."""
+    """The status of the compute device. `first_name` names the device that the node started on."""
     level = Level.OK if device.name == first_name else Level.WARN
     found = [finding("device", name=device.name)]
     found += [finding("device_note", level=level, why=note) for note in device.notes]

@@ -66,7 +66,7 @@ def of_lock(
     is_harmless: bool,
     zeroed: bool,
 ) -> Iterator[Finding]:
-    """The worse of being in gimbal lock and being near it."""
+    """The finding on gimbal lock or, if that is worse, on being near it."""
     kinds, settings, entries = flags.episodes.values(), subject.settings, flags.entries
     episodes = next((kind for kind in kinds if kind.open or recent[kind.samples_count]), None)
     if not episodes:
@@ -117,7 +117,7 @@ def _is_clear(reach: Array, sequence: EulerSequence, settings: Settings) -> bool
 
 
 def _other_sequence(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[Advice]:
-    """Of those that stay clear, one whose yaw is still a heading; else the one with the most room."""
+    """An Euler sequence that avoids the lock: one whose yaw is a heading, else the one with most room."""
     reach = entries.reach
     clear = [each for name, each in SEQUENCES.items() if name.isupper() and _is_clear(reach, each, settings)]
     if clear:
@@ -127,7 +127,7 @@ def _other_sequence(entries: MatrixRange, topic: str, settings: Settings) -> Ite
 
 
 def _mountings(entries: MatrixRange, topic: str, settings: Settings) -> Iterator[Advice]:
-    """Those that would have kept the robot upright, and clear of lock, in every sample."""
+    """The mounts that would have kept the robot upright, and clear of lock, in every sample."""
     convention, fitting = settings.angle_convention, []
     for mounting in _MOUNTINGS:
         left, right = to_matrix(from_rpy_deg(mounting.world)), to_matrix(from_rpy_deg(mounting.mount)).T

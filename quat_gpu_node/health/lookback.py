@@ -16,7 +16,7 @@ class Lookback:
     is_live: bool
     """A full memory drops its oldest entries. Otherwise it keeps some that are evenly spread."""
     reports: int | None
-    """For how many an event is reported, so that nothing flickers."""
+    """For how many reports an event is shown, so that nothing flickers."""
     window_sets: int | None
     """For how many sets of an IMU's windows, however slowly those come, an outage is reported."""
     episodes: int

@@ -35,11 +35,11 @@ _Key = tuple[int, "Frames | None"]
 """A topic's place among the reports, and its frame pair."""
 
 
-class _Event(NamedTuple):
+class _Incident(NamedTuple):
     at_s: float
     size: float
     key: _Key | None
-    """None for a dropout that the logger recorded."""
+    """The stream in which it happened; None for a dropout that the logger recorded."""
 
 
 def judge_recording(
@@ -79,14 +79,14 @@ def _shared_events(
     topics: list[TopicReport], code: str, dropouts: Sequence[tuple[float, float]]
 ) -> Iterator[Finding]:
     """Move the events that several streams have at the same time out of their own findings."""
-    having, events = _having(topics, code), [_Event(*dropout, None) for dropout in dropouts]
+    having, events = _having(topics, code), [_Incident(*dropout, None) for dropout in dropouts]
     for key in having:
         stream = _stream(topics, key)
         listed = stream.ledger.total.placed(stream.placement).listed[_EVENTS[code]]
         if stream.placement and len(listed) == having[key].numbers["count"]:
-            events += (_Event(each.at_s, each.size, key) for each in listed)
-    by_case: defaultdict[str, list[list[_Event]]] = defaultdict(list)
-    own: defaultdict[_Key, list[_Event]] = defaultdict(list)
+            events += (_Incident(each.at_s, each.size, key) for each in listed)
+    by_case: defaultdict[str, list[list[_Incident]]] = defaultdict(list)
+    own: defaultdict[_Key, list[_Incident]] = defaultdict(list)
     for group in _simultaneous(events):
         keys = {event.key for event in group}
         if len(keys) > 1:
@@ -104,8 +104,8 @@ def _shared_events(
         yield shared if case else _named(topics, (event.key for group in groups for event in group), shared)
 
 
-def _simultaneous(events: list[_Event]) -> list[list[_Event]]:
-    groups: list[list[_Event]] = []
+def _simultaneous(events: list[_Incident]) -> list[list[_Incident]]:
+    groups: list[list[_Incident]] = []
     for event in sorted(events, key=lambda event: event.at_s):
         for group in reversed(groups[-3:]):
             shorter, longer = sorted((group[0].size, event.size))
@@ -123,7 +123,7 @@ def _simultaneous(events: list[_Event]) -> list[list[_Event]]:
     return [group for group in groups if group]
 
 
-def _would_notice(topics: list[TopicReport], gap: _Event) -> set[_Key | None]:
+def _would_notice(topics: list[TopicReport], gap: _Incident) -> set[_Key | None]:
     """The streams that are fast enough for so long a silence to be a gap."""
     return {
         (place, pair)
@@ -133,13 +133,13 @@ def _would_notice(topics: list[TopicReport], gap: _Event) -> set[_Key | None]:
     }
 
 
-def _of_events(code: str, case: str, events: list[_Event]) -> Finding:
+def _of_events(code: str, case: str, events: list[_Incident]) -> Finding:
     worst = max(events, key=lambda event: event.size)
     return finding(code, case, **event_facts(len(events), Worst(worst.size, worst.at_s)))
 
 
 def _shared_states(topics: list[TopicReport], code: str) -> Iterator[Finding]:
-    """Tell once a finding that several streams have alike."""
+    """Report only once a finding that several streams have alike."""
     having, name = _having(topics, code), _MEASURED_BY[code]
     while having:
         first_key, first = next(iter(having.items()))
@@ -178,7 +178,7 @@ def _stream(topics: list[TopicReport], key: _Key) -> StreamHealth:
 
 
 def _replace(topics: list[TopicReport], key: _Key, old: Finding, new: Finding | None) -> None:
-    """Without a `new` one, the old finding stays as a note."""
+    """Replace a stream's finding. Without a `new` one, the old finding stays as a note."""
     place, pair = key
     new = new or explained(old, "see the finding of the recording")
     found = [new if each is old else each for each in topics[place].streams[pair].status.findings]

@@ -12,7 +12,7 @@ from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.settings import Settings
 
 _FRAMES_THAT_JUMP = ("map", "earth")
-"""By REP 105."""
+"""The frames in which a pose may jump, by REP 105."""
 
 
 class Role(Enum):
@@ -24,7 +24,7 @@ class Role(Enum):
     LINK = auto()
     """A frame pair of `/tf`."""
     POSE = auto()
-    """Only its pace tells whether it is a measurement, or a goal."""
+    """A pose. Only its pace tells whether it is a measurement or a goal."""
     STATIC_LINK = auto()
     SHAPE = auto()
     """A path, an array or a marker."""
@@ -37,7 +37,7 @@ class Subject:
     topic: str
     source: Source
     settings: Settings
-    """The topic's own."""
+    """The settings that hold for this topic."""
     device: Device
     lookback: Lookback
 
@@ -47,7 +47,7 @@ class Subject:
 
     @cached_property
     def role(self) -> Role:
-        """As far as it is known without the frames."""
+        """The topic's role, as far as it is known without its frames."""
         source = self.source
         if source.stream_per_frame_pair:
             # tf2 itself knows a static transform only by its topic.
@@ -91,7 +91,7 @@ class Subject:
         return not (self.source.many or settings.target_frame or settings.relative_to)
 
     def tilt_limit_deg(self, named: bool) -> float:
-        """0 for none. A mount or a marker that was merely discovered is not a body that can tip over."""
+        """The tilt limit, or 0 for none. A mount or a marker that was merely discovered has none."""
         return self.settings.max_tilt_deg if named or self.follows_a_body else 0.0
 
 

@@ -19,7 +19,7 @@ class Level(IntEnum):
 
     @staticmethod
     def of(size: float, limits: tuple[float, float]) -> Level:
-        """`limits` are those of a warning and of an error."""
+        """The level of a value, given the `limits` of a warning and of an error."""
         return Level(sum(size > limit for limit in limits))
 
     @property
@@ -32,7 +32,7 @@ class Advice:
     """A cause of a finding, and the settings that fix it; those are empty if only the driver can."""
 
     mistakes: tuple[str, ...]
-    """Names them, for scripts."""
+    """The names of the mistakes, for scripts."""
     cause: str
     settings: dict[str, object] = field(default_factory=dict)
     option: str = ""
@@ -40,7 +40,7 @@ class Advice:
 
     @staticmethod
     def to_set(topic: str, mistakes: tuple[str, ...], cause: str, settings: dict[str, object]) -> Advice:
-        """With the settings spelt out as options, and as a line of a parameter file."""
+        """Advice whose settings are spelt out as options, and as a line of a parameter file."""
         options = ["--topic", shlex.quote(topic)]
         for name, value in settings.items():
             options.append(f"--{'no-' * (value is False)}{name.replace('_', '-')}")
@@ -65,7 +65,7 @@ class Finding:
     """What is wrong, and then the next step."""
     numbers: dict[str, float] = field(default_factory=dict)
     advice: tuple[Advice, ...] = ()
-    """Several are alternatives that the data cannot tell apart."""
+    """The causes and their fixes. Several are alternatives that the data cannot tell apart."""
     step: str = ""
     """The message's last sentence. Empty if there is nothing to do."""
 

@@ -31,13 +31,13 @@ COUNTS: tuple[Count, ...] = (
 
 
 class StreamHealth:
-    """`flags` takes the results, and `watch` the same rows as they were decoded."""
+    """One stream's health. `flags` takes the results, and `watch` the same rows as they were decoded."""
 
     def __init__(self, subject: Subject, pair: Frames | None) -> None:
         self.flags = FlagLog(subject.lookback.episodes)
         self.ledger = Ledger(subject.lookback.reports)
         self.frames = pair or Frames()
-        """Of the latest sample."""
+        """The frames of the latest sample."""
         self.last_log_time_ns = 0
         self.arrivals = None if subject.lookback.is_live else Arrivals()
         self.placement: Placement | None = None
@@ -169,7 +169,7 @@ class StreamHealth:
             self._latest_jumps += (f"{ns}:{jump.size:.1f}" for ns, jump in zip(stamps, jumps, strict=True))
 
     def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
-        """In the node, call it once for each report. Of a recording, once at the end."""
+        """The stream's status. Call it once for each report of the node, or at the end of a recording."""
         if not (self.subject.lookback.is_live and self._watched):
             self.finish()
         self._watched = False

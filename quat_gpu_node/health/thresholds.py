@@ -14,11 +14,11 @@ class Thresholds:
 
     # Time.
     late_s: float = 0.5
-    """Between a sensor's stamp and its arrival."""
+    """The longest time between a sensor's stamp and its arrival."""
     other_clock_s: float = 60.0
     """Times that are further apart are of different clocks."""
     fewest_intervals: int = 20
-    """To judge the jitter."""
+    """The fewest intervals from which the jitter is judged."""
     restart_s: float = 1.0
     """After a longer silence, an IMU's driver may have been restarted, so the node audits it afresh."""
     steps_back: int = 5
@@ -36,22 +36,22 @@ class Thresholds:
     held_steps: int = 8
     """So many changes of the quaternion, each after the same wait, show that its value is held."""
     held_s: float = 0.09
-    """A shorter wait is harmless."""
+    """A quaternion that is held for less than this is harmless."""
     relative_rms_deg: tuple[float, float] = (20.0, 45.0)
     few_unmatched: int = 4
     few_unmatched_share: float = 0.005
-    """Two streams never start and end at the same instant."""
+    """The share of unmatched samples that is only a note, as two streams never start and end together."""
     upright_deg: float = 45.0
     """An axis that never leaned further than this may be the vertical one."""
 
     # An IMU's states, in a window of one second.
     fewest_windows: int = 3
-    """Fewer are no evidence."""
+    """The fewest windows that count as evidence."""
     resting: float = radians(1)
     moving: float = radians(3)
     turning: float = radians(5)
     least_turn: float = radians(30)
-    """In all, before two sources of rotation can be compared."""
+    """The total turn that is needed before two sources of rotation can be compared."""
     largest_bias: float = radians(10)
     """A steady reading of the gyro below this may be its bias."""
     sustained_force: float = 1.04
@@ -63,32 +63,32 @@ class Thresholds:
     frozen_deg: float = 10.0
     gyro_bias_deg_s: tuple[float, float] = (1.5, 4.0)
     gyro_scale: float = 1.2
-    """Or its inverse."""
+    """A gyro's scale is wrong from this factor on, or from its inverse."""
     spinning: float = radians(360)
-    """Doubted if the accelerometer feels no centripetal force."""
+    """A rate above this is doubted if the accelerometer feels no centripetal force."""
     too_fast: float = radians(1000)
     gravity_share: tuple[float, float] = (0.1, 0.2)
     accel_bias: tuple[float, float] = (1.0, 3.0)
     gyro_noise_deg_s: tuple[float, float] = (3.0, 8.0)
     accel_noise: tuple[float, float] = (2.0, 5.0)
-    """These two are the limits at rest, and in motion."""
+    """The limits at rest and in motion, here and for the gyro's noise."""
     noisy_windows: int = 10
-    """A few seconds of fast motion look like noise."""
+    """The fewest noisy windows for a finding, as a few seconds of fast motion look like noise."""
     vibration: float = 15.0
     """The RMS of an axis's acceleration within eighths of a second."""
     understated_noise: float = 3.0
     clipped_samples: int = 3
-    """In one window."""
+    """The fewest samples at the extreme, in one window, that show clipping."""
 
     # Its parts against each other.
     gyro_miss: tuple[float, float] = (0.45, 0.7)
-    """As shares of the turn."""
+    """How much of the turn the gyro may miss, as shares of it."""
     plain_tilt: float = radians(45)
     """No manoeuvre or filter explains so large an error against gravity."""
     delay_s: tuple[float, float] = (0.15, 0.4)
     part_windows: int = 25
     most_parts: int = 6
-    """A recording is also judged in parts."""
+    """The most parts in which a recording is judged, besides as a whole."""
 
     # Against the other streams.
     same_body: float = 0.7

@@ -36,7 +36,7 @@ class StreamReport(NamedTuple):
 
     @property
     def episodes(self) -> list[Episode]:
-        """Those in lock, then those near it, each in recorded order."""
+        """The episodes in lock, then those near it, each in recorded order."""
         return [episode for kind in self.health.flags.episodes.values() for episode in kind.latest]
 
     @property
@@ -54,7 +54,7 @@ class TopicReport:
 
     @cached_property
     def status(self) -> Status:
-        """Of all its streams together."""
+        """The status of all the topic's streams together."""
         merged = _merged(self.own.name, {pair: each.status for pair, each in self.streams.items()})
         return Status(merged.name, self.own.findings + merged.findings, merged.values | self.own.values)
 
@@ -68,7 +68,7 @@ class TopicReport:
         return any(each.health.has_orientation for each in self.streams.values())
 
     def with_findings(self, pair: Frames | None, found: list[Finding], **values: object) -> TopicReport:
-        """With other findings, and further values, for one stream."""
+        """A copy with other findings, and further values, for one stream."""
         (old, health), found = self.streams[pair], without_effects(found)
         if "rep_145" in old.values and any(map(makes_unfit, found)):
             values["rep_145"] = "unfit"
@@ -83,7 +83,7 @@ class TopicReport:
 
 
 class TopicHealth:
-    """Give it the results with `count`, and the same rows as they were decoded with `watch`.
+    """One topic's health. Give it the results with `count`, and the decoded rows with `watch`.
 
     Without a `lookback` it only counts, and reports only the samples that gave no orientation.
     """
@@ -107,7 +107,7 @@ class TopicHealth:
         return any(stream.keeps_a_pace for stream in self._streams.values())
 
     def start(self, source: Source, settings: Settings, device: Device) -> None:
-        """Go on under these. If they differ from the last, only the totals are kept."""
+        """Go on with this subject. If it differs from the last, only the totals are kept."""
         subject = Subject(self._topic, source, settings, device, self._lookback or Lookback.WHOLE)
         changed, self._subject = subject != self._subject, subject
         for stream in self._streams.values() if changed else ():
@@ -278,7 +278,7 @@ class TopicHealth:
         return [finding("no_data", "not_yet", level=self._silence_level, is_harmless=not is_expected)]
 
     def _guards_tilt(self, named: bool) -> bool:
-        """A pose that was merely discovered may be a goal, until it has kept a pace."""
+        """Whether the tilt limit applies. A discovered pose may be a goal, until it has kept a pace."""
         subject = self._subject
         if not (subject and subject.tilt_limit_deg(named)) or subject.is_static:
             return False
@@ -308,7 +308,7 @@ def place_on_one_axis(zeros_ns: Mapping[TopicHealth, int]) -> None:
 
 
 def _can_hear(connection: Connection) -> bool:
-    """If not, another finding explains the silence."""
+    """Whether messages could arrive at all. If not, another finding explains the silence."""
     return bool(connection.publishers and connection.hears_all and not connection.problem)
 
 

@@ -16,7 +16,7 @@ from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.thresholds import LIMIT_PREFIX, limits_of
 from quat_gpu_node.monitor.events import Events, unwarned
 from quat_gpu_node.monitor.evidence import Evidence
-from quat_gpu_node.monitor.history import History
+from quat_gpu_node.monitor.history import RowRing
 from quat_gpu_node.monitor.measurements import Measurement, measurements
 from quat_gpu_node.monitor.rows import Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Event, Note, Rows, Scene, StreamView
@@ -57,10 +57,10 @@ class _Stream:
     vector_plotter: Plotter
     """Vectors come on a topic of their own."""
     angles: Angles
-    history: History = field(default_factory=History)
+    history: RowRing = field(default_factory=RowRing)
     events: Events = field(default_factory=Events)
     evidence: Evidence = field(default_factory=Evidence)
-    evidence_rows: dict[str, History] = field(default_factory=dict)
+    evidence_rows: dict[str, RowRing] = field(default_factory=dict)
     chosen_at: float = -math.inf
     limits: Mapping[str, float] = field(default_factory=_DEFAULT_LIMITS.copy)
     warned: set[str] = field(default_factory=set)
@@ -174,7 +174,7 @@ class Board:
                     rows, batch.samples.extras, ned=stream.angles.ned
                 ).items():
                     if name not in stream.evidence_rows:
-                        stream.evidence_rows[name] = History(new.dtype)
+                        stream.evidence_rows[name] = RowRing(new.dtype)
                     stream.evidence_rows[name].add(new)
 
     def report(self, node: str, statuses: Sequence[Status]) -> None:

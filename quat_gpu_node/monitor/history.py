@@ -11,7 +11,7 @@ CAPACITY = 2**16
 """A minute at 1 kHz. page/trace.js keeps as many."""
 
 
-class History:
+class RowRing:
     """A ring. Rows are numbered from the first that was ever added."""
 
     def __init__(self, row_type: np.dtype[np.void] = ROW) -> None:

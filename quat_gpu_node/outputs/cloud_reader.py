@@ -24,7 +24,7 @@ _LENGTHS_REMEMBERED = 256
 _NAMINGS: dict[tuple[str, ...], str] = {labels: naming for naming, labels in ANGLE_NAMES.items()}
 
 
-class _Layout(NamedTuple):
+class _CloudFormat(NamedTuple):
     frame_id: str
     point: np.dtype[np.void]
 
@@ -37,7 +37,7 @@ class CloudReader:
         self._topic = topic
         self.convention = AngleConvention()
         """A cloud has only the labels, so the rest must come from the diagnostics."""
-        self._heads: dict[int, tuple[bytes, slice, _Layout]] = {}
+        self._heads: dict[int, tuple[bytes, slice, _CloudFormat]] = {}
 
     def read(self, messages: Sequence[bytes]) -> Iterator[Batch]:
         """The rows in order. Raises `InputError` at any other cloud, or one of another convention."""
@@ -49,7 +49,7 @@ class CloudReader:
         except (struct.error, LookupError, ValueError):
             raise InputError("it holds a point cloud that is not a batch of orientations") from None
 
-    def _split(self, message: bytes) -> tuple[_Layout, bytes]:
+    def _split(self, message: bytes) -> tuple[_CloudFormat, bytes]:
         known = self._heads.get(len(message))
         if not (known and message.startswith(known[0], _PAST_THE_STAMP)):
             if len(self._heads) == _LENGTHS_REMEMBERED:
@@ -75,7 +75,7 @@ class CloudReader:
         return Batch(self._topic, samples, Result(quat, NOT_WANTED, rpy, points["flags"]), False, convention)
 
 
-def _parse(message: bytes) -> tuple[bytes, slice, _Layout]:
+def _parse(message: bytes) -> tuple[bytes, slice, _CloudFormat]:
     """What lies between the stamp and the points, where the points are, and what that says."""
     at = _PAST_THE_STAMP
 
@@ -96,9 +96,9 @@ def _parse(message: bytes) -> tuple[bytes, slice, _Layout]:
 
 
 @lru_cache(maxsize=256)
-def _layout(frame_id: str, fields: tuple[tuple[str, int, str], ...], size: int) -> _Layout:
+def _layout(frame_id: str, fields: tuple[tuple[str, int, str], ...], size: int) -> _CloudFormat:
     """Cached, since comparing a layout with itself is quick, and with an equal one is not."""
     names, offsets, formats = zip(*fields, strict=True)
-    return _Layout(
+    return _CloudFormat(
         frame_id, np.dtype({"names": names, "offsets": offsets, "formats": formats, "itemsize": size})
     )

@@ -24,7 +24,7 @@ from quat_gpu_node.pipeline.calibration import Correction, corrections_of
 from quat_gpu_node.pipeline.frame_rotations import FUSION_RUN
 from quat_gpu_node.pipeline.px4 import UNKNOWN_VARIANCE
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, Event, SampleClock
+from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, SampleClock, StepKind
 
 _EXTRAS = ("gyro", "accel", "gyro_marker", "accel_marker")
 _STRONGEST_FORCE = 4000.0
@@ -239,13 +239,13 @@ class _Filter:
         """(N, 4) as w, x, y, z, and the (N,) runs, from (N, 3) rad/s."""
         quat, runs, end = np.empty((len(time_ns), 4)), np.empty(len(time_ns), int), 0
         for event, steps_ns in self._clock.stretches(time_ns) if len(time_ns) else ():
-            self.run = -1 if event is Event.START else self.run
+            self.run = -1 if event is StepKind.START else self.run
             first = self._first_with_heading(references[end : end + len(steps_ns)]) if self.run < 0 else None
             for part in [steps_ns] if first is None else filter(len, np.split(steps_ns, [first + 1])):
                 rows = slice(end, end := end + len(part))
                 rates, own = gyro[rows], references[rows]
                 quat[rows] = (
-                    self._start(own[0]) if event is Event.START else self._follow(event, part, rates, own)
+                    self._start(own[0]) if event is StepKind.START else self._follow(event, part, rates, own)
                 )
                 self._last_gyro, self._last_references, runs[rows] = rates[-1].copy(), own[-1], self.run
                 if first is not None and self.run < 0:
@@ -279,18 +279,18 @@ class _Filter:
         quat: Array = self._vqf.getQuat9D() if len(references) > 3 else self._vqf.getQuat6D()
         return quat
 
-    def _follow(self, event: Event, steps_ns: Array, gyro: Array, references: Array) -> Any:
+    def _follow(self, event: StepKind, steps_ns: Array, gyro: Array, references: Array) -> Any:
         if self._clock.pace is not self._pace:
             self._resume(self._vqf.state, self._period_ns)
-        if event is Event.GAP:
+        if event is StepKind.GAP:
             self._before_gap, self._since_gap = (self._vqf.state, self._period_ns), []
-        if event is Event.BACKLOG:
+        if event is StepKind.BACKLOG:
             self._resume(*self._before_gap)
             held = np.concatenate(self._since_gap)
             self._integrate(np.full(len(held), self._pace.period_ns), held[:, :3], held[:, 3:])
         elif self._clock.may_be_backlog:
             self._since_gap.append(np.hstack((gyro, references)))
-        if event is Event.GAP:
+        if event is StepKind.GAP:
             return self._cross_gap(float(steps_ns[0]), gyro[0], references[0])
         return np.nan if self._clock.has_stopped else self._integrate(steps_ns, gyro, references)
 

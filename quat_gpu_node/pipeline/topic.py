@@ -27,7 +27,7 @@ from quat_gpu_node.batch import (
 )
 from quat_gpu_node.compute import FallbackDevice, Recipe, rotations
 from quat_gpu_node.compute.links import LinkRole
-from quat_gpu_node.health.counters import Agreement, FrameState
+from quat_gpu_node.health.counters import FrameState, RelativeAngles
 from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.messages import Definition
 from quat_gpu_node.outputs.corrected import corrected_type
@@ -318,7 +318,7 @@ class Topic:
         """After either stream was zeroed or rotated, no row from before may meet one from after."""
         self.catch_up()
         self._counters.unmatched += self._unmatched.clear() if self._unmatched else 0
-        self._counters.agreement = Agreement()
+        self._counters.agreement = RelativeAngles()
         self._change(alignments={})
 
     def _compare_with(self, reference: Reference | None) -> None:

@@ -69,7 +69,7 @@ def _statuses(statuses: Iterable[DiagnosticStatus]) -> Iterable[Status]:
 
 @lru_cache(maxsize=4096, typed=True)
 def _key_value(key: str, value: object) -> bytes:
-    """Most are the same in every report."""
+    """A serialized `KeyValue`. It is cached, as most are the same in every report."""
     return _padded(key) + _padded(_as_text(value))
 
 

@@ -79,7 +79,7 @@ class _Either(threading.Event):
 
 
 class _ToDisplay:
-    """A `Sink`."""
+    """A `Sink` that passes the loop's results to the display."""
 
     def __init__(self, display: Display, after_report: Callable[[], None]) -> None:
         self._display, self._after_report = display, after_report
@@ -108,13 +108,13 @@ class _TopicToDisplay:
         return Delivery(Want.QUAT | Want.RPY | Want.VECTORS * with_vectors, on_batch=self._show)
 
     def count_subscribers(self) -> None:
-        """The display is the only one."""
+        """Do nothing: the display is the only subscriber."""
 
     def watch_silence(self, now_ns: int, stale_ns: int) -> None:
-        """The display shows silence from the statuses."""
+        """Do nothing: the display shows silence from the statuses."""
 
     def close(self) -> None:
-        """Its stream goes stale by itself."""
+        """Do nothing: the display marks a silent stream as stale."""
 
     def _show(self, batch: Batch) -> None:
         for pair, rows in batch.streams(self._source):

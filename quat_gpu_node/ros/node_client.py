@@ -146,7 +146,7 @@ class NodeClient:
 
 
 def _pair(batch: Batch, batch_topic: str, followed: _BatchTopic) -> Frames | None:
-    """A cloud has no child frame, but its topic's name ends with it."""
+    """The frame pair of a cloud. The child frame comes from the end of the topic's name."""
     if not followed.is_pair:
         return None
     parent = batch.samples.frames[0]

@@ -29,7 +29,7 @@ _NAME = re.compile(
     rf"qos_overrides\.(?P<topic>/[^.]+)\.(?P<kind>publisher|subscription)\.(?P<policy>{_POLICY})"
 )
 _DEEPEST = 2**31 - 1
-"""DDS holds a depth in 32 bits."""
+"""The largest depth, which DDS holds in 32 bits."""
 
 
 def checked_overrides(node: Node) -> dict[str, object]:

@@ -37,7 +37,7 @@ class HiddenFromExecutors(ReentrantCallbackGroup):
 
 @contextmanager
 def creating(what: str) -> Iterator[None]:
-    """Round the making of a publisher or subscription, so that one topic's failure is an `InputError`."""
+    """Turn a failure to create a publisher or subscription into an `InputError` for that topic."""
     try:
         yield
     # The middleware's refusals and a type's missing libraries have no narrower class in common.
@@ -74,7 +74,7 @@ class RawSubscription:
 
     @property
     def is_changing_over(self) -> bool:
-        """While it is, `follow` must be called now and then."""
+        """Whether old and new subscriptions overlap. Meanwhile, `follow` must be called now and then."""
         return self._seen is not None and not self._is_early
 
     @property

@@ -21,13 +21,13 @@ _MOST_KNOTS, _MOST_CLOCKS = 20_000, 32
 _EARLY_NS = NS_PER_SECOND // 20
 """How far a stamp may be ahead of its clock. `--start` would miss a sample that is placed later than that."""
 USUALLY_LATE_NS, _LATEST_NS = 2 * NS_PER_SECOND, 10 * NS_PER_SECOND
-"""How far behind its clock a stream may be, and how far a single sample."""
+"""How far the stamps may lag their clock: usually for a stream, and at most for one sample."""
 _DELAYED_KNOTS = 7
 """A delay that lasts for fewer knots than this is the transport's. A longer one is a pause of the clock."""
 
 
 class Clock:
-    """When a source of stamps showed each one, from (N,) known stamps and their log times.
+    """Maps a clock's stamps to log times, from (N,) known stamps and their log times.
 
     With only one of those, it runs evenly for all time.
     """
@@ -43,7 +43,7 @@ class Clock:
         self._rising, self._since_ns = np.maximum.accumulate(rising), log_ns - log_ns[0]
 
     def log_times(self, stamp_ns: Array, near_ns: Array) -> Array:
-        """When it showed these stamps. If it did so more than once, the time nearest to `near_ns`."""
+        """The log times at which the clock read these stamps. Of several, the one nearest to `near_ns`."""
         if len(self._rising) == 1:
             return np.asarray(stamp_ns + (self._first_log_ns - self._first_stamp_ns))
         current = self._first_log_ns.searchsorted(near_ns, "right") - 1
@@ -71,7 +71,7 @@ class Arrivals:
 
     @property
     def knots(self) -> Array:
-        """A stamp that is missing or repeated is 0."""
+        """The knots' seconds, stamps and log times. A stamp that is missing or repeated is 0."""
         if len(self._parts) > 1:
             self._parts = [np.concatenate(self._parts)]
         return self._parts[0]
@@ -97,7 +97,7 @@ class Arrivals:
             self._keep(knots["seconds"], knots["stamp_ns"], knots["log_ns"])
 
     def fits(self, clock: Clock) -> bool:
-        """Whether its stamps are of this clock. Without any, it fits every clock."""
+        """Whether the stream's stamps are of this clock. A stream without stamps fits every clock."""
         stamp_ns, log_ns = self._stamped()
         delays = log_ns - clock.log_times(stamp_ns, log_ns)
         return int(np.count_nonzero((delays < -_EARLY_NS) | (delays > USUALLY_LATE_NS))) <= len(delays) / 10
@@ -138,7 +138,7 @@ class Placement:
         self._placed = np.maximum.accumulate(self.of_samples(knots["stamp_ns"], knots["log_ns"]))
 
     def of_samples(self, stamp_ns: Array, log_ns: Array) -> Array:
-        """The log time stands in for a stamp that cannot be of the stream's clock."""
+        """Place samples by their stamps, or by the log time where a stamp cannot be of the stream's clock."""
         log_ns = np.maximum(log_ns, self._zero_ns)
         found_ns = self.clock.log_times(stamp_ns, log_ns)
         is_near = (stamp_ns != 0) & (found_ns <= log_ns + _EARLY_NS) & (found_ns >= log_ns - _LATEST_NS)
@@ -146,7 +146,7 @@ class Placement:
         return seconds
 
     def of_seconds(self, seconds: Array | float) -> Array:
-        """Takes the stream's own seconds, as `Arrivals.add` did."""
+        """Place times that are given in the stream's own seconds, as they were to `Arrivals.add`."""
         return np.asarray(np.interp(seconds, self._own, self._placed))
 
 
@@ -161,7 +161,7 @@ def selection_times(stamp_ns: Array, log_ns: Array, origin_ns: int) -> Array:
 
 
 def start_text(seconds: float) -> str:
-    """Rounded down, so that `--start` includes the event."""
+    """A time as text for `--start`. It is rounded down, so that the option includes the event."""
     return f"{math.floor(seconds * 10 + 1e-4) / 10:.1f} s"
 
 

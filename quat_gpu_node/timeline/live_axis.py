@@ -17,11 +17,11 @@ from quat_gpu_node.timeline.runs import intervals, is_jump_back
 _OLDEST_STAMP_NS = 60 * NS_PER_SECOND
 """A latched or slow message may be this far behind its clock."""
 _LEAP_NS = 10 * NS_PER_SECOND
-"""A stamp that is further ahead of its clock is of another."""
+"""A stamp that is further than this ahead of its clock belongs to another clock."""
 _SAME_CLOCK_NS = 2 * NS_PER_SECOND
 _MOST_RUNS = 64
 _MOST_JUMPS = 32
-"""In one batch. Receive times alone bridge any others."""
+"""The most jumps of a clock that are followed in one batch. Receive times bridge any others."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class _Run:
 
 
 class LiveAxis:
-    """Its places are nanoseconds from the log time `origin_ns`."""
+    """The time axis that live streams share. Its places are nanoseconds from the log time `origin_ns`."""
 
     def __init__(self, origin_ns: int) -> None:
         self.origin_ns = origin_ns
@@ -67,7 +67,7 @@ class Track:
     """One stream on the axis. Stamps space its rows. Receive times place a clock and bridge its jumps."""
 
     def __init__(self, axis: LiveAxis, stamp_ns: int, log_ns: int) -> None:
-        """The times are those of its first row."""
+        """Start a track at the stamp and log time of the stream's first row."""
         place_ns = (stamp_ns if abs(stamp_ns - log_ns) < _SAME_CLOCK_NS else log_ns) - axis.origin_ns
         self._axis, self._run = axis, axis.find(stamp_ns, log_ns) or axis.start(stamp_ns, log_ns, place_ns)
         self._stamp_ns, self._stamped_at_ns, self._step_ns = stamp_ns, log_ns, 0

@@ -12,7 +12,7 @@ _STEADY_PERIOD_NS = NS_PER_SECOND // 4
 """A slower topic, such as goals or a localiser's corrections, is published only when it has news."""
 _PAUSES_IN_A_GAP, _PERIODS_IN_A_DROPOUT = 3, 5
 _LONGEST_PAUSE_NS = NS_PER_SECOND
-"""Between two bursts."""
+"""The longest pause between two bursts that is not a gap."""
 _FASTEST_PERIOD_NS = NS_PER_SECOND // 500
 WINDOW, _STEP = 256, 8
 """A dropout is judged by the pace of this many intervals before it, measured after each `_STEP`."""
@@ -50,7 +50,7 @@ class Pace(NamedTuple):
 
     @property
     def gap_ns(self) -> float:
-        """A longer interval is a gap."""
+        """The longest interval that is not a gap."""
         return _PAUSES_IN_A_GAP * self.pause_ns
 
 
@@ -64,7 +64,7 @@ class Dropouts:
 
     @property
     def pace(self) -> Pace:
-        """That of the latest intervals."""
+        """The pace of the latest intervals."""
         self._pace = self._pace or Pace.of(self._intervals_ns[-WINDOW:])
         return self._pace
 

@@ -26,23 +26,23 @@ _LONGEST_STALL_NS = 5 * NS_PER_SECOND
 """After a longer gap, quick samples are more likely a driver's new rate than its backlog."""
 
 
-class Event(Enum):
+class StepKind(Enum):
     """What is special about a row. Such a row is a stretch by itself."""
 
     NONE = auto()
     START = auto()
-    """It is the first of a run."""
+    """The row is the first of a run."""
     GAP = auto()
-    """Its step is a gap."""
+    """The row follows a gap."""
     BACKLOG = auto()
     """It shows that the last gap lost nothing: each row since then stood for one period."""
 
 
 class SampleClock:
-    """Follows one sensor's stamps."""
+    """Estimates the time step of each of one sensor's samples from their stamps."""
 
     _count: int
-    """Of the intervals in this run."""
+    """The number of intervals in this run."""
     _since_gap: int
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class SampleClock:
         self._measure_if_due()
         return interval_ns
 
-    def stretches(self, time_ns: Array) -> Iterator[tuple[Event, Array]]:
+    def stretches(self, time_ns: Array) -> Iterator[tuple[StepKind, Array]]:
         """The next (N,) stamps as consecutive stretches, each with its rows' steps in nanoseconds.
 
         `pace` holds for a stretch until the next is taken.
@@ -84,7 +84,7 @@ class SampleClock:
             first_ns, count, place = int(rest[0]), 1, self._count % _MEASURE_EVERY
             if first_ns < -JUMP_BACK_NS:
                 self._start()
-                yield Event.START, rest[:1]
+                yield StepKind.START, rest[:1]
                 rest = rest[1:]
                 continue
             if first_ns > self._gap_ns or self._since_gap:
@@ -96,7 +96,7 @@ class SampleClock:
                 count = self._count_ordinary(rest) if len(rest) > 1 else 1
                 self._history[place : place + count] = rest[:count]
                 yield (
-                    Event.NONE,
+                    StepKind.NONE,
                     self._in_bursts(rest[:count]) if self.pace.in_bursts else self._even(rest[:count]),
                 )
             self._count, rest = self._count + count, rest[count:]
@@ -128,15 +128,15 @@ class SampleClock:
         self._lag_ns = lag
         return np.array(steps)
 
-    def _near_gap(self, interval_ns: int) -> tuple[Event, float]:
+    def _near_gap(self, interval_ns: int) -> tuple[StepKind, float]:
         """A gap is taken for a loss, until more samples than usual have followed it at once."""
-        period, event = self.pace.period_ns, Event.NONE
+        period, event = self.pace.period_ns, StepKind.NONE
         burst_ns = self.pace.pause_ns - period if self.pace.in_bursts else 0.0
         self._lag_ns += interval_ns
         if self._since_gap and interval_ns <= period / 2:
             if self._since_gap_ns and (self._since_gap - 1.5) * period > burst_ns:
                 self._lag_ns += self._since_gap_ns - self._since_gap * period
-                event, self._since_gap_ns = Event.BACKLOG, 0.0
+                event, self._since_gap_ns = StepKind.BACKLOG, 0.0
             step_ns = min(period, self._lag_ns)
             has_caught_up = not self._since_gap_ns and step_ns < period
             self._since_gap = 0 if has_caught_up else self._since_gap + 1
@@ -144,12 +144,12 @@ class SampleClock:
         else:
             step_ns = self._since_gap_ns = self._lag_ns - burst_ns
             self._since_gap = int(period > 0 and self._gap_ns < interval_ns <= _LONGEST_STALL_NS)
-            event = Event.GAP if max(step_ns, interval_ns) > self._gap_ns else event
+            event = StepKind.GAP if max(step_ns, interval_ns) > self._gap_ns else event
         self._lag_ns -= step_ns
         return event, step_ns
 
     def _count_ordinary(self, intervals_ns: Array) -> int:
-        """How many come before the next run, gap or measurement."""
+        """The number of intervals before the next run, gap or measurement of the pace."""
         intervals_ns = intervals_ns[: self._due - self._count]
         is_special = is_jump_back(intervals_ns) | (intervals_ns > self._gap_ns)
         count = (is_special.tobytes() + b"\1").index(1)

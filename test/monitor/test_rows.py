@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.monitor import EPOCH_NS, batch
 
-from quat_gpu_node.monitor.history import CAPACITY, History
+from quat_gpu_node.monitor.history import CAPACITY, RowRing
 from quat_gpu_node.monitor.rows import AFTER_INVALID, GAP, ROW, WRAPS, Plotter
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.timeline.live_axis import LiveAxis
@@ -81,7 +81,7 @@ def test_time_never_runs_back(size):
 
 
 def test_history_gives_the_rows_asked_for_as_far_as_it_holds_them():
-    history, random = History(), np.random.default_rng(0)
+    history, random = RowRing(), np.random.default_rng(0)
     for size in (1, 5000, CAPACITY - 5001, 3, CAPACITY + 17, *random.integers(1, 40_000, 8)):
         rows = np.zeros(size, ROW)
         rows["time"] = np.arange(history.total, history.total + size) / 250
@@ -129,7 +129,7 @@ def test_a_short_stream_is_not_thinned():
 @pytest.mark.parametrize("before", [0, CAPACITY - 6])
 @pytest.mark.parametrize(("stamps", "stamp"), [([1, 2, 3, 4] * 2, 2), ([7] * 8, 7)], ids=["looping", "stuck"])
 def test_a_jump_is_found_by_its_stamp(stamps, stamp, before):
-    history, rows = History(), np.zeros(before + 8, ROW)
+    history, rows = RowRing(), np.zeros(before + 8, ROW)
     rows["time"], rows["quat"] = np.arange(-before, 8), (0, 0, 0, 1)
     rows["quat"][-3:] = 0, 0, 0.6, 0.8
     history.add(rows, np.array([0] * before + stamps))

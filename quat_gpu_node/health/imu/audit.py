@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.health.imu.convention import Evidence, Verdict, judge
+from quat_gpu_node.health.imu.convention import ComparableWindows, Verdict, judge
 from quat_gpu_node.health.imu.explanations import Explanation
 from quat_gpu_node.health.imu.fields import Fields
 from quat_gpu_node.health.imu.interpretations import Interpretation
@@ -19,7 +19,7 @@ from quat_gpu_node.health.imu.outages import Outages, dead_sensors, works
 from quat_gpu_node.health.imu.rest import Drift, Stillness, mark_frozen
 from quat_gpu_node.health.imu.sensors import Sensors
 from quat_gpu_node.health.imu.strapdown import Segments, Strapdown, fit_strapdown
-from quat_gpu_node.health.imu.windows import GRAVITY, WINDOW, Gatherer, History
+from quat_gpu_node.health.imu.windows import GRAVITY, WINDOW, Gatherer, KeptWindows
 from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.role import Subject
@@ -54,7 +54,7 @@ class Measured:
 
     @property
     def gravity(self) -> float | None:
-        """As the accelerometer reads it."""
+        """The size of gravity, as the accelerometer reads it."""
         sensors, fitted = self.sensors, self.verdict.vertical_force or self.strapdown.gravity
         # Violent motion misleads a filter and a fit, and always towards too large a force.
         is_doubted = fitted is None or (sensors.is_unsteady and fitted > GRAVITY)
@@ -65,22 +65,22 @@ class Audit:
     def __init__(self, subject: Subject) -> None:
         self.subject, settings, lookback = subject, subject.settings, subject.lookback
         self.own = Explanation(Interpretation(subject.order, settings.invert), subject.is_ned)
-        """What the settings say."""
+        """The interpretation of the IMU's numbers that the settings give."""
         self.is_as_published = self.own == Explanation(Interpretation("xyzw", invert=False))
         self.fields = Fields()
         self.drift = Drift(subject.device, self.own.interpretation, lookback.drift_estimates)
         self.measured: Measured | None = None
         self.outages = Tally()
-        """Those that are recent, each counted since it began."""
+        """The recent outages, each counted since it began."""
         self._up = _up(settings.world_rpy_deg, self.own.z_down)
         self._gatherer, self._stillness = Gatherer(), Stillness()
         self._outage_finder = Outages(is_fused=settings.fuse)
         # Apart, so that a long rest does not push out what the gyro showed.
         self._all, self._turning = (
-            History(lookback.windows, WINDOW, live=lookback.is_live) for _ in range(2)
+            KeptWindows(lookback.windows, WINDOW, live=lookback.is_live) for _ in range(2)
         )
         self._events = Tally()
-        """Those of the windows that are being gathered."""
+        """The events in the windows that are being gathered."""
         self._segments = Segments(lookback)
         self._latest_outages: deque[set[str]] = deque(maxlen=lookback.window_sets or 0)
         self._windows = self._turning_windows = self._measured_windows = 0
@@ -201,7 +201,7 @@ class Audit:
 
     def _fit(self, sensors: Sensors, dead: set[str], windows: Array, turning: Array) -> Verdict:
         oriented, settings = windows["oriented"] & ~windows["frozen"], self.subject.settings
-        evidence = Evidence(
+        evidence = ComparableWindows(
             turning[works(turning, "gyro", dead) & turning["oriented"]],
             sensors.rest_bias,
             windows[oriented & sensors.has_accel & (not sensors.lacks_gravity)],

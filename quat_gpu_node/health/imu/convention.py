@@ -39,7 +39,7 @@ _FEWEST_WINDOWS_TO_WEIGH = 8
 """Over fewer, a climb or a dive looks like a change of gravity."""
 
 
-class Evidence(NamedTuple):
+class ComparableWindows(NamedTuple):
     """The windows in which the orientation can be compared with each of the two sensors."""
 
     turning: Array
@@ -58,7 +58,7 @@ class Verdict:
     suspects: tuple[Explanation, ...] = ()
     """The explanations that fit best, the likeliest first. Empty if none beats the settings."""
     level: Level = Level.OK
-    """Of the suspects."""
+    """The level at which the suspects are reported."""
     unexplained: Level | None = None
     """The level of a disagreement that is left."""
     has_gravity: bool = False
@@ -84,7 +84,7 @@ class Verdict:
 
 
 class _FitIndex(NamedTuple):
-    """A place in the two fits."""
+    """The index of one explanation in the gyro's fit and the gravity fit."""
 
     reading: int
     scaled: int
@@ -99,7 +99,7 @@ class _Fits:
     def __init__(
         self,
         device: Device,
-        evidence: Evidence,
+        evidence: ComparableWindows,
         own: Explanation,
         readings: tuple[Interpretation, ...],
         tolerance: float,
@@ -180,9 +180,9 @@ class _Fits:
 
 
 def judge(
-    device: Device, evidence: Evidence, own: Explanation, tolerance_deg: float, before: Verdict
+    device: Device, evidence: ComparableWindows, own: Explanation, tolerance_deg: float, before: Verdict
 ) -> Verdict:
-    """`own` is what the settings say. After an alarm, the data must agree a little better to clear it."""
+    """Judge the convention against `own`, which the settings give. Clearing an alarm takes a better fit."""
     tolerance, slack = math.radians(tolerance_deg), _HYSTERESIS if before.is_alarm else 1.0
     fits = _Fits(device, evidence, own, (own.interpretation,), tolerance)
     choices = [fits.as_set]
@@ -224,7 +224,7 @@ def judge(
 
 
 def _simplest(fitting: Iterable[Explanation], own: Explanation) -> tuple[Explanation, ...]:
-    """Those with no more mistakes than the first. Empty if the settings are among them."""
+    """The explanations with no more mistakes than the first. Empty if the settings are among them."""
     by_mistakes: dict[tuple[str, ...], Explanation] = {}
     for explanation in fitting:
         mistakes = explanation.mistakes(own)
@@ -234,7 +234,7 @@ def _simplest(fitting: Iterable[Explanation], own: Explanation) -> tuple[Explana
 
 
 def _level_of_the_rest(fits: _Fits, best: _FitIndex, tolerance: float, slack: float) -> Level | None:
-    """Of the disagreement that the best explanation leaves; None if that is allowed."""
+    """The level of the disagreement that the best explanation leaves; None if that is allowed."""
     tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
     allowed_miss = _GYRO_FITS * turn + _GYRO_SLACK
     if tilt > fits.allowed_tilt + tolerance or miss > max(_GYRO_IS_WRONG * turn, allowed_miss):

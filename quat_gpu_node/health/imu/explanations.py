@@ -67,7 +67,7 @@ class Explanation(NamedTuple):
     gyro_in_degrees: bool = False
 
     def mistakes(self, own: Explanation) -> tuple[str, ...]:
-        """How it differs from what the settings say."""
+        """The ways in which this explanation differs from the settings."""
         return (
             *_of_the_quaternion(self.interpretation, own.interpretation),
             *_of_the_axes(self.z_down, self.gyro_axes, self.accel_axes, own.z_down),
@@ -144,7 +144,7 @@ def rarities(own: Explanation, readings: tuple[Interpretation, ...]) -> tuple[Ar
 
 
 def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
-    """With settings only if those make the orientation right."""
+    """The advice for an explanation. It has settings only if those make the orientation right."""
     mistakes = explanation.mistakes(own)
     details = {"gyro": axes_in_words(explanation.gyro_axes), "accel": axes_in_words(explanation.accel_axes)}
     details["order"] = ", ".join(explanation.interpretation.order)

@@ -35,7 +35,7 @@ _MOUNTS = {
     -2: ("on its side", [-90.0, 0.0, 0.0]),
     -3: ("upside down", [180.0, 0.0, 0.0]),
 }
-"""By the axis of FLU that points up."""
+"""The mount to suggest, for each axis of the sensor that may point up."""
 
 
 class ImuJudge:
@@ -186,7 +186,7 @@ def _of_gyro_scale(measured: Measured) -> Iterator[Finding]:
 
 
 def _bias_deg_s(measured: Measured) -> Array | None:
-    """None where it is unknown, or where the gyro's unit is in doubt."""
+    """The gyro's bias in °/s. None if it is unknown, or if the gyro's unit is in doubt."""
     rest_bias, scale, verdict = measured.sensors.rest_bias, measured.gyro_scale, measured.verdict
     bias = verdict.gyro_bias if rest_bias is None else rest_bias / (scale or 1)
     if bias is None or measured.impossible_rate:
@@ -233,7 +233,7 @@ def _of_gravity(measured: Measured, *, is_fused: bool) -> Iterator[Finding]:
 
 
 def _noise(measured: Measured, part: str) -> list[float | None]:
-    """At rest and in motion, in true °/s or m/s²."""
+    """A sensor's noise at rest and in motion, in true °/s or m/s²."""
     sensors = measured.sensors
     if part == "gyro":
         per_unit = None if measured.impossible_rate else math.degrees(1 / (measured.gyro_scale or 1))
@@ -338,7 +338,7 @@ def _of_freezing(outages: Tally, measured: Measured | None) -> Iterator[Finding]
 
 
 def _of_parts(audit: Audit, placement: Placement | None, known: set[str]) -> Iterator[Finding]:
-    """Typical values of a whole recording miss a fault that starts late, or that comes and goes."""
+    """Findings on parts of a recording, for a fault that starts late, or that comes and goes."""
     # A part is too short to measure these, and would blame their effects on something else.
     for span, measured in () if known & {"delay", "accel_bias", "vibration"} else audit.parts():
         for inner in without_effects([*_of_measured(audit, measured, "")]):

@@ -59,7 +59,7 @@ class GyroFit:
         # However wild a reading is, one window counts for no more than a plain miss.
         most = 2 * sizes + np.float32(_LARGE_MISS)
         self.own_miss = float(np.minimum(lengths(rates[0] - stored), most[0]).mean())
-        """With nothing fitted."""
+        """The gyro's miss under the settings, with nothing fitted."""
 
         scale = _scales(rates, gyro, sizes)
         is_usual = np.abs(np.log(scale)) < math.log(LIMITS.gyro_scale)
@@ -133,7 +133,7 @@ class GravityFit:
         return misfit
 
     def vertical_force(self, reading: int, axes: int) -> float:
-        """Over time this is gravity, however the sensor moves."""
+        """The mean vertical force. Over time it equals gravity, however the sensor moves."""
         forces = self._z[reading, :, axes]
         most = 4 * median(np.abs(forces))
         return abs(float(forces.clip(-most, most).mean()))

@@ -32,7 +32,7 @@ _WIDE_RANGE = np.repeat([math.radians(2), 0.03], 3)
 _NOISE_IN_RANGE = 0.06
 _SOME_NOISE = math.radians(0.02)
 _SOME_VIBRATION = 0.005
-"""As a share of the force."""
+"""The least noise that counts as vibration, as a share of the force."""
 
 
 class Outages:
@@ -61,7 +61,7 @@ class Outages:
                 tally.events(count, (peaks * is_clipped)[rows, part].max(axis=1), windows["start_s"][rows])
 
     def _count_dead(self, windows: Array, peaks: Array, tally: Tally) -> None:
-        """A simulator's readings may rightly be constant, so the others must show that they should not be."""
+        """Count the windows with a dead sensor. A constant reading counts only if others show motion."""
         is_nan, is_constant = ~(peaks < LIMITS.absurd).T, _is_constant(windows).T
         gyro, force, rate = windows["mean"][:, :3], windows["mean"][:, 3:], windows["quat_rate"]
         up = force / lengths(force)[:, None]
@@ -123,14 +123,14 @@ class Outages:
 
 
 def _changes_its_axis(windows: Array) -> Array:
-    """Quaternions that turn about one axis, such as the vertical, lie in a plane in any order."""
+    """Whether the rotation's axis changes. Quaternions about one axis lie in a plane, in any order."""
     quats = windows["knots"][:, 0] * (windows["integrals"][..., 6:] > 0)
     changes: Array = np.linalg.svd(quats, compute_uv=False)[:, 2] > 1e-3
     return changes
 
 
 def _is_constant(windows: Array) -> Array:
-    """(W, 2): of the gyro, and of the accelerometer."""
+    """(W, 2): whether the gyro, and the accelerometer, read one value throughout each window."""
     same: Array = (windows["lowest"] == windows["highest"]).reshape(-1, 2, 3).all(axis=2)
     return same
 

@@ -18,7 +18,7 @@ from quat_gpu_node.health.thresholds import LIMITS
 
 _SAME_QUATERNION = 2e-6
 _SAME_FORCE = 0.05 / GRAVITY
-"""As a share of the force, from one window to the next."""
+"""The largest change of the force between two steady windows, as a share of the force."""
 _SAME_RATE = math.radians(0.2)
 _VIBRATION = math.radians(0.3), 0.1 / GRAVITY
 """Noise in rad/s, and as a share of the force."""

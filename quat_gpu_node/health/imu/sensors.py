@@ -16,7 +16,7 @@ from quat_gpu_node.health.thresholds import LIMITS
 
 _OFF_GRAVITY_DEG = 30.0
 _WEAK, _STRONGEST = 0.6 * GRAVITY, 8 * GRAVITY
-"""No vehicle keeps its force outside these for long."""
+"""The range of a plausible force. No vehicle stays outside it for long."""
 _FEWEST_STRAIGHT_WINDOWS = 8
 
 
@@ -125,7 +125,7 @@ class Sensors:
 
 
 def _calmest(noises: Array, fewest: int) -> float | None:
-    """The calmest windows come nearest to the sensor's own noise."""
+    """The noise of the calmest windows, which comes nearest to the sensor's own."""
     return float(np.sort(noises)[len(noises) // 10]) if len(noises) >= fewest else None
 
 

@@ -15,18 +15,18 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.fit import ALL_AXES, MATRICES, RIGHT_AXES, Axes
-from quat_gpu_node.health.imu.windows import SPANS, History, lengths, median
+from quat_gpu_node.health.imu.windows import SPANS, KeptWindows, lengths, median
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.thresholds import LIMITS
 
 _SECONDS = 6
-"""Each segment overlaps half of the next."""
+"""The length of a segment. Each overlaps half of the next."""
 _SEGMENT = np.dtype([("integrals", "f4", (_SECONDS * SPANS, 8))])
 _FEWEST_SEGMENTS = 4
 _LEAST_TURN, _LEAST_TILT = math.radians(20), math.radians(15)
 _PHASE = (np.arange(_SECONDS * SPANS, dtype=np.float32) + 0.5) / (_SECONDS * SPANS)
 _WEIGHTS = np.sin(np.pi * np.clip([1.5 * _PHASE, 1.5 * _PHASE - 0.5], 0, 1)) ** 2
-"""Of the early and the late mean."""
+"""The weights that give a segment's early and late mean force."""
 _DEGREES = math.degrees(1)
 _OTHER_SCALES = (1 / _DEGREES, *(2 ** (step / 4) for step in range(-12, 13) if abs(step) > 1))
 _CANDIDATES = (
@@ -47,7 +47,7 @@ class Segments:
     """The latest, or of a recording an even choice, of the segments in which the sensor moved."""
 
     def __init__(self, lookback: Lookback) -> None:
-        self._history = History(lookback.segments, _SEGMENT, live=lookback.is_live)
+        self._history = KeptWindows(lookback.segments, _SEGMENT, live=lookback.is_live)
         self._seconds, self._integrals = np.empty(0), np.empty((0, SPANS, 8), np.float32)
 
     @property
@@ -78,10 +78,10 @@ class Strapdown(NamedTuple):
     """What the accelerometer shows of the gyro."""
 
     error_deg: float = math.nan
-    """With the gyro as it is."""
+    """The error against gravity, with the gyro as it is published."""
     axes: Axes = RIGHT_AXES
     scale: float | None = None
-    """None unless the motion has shown it."""
+    """The gyro's scale; None unless the motion has shown it."""
     open_axes: str = "xyz"
     """The gyro's axes that could also be otherwise."""
     is_unexplained: bool = False
@@ -93,7 +93,7 @@ class Strapdown(NamedTuple):
 
 
 def fit_strapdown(integrals: Array, rest_bias: Array | None, unit: float) -> Strapdown:
-    """`unit` is gravity in the accelerometer's units."""
+    """Fit the gyro's axes and scale to the accelerometer. `unit` is gravity in the accelerometer's units."""
     if len(integrals) < _FEWEST_SEGMENTS:
         return Strapdown()
     early, late = means = _mean_forces(integrals, rest_bias)

@@ -70,7 +70,7 @@ _SPIKE = np.repeat([5.0, 50.0], 3)[:, None]
 """Rad/s and m/s². One sample that is this far from both its neighbours is no motion."""
 _LOWEST_RANGE = np.repeat([math.radians(10), 1.5 * GRAVITY], 3)[:, None]
 _FEWEST_LEVELS = 100
-"""Between zero and the end of any sensor's range."""
+"""The fewest distinct readings between zero and the end of any sensor's range."""
 _NOISE_PER_CURVATURE = math.sqrt(math.pi / 12)
 """The deviation of white noise, over the mean size of its second difference."""
 _RANDOM_STEP = 2.2
@@ -85,7 +85,7 @@ class Gatherer:
         self._count = 0
 
     def add(self, columns: Array, tally: Tally) -> Array | None:
-        """Gives an array of `WINDOW`, now and then."""
+        """Take samples. Returns an array of `WINDOW` whenever enough windows are complete."""
         if not columns.shape[1]:
             return None
         self._held.append(columns)
@@ -103,7 +103,7 @@ class Gatherer:
         return self._release(columns, end if self._count - end < _MOST_GATHERED else self._count - 1, tally)
 
     def finish(self, tally: Tally) -> Array | None:
-        """The rest, though its last window is not whole."""
+        """The windows of the remaining samples, even if the last is not complete."""
         if not self._held:
             return None
         return self._release(np.concatenate(self._held, axis=1), self._count - 1, tally)
@@ -118,7 +118,7 @@ class Gatherer:
         return windows if len(windows) else None  # type: ignore[return-value]
 
 
-class History:
+class KeptWindows:
     """A bounded choice of windows: live the latest, and of a recording some that are evenly spread."""
 
     def __init__(self, size: int, dtype: np.dtype[np.void], *, live: bool) -> None:
@@ -143,13 +143,13 @@ def nominal_gravity(force: Array) -> Array:
 
 
 def lengths(vectors: Array) -> Array:
-    """Along the last axis."""
+    """The lengths of the vectors along the last axis."""
     found: Array = np.sqrt(np.einsum("...i,...i", vectors, vectors))
     return found
 
 
 def median(values: Array, axis: int = 0) -> Array:
-    """The upper one, at a tenth of the fixed cost of NumPy's. NaN counts as the largest."""
+    """The upper median, at a tenth of the fixed cost of NumPy's. NaN counts as the largest."""
     found: Array = np.sort(values, axis).take(values.shape[axis] // 2, axis)
     return found
 
@@ -278,7 +278,7 @@ def _races(columns: Array, intervals: Array, firsts: Array) -> Array:
 
 
 def _angles(first: Array, second: Array) -> Array:
-    """Between unit quaternions, (N, 4)."""
+    """The angles between (N, 4) unit quaternions."""
     chords = np.minimum(lengths(first - second), lengths(first + second))
     angles: Array = 4 * np.arcsin(chords / 2)
     return angles

@@ -24,16 +24,16 @@ _IN_NO_EPISODE = bytes(flags for flags in range(256) if not flags & _IN_AN_EPISO
 
 @dataclass(frozen=True)
 class Episode:
-    """Samples with no orientation do not end an episode."""
+    """A time in or near gimbal lock, or past the tilt limit. A sample without orientation does not end it."""
 
     kind: str
     """`gimbal_lock`, `near_lock` or `tilt`. An episode near lock includes the time in it."""
     start_ns: int
     """The first sample's stamp, or its log time if that is zero."""
     log_time_ns: int
-    """Of the first sample."""
+    """The log time of the first sample."""
     seconds: float
-    """From the first sample to the last."""
+    """The duration, from the first sample to the last."""
     samples: int
     closest_deg: float
     """How far the middle angle stayed from its pole, or the tilt from 180°."""
@@ -47,7 +47,7 @@ class Episodes:
         self._flag, self.samples_count, self.episodes_count = KINDS.get(kind, _TILT)
         self.latest: deque[Episode] = deque(maxlen=most)
         self.open = False
-        """The latest sample is in the latest episode."""
+        """Whether the latest episode is still going on."""
         self._most = most
         self._last_ns = 0
 

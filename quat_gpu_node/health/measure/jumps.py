@@ -21,7 +21,7 @@ QUAT, GYRO, ACCEL, VECTORS = slice(3, 7), slice(7, 10), slice(10, 13), slice(7, 
 ORIENTED = 13
 """0 where an IMU has no orientation, and the identity stands in for it."""
 FASTEST_GYRO = math.radians(4000)
-"""Rad/s. No gyro's range is wider."""
+"""The widest range of any gyro, in rad/s."""
 _IDENTITY = np.eye(4)[:, 3:]
 _RETURN = math.cos(math.radians(2) / 2)
 """A step of 2° that the next one undoes may be another publisher's sample."""
@@ -79,7 +79,7 @@ def holds_a_vector(quat: Array) -> bool:
 
 
 class Jumps:
-    """A step is judged once the next two are known, or at `finish`."""
+    """Finds jumps of the orientation. A step is judged once the next two are known, or at `finish`."""
 
     def __init__(self, jump_deg: float) -> None:
         self._jump = math.radians(jump_deg)

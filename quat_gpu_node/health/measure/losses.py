@@ -9,7 +9,7 @@ _PAUSE_S, _REPORTS_TO_CATCH_UP = 1.5, 3
 
 
 class Losses:
-    """A message does not say who sent it, so gaps count only once the graph shows that one publisher did."""
+    """Counts lost messages from gaps in sequence numbers, once the graph shows a single publisher."""
 
     def __init__(self) -> None:
         self.lost = 0

@@ -89,7 +89,7 @@ class Tally:
         known += events[: _MOST_LISTED[name] - len(known)]
 
     def placed(self, placement: Placement | None) -> Tally:
-        """With its times on a recording's axis."""
+        """This tally, with its times moved to a recording's axis."""
         if placement is None:
             return self
 

@@ -19,7 +19,7 @@ from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 
 FORGET_AFTER_NS = 60 * NS_PER_SECOND
 MOST_ABSENT = 100
-"""Of the discovered topics whose publishers have gone. Past that, the longest absent is forgotten."""
+"""The most discovered topics that are kept without a publisher. The longest absent goes first."""
 _USUAL_TYPES = ("sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "std_msgs/msg/Bool", "tf2_msgs/msg/TFMessage")
 _STANDARD_TYPES = {
     re.compile(r".*/imu/data(_raw)?"): "sensor_msgs/msg/Imu",  # REP 145

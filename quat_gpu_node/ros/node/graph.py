@@ -26,11 +26,11 @@ class TopicPublishers:
     ids: frozenset[bytes] = frozenset()
     type_names: tuple[str, ...] = ()
     reliable: bool = True
-    """All of them are."""
+    """Whether all the publishers are reliable."""
     latched: bool = False
-    """All of them keep their last messages for late subscribers."""
+    """Whether all the publishers keep their last messages for late subscribers."""
     ours: bool | None = False
-    """One is an instance of this node. None while discovery has not yet said whose one is."""
+    """Whether one is an instance of this node. None until discovery has named each one's node."""
 
 
 class Graph:
@@ -93,7 +93,7 @@ class Graph:
         return None if time.monotonic() - since < _SECONDS_TO_NAME_A_NODE else False
 
     def _ask_if_instance(self, name: str, namespace: str, _publisher_id: bytes) -> bool:
-        """Whatever it is called, and wherever one output is remapped to, the others give an instance away."""
+        """Whether a node is an instance of ours. Its outputs show that, even if one of them is remapped."""
         try:
             topics = self._node.get_publisher_names_and_types_by_node(name, namespace)
         except RuntimeError:

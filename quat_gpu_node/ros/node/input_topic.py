@@ -28,7 +28,7 @@ from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
 
 DEPTH = 4000
-"""Fast DDS holds 5,000 samples at most. With a deeper history it stalls there, and drops the newest."""
+"""The depth of an input's queue. Fast DDS stalls at 5,000 samples, and then drops the newest."""
 DEPTH_OF_LARGE_MESSAGES = 100
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCH_NS = NS_PER_SECOND // 20
@@ -117,7 +117,7 @@ class InputTopic:
 
     @property
     def subscriptions(self) -> list[RawSubscription]:
-        """Its own and its companions'. `read` takes from them all."""
+        """The subscriptions of the topic and its companions. `read` takes from them all."""
         return [*filter(None, (self.subscription, *(each.subscription for each in self.companions)))]
 
     def _read_companions(self) -> None:
@@ -277,11 +277,11 @@ class InputTopic:
 
 
 def name_for_advice(node: Node) -> str:
-    """Empty if its settings are not parameters, as in the monitor's own pipeline."""
+    """The node's name for advice; empty if the settings are not parameters, as in the monitor."""
     return str(node.get_fully_qualified_name()) if node.has_parameter("topics") else ""
 
 
 def _depth_for(definition: Definition, source: Source) -> int:
-    """Fewer wait of a type that may hold a path or an image. `/tf` is never that large."""
+    """The queue's depth for a type: smaller if it may hold a path or an image. `/tf` is never that large."""
     may_be_large = any(field.sequence for field in all_fields(definition).values())
     return DEPTH_OF_LARGE_MESSAGES if may_be_large and not source.stream_per_frame_pair else DEPTH

@@ -82,7 +82,7 @@ class Parameters:
         return settings
 
     def _require_one_spelling(self, settings: Settings) -> None:
-        """Parameters have no order, so of `imu` and `/imu` neither could be relied on to win."""
+        """Refuse a topic under two names, such as `imu` and `/imu`. Parameters have no order to choose by."""
         spellings: dict[tuple[str, str], str] = {}
         for topic, own in settings.per_topic.items():
             for name in own:

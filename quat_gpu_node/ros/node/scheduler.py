@@ -25,12 +25,12 @@ class Scheduler:
         self._job, self._now_ns = job, now_ns
         self._running: Iterator[None] | None = None
         self.due_ns = now_ns() + _PERIOD_NS - _SLACK_NS
-        """From then on, until the job is done, `take_turn` has work."""
+        """When the job is due. From then until it is done, `take_turn` has work."""
         self._paused_ns = 0
 
     @property
     def late_ns(self) -> int:
-        """From then on it should not wait for a batch."""
+        """The time from which the job should no longer wait for a batch."""
         return self.due_ns + _SLACK_NS
 
     def take_turn(self) -> None:

@@ -47,7 +47,7 @@ class StreamOutputs:
         self.senders = tuple(sender for sender, count, always in used if count or always)
 
     def watch_silence(self, now_ns: int, stale_ns: int) -> None:
-        """Call it often, with the steady clock's time."""
+        """Publish that the tilt is unknown after a silence. Call it often, with the steady clock's time."""
         if self._tilted and self._tilted.was_fed:
             self._tilted.was_fed, self._fed_ns = False, now_ns
         elif now_ns - self._fed_ns > stale_ns:

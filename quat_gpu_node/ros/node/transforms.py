@@ -33,7 +33,7 @@ def uses_tf(settings: Settings) -> bool:
 
 
 class Transforms:
-    """It subscribes reliably, as tf2 does, and to `/tf` only while static links are not enough."""
+    """The node's TF input. It subscribes reliably, and to `/tf` only while static links are not enough."""
 
     def __init__(self, node: Node, pipeline: Pipeline, sink: Sink, clock: ReceiveClock) -> None:
         self._node, self._pipeline, self._sink, self._clock = node, pipeline, sink, clock
@@ -75,7 +75,7 @@ class Transforms:
         yield from ((each, self._read_moving) for each in (self._moving.current if self._moving else ()))
 
     def reports(self) -> list[TopicReport]:
-        """Of the pairs. Call it once for each report."""
+        """The reports of the TF pairs. Call it once for each report."""
         self._read_static(0, False)
         if not self._problems:
             return []
