@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from quat_gpu_node.offline.check import Checkup
 
 SUMMARY = "Find faults in the orientation sensors of a recording, and suggest settings that fix them."
-_HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "status")
-_ALIGNMENTS = "<<>>>><<"
+_HEADINGS = ("topic", "type", "samples", "Hz", "invalid", "locks", "convention", "heading", "status")
+_ALIGNMENTS = "<<>>>><<<"
 
 
 def add_arguments(parser: Parser) -> None:
@@ -68,6 +68,7 @@ def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
         f"{counts['invalid'] + counts['no_orientation']:,}",
         f"{counts['gimbal_lock_episodes']:,}",
         str(of.values.get("convention", "")),
+        str(of.values.get("heading", "")),
         of.state,
     )
 

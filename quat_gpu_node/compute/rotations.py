@@ -36,7 +36,11 @@ def from_rpy_deg(angles: Iterable[float]) -> Quaternion:
 
 def to_rpy_deg(rotation: Quaternion) -> list[float]:
     """In gimbal lock, yaw is 0."""
-    m = to_matrix(rotation)
+    return matrix_to_rpy_deg(to_matrix(rotation))
+
+
+def matrix_to_rpy_deg(m: Array) -> list[float]:
+    """As `to_rpy_deg`, from a (3, 3) matrix."""
     level = math.hypot(m[0, 0], m[1, 0])
     yaw = math.atan2(m[1, 0], m[0, 0]) if level > 1e-12 else 0.0
     # Roll is found after yaw is taken out, so that the two fit together near gimbal lock too.

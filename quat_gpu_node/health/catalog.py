@@ -362,7 +362,7 @@ SECTIONS["Each sensor of an IMU"] = [
         "[gravity's](imu-audit.md#the-gyro-of-a-raw-imu). Or it reads an impossible rate",
         _error("the gyro reads {scale:.2g} times the turn that {reference} shows", "check its range setting"),
         or_orientation=_error(
-            "the gyro reads {scale:.2g} times the turn that the orientation shows, and either may be wrong",
+            "the gyro reads {scale:.2g} times the orientation's turn, so the gyro or the heading is wrong",
             "turn the sensor through one full circle, and see which of them gives 360°",
         ),
         degrees=_error("the gyro is in degrees per second, as {reference} shows", "publish rad/s"),
@@ -620,6 +620,63 @@ SECTIONS["Several streams"] = [
         ),
         unfit_from=None,
         plot="angles",
+    ),
+]
+
+_COURSE = "the GPS course in {other} is {offset_deg:.0f}° from the yaw"
+_MOUNT = "driving, by {other}, shows a mount of ({roll_deg:.0f}, {pitch_deg:.0f}, {yaw_deg:.0f})°"
+_MAGNETOMETER = "calibrate the magnetometer, and keep it away from motors and steel"
+SECTIONS["The heading"] = [
+    _rule(
+        "heading_offset",
+        "The course of a `NavSatFix` differs from the yaw by {t.wrong_heading:deg}°, as a constant, by "
+        "direction or over time. Only a note if the heading is relative",
+        _warning(_COURSE, "if its heading is magnetic, {remedy}"),
+        or_mount=_warning(
+            _COURSE + ", so the heading is wrong or the sensor is mounted turned",
+            "record starts, stops and turns with odometry, and run quat-gpu calibrate",
+        ),
+        varies=_warning(
+            _COURSE + ", and {lowest_deg:.0f}° to {highest_deg:.0f}° depending on the direction",
+            _MAGNETOMETER,
+        ),
+        drifts=_warning(
+            _COURSE + ", and that drifted by {drift_deg:.0f}°", "do not use its yaw as an absolute heading"
+        ),
+        relative=_note(
+            _COURSE + ", which is relative: {cause}", "take the heading for navsat_transform from elsewhere"
+        ),
+        unfit_from=Level.WARN,
+        plot="course",
+    ),
+    _rule(
+        "heading_bent",
+        "Against the gyro, the heading has an error of {t.bent_heading:deg}° that repeats in each full turn",
+        _warning(
+            "against the gyro, the heading is off by up to {size_deg:.0f}°, by direction", _MAGNETOMETER
+        ),
+        unfit_from=Level.WARN,
+        plot="rates",
+    ),
+    _rule(
+        "heading_moves",
+        "After a turn, the heading moves on by {t.pulled_heading:deg}° while the gyro is still",
+        _warning(
+            "the heading moves without the gyro ({count:#time}, by up to {largest_deg:.0f}°)", _MAGNETOMETER
+        ),
+        hides=("disagreement", "gyro_scale", "drift", "turn_scale"),
+        unfit_from=Level.WARN,
+        plot="rates",
+    ),
+    _rule(
+        "mount_yaw",
+        "The forward and centripetal acceleration lie {t.wrong_heading:deg}° from where the mount puts them",
+        _warning(_MOUNT + ", which is {off_deg:.0f}° from mount_rpy_deg", "{remedy}"),
+        tf=_warning(_MOUNT + ", which is {off_deg:.0f}° from the one in TF", "correct the URDF"),
+        unset=_note(_MOUNT, "for the robot's angles, {remedy}"),
+        hides=("not_upright",),
+        unfit_from=Level.WARN,
+        plot="accel",
     ),
 ]
 

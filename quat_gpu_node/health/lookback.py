@@ -39,7 +39,7 @@ Lookback.RECENT = Lookback(
     windows=30,
     segments=10,
     drift_estimates=1,
-    excerpt_rows=40,
+    excerpt_rows=720,
     turning_seconds=8,
 )
 Lookback.WHOLE = Lookback(

@@ -99,6 +99,12 @@ class Thresholds:
     turn_scale: float = 1.3
     wrong_mount_deg: float = 45.0
 
+    # The heading. Each must be passed by more than the uncertainty of its measurement.
+    wrong_heading: float = radians(5)
+    """Against the GPS course, and of the mount against driving."""
+    bent_heading: float = radians(3)
+    pulled_heading: float = radians(15)
+
     # Against a fleet.
     fleet_others: int = 2
     fleet_share_without: float = 0.34

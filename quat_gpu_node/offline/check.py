@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
+from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.catalog import ignoring
+from quat_gpu_node.health.heading import Heading, HeadingCheck
 from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.measure.travel import TRAVEL_EXTRAS, Travel
 from quat_gpu_node.health.recording import judge_recording
 from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
 from quat_gpu_node.health.topic import TopicReport
-from quat_gpu_node.messages import motion_extras
+from quat_gpu_node.messages import NO_QUATERNION, Decoder, motion_extras
 from quat_gpu_node.offline.companions import with_found_companions
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import with_stored_forms
+from quat_gpu_node.outputs.topics import is_output
 from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.tf.buffer import Buffer, transform_extras
 
@@ -31,6 +36,8 @@ class Checkup:
     """Of the recording as a whole."""
     zeros_ns: dict[str, int | None]
     """By topic, the log time that its seconds count from."""
+    headings: dict[str, Heading]
+    """By IMU, where its heading could be measured."""
 
     @property
     def level(self) -> Level:
@@ -74,11 +81,17 @@ def check(
             Buffer(is_complete=True),
             any(source.kind is Kind.IMU for source in run.sources.values()),
         )
-        with run.batches(want, extras=_audit_extras if has_imu else None, lookback=Lookback.WHOLE) as blocks:
+        travel, decoders = Travel(Lookback.WHOLE), _decoders_beside(run) if has_imu else {}
+        with run.batches(
+            want, decoders, extras=_audit_extras if has_imu else None, lookback=Lookback.WHOLE
+        ) as blocks:
             for block, batches in blocks:
-                for topic, samples in block.samples.items():
+                beside = {topic: decoders[topic].decode(each) for topic, each in block.messages.items()}
+                for topic, samples in (*block.samples.items(), *beside.items()):
                     if topic.endswith("tf_static") and "position" in samples.extras:
                         tree.learn_static(samples)
+                    elif not samples.quat.shape[1]:
+                        travel.add(topic, samples)
                 for batch in batches:
                     on_batch(batch, run.sources[batch.topic])
 
@@ -90,7 +103,12 @@ def check(
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
     topics, found = judge_recording(list(run.reports.values()), tree.mount, _dropouts(run))
-    return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns)
+    heading_check = HeadingCheck(travel, tree.mount)
+    for _ in heading_check.compare(topics):
+        pass
+    headings = {topic.subject.topic: heading for topic in topics if (heading := heading_check.of(topic))}
+    topics = [*map(heading_check.with_findings, topics)]
+    return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, headings)
 
 
 def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
@@ -106,6 +124,24 @@ def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
 
 def _audit_extras(source: Source) -> dict[str, str]:
     return motion_extras(source, markers=False) | transform_extras(source)
+
+
+def _decoders_beside(run: OfflineRun) -> dict[str, Decoder]:
+    """For what an IMU is compared with, whichever topics are checked: GPS, odometry and `/tf_static`."""
+    decoders = {}
+    for reader in run.readers:
+        for name, topic in reader.topics.items():
+            # Without one of them, the heading merely stays unchecked.
+            with suppress(InputError):
+                if topic.type_name in TRAVEL_EXTRAS and not is_output(name, run.catalog):
+                    field, extras = NO_QUATERNION, TRAVEL_EXTRAS[topic.type_name]
+                elif name.endswith("tf_static") and name not in run.sources:
+                    field, extras = "", transform_extras(reader.describe(name, ""))
+                else:
+                    continue
+                definition = reader.definition(name)
+                decoders[name] = Decoder(definition, field=field, encoding=topic.encoding, extras=extras)
+    return decoders
 
 
 def _add_other_topics(run: OfflineRun) -> None:

@@ -231,9 +231,9 @@ def test_garbage_gives_finite_numbers_and_no_warning(seed):
 def test_live_memory_is_constant(stamps_advance):
     imu, rig, peaks = motion.ideal(lambda t: (0, 180 * t, 0), 2, 1000), Rig(live=True), []
     tracemalloc.start()
-    for number in range(120):
+    for number in range(140):
         rig.feed(replace(imu, seconds=(imu.seconds + 2 * number) * stamps_advance)).status()
-        if 35 <= number < 40 or number >= 115:
+        if 95 <= number < 100 or number >= 135:
             gc.collect()  # This also empties Python's lists of freed tuples, which fill slowly.
             peaks.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

@@ -86,7 +86,7 @@ def test_a_healthy_robot_is_quiet_and_every_topic_is_listed(run, bag):
     ended = run(robot, "--strict")
     assert ended.status == 0
     rows = {line.split()[0]: line.split()[1:] for line in ended.out.partition("\n\n")[0].splitlines()}
-    assert rows["/imu/data"] == ["Imu", "250", "25.0", "0", "0", "consistent", "ok"]
+    assert rows["/imu/data"] == ["Imu", "250", "25.0", "0", "0", "consistent", "unchecked", "ok"]
     assert rows.keys() == {"topic", "/imu/data", "/raw", "/depth", "/tf", "base", "/plan"}
     assert run(robot, "--topic", "/raw", "--topic", "imu/data").status == 1
 
@@ -284,7 +284,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
 @pytest.mark.parametrize(
     ("name", "status", "alarms"),
     [
-        ("husky.bag", 0, set()),
+        ("husky.bag", 0, {("/imu/data", "heading_offset")}),
         ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("near_lock", "gaps", "jumps")}),
         ("phidgets_imu_upside_down.bag", 1, {("", "no_orientation")}),
         ("nav2_turtlebot.mcap", 0, {("", "gaps"), ("/tf", "gaps")}),
@@ -302,7 +302,9 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     ended = run(shared_recording(name), "--json")
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
-    assert all(item["code"].endswith(("lock", "not_upright")) for item in found if item["advice"])
+    assert all(
+        item["code"].endswith(("lock", "not_upright", "_yaw", "_offset")) for item in found if item["advice"]
+    )
 
 
 def test_a_sensor_is_missed_under_any_name_unless_another_topic_has_it(run, bag):

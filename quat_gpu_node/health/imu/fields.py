@@ -38,6 +38,10 @@ class Fields:
         return [FIELDS[part] for part, variances in self._variances.items() if not any(variances)]
 
     @property
+    def yaw_variance(self) -> float:
+        return self._variances["orientation"][2]
+
+    @property
     def deviations(self) -> dict[str, float]:
         """The largest that each covariance states; 0 if it states none."""
         return {

@@ -19,13 +19,16 @@ from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.health.cross_check import CrossCheck
 from quat_gpu_node.health.findings import device_status
+from quat_gpu_node.health.heading import HeadingCheck
 from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.measure.travel import Travel
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
 from quat_gpu_node.ros.node.input_topic import InputTopic, Sink, name_for_advice
 from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 from quat_gpu_node.ros.node.scheduler import Scheduler
 from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
+from quat_gpu_node.ros.node.travel import TravelTopics
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
 from quat_gpu_node.ros.session import running_thread
 from quat_gpu_node.settings import Settings
@@ -67,6 +70,9 @@ class Loop:
         self._transforms: Transforms | None = None
         self._may_start_tf = True
         self._cross_check = CrossCheck(self._pipeline.tf.buffer.mount, live=True)
+        travel = Travel(Lookback.RECENT)
+        self._travel_topics = TravelTopics(node, travel, self._clock)
+        self._heading_check = HeadingCheck(travel, self._pipeline.tf.buffer.mount)
         self._name = name_for_advice(node)
         self._wait_set: WaitSet[Read] = WaitSet(node)
         self._scheduler = Scheduler(self._report)
@@ -137,6 +143,7 @@ class Loop:
     def close(self) -> None:
         """End every subscription and output."""
         self._discovery.close()
+        self._travel_topics.close()
         if self._transforms:
             self._transforms.close()
 
@@ -215,6 +222,7 @@ class Loop:
             if now_ns >= self._review_ns:
                 self._graph_changed = False
                 self._discovery.review()
+                self._travel_topics.needs_review = True
                 if self._transforms:
                     self._transforms.review()
                 self._watch_inputs()
@@ -248,7 +256,11 @@ class Loop:
         if self._transforms:
             reports += self._transforms.reports()
         yield from self._cross_check.compare(reports)
-        statuses = [self._cross_check.with_findings(report, self._name).status for report in reports]
+        reports = [self._cross_check.with_findings(report, self._name) for report in reports]
+        if self._heading_check.has_an_imu:
+            self._travel_topics.read()
+        yield from self._heading_check.compare(reports)
+        statuses = [self._heading_check.with_findings(report, self._name).status for report in reports]
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
         )
