@@ -15,6 +15,7 @@ __all__ = [
     "SettingsError",
     "align",
     "angle_between",
+    "calibrate",
     "check",
     "compose",
     "inverse",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from quat_gpu_node.compute import list_devices, open_device
     from quat_gpu_node.offline import read
     from quat_gpu_node.offline.align import align
+    from quat_gpu_node.offline.calibrate import calibrate
     from quat_gpu_node.offline.findings import check
 else:
     # Importing NumPy takes longer than `--help` may, so each name is imported on first use.
@@ -60,6 +62,7 @@ else:
         "Flag": "batch",
         "Result": "batch",
         "align": "offline.align",
+        "calibrate": "offline.calibrate",
         "check": "offline.findings",
         "list_devices": "compute",
         "open_device": "compute",

@@ -16,7 +16,7 @@ from quat_gpu_node.cli.terminal import checked_standard_output, say
 from quat_gpu_node.errors import QuatGpuError
 
 # Each is a module with SUMMARY, add_arguments(parser) and run(options) -> exit status.
-COMMANDS = ("convert", "check", "align", "report", "monitor", "watch", "devices")
+COMMANDS = ("convert", "check", "calibrate", "align", "report", "monitor", "watch", "devices")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

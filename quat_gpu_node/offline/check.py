@@ -54,7 +54,7 @@ class Checkup:
     def as_json(self, remarks: Remarks) -> dict[str, Any]:
         return {
             "level": self.level.name,
-            "findings": _findings_as_json(self.findings),
+            "findings": findings_as_json(self.findings),
             "topics": [_topic_as_json(topic) for topic in self.topics],
             "notes": list(dict.fromkeys(remarks.notes)),
             "damage": list(dict.fromkeys(remarks.damage)),
@@ -192,11 +192,11 @@ def _status_as_json(of: Status) -> dict[str, object]:
         "level": of.level.name,
         "state": of.state,
         "values": of.values,
-        "findings": _findings_as_json(of.findings),
+        "findings": findings_as_json(of.findings),
     }
 
 
-def _findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
+def findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
     return [
         {**vars(finding), "level": finding.level.name, "advice": [*map(_advice_as_json, finding.advice)]}
         for finding in worst_first(findings)

@@ -148,3 +148,17 @@ class Drive:
         """(N, 3) tesla, as a magnetometer in the sensor's axes reads it."""
         noise = np.random.default_rng([self.seed, 4]).normal(0, 0.3e-6, (len(self.time), 3))
         return self.sensor.inv().apply(EARTH_FIELD) @ (np.eye(3) if soft is None else soft) + hard + noise
+
+
+def resting(seed, seconds, rate, densities=(2e-4, 2e-3), walks=(1e-5, 1e-4)):
+    """The times, and a level IMU's quaternions, gyro and force, with white noise and a random walk."""
+    rng, count = np.random.default_rng(seed), int(seconds * rate)
+    gyro, force = (
+        rng.normal(mean, density * rate**0.5, (count, 3))
+        + rng.normal(0, walk / rate**0.5, (count, 3)).cumsum(0)
+        for mean, density, walk in zip(
+            ([0.004, -0.002, 0.001], [0, 0, GRAVITY]), densities, walks, strict=True
+        )
+    )
+    quat = np.column_stack((rng.normal(0, 1e-4, (count, 3)), np.ones(count)))
+    return np.arange(count) / rate, (quat, gyro, force)

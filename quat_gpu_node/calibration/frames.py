@@ -1,0 +1,142 @@
+"""How the IMU sits on the robot, in the world and in time: the mount, the heading and the time offset."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from quat_gpu_node.batch import NS_PER_SECOND
+from quat_gpu_node.calibration.readings import Readings
+from quat_gpu_node.calibration.result import ImuCalibration
+from quat_gpu_node.compute.rotations import matrix_to_rpy_deg
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.estimators.motion import wrapped
+from quat_gpu_node.health.heading import Heading, relative_because
+from quat_gpu_node.health.role import Subject
+from quat_gpu_node.health.stream import StreamHealth
+from quat_gpu_node.monitor.result import Chart, Series
+
+_DRIVE = "drive with starts, stops and turns for a few minutes, and record odometry or GPS"
+_ZERO_AT_START = math.radians(1)
+
+
+def measure_mount(found: ImuCalibration, heading: Heading | None, subject: Subject) -> None:
+    if not (heading and (mount := heading.mount)):
+        found.left_out["mount_rpy_deg"] = f"no driving shows which way is forward: {_DRIVE}"
+        return
+    remark = f"from gravity and from driving, by {heading.speed_topic}; the bounds are about the robot's axes"
+    remark += "" if heading.has_odometry else ". It is taken to have driven forwards most of the time"
+    bounds = np.degrees([mount.tilt_bound, mount.tilt_bound, mount.yaw_bound])
+    found.set("mount_rpy_deg", np.round(matrix_to_rpy_deg(mount.matrix), 2), "°", bounds, remark)
+    found.settings.pop("target_frame", None)
+    found.settings.setdefault("output_frame", heading.base_frame)
+    # A URDF describes the sensor's own axes, before any turn from FRD to FLU.
+    urdf = np.radians(matrix_to_rpy_deg(mount.matrix * ([1, -1, -1] if subject.is_ned else 1)))
+    found.note("urdf_rpy", urdf.round(4), "rad", remark="the same mount, for the IMU's joint in a URDF")
+    if heading.stated_mount is not None:
+        name = "given_mount_error" if any(subject.settings.mount_rpy_deg) else "urdf_error"
+        angle = math.degrees(mount.angle_to(heading.stated_mount))
+        found.note(name, angle, "°", bounds.max(), "how far that mount is from the measured one")
+
+
+def measure_world(found: ImuCalibration, heading: Heading | None, imu: StreamHealth) -> None:
+    """Call `measure_mount` first."""
+    if why := _why_no_world(heading, imu):
+        found.left_out["world_rpy_deg"] = why
+        return
+    assert heading
+    course, mount, settings = heading.course, heading.mount, imu.subject.settings
+    assert course
+    assert heading.forward is not None
+    offset, bound = course.offset, math.hypot(course.offset_bound, mount.yaw_bound if mount else 0)
+    if mount:
+        x, y, _ = mount.matrix @ heading.forward
+        offset += math.atan2(y, x)
+    roll, pitch, yaw = settings.world_rpy_deg
+    offset = float(wrapped(np.array(offset + math.radians(yaw))))
+    remark = f"from the course in {heading.fix_topic}, so that yaw counts from true east"
+    found.set(
+        "world_rpy_deg",
+        [roll, pitch, round(math.degrees(offset), 2)],
+        "°",
+        [0, 0, math.degrees(bound)],
+        remark,
+    )
+    if imu.audit and imu.audit.is_as_published and not settings.fuse:
+        remark = f"navsat_transform's yaw_offset for {found.topic}, with magnetic_declination_radians at 0"
+        found.note("navsat_yaw_offset", offset, "rad", bound, remark)
+    points = np.degrees(course.headings), np.degrees(course.differences)
+    series = [Series("stretches", *points, "dots")]
+    series.append(Series("mean", [-180, 180], [math.degrees(course.offset)] * 2, "dashed"))
+    found.charts.append(Chart("The GPS course less the yaw", "yaw (°)", "difference (°)", series))
+
+
+def _why_no_world(heading: Heading | None, imu: StreamHealth) -> str:
+    if cause := relative_because(imu):
+        return f"the heading is relative, because {cause}"
+    if not (heading and heading.course):
+        return "no GPS course checks the heading: drive straight in several directions, and record NavSatFix"
+    if not heading.mount and heading.stated_mount is None:
+        return f"a turned mount and a wrong heading both fit: {_DRIVE}"
+    if heading.drifts:
+        return "the heading drifts from the GPS course, so no constant corrects it"
+    ups = heading.motion.attitude[np.isfinite(heading.motion.attitude[:, 0, 0])]
+    if abs(math.atan2(ups[0, 1, 0], ups[0, 0, 0])) < _ZERO_AT_START < abs(heading.course.offset) / 5:
+        return (
+            "its yaw starts at 0, as a relative one does: switch it on facing another way, and record again"
+        )
+    return ""
+
+
+def measure_time_offset(
+    found: ImuCalibration, readings: Readings, imu: StreamHealth, odometry: dict[str, Readings]
+) -> None:
+    """Against the first odometry whose turns match. `readings` are under the offset that was given."""
+    why = "there is no odometry to compare its turns with" if not odometry else "it did not turn"
+    settings = imu.subject.settings
+    has_turned = bool(odometry) and np.nanstd(readings.inertial[:3, :: 1 + len(readings) // 5000]) > 0.01
+    for topic, reference in odometry.items() if has_turned else ():
+        try:
+            offset, bound = _time_offset(readings, imu, topic, reference)
+        except InputError as error:
+            why = str(error)
+            continue
+        add = found.set if abs(offset) > bound else found.note
+        remark = f"to {topic}" + ("" if abs(offset) > bound else ". Not written, as it may be 0")
+        add("time_offset", round(settings.time_offset + offset, 5), "s", bound, remark)
+        return
+    found.left_out["time_offset"] = why
+
+
+def _time_offset(
+    readings: Readings, imu: StreamHealth, topic: str, reference: Readings
+) -> tuple[float, float]:
+    """Seconds to add to the IMU's stamps, and their bound. Raises `InputError` if they do not show."""
+    # SciPy's optimiser takes long to import.
+    from quat_gpu_node.alignment.refine import SHIFT
+    from quat_gpu_node.alignment.search import LEAST_SAMPLES
+    from quat_gpu_node.alignment.solve import same_clock_shift, solve
+    from quat_gpu_node.alignment.stream import Stream, integrated
+
+    subject = imu.subject
+
+    def stream(name: str, of: Readings, *, by_gyro: bool) -> Stream:
+        rows = of.longest_run()
+        values = (of.inertial[:3] if by_gyro else of.quat).T[rows]
+        known = np.isfinite(values.sum(axis=1))
+        time_ns, values = of.time_ns[rows[known]], np.ascontiguousarray(values[known])
+        if len(values) < 2 * LEAST_SAMPLES:
+            raise InputError(f"{name} has too few samples")
+        time = (time_ns - time_ns[0]) / NS_PER_SECOND
+        quat, rates = (integrated(subject.device, time, values), values) if by_gyro else (values, None)
+        return Stream(
+            name, subject.device, int(time_ns[0]), time, quat, subject.settings.max_gap, rates=rates
+        )
+
+    # The gyro is what a filter combines with odometry, and no magnetometer bends it.
+    own, other = stream(subject.topic, readings, by_gyro=True), stream(topic, reference, by_gyro=False)
+    solution = solve(own, other)
+    if "time_offset" in solution.unobservable:
+        raise InputError("its turns are too even: turn left and right, with stops between")
+    return solution.estimate.shift - same_clock_shift(own, other), float(solution.estimate.bounds[SHIFT][0])
