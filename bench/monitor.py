@@ -1,9 +1,11 @@
 """The page in Chromium, which paints without a GPU here.
 
 live: frame rate and memory with four noisy 1 kHz streams overlaid. Each sample comes as a `batch` message of
-its own, which is the worst case. All is real from those messages' bytes to the pixels; DDS is left out.
+its own, which is the worst case, and the first stream has `vectors` too. All is real
+from those messages' bytes to the pixels; DDS is left out.
 
 report: the size of a long recording's report, the time to write and to open it, and its one-sample spikes.
+With --imu it has a gyro and an accelerometer too.
 """
 
 import argparse
@@ -25,8 +27,8 @@ from scipy.spatial.transform import Rotation
 
 from quat_gpu_node.monitor.board import Board
 from quat_gpu_node.monitor.rows import ROW
-from quat_gpu_node.outputs.cloud import encode_clouds
 from quat_gpu_node.outputs.cloud_reader import CloudReader
+from quat_gpu_node.outputs.topics import BATCH, VECTORS, encode
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 from support.browser import chromium
@@ -53,7 +55,7 @@ class Feed(threading.Thread):
         self.board, self.cpu = board, 0.0
 
     def run(self):
-        readers = [CloudReader(f"/imu{number}") for number in range(STREAMS)]
+        readers = [CloudReader(f"/imu{number}") for number in (*range(STREAMS), 0)]
         waiting, random = [[] for _ in readers], np.random.default_rng(0)
         began, sent = time.monotonic() - HEAD_START, 0
         while True:
@@ -64,11 +66,18 @@ class Feed(threading.Thread):
                     phase = seconds + number
                     angles = np.c_[30 * np.sin(phase), 88 * np.sin(phase / 3), 50 * phase]
                     noisy = batch(seconds, angles + random.normal(0, 1, angles.shape))
-                    messages += encode_clouds(noisy, 1)[0].tolist()
+                    noisy.samples.extras = {
+                        name: random.normal(0, 1, angles.shape) for name in ("gyro", "accel")
+                    }
+                    output = VECTORS if number == STREAMS else BATCH
+                    messages += encode(output, noisy, cloud_span_ns=1)[0].tolist()
             start = time.thread_time()
             for reader, messages in zip(readers, waiting, strict=True):
                 for rows in reader.read(messages[: due - sent]):
-                    self.board.add("/quat_gpu_node", None, rows)
+                    if rows.samples.extras:
+                        self.board.add_vectors("/quat_gpu_node", rows)
+                    else:
+                        self.board.add("/quat_gpu_node", None, rows)
                 del messages[: due - sent]
             self.cpu, sent = self.cpu + time.thread_time() - start, due
             time.sleep(SECONDS_BETWEEN_LOOKS)
@@ -118,9 +127,10 @@ def live(minutes):
         page.close()
 
 
-def write_table(path, samples, spikes):
+def write_table(path, samples, spikes, imu):
     """A noisy 1 kHz stream that rocks and turns, with a roll of 60° in the rows `spikes`."""
     random, names = np.random.default_rng(0), ["time", "qx", "qy", "qz", "qw"]
+    names += [f"{vector}_{axis}" for vector in ("gyro", "accel") for axis in "xyz"] * imu
     with csv.CSVWriter(path, pa.schema((name, pa.float64()) for name in names)) as writer:
         for rows in np.array_split(np.arange(samples), samples // 100_000 + 1):
             seconds = rows / RATE
@@ -128,14 +138,15 @@ def write_table(path, samples, spikes):
             angles += random.normal(0, 0.3, angles.shape)
             angles[np.isin(rows, spikes), 0] = 60
             quat = Rotation.from_euler("xyz", angles, degrees=True).as_quat().round(7)
-            writer.write(pa.table([1000 + seconds, *quat.T], names=names))
+            vectors = random.normal((0, 0, 0, 0, 0, 9.8), 0.02, (len(rows), 6)).round(4).T if imu else ()
+            writer.write(pa.table([1000 + seconds, *quat.T, *vectors], names=names))
 
 
-def report(samples):
+def report(samples, imu):
     spikes = np.linspace(7, samples - 7, SPIKES).astype(int)
     with TemporaryDirectory() as folder, chromium() as page:
         table, html = Path(folder, "long.csv"), Path(folder, "long.html")
-        write_table(table, samples, spikes)
+        write_table(table, samples, spikes, imu)
         began = time.monotonic()
         subprocess.run([sys.executable, "-m", "quat_gpu_node", "report", table, "-o", html], check=True)
         writing, peak = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
@@ -154,8 +165,9 @@ def main():
     parser.add_argument("part", choices=("live", "report"))
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--samples", type=int, default=10_000_000)
+    parser.add_argument("--imu", action="store_true")
     options = parser.parse_args()
-    live(options.minutes) if options.part == "live" else report(options.samples)
+    live(options.minutes) if options.part == "live" else report(options.samples, options.imu)
 
 
 if __name__ == "__main__":

@@ -227,7 +227,7 @@ class Board:
                 source=", ".join(self._nodes) or self._waiting,
                 device=", ".join(dict.fromkeys(map(str, devices))),
                 streams=streams,
-                notes=sorted(self._notes(now), key=lambda n: (bool(n.age), -n.level, n.stream is None)),
+                notes=sorted(self._notes(now), key=self._rank),
                 degrees=self._degrees,
                 run=self.run,
             )
@@ -305,6 +305,10 @@ class Board:
         # Samples that had queued up are not live.
         codes = ("no_data", *_CAUSES_OF_SILENCE * (age > timeout))
         return next((f"{topic}: {finding.message}." for finding in found if finding.code in codes), "")
+
+    def _rank(self, note: Note) -> tuple[bool, int, bool, bool]:
+        """Of equal notes, a node's own comes first, as it may be the cause of the others."""
+        return bool(note.age), -note.level, note.about not in self._nodes, note.stream is None
 
     def _notes(self, now: float) -> list[Note]:
         notes = []

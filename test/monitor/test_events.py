@@ -170,8 +170,8 @@ def test_a_node_that_stood_still_is_named_and_not_its_sensor(board, clock):
     silent = [Status("/imu/data", [Finding(Level.WARN, "no_data", "no data for 8 s")], {})]
     board.add("/node", None, batch(SECONDS, (0, 0, 0)))
     board.report("/node", [])
-    for seconds, about in ((8, ["/node"]), (2, ["/node"]), (2, ["/imu/data", "/node"])):
+    for seconds, about in ((8, ["/node"]), (2, ["/node"]), (2, ["/node", "/imu/data"])):
         clock.now += seconds
         board.report("/node", silent)
         scene = board.scene()
-        assert [note.about for note in scene.notes] == about and about[0] in scene.streams[0].why_stale
+        assert [note.about for note in scene.notes] == about and about[-1] in scene.streams[0].why_stale

@@ -134,7 +134,7 @@ def test_each_plot_that_the_catalog_names_opens_live(page, board):
         "tilt": "tilt",
         "intervals": "interval",
         "rates": "rate about x",
-        "gravity": "x above the horizon",
+        "gravity": "slope of x",
     }
     titles |= dict.fromkeys(("gyro", "accel", "mag"), "gyro")
     # Only a recording keeps the course.

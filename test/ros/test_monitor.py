@@ -1,9 +1,16 @@
 """The live page in Chromium, on the real node."""
 
+import base64
+import json
 import os
 import re
+import shutil
 import signal
+import subprocess
+import sys
+from urllib.request import urlopen
 
+import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
@@ -12,8 +19,12 @@ pytest.importorskip("aiohttp")
 from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Imu
 from support.browser import chromium
+from support.recordings import shared_recording
 from support.ros import ROOT, Process, until
 from support.ros_messages import imu
+
+from quat_gpu_node.monitor.evidence import ROW_TYPES
+from quat_gpu_node.monitor.rows import GAP, ROW
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -88,6 +99,38 @@ def test_the_node_sends_vectors_only_while_a_page_is_open(robot, page):
     assert is_sent()
     page.close()
     until(lambda: not is_sent(), "the end of the vectors")
+
+
+def test_a_real_bag_in_a_loop_with_its_clock_stays_in_step(robot, page):
+    def ask(query=""):
+        with urlopen(f"{address[0]}scene?{query}") as response:
+            return json.load(response)
+
+    def rows_after_two_restarts():
+        scene = ask()
+        firsts = "&".join(f"{stream['id']}=0" for stream in scene["streams"])
+        streams = ask(f"run={scene['run']}&{firsts}&chosen={scene['streams'][0]['id']}&vectors=0")["streams"]
+        found = [np.frombuffer(base64.b64decode(stream["rows"]), ROW) for stream in streams]
+        if len(found) < 2 or min(np.count_nonzero(rows["interval"] < -1) for rows in found) < 2:
+            return None
+        vectors = streams[0]["evidence"].get("vectors")
+        return vectors and (*found, np.frombuffer(base64.b64decode(vectors["rows"]), ROW_TYPES["vectors"]))
+
+    pytest.importorskip("ros2bag")
+    convert = [os.environ.get("QUAT_GPU_NATIVE_PYTHON", sys.executable), "-m", "rosbags.convert"]
+    paths = ["--src", shared_recording("husky.bag"), "--dst", bag := robot.folder / "husky"]
+    subprocess.run([*convert, *paths, "--dst-version", "8", "--dst-typestore", "ros2_humble"], check=True)
+    robot.start(use_sim_time=True)
+    _, address = start_monitor(robot, "--port", "0", "--node", "quat_gpu_node")
+    play = [shutil.which("ros2"), "bag", "play", bag, "--loop", "--clock", "50", "--start-offset", "388"]
+    robot.processes.append(Process([*play, "--rate", "3"], robot.folder / "play.log"))
+    page.open(address[0] + "#stream=/imu/data&plots=rates").wait_for(".figure h2", "rate about y")
+
+    of_imu, of_odometry, vectors = until(rows_after_two_restarts, "two laps")
+    first, second = (rows["time"][rows["interval"] < -1] for rows in (of_imu, of_odometry))
+    assert np.abs(first - second[1]).min() < 0.2 and (of_imu["marks"][of_imu["interval"] < -1] & GAP).all()
+    assert np.isin(vectors["time"], of_imu["time"]).mean() > 0.9
+    page.wait_for("#state", "Live")
 
 
 def test_lock_appears_and_the_page_outlives_the_node_and_the_monitor(robot, page):

@@ -2,8 +2,8 @@
 
 import { html } from "dom";
 
-/** CSS pixels around the plotted area. */
-const LEFT = 54, RIGHT = 24, TOP = 8, LABEL_GAP = 5;
+/** CSS pixels around the plotted area. The buttons that save it are on the right. */
+const LEFT = 54, RIGHT = 46, TOP = 8, LABEL_GAP = 5;
 /** CSS pixels. A shorter move of the pointer is a click. */
 export const SHORTEST_DRAG = 6;
 

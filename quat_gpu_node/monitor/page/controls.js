@@ -84,7 +84,7 @@ export function drawControls(view) {
   fill(byId("choice"), choices(view), ([value, label]) => Object.assign(html("option", "", label), { value }), ([value]) => value);
   if (byId("choice").value !== view.plotted.name) byId("choice").value = view.plotted.name;
   byId("scrubbing").classList.toggle("idle", view.isLive);
-  byId("unpin").hidden = !view.pinned;
+  byId("angles").classList.toggle("pinned", view.pinned);
   if (view.isLive) return;
   const [min, max] = view.limits;
   Object.assign(byId("scrubber"), { min, max, value: view.cursor });

@@ -30,7 +30,9 @@ function goTo(view, id, { start, end, at, size }) {
 
 const reveal = () => byId("angles").scrollIntoView({ block: "nearest" });
 
-export const hasEvidence = ({ stream, code, plot, at }) => stream !== null && Boolean(plot || KINDS[code] || at !== null);
+/** A node does not send the GPS course. */
+export const hasEvidence = ({ isReport }, { stream, code, plot, at }) =>
+  stream !== null && (isReport || plot !== "course") && Boolean(plot || KINDS[code] || at !== null);
 
 /** Open the plot that a finding names, at its worst event or at the moment that it names. */
 export function showEvidence(view, { stream: id, code, plot, at }) {

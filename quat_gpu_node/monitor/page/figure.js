@@ -11,7 +11,8 @@ export class Figure {
   draw(view, { title, hint = "", accent = "", unit, lines }) {
     const [heading, large, small, list] = this.#parts, hasLarge = !lines.length || Boolean(lines[0].badge);
     const values = lines.map((line) => inUnit(view.valueAt(line), unit)), others = lines.slice(+hasLarge);
-    if (this.element.className !== `figure ${accent}`) this.element.className = `figure ${accent}`;
+    const classes = `figure ${accent} ${hasLarge ? "" : "listed"}`;
+    if (this.element.className !== classes) this.element.className = classes;
     setText(heading, title);
     setText(large, hasLarge ? values[0] ?? "–" : "");
     setText(small, hint);

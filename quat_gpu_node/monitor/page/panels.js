@@ -140,6 +140,6 @@ function finding(view, note) {
   const { about, level, code, age } = note, [kind, sign, word] = code === "unchecked" ? UNCHECKED : LEVELS[level];
   const icon = Object.assign(html("span", "icon", sign), { title: word, ariaLabel: word, role: "img" });
   const text = html("span", "", html("bdi", "about", about), ...withCommands(note), html("small", "", age ? ` (as reported ${age} s ago)` : ""));
-  if (hasEvidence(note)) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => showEvidence(view, note) }));
+  if (hasEvidence(view, note)) text.append(" ", Object.assign(html("button", "link", "Show"), { onclick: () => showEvidence(view, note) }));
   return html("li", `${kind}${age ? " past" : ""}`, icon, text);
 }

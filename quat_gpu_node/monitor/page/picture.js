@@ -12,7 +12,7 @@ export function saveButtons(chart, theme) {
     title: `Save this plot as ${format.toUpperCase()}`,
     onclick: () => save(chart(), format, theme),
   });
-  return html("span", "group save", button("png"), button("svg"));
+  return html("span", "save", button("png"), button("svg"));
 }
 
 async function save(chart, format, theme) {

@@ -31,7 +31,7 @@ export class Plot {
     const { ink } = theme;
     Object.assign(this, { view, ink });
     this.axes = new Axes(this.#holder, ink, (from, to) => this.#zoomTo(from, to));
-    this.#figure.element.append(saveButtons(() => this.#asChart(), theme));
+    this.#holder.append(saveButtons(() => this.#asChart(), theme));
     new ResizeObserver(() => {
       if (this.element.isConnected) this.#ownSize = { width: this.#holder.clientWidth, height: this.#holder.clientHeight };
       view.changed = true;
@@ -171,7 +171,7 @@ export class Plot {
         fill.rect(x - dot / 2, y - dot / 2, dot, dot);
       }
     }
-    const width = Math.round(devicePixelRatio) + (line === this.#lines.at(-1) && line.trace.kind !== "vectors");
+    const width = Math.round(devicePixelRatio) + Boolean(line.isBold);
     for (const [e, f] of PEN.slice(0, Math.max(2 * width - 1, 1))) stroke.addPath(single, { e, f });
     return { stroke, fill };
   }

@@ -42,6 +42,7 @@ function ofStreams(view, column, breaks, colour) {
     column,
     breaks,
     label: stream.name,
+    isBold: stream === shown[0],
     badge: `${view.scene.streams.indexOf(stream) + 1}`,
     colour: shown.length > 1 ? `stream-${colours.get(stream.name)}` : colour,
   }));
@@ -75,7 +76,9 @@ function ofEvidence(view, kind, quantity, columns) {
   const { stream } = view, trace = view.traceOf(stream, kind);
   if (!trace || !columns.some(([column]) => trace.known[column])) return null;
   if (kind === "comparisons" && !columns.every(([column]) => trace.known[column])) return null;
-  const lines = columns.map(([column, label, colour]) => ({ stream, trace, column, breaks: GAP, label, colour }));
+  // Of two that should agree, the lower is bold, so that both show.
+  const lines = columns.map(([column, label, colour], place) =>
+    ({ stream, trace, column, breaks: GAP, label, colour, isBold: kind === "comparisons" && place === 1 }));
   return { ...quantity, lines };
 }
 
@@ -98,8 +101,8 @@ const rate = (view, axis) =>
 
 const slope = (view, axis) =>
   comparison(view, 6 + axis, "gravity", {
-    title: `${AXES[axis]} above the horizon`,
-    hint: "they agree unless it accelerates",
+    title: `slope of ${AXES[axis]}`,
+    hint: "equal, unless it accelerates",
     unit: unitsFor(view.degrees).angle,
   });
 
