@@ -55,7 +55,7 @@ def test_the_aggregator_configuration_matches_every_status(robot):
 
 
 def test_frozen_looping_and_silent_streams(robot):
-    robot.start(per_topic={"/goal_pose": {"unwrap": True}})
+    robot.start()
     robot.advertise(PoseStamped, "/goal_pose")
     frozen, looping = robot.advertise(Imu, "/frozen"), robot.advertise(Imu, "/looping")
     robot.heard(frozen, looping)
