@@ -49,6 +49,9 @@ def main():
         counts["Unrelated, simulated"][outcome(pairs.unrelated(seed), False)] += 1
     for seed in range(real):
         counts["Unrelated, real"][outcome(pairs.unrelated_recordings(seed, options.data), False)] += 1
+    for seed in range(real):
+        pair = pairs.unrelated(seed, motions={"corners": pairs.corners})
+        counts["Unrelated, with identical turns"][outcome(pair, False)] += 1
     for pair in map(pairs.related, range(options.pairs // 2)):
         counts["True, 1 to 10 min" if pair.own.duration > 30 else "True, 5 to 20 s"][outcome(pair, True)] += 1
     print_headings(["Pairs", *(name.capitalize() for name in OUTCOMES)])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, linalg
 
-from quat_gpu_node.alignment.search import TurnFit, overlap
+from quat_gpu_node.alignment.search import MOST_TURNS, TurnFit, overlap
 from quat_gpu_node.alignment.stream import Stream, lengths
 from quat_gpu_node.batch import Array
 
@@ -24,7 +24,6 @@ _OVERCOUNT = 2.5
 _USUAL_SCALE_ERROR = 0.1
 _USUAL_DRIFT = np.radians(1)
 """Per second."""
-_MOST_SAMPLES = 1500
 
 
 class Agreement(NamedTuple):
@@ -41,21 +40,23 @@ def needed_information(own: Stream, reference: Stream, shift: float, expected: f
     """
     first, last = overlap(own, reference, shift)
     seconds = min(2 * abs(shift - expected), own.duration + reference.duration - 2 * (last - first))
-    return LEAST_INFORMATION + _OVERCOUNT * float(np.log1p(max(seconds, 0) / window))
+    # Robots repeat their manoeuvres, so a search that may leave most of a stream out soon finds one in both.
+    share = max(last - first, window) / min(own.duration, reference.duration)
+    return LEAST_INFORMATION + _OVERCOUNT * float(np.log1p(max(seconds, 0) / window) / np.sqrt(share))
 
 
 def agreement(own: Stream, reference: Stream, fit: TurnFit, window: float) -> Agreement:
     first, last = overlap(own, reference, fit.shift)
-    time = np.arange(first + window / 2, last - window / 2, max(window / 2, (last - first) / _MOST_SAMPLES))
+    time = np.arange(first + window / 2, last - window / 2, max(window / 2, (last - first) / MOST_TURNS))
     a, b = fit.mount.apply(own.turns(time - fit.shift, window)), reference.turns(time, window).astype(float)
-    known = np.isfinite(a[:, 0] + b[:, 0])
+    # A turn far faster than any that both streams made is a burst of outliers. NaN is left out too.
+    sizes = lengths(a), lengths(b)
+    known = np.maximum(*sizes) <= 3 * np.nan_to_num(np.minimum(*sizes)).max(initial=0)
     if known.sum() < 4:
         return Agreement(0.0, 1.0)
     a, b = a[known], b[known]
-    # A burst of outliers counts as no more than the fastest turn that both streams made.
-    fastest = 2 * np.minimum(lengths(a), lengths(b)).max() + 1e-9
     axes = linalg.svd(a.T @ b + b.T @ a)[0]
-    a, b = ((turns @ axes) * (fastest / np.maximum(lengths(turns), fastest))[:, None] for turns in (a, b))
+    a, b = a @ axes, b @ axes
     # Wheel odometry turns too far about the main axis, and not at all about the others.
     (main_a, main_b, scale), (rest_a, rest_b, _) = (_to_same_size(a[:, c], b[:, c]) for c in ([0], [1, 2]))
     a, b = np.hstack([main_a, rest_a]), np.hstack([main_b, rest_b])

@@ -10,7 +10,14 @@ import numpy as np
 
 from quat_gpu_node.alignment.chance import LEAST_INFORMATION, agreement, needed_information
 from quat_gpu_node.alignment.misreadings import explain_mirror, mirrored
-from quat_gpu_node.alignment.search import FASTEST_DRIFT, TurnFit, fit_turns, likely_shifts, overlap
+from quat_gpu_node.alignment.search import (
+    FASTEST_DRIFT,
+    MOST_TURNS,
+    TurnFit,
+    fit_turns,
+    likely_shifts,
+    overlap,
+)
 from quat_gpu_node.alignment.stream import Stream, lengths, spread
 from quat_gpu_node.batch import Array
 from quat_gpu_node.errors import InputError
@@ -18,6 +25,7 @@ from quat_gpu_node.errors import InputError
 OTHER_MOUNT = np.radians(5)
 _BEST_PEAKS = 7
 _MORE_PEAKS = 8
+_FEW_TURNS = 400
 _STEADY_TOLERANCE = 0.03
 """The share by which the rates of two steady spins may differ."""
 
@@ -37,16 +45,16 @@ def find_match(own: Stream, reference: Stream, expected: float, window: float) -
     likeliest = sorted(shifts, key=lambda shift: needed_information(own, reference, shift, expected, window))
     first = dict.fromkeys([*shifts[:_BEST_PEAKS], *likeliest[:1]])
     fits = _fits(own, reference, first, window)
-    at_expected = _fits(own, reference, [expected], window)
-    require_no_mirror(own, reference, fits or at_expected, window)
+    require_no_mirror(own, reference, fits or _fits(own, reference, [expected], window), window)
     if equals := _best_matches(own, reference, fits, expected, window):
         if len(equals) > 1:
             more = dict.fromkeys([*shifts[: _BEST_PEAKS + _MORE_PEAKS], *likeliest[:_MORE_PEAKS]])
-            fits += _fits(own, reference, (shift for shift in more if shift not in first), window)
+            fits += _fits(own, reference, (shift for shift in more if shift not in first), window, _FEW_TURNS)
             equals = _best_matches(own, reference, fits, expected, window)
         fit, *rivals = equals
         return Match(fit, True, [rival for rival in rivals if _is_distinct(rival, fit, window)])
     both = f"{own.name} and {reference.name}"
+    at_expected = _fits(own, reference, [expected], window)
     for fit in at_expected:
         if _best_matches(own, reference, [fit], expected, window) or _is_one_spin(own, reference, fit):
             return Match(fit, False, [])
@@ -73,7 +81,7 @@ def require_no_mirror(own: Stream, reference: Stream, fits: list[TurnFit], windo
         return
     mirror = mirrored(own)
     # A mirror keeps the angular speed, so it is at one of the first shifts.
-    for image in _fits(mirror, reference, (fit.shift for fit in fits[:3]), window):
+    for image in _fits(mirror, reference, (fit.shift for fit in fits[:3]), window, _FEW_TURNS):
         is_better = image.axes == 2 and image.misfit < limit
         if is_better and _best_matches(mirror, reference, [image], np.inf, window):
             raise InputError(explain_mirror(own, reference, image.shift, window))
@@ -89,8 +97,10 @@ def is_still(stream: Stream) -> bool:
     return bool(np.linalg.norm(drift) < FASTEST_DRIFT and wobble < np.radians(1))
 
 
-def _fits(own: Stream, reference: Stream, shifts: Iterable[float], window: float) -> list[TurnFit]:
-    return [fit for shift in shifts if (fit := fit_turns(own, reference, shift, window))]
+def _fits(
+    own: Stream, reference: Stream, shifts: Iterable[float], window: float, most: int = MOST_TURNS
+) -> list[TurnFit]:
+    return [fit for shift in shifts if (fit := fit_turns(own, reference, shift, window, most))]
 
 
 def _best_matches(

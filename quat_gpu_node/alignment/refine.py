@@ -15,7 +15,6 @@ from quat_gpu_node.alignment.stream import CONJUGATE, Stream, lengths, matrices,
 from quat_gpu_node.batch import Array
 from quat_gpu_node.errors import InputError
 
-_MOST_SAMPLES = 6000
 _MOST_ROUNDS = 12
 _BLOCKS = 24
 _STANDARD_ERRORS = 3.2
@@ -51,6 +50,7 @@ class Problem:
     own: Stream
     reference: Stream
     window: float
+    most_samples: int = 6000
 
     def mean_world(self, estimate: Estimate) -> Estimate:
         _, _, worlds = self._worlds(estimate)
@@ -110,7 +110,7 @@ class Problem:
 
     def _worlds(self, estimate: Estimate) -> tuple[Array, Array, Array]:
         """Times, the reference's orientations, and the world rotation that each sample asks for."""
-        time = shared_times(self.own, self.reference, estimate.shift, _MOST_SAMPLES)
+        time = shared_times(self.own, self.reference, estimate.shift, self.most_samples)
         other, own = self.reference.at(time), self.own.at(time - self._shifts(time, estimate))
         worlds = multiply(self.own.device, other, own * CONJUGATE, tuple(estimate.mount.as_quat()))
         known = self._enough(np.isfinite(worlds[:, 0]))

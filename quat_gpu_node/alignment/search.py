@@ -16,6 +16,7 @@ LEAST_SAMPLES = 12
 _WINDOWS = (0.37, 1.1, 3.3)
 """Seconds. They are not round, so that no usual period of a motion is a multiple of one."""
 _LEAST_TURN = np.radians(0.02)
+MOST_TURNS = 1500
 POOR_FIT = 0.6
 FASTEST_DRIFT = np.radians(4)
 """Per second."""
@@ -46,6 +47,8 @@ class TurnFit:
         mount = Rotation.from_rotvec(-2 * np.arctan2(quat[:3] @ axis, quat[3]) * axis) * mount
         for _ in range(20 if axis.argmax() == 2 else 0):
             yaw = np.radians(to_rpy_deg(tuple(mount.as_quat()))[2])
+            if abs(yaw) < 1e-12:
+                break
             mount = Rotation.from_rotvec(-yaw * axis) * mount
         return mount
 
@@ -111,7 +114,7 @@ def shared_times(own: Stream, reference: Stream, shift: float, most: int) -> Arr
 
 
 def fit_turns(
-    own: Stream, reference: Stream, shift: float, window: float, most: int = 1500
+    own: Stream, reference: Stream, shift: float, window: float, most: int = MOST_TURNS
 ) -> TurnFit | None:
     """From at most `most` turns. None if the streams hardly overlap."""
     time = shared_times(own, reference, shift, most)
@@ -131,9 +134,10 @@ def fit_turns(
     sizes = (lengths(a) + lengths(b)) / 2
     usual = residuals <= np.percentile(residuals, 85)
     misfit = residuals[usual].sum() / (sizes[usual].sum() + len(a) * _LEAST_TURN / 10)
-    fast = max(np.percentile(lengths(turns), 80) for turns in (a, b))
-    is_moving = fast > FASTEST_DRIFT * window + 4 * max(own.noise, reference.noise)
-    disagrees = is_moving and min(misfit, linalg.norm(residuals) / linalg.norm(sizes)) > POOR_FIT
+    disagrees = min(misfit, linalg.norm(residuals) / (linalg.norm(sizes) + 1e-9)) > POOR_FIT
+    if disagrees:
+        fast = max(np.percentile(lengths(turns), 80) for turns in (a, b))
+        disagrees = fast > FASTEST_DRIFT * window + 4 * max(own.noise, reference.noise)
 
     # The two streams' noises are independent, so only real motion is correlated.
     a, b = a @ matrix.T @ left, b @ left

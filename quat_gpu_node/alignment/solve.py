@@ -163,7 +163,7 @@ def _by_turns(problem: Problem, match: Match) -> tuple[Estimate, Array]:
 def _clock_error(problem: Problem, estimate: Estimate, free: Array) -> float:
     """The share by which the clock of `own` runs slow, or 0 unless that is clear."""
     free = np.hstack([free, _PARAMETERS[:, SKEW], _PARAMETERS[:, DRIFT]])
-    skewed = problem.solve(estimate, free, by_turns=True)
+    skewed = replace(problem, most_samples=1500).solve(estimate, free, by_turns=True)
     if abs(skewed.skew) < max(3 * skewed.bounds[SKEW][0], _LEAST_SKEW):
         return 0.0
     return float(2 * skewed.skew / np.ptp(overlap(problem.own, problem.reference, skewed.shift)))

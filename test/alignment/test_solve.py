@@ -81,6 +81,12 @@ def test_a_tracker_that_gives_the_identity_when_lost_does_not_spoil_the_offset(f
     assert degrees(found.mount, MOUNT) < 0.1
 
 
+def test_a_drive_with_few_turns_survives_bursts_of_outliers():
+    own, quat, *reference = views(pairs.drive(np.random.default_rng([9, 10])), rates=(20, 20), noise=0.2)
+    quat[own % 5 < 0.15] = (0, 0, 0, 1)
+    assert solved(own, quat, *reference).estimate.shift == pytest.approx(0.1234, abs=0.05)
+
+
 def test_a_stuck_sensor_is_not_taken_for_a_body_at_rest():
     one_turn = views(lambda t: Rotation.from_rotvec(np.clip(t - 30, 0, 3)[:, None] * [0, 0, 0.5]))
     with pytest.raises(InputError, match="do not show the same motion"):
@@ -142,7 +148,9 @@ def test_a_clock_that_runs_at_another_speed_is_measured(ppm, seconds):
     result = solved(own * (1 + ppm / 1e6), *rest)
     assert result.clock_ppm == (pytest.approx(ppm, abs=30) if ppm else None)
     assert degrees(result.estimate.mount, MOUNT) < 0.1
-    assert abs(result.estimate.shift - 0.1234) < result.estimate.bounds[SHIFT][0]
+    to_the_middle = ppm / 1e6 * seconds / 2
+    assert result.estimate.shift == pytest.approx(0.1234 - to_the_middle, abs=0.003)
+    assert result.estimate.bounds[SHIFT][0] > 0.9 * abs(to_the_middle)
 
 
 @pytest.mark.parametrize(

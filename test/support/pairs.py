@@ -54,6 +54,15 @@ def drive(rng, slopes_deg=0):
     return lambda t: Rotation.from_rotvec(np.interp(t, grid, yaw)[:, None] * [0, 0, 1]) * tilt(t / 2)
 
 
+def corners(rng):
+    """Straights, and right angles that are all alike, as a warehouse robot drives them."""
+    grid, rates = np.arange(-20, 700, 0.02), np.zeros(36_000)
+    for start in -20 + np.cumsum(rng.uniform(2, 15, 150) + np.pi):
+        rates[(grid >= start) & (grid < start + np.pi)] = rng.choice([-0.5, 0.5])
+    yaw = np.cumsum(rates) * 0.02
+    return lambda t: Rotation.from_rotvec(np.interp(t, grid, yaw)[:, None] * [0, 0, 1])
+
+
 def swinging(rng):
     """One frequency, about one axis."""
     rate, phase, size = rng.uniform(0.5, 6), rng.uniform(0, 7), rng.uniform(0.2, 1)
@@ -88,16 +97,16 @@ def _any_rotation(rng):
     return Rotation.from_quat(rng.normal(size=4))
 
 
-def unrelated(seed, longest=600):
+def unrelated(seed, longest=600, motions=MOTIONS):
     """Two motions of one kind. Most start at the same stamp, and a third differ in length."""
-    rng, kind = np.random.default_rng([0, seed]), list(MOTIONS)[seed % len(MOTIONS)]
+    rng, kind = np.random.default_rng([0, seed]), list(motions)[seed % len(motions)]
     lengths = np.minimum(SECONDS, longest)
     seconds = rng.choice(lengths)
     own, other = _times(rng, seconds), _times(rng, rng.choice([seconds, seconds, rng.choice(lengths)]))
-    body = as_sensed(MOTIONS[kind](rng)(own), _any_rotation(rng), _any_rotation(rng))
+    body = as_sensed(motions[kind](rng)(own), _any_rotation(rng), _any_rotation(rng))
     origin_s = rng.choice([0, 0, 1e5])
     return Pair(
-        kind, _sensed("/a", own, body, rng, origin_s), _sensed("/b", other, MOTIONS[kind](rng)(other), rng)
+        kind, _sensed("/a", own, body, rng, origin_s), _sensed("/b", other, motions[kind](rng)(other), rng)
     )
 
 
