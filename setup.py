@@ -70,6 +70,7 @@ EXTRAS = {
         *ARDUPILOT,
         *FUSE,
         "pandas",
+        "allantools",
         "evo",
         "numba",
         "numpy-quaternion",

@@ -91,13 +91,14 @@ STEPS = {"ros2 launch": launch, "ros2 topic echo": echo, "quat-gpu watch": watch
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_live_commands_give_the_robot_s_angles(page, robot, daemon):
-    lines, mount = live_commands(page), (0, 0, 0)
+    lines, rotations = live_commands(page), {}
     assert any(line.startswith("ros2 topic echo") for line in lines)
     for name in re.findall(r"params_file:=(\S+)", " ".join(lines)):
         (text,) = blocks(page, "yaml")
         (robot.folder / name).write_text(text)
-        mount = yaml.safe_load(text)["/**"]["ros__parameters"].get("mount_rpy_deg", mount)
-    with turning_slowly(robot, mount_rpy_deg=mount) as angles_at:
+        settings = yaml.safe_load(text)["/**"]["ros__parameters"]
+        rotations = {name: value for name, value in settings.items() if name.endswith("_rpy_deg")}
+    with turning_slowly(robot, **rotations) as angles_at:
         for line in lines:
             steps = [step for start, step in STEPS.items() if line.startswith(start)]
             assert steps, f"STEPS has no check for `{line}`"

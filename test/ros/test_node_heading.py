@@ -12,6 +12,9 @@ from support.drive_bags import drive_messages
 from support.driving import Drive
 from support.ros import WARN
 
+from quat_gpu_node.calibration.files import parameter_file
+from quat_gpu_node.calibration.result import Calibration, ImuCalibration
+
 SPEEDUP = 4
 
 
@@ -41,3 +44,19 @@ def test_a_wrong_heading_and_a_wrong_mount(robot):
         for code in ("heading_offset", "mount_yaw")
     )
     assert list(yaws) == pytest.approx([60, 90], abs=8)
+
+
+@pytest.mark.parametrize("topics", [["/imu/data"], ["/imu/data", "/rear/imu"]])
+def test_the_node_takes_a_calibration_s_file_as_it_is(robot, topics):
+    imus = [ImuCalibration(topic) for topic in topics]
+    for imu in imus:
+        imu.set("gyro_bias", [1e-5, 0, -2], "rad/s", 1e-6)
+        imu.set("gyro_axes", "y,x,-z", remark="a remark: with # marks")
+        imu.set("time_offset", 1, "s", 0.01)
+        imu.set("invert", True)
+    (path := robot.folder / "robot.yaml").write_text(parameter_file(Calibration(imus, {}), "a\nb"), "utf-8")
+    robot.start("--params-file", str(path))
+    for topic in topics:
+        robot.feed(Imu, topic)
+        settings = robot.status(topic, lambda status: "settings" in status.values).values["settings"]
+        assert settings == "invert: true, gyro_axes: y,x,-z, gyro_bias: [1e-05, 0.0, -2.0], time_offset: 1.0"

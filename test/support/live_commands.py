@@ -30,7 +30,7 @@ def type_command(robot, line):
 
 
 @contextmanager
-def turning_slowly(robot, namespace="", mount_rpy_deg=(0, 0, 0)):
+def turning_slowly(robot, namespace="", mount_rpy_deg=(0, 0, 0), world_rpy_deg=(0, 0, 0)):
     """Publish `imu/data`, and `map` → `odom` → `base_link` on `tf`. Gives the angles at a stamp in ns."""
     imus, transforms = (
         robot.advertise(Imu, f"{namespace}/imu/data"),
@@ -42,6 +42,8 @@ def turning_slowly(robot, namespace="", mount_rpy_deg=(0, 0, 0)):
         threading.Event(),
     )
 
+    world = Rotation.from_euler("xyz", world_rpy_deg, degrees=True)
+
     def angles_at(stamp_ns):
         return [ROLL, PITCH, FIRST_YAW + YAW_RATE * (stamp_ns - start_ns) / 1e9]
 
@@ -49,7 +51,7 @@ def turning_slowly(robot, namespace="", mount_rpy_deg=(0, 0, 0)):
         while not stop.wait(0.05):
             now_ns = time.time_ns()
             base = Rotation.from_euler("xyz", angles_at(now_ns), degrees=True)
-            imus.publish(imu((base * mount).as_quat(), now_ns))
+            imus.publish(imu((world.inv() * base * mount).as_quat(), now_ns))
             links = ("map", "odom", _ODOM), ("odom", "base_link", _ODOM.inv() * base)
             for link in links:
                 transforms.publish(TFMessage(transforms=[_transform(*link, now_ns)]))
