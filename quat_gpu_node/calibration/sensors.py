@@ -24,6 +24,7 @@ from quat_gpu_node.text import duration
 _FEWEST_RESTING_S, _ALLAN_S, _LONGEST_KNOCK_S = 4, 60, 4
 _LEAST_SCALE = 0.01
 """A smaller error of scale is not worth a setting."""
+_STRONGEST_T = 1e-3
 _CALM_RATE = math.radians(10)
 _UNITS = {"gyro": ("rad/s", "rad/s²", slice(3)), "accel": ("m/s²", "m/s³", slice(3, 6))}
 _KEEP_STILL = "keep the robot still for 10 s"
@@ -220,10 +221,11 @@ def measure_iron(found: ImuCalibration, readings: Readings, imu: StreamHealth) -
     before = np.reshape(settings.mag_matrix, (3, 3))
     remark = f"the field's strength varied by {iron.miss_before:.1%}, and now by {iron.miss_after:.1%}"
     if iron.is_planar:
-        found.left_out["the vertical iron"] = "it only turned on level ground: turn it about all three axes"
+        found.left_out["the vertical iron"] = "it turned about one axis only: turn it about all three"
     found.settings["mag_topic"] = settings.mag_topic or found.topic
     bias = settings.mag_bias + np.linalg.solve(before, iron.bias)
-    found.set("mag_bias", bias, "T", iron.bias_bound, f"hard iron: {remark}")
+    unit = "T" if iron.strength < _STRONGEST_T else "in the driver's unit"
+    found.set("mag_bias", bias, unit, iron.bias_bound, f"hard iron: {remark}")
     remark = "soft iron" + ", in two dimensions" * iron.is_planar
     remark += (
         "; only fuse uses it, and not the IMU's own orientation" * imu.has_orientation * (not settings.fuse)

@@ -16,6 +16,7 @@ _CALM = 2.0
 """The noise of a second at rest, in that of the calmest seconds."""
 _STEADY = np.repeat([math.radians(0.1), 0.03], 3)
 """The change of the means from one second to the next, beside what the noise explains."""
+_HELD = 1e-6
 _SAME_BIAS = math.radians(1)
 _FASTEST = math.radians(90)
 _FEWEST_ROWS = 20
@@ -43,8 +44,12 @@ class Seconds(NamedTuple):
     def at_rest(self) -> Array:
         """(B,) True where both sensors are as calm as they ever get. Ask first whether it rested at all."""
         noises = np.nan_to_num(self.deviations, nan=np.inf).reshape(-1, 2, 3).max(axis=2)
+        # Readings without any noise are held by the driver, whatever the sensor does.
+        noises[(noises < _HELD * np.abs(self.means).max(axis=1, keepdims=True)).all(axis=1)] = np.inf
         least = np.sort(noises, axis=0)[min(len(noises) // 10, 2 + len(noises) // 100)]
-        is_calm = (noises <= least * (_CALM + 6 / math.sqrt(self.size))).all(axis=1)
+        is_calm = (noises <= least * (_CALM + 6 / math.sqrt(self.size))).all(axis=1) & np.isfinite(
+            least.sum()
+        )
         chance = 8 * least.repeat(3) / math.sqrt(self.size)
         is_steady = (np.abs(np.diff(self.means, axis=0)) <= _STEADY + chance).all(axis=1)
         rests = is_calm & np.append(is_steady, True) & np.append(True, is_steady)

@@ -170,7 +170,7 @@ def _measure(
     has_iron = measure_iron(imu, readings, health)
     for each in _findings_of(imu, checkup):
         if each.code in _MISREADINGS and each.level == Level.ERROR:
-            imu.left_out["all that depends on the axes and units"] = each.message
+            imu.left_out["all that depends on the axes and units"] = f"settle the error [{each.code}] first"
             return False
     measure_inertial(imu, readings, health, heading, on_progress)
     measure_mount(imu, heading, health.subject)

@@ -98,6 +98,13 @@ def test_what_the_motion_cannot_show_is_left_out(tmp_path):
     assert not {"world_rpy_deg", "orientation_stddev"} & imu.settings.keys()
 
 
+def test_readings_that_the_driver_holds_are_no_rest(tmp_path):
+    time, (quat, _, force) = resting(0, 30, 20)
+    held = np.tile(quat[0], (600, 1)), np.tile([0.0, -0.08, 0.02], (600, 1)), np.tile(force[0], (600, 1))
+    (imu,) = qg.calibrate(write_mcap(tmp_path / "held.mcap", imu_series(time, held))).imus
+    assert "gyro_bias" not in imu.settings
+
+
 def test_of_two_explanations_neither_is_written(tmp_path):
     drive, out = Drive(1, seconds=120, rate=20), tmp_path / "robot.yaml"
     quat, gyro, force = drive.imu
