@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from quat_gpu_node.batch import Kind, Want
+from quat_gpu_node.calibration.conventions import follow_advice
 from quat_gpu_node.calibration.frames import measure_mount, measure_time_offset, measure_world
 from quat_gpu_node.calibration.readings import Readings
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
@@ -24,9 +25,6 @@ from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.settings import DECLARATIONS, from_keywords
 
-_BY_THE_AUDIT = {"order", "invert", "convention", "gyro_axes", "accel_axes", "mag_axes"}
-_BY_THE_AUDIT |= {"gyro_scale", "accel_scale"}
-"""The settings that are taken from the advice of findings."""
 _MISREADINGS = {"convention", "axes_mismatch", "gyro_scale", "accel_scale", "degrees_as_radians"}
 _MISREADINGS |= {"gyro_dead", "accel_dead", "gravity_removed", "turns_against", "frozen"}
 """While one of these is an error, the readings do not mean what the other measurements assume."""
@@ -141,15 +139,10 @@ def _health_of(imu: ImuCalibration, checkup: Checkup) -> StreamHealth | None:
 
 
 def _follow_advice(imu: ImuCalibration, checkup: Checkup) -> bool:
-    """Take the settings of each finding that has only one explanation. True if any changed."""
-    changes: dict[str, tuple[Any, str]] = {}
-    for each in _findings_of(imu, checkup):
-        if len(each.advice) == 1 and (advice := each.advice[0]).settings.keys() <= _BY_THE_AUDIT:
-            news = {name: value for name, value in advice.settings.items() if imu.settings.get(name) != value}
-            changes = {name: (value, advice.cause) for name, value in news.items()} | changes
-    for name, (value, cause) in changes.items():
-        imu.set(name, value, remark=cause)
-    return bool(changes)
+    health = _health_of(imu, checkup)
+    return bool(
+        health and follow_advice(imu, _findings_of(imu, checkup), health, checkup.headings.get(imu.topic))
+    )
 
 
 def _measure(

@@ -98,6 +98,15 @@ def test_what_the_motion_cannot_show_is_left_out(tmp_path):
     assert not {"world_rpy_deg", "orientation_stddev"} & imu.settings.keys()
 
 
+def test_a_scale_that_a_bent_heading_also_explains_is_not_written(tmp_path):
+    time, (_, gyro, force) = resting(0, 18, 20)
+    rates = np.radians(np.repeat([0, 17.5, 0], [80, 200, 80]))
+    quat = Rotation.from_rotvec(np.outer(rates.cumsum() / 20 * 130 / 175, [0, 0, 1])).as_quat()
+    imu = quat, gyro + np.outer(rates, [0, 0, 1]), force
+    (found,) = qg.calibrate(write_mcap(tmp_path / "half.mcap", imu_series(time, imu))).imus
+    assert "gyro_scale" in {each.code for each in found.remaining} - found.settings.keys()
+
+
 def test_readings_that_the_driver_holds_are_no_rest(tmp_path):
     time, (quat, _, force) = resting(0, 30, 20)
     held = np.tile(quat[0], (600, 1)), np.tile([0.0, -0.08, 0.02], (600, 1)), np.tile(force[0], (600, 1))
