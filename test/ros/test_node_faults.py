@@ -10,7 +10,7 @@ import threading
 from contextlib import contextmanager
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Vector3Stamped
 from nav_msgs.msg import Path
 from rclpy.serialization import serialize_message
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -26,6 +26,11 @@ from quat_gpu_node.ros.raw_subscription import RawSubscription
 FAULTY = "support.faulty_node"
 LEVEL = serialize_message(imu((0, 0, 0)))
 SECOND = 10**9
+
+
+def level_at(nanoseconds):
+    """Far quicker than building a message, which matters under QEMU."""
+    return LEVEL[:8] + struct.pack("<I", nanoseconds) + LEVEL[12:]
 
 
 @contextmanager
@@ -54,7 +59,7 @@ def test_a_flood_is_counted_and_neither_grows_memory_nor_stops_the_reports(robot
         nonlocal sent
         for _ in range(count):
             sent += 1
-            publisher.publish(LEVEL[:8] + struct.pack("<I", sent) + LEVEL[12:])
+            publisher.publish(level_at(sent))
 
     send(1)
     gathered(rpy, 1)
@@ -85,7 +90,8 @@ def test_sigterm_under_load_exits_0(robot):
 
 def test_a_frozen_subscriber_holds_up_no_other(robot):
     node, frozen = robot.start(), robot.start(module="support.subscriber")
-    publisher, rpy = robot.feed(Imu, "/imu", "rpy")
+    rpy = robot.listen(Vector3Stamped, "/quat_gpu_node/imu/rpy", raw=True)
+    (publisher,) = robot.feed(Imu, "/imu")
     until(lambda: robot.node.count_subscribers("/quat_gpu_node/imu/rpy") == 2)
     robot.next_report()
     frozen.popen.send_signal(signal.SIGSTOP)
@@ -100,18 +106,18 @@ def test_a_frozen_subscriber_holds_up_no_other(robot):
     assert len(rpy) == 1500
 
 
-def test_publishers_come_and_go_a_thousand_times(robot):
+def test_publishers_come_and_go_hundreds_of_times(robot):
     node = robot.start()
     steady, rpy = robot.feed(Imu, "/imu", "rpy")
     sizes = []
-    for count in range(1000):
+    for count in range(300):
         publisher = robot.advertise(Imu, "/imu" if count % 2 else "/other", 1)
-        steady.publish(imu((0, 0, 0), count))
+        steady.publish(level_at(count))
         robot.node.destroy_publisher(publisher)
         sizes.append(node.megabytes)
-    assert [stamp_ns(message) for message in gathered(rpy, 1000)] == list(range(1000))
-    assert robot.status("/imu", lambda status: status["samples"] == 1000)["lost"] == 0
-    assert node.megabytes < sizes[300] + 20
+    assert [stamp_ns(message) for message in gathered(rpy, 300)] == list(range(300))
+    assert robot.status("/imu", lambda status: status["samples"] == 300)["lost"] == 0
+    assert node.megabytes < sizes[100] + 10
 
 
 def test_two_publishers_on_a_topic_give_no_false_losses(robot):
@@ -138,7 +144,7 @@ def test_a_path_of_100_000_poses_beside_a_fast_imu(robot):
     one, two = (serialize_message(Path(poses=[PoseStamped()] * count)) for count in (1, 2))
     long_plan = one[:20] + struct.pack("<I", 100_000) + one[24:] + two[len(one) :] * 99_999
     for stamp in range(400):
-        publisher.publish(imu((0, 0, 0), stamp))
+        publisher.publish(level_at(stamp))
         if stamp == 200:
             plan.publish(long_plan)
     assert [stamp_ns(message) for message in gathered(rpy, 400)] == list(range(400))

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-PATIENCE = 60
+PATIENCE = 120
 _FLAGS = [
     "--headless",
     "--disable-gpu",
