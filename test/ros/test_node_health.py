@@ -55,7 +55,8 @@ def test_the_aggregator_configuration_matches_every_status(robot):
 
 
 def test_frozen_looping_and_silent_streams(robot):
-    robot.start()
+    robot.start(per_topic={"/named": {"unwrap": True}})
+    robot.advertise(PoseStamped, "/named")
     robot.advertise(PoseStamped, "/goal_pose")
     frozen, looping = robot.advertise(Imu, "/frozen"), robot.advertise(Imu, "/looping")
     robot.heard(frozen, looping)
@@ -70,7 +71,7 @@ def test_frozen_looping_and_silent_streams(robot):
         robot.status("/looping", lambda status: status["samples"] and "no_data" in status.findings).level
         == WARN
     )
-    assert robot.status("/goal_pose", lambda status: "finding.no_data" in status.values).level == OK
+    assert [robot.finding(topic, "no_data").level for topic in ("/goal_pose", "/named")] == [OK, WARN]
 
 
 def test_the_advised_commands_clear_a_gimbal_lock(robot):
