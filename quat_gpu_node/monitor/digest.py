@@ -11,14 +11,14 @@ from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
 from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.monitor.events import Events
 from quat_gpu_node.monitor.evidence import Evidence
-from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, Plotter
+from quat_gpu_node.monitor.rows import DROPOUT_SECONDS, ROW, Plotter
 from quat_gpu_node.monitor.scene import Angles, Event, Rows
 from quat_gpu_node.monitor.thinning import Thinner
 from quat_gpu_node.timeline.axis import LOG_CLOCK, Arrivals, Clock, Placement
 from quat_gpu_node.timeline.live_axis import LiveAxis
 
 MOST_ROWS = 140_000
-"""Of all streams and their evidence together: about 9 MB in the file."""
+"""Of all streams together: 8.6 MB in the file. Their evidence counts too, by its size."""
 _MOST_STREAMS = 1000
 _MOST_WITH_FRAME_PAIRS = _MOST_WITH_EVIDENCE = 100
 
@@ -101,5 +101,5 @@ class Digest:
         thinners = [
             each for stream in self.streams.values() for each in (stream.thinner, *stream.evidence.values())
         ]
-        while sum(thinner.kept for thinner in thinners) > most:
-            max(thinners, key=lambda thinner: thinner.kept).coarsen()
+        while sum(thinner.kept_bytes for thinner in thinners) > most * ROW.itemsize:
+            max(thinners, key=lambda thinner: thinner.kept_bytes).coarsen()

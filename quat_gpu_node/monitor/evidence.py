@@ -63,6 +63,12 @@ class Evidence:
         return rows_of(ROW_TYPES["comparisons"], middles, compared, 0)
 
 
+def course_rows(seconds: Array, yaw: Array, course: Array) -> Array:
+    """From (N,) times, and angles in any range."""
+    angles = (np.column_stack((yaw, course)) + np.pi) % (2 * np.pi) - np.pi
+    return rows_of(ROW_TYPES["course"], seconds, angles, 0)
+
+
 def _rotation_vectors(start: Array, end: Array) -> Array:
     """(N, 3): the shortest rotation from each (x, y, z, w) quaternion to another, in the body's frame."""
     start, end = start.astype(np.float64), end.astype(np.float64)

@@ -23,6 +23,7 @@ _GRAVITY, _UNDERSTATED = 9.81, f"at least 1/{LIMITS.understated_noise:g} of the 
 _MEASUREMENTS = {
     "convention": ("Convention", "", ""),
     "rep_145": ("REP 145", "", ""),
+    "heading": ("Heading", "", ""),
     "gravity_m_s2": ("Gravity", "{:.2f} m/s²", f"limit {_GRAVITY} m/s² ± {LIMITS.gravity_share[0]:.0%}"),
     "gravity_error_deg": (
         "Orientation vs. gravity",

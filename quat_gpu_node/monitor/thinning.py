@@ -17,6 +17,10 @@ class Thinner:
         self.step, self.total, self.kept = 1, 0, 0
         self._rows, self._numbers = [np.zeros(0, row_type)], [np.zeros(0, np.int64)]
 
+    @property
+    def kept_bytes(self) -> int:
+        return self.kept * self._rows[0].itemsize
+
     def add(self, rows: Array) -> None:
         numbers = np.arange(self.total, self.total + len(rows))
         self.total += len(rows)

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
@@ -17,10 +19,11 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest, placed_rows
 from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.events import unwarned
+from quat_gpu_node.monitor.evidence import course_rows
 from quat_gpu_node.monitor.measurements import measurements
 from quat_gpu_node.monitor.result import Result
 from quat_gpu_node.monitor.rows import stream_name
-from quat_gpu_node.monitor.scene import Event, Note, Scene, StreamView
+from quat_gpu_node.monitor.scene import Event, Note, Rows, Scene, StreamView
 from quat_gpu_node.offline.check import Checkup, check
 from quat_gpu_node.offline.fleet.discovery import is_tree
 from quat_gpu_node.offline.request import Request
@@ -124,6 +127,13 @@ def scene_of(
         _view(number, topics[topic], pair, digest.streams[topic, pair], placements[topic, pair])
         for number, (topic, pair) in enumerate(keys)
     ]
+    for view, key in zip(streams, keys, strict=True):
+        heading = None if view.angles.is_difference else checkup.headings.get(key[0])
+        if heading and heading.course and heading.course_log_ns is not None:
+            course, log_ns = heading.course, heading.course_log_ns
+            seconds = placements[key].of_samples(np.zeros_like(log_ns), log_ns)
+            rows = course_rows(seconds, course.headings, course.headings + course.differences)
+            view.evidence["course"] = Rows(rows, len(rows))
     if remarks.damage and request.end is None:
         end = max(float(stream.rows["time"][-1]) for stream in streams)
         notes[0] = replace(

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from support.monitor import EPOCH_NS, batch, served, write_report
+from support.recordings import shared_recording
 
+from quat_gpu_node.cli import main
 from quat_gpu_node.health.catalog import RULES
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.monitor import digest
@@ -105,6 +107,18 @@ def test_show_sets_a_swapped_gyro_beside_the_orientation(page, tmp_path):
     picture = ElementTree.parse(page.save(".panel [value=svg]", tmp_path / "saved")).getroot()
     assert {"gyro", "orientation", "rate about x (°/s)", "time (s)"} <= set(picture.itertext())
     assert sum(path.get("d", "").count("L") > 300 for path in picture.iter()) == 2
+
+
+def test_show_sets_the_huskys_yaw_beside_its_course(page, tmp_path):
+    options = ["--topic", "/imu/data", "--mount-rpy-deg", "90", "0", "-90", "-o", str(tmp_path / "a.html")]
+    assert main(["report", str(shared_recording("husky.bag")), *options]) == 0
+    page.open((tmp_path / "a.html").as_uri()).scrub(100)
+    shown = float(page.figures()["yaw"][:-1].replace("−", "-"))
+    page.driver.find_element("xpath", "//li[contains(., 'GPS course')]//button").click()
+    page.wait_for(".figure h2", "heading")
+    yaw, course = values(page)
+    assert yaw == pytest.approx(shown, abs=5) and 95 < abs((course - yaw + 180) % 360 - 180) < 150
+    assert page.ink(0, "stream-0") and page.ink(0, "stream-1")
 
 
 def test_a_raw_imu_opens_on_its_sensors_and_keeps_a_spike_when_thinned(page, tmp_path, monkeypatch):

@@ -107,5 +107,5 @@ const slope = (view, axis) =>
   });
 
 const course = (view) =>
-  ofEvidence(view, "course", { title: "heading", hint: "they agree if it drives forward", unit: unitsFor(view.degrees).angle, dotted: true },
+  ofEvidence(view, "course", { title: "heading", hint: "0 east, + turns left", unit: unitsFor(view.degrees).angle, dotted: true },
     [[0, "yaw", "stream-0"], [1, "GPS course", "stream-1"]]);
