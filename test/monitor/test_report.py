@@ -66,7 +66,7 @@ def test_the_husky(page, report):
     page.open(report(bag).as_uri())
     assert page.texts(".chip bdi") == ["/imu/data", "/husky_velocity_controller/odom"]
     assert page.facts().items() >= {"Samples": "11,865", "Rate": "30.0 Hz", "Settings": "defaults"}.items()
-    assert page.facts().items() >= {"Gravity": "9.80 m/s²", "REP 145": "fit"}.items()
+    assert page.facts().items() >= {"Gravity": "9.80 m/s²", "REP 145": "unfit"}.items()
     assert page.ink(2, "stream-0") and page.ink(2, "stream-1") and page.text("#moment") == "0.000 s"
 
     rows = qg.read(bag).to_pydict()

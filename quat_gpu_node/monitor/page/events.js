@@ -5,7 +5,7 @@ import { angle, duration, startText } from "units";
 
 /** Of each kind and stream, as in events.py. */
 const MOST_EVENTS = 100;
-const LATEST_WHILE_LIVE = 12;
+const LATEST_WHILE_LIVE = 12, MS_BETWEEN_LIVE_LISTS = 500;
 /** Seconds. A live finding is about no earlier time. */
 const RECENT = 20;
 const KINDS = {
@@ -68,7 +68,11 @@ function listed(view) {
 
 const nameOf = ({ id, kind, start }) => `${id} ${kind} ${start}`;
 
+let listedMs = -Infinity;
+
 export function drawEvents(view) {
+  if (view.isLive && performance.now() - listedMs < MS_BETWEEN_LIVE_LISTS) return;
+  listedMs = performance.now();
   const { isReport, degrees } = view, [events, remark] = listed(view), body = byId("episodes").querySelector("tbody");
   byId("episodes").hidden = !events.length;
   setText(byId("only-latest"), remark);
