@@ -123,7 +123,8 @@ def live(minutes):
             row = {"minute": minutes * part / 10, **measure(page, feed, minutes * 6)}
             if part == 1:
                 print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-            print(f"| {' | '.join(f'{value:.1f}' for value in row.values())} |", flush=True)
+            if part in (1, 10):  # The first and the last show whether anything grows.
+                print(f"| {' | '.join(f'{value:.1f}' for value in row.values())} |", flush=True)
         page.close()
 
 

@@ -3,6 +3,9 @@
 Quaternions are (x, y, z, w) unless `order` says otherwise, and are normalised before use. An argument is an
 array, a table with named columns, or a SciPy `Rotation`. Its leading axes, written `...`, broadcast as in
 NumPy. Results are new arrays, of float32 unless `dtype` says otherwise; an invalid row gives NaN.
+
+A quaternion is invalid if it is zero, NaN, infinite or masked; a vector, an angle or a `t`, if it is not
+finite in the result's type; and a matrix, if the cosine between two columns is above 0.002.
 """
 
 from __future__ import annotations

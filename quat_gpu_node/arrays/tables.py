@@ -1,4 +1,9 @@
-"""Tables as arguments: DataFrames, Arrow tables, structured arrays and mappings, read by column name."""
+"""Tables as arguments: DataFrames, Arrow tables, structured arrays and mappings, read by column name.
+
+Quaternions and matrices have the names that a text table may have. Angles are `roll`, `pitch` and `yaw`, or
+`euler1` to `euler3`, and a unit in the name, as in `yaw_deg`, overrides `degrees`. Vectors have names that
+differ only in x, y and z, or are the table's only three columns.
+"""
 
 from __future__ import annotations
 

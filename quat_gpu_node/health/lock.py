@@ -2,6 +2,11 @@
 
 Every lock is one entry of the rotation matrix reaching ±1, and swapping axes only moves entries about. So the
 range of the nine entries over a stream says exactly how near to lock each such setting would have come.
+
+Each suggestion is tested on all samples of a recording, or in the node on all since the first near the
+lock. A sequence in which yaw is still the heading is preferred. A mount and a world rotation are suggested
+if the robot would then stay within 45° of upright, but not with `target_frame`, `relative_to` or a zero.
+They replace the present ones. If several causes fit, each gets a suggestion.
 """
 
 from __future__ import annotations

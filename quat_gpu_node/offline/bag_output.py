@@ -1,4 +1,7 @@
-"""Batches as the node's output topics, in a bag."""
+"""Batches as the node's output topics, in a bag.
+
+Each `batch` message covers 0.1 s.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""The input's own messages, for a bag that keeps them."""
+"""The input's own messages, for a bag that keeps them.
+
+Definitions, log times, QoS profiles, publish times and sequence numbers are copied. So are MCAP attachments
+and metadata, whatever `--start` and `--end` are. ROS 1's standard types get their Jazzy layout, and latched
+topics stay latched. A topic that a ROS 2 bag cannot store, such as one in JSON, is reported as damage.
+"""
 
 from __future__ import annotations
 

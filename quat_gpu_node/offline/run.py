@@ -52,7 +52,11 @@ Progress = Callable[[float], None]
 Computed = tuple[Block, list[Batch]]
 """A block of samples, and what the pipeline made of them."""
 _LONGEST_LEAD_NS = 60 * NS_PER_SECOND
-"""A log time of 0 is the start of the recording if other messages follow within this."""
+"""A log time of 0 is the start of the recording if other messages follow within this.
+
+Otherwise, unless that gap is within ten average intervals, it means that the time was unknown, as before
+the first `/clock`.
+"""
 
 
 class OfflineRun:

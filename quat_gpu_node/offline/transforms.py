@@ -135,7 +135,11 @@ class RecordedTransforms:
         return all(link.is_static for link, _ in self.buffer.chain(ends) or ())
 
     def _enter(self, reader: Reader, pairs: Iterable[TfPair]) -> None:
-        """An input that does not continue the last may be of another robot, or have the same times."""
+        """An input that does not continue the last may be of another robot, or have the same times.
+
+        An input's own `/tf_static` replaces that of the others, unless it starts within 10 s of the last
+        one's end, as in a split bag.
+        """
         before, self._current = self._current, reader
         last_ns = self._ends_ns[before] if before else ALL_TIME.start_ns
         continues = -_DISORDER_NS <= (reader.start_ns or 0) - last_ns <= CACHE_NS

@@ -50,7 +50,11 @@ class SignKeeper:
 
 
 class Unwrapper:
-    """Counts whole revolutions about X and Z as integers, so that no error builds up."""
+    """Counts whole revolutions about X and Z as integers, so that no error builds up.
+
+    The count continues across files and invalid samples. It restarts for each `Path` message, and where
+    time jumps back.
+    """
 
     def __init__(self) -> None:
         self._last: Array = np.zeros(3, np.float32)

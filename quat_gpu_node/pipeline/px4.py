@@ -1,4 +1,8 @@
-"""PX4's world frames, and its attitude and odometry as the columns of an Imu and an Odometry."""
+"""PX4's world frames, and its attitude and odometry as the columns of an Imu and an Odometry.
+
+Each message states its world. One that is FRD with an arbitrary heading is converted to FLU, and any other
+is taken as NED.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""What the logs of autopilots share: the attitude, the IMU and the magnetometer are separate messages."""
+"""What the logs of autopilots share: the attitude, the IMU and the magnetometer are separate messages.
+
+An IMU's samples that have no attitude are left out, unless `fuse` or `vectors` is set. A cut exactly
+between two messages cannot be detected.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""A Parquet table that `convert` wrote, as an input again."""
+"""A Parquet table that `convert` wrote, as an input again.
+
+It may have been filtered. Other Parquet files, and those with rows of several recordings, are refused. If
+it has the columns of `vectors`, its IMUs can be checked and fused.
+"""
 
 from __future__ import annotations
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 """The format version of the tables, bags, data sets and summaries that we write."""
 MAX_DAMAGE_SENTENCES = 50
+"""The most losses listed for one recording. One more line says that there are others."""
 Extras = Callable[[Source], Mapping[str, str]]
 """For a kind of message, the further columns of `Samples.extras`: each one's name and dotted path."""
 

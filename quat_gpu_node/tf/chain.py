@@ -18,7 +18,10 @@ from quat_gpu_node.tf.cache import Transform
 ParentOf = Callable[[str], str | None]
 _MOST_LISTED = 60
 _LONGEST = MAX_LINKS // 2
-"""A row may have the links of a pair, of a mount and of a reference."""
+"""A row may have the links of a pair, of a mount and of a reference.
+
+The most links in a chain. Frames that are further apart count as not connected.
+"""
 
 
 class Step(NamedTuple):

@@ -1,4 +1,8 @@
-"""Where an output goes: it appears whole or not at all, and destroys nothing that it should not."""
+"""Where an output goes: it appears whole or not at all, and destroys nothing that it should not.
+
+Even `force` replaces neither an input nor a folder that holds anything but a bag. Only SIGKILL leaves the
+scratch folder `.quat-gpu-*.partial` behind, which can be deleted.
+"""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ from quat_gpu_node.settings.parameter_file import from_parameter_file
 ROOT = Path(__file__).parents[2]
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-OFFLINE_COMMAND = re.compile(r"quat-gpu (convert|check|align|report|devices)(?!.*--scheduler)")
+OFFLINE_COMMAND = re.compile(r"quat-gpu (convert|check|calibrate|align|report|devices)(?!.*--scheduler)")
 
 
 def blocks(page, language):

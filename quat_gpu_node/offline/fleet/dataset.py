@@ -1,4 +1,9 @@
-"""A fleet as a Parquet data set: a folder with a part for each recording."""
+"""A fleet as a Parquet data set: a folder with a part for each recording.
+
+The folder must be new, empty or an earlier output, and no mount point. Other files in it are left alone. An
+old part is set aside, not deleted, as it may be the last copy of its data; it is replaced if only the
+settings changed. If no recording can be converted, nothing changes.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Finding the recordings among the inputs, and naming them."""
+"""Finding the recordings among the inputs, and naming them.
+
+Hidden files and folders are skipped. Links are followed, unless they lead to a parent of the input. A name
+is the path inside the input folder, so outputs have no absolute paths. Files that are named one by one are
+never joined.
+"""
 
 from __future__ import annotations
 

@@ -126,7 +126,12 @@ def _summary(outcomes: list[Outcome], ignore: Sequence[str]) -> Json:
 
 
 def _ranked(outcome: Outcome, own: list[Pattern], ignore: Sequence[str]) -> tuple[list[float], Json]:
-    """A recording's key in the ranking, and its entry in the summary."""
+    """A recording's key in the ranking, and its entry in the summary.
+
+    The order is: failed, damaged, errors, a sensor's warnings, a sensor's patterns, warnings of timing or
+    gimbal lock, patterns of timing, unchecked, ok. Within each: by errors, by how unusual a sensor is, and
+    by warnings.
+    """
     topics = outcome.result.get("topics", [])
     found = [("", finding) for finding in outcome.result.get("findings", [])]
     found += [(f"{topic['topic']}: ", finding) for topic in topics for finding in topic["findings"]]

@@ -29,6 +29,7 @@ BagFile: TypeAlias = "ChunkedFile | SqliteFile"
 METADATA = "metadata.yaml"
 MAX_METADATA_BYTES = 8 << 20
 MAX_METADATA_NESTING = 32
+"""Past this depth or `MAX_METADATA_BYTES`, a bag's files are found by their names instead."""
 MAX_SPLIT_GAP_NS = 2 * NS_PER_SECOND
 """The longest pause between two files of one split bag."""
 MAGICS = {"mcap": b"\x89MCAP0\r\n", "sqlite3": b"SQLite format 3\0", "ros1": b"#ROSBAG V"}
@@ -190,7 +191,12 @@ def _split_bags(names: list[_FileName], folder_name: str) -> Iterator[BagFiles]:
 
 
 def _continuation(first: _FileName, following: Iterable[_FileName], folder_name: str) -> Iterator[_FileName]:
-    """The files that belong to the same split bag as `first`. An empty file is judged by its name."""
+    """The files that belong to the same split bag as `first`. An empty file is judged by its name.
+
+    The numbers must start at 0, or the names must have a recorder's date or be those of their folder. Each
+    file must start within `MAX_SPLIT_GAP_NS` of the last one's end. Where numbers are missing, the gap may
+    be twice as long as those files would have been.
+    """
     # People number files too, but from 1 or with a date, and seldom after their folder.
     from_recorder = first.number == 0 or bool(first.date)
     if first.number < 0 or not (from_recorder or first.series == folder_name):

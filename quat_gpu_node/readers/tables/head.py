@@ -26,6 +26,7 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.text import Lines
 
 HEAD_LINES = 500
+"""The header must be among these first lines, and they alone show what the columns hold."""
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 """Cells that hold no value, in lower case."""
 COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+\s*")

@@ -1,4 +1,8 @@
-"""The tables that well-known programs write, and what their headers leave unsaid."""
+"""The tables that well-known programs write, and what their headers leave unsaid.
+
+SensorLog's acceleration is negated, because iOS reads −1 g at rest. An export of PX4 odometry in a frame
+other than NED is refused.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Which columns hold the orientation, and in what order."""
+"""Which columns hold the orientation, and in what order.
+
+A quaternion is preferred to a matrix, and both to angles. Bare `W,X,Y,Z` count only if their first rows
+have unit length.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +28,7 @@ from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import KnownTable
 
 _WIDEST_SEARCH = 200
+"""Of columns without telling names, only the first so many are searched for an orientation."""
 _LARGEST_RADIANS = 7
 _NOT_AN_ANGLE = re.compile(r"rate|speed|vel|acc|gyr|dot|dps|err|\b(s|sec)\b")
 _OTHER_QUANTITY = re.compile("time|acc|gyr|mag|grav|cov|position|vel|roll|pitch|yaw")

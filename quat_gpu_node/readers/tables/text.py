@@ -16,6 +16,7 @@ from quat_gpu_node.errors import InputError
 BLOCK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 20
 LONGEST_CELL = 1 << 17
+"""The most characters in a quoted cell that has several lines."""
 
 
 class Lines(NamedTuple):

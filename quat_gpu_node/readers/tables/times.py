@@ -1,4 +1,14 @@
-"""Which columns hold time, and in what unit."""
+"""Which columns hold time, and in what unit.
+
+A column can be the time if its name is a word for time, is a unit, or ends in one. Without a header, only
+the first column is tried. Among several, a plain name wins, then the time of the orientation's own message,
+then the finest resolution. The first of these that applies gives the unit:
+
+- ISO 8601 dates, or times of day.
+- The format, the name or a row of units.
+- Unix times between the years 2000 and 2100, with steps of at most a minute.
+- Seconds, if the values have decimals and steps below 0.4, other than 0.25 or 0.125.
+"""
 
 from __future__ import annotations
 

@@ -120,7 +120,12 @@ def _is_marked_missing(head: Head, names: Sequence[str], columns: tuple[int, ...
 
 
 def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> Vector:
-    """A vector whose unit nothing states. `is_si` tells whether the accelerometer is in m/s²."""
+    """A vector whose unit nothing states. `is_si` tells whether the accelerometer is in m/s².
+
+    An acceleration near 1 is in g. A gyro is in rad/s if the accelerometer is in m/s² and it stays below
+    35. A magnetometer has the unit in which it is about as strong as the Earth's field; an arbitrary unit,
+    as from Xsens, is 50 µT.
+    """
     sizes = np.linalg.norm(head.numbers(columns).reshape(-1, 3).clip(-1e9, 1e9), axis=1)
     sizes = sizes[sizes > 0]
     # A gyro at rest looks the same in every unit, so only its peak and the accelerometer are evidence.
