@@ -51,6 +51,7 @@ class Alignment:
     uncertainty: dict[str, Any]
     """Bounds on the errors: `mount_deg` and `world_deg` about X, Y and Z, and `time_offset` in seconds.
 
+    The axes are those of the reference's body and world. The bounds reach to the `alternatives`.
     None stands for what is unobservable, or was not fitted.
     """
     unobservable: list[str]
@@ -129,6 +130,9 @@ def align(inputs: Paths, *, fit: str = "all", **options: Any) -> Alignment:
     Keywords are those of `read`: `align("run.bag", topics=["/imu/data"], relative_to="/odom")`.
     `fit="world"` fits only the world rotation, and `fit="yaw"` only its yaw.
     Raises `InputError` if no rotation fits, and names the likely cause.
+
+    With `fuse`, the estimate is aligned. It leads the readings by half a period, and `time_offset` is that
+    of the readings. In coning, the unobservable angle is the one that fits the given offset.
     """
     reading = {name: options.pop(name) for name in _READING if name in options}
     with warning_of_remarks() as remarks:

@@ -1,4 +1,7 @@
-"""The settings of the reference stream: the one that the inputs are `relative_to`."""
+"""The settings of the reference stream: the one that the inputs are `relative_to`.
+
+To compare two quaternions of one table, name that table again as `--relative-input`.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,10 @@ def reference_request(request: Request, settings: Settings, topic: str) -> Reque
 
 
 def comparable_rows(topic: str, samples: Samples, notes: list[str]) -> Rows:
-    """One stream's rows that can be matched by time. Raises `InputError` if its stamps are too coarse."""
+    """One stream's rows that can be matched by time. Raises `InputError` if its stamps are too coarse.
+
+    They are too coarse if over 10% of the rows are more than 1° from the first row with their stamp.
+    """
     times = samples.time_ns
     rows: Rows = ALL_ROWS
     # Among times that rise, a 0 is an empty cell. Otherwise the clock may have started again.

@@ -1,4 +1,9 @@
-"""The setting `relative_to`: one stream against another, as `other⁻¹ ⊗ q` at each of its stamps."""
+"""The setting `relative_to`: one stream against another, as `other⁻¹ ⊗ q` at each of its stamps.
+
+Nothing is interpolated across a jump back in time. Streams with the same `zero` are zeroed together, at the
+first valid sample that has a match. In the node, a row waits for at most `max_gap` plus `WAIT_NS`, and
+zeroing or rotating either stream resets the RMS and the maximum.
+"""
 
 from __future__ import annotations
 

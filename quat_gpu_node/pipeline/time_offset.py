@@ -1,4 +1,8 @@
-"""The setting `time_offset`."""
+"""The setting `time_offset`.
+
+The outputs, `relative_to`, `target_frame` and the diagnostics all use the shifted stamps. Log times do not
+change.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,11 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
 
 
 def shifted(samples: Samples, seconds: float) -> Samples:
-    """The rows with `seconds` added to their stamps. A stamp of 0 stands for the log time."""
+    """The rows with `seconds` added to their stamps. A stamp of 0 stands for the log time.
+
+    A stamp that is moved before 0 or past January 2038 is negative in the node's messages, which rclcpp
+    rejects.
+    """
     if not seconds:
         return samples
     whole = round(seconds)  # Apart, so that a Unix time keeps its fraction's digits.
