@@ -12,8 +12,8 @@ _LARGE_ERROR = np.radians(2)
 _MOST_ROWS = 2048
 
 
-class Evidence:
-    """Of one stream that is `relative_to` another."""
+class ComparisonSample:
+    """Some rows of a stream that is `relative_to` another, to judge whether `align` would help."""
 
     def __init__(self) -> None:
         self._rows: Array = np.empty((0, 3, 4), np.float32)

@@ -13,7 +13,7 @@ import yaml
 
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.monitor.result import Result, Table, Value
+from quat_gpu_node.monitor.result import ResultPanel, Table, Value
 from quat_gpu_node.text import duration, printable
 
 _KALIBR = {"accelerometer": "accel", "gyroscope": "gyro"}
@@ -96,7 +96,7 @@ def kalibr_file(calibration: Calibration) -> str:
     return "\n".join(lines) + "\n"
 
 
-def page_result(calibration: Calibration) -> Result:
+def page_result(calibration: Calibration) -> ResultPanel:
     tables = []
     for imu in calibration.imus:
         groups: dict[str, list[Value]] = {"settings": [], "also measured": []}
@@ -111,4 +111,4 @@ def page_result(calibration: Calibration) -> Result:
         for imu in calibration.imus
         for chart in imu.charts
     ]
-    return Result("Calibration", tables, charts)
+    return ResultPanel("Calibration", tables, charts)

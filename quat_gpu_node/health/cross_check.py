@@ -31,7 +31,7 @@ _LONGEST_STEP_S = 1.0
 _OF_A_FALSE_QUATERNION = {"no_orientation", "frozen", "degrees_as_radians", "not_a_quaternion"}
 
 
-class _Motion(NamedTuple):
+class _Turns(NamedTuple):
     """A stream under its `order`, `invert` and `convention`."""
 
     name: str
@@ -45,7 +45,7 @@ class _Motion(NamedTuple):
     is_doubted: bool
 
 
-class _Comparison(NamedTuple):
+class _Corroboration(NamedTuple):
     """What the other streams showed of an IMU."""
 
     findings: list[Finding]
@@ -116,7 +116,7 @@ class CrossCheck:
         self._reports = 0
         self._pairs: dict[tuple[Excerpt, Excerpt], _Pair] = {}
         self._suspected: dict[Excerpt, set[str]] = {}
-        self._outcomes: dict[Excerpt, _Comparison] = {}
+        self._outcomes: dict[Excerpt, _Corroboration] = {}
 
     def compare(self, reports: list[TopicReport]) -> Iterator[None]:
         """Compare the streams of these reports. The generator yields wherever it may pause."""
@@ -206,7 +206,7 @@ class CrossCheck:
                     return explained(found, f"{other.subject.topic} has it")
         return found
 
-    def _of_imu(self, imu: _Motion, others: list[_Motion]) -> _Comparison:
+    def _of_imu(self, imu: _Turns, others: list[_Turns]) -> _Corroboration:
         pairs = [(self._updated_pair(imu, other), other) for other in others]
         agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
         opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
@@ -235,17 +235,17 @@ class CrossCheck:
                 found += self._of_mount(imu, other, pair)
                 break
         if bool(agreeing) == bool(opposed):
-            return _Comparison(found)
-        return _Comparison(found, (agreeing or opposed)[0][1].name, bool(agreeing))
+            return _Corroboration(found)
+        return _Corroboration(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
-    def _updated_pair(self, one: _Motion, other: _Motion) -> _Pair:
+    def _updated_pair(self, one: _Turns, other: _Turns) -> _Pair:
         both = one.excerpt, other.excerpt
         if both not in self._pairs:
             self._pairs[both] = _Pair(one.stream.subject.lookback)
         self._pairs[both].add(one.turns, other.turns)
         return self._pairs[both]
 
-    def _of_mount(self, imu: _Motion, odometry: _Motion, pair: _Pair) -> Iterator[Finding]:
+    def _of_mount(self, imu: _Turns, odometry: _Turns, pair: _Pair) -> Iterator[Finding]:
         self.wants_mounts = True
         base, sensor = odometry.excerpt.frames.child_frame_id, imu.excerpt.frames.frame_id
         if not (base and sensor) or (mount := self._mounts(base, sensor)) is None:
@@ -270,7 +270,7 @@ class CrossCheck:
             )
 
 
-def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Motion]:
+def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Turns]:
     """A stream's turns and its usual vertical. Empty if it has too few samples."""
     seconds, quats, vectors = excerpt.columns()
     if len(seconds) < 2:
@@ -292,10 +292,10 @@ def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Mot
         in_each = np.diff(np.interp(whole, seconds, np.concatenate(((0,), turns.cumsum()))))
     by_second = dict(zip(map(int, whole), in_each.tolist(), strict=False))
     is_doubted = status.level == Level.ERROR
-    return [_Motion(status.name, stream, excerpt, by_second, float(seconds[-1]), median(ups), is_doubted)]
+    return [_Turns(status.name, stream, excerpt, by_second, float(seconds[-1]), median(ups), is_doubted)]
 
 
-def _robots(motions: list[_Motion]) -> dict[str, str]:
+def _robots(motions: list[_Turns]) -> dict[str, str]:
     """By stream, the innermost namespace that has both an IMU and odometry, such as `/rover2/`.
 
     Two robots that share a network may well turn opposite ways, and run on different clocks.
@@ -322,7 +322,7 @@ def _has_a_clock(stream: StreamHealth) -> bool:
     return total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2 and total["intervals"] > 0
 
 
-def _of_clock(imu: _Motion, others: Iterable[_Motion]) -> Iterator[Finding]:
+def _of_clock(imu: _Turns, others: Iterable[_Turns]) -> Iterator[Finding]:
     # Some tools log each message at its stamp.
     apart = [
         ((other.stream.timing.latency_s or 0.0) - (imu.stream.timing.latency_s or 0.0), other.name)
@@ -336,7 +336,7 @@ def _of_clock(imu: _Motion, others: Iterable[_Motion]) -> Iterator[Finding]:
         )
 
 
-def _of_turn_scale(imu: _Motion, agreeing: list[tuple[_Pair, _Motion]]) -> Iterator[Finding]:
+def _of_turn_scale(imu: _Turns, agreeing: list[tuple[_Pair, _Turns]]) -> Iterator[Finding]:
     alike = [abs(math.log(pair.factor)) < math.log(LIMITS.turn_scale) for pair, _ in agreeing]
     witness = next(
         (

@@ -17,7 +17,7 @@ from quat_gpu_node.health.thresholds import LIMIT_PREFIX, limits_of
 from quat_gpu_node.monitor.events import Events, unwarned
 from quat_gpu_node.monitor.evidence import Evidence
 from quat_gpu_node.monitor.history import RowRing
-from quat_gpu_node.monitor.measurements import Measurement, measurements
+from quat_gpu_node.monitor.measurements import ShownValue, measurements
 from quat_gpu_node.monitor.rows import Plotter, stream_name
 from quat_gpu_node.monitor.scene import Angles, Event, Note, Rows, Scene, StreamView
 from quat_gpu_node.settings import Settings
@@ -51,7 +51,7 @@ class Wanted:
 
 
 @dataclass
-class _Stream:
+class _LiveStream:
     id: int
     plotter: Plotter
     vector_plotter: Plotter
@@ -104,7 +104,7 @@ class _Stream:
 class _Node:
     statuses: dict[str, Status] = field(default_factory=dict)
     received_at: float = 0.0
-    measurements: dict[str, list[Measurement]] = field(default_factory=dict)
+    measurements: dict[str, list[ShownValue]] = field(default_factory=dict)
     findings: dict[tuple[str, str], tuple[Finding, float]] = field(default_factory=dict)
     """By status and code, each with when it was last reported."""
     silence: float = 0.0
@@ -126,7 +126,7 @@ class Board:
         """Forget everything. `waiting` stands for the source until one reports."""
         with self._lock:
             self._waiting = waiting
-            self._streams: dict[tuple[str, str, Frames | None], _Stream] = {}
+            self._streams: dict[tuple[str, str, Frames | None], _LiveStream] = {}
             self._nodes: dict[str, _Node] = {}
             self._axis: LiveAxis | None = None
             self._overfull = False
@@ -142,7 +142,7 @@ class Board:
             if key not in self._streams:
                 if len(self._streams) == MAX_STREAMS and not self._make_room(now):
                     return
-                self._streams[key] = _Stream(
+                self._streams[key] = _LiveStream(
                     next(self._ids), Plotter(self._axis), Plotter(self._axis), angles
                 )
             stream = self._streams[key]
@@ -251,7 +251,7 @@ class Board:
         node: str,
         topic: str,
         pair: Frames | None,
-        stream: _Stream,
+        stream: _LiveStream,
         wanted: Wanted,
         now: float,
         horizon: float,

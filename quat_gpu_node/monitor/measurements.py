@@ -8,7 +8,7 @@ from typing import NamedTuple
 from quat_gpu_node.health.thresholds import LIMITS
 
 
-class Measurement(NamedTuple):
+class ShownValue(NamedTuple):
     label: str
     text: str
     limit: str
@@ -53,7 +53,7 @@ _MEASUREMENTS = {
 """By the name of the value on `/diagnostics`. A limit may name a setting."""
 
 
-def measurements(values: Mapping[str, object], limits: Mapping[str, float]) -> list[Measurement]:
+def measurements(values: Mapping[str, object], limits: Mapping[str, float]) -> list[ShownValue]:
     """A value may be a number, or the text that `/diagnostics` has for it. `limits` are settings by name."""
     found = []
     for name, (label, form, limit) in _MEASUREMENTS.items():
@@ -64,6 +64,6 @@ def measurements(values: Mapping[str, object], limits: Mapping[str, float]) -> l
         elif form:
             text = form.format(float(text))
         found.append(
-            Measurement(label, "not checked" if text == "unchecked" else text, limit.format(**limits))
+            ShownValue(label, "not checked" if text == "unchecked" else text, limit.format(**limits))
         )
     return found

@@ -86,7 +86,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Result:
+class ResultPanel:
     title: str
     tables: Sequence[Table]
     charts: Sequence[Chart] = ()

@@ -14,8 +14,8 @@ from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch
 from quat_gpu_node.health.catalog import RULES
 from quat_gpu_node.health.status import Finding, Level
-from quat_gpu_node.monitor.measurements import Measurement
-from quat_gpu_node.monitor.result import Result
+from quat_gpu_node.monitor.measurements import ShownValue
+from quat_gpu_node.monitor.result import ResultPanel
 
 _QUOTED = re.compile("`([^`]+)`")
 
@@ -101,7 +101,7 @@ class StreamView:
     lost: str
     """The count in words, which show whether it is a lower bound. Empty if unknown."""
     lock_episodes: str
-    measurements: list[Measurement]
+    measurements: list[ShownValue]
     settings: str | None
     """Those that differ from the defaults; None until they are known."""
     tilt_limit: float
@@ -165,7 +165,7 @@ class Scene:
     degrees: bool = True
     run: str = ""
     """Differs each time the monitor starts, so that a page knows to forget what it has."""
-    result: Result | None = None
+    result: ResultPanel | None = None
     """A report opens on it. Then it may have no streams."""
 
     def to_json(self) -> str:

@@ -109,7 +109,7 @@ class Errors(NamedTuple):
         return {name: figure.tolist() for name, figure in zip(names, figures, strict=True)}
 
 
-class Outcome(NamedTuple):
+class AlignRun(NamedTuple):
     found: Alignment
     before: Errors
     after: Errors
@@ -141,7 +141,7 @@ def align(inputs: Paths, *, fit: str = "all", **options: Any) -> Alignment:
 
 def find_alignment(
     request: Request, remarks: Remarks, fit: str, on_progress: Progress | None = None
-) -> Outcome:
+) -> AlignRun:
     if fit not in _NOT_FITTED:
         raise SettingsError(f"fit must be one of {', '.join(_NOT_FITTED)}, not {fit!r}")
     with open_run(request, remarks) as run:
@@ -283,7 +283,7 @@ def _estimate(
 
 def _described(
     own: _Recorded, reference: _Recorded, given: Settings, fit: str, solution: Solution, in_tf: list[Rotation]
-) -> Outcome:
+) -> AlignRun:
     found, hidden = solution.estimate, solution.unobservable
     lead = reference.lead - own.lead if fit == "all" else 0.0
 
@@ -335,7 +335,7 @@ def _described(
         tf_difference_deg=_degrees_apart(urdf * in_tf[0].inv(), solution) if in_tf else None,
         notes=solution.notes,
     )
-    return Outcome(alignment, before, after)
+    return AlignRun(alignment, before, after)
 
 
 def _uncertainty(bounds: Array, unknown: list[str]) -> dict[str, Any]:

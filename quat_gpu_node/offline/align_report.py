@@ -12,10 +12,10 @@ from quat_gpu_node.batch import Batch, Source, Want
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.monitor.digest import Digest
 from quat_gpu_node.monitor.document import document
-from quat_gpu_node.monitor.result import Chart, Result, Series, Table, Value
+from quat_gpu_node.monitor.result import Chart, ResultPanel, Series, Table, Value
 from quat_gpu_node.monitor.scene import Note
 from quat_gpu_node.offline import align_text
-from quat_gpu_node.offline.align import Alignment, Outcome
+from quat_gpu_node.offline.align import Alignment, AlignRun
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.report import remark_notes, require_page_name, scene_of, write_result
 from quat_gpu_node.offline.request import Request
@@ -25,7 +25,7 @@ from quat_gpu_node.writers.destination import staged
 
 
 def write_aligned_report(
-    request: Request, outcome: Outcome, remarks: Remarks, path: Path, *, force: bool = False
+    request: Request, outcome: AlignRun, remarks: Remarks, path: Path, *, force: bool = False
 ) -> None:
     """The file appears whole or not at all."""
     found, result = outcome.found, _result(outcome)
@@ -58,7 +58,7 @@ def write_aligned_report(
         scratch.write_text(document(scene), encoding="utf-8")
 
 
-def _result(outcome: Outcome) -> Result:
+def _result(outcome: AlignRun) -> ResultPanel:
     found, before, after = outcome
     settings = [
         Value(name, f"{text} s" if name == "time_offset" else f"{text}°", remark=uncertainty)
@@ -87,7 +87,7 @@ def _result(outcome: Outcome) -> Result:
         Chart("Error before and after", "time (s)", "angle (°)", totals),
         Chart("Error after, about the reference's axes", "time (s)", "angle (°)", parts),
     ]
-    return Result(align_text.headline(found), tables, charts)
+    return ResultPanel(align_text.headline(found), tables, charts)
 
 
 def _requests(request: Request, found: Alignment) -> dict[str, Request]:

@@ -21,7 +21,7 @@ from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.events import unwarned
 from quat_gpu_node.monitor.evidence import course_rows
 from quat_gpu_node.monitor.measurements import measurements
-from quat_gpu_node.monitor.result import Result
+from quat_gpu_node.monitor.result import ResultPanel
 from quat_gpu_node.monitor.rows import stream_name
 from quat_gpu_node.monitor.scene import Event, Note, Rows, Scene, StreamView
 from quat_gpu_node.offline.check import Checkup, check
@@ -80,7 +80,7 @@ def write_report(
 
 def write_result(
     request: Request,
-    result: Result,
+    result: ResultPanel,
     path: Path,
     remarks: Remarks,
     notes: Iterable[Note] = (),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quat_gpu_node.alignment.evidence import Evidence
+from quat_gpu_node.alignment.evidence import ComparisonSample
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames, Samples, Source, Want
 from quat_gpu_node.compute import Recipe, open_device
 from quat_gpu_node.errors import InputError
@@ -297,7 +297,7 @@ class OfflineRun:
         }
         transforms = self._transforms
 
-        evidence = {topic: Evidence() for topic in compared}
+        evidence = {topic: ComparisonSample() for topic in compared}
 
         def taken() -> list[Batch]:
             for batch in batches:

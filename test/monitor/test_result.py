@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from quat_gpu_node.monitor.result import MOST_POINTS, Chart, Result, Series, Table, Value
+from quat_gpu_node.monitor.result import MOST_POINTS, Chart, ResultPanel, Series, Table, Value
 from quat_gpu_node.offline.report import write_result
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run_summary import Remarks
@@ -23,7 +23,7 @@ def url(tmp_path_factory):
         Chart("Field", "x (µT)", "y (µT)", [Series(NAME, 9 + np.cos(turn), np.sin(turn), "dots")], "equal"),
         Chart("Allan deviation", "τ (s)", "°/s", [Series("x", tau, 0.01 / np.sqrt(tau))], "log"),
     ]
-    result = Result(NAME, [Table("Settings", [Value("Delay", 23.0412, "ms", 0.021)])], charts)
+    result = ResultPanel(NAME, [Table("Settings", [Value("Delay", 23.0412, "ms", 0.021)])], charts)
     remarks = Remarks(damage=[f"{folder / 'a.bag'} is cut"])
     write_result(
         Request((folder / "a.bag",), Settings(), "", None, None, (), None), result, folder / "a.html", remarks

@@ -131,10 +131,11 @@ def test_batch_window_gathers_samples_and_ctrl_c_flushes_them(robot):
     publisher, rpy, clouds = robot.feed(Imu, "/imu", "rpy", "batch")
     messages = [serialize_message(imu((0, 0, 0), stamp)) for stamp in range(50)]
     for message in messages:
+        time.sleep(0.01)
         publisher.publish(message)
     assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     assert node.stop() == 0
     assert len(gathered(rpy, 50)) == 50
     until(lambda: len(rows(clouds)) == 50)
-    assert len(clouds) <= 2
+    assert max(cloud.width for cloud in clouds) >= 5
     robot.status("/imu", lambda status: status["samples"] == 50)

@@ -20,7 +20,7 @@ _WEAK, _STRONGEST = 0.6 * GRAVITY, 8 * GRAVITY
 _FEWEST_STRAIGHT_WINDOWS = 8
 
 
-class Noise(NamedTuple):
+class NoiseLevels(NamedTuple):
     """Standard deviations of the noisiest axis, as stored. None where there are too few windows."""
 
     at_rest: float | None
@@ -110,16 +110,16 @@ class Sensors:
         )
         return (bias if smaller is None else smaller), True
 
-    def _noise(self, sensor: int, usable: Array) -> Noise:
+    def _noise(self, sensor: int, usable: Array) -> NoiseLevels:
         still = usable & self._windows["still"]
         deviation, white = (
             self._windows[name].reshape(-1, 2, 3)[:, sensor].max(axis=1) for name in ("deviation", "noise")
         )
         at_rest = _calmest(deviation[still], LIMITS.fewest_windows)
         if at_rest is None:
-            return Noise(None, _calmest(white[usable], LIMITS.noisy_windows))
+            return NoiseLevels(None, _calmest(white[usable], LIMITS.noisy_windows))
         # A sensor that is quiet at rest is doubted only where smooth motion does not explain its readings.
-        return Noise(
+        return NoiseLevels(
             at_rest, _calmest(white[usable & ~still & (white > deviation / 2)], LIMITS.noisy_windows)
         )
 

@@ -35,7 +35,7 @@ from quat_gpu_node.readers.tables.head import (
     split,
 )
 from quat_gpu_node.readers.tables.text import Lines
-from quat_gpu_node.readers.tables.times import Term, TimeTerms
+from quat_gpu_node.readers.tables.times import TimeTerm, TimeTerms
 
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 _NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
@@ -234,7 +234,7 @@ def _floats(cells: pa.Array) -> Array:
     return np.where(_mask(cells.is_null()), np.nan, values) if cells.null_count else values
 
 
-def _nanoseconds(cells: pa.Array, term: Term, decimal_mark: str) -> Array:
+def _nanoseconds(cells: pa.Array, term: TimeTerm, decimal_mark: str) -> Array:
     """Exact int64; 0 for a missing value. Raises `ValueError` for whatever is not a time."""
     if decimal_mark == "," and term.date is None:  # A point may separate thousands, so it must fail.
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
@@ -249,7 +249,7 @@ def _nanoseconds(cells: pa.Array, term: Term, decimal_mark: str) -> Array:
     return times
 
 
-def _exact(cells: pa.Array, term: Term) -> Array:
+def _exact(cells: pa.Array, term: TimeTerm) -> Array:
     if term.date is not None:
         for pattern, replacement in term.edits:
             cells = pc.replace_substring_regex(cells, pattern, replacement)

@@ -50,7 +50,7 @@ class _BadTimeError(InputError):
     """A column is plainly the time, but its numbers cannot be read."""
 
 
-class Term(NamedTuple):
+class TimeTerm(NamedTuple):
     """A column that holds a time, or a part of one, such as the nanoseconds past the second."""
 
     column: int
@@ -63,7 +63,7 @@ class Term(NamedTuple):
     """Patterns and replacements that make a date ISO 8601."""
 
 
-TimeTerms = tuple[Term, ...]
+TimeTerms = tuple[TimeTerm, ...]
 """The columns to add up; none where the table has no usable time."""
 
 
@@ -81,7 +81,9 @@ def find_clocks(
     """The stamp, the log time, and a note for the user. `chosen` is what `--columns` says of the time."""
     names = [*(head.names or layout.columns.split() or ["time"]), *[""] * head.width]
     if chosen:
-        clock = tuple(Term(c, unit) if unit else _term(head, layout, names, c) for c, unit in chosen.items())
+        clock = tuple(
+            TimeTerm(c, unit) if unit else _term(head, layout, names, c) for c, unit in chosen.items()
+        )
         return clock, clock, ""
     # The rows of other topics say nothing about this one's times.
     own = [row for row in head.rows if row[orientation[0]].lower() not in MISSING]
@@ -140,11 +142,13 @@ class CountedTimes:
 def stated_rate(head: Head, layout: KnownTable) -> tuple[float, TimeTerms]:
     """The sample rate that the lines above the header state, else 0, and the column that counts samples."""
     found = layout.rate and re.search(layout.rate, "\n".join(head.preamble), re.IGNORECASE)
-    counters = [Term(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)]
+    counters = [
+        TimeTerm(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)
+    ]
     return number(found[1]) if found and number(found[1]) > 1e-3 else 0.0, tuple(counters[:1])
 
 
-def _note_on_unit(head: Head, layout: KnownTable, name: str, term: Term) -> str:
+def _note_on_unit(head: Head, layout: KnownTable, name: str, term: TimeTerm) -> str:
     """A note for the user if the unit was guessed as seconds, but could be milliseconds."""
     if term.unit_ns != NS_PER_SECOND or layout.unit_ns or stated_unit(name):
         return ""
@@ -175,7 +179,7 @@ def _clock(head: Head, layout: KnownTable, names: Sequence[str], column: int) ->
     terms = [_term(head, layout, names, column)]
     stem = words(names[column])[:-1]
     while (said := words(names[at := column + len(terms)])) and said[:-1] == stem and said[-1] in UNITS:
-        terms.append(Term(at, UNITS[said[-1]]))
+        terms.append(TimeTerm(at, UNITS[said[-1]]))
     clock, *smaller = (term for term in sorted(terms, key=lambda term: -term.unit_ns))
     parts = [clock]
     for term in smaller:
@@ -187,22 +191,22 @@ def _clock(head: Head, layout: KnownTable, names: Sequence[str], column: int) ->
     return tuple(parts)
 
 
-def _term(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> Term:
+def _term(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> TimeTerm:
     cells = [row[column] for row in head.rows if row[column].lower() not in MISSING]
     label, values = head.label(column), head.numbers([column])[:, 0]
     edits = layout.time_edits + (_TIME_OF_DAY,) * any(re.match(r"\d\d?:", cell) for cell in cells[:1])
     dates = (reduce(lambda text, edit: re.sub(edit[0], edit[1], text), edits, cell) for cell in cells)
     if date := next(filter(None, map(_DATE.fullmatch, dates)), None):
-        return Term(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None), edits=edits)
+        return TimeTerm(column, date=pa.timestamp("ns", "UTC" if date["zone"] else None), edits=edits)
     if cells and np.isnan(values).all():
         problem = f"{cells[0][:40]!r} in column {label} is neither a plain number nor an ISO 8601 date"
         if _is_plain(names[column]) and _FORMATTED_NUMBER.fullmatch(cells[0]):
             raise _BadTimeError(f"{problem}; save it without units and thousands separators")
         raise InputError(problem)
     if layout.time and re.fullmatch(layout.time, names[column], re.IGNORECASE):
-        return Term(column, layout.unit_ns or 1)
+        return TimeTerm(column, layout.unit_ns or 1)
     if unit_ns := stated_unit(names[column]) or _unstated_unit(head, layout, names[column], values):
-        return Term(column, unit_ns)
+        return TimeTerm(column, unit_ns)
     raise InputError(
         f"the unit of column {label} is not known; "
         f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
