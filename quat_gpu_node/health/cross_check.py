@@ -31,7 +31,7 @@ _LONGEST_STEP_S = 1.0
 _OF_A_FALSE_QUATERNION = {"no_orientation", "frozen", "degrees_as_radians", "not_a_quaternion"}
 
 
-class _Turns(NamedTuple):
+class _StreamMotion(NamedTuple):
     """A stream under its `order`, `invert` and `convention`."""
 
     name: str
@@ -206,7 +206,7 @@ class CrossCheck:
                     return explained(found, f"{other.subject.topic} has it")
         return found
 
-    def _of_imu(self, imu: _Turns, others: list[_Turns]) -> _Corroboration:
+    def _of_imu(self, imu: _StreamMotion, others: list[_StreamMotion]) -> _Corroboration:
         pairs = [(self._updated_pair(imu, other), other) for other in others]
         agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
         opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
@@ -238,14 +238,14 @@ class CrossCheck:
             return _Corroboration(found)
         return _Corroboration(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
-    def _updated_pair(self, one: _Turns, other: _Turns) -> _Pair:
+    def _updated_pair(self, one: _StreamMotion, other: _StreamMotion) -> _Pair:
         both = one.excerpt, other.excerpt
         if both not in self._pairs:
             self._pairs[both] = _Pair(one.stream.subject.lookback)
         self._pairs[both].add(one.turns, other.turns)
         return self._pairs[both]
 
-    def _of_mount(self, imu: _Turns, odometry: _Turns, pair: _Pair) -> Iterator[Finding]:
+    def _of_mount(self, imu: _StreamMotion, odometry: _StreamMotion, pair: _Pair) -> Iterator[Finding]:
         self.wants_mounts = True
         base, sensor = odometry.excerpt.frames.child_frame_id, imu.excerpt.frames.frame_id
         if not (base and sensor) or (mount := self._mounts(base, sensor)) is None:
@@ -270,7 +270,7 @@ class CrossCheck:
             )
 
 
-def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Turns]:
+def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_StreamMotion]:
     """A stream's turns and its usual vertical. Empty if it has too few samples."""
     seconds, quats, vectors = excerpt.columns()
     if len(seconds) < 2:
@@ -292,10 +292,12 @@ def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Tur
         in_each = np.diff(np.interp(whole, seconds, np.concatenate(((0,), turns.cumsum()))))
     by_second = dict(zip(map(int, whole), in_each.tolist(), strict=False))
     is_doubted = status.level == Level.ERROR
-    return [_Turns(status.name, stream, excerpt, by_second, float(seconds[-1]), median(ups), is_doubted)]
+    return [
+        _StreamMotion(status.name, stream, excerpt, by_second, float(seconds[-1]), median(ups), is_doubted)
+    ]
 
 
-def _robots(motions: list[_Turns]) -> dict[str, str]:
+def _robots(motions: list[_StreamMotion]) -> dict[str, str]:
     """By stream, the innermost namespace that has both an IMU and odometry, such as `/rover2/`.
 
     Two robots that share a network may well turn opposite ways, and run on different clocks.
@@ -322,7 +324,7 @@ def _has_a_clock(stream: StreamHealth) -> bool:
     return total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2 and total["intervals"] > 0
 
 
-def _of_clock(imu: _Turns, others: Iterable[_Turns]) -> Iterator[Finding]:
+def _of_clock(imu: _StreamMotion, others: Iterable[_StreamMotion]) -> Iterator[Finding]:
     # Some tools log each message at its stamp.
     apart = [
         ((other.stream.timing.latency_s or 0.0) - (imu.stream.timing.latency_s or 0.0), other.name)
@@ -336,7 +338,7 @@ def _of_clock(imu: _Turns, others: Iterable[_Turns]) -> Iterator[Finding]:
         )
 
 
-def _of_turn_scale(imu: _Turns, agreeing: list[tuple[_Pair, _Turns]]) -> Iterator[Finding]:
+def _of_turn_scale(imu: _StreamMotion, agreeing: list[tuple[_Pair, _StreamMotion]]) -> Iterator[Finding]:
     alike = [abs(math.log(pair.factor)) < math.log(LIMITS.turn_scale) for pair, _ in agreeing]
     witness = next(
         (
