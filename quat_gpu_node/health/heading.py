@@ -27,8 +27,8 @@ from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import TopicReport
 
-_STEPS_A_MEASUREMENT = 60
-"""In the node: quarters of a second."""
+_STEPS_A_MEASUREMENT, _STEPS_ALONE = 60, 240
+"""In the node: quarters of a second. The second is for an IMU without GPS or odometry, after its first."""
 _SPOILING = {"convention", "degrees_as_radians", "not_a_quaternion", "frozen", "gyro_dead", "axes_mismatch"}
 _SPOILING |= {"turns_against", "second_publisher", "delay"}
 """Beside one of these findings, neither the heading nor the gyro means what it should."""
@@ -103,7 +103,10 @@ class HeadingCheck:
         for excerpt, (imu, report) in imus.items():
             if imu.subject.lookback.is_live:
                 has_moved = self._travel or (imu.audit and imu.audit.verdict.has_turned)
-                if not has_moved or abs(excerpt.last_step - self._steps[excerpt]) < _STEPS_A_MEASUREMENT:
+                wait = (
+                    _STEPS_ALONE if excerpt in self._headings and not self._travel else _STEPS_A_MEASUREMENT
+                )
+                if not has_moved or abs(excerpt.last_step - self._steps[excerpt]) < wait:
                     continue
             self._steps[excerpt] = excerpt.last_step
             if any(each.level and each.code in _SPOILING for each in report.status.findings):
