@@ -84,10 +84,13 @@ def leans(motion: Motion, speed: Speed) -> bool:
     if not np.isfinite(up).all():
         return False
     pushes = np.diff(speeds, prepend=np.nan) / steps + 1j * speeds * (motion.gyro @ up)
-    tilts = motion.attitude[:, 2] @ (_level_axes(up).T @ (1, 1j))
-    known = np.isfinite(pushes + tilts)
+    level = _level_axes(up).T @ (1, 1j)
+    tilts, felt = _GRAVITY * motion.attitude[:, 2] @ level, motion.force @ level
+    known = np.isfinite(pushes + tilts + felt)
     pushes = pushes[known] - pushes[known].sum() / max(known.sum(), 1)
-    return bool(_GRAVITY * abs(np.vdot(pushes, tilts[known])) > _LEANING * np.vdot(pushes, pushes).real)
+    given, by_tilt, by_force = (abs(np.vdot(pushes, each)) for each in (pushes, tilts[known], felt[known]))
+    # A filter that follows the force also tilts, but then the sensor has felt that force.
+    return bool(by_tilt > _LEANING * given and by_force < _LEANING * by_tilt)
 
 
 def _level_axes(up: Array) -> Array:
