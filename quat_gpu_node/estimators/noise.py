@@ -15,8 +15,8 @@ _FEWEST_CLUSTERS = 5
 _SHORTEST_FITTED_S = 0.15
 """Below this, a sensor's own low-pass filter lowers the curve."""
 _FLICKER = math.sqrt(2 * math.log(2) / math.pi)
-_WIDENING = 1.35
-"""Of the bounds, because neighbouring points of the curve share their errors."""
+_WIDENING = 1.75
+"""Of the bounds, because neighbouring points of the curve share their errors. Simulations gave it."""
 _WORTH_A_TERM = 6.0
 """The fall in chi squared for which the flat term is fitted too."""
 

@@ -29,6 +29,9 @@ _MISREADINGS = {"convention", "axes_mismatch", "gyro_scale", "accel_scale", "deg
 _MISREADINGS |= {"gyro_dead", "accel_dead", "gravity_removed", "turns_against", "frozen"}
 """While one of these is an error, the readings do not mean what the other measurements assume."""
 _MOST_ROUNDS = 4
+_RECHECKED_S = 600
+"""Of a long rest, only so much is checked again. Its other findings stay as the whole gave them."""
+_FIXED_AT_REST = {"gyro_bias", "gyro_noise", "accel_noise", "covariance", "no_orientation", "unchecked"}
 
 
 def calibrate(inputs: Paths, **options: Any) -> Calibration:
@@ -48,12 +51,20 @@ def find_calibration(request: Request, remarks: Remarks, on_progress: Progress |
         checkup, readings = passes.check(keeps_readings=True)
         if number == _MOST_ROUNDS - 1 or not sum(_follow_advice(imu, checkup) for imu in imus):
             break
+    counts = {imu.topic: len(readings[imu.topic]) for imu in imus}
     odometry = {topic: readings[topic] for topic in passes.odometry}
     newly_fused = [
         imu
         for imu in imus
         if _measure(imu, checkup, readings.pop(imu.topic), odometry, passes.part(0.1 / len(imus)))
     ]
+    lasting: dict[str, list[Finding]] = {}
+    if all(_only_rests(imu, counts[imu.topic]) for imu in imus):
+        passes.shorten()
+        lasting = {
+            imu.topic: [each for each in _findings_of(imu, checkup) if each.code not in _FIXED_AT_REST]
+            for imu in imus
+        }
     checkup, _ = passes.check()
     # An IMU that had no orientation has a heading only now.
     for imu in newly_fused:
@@ -62,7 +73,9 @@ def find_calibration(request: Request, remarks: Remarks, on_progress: Progress |
     if any("world_rpy_deg" in imu.measurements for imu in newly_fused):
         checkup, _ = passes.check()
     for imu in imus:
-        imu.remaining = worst_first(each for each in _findings_of(imu, checkup) if each.needs_action)
+        of_all = lasting.get(imu.topic, [])
+        found = [each for each in _findings_of(imu, checkup) if all(each.code != o.code for o in of_all)]
+        imu.remaining = worst_first(each for each in of_all + found if each.needs_action)
     remarks.notes += passes.notes
     return passes.calibration
 
@@ -100,6 +113,9 @@ class _Passes:
         self._done += share
         return lambda fraction: self._on_progress(start + share * fraction)
 
+    def shorten(self) -> None:
+        self._request = replace(self._request, end=(self._request.start or 0) + _RECHECKED_S)
+
     def check(self, *, keeps_readings: bool = False) -> tuple[Checkup, dict[str, Readings]]:
         keywords = self.calibration.settings
         keywords |= {"topics": [*keywords["topics"], *self.odometry], "output_convention": "enu_flu"}
@@ -126,6 +142,11 @@ def _given(settings: object, per_topic: bool) -> dict[str, Any]:
         if each.per_topic == per_topic and each.node and value != each.default
         if each.name not in ("topics", "tf_pairs")
     }
+
+
+def _only_rests(imu: ImuCalibration, samples: int) -> bool:
+    seconds = imu.allan.get("seconds", 0)
+    return bool(seconds > 2 * _RECHECKED_S and seconds * imu.rate_hz > 0.95 * samples)
 
 
 def _findings_of(imu: ImuCalibration, checkup: Checkup) -> Iterable[Finding]:

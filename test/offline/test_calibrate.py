@@ -159,6 +159,12 @@ def test_a_long_rest_gives_kalibr_s_file_and_a_page(tmp_path):
     assert "Allan deviation: gyro" in (tmp_path / "page.html").read_text()
 
 
+def test_a_fault_late_in_a_long_rest_still_remains(tmp_path):
+    found = imu_series(*resting(0, 1500, 10))
+    (imu,) = qg.calibrate(write_mcap(tmp_path / "rest.mcap", found[:12000] + found[12020:])).imus
+    assert [each.code for each in imu.remaining if each.level] == ["gaps"]
+
+
 def test_two_imus_get_a_section_each_and_a_name_stays_text(tmp_path):
     names = "/front/imu", "/rear\n/imu: #"
     both = [each for seed, name in enumerate(names) for each in imu_series(*resting(seed, 12, 20), name)]
