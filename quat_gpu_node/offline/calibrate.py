@@ -49,6 +49,10 @@ def find_calibration(request: Request, remarks: Remarks, on_progress: Progress |
     imus = passes.calibration.imus
     for number in range(_MOST_ROUNDS):
         checkup, readings = passes.check(keeps_readings=True)
+        if not request.settings.topics:
+            # A topic that has another's acceleration is no IMU of its own.
+            parts = {report.subject.settings.accel_topic for report in checkup.topics}
+            imus[:] = (imu for imu in imus if imu.topic not in parts)
         if number == _MOST_ROUNDS - 1 or not sum(_follow_advice(imu, checkup) for imu in imus):
             break
     counts = {imu.topic: len(readings[imu.topic]) for imu in imus}

@@ -165,6 +165,17 @@ def test_a_fault_late_in_a_long_rest_still_remains(tmp_path):
     assert [each.code for each in imu.remaining if each.level] == ["gaps"]
 
 
+def test_an_imu_on_two_topics_is_one(tmp_path):
+    pytest.importorskip("vqf")
+    time, (quat, gyro, force) = resting(0, 20, 50)
+    both = imu_series(time, (0 * quat, gyro, 0 * force), "/gyro") + imu_series(
+        time, (0 * quat, 0 * gyro, force), "/accel"
+    )
+    path = write_mcap(tmp_path / "split.mcap", sorted(both, key=lambda message: message.log_time_ns))
+    (imu,) = qg.calibrate(path).imus
+    assert (imu.topic, imu.settings["accel_topic"], imu.settings["fuse"]) == ("/gyro", "/accel", True)
+
+
 def test_two_imus_get_a_section_each_and_a_name_stays_text(tmp_path):
     names = "/front/imu", "/rear\n/imu: #"
     both = [each for seed, name in enumerate(names) for each in imu_series(*resting(seed, 12, 20), name)]
