@@ -26,6 +26,7 @@ from quat_gpu_node.readers.tables.layouts import find_layout
 from quat_gpu_node.readers.tables.parser import RowParser
 from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
 from quat_gpu_node.readers.tables.times import CountedTimes
+from quat_gpu_node.readers.tables.vectors import require_plausible_gyro
 from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
@@ -203,6 +204,10 @@ class TableReader(Reader):
         elif samples.quat.shape[1] == 3 and options.quat_from_angles:
             samples.quat = options.quat_from_angles(samples.quat * table.angle_factor, table.euler)
         vectors = {name: values * table.vectors[name].factor for name, values in samples.extras.items()}
+        own = self._settings.for_topic(topic)
+        # Without `fuse` or `vectors`, only the audit reads the gyro, and it judges the scale itself.
+        if "gyro" in vectors and (own.fuse or own.vectors) and own.gyro_scale == 1:
+            require_plausible_gyro(table.vectors["gyro"], vectors["gyro"])
         samples.extras = imu_extras(vectors, count, wanted)
         samples.index = np.zeros(len(samples), np.int32) if topic in self._has_bodies else None
         return samples

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quat_gpu_node.batch import Array
 from quat_gpu_node.column_names import (
     SI_FACTORS,
     VECTOR_UNITS,
@@ -18,6 +19,7 @@ from quat_gpu_node.column_names import (
     unit_key,
     words,
 )
+from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import KnownTable
@@ -59,6 +61,7 @@ _PLAUSIBLE: dict[str, dict[str, tuple[float, float]]] = {
 }
 """If no unit is stated, take the first whose range holds the size of the first rows' values."""
 _CHOICES = {"gyro": ("deg/s", "rad/s"), "accel": ("g", "m/s2"), "mag": ("uT", "G")}
+_MOST_SPIKES = 4
 
 
 class Vector(NamedTuple):
@@ -138,3 +141,13 @@ def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> 
         )
     note = f"the {vector} in {head.label(*columns)} is taken to be in {units[0]}; to state its unit, {advice}"
     return Vector(columns, SI_FACTORS[vector][unit_key(units[0])], note)
+
+
+def require_plausible_gyro(gyro: Vector, rates: Array) -> None:
+    """Raise `InputError` if later (N, 3) rates refute an assumed rad/s, as when a log starts at rest."""
+    _, most = _PLAUSIBLE["gyro"]["rad/s"]
+    if gyro.note and np.count_nonzero((abs(rates) >= most).any(axis=1)) > _MOST_SPIKES:
+        raise InputError(
+            f"the gyro reads over {most}, which is unlikely in rad/s; "
+            "give --columns gyro_unit=deg/s or gyro_unit=rad/s"
+        )

@@ -145,6 +145,23 @@ def test_an_unstated_unit_is_noted_or_asked_for(imu):
     assert got.table.notes == []
 
 
+@pytest.mark.filterwarnings("ignore::quat_gpu_node.offline.RecordingWarning")
+@pytest.mark.parametrize("setting", ["fuse", "vectors"])
+def test_degrees_are_not_taken_for_radians_because_a_log_starts_at_rest(tmp_path, setting):
+    def last_row(turning_rows, **keywords):
+        rates = [0] * 600 + [90] * turning_rows
+        rows = (f"{row / 100},0,0,{z},0,0,9.81\n" for row, z in enumerate(rates))
+        (tmp_path / "imu.csv").write_text(f"time_s,{xyz('g{}')},{xyz('a{}')}\n{''.join(rows)}")
+        return qg.read(tmp_path / "imu.csv", **{setting: True}, **keywords).to_pylist()[-1]
+
+    with pytest.raises(InputError, match="gyro_unit="):
+        last_row(100)
+    column = "yaw" if setting == "fuse" else "gyro_z"
+    for fix in ({"columns": "gyro_unit=deg/s"}, {"gyro_scale": DEG}):
+        assert last_row(100, **fix)[column] == pytest.approx(np.pi / 2, abs=0.02)
+    assert last_row(1)[column]  # One spike is no evidence.
+
+
 def test_columns_without_names_can_be_chosen(imu):
     roles = ",".join(
         f"{name}={at}" for at, name in enumerate(f"{xyz('gyro_{}')},{xyz('accel_{}')}".split(","), 1)
