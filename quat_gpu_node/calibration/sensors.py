@@ -24,6 +24,7 @@ from quat_gpu_node.text import duration
 _FEWEST_RESTING_S, _ALLAN_S, _LONGEST_KNOCK_S = 4, 60, 4
 _LEAST_SCALE = 0.01
 """A smaller error of scale is not worth a setting."""
+_LEAST_IRON = math.radians(0.2)
 _STRONGEST_T = 1e-3
 _CALM_RATE = math.radians(10)
 _UNITS = {"gyro": ("rad/s", "rad/s²", slice(3)), "accel": ("m/s²", "m/s³", slice(3, 6))}
@@ -151,7 +152,7 @@ def _measure_orientation_noise(
     bounds, swing, bound = bounds / deviations / 2, 0.0, 0.0
     if heading and (course := heading.course):
         swing, bound = (course.highest - course.lowest) / 2, course.range_bound / 2
-    elif heading and heading.bend:
+    elif heading and heading.bend and heading.bend.size > heading.bend.size_bound:
         swing, bound = heading.bend.size, heading.bend.size_bound
     deviations[2], bounds[2] = (
         math.hypot(deviations[2], swing / 2**0.5),
@@ -223,6 +224,9 @@ def measure_iron(found: ImuCalibration, readings: Readings, imu: StreamHealth) -
     if iron.is_planar:
         found.left_out["the vertical iron"] = "it turned about one axis only: turn it about all three"
     found.settings["mag_topic"] = settings.mag_topic or found.topic
+    if iron.heading_error < _LEAST_IRON and not any(settings.mag_bias):
+        found.note("iron", "none", remark=remark)
+        return True
     bias = settings.mag_bias + np.linalg.solve(before, iron.bias)
     unit = "T" if iron.strength < _STRONGEST_T else "in the driver's unit"
     found.set("mag_bias", bias, unit, iron.bias_bound, f"hard iron: {remark}")

@@ -29,6 +29,7 @@ _MISREADINGS = {"convention", "axes_mismatch", "gyro_scale", "accel_scale", "deg
 _MISREADINGS |= {"gyro_dead", "accel_dead", "gravity_removed", "turns_against", "frozen"}
 """While one of these is an error, the readings do not mean what the other measurements assume."""
 _MOST_ROUNDS = 4
+_TOO_SHORT = "that takes 3 s of an IMU's stamped samples, at 4 Hz or more"
 _RECHECKED_S = 600
 """Of a long rest, only so much is checked again. Its other findings stay as the whole gave them."""
 _FIXED_AT_REST = {"gyro_bias", "gyro_noise", "accel_noise", "covariance", "no_orientation", "unchecked"}
@@ -55,6 +56,8 @@ def find_calibration(request: Request, remarks: Remarks, on_progress: Progress |
             imus[:] = (imu for imu in imus if imu.topic not in parts)
         if number == _MOST_ROUNDS - 1 or not sum(_follow_advice(imu, checkup) for imu in imus):
             break
+    if not any(_health_of(imu, checkup) for imu in imus):
+        raise InputError(f"there is nothing to measure: {_TOO_SHORT}")
     counts = {imu.topic: len(readings[imu.topic]) for imu in imus}
     odometry = {topic: readings[topic] for topic in passes.odometry}
     newly_fused = [
@@ -98,8 +101,10 @@ class _Passes:
             every = run.catalog.with_quaternions(run.settings, [])
             kinds = {topic: source.kind for topic, source in (every | run.sources).items() if not source.many}
             imus = [topic for topic in run.sources if kinds.get(topic) is Kind.IMU]
+            others = [topic for topic, kind in kinds.items() if kind is Kind.IMU]
+            if not (imus or request.settings.topics):
+                imus = others  # A flight log's IMU is not among the topics that are read by default.
             if not imus:
-                others = [topic for topic, kind in kinds.items() if kind is Kind.IMU]
                 advice = f"--topic can be {listed(others)}" if others else "the recording has none"
                 raise InputError(f"calibrate needs an IMU with its gyro and accelerometer, and {advice}")
             self.odometry = [topic for topic, kind in kinds.items() if kind is Kind.ODOMETRY]
@@ -180,7 +185,7 @@ def _measure(
     """True if it set `fuse`."""
     health, heading = _health_of(imu, checkup), checkup.headings.get(imu.topic)
     if not (health and readings.rate_hz and readings.inertial.size):
-        imu.left_out["everything"] = "that takes 3 s of stamped samples, at 4 Hz or more"
+        imu.left_out["everything"] = _TOO_SHORT
         return False
     imu.rate_hz, settings = readings.rate_hz, health.subject.settings
     if settings.accel_topic:

@@ -191,6 +191,7 @@ def test_refusals_leave_every_file_as_it_was(tmp_path):
     assert run(path, "-o", out) == 2
     assert run(path, "-o", tmp_path / "robot.json") == 2
     assert run(path, "--kalibr", out, "--force") == 2
+    assert run(path, "--end", 1, "-o", out, "--force") == 2
     assert run(poses, "-o", out, "--force") == 2
     assert (out.read_text(), len(list(tmp_path.iterdir()))) == ("mine", 3)
     assert run(path, "-o", out, "--force") == 0
