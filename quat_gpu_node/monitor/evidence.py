@@ -1,4 +1,8 @@
-"""What an IMU's findings rest on: its vectors, and its orientation beside what those vectors show."""
+"""What an IMU's findings rest on: its vectors, and its orientation beside what those vectors show.
+
+Rates and elevations are means over `_WINDOW_SECONDS`. Live, the vectors begin when the stream is chosen,
+and the magnetometer needs `mag_topic`.
+"""
 
 from __future__ import annotations
 

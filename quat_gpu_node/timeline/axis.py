@@ -154,6 +154,8 @@ def selection_times(stamp_ns: Array, log_ns: Array, origin_ns: int) -> Array:
     """The times by which `--start` and `--end` take (N,) samples of a recording that starts at `origin_ns`.
 
     That is the log time, except for a late sample of the log's own clock, which the axis has at its stamp.
+
+    Late means 0.05 to 2 s. The copies made by `--keep` always go by the log time.
     """
     delays = log_ns - stamp_ns
     is_late = (stamp_ns != 0) & (delays > _EARLY_NS) & (delays <= USUALLY_LATE_NS)
