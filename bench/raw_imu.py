@@ -6,6 +6,7 @@ It needs a sourced ROS 2 with those three packages, or their programs in `--peer
 """
 
 import argparse
+import struct
 import subprocess
 import sys
 import time
@@ -155,15 +156,16 @@ def camera(bench, seconds, stack):
     warm_up, times = WARM_UP_SECONDS * RATE, np.arange(round((WARM_UP_SECONDS + seconds) * RATE)) / RATE
     before, sensor = (attitude(times - lag) * OPTICAL for lag in (1 / RATE, 0))
     gyros, forces = (before.inv() * sensor).as_rotvec() * RATE, sensor.inv().apply([0, 0, 9.80665])
-    start_ns = time.time_ns()
-    for row, (gyro, accel) in enumerate(zip(gyros, forces, strict=True)):
+    readings = [
+        (*[raw_imu(0, gyro, accel)] * 2, raw_imu(0, gyro), raw_imu(0, accel=accel))
+        for gyro, accel in zip(gyros, forces, strict=True)
+    ]
+    start_ns, late_ns = time.time_ns(), 0
+    for row, unstamped in enumerate(readings):
         stamp_ns = start_ns + round(times[row] * 1e9)
-        sent = [
-            *[raw_imu(stamp_ns, gyro, accel)] * 2,
-            raw_imu(stamp_ns, gyro),
-            raw_imu(stamp_ns, accel=accel),
-        ]
+        sent = [each[:4] + struct.pack("<iI", *divmod(stamp_ns, 10**9)) + each[12:] for each in unstamped]
         time.sleep(max(0, stamp_ns - time.time_ns()) / 1e9)
+        late_ns = max(late_ns, time.time_ns() - stamp_ns)
         for publisher, message in zip(publishers, sent[: 4 - bool(row % ACCEL_EVERY)], strict=False):
             publisher.publish(message)
         if not row % 20:
@@ -187,10 +189,11 @@ def camera(bench, seconds, stack):
         print(f"| {name} | {microseconds:.0f} µs ({ratio:.2f}x) | {share:.1%} | {tilt_deg:.2f}° |")
     poses = [each for each in filtered() if stamps_ns([each]) < stamp_ns]
     complaints = {s.message for s in of_ekf if s.level != s.OK}
+    tilt_deg, whole_deg = errors(poses, [each.pose.pose.orientation for each in poses])
     print(
-        f"\nBehind `accel_topic`, the attitude of `ekf_node` is off by an RMS of "
-        f"{errors(poses, [each.pose.pose.orientation for each in poses])[1]:.2f}°. "
-        f"Complaints in its {len(of_ekf)} reports: {complaints or 'none'}."
+        f"\nBehind `accel_topic`, `ekf_node` is off by {tilt_deg:.2f}° in tilt and {whole_deg:.2f}° in all. "
+        f"Complaints in its {len(of_ekf)} reports: {complaints or 'none'}. "
+        f"The feeder was up to {late_ns / 1e6:.0f} ms late."
     )
 
 

@@ -64,8 +64,12 @@ def as_records(rows: Samples | Records) -> Records:
     if len(rows) > 1:
         record_type, pack = packer(rows)
         return Records(record_type, pack())
-    record_type, columns = _taken_apart(rows)
-    return Records(record_type, b"".join([column.tobytes() for column in columns.values()]))
+    return Records(_taken_apart(rows)[0], bytes_of_row(rows))
+
+
+def bytes_of_row(row: Samples) -> bytes:
+    """The record of one row."""
+    return b"".join([column.tobytes() for column in (*_own(row), *row.extras.values()) if column is not None])
 
 
 def packer(samples: Samples) -> tuple[RecordType, Callable[[], bytes]]:

@@ -15,7 +15,11 @@ def as_in_yaml(value: object) -> str:
     """A setting's value as a parameter file and `ros2 param set` take it."""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(list(value) if isinstance(value, tuple) else value)
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(repr(each) if isinstance(each, str) else as_in_yaml(each) for each in value)}]"
+    if isinstance(value, float) and "." not in str(value):
+        return str(value).replace("e", ".0e")
+    return repr(value) if isinstance(value, str) and "," in value else str(value)
 
 
 def duration(seconds: float) -> str:

@@ -65,7 +65,6 @@ def _rule(
 _OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "second_publisher", "held", "delay")
 _EVENTS = "{count:#%s}{which} of {largest:%s}{when}"
 _LOCK = "{what} ({episodes:#episode}{when}, as close as {closest_deg:.2f}° to the lock)"
-_IN_THE_DRIVER = "fix that in the driver"
 _TURN_LEFT = "turn the sensor to the left, seen from above"
 _TURN_OVER = "record it at rest upside down too"
 TILT_ALL_WAYS = "tilt it by 45° or more in all directions, for 20 s"
@@ -307,7 +306,13 @@ def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
             "motion. Or one axis is stuck through {t.stuck_axis_windows} s of motion. Only a note if another "
             "topic has this sensor and lacks the other",
             _error(outage, "check the sensor and its driver"),
-            absent=_error(outage, f"if there is none, set {covariance}[0] to -1 in the driver"),
+            absent=_error(
+                outage, f"if it has a topic of its own, use accel_topic; else set {covariance}[0] to -1"
+            ),
+            fused=_error(
+                f"the {name} has read only zeros while the sensor tilted, so fuse gives no orientation",
+                "if this topic has only the accelerometer, set it as accel_topic of the gyro's topic",
+            ),
             briefly=_warning(outage, "drop such samples in the driver, as one can ruin a filter's state"),
             unfit_from=Level.WARN,
             plot=part,
@@ -332,7 +337,7 @@ def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
             ),
             understated=_note(
                 noise + f" at rest, but {covariance} states {{stated:.2g}}{unit}",
-                "raise the covariance, or a filter trusts it too much",
+                "so that no filter trusts it too much, {remedy}",
             ),
             plot=part,
         ),
@@ -348,8 +353,8 @@ SECTIONS["Each sensor of an IMU"] = [
         "gyro_bias",
         "An axis is off by {t.gyro_bias_deg_s[0]}°/s; an error from {t.gyro_bias_deg_s[1]:g}°/s. Without an "
         "orientation, a reading about the vertical may also be a turn, and is at most a warning",
-        _error(_BIAS, "calibrate it at rest"),
-        unit_unknown=_error(_BIAS, "calibrate it at rest, once you are sure that it is in rad/s"),
+        _error(_BIAS, "{remedy}"),
+        unit_unknown=_error(_BIAS, "once you are sure that it is in rad/s, {remedy}"),
         or_turn=_warning(
             "the gyro steadily reads {deg_s:.1f}°/s about the vertical, which is a bias or a turn",
             "record it while it certainly stands still: only a bias stays",
@@ -360,15 +365,15 @@ SECTIONS["Each sensor of an IMU"] = [
         "gyro_scale",
         "The gyro's turn differs from the orientation's by a factor of {t.gyro_scale}, or from "
         "[gravity's](imu-audit.md#the-gyro-of-a-raw-imu). Or it reads an impossible rate",
-        _error("the gyro reads {scale:.2g} times the turn that {reference} shows", "check its range setting"),
+        _error("the gyro reads {scale:.2g} times the turn that {reference} shows", "{remedy}"),
         or_orientation=_error(
             "the gyro reads {scale:.2g} times the orientation's turn, so the gyro or the heading is wrong",
-            "turn the sensor through one full circle, and see which of them gives 360°",
+            "turn the sensor through one full circle: if the orientation gives 360°, {remedy}",
         ),
-        degrees=_error("the gyro is in degrees per second, as {reference} shows", "publish rad/s"),
+        degrees=_error("the gyro is in degrees per second, as {reference} shows", "{remedy}"),
         too_fast=_error(
             "the gyro reads {deg_s:,.0f}°/s for seconds at a time, so it is probably in degrees per second",
-            "check that the driver publishes rad/s",
+            "if it is, {remedy}",
         ),
         hides=("turn_scale",),
         plot="rates",
@@ -389,12 +394,12 @@ SECTIONS["Each sensor of an IMU"] = [
         "With `fuse`, readings in g are a note",
         _error(
             f"the accelerometer's scale or offset is wrong: {_GRAVITY}",
-            f"{_TURN_OVER}: only a wrong scale gives the same reading",
+            f"{_TURN_OVER}: if it then reads the same, {{remedy}}",
         ),
-        in_g=_error(f"the accelerometer is in g: {_GRAVITY}", "multiply it by 9.81 in the driver"),
+        in_g=_error(f"the accelerometer is in g: {_GRAVITY}", "{remedy}"),
         fused=_note(
             "the accelerometer is in g. The estimate is right, but corrected keeps that unit",
-            "multiply it by 9.81 before another filter uses it",
+            "{remedy}",
         ),
         unfit_from=Level.OK,
         plot="accel",
@@ -403,7 +408,7 @@ SECTIONS["Each sensor of an IMU"] = [
         "accel_bias",
         "An offset of {t.accel_bias[0]:g} m/s²; an error from {t.accel_bias[1]:g} m/s². "
         "If the sensor never tilts, a tilted orientation is named too",
-        _error(_OFFSET, "calibrate it on its six sides"),
+        _error(_OFFSET, "{remedy}"),
         or_tilt=_warning(
             f"either {_OFFSET}, or the orientation is tilted by {{tilt_deg:.0f}}°",
             "stand the sensor level: the one that does not show that is wrong",
@@ -426,8 +431,10 @@ SECTIONS["Each sensor of an IMU"] = [
     _rule(
         "covariance",
         'A variance is NaN, infinite or negative. All zeros mean "unknown", and are a note',
-        _error("a variance is NaN, infinite or negative in {fields} of {samples:#sample}", _IN_THE_DRIVER),
-        zeros=_note('only zeros in {fields}, which means "unknown"', "set them if a filter uses this topic"),
+        _error("a variance is NaN, infinite or negative in {fields} of {samples:#sample}", "set {settings}"),
+        zeros=_note(
+            'only zeros in {fields}, which means "unknown"', "if a filter uses this topic, set {settings}"
+        ),
     ),
     _rule(
         "frame_id",
@@ -453,7 +460,11 @@ SECTIONS["The parts of an IMU against each other"] = [
         or_accelerometer=_error("{cause}, or else {other}", f"{_TURN_LEFT}: only if yaw falls, {{remedy}}"),
         or_order=_error(
             "{cause}, or else {other}",
-            "if the driver builds no quaternion from angles, {remedy}",
+            "if it uses no angles, {remedy}",
+        ),
+        or_quaternion=_error(
+            "{cause}, or else {other}",
+            "point each axis up: unless the accelerometer reads +9.8 on it, {remedy}",
         ),
         undecided=_error(_DIFFERS + "{witness}, perhaps because {cause}{others}", "to decide, {test}"),
         unfit_from=Level.WARN,
@@ -470,19 +481,12 @@ SECTIONS["The parts of an IMU against each other"] = [
         plot="gravity",
     ),
     _rule(
-        "vector_axes",
-        "`ned_frd` is right for the orientation, but the vectors are FLU",
-        _note(
-            "the gyro and accelerometer are already FLU, so the corrected output has them rotated",
-            "take them from the input",
-        ),
-        hides=("not_upright",),
-    ),
-    _rule(
         "axes_mismatch",
         "Without an orientation, or with `fuse`: the gyro and the accelerometer have different axes",
-        _error("{cause}", _IN_THE_DRIVER),
-        either=_error("{cause}", "point each axis up in turn: a right accelerometer reads +9.8 on it"),
+        _error("{cause}", "{remedy}"),
+        either=_error(
+            "{cause}", "point each axis up in turn: if the accelerometer reads +9.8 on each, {remedy}"
+        ),
         undecided=_error(
             "the gyro and the accelerometer have different axes: most likely {cause}",
             f"to decide, {TILT_ALL_WAYS}",
@@ -551,6 +555,51 @@ SECTIONS["The parts of an IMU against each other"] = [
         "What the audit could not check, and the motion that it needs",
         _note("unchecked: {parts}", "{motion}"),
         partly=_note("its parts agree, but the motion did not show {parts}", "{motion}"),
+    ),
+]
+
+_ON_THE_CLOCK = "check its publisher, and that its stamps are on the gyro's clock"
+SECTIONS["An IMU's other topics"] = [
+    _rule(
+        "accel_silent",
+        "`accel_topic` had no sample near the gyro's stamps for `stale_seconds`",
+        _error("{topic} gave no acceleration for {seconds:duration}", _ON_THE_CLOCK),
+        hides=("accel_dead",),
+        blinds_tilt=True,
+    ),
+    _rule(
+        "mag_silent",
+        "The same for `mag_topic`. All `mag_` findings are notes if `check` found that topic by itself",
+        _warning("{topic} gave no magnetic field for {seconds:duration}", _ON_THE_CLOCK),
+        unfit_from=None,
+    ),
+    _rule(
+        "mag_axes",
+        "The field does not turn as the gyro does, but it would on other axes",
+        _error("{cause}", "{remedy} (south of the magnetic equator, the axes are {other})"),
+        undecided=_error("the magnetometer has other axes than the gyro", f"to find them, {TILT_ALL_WAYS}"),
+        plot="mag",
+        unfit_from=None,
+    ),
+    _rule(
+        "mag_uncalibrated",
+        "The readings go round, and hard or soft iron turns them by over {t.iron_error:deg}°",
+        _warning(
+            "the magnetometer is not calibrated: iron turns its field by up to {error_deg:.0f}°", "{remedy}"
+        ),
+        plot="mag",
+        unfit_from=None,
+    ),
+    _rule(
+        "mag_disturbed",
+        "For {t.disturbed_s:g} s, the field's strength is {t.field_share:.0%} from its usual value, or its "
+        "dip at rest is {t.field_dip:deg}° from it",
+        _warning(
+            "the magnetic field was disturbed for {seconds:duration}; its strength changed by {share:.0%}",
+            "keep the sensor away from steel and motor cables, and calibrate it",
+        ),
+        plot="mag",
+        unfit_from=None,
     ),
 ]
 

@@ -62,6 +62,8 @@ class TopicCounters:
     """Samples just before a moving link's first transform, or just after its last."""
     silent_link: str = ""
     """Why a pair of frames gives no samples now."""
+    lacks_gyro: bool = False
+    """Under `fuse`, the gyro has read only zeros although the sensor has tilted."""
     tf_faults: list[TfFault] = field(default_factory=list)
     """What is wrong with the links that its pair or its mount uses. Live, in the last ten seconds."""
     agreement: RelativeAngles = field(default_factory=RelativeAngles)

@@ -180,7 +180,7 @@ class CrossCheck:
         if outcome.witness and left and any(each.code == "convention" for each in found):
             verdict = replace(audit.verdict, suspects=left)
             says = f"{outcome.witness} turns the {'same' if is_right else 'other'} way"
-            found = [each for each in found if each.code not in ("convention", "disagreement", "vector_axes")]
+            found = [each for each in found if each.code not in ("convention", "disagreement")]
             found[:0] = of_verdict(audit, verdict, node_name, says)
             values["convention"] = verdict.state(audit.own)
         # An IMU that disagrees with itself is bound to disagree with the others.

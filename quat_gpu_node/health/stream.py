@@ -12,6 +12,8 @@ from quat_gpu_node.health import findings
 from quat_gpu_node.health.catalog import finding, makes_unfit, without_effects
 from quat_gpu_node.health.imu.audit import Audit
 from quat_gpu_node.health.imu.findings import ImuJudge
+from quat_gpu_node.health.imu.magnetometer import Companions
+from quat_gpu_node.health.imu.remedies import corrects_vectors
 from quat_gpu_node.health.lock import of_lock
 from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
 from quat_gpu_node.health.measure.excerpt import Excerpt
@@ -59,6 +61,10 @@ class StreamHealth:
         self._jumps = Jumps(subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self._start_audit()
+        has_companions = subject.role is Role.IMU and (
+            subject.settings.accel_topic or subject.settings.mag_topic
+        )
+        self._companions = Companions(subject) if has_companions else None
         self._is_raw = True
         self._watched = self._unfinished = False
         self.flags.entries = MatrixRange()
@@ -122,6 +128,8 @@ class StreamHealth:
             ):
                 self.excerpt = self.excerpt or Excerpt(subject.lookback)
                 self.excerpt.add(samples)
+            if self._companions and "accel" in samples.extras:
+                self._companions.add(samples)
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
                 self._stamp_jumps()
@@ -187,9 +195,16 @@ class StreamHealth:
             return Status(name, without_effects(found), values)
         self.audit.update(is_false_quaternion=self.is_placeholder or findings.is_no_quaternion(recent))
         of_audit, measured = self._judge.report(recent, self.placement, node_name, zeroed=zeroed)
+        if self._companions:
+            trusts_gyro = not any(each.level == Level.ERROR for each in of_audit)
+            of_audit += self._companions.findings(node_name, trusts_gyro=trusts_gyro)
         found, values = without_effects(found + of_audit), values | measured
         if self.subject.source.is_message:
-            is_unfit = not self.audit.is_as_published or any(map(makes_unfit, found))
+            is_unfit = (
+                not self.audit.is_as_published
+                or corrects_vectors(self.subject.settings)
+                or any(map(makes_unfit, found))
+            )
             values["rep_145"] = (
                 "unfit" if is_unfit else "fit" if values["convention"] == "consistent" else "unchecked"
             )

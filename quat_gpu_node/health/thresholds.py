@@ -90,6 +90,14 @@ class Thresholds:
     most_parts: int = 6
     """The most parts in which a recording is judged, besides as a whole."""
 
+    # Its magnetometer.
+    field_turn: float = radians(180)
+    """In all, before the field's axes are judged."""
+    iron_error: float = radians(6)
+    field_share: float = 0.1
+    field_dip: float = radians(10)
+    disturbed_s: float = 2.0
+
     # Against the other streams.
     same_body: float = 0.7
     """The least correlation of two streams' turns, of either sign."""

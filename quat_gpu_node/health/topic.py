@@ -194,6 +194,7 @@ class TopicHealth:
             found += [findings.of_fusion(settings)] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
         # A pair's own stream shows some faults of its links too.
+        found += [finding("gyro_dead", "fused")] if counters.lacks_gyro else []
         of_links = [*map(findings.of_tf_fault, counters.tf_faults)]
         found = [each for each in found if all(each.code != other.code for other in of_links)] + of_links
 

@@ -283,7 +283,8 @@ class Board:
             horizon=None if stream.is_on_wall_clock else horizon,
             stale=age > stream.timeout or bool(why_stale),
             why_stale=why_stale,
-            is_fused=(topic, "fused") in reporter.findings,
+            is_fused=(topic, "fused") in reporter.findings
+            and "mag_topic:" not in str(values.get("settings")),
             zero="attitude" if values.get("zeroed") else "none",
             events=stream.listed_events(pair) if wanted.events and stream.id in wanted.rows else None,
             evidence={

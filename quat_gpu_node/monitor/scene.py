@@ -114,6 +114,7 @@ class StreamView:
     why_stale: str = ""
     """A sentence, where more is known than that no sample came."""
     is_fused: bool = False
+    """Without a magnetometer, so its heading is relative."""
     zero: str = "none"
     """As the setting. Live it is not known what was zeroed, and `attitude` stands for anything."""
     overlaid: bool = False

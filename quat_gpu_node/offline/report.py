@@ -183,7 +183,7 @@ def _view(
         measurements=measurements(values if pair else topic.status.values, limits_of(settings)),
         settings=settings.summary(),
         tilt_limit=math.radians(settings.max_tilt_deg),
-        is_fused=settings.fuse,
+        is_fused=settings.fuse and not settings.mag_topic,
         zero=settings.zero,
         overlaid=digest.has_orientation and not pair,
         events=[

@@ -328,7 +328,7 @@ class OfflineRun:
             require_transforms(self.sources)
             self._static_pairs = [*filter(pipeline.tf.is_static, self.sources)]
         for topic, each in pipeline.topics.items():
-            if not lookback and each.imu and each.imu.fusion and each.imu.fusion.lacks_gyro:
+            if not lookback and each.health.counters.lacks_gyro:
                 raise InputError(
                     f"{topic} tilts while its gyro reads only zeros, so it cannot be fused. "
                     f"If the gyro has a topic of its own, read that, and set accel_topic to {topic}"

@@ -33,8 +33,7 @@ _JITTER_NS = 5 * _MS
 _HELD_INTERVALS, _SHORTEST_HOLD_NS, _LONGEST_HOLD_NS = 3, 100 * _MS, 3 * NS_PER_SECOND
 KEPT_SAMPLES = 8192
 """More samples than a subscription's backlog."""
-_FEW_ROWS = 8
-_XYZ, _NO_QUAT, _NO_VALUE = Struct("<3d"), bytes(QUAT_BYTES), (0.0, 0.0, 0.0, math.inf, 0.0)
+_XYZ, _NO_QUAT = Struct("<3d"), bytes(QUAT_BYTES)
 
 
 def companion_topics(topic: str, settings: Settings) -> dict[str, str]:
@@ -107,34 +106,53 @@ class Companion:
             self._due_ns = time_ns
         return time_ns >= self._needed_from_ns and abs(now_ns - self._due_ns) <= LONGEST_WAIT_NS
 
-    def at(self, samples: Samples) -> Array:
-        """(N, 5) at the rows' stamps: the vector, its age in seconds, and 1 if it is valid, else 0."""
-        if self.is_complete or len(samples) > _FEW_ROWS:
-            return self._at_many(samples.time_ns, samples.log_time_ns)
-        times = zip(samples.stamp_ns.tolist(), samples.log_time_ns.tolist(), strict=True)
-        return np.array([self._at_one(stamp_ns or logged_ns) for stamp_ns, logged_ns in times])
+    def columns_at(self, samples: Samples) -> dict[str, Array]:
+        """The rows' extras for this vector, with its age in seconds.
+
+        Where it is too old, a field is NaN, and an acceleration is zero and is marked as not reported.
+        """
+        if self.is_complete or len(samples.stamp_ns) > 1:
+            found = self._at_many(samples.time_ns, samples.log_time_ns)
+        else:
+            found = np.array((self._at_one(samples.stamp_ns.item() or samples.log_time_ns.item()),))
+        if self.vector == "mag":
+            return {"mag": found[:, :3], "mag_age": found[:, 3]}
+        columns = {"accel": found[:, :3], "accel_age": found[:, 3], "accel_marker": found[:, 4]}
+        if "accel_covariance" in samples.extras:
+            columns["accel_covariance"] = found[:, 4:]
+        return columns
 
     def _at_one(self, time_ns: int) -> Sequence[float]:
+        """The vector, its age, and its covariance."""
         stamps, vectors, start = self._history.stamps, self._history.positions, self._history.latest_run.start
         if not stamps:
-            return _NO_VALUE
+            return self._no_value(math.inf)
         before = max(bisect_right(stamps, time_ns, start) - 1, start)
         after = min(before + 1, len(stamps) - 1)
         fraction, age, is_valid = _weights(time_ns, stamps[max(before - 1, 0)], stamps[before], stamps[after])
+        if not is_valid:
+            return self._no_value(age)
         x, y, z = _XYZ.unpack_from(vectors, before * POSITION_BYTES)
         u, v, w = _XYZ.unpack_from(vectors, after * POSITION_BYTES)
-        return x + fraction * (u - x), y + fraction * (v - y), z + fraction * (w - z), age, is_valid
+        return x + fraction * (u - x), y + fraction * (v - y), z + fraction * (w - z), age, *self.covariance
 
     def _at_many(self, time_ns: Array, log_time_ns: Array) -> Array:
-        if not self._history:
-            return np.tile(_NO_VALUE, (len(time_ns), 1))
-        stamps, _, _, vectors, _ = self._history.columns
-        before, after, _, _ = self._history.brackets(time_ns, log_time_ns, 0)
-        fraction, age, is_valid = _weights(
-            time_ns, *stamps[np.array((np.maximum(before - 1, 0), before, after))]
-        )
-        start = vectors[before]
-        return np.column_stack((start + fraction[:, None] * (vectors[after] - start), age, is_valid))
+        """As `_at_one`, in (N, 13)."""
+        found = np.tile(self._no_value(math.inf), (len(time_ns), 1))
+        if self._history:
+            stamps, _, _, vectors, _ = self._history.columns
+            before, after, _, _ = self._history.brackets(time_ns, log_time_ns, 0)
+            around = stamps[np.array((np.maximum(before - 1, 0), before, after))]
+            fraction, found[:, 3], is_valid = _weights(time_ns, *around)
+            start = vectors[before]
+            np.copyto(
+                found[:, :3], start + fraction[:, None] * (vectors[after] - start), where=is_valid[:, None]
+            )
+            found[is_valid, 4:] = self.covariance
+        return found
+
+    def _no_value(self, age: float) -> Sequence[float]:
+        return *[math.nan if self.vector == "mag" else 0.0] * 3, age, -1.0, *[0.0] * 8
 
 
 def _is_reading(x: Any, y: Any, z: Any, first_variance: Any) -> Any:

@@ -6,6 +6,7 @@ variance keeps its digits. A mount from TF also moves positions and twists to th
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -118,19 +119,26 @@ def _writable(columns: dict[str, Array]) -> dict[str, Array]:
 
 
 def _rotated(recipe: Recipe, columns: dict[str, Array]) -> dict[str, Array]:
-    """The columns that the recipe's two rotations change, from one product for them all."""
-    spans, matrix, markers = _rotation_of(recipe, tuple(columns))
-    if not spans:
-        return {}
-    given = np.concatenate([columns[name] for name in spans], axis=1)
-    product = multiply(matrix, given)
-    for span in markers if 1 in (given == NOT_REPORTED).tobytes() else ():
-        np.copyto(product[:, span], given[:, span], where=given[:, span.start, None] == NOT_REPORTED)
+    """The columns that the recipe's two rotations change."""
+    spans, matrix, markers = rotation_of(recipe, tuple(columns))
+    product = rotated_together(matrix, markers, [columns[name] for name in spans]) if spans else matrix
     return {name: product[:, span] for name, span in spans.items()}
 
 
+def rotated_together(matrix: Array, markers: list[slice], columns: list[Array]) -> Array:
+    """The columns side by side, rotated in one product. The first two arguments are from `rotation_of`."""
+    given = np.concatenate(columns, axis=1)
+    # For one row, Python looks for a NaN or a marker more quickly than NumPy does.
+    if len(given) == 1 and math.isfinite(sum(row := given.tolist()[0])) and NOT_REPORTED not in row:
+        return np.asarray(given.dot(matrix.T))
+    product = multiply(matrix, given)
+    for span in markers if 1 in (given == NOT_REPORTED).tobytes() else ():
+        np.copyto(product[:, span], given[:, span], where=given[:, span.start, None] == NOT_REPORTED)
+    return product
+
+
 @lru_cache(maxsize=256)
-def _rotation_of(recipe: Recipe, names: tuple[str, ...]) -> tuple[dict[str, slice], Array, list[slice]]:
+def rotation_of(recipe: Recipe, names: tuple[str, ...]) -> tuple[dict[str, slice], Array, list[slice]]:
     """Where each changed column lies in a row of them all, the matrix for that row, and its covariances."""
     blocks = {}
     for rotation, turned in ((recipe.pre, _IN_THE_WORLD), (rotations.inverse(recipe.post), _WITH_THE_BODY)):

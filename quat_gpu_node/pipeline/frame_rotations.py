@@ -61,6 +61,12 @@ class FrameRotations:
             )
         self._ned = (source.convention if settings.convention == "auto" else settings.convention) == "ned_frd"
         self._recipe = lru_cache(maxsize=1024)(self._make_recipe)
+        self.mounts_of = lru_cache(maxsize=64)(self._mounts_of)
+
+    def _mounts_of(self, frames: tuple[Frames, ...]) -> tuple[dict[Frames, None], bool]:
+        """The `mount_ends` of these frames, and whether static links join them all."""
+        ends = dict.fromkeys(map(self.mount_ends, frames))
+        return ends, all(self._fixed.lookup(*each) for each in ends)
 
     def mount_ends(self, frames: Frames) -> Frames:
         """The target frame, and the sensor's frame of a row."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from importlib.util import find_spec
 from itertools import count
 from typing import Any, NamedTuple
@@ -39,6 +38,7 @@ _TILT_VARIANCE, _HEADING_VARIANCE = math.radians(1) ** 2, math.radians(5) ** 2
 _COVARIANCES = np.array(
     [np.diag((_TILT_VARIANCE, _TILT_VARIANCE, yaw)).ravel() for yaw in (UNKNOWN_VARIANCE, _HEADING_VARIANCE)]
 )
+_RELATIVE = _COVARIANCES[:1]
 _MOST_FRAMES = 64
 _PERIOD_TOLERANCE = 0.05
 _MOST_PERIODS = 16
@@ -108,26 +108,27 @@ class Fusion:
         self.lacks_gyro = False
         """The gyro has read nothing but zeros, although the sensor has tilted."""
 
-    def apply(self, samples: Samples) -> Samples:
-        """The next rows, which have the `fusion_extras`, with estimates in place of their own orientation.
+    def estimate(self, samples: Samples) -> None:
+        """Give the next rows, which have the `fusion_extras`, estimates in place of their own orientation.
 
         An estimate is NaN where there is none. Rows with a relative heading also get the extra `FUSION_RUN`.
         """
-        quat, runs = self._of_one(samples) or self._of_many(samples)
+        (quat, runs), extras = self._of_one(samples) or self._of_many(samples), samples.extras
         if self.form.inverse:
             quat[:, 0] *= -1
-        extras = dict(samples.extras) if self.form.is_absolute else {**samples.extras, FUSION_RUN: runs}
+        samples.quat, samples.no_orientation = quat.take(self._order, axis=1), None
+        if not self.form.is_absolute:
+            extras[FUSION_RUN] = runs
         if "orientation_covariance" in extras and self.form.is_absolute:
             has_north = (runs >= 0) & np.isfinite(_field_of(samples)[:, 0])
             extras["orientation_covariance"] = _COVARIANCES.take(has_north, axis=0)
         elif "orientation_covariance" in extras:
-            extras["orientation_covariance"] = _COVARIANCES[:1].repeat(len(samples), 0)
-        return replace(samples, quat=quat.take(self._order, axis=1), no_orientation=None, extras=extras)
+            extras["orientation_covariance"] = _RELATIVE if len(runs) == 1 else _RELATIVE.repeat(len(runs), 0)
 
     def _of_one(self, samples: Samples) -> tuple[Array, Array] | None:
         """As `_of_many`, and several times quicker, but only for one row about which nothing is special."""
         extras, known = samples.extras, self._filters.get(samples.frames[0])
-        if len(samples) > 1 or not (known and self._has_turned) or samples.frame_code is not None:
+        if len(samples.stamp_ns) > 1 or not (known and self._has_turned) or samples.frame_code is not None:
             return None
         (rate,), (force,) = extras["gyro"].tolist(), extras["accel"].tolist()
         speed, markers = math.hypot(*rate), (extras["gyro_marker"].item(), extras["accel_marker"].item())

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Kind, Samples, Source
+from quat_gpu_node.batch import Kind, Samples, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.pipeline.calibration import calibrated, corrections_of
 from quat_gpu_node.pipeline.companion import Companion, companion_topics
 from quat_gpu_node.pipeline.corrected import NOT_REPORTED
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_for
-from quat_gpu_node.records import Records, read_times
+from quat_gpu_node.records import Records, RecordType, as_records, as_samples, bytes_of_row, read_times
 from quat_gpu_node.settings import Settings
 
 _MOST_WAITING = 256
@@ -40,38 +39,41 @@ class ImuStages:
             for part in parts
             if any(deviations := getattr(settings, f"{part}_stddev"))
         }
+        self._given_type: RecordType | None = None
+        self._given = bytearray()
         self.is_used = bool(
             self.fusion or self._corrections or self._covariances or companion_topics(topic, settings)
         )
 
     def apply(self, samples: Samples, companions: Mapping[str, Companion]) -> Samples:
+        """The next rows as the stages leave them. Nothing keeps the given ones."""
         extras = dict(samples.extras)
         for companion in companions.values():
-            extras |= _columns_of(companion, samples)
-        samples = replace(samples, extras=calibrated(self._corrections, extras))
+            extras |= companion.columns_at(samples)
+        if self._corrections:
+            extras = calibrated(self._corrections, extras)
+        # `replace` takes several times as long.
+        own = samples.quat, samples.stamp_ns, samples.log_time_ns, samples.frames, samples.frame_code
+        samples = Samples(*own, samples.index, samples.no_orientation, extras)
         if self.fusion:
-            samples = self.fusion.apply(samples)
-        for name in self._covariances.keys() & extras.keys():
-            stated, given = self._covariances[name].repeat(len(samples), 0), samples.extras[name]
-            if NOT_REPORTED in given[:, 0].tolist():
-                stated = np.where(given[:, :1] == NOT_REPORTED, given, stated)
-            samples.extras[name] = stated
+            self.fusion.estimate(samples)
+        for name, stated in self._covariances.items():
+            if (given := extras.get(name)) is not None:
+                is_plain = len(given) == 1 and given.item(0) != NOT_REPORTED
+                extras[name] = stated if is_plain else np.where(given[:, :1] == NOT_REPORTED, given, stated)
         return samples
 
-
-def _columns_of(companion: Companion, samples: Samples) -> dict[str, Array]:
-    """Where it is not valid, a field is NaN, and an acceleration is marked as not reported."""
-    found, name = companion.at(samples), companion.vector
-    columns, is_valid = {name: found[:, :3], f"{name}_age": found[:, 3]}, found[:, 4]
-    if name == "accel":
-        columns["accel_marker"] = is_valid - 1
-        if "accel_covariance" in samples.extras:
-            columns["accel_covariance"] = np.array([companion.covariance]).repeat(len(samples), 0)
-    if not all(is_valid.tolist()):
-        columns[name][is_valid == 0] = np.nan if name == "mag" else 0.0
-        if "accel_covariance" in columns:
-            columns["accel_covariance"][is_valid == 0] = [NOT_REPORTED] + [0.0] * 8
-    return columns
+    def apply_to_records(self, rows: Records, companions: Mapping[str, Companion]) -> Records:
+        """As `apply`. For one row after another, the views and the type of the result are made only once."""
+        if rows.type is not self._given_type or len(rows.data) != len(self._given):
+            if len(rows.data) > rows.type.dtype.itemsize:
+                return as_records(self.apply(as_samples(rows), companions))
+            self._given_type, self._given = rows.type, bytearray(rows.data)
+            self._view = rows.type.view(self._given)
+            self._result_type, _ = first = as_records(self.apply(self._view, companions))
+            return first
+        self._given[:] = rows.data
+        return Records(self._result_type, bytes_of_row(self.apply(self._view, companions)))
 
 
 class CompanionQueue:

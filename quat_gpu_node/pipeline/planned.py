@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Result, Rows, Samples, Want
+from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Kind, Result, Rows, Samples, Want
 from quat_gpu_node.compute import Recipe
 from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.outputs.topics import publish
 from quat_gpu_node.pipeline.comparison import RESETS, reference_rows, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity, release_deg
-from quat_gpu_node.pipeline.corrected import corrected_columns
+from quat_gpu_node.pipeline.corrected import corrected_columns, rotated_together, rotation_of
 from quat_gpu_node.pipeline.description import Description
 from quat_gpu_node.pipeline.frame_rotations import FUSION_RUN
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS
@@ -143,12 +143,25 @@ def _continuous(d: Description, batch: Batch, plan: Plan) -> Result:
 
 def _corrected(d: Description, batch: Batch, plan: Plan) -> Batch:
     """A batch that no zero was applied to, as whole messages. An invalid quaternion becomes zero."""
-    columns = plan.compute(partial(corrected_columns, d.rotations, d.device), batch)
+    columns = _corrected_columns(d, batch, plan)
     usable = batch.usable_rows()
     signed = [(usable, d.corrected_signs.apply(batch.result.quat[usable], plan))] if batch.lock_marks else []
     result = replace(batch.result, quat=_put(np.zeros_like(batch.result.quat), signed, np.float32))
     samples = replace(batch.samples, extras=batch.samples.extras | columns)
     return Batch(d.topic, d.rotations.renamed(samples), result, corrected=True)
+
+
+def _corrected_columns(d: Description, batch: Batch, plan: Plan) -> dict[str, Array]:
+    """For valid rows of an IMU on one fixed mount, all that is left to repeat is one product."""
+    extras, (recipes, recipe_index) = batch.samples.extras, d.rotations.recipes(batch.samples, zeroed=False)
+    is_fixed = recipe_index is None and LINKS[LinkRole.MOUNT] not in extras
+    if not (d.source.kind is Kind.IMU and is_fixed and len(batch.lock_marks) == len(batch)):
+        return plan.compute(corrected_columns, d.rotations, d.device, batch)
+    spans, matrix, markers = rotation_of(recipes[0], tuple(name for name in extras if name != "mag"))
+    if not spans:
+        return {}
+    product = plan.compute(rotated_together, matrix, markers, [extras[name] for name in spans])
+    return {name: product[:, span] for name, span in spans.items()}
 
 
 def _deliver(d: Description, batch: Batch, plan: Plan) -> None:

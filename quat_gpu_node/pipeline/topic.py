@@ -187,11 +187,11 @@ class Topic:
 
     def _condition(self, rows: Samples | Records) -> None:
         """Health gets an IMU's rows as its stages leave them."""
-        samples = self.imu.apply(as_samples(rows), self.companions) if self.imu else as_samples(rows)
-        if isinstance(rows, Records):
-            self._unwatched.add_records(rows := as_records(samples))
+        if isinstance(rows, Samples):
+            self._unwatched.add(rows := self.imu.apply(rows, self.companions) if self.imu else rows)
         else:
-            self._unwatched.add(rows := samples)
+            rows = self.imu.apply_to_records(rows, self.companions) if self.imu else rows
+            self._unwatched.add_records(rows)
         self._prepare(rows)
 
     def _prepare(self, rows: Samples | Records) -> None:
@@ -224,11 +224,12 @@ class Topic:
         else:
             self.unmounted.add(rows)
 
-    def _knows_mounts(self, d: Description, frames: Sequence[Frames]) -> bool:
+    def _knows_mounts(self, d: Description, frames: tuple[Frames, ...]) -> bool:
         if not d.settings.target_frame:
             return True
-        self.mounts.asked.update(dict.fromkeys(ends := [*map(d.rotations.mount_ends, frames)]))
-        return all(d.fixed.lookup(*each) for each in ends)
+        ends, are_fixed = d.rotations.mounts_of(frames)
+        self.mounts.asked.update(ends)
+        return are_fixed
 
     def _compare(self, rows: Samples | Records) -> None:
         d = self.description
@@ -440,6 +441,7 @@ class Topic:
             if quat is not NOT_WANTED:
                 angles = samples.extras["angle"] if "angle" in samples.extras else total_angle(quat)
                 self._counters.agreement.add(angles[batch.usable_rows()].astype(np.float64))
+        self._counters.lacks_gyro = bool(self.imu and self.imu.fusion and self.imu.fusion.lacks_gyro)
         self._counters.overflowed += self.unmounted.take_overflowed()
         self._counters.unmatched += self._unmatched.take_overflowed() if self._unmatched else 0
 

@@ -47,7 +47,8 @@ def test_each_fault_is_named_in_a_recording_and_live(fault):
     imu = faults.plant(SOUND, fault)
     for status in checked(imu), Rig(live=True).reports(imu)[-1]:
         assert faults.FAULTS[fault][2] in faults.named(status)
-        assert not faults.outright_settings(status) or fault in ("wxyz", "inverse")
+        own = ("order", "invert") if fault in ("wxyz", "inverse") else (f"{faults.FAULTS[fault][0]}_",)
+        assert all(name.startswith(own) for name in faults.outright_settings(status))
 
 
 @pytest.mark.parametrize("title", ["Husky", "quadcopter"])

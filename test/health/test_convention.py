@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from support import motion
+from support.faults import outright_settings
 from support.health import TOPIC, Rig, alarms, checked, findings, outcome, remarks, samples_of
 from support.motion import plant
 
@@ -28,7 +29,7 @@ def test_simulated_sensors_raise_no_alarm_and_their_mistakes_are_named(kind, see
         status = checked(plant(sensor, mistake))
         if motion.can_be_told(flawless, mistake):
             assert (mistake,) in suspects(status)
-        assert outcome(status, mistake) != "wrong" or not findings(status)["convention"].advice[0].settings
+        assert outcome(status, mistake) != "wrong" or not outright_settings(status)
 
 
 @pytest.mark.parametrize("mistake", motion.MISTAKES)
@@ -41,7 +42,7 @@ def test_each_mistake_is_an_error_with_the_disagreement_before_and_after(mistake
     assert max(finding.numbers["gravity_error_deg"], finding.numbers["gyro_error_deg"]) > 20
     assert max(finding.numbers["gravity_error_deg_after"], finding.numbers["gyro_error_deg_after"]) < 0.5
     assert bool(finding.advice[0].settings) == (
-        mistake in {"wxyz", "inverse", "ned_orientation", *motion.TWINS}
+        mistake in {"wxyz", "inverse", "ned_orientation", "frd_vectors", "gyro_in_degrees", *motion.TWINS}
     )
 
 
@@ -94,9 +95,11 @@ def test_ned_may_be_mended_by_the_two_rotations_instead():
     assert not remarks(status)
 
 
-def test_a_ned_orientation_beside_flu_vectors_leaves_a_note_once_mended():
-    status = checked(plant(TUMBLING, "ned_orientation"), convention="ned_frd")
-    assert (status.level, set(findings(status))) == (Level.OK, {"vector_axes"})
+def test_a_ned_orientation_beside_flu_vectors_needs_their_axes_too():
+    imu, axes = plant(TUMBLING, "ned_orientation"), {"gyro_axes": "x,-y,-z", "accel_axes": "x,-y,-z"}
+    (advice,) = findings(checked(imu, convention="ned_frd"))["convention"].advice
+    assert advice.settings == {"convention": "ned_frd", **axes}
+    assert not remarks(checked(imu, **advice.settings))
 
 
 def test_a_robot_that_never_tilts_leaves_the_cause_open():

@@ -183,7 +183,7 @@ def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
     ended = run(bag(recorded(imu), recorded(DRIVING, "/odom", messages.ODOMETRY)), "--json")
     finding = ended.topics["/imu/data"]["findings"][0]
     assert finding["advice"][0]["mistakes"] == [mistake] and "/odom turns the" in finding["message"]
-    assert any(advice["settings"] for advice in finding["advice"]) == (mistake == "ned_frd")
+    assert any(advice["settings"] for advice in finding["advice"]) == (mistake != "negated_accelerometer")
 
 
 def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag):
@@ -303,7 +303,9 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
     assert all(
-        item["code"].endswith(("lock", "not_upright", "_yaw", "_offset")) for item in found if item["advice"]
+        item["code"].endswith(("lock", "not_upright", "_yaw", "_offset", "_scale"))
+        for item in found
+        if item["advice"]
     )
 
 

@@ -128,8 +128,8 @@ def test_a_disturbance_is_rejected_even_if_the_robot_has_never_turned():
     samples, field = samples_of(still), field_of(still)
     field[still.seconds > 15] += (3e-5, 0, 2e-5)
     samples.extras["mag"] = field
-    quat = fusion_for(IMU, Settings(fuse=True, mag_topic=MAG)).apply(samples).quat
-    assert errors_deg(quat, still.quat).max() < 0.5
+    fusion_for(IMU, Settings(fuse=True, mag_topic=MAG)).estimate(samples)
+    assert errors_deg(samples.quat, still.quat).max() < 0.5
 
 
 @pytest.mark.parametrize("trial", ["07_undisturbed_fast_rotation_B", "16_undisturbed_fast_translation_B"])
@@ -140,7 +140,8 @@ def test_the_total_error_on_broad_is_that_of_vqf_alone(trial):
     rows = (data["movement"] != 0) & ~np.isnan(truth[:, 0])
     samples = samples_of(motion.Imu(np.arange(len(gyro)) * period, truth, gyro, accel))
     samples.extras["mag"] = field * 1e-6
-    ours = fusion_for(IMU, Settings(fuse=True, mag_topic=MAG)).apply(samples).quat
+    fusion_for(IMU, Settings(fuse=True, mag_topic=MAG)).estimate(samples)
+    ours = samples.quat
     theirs = np.roll(vqf.VQF(period).updateBatch(gyro, accel, field)["quat9D"], -1, axis=1)
     ours, theirs = (np.sqrt(np.mean(errors_deg(each[rows], truth[rows]) ** 2)) for each in (ours, theirs))
     assert ours < 1.05 * theirs

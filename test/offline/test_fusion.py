@@ -35,7 +35,10 @@ def fused(imu, cuts=(), **changes):
     """(N, 4) as x, y, z, w."""
     samples, fusion = samples_of(imu, **changes), fusion_for(IMU, Settings(fuse=True))
     parts = np.split(np.arange(len(samples)), cuts)
-    return np.concatenate([fusion.apply(samples.take(rows)).quat for rows in parts])
+    parts = [samples.take(rows) for rows in parts]
+    for part in parts:
+        fusion.estimate(part)
+    return np.concatenate([part.quat for part in parts])
 
 
 def errors_deg(quat, truth):

@@ -222,4 +222,5 @@ def named(status):
 def outright_settings(status):
     """What is advised with no test for the user to make first."""
     finding = findings(status).get("convention")
-    return finding.advice[0].settings if finding and " falls, " not in finding.message else {}
+    is_outright = finding and " falls, " not in finding.message and len(finding.advice) == 1
+    return finding.advice[0].settings if is_outright else {}

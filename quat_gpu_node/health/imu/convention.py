@@ -63,7 +63,6 @@ class Verdict:
     """The level of a disagreement that is left."""
     has_gravity: bool = False
     has_turned: bool = False
-    has_flu_vectors: bool = False
     unturned_axes: str = ""
     gyro_scale: float | None = None
     gyro_bias: Array | None = None
@@ -191,10 +190,11 @@ def judge(
         choices = fits.search(slack)
     flu_vectors = own._replace(gyro_axes=FRD, accel_axes=FRD)
     with_flu = [c for c in choices if own.z_down and fits.explanation(c) == flu_vectors and fits.has_turned]
-    best = (with_flu or choices)[0]
+    choices = with_flu or choices
+    best = choices[0]
     tilt, (miss, turn) = fits.tilt(best), fits.miss(best)
     as_set = _numbers(fits.tilt(fits.as_set), fits.gyro.own_miss if fits.gyro else math.nan)
-    suspects = () if with_flu else _simplest(map(fits.explanation, choices), own)
+    suspects = _simplest(map(fits.explanation, choices), own)
     is_plain = fits.tilt(fits.as_set) > max(LIMITS.plain_tilt, fits.allowed_tilt)
     is_shown = bool(fits.gravity and fits.has_turned)
     may_doubt = is_plain or max(len(evidence.turning), len(evidence.with_gravity)) >= _FEWEST_WINDOWS_TO_DOUBT
@@ -202,14 +202,13 @@ def judge(
     if unexplained is None and is_shown and not suspects and tilt > tolerance / 2:
         unexplained = Level.OK
     verdict = Verdict(
-        _numbers(tilt, miss) if with_flu else as_set,
+        as_set,
         _numbers(tilt, miss),
         suspects if is_shown or may_doubt else (),
         Level.ERROR if is_plain or fits.has_turned else Level.WARN,
         unexplained,
         has_gravity=bool(fits.gravity),
         has_turned=fits.has_turned,
-        has_flu_vectors=bool(with_flu),
     )
     if fits.gravity and fits.gravity.windows >= _FEWEST_WINDOWS_TO_WEIGH and tilt < fits.allowed_tilt:
         verdict = replace(verdict, vertical_force=fits.gravity.vertical_force(best.reading, best.accel_axes))

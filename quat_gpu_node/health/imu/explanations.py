@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.fit import ALL_AXES, RIGHT_AXES, Axes
 from quat_gpu_node.health.imu.interpretations import USUAL_ORDERS, Interpretation
+from quat_gpu_node.health.imu.remedies import undoing
 from quat_gpu_node.health.status import Advice
+from quat_gpu_node.settings import Settings
 from quat_gpu_node.text import in_a_list
 
 FRD, NEGATED = (1, -2, -3), (-1, -2, -3)
@@ -29,7 +32,7 @@ _WORDS = {
     "roll_negated": "the quaternion's roll is negated",
     "ned_frd": "the sensor is NED/FRD",
     "enu_flu": "the sensor is ENU/FLU",
-    "ned_orientation": "the orientation is NED/FRD, with FLU vectors",
+    "ned_orientation": "only the orientation is NED/FRD",
     "frd_vectors": "the orientation is ENU/FLU, but the gyro and accelerometer are FRD",
     "sensor_axes": "in both the gyro and the accelerometer, {gyro}",
     "gyro_axes": "the gyro's {gyro}",
@@ -143,29 +146,28 @@ def rarities(own: Explanation, readings: tuple[Interpretation, ...]) -> tuple[Ar
     return np.array(of_readings, np.float32), (of_axes + further).astype(np.float32)
 
 
-def advise(topic: str, own: Explanation, explanation: Explanation) -> Advice:
-    """The advice for an explanation. It has settings only if those make the orientation right."""
+def advise(topic: str, in_force: Settings, own: Explanation, explanation: Explanation) -> Advice:
+    """The advice for an explanation. It has settings only if those undo all of it."""
     mistakes = explanation.mistakes(own)
     details = {"gyro": axes_in_words(explanation.gyro_axes), "accel": axes_in_words(explanation.accel_axes)}
     details["order"] = ", ".join(explanation.interpretation.order)
     cause = " and ".join(_WORDS[name].format(**details) for name in mistakes)
-    # Beside wrong axes, some other fault of the quaternion always fits as well.
-    of_the_orientation = set(mistakes) - {"gyro_in_degrees"}
-    if not of_the_orientation or not of_the_orientation <= _SETTINGS.keys():
+    if not _SETTINGS.keys() >= {*_of_the_quaternion(explanation.interpretation, own.interpretation)}:
         return Advice(mistakes, cause)
-    in_force = own.mistakes(Explanation(Interpretation("xyzw", invert=False)))
-    settings: dict[str, object] = dict(
-        _SETTINGS[name] for name in (*in_force, *mistakes) if name in _SETTINGS
+    earlier = own.mistakes(Explanation(Interpretation("xyzw", invert=False)))
+    settings: dict[str, object] = dict(_SETTINGS[name] for name in (*earlier, *mistakes) if name in _SETTINGS)
+    if explanation.z_down != own.z_down:
+        settings["convention"] = "ned_frd" if explanation.z_down else "enu_flu"
+    gain = math.degrees(1) if explanation.gyro_in_degrees else 1.0
+    settings |= undoing(in_force, "gyro", explanation.gyro_axes, gain)
+    return Advice.to_set(
+        topic, mistakes, cause, settings | undoing(in_force, "accel", explanation.accel_axes)
     )
-    return Advice.to_set(topic, mistakes, cause, settings)
 
 
 def remedy(advice: Advice, topic: str, node_name: str) -> str:
     """What to do about it. `node_name` is that of the running node whose parameters apply, if any."""
-    if not advice.settings:
-        return "fix that in the driver"
-    rest = "" if all(name in _SETTINGS for name in advice.mistakes) else "fix the gyro in the driver, and "
-    return rest + advice.how(topic, node_name)
+    return advice.how(topic, node_name) if advice.settings else "fix that in the driver"
 
 
 def axes_in_words(axes: Axes) -> str:

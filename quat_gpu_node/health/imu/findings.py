@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from quat_gpu_node.health.imu.explanations import advise, axes_in_words, remedy
 from quat_gpu_node.health.imu.fields import BAD_VARIANCES, FIELDS, Fields
 from quat_gpu_node.health.imu.fit import RIGHT_AXES, is_in_degrees
 from quat_gpu_node.health.imu.outages import CLIPPED, DEAD, dead_sensors
+from quat_gpu_node.health.imu.remedies import undoing
 from quat_gpu_node.health.imu.strapdown import Strapdown, accelerometer_twin
 from quat_gpu_node.health.imu.windows import GRAVITY, lengths
 from quat_gpu_node.health.measure.tally import Count, Tally
@@ -92,8 +94,41 @@ def _values(audit: Audit, measured: Measured | None) -> dict[str, object]:
     return {name: value for name, value in values.items() if value is not None}
 
 
+class _Fixes:
+    """The line to paste for a vector's fault. It includes that vector's axes and scale, if known."""
+
+    def __init__(self, audit: Audit, measured: Measured, node_name: str) -> None:
+        self._subject, self._node_name = audit.subject, node_name
+        verdict, strapdown, scale = measured.verdict, measured.strapdown, measured.gyro_scale
+        self._axes = {"gyro": RIGHT_AXES, "accel": RIGHT_AXES}
+        if verdict.state(audit.own) == "wrong" and len(verdict.suspects) == 1:
+            self._axes = {"gyro": verdict.suspects[0].gyro_axes, "accel": verdict.suspects[0].accel_axes}
+        elif not (strapdown.open_axes or accelerometer_twin(strapdown.axes)):
+            self._axes["gyro"] = strapdown.axes
+        self._gains = {"gyro": float(f"{scale:.3g}") if scale and _is_wrong(scale) else 1.0, "accel": 1.0}
+        if measured.impossible_rate or (scale and is_in_degrees(scale)):
+            self._gains["gyro"] = math.degrees(1)
+
+    def advice(self, mistake: str, cause: str, vector: str, **fault: Any) -> Advice:
+        """`fault` has any of the `axes`, `gain` and `offset` that `undoing` takes."""
+        fault = {"axes": self._axes[vector], "gain": self._gains[vector], **fault}
+        settings = undoing(self._subject.settings, vector, **fault)
+        return Advice.to_set(self._subject.topic, (mistake,), cause, settings)
+
+    def to_set(self, mistake: str, cause: str, settings: dict[str, object]) -> dict[str, Any]:
+        return self.facts(Advice.to_set(self._subject.topic, (mistake,), cause, settings))
+
+    def facts(self, *advice: Advice) -> dict[str, Any]:
+        return {"advice": advice, "remedy": advice[0].how(self._subject.topic, self._node_name)}
+
+    def of(self, mistake: str, cause: str, *others: Advice, **fault: Any) -> dict[str, Any]:
+        """The facts for a mistake whose name starts with its vector's."""
+        return self.facts(self.advice(mistake, cause, mistake.partition("_")[0], **fault), *others)
+
+
 def _of_measured(audit: Audit, measured: Measured, node_name: str) -> Iterator[Finding]:
-    of_gyro = [*_of_strapdown(measured.strapdown), *_of_gyro_scale(measured)]
+    fixes = _Fixes(audit, measured, node_name)
+    of_gyro = [*_of_strapdown(measured.strapdown, fixes), *_of_gyro_scale(measured, fixes)]
     if measured.races:
         yield finding("degrees_as_radians")
     elif not (audit.subject.settings.fuse and of_gyro):
@@ -102,27 +137,34 @@ def _of_measured(audit: Audit, measured: Measured, node_name: str) -> Iterator[F
     if level := Level.of(abs(delay_s := measured.delay_s), LIMITS.delay_s):
         late, early = ("the orientation", "the gyro")[:: 1 if delay_s > 0 else -1]
         yield finding("delay", level=level, late=late, early=early, seconds=abs(delay_s))
-    yield from _of_gravity(measured, is_fused=audit.subject.settings.fuse)
-    yield from _of_bias(measured)
+    yield from _of_gravity(measured, fixes, is_fused=audit.subject.settings.fuse)
+    yield from _of_bias(measured, fixes)
     for part in _NOISE:
-        yield from _of_noise(measured, part, _stated_noise(audit, part))
+        yield from _of_noise(measured, fixes, part, _stated_noise(audit, part))
 
 
 def of_verdict(audit: Audit, verdict: Verdict, node_name: str, witness: str = "") -> Iterator[Finding]:
     """`witness` says what another stream showed, if that narrowed the suspects."""
     own, topic, numbers = audit.own, audit.subject.topic, verdict.numbers
-    if verdict.has_flu_vectors:
-        yield finding("vector_axes", **_errors(numbers))
-    advice = [advise(topic, own, suspect) for suspect in verdict.suspects]
+    advice = [advise(topic, audit.subject.settings, own, suspect) for suspect in verdict.suspects]
     facts: dict[str, Any] = _errors(numbers) | {"witness": f", and {witness}" * bool(witness)}
     if verdict.state(own) == "wrong":
         first, *twins = advice = sorted(advice, key=_place_among_twins)[:2]
         case, to_fix = "", first
-        if _sets_convention(first) and (twins or not witness):
+        if (
+            _sets_convention(first)
+            and not (own.z_down and "ned_orientation" in first.mistakes)
+            and (twins or not witness)
+        ):
             case = "or_accelerometer" if twins else "confirm"
         elif twin := verdict.suspects[0].as_wrong_order():
-            case, to_fix = "or_order", advise(topic, own, twin)
+            case, to_fix = "or_order", advise(topic, audit.subject.settings, own, twin)
             advice = [first, to_fix]
+        elif first.settings and "sensor_axes" in first.mistakes:
+            case, advice = (
+                "or_quaternion",
+                [first, Advice(("quaternion_axes",), "the quaternion has other axes")],
+            )
         facts |= {f"{name}_after": value for name, value in verdict.after.items()}
         facts |= {"cause": first.cause, "other": advice[-1].cause, "remedy": remedy(to_fix, topic, node_name)}
         yield finding("convention", case, advice=advice, **facts)
@@ -154,34 +196,42 @@ def _place_among_twins(advice: Advice) -> tuple[bool, bool]:
     return not _sets_convention(advice), "negated_accelerometer" not in advice.mistakes
 
 
-def _of_strapdown(fit: Strapdown) -> Iterator[Finding]:
+def _of_strapdown(fit: Strapdown, fixes: _Fixes) -> Iterator[Finding]:
     if fit.is_unexplained:
         yield finding("axes_mismatch", "unexplained", gravity_error_deg=fit.error_deg)
     elif fit.axes != RIGHT_AXES:
-        advice = [Advice(("gyro_axes",), f"the gyro's {axes_in_words(fit.axes)}")]
+        advice = [fixes.advice("gyro_axes", f"the gyro's {axes_in_words(fit.axes)}", "gyro", axes=fit.axes)]
         if twin := accelerometer_twin(fit.axes):
-            advice.append(Advice(("accelerometer_axes",), f"the accelerometer's {axes_in_words(twin)}"))
+            cause = f"the accelerometer's {axes_in_words(twin)}"
+            advice.append(fixes.advice("accelerometer_axes", cause, "accel", axes=twin))
         case, cause = (
             "undecided" if fit.open_axes else "either" * bool(twin),
             ", or ".join(a.cause for a in advice),
         )
-        yield finding("axes_mismatch", case, advice=advice, cause=cause, gravity_error_deg=fit.error_deg)
+        suspects = [Advice(each.mistakes, each.cause) for each in advice]
+        facts = {"advice": suspects} if fit.open_axes else fixes.facts(*advice)
+        yield finding("axes_mismatch", case, cause=cause, gravity_error_deg=fit.error_deg, **facts)
 
 
 def _is_wrong(scale: float | None) -> bool:
     return scale is not None and abs(math.log(scale)) >= math.log(LIMITS.gyro_scale)
 
 
-def _of_gyro_scale(measured: Measured) -> Iterator[Finding]:
+def _of_gyro_scale(measured: Measured, fixes: _Fixes) -> Iterator[Finding]:
     verdict, scale = measured.verdict, measured.gyro_scale
+    facts = partial(fixes.of, "gyro_scale", "the gyro's scale is wrong")
     if measured.impossible_rate:
-        yield finding("gyro_scale", "too_fast", deg_s=math.degrees(measured.impossible_rate))
+        yield finding("gyro_scale", "too_fast", deg_s=math.degrees(measured.impossible_rate), **facts())
     elif scale and _is_wrong(scale) and not any(suspect.gyro_in_degrees for suspect in verdict.suspects):
         # Gravity vouches for the orientation only where that tilts.
         is_vouched = not verdict.gyro_scale or (verdict.has_gravity and len(verdict.unturned_axes) < 2)
         case = "degrees" if is_in_degrees(scale) else "" if is_vouched else "or_orientation"
         yield finding(
-            "gyro_scale", case, scale=scale, reference="the orientation" if verdict.gyro_scale else "gravity"
+            "gyro_scale",
+            case,
+            scale=scale,
+            reference="the orientation" if verdict.gyro_scale else "gravity",
+            **facts(*[Advice(("heading",), "the heading is wrong")] * (case == "or_orientation")),
         )
 
 
@@ -194,7 +244,7 @@ def _bias_deg_s(measured: Measured) -> Array | None:
     return np.degrees(bias) if scale or not verdict.is_alarm or lengths(bias) < 3 * LIMITS.moving else None
 
 
-def _of_bias(measured: Measured) -> Iterator[Finding]:
+def _of_bias(measured: Measured, fixes: _Fixes) -> Iterator[Finding]:
     if (bias := _bias_deg_s(measured)) is None:
         return
     if level := Level.of(size := float(np.abs(bias).max()), LIMITS.gyro_bias_deg_s):
@@ -202,21 +252,23 @@ def _of_bias(measured: Measured) -> Iterator[Finding]:
             yield finding("gyro_bias", "or_turn", deg_s=float(lengths(bias)))
         else:
             case = "" if measured.gyro_scale else "unit_unknown"
-            yield finding("gyro_bias", case, level=level, deg_s=size, vector=_spelt(bias))
+            facts = fixes.of("gyro_bias", "the gyro has a bias", offset=np.radians(bias))
+            yield finding("gyro_bias", case, level=level, deg_s=size, vector=_spelt(bias), **facts)
 
 
 def _spelt(vector: Array) -> str:
     return ", ".join(f"{round(each, 1) + 0.0:.1f}" for each in vector.tolist())
 
 
-def _of_gravity(measured: Measured, *, is_fused: bool) -> Iterator[Finding]:
+def _of_gravity(measured: Measured, fixes: _Fixes, *, is_fused: bool) -> Iterator[Finding]:
     offset, gravity, sensors = measured.offset, measured.gravity, measured.sensors
     if sensors.lacks_gravity:
         yield finding("gravity_removed", gravity_m_s2=gravity)
         return
     if offset and (level := Level.of(size := float(lengths(offset.vector)), LIMITS.accel_bias)):
         if not offset.may_be_tilt:
-            yield finding("accel_bias", level=level, m_s2=size, vector=_spelt(offset.vector))
+            facts = fixes.of("accel_bias", "the accelerometer has an offset", offset=offset.vector)
+            yield finding("accel_bias", level=level, m_s2=size, vector=_spelt(offset.vector), **facts)
         elif measured.verdict.unexplained:
             tilt_deg = measured.verdict.numbers["gravity_error_deg"]
             yield finding("accel_bias", "or_tilt", m_s2=size, vector=_spelt(offset.vector), tilt_deg=tilt_deg)
@@ -224,12 +276,15 @@ def _of_gravity(measured: Measured, *, is_fused: bool) -> Iterator[Finding]:
     if gravity and (level := Level.of(abs(gravity / GRAVITY - 1), LIMITS.gravity_share)) > (
         not sensors.rest_gravity
     ):
-        if abs(gravity - 1) < LIMITS.gravity_share[1]:
-            yield finding(
-                "accel_scale", "fused" if is_fused else "in_g", gravity_m_s2=gravity, scale=gravity / GRAVITY
-            )
+        is_in_g = abs(gravity - 1) < LIMITS.gravity_share[1]
+        gain = 1 / GRAVITY if is_in_g else gravity / GRAVITY
+        others = [] if is_in_g else [Advice(("accel_bias",), "the accelerometer has an offset")]
+        facts = fixes.of("accel_scale", "the accelerometer's scale is wrong", *others, gain=gain)
+        facts |= {"gravity_m_s2": gravity, "scale": gravity / GRAVITY}
+        if is_in_g:
+            yield finding("accel_scale", "fused" if is_fused else "in_g", **facts)
         else:
-            yield finding("accel_scale", level=level, gravity_m_s2=gravity, scale=gravity / GRAVITY)
+            yield finding("accel_scale", level=level, **facts)
 
 
 def _noise(measured: Measured, part: str) -> list[float | None]:
@@ -248,7 +303,7 @@ def _stated_noise(audit: Audit, part: str) -> float:
     return audit.fields.deviations[part] * (math.degrees(1) if part == "gyro" else 1)
 
 
-def _of_noise(measured: Measured, part: str, stated: float) -> Iterator[Finding]:
+def _of_noise(measured: Measured, fixes: _Fixes, part: str, stated: float) -> Iterator[Finding]:
     noises, limits = _noise(measured, part), _NOISE[part][1]
     for case, noise, limit in zip(("", "moving"), noises, limits, strict=True):
         if noise and noise > limit:
@@ -256,7 +311,9 @@ def _of_noise(measured: Measured, part: str, stated: float) -> Iterator[Finding]
             yield finding(f"{part}_noise", "unit_unknown" if is_doubted else case, noise=noise)
             return
     if noises[0] and noises[0] > LIMITS.understated_noise * stated > 0:
-        yield finding(f"{part}_noise", "understated", noise=noises[0], stated=stated)
+        deviation = float(f"{math.radians(noises[0]) if part == 'gyro' else noises[0]:.2g}")
+        facts = fixes.to_set("covariance", "the covariance is too small", {f"{part}_stddev": [deviation] * 3})
+        yield finding(f"{part}_noise", "understated", noise=noises[0], stated=stated, **facts)
 
 
 def _of_attitude(audit: Audit, measured: Measured, node_name: str) -> Iterator[Finding]:
@@ -355,14 +412,22 @@ def _of_parts(audit: Audit, placement: Placement | None, known: set[str]) -> Ite
                 return
 
 
+def _deviations_of(fields: Collection[str]) -> str:
+    """The settings that replace these covariances."""
+    return in_a_list([f"{part}_stddev" for part, name in FIELDS.items() if name in fields])
+
+
 def _of_fields(fields: Fields, recent: Tally) -> Iterator[Finding]:
     if bad := {FIELDS[part]: recent[count] for part, count in BAD_VARIANCES.items() if recent[count]}:
-        yield finding("covariance", fields=" and ".join(bad), samples=max(bad.values()))
+        yield finding(
+            "covariance", fields=" and ".join(bad), settings=_deviations_of(bad), samples=max(bad.values())
+        )
     elif unknown := fields.unknown:
         yield finding(
             "covariance",
             "zeros",
             fields="the covariances" if len(unknown) == len(FIELDS) else " and ".join(unknown),
+            settings=_deviations_of(unknown),
         )
     if recent["frame_changes"] > 2:
         yield finding("frame_id", "changes", count=recent["frame_changes"])

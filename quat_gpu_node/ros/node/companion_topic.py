@@ -39,8 +39,8 @@ class CompanionTopic:
         elif publishers.ids and self.subscription:
             self.subscription.follow(reliable=reliable, latched=False)
 
-    def read(self, companion: Companion) -> None:
-        if self.subscription and (taken := self.subscription.take()):
+    def read(self, companion: Companion, only_first: bool) -> None:
+        if self.subscription and (taken := self.subscription.take(only_first)):
             messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
             companion.receive(self._decoder, messages, self._clock.times_ns(infos))
 

@@ -96,7 +96,7 @@ class InputTopic:
             return False
         taken = self.subscription.take(has_just_come)
         if self.companions:
-            self._read_companions()
+            self._read_companions(has_just_come)
         if taken:
             self._heard_ns = now_ns
             if taken[0][1].get(_NUMBER):
@@ -120,10 +120,10 @@ class InputTopic:
         """The subscriptions of the topic and its companions. `read` takes from them all."""
         return [*filter(None, (self.subscription, *(each.subscription for each in self.companions)))]
 
-    def _read_companions(self) -> None:
+    def _read_companions(self, have_just_come: bool) -> None:
         topic = self._pipeline.topics[self.topic]
         for each in self.companions:
-            each.read(topic.companions[each.vector])
+            each.read(topic.companions[each.vector], have_just_come)
         topic.unjoined.release()
 
     def _read_in_a_batch(self, taken: list[Taken]) -> bool:
