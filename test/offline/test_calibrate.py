@@ -98,6 +98,17 @@ def test_what_the_motion_cannot_show_is_left_out(tmp_path):
     assert not {"world_rpy_deg", "orientation_stddev"} & imu.settings.keys()
 
 
+@pytest.mark.parametrize("gyro_gain", [np.degrees(1), 2])
+def test_units_and_scales_are_corrected_before_the_rest_is_measured(tmp_path, gyro_gain):
+    drive = Drive(2, seconds=200, rate=20, mount=(0, 0, 90))
+    quat, gyro, force = drive.imu
+    (imu,) = qg.calibrate(write_drive(tmp_path, drive, imu=(quat, gyro * gyro_gain, force / GRAVITY))).imus
+    assert imu.settings["gyro_scale"] == pytest.approx(1 / gyro_gain, rel=0.015)
+    assert imu.settings["accel_scale"] == pytest.approx(GRAVITY)
+    assert imu.settings["gyro_bias"] == pytest.approx(drive.gyro_bias, abs=5e-4)
+    assert degrees_between(imu.settings["mount_rpy_deg"], drive.mount) < 3
+
+
 def test_a_scale_that_a_bent_heading_also_explains_is_not_written(tmp_path):
     time, (_, gyro, force) = resting(0, 18, 20)
     rates = np.radians(np.repeat([0, 17.5, 0], [80, 200, 80]))
