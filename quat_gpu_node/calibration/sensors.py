@@ -24,6 +24,7 @@ from quat_gpu_node.text import duration
 _FEWEST_RESTING_S, _ALLAN_S, _LONGEST_KNOCK_S = 4, 60, 4
 _LEAST_SCALE = 0.01
 """A smaller error of scale is not worth a setting."""
+_NOISIEST_REST = 4
 _LEAST_IRON = math.radians(0.2)
 _STRONGEST_T = 1e-3
 _CALM_RATE = math.radians(10)
@@ -45,9 +46,10 @@ def measure_inertial(
     assert imu.audit.measured
     measured, seconds = imu.audit.measured, Seconds.of(readings.inertial, readings.rate_hz)
     sensors = measured.sensors
+    # The audit knows whether it rested at all, and how calm that was.
     rests = seconds.at_rest()
-    has_rested = sensors.rest_bias is not None and sensors.noise["gyro"].at_rest is not None
-    if not has_rested or np.count_nonzero(rests) < _FEWEST_RESTING_S:
+    rests &= seconds.deviations[:, :3].max(axis=1) < _NOISIEST_REST * (sensors.noise["gyro"].at_rest or 0)
+    if sensors.rest_bias is None or np.count_nonzero(rests) < _FEWEST_RESTING_S:
         rests[:] = False
     gains = {
         "gyro": _measure_gyro(found, seconds.means[rests, :3], imu, measured, heading),

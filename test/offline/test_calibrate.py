@@ -119,10 +119,11 @@ def test_a_scale_that_a_bent_heading_also_explains_is_not_written(tmp_path):
 
 
 def test_readings_that_the_driver_holds_are_no_rest(tmp_path):
-    time, (quat, _, force) = resting(0, 30, 20)
+    time, (quat, gyro, force) = resting(0, 30, 20)
     held = np.tile(quat[0], (600, 1)), np.tile([0.0, -0.08, 0.02], (600, 1)), np.tile(force[0], (600, 1))
+    held[1][300:], held[2][300:] = 40 * (gyro[300:] - gyro.mean(axis=0)), force[300:]
     (imu,) = qg.calibrate(write_mcap(tmp_path / "held.mcap", imu_series(time, held))).imus
-    assert "gyro_bias" not in imu.settings
+    assert not {"gyro_bias", "gyro_stddev"} & imu.settings.keys()
 
 
 def test_of_two_explanations_neither_is_written(tmp_path):
