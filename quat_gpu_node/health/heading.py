@@ -265,7 +265,9 @@ def _of_gyro(heading: Heading) -> Iterator[Finding]:
 def _of_part_of_a_turn(bend: Bend) -> Iterator[Finding]:
     """The two differ, and the turns were too short to show which is wrong."""
     if abs(bend.ratio - 1) - bend.ratio_bound > (LIMITS.gyro_scale - 1) / 2 and not _is_bent(bend):
-        yield finding("gyro_scale", "or_orientation", level=Level.WARN, scale=bend.ratio)
+        yield finding(
+            "gyro_scale", "or_orientation", level=Level.WARN, scale=bend.ratio, remedy="set gyro_scale"
+        )
 
 
 def _of_mount(heading: Heading, subject: Subject, node_name: str) -> Iterator[Finding]:

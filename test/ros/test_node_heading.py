@@ -6,6 +6,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+import yaml
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, NavSatFix
 from support.drive_bags import drive_messages
@@ -59,4 +60,4 @@ def test_the_node_takes_a_calibration_s_file_as_it_is(robot, topics):
     for topic in topics:
         robot.feed(Imu, topic)
         settings = robot.status(topic, lambda status: "settings" in status.values).values["settings"]
-        assert settings == "invert: true, gyro_axes: y,x,-z, gyro_bias: [1e-05, 0.0, -2.0], time_offset: 1.0"
+        assert yaml.safe_load(f"{{{settings}}}") == imus[0].settings
