@@ -1,4 +1,8 @@
-"""Each sensor's own settings: scale, bias, noise, and a magnetometer's iron."""
+"""Each sensor's own settings: scale, bias, noise, and a magnetometer's iron.
+
+The noise terms are the RMS of the three axes, from the overlapping Allan deviation of the longest rest, at
+octaves. `orientation_stddev` is written only if the driver states less.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Each IMU's heading against its gyro and the GPS course, and its mount against how the robot drives."""
+"""Each IMU's heading against its gyro and the GPS course, and its mount against how the robot drives.
+
+The course and the mount are not judged if the odometry moves sideways, or if the body leans into its
+accelerations. Without odometry, the robot must drive in more than one direction. A current changes a boat's
+course by direction, so that is a finding only if the gyro confirms it.
+
+The node looks in its namespace, remembers three minutes, and judges every 15 s, or each minute without a
+GPS or odometry.
+"""
 
 from __future__ import annotations
 

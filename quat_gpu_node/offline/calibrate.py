@@ -1,4 +1,8 @@
-"""`qg.calibrate`: a recording to the settings of each IMU in it."""
+"""`qg.calibrate`: a recording to the settings of each IMU in it.
+
+Settings that were given are written too, except those that only the node has. Of a long rest, the final
+check repeats only ten minutes.
+"""
 
 from __future__ import annotations
 
