@@ -1,4 +1,7 @@
-"""A recording's `accel_topic` and `mag_topic`: finding them by their frames, and reading them."""
+"""A recording's `accel_topic` and `mag_topic`: finding them by their frames, and reading them.
+
+These topics are kept in memory, at 60 bytes a sample.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The `corrected` topic: the columns that each type is taken apart into, and putting it back together."""
+"""The `corrected` topic: the columns that each type is taken apart into, and putting it back together.
+
+Values that are not rotated are copied exactly. An empty path or pose array gives no message.
+"""
 
 from __future__ import annotations
 

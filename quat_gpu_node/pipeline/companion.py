@@ -2,6 +2,10 @@
 
 At a gyro's stamp, the vector is interpolated between two samples that are close together. Otherwise the
 earlier one is held, so that the gyro never waits for a slow topic.
+
+Close means 40 Hz or more, and a sample is held for up to three intervals.
+The gyro waits only for a sample that is due. A later sample, or one of a topic's first two, can make the
+node differ from a recording.
 """
 
 from __future__ import annotations

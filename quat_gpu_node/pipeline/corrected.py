@@ -218,7 +218,10 @@ def multiply(matrix: Array, rows: Array) -> Array:
 
 
 def _without_orientation(missing: Array, covariance: Array) -> Array:
-    """Tell a filter not to use the zero quaternion that goes out in place of an invalid one."""
+    """Tell a filter not to use the zero quaternion that goes out in place of an invalid one.
+
+    With `target_frame`, the position then stays that of the sensor, and is marked as unknown too.
+    """
     covariance = covariance.astype(np.float64)
     if covariance.shape[1] == 9:
         covariance[missing] = [NOT_REPORTED] + [0.0] * 8

@@ -2,6 +2,17 @@
 
 vqf takes samples at a fixed period, so lost samples are filled in, and each rate is scaled by the time that
 its sample really stands for. The numbers do not depend on where batches are cut.
+
+- `order` and `invert` have no effect on an estimate.
+- A reading that is NaN, impossibly large or marked −1, or an acceleration of exactly zero, is invalid.
+- A gyro that has read only zeros while the sensor tilted by 20° is an error. In the node, its samples are
+  invalid until it reads a turn.
+- Stamps in bursts, or a backlog after a stall of up to 5 s, are integrated over the mean period.
+- For stamps of zero, the receive or log time is used. If stamps do not advance for 64 samples, the rest are
+  invalid.
+- A gap of up to 1 s is crossed at the mean of the rates on both sides. If those differ much, or the gap is
+  longer, the tilt is reset.
+- Where time goes back by over 0.1 s, and at `--start`, the filter starts again.
 """
 
 from __future__ import annotations

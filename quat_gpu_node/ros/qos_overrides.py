@@ -2,6 +2,9 @@
 
 rclpy's own option would declare parameters for every output while the node runs, and would hold a
 subscription to the profile that it had first.
+
+The topic is its full name after remapping, and durations are in nanoseconds. An override wins over the
+setting `reliability`.
 """
 
 from __future__ import annotations

@@ -43,7 +43,8 @@ def commands(page):
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     """Every file that an example names."""
-    folder, quats = tmp_path_factory.mktemp("inputs"), [tuple(quat_of(0, 0, yaw / 10)) for yaw in range(50)]
+    # A robot at rest, for long enough that `calibrate` has something to measure.
+    folder, quats = tmp_path_factory.mktemp("inputs"), [tuple(quat_of(0, 0, 5))] * 500
     times = [START_NS + row * STEP_NS for row in range(len(quats))]
     imu, truth = imu_messages(quats), imu_messages(quats, "/truth")
     odometry = [

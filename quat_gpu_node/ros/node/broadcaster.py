@@ -1,4 +1,8 @@
-"""The setting `publish_tf`: an input's `corrected` messages as transforms, unless they break the tree."""
+"""The setting `publish_tf`: an input's `corrected` messages as transforms, unless they break the tree.
+
+It first listens for 2 s. It stops while another publisher gives the frame a parent, or if it would make a
+loop.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Keeps the node's inputs in step with its settings and with the ROS graph."""
+"""Keeps the node's inputs in step with its settings and with the ROS graph.
+
+No quat_gpu_node's outputs are discovered. Before a named topic has a publisher, its type comes from
+`message_type`, another subscriber, or a name that ends in `imu/data`, `imu/data_raw`, `tf` or `tf_static`;
+it changes if the publisher has another. A topic without a publisher is forgotten after `FORGET_AFTER_NS`,
+unless it was named, regular or zeroed.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""One input of a running node. It owns the topic's subscription, its queue, its outputs and its losses."""
+"""One input of a running node. It owns the topic's subscription, its queue, its outputs and its losses.
+
+A topic without subscribers to its outputs, and without `max_tilt_deg`, is read only ten times a second. No
+message is lost or repeated when the subscription's reliability changes. `lost` also counts samples that
+were waiting when the topic's type or its `relative_to` changed.
+"""
 
 from __future__ import annotations
 

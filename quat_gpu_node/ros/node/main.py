@@ -1,4 +1,8 @@
-"""The node's process: start, run until a signal, flush."""
+"""The node's process: start, run until a signal, flush.
+
+The first start takes a few seconds, to compile the shaders. After a signal, queued messages are processed
+for up to half a second.
+"""
 
 from __future__ import annotations
 

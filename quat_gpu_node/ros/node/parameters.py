@@ -1,4 +1,8 @@
-"""The settings as ROS parameters."""
+"""The settings as ROS parameters.
+
+Unknown parameters that resemble no setting are logged and ignored. `ros2 param load` sets one parameter at
+a time and fails on read-only ones, so `target_frame` must be cleared before `mount_rpy_deg` is set.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""When messages were received, on the clock that the node follows."""
+"""When messages were received, on the clock that the node follows.
+
+With Cyclone DDS, the receive time is the moment when the node takes the message from its queue.
+"""
 
 from __future__ import annotations
 

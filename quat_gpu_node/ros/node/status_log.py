@@ -1,4 +1,8 @@
-"""Chooses the log's lines: one when a warning or an error starts, and one when it clears."""
+"""Chooses the log's lines: one when a warning or an error starts, and one when it clears.
+
+A fault has cleared once it is gone for `SHORTEST_HOLD` seconds. Each time it returns, that wait doubles, up
+to `LONGEST_HOLD`, so a flickering fault cannot flood the log. That long without it resets the wait.
+"""
 
 from __future__ import annotations
 
