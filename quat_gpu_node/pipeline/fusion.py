@@ -251,6 +251,13 @@ class _Filter:
         """(N, 4) as w, x, y, z, and the (N,) runs, from (N, 3) rad/s."""
         quat, runs, end = np.empty((len(time_ns), 4)), np.empty(len(time_ns), int), 0
         for event, steps_ns in self._clock.stretches(time_ns) if len(time_ns) else ():
+            if event is StepKind.GAP or (event is StepKind.START and self._clock.may_be_backlog):
+                self._before_gap, self._run_before_gap = (self._vqf.state, self._period_ns), self.run
+                self._since_gap = [np.hstack((gyro[end : end + 1], references[end : end + 1]))] * (
+                    event is StepKind.START
+                )
+            if event is StepKind.BACKLOG and self._run_before_gap >= 0:
+                self.run = self._run_before_gap
             self.run = -1 if event is StepKind.START else self.run
             first = self._first_with_heading(references[end : end + len(steps_ns)]) if self.run < 0 else None
             for part in [steps_ns] if first is None else filter(len, np.split(steps_ns, [first + 1])):
@@ -294,8 +301,6 @@ class _Filter:
     def _follow(self, event: StepKind, steps_ns: Array, gyro: Array, references: Array) -> Any:
         if self._clock.pace is not self._pace:
             self._resume(self._vqf.state, self._period_ns)
-        if event is StepKind.GAP:
-            self._before_gap, self._since_gap = (self._vqf.state, self._period_ns), []
         if event is StepKind.BACKLOG:
             self._resume(*self._before_gap)
             held = np.concatenate(self._since_gap)

@@ -6,7 +6,7 @@ Those that a reader has decoded start at `process`, and those of a pair of frame
 
 from __future__ import annotations
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,7 +25,7 @@ from quat_gpu_node.batch import (
     Source,
     Want,
 )
-from quat_gpu_node.compute import FallbackDevice, Recipe, rotations
+from quat_gpu_node.compute import FallbackDevice, Recipe
 from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.health.counters import FrameState, RelativeAngles
 from quat_gpu_node.health.topic import TopicHealth
@@ -36,13 +36,19 @@ from quat_gpu_node.pipeline.companion import Companion, companion_topics
 from quat_gpu_node.pipeline.comparison import MAX_HELD_ROWS, WAIT_NS, Comparison, Reference, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity
 from quat_gpu_node.pipeline.description import Delivery, Description, Stage
+from quat_gpu_node.pipeline.first_rows import (
+    lacks_alignment,
+    lacks_zero,
+    with_alignments,
+    with_start_headings,
+    with_zeros,
+)
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.imu import CompanionQueue, ImuStages
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.placeholder import Placeholder
-from quat_gpu_node.pipeline.start_heading import with_start_headings
 from quat_gpu_node.pipeline.time_offset import shifted
-from quat_gpu_node.pipeline.zeroing import Zero
+from quat_gpu_node.pipeline.zeroing import LatestRows, Zero
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.records import Records, SampleLog, as_records, as_samples
 from quat_gpu_node.settings import DECLARATIONS, Settings
@@ -101,8 +107,7 @@ class Topic:
         self._placeholder = Placeholder()
         self._unwatched = SampleLog()
         """Rows that health has not seen. Those that came as messages are kept by `_input` instead."""
-        self._latest: OrderedDict[Frames | None, Samples] = OrderedDict()
-        """Each stream's latest row with an orientation, to zero on."""
+        self._latest = LatestRows()
         self.mounts = TfLookup(buffer, LinkRole.MOUNT, health.counters, self.wants_positions)
         self.unmounted = WaitQueue(
             self.mounts, self._compare, MAX_WAITING_ROWS, whole_messages=source.is_list
@@ -154,7 +159,7 @@ class Topic:
         self.health.count_malformed(samples.malformed, self._input.last_fault)
         if not len(samples):
             return
-        is_plain = not (d.stages or d.settings.relative_to or d.source.many or _lacks_zero(d, samples.frames))
+        is_plain = not (d.stages or d.settings.relative_to or d.source.many or lacks_zero(d, samples.frames))
         if self.imu:
             plan.hand_over(self._join, samples)
         elif is_plain and self._knows_mounts(d, samples.frames):
@@ -235,8 +240,8 @@ class Topic:
         d = self.description
         if self.imu and self.imu.fusion and self.imu.fusion.new_runs:
             d = self._description = with_start_headings(d, as_samples(rows), self.imu.fusion.new_runs)
-        if _lacks_zero(d, rows.frames):
-            d = self._zero_on_first(d, as_samples(rows))
+        if lacks_zero(d, rows.frames):
+            d = self._description = with_zeros(d, as_samples(rows))
         if self._unmatched is None or d.delivery.corrected or d.reference:
             _dispatch(d, rows)
         if self._unmatched is not None:
@@ -248,10 +253,8 @@ class Topic:
         if not (self._knows_mounts(d, rows.frames) or LINKS[LinkRole.MOUNT] in as_samples(rows).extras):
             self.mounts.give_up(as_samples(rows))  # Their static mount has gone while they waited.
             return
-        # A level is a sensor's own mount, which does not depend on when its stream began.
-        aligns = self._comparison.reference.zero == d.zero_at_first not in ("none", "level")
-        if aligns and not d.alignments.keys() >= {*_streams(d, rows.frames)}:
-            d = self._align(d, as_samples(rows))
+        if lacks_alignment(d, rows.frames, self._comparison.reference.zero):
+            d = self._description = with_alignments(d, as_samples(rows))
         _dispatch(d, rows)
 
     # Settings.
@@ -335,28 +338,6 @@ class Topic:
         if self._comparison:
             self._comparison.max_gap_ns = round(self.settings.max_gap * NS_PER_SECOND)
 
-    def _align(self, d: Description, samples: Samples) -> Description:
-        """Rotate each new stream as if both it and the reference were zeroed at their first match.
-
-        Each was zeroed at its own first sample, and any motion between those would be a lasting error.
-        """
-        own = replace(
-            samples, extras={n: c for n, c in samples.extras.items() if n != LINKS[LinkRole.REFERENCE]}
-        )
-        streams = [planned.compute(d, rows, Want.QUAT).streams(self.source) for rows in (own, samples)]
-        alignments = dict(d.alignments)
-        for (pair, alone), (_, relative) in zip(*streams, strict=True):
-            if pair not in alignments and alone.lock_marks:
-                first, apart = (
-                    rows.result.quat[alone.usable_rows()][0].tolist() for rows in (alone, relative)
-                )
-                other = rotations.product(first, rotations.inverse(apart))
-                own_zero, other_zero = (
-                    Zero().taking(d.zero_at_first, np.array(q)).world for q in (first, other)
-                )
-                alignments[pair] = rotations.product(rotations.inverse(other_zero), own_zero)
-        return self._change(alignments=alignments) if len(alignments) > len(d.alignments) else d
-
     def _tell_reference(self) -> None:
         if reference := self._description.reference:
             reference.zero = self._description.zero_at_first
@@ -384,33 +365,8 @@ class Topic:
         self._change(zeros={}, zero_at_first="none", streams=defaultdict(Continuity))
         self._tell_reference()
 
-    def _zero_on_first(self, d: Description, samples: Samples) -> Description:
-        """Give each stream that has no zero yet its first valid row."""
-        new = {
-            pair: Zero().taking(
-                d.zero_at_first, rows.result.quat[rows.usable_rows()][0], d.settings.angle_convention
-            )
-            for pair, rows in planned.compute(d, samples, Want.QUAT, zeroed=False).streams(self.source)
-            if pair not in d.zeros and rows.lock_marks
-        }
-        return self._change(zeros={**d.zeros, **new}) if new else d
-
     def _remember_latest(self, batch: Batch) -> None:
-        if self.source.stream_per_frame_pair and (codes := batch.samples.frame_code) is not None:
-            rows, lasts = np.arange(len(batch))[batch.usable_rows()], np.full(len(batch.samples.frames), -1)
-            lasts[codes[rows]] = rows
-            batch = batch.take(lasts[lasts >= 0])
-        for pair, stream in batch.streams(self.source):
-            if stream.lock_marks:
-                usable = stream.usable_rows()
-                last = np.array([-1]) if isinstance(usable, slice) else usable[-1:]
-                self._latest[pair] = stream.samples.take(last)
-                self._latest.move_to_end(pair)
-            # A sensor that has long sent only invalid samples has no present orientation.
-            if pair in self._latest:
-                age_ns = stream.samples.log_time_ns[-1] - self._latest[pair].log_time_ns[0]
-                if age_ns > self.mounts.stale_ns:
-                    del self._latest[pair]
+        self._latest.remember(batch, self.source, self.mounts.stale_ns)
         if (excess := len(self._latest) - MAX_STREAMS) > 0:
             d, idle = self._description, {self._latest.popitem(last=False)[0] for _ in range(excess)}
             streams, zeros, alignments = (
@@ -456,11 +412,3 @@ def _dispatch(d: Description, rows: Samples | Records) -> None:
         d.plans.run_or_record(
             key, data, lambda plan: planned.run(d, record_type.view(plan.input), plan), skip=1
         )
-
-
-def _lacks_zero(d: Description, frames: Sequence[Frames]) -> bool:
-    return d.zero_at_first != "none" and not d.zeros.keys() >= {*_streams(d, frames)}
-
-
-def _streams(d: Description, frames: Sequence[Frames]) -> Sequence[Frames | None]:
-    return frames if d.source.stream_per_frame_pair else (None,)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from typing import NamedTuple
 
+import numpy as np
+
 from quat_gpu_node.angles import DEFAULT_CONVENTION, AngleConvention
-from quat_gpu_node.batch import Array
+from quat_gpu_node.batch import Array, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import IDENTITY, Quaternion
 from quat_gpu_node.compute.rotations import from_rpy_deg, inverse, product, to_rpy_deg
 from quat_gpu_node.settings import Settings
@@ -39,3 +42,21 @@ class Zero(NamedTuple):
             if settings.target_frame
             else to_rpy_deg(product(self.mount, from_rpy_deg(settings.mount_rpy_deg)))
         )
+
+
+class LatestRows(OrderedDict[Frames | None, Samples]):
+    """Each stream's latest row with an orientation, to zero on. The longest idle comes first."""
+
+    def remember(self, batch: Batch, source: Source, stale_ns: int) -> None:
+        if source.stream_per_frame_pair and (codes := batch.samples.frame_code) is not None:
+            rows, lasts = np.arange(len(batch))[batch.usable_rows()], np.full(len(batch.samples.frames), -1)
+            lasts[codes[rows]] = rows
+            batch = batch.take(lasts[lasts >= 0])
+        for pair, stream in batch.streams(source):
+            if stream.lock_marks:
+                usable = stream.usable_rows()
+                self[pair] = stream.samples.take(np.array([-1]) if isinstance(usable, slice) else usable[-1:])
+                self.move_to_end(pair)
+            # A sensor that has long sent only invalid samples has no present orientation.
+            if pair in self and stream.samples.log_time_ns[-1] - self[pair].log_time_ns[0] > stale_ns:
+                del self[pair]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class StepKind(Enum):
     GAP = auto()
     """The row follows a gap."""
     BACKLOG = auto()
-    """It shows that the last gap lost nothing: each row since then stood for one period."""
+    """It shows that the last gap or start was false: each row since then stood for one period."""
 
 
 class SampleClock:
@@ -49,6 +50,8 @@ class SampleClock:
         self._history = np.zeros(_MEASURE_EVERY, np.int64)
         """The latest intervals, as a ring."""
         self._last_ns: int | None = None
+        self._jump: tuple[int, dict[str, Any]] | None = None
+        """If the last stamp jumped: by how much, and the state before it."""
         self._start()
 
     @property
@@ -58,12 +61,12 @@ class SampleClock:
 
     @property
     def may_be_backlog(self) -> bool:
-        """Whether the rows since the last gap have all come at once."""
-        return bool(self._since_gap)
+        """Whether the rows since the last gap have all come at once, or the last stamp may be a stray one."""
+        return bool(self._since_gap or self._jump)
 
     def ordinary_step(self, time_ns: int) -> int | None:
         """The next stamp's step, if nothing is special about it. Else None, and it must go to `stretches`."""
-        if self._last_ns is None or self._since_gap or self._lag_ns or self.pace.in_bursts:
+        if self._last_ns is None or self.may_be_backlog or self._lag_ns or self.pace.in_bursts:
             return None
         interval_ns = time_ns - self._last_ns
         if not 0.6 * self.pace.period_ns < interval_ns < min(1.4 * self.pace.period_ns, self._gap_ns):
@@ -81,13 +84,17 @@ class SampleClock:
         last_ns = int(time_ns[0]) + 2 * JUMP_BACK_NS if self._last_ns is None else self._last_ns
         rest, self._last_ns = intervals(time_ns, last_ns), int(time_ns[-1])
         while len(rest):
-            first_ns, count, place = int(rest[0]), 1, self._count % _MEASURE_EVERY
-            if first_ns < -JUMP_BACK_NS:
+            first_ns, count = int(rest[0]), 1
+            returned_ns, place = self._undo_stray_stamp(first_ns), self._count % _MEASURE_EVERY
+            if returned_ns is not None:
+                self._history[place] = self.pace.period_ns
+                yield StepKind.BACKLOG, np.array([returned_ns - self.pace.period_ns])
+            elif first_ns < -JUMP_BACK_NS:
                 self._start()
                 yield StepKind.START, rest[:1]
                 rest = rest[1:]
                 continue
-            if first_ns > self._gap_ns or self._since_gap:
+            elif first_ns > self._gap_ns or self._since_gap:
                 event, step_ns = self._near_gap(first_ns)
                 # A long backlog must not pass for a new rate.
                 self._history[place] = step_ns if self._since_gap > _BLOCK // 2 else first_ns
@@ -101,6 +108,17 @@ class SampleClock:
                 )
             self._count, rest = self._count + count, rest[count:]
             self._measure_if_due()
+
+    def _undo_stray_stamp(self, interval_ns: int) -> int | None:
+        """If this stamp returns from a jump, forget that. Gives the time since the stamp before the jump."""
+        jump, self._jump = self._jump, None
+        if jump and 0 <= jump[0] + interval_ns <= 2 * jump[1]["_gap_ns"] and abs(interval_ns) > JUMP_BACK_NS:
+            vars(self).update(jump[1], _last_ns=self._last_ns)
+            return jump[0] + interval_ns
+        is_jump = interval_ns < -JUMP_BACK_NS or interval_ns > max(self._gap_ns, JUMP_BACK_NS)
+        if is_jump and self.pace.period_ns and not self._since_gap:
+            self._jump = interval_ns, vars(self).copy()
+        return None
 
     def _start(self) -> None:
         self.pace, self._gap_ns, self._block_ns = Pace(), float(LONGEST_STEP_NS), 0.0

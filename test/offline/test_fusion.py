@@ -161,6 +161,14 @@ def test_a_turn_in_a_stall_is_taken_from_the_backlog(stamp, rate, length):
     assert errors_deg(quat, imu.quat).max() < 1.5 and errors_deg(quat, imu.quat)[-1] < 0.1
 
 
+@needs_vqf
+@pytest.mark.parametrize("off_seconds", [0.4, 3600, -0.4, -3])
+def test_one_stray_stamp_costs_no_heading(off_seconds):
+    imu = motion.ideal(lambda t: (0, 0, 40 * t), 10, 100)
+    quat = fused(replace(imu, seconds=imu.seconds + off_seconds * (np.arange(len(imu.seconds)) == 500)))
+    assert np.delete(errors_deg(quat, imu.quat), 500).max() < 0.5
+
+
 ROWS = np.arange(8000)
 
 
