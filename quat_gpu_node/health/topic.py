@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.catalog import finding, ignoring, makes_unfit, without_effects
 from quat_gpu_node.health.counters import Connection, FrameState, TopicCounters
@@ -150,10 +151,15 @@ class TopicHealth:
             subject.settings if subject else _DEFAULTS,
             connection.node_name if connection else "",
         )
-        streams = {}
+        # A pair's own stream shows some faults of its links too.
+        streams, of_links = {}, {findings.of_tf_fault(fault).code for fault in self.counters.tf_faults}
         for pair, stream in self._streams.items():
             name = f"{self._topic} {_label(pair)}" if pair else self._topic
             status = stream.status(name, named=named, zeroed=zeroed, node_name=node_name)
+            if of_links and frames_of_pair(self._topic):
+                status = replace(
+                    status, findings=[each for each in status.findings if each.code not in of_links]
+                )
             if silence := self._of_silence(pair, named, connection, end_ns):
                 status = replace(status, findings=[silence, *status.findings])
             streams[pair] = status
@@ -193,10 +199,7 @@ class TopicHealth:
             found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
             found += [findings.of_fusion(settings)] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
-        # A pair's own stream shows some faults of its links too.
-        found += [finding("gyro_dead", "fused")] if counters.lacks_gyro else []
-        of_links = [*map(findings.of_tf_fault, counters.tf_faults)]
-        found = [each for each in found if all(each.code != other.code for other in of_links)] + of_links
+        found += map(findings.of_tf_fault, counters.tf_faults)
 
         # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
         lost = counters.lost + (connection.lost + counters.overflowed if connection else 0)
