@@ -101,15 +101,18 @@ SECTIONS["The quaternion and its angles"] = [
     ),
     _rule(
         "no_orientation",
-        "No sample has an orientation. It is an error if the topic is named, if that is true of a whole "
-        "recording, or if an IMU sends [only the identity](imu-audit.md#an-imu-that-gives-only-the-identity)",
+        "No sample has an orientation. It is an error if the topic is named, if a recording has "
+        "no working gyro either, or if an IMU sends "
+        "[only the identity](imu-audit.md#an-imu-that-gives-only-the-identity)",
         _note("no valid orientation in {samples:#sample} ({why})", "{remedy}"),
         identity=_error(
             "no orientation in {samples:#sample}: the quaternion is always the identity, "
             "and orientation_covariance[0] is not -1",
             "{remedy}",
         ),
-        recording=_error("no topic has a usable orientation", "for a raw IMU, use --fuse"),
+        recording=_error(
+            "no topic has a usable orientation", "check its publisher, or record a raw IMU for 3 s"
+        ),
         empty=_error("there are no samples to check", "check --topic, --start and --end"),
         hides=("invalid", "frozen", "convention", "disagreement"),
         blinds_tilt=True,
@@ -149,7 +152,7 @@ SECTIONS["The quaternion and its angles"] = [
         "A sign flip, a gap or a PX4 reset is no jump. Only a note in `map` or `earth`",
         _warning(
             _EVENTS % ("jump", ".0f°") + ", which {evidence} does not explain",
-            "check whether its estimator was reset",
+            "check whether its estimator was reset, or lost track",
         ),
         in_map=_note(_EVENTS % ("jump", ".0f°") + ", which is normal for a pose in the map frame"),
         plot="angles",
@@ -307,7 +310,8 @@ def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
             "topic has this sensor and lacks the other",
             _error(outage, "check the sensor and its driver"),
             absent=_error(
-                outage, f"if it has a topic of its own, use accel_topic; else set {covariance}[0] to -1"
+                outage,
+                f"check the sensor. Split topics need accel_topic, and a missing sensor a {covariance} of -1",
             ),
             fused=_error(
                 f"the {name} has read only zeros while the sensor tilted, so fuse gives no orientation",
@@ -319,10 +323,14 @@ def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
         ),
         _rule(
             f"{part}_saturated",
-            "Readings pile up at the largest value of an axis",
+            "Readings pile up at the largest value of an axis, or PX4 marks them as clipped",
             _warning(
                 f"the {name} saturated at {{limit:.1f}}{unit} in {{seconds:#second}}, for example {{when}}",
                 "choose a wider range",
+            ),
+            logged=_warning(
+                f"the autopilot says that the {name} clipped in {{samples:#sample}}",
+                "unless it crashed, damp its mount against vibration",
             ),
             plot=part,
         ),
@@ -344,10 +352,34 @@ def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
     ]
 
 
+_BOTH_DEAD = "the gyro and the accelerometer were both {how} in {seconds:#second}, first {when}"
 _BIAS = "the gyro has a bias of {deg_s:.1f}°/s: its x, y and z are off by {vector}°/s"
 _GRAVITY = "it reads {gravity_m_s2:.2f} for gravity, not 9.81 m/s²"
 _OFFSET = "the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})"
 SECTIONS["Each sensor of an IMU"] = [
+    _rule(
+        "imu_dead",
+        "The gyro and the accelerometer are both NaN, zero or stuck, while messages go on",
+        _error(
+            _BOTH_DEAD,
+            "check the connection between the sensor and its driver",
+        ),
+        absent=_error(
+            _BOTH_DEAD,
+            "check the driver, which must start their covariances with -1 if it does not read them",
+        ),
+        hides=("gyro_dead", "accel_dead"),
+        plot="gyro",
+    ),
+    _rule(
+        "held_readings",
+        "Most messages repeat the gyro and the accelerometer exactly. A note if for under {t.held_s} s",
+        _warning(
+            "the gyro and the accelerometer are read at {refresh_hz:.3g} Hz, but sent at {rate_hz:.3g} Hz",
+            "raise the sensor's output rate",
+        ),
+        plot="gyro",
+    ),
     *_of_sensor("gyro", "gyro", "°/s", "angular_velocity_covariance"),
     _rule(
         "gyro_bias",
@@ -386,6 +418,7 @@ SECTIONS["Each sensor of an IMU"] = [
             "the accelerometer has vibration of up to {m_s2:.3g} m/s² in {seconds:#second}, the most {when}",
             "damp its mount",
         ),
+        hides=("gyro_noise", "accel_noise"),
         plot="accel",
     ),
     _rule(
@@ -645,6 +678,10 @@ SECTIONS["Several streams"] = [
             "its stamps are {seconds:duration} {side} those of {other}, so no filter can combine them",
             "give both one clock, and the same use_sim_time",
         ),
+        theirs=_error(
+            "the stamps of {other} are {seconds:duration} {side} this IMU's and the log times",
+            "give its publisher the same clock and use_sim_time, or no filter can combine them",
+        ),
         links=_error(
             "its stamps are {seconds:duration} {side} those of {other}, so TF cannot join the two",
             "give both publishers one clock, and the same use_sim_time",
@@ -767,6 +804,7 @@ SECTIONS["Only in the node"] = [
         "no_publisher",
         "An error if the topic is named, and a warning if it was steady",
         _error("no publisher", "check the topic's name, and that its driver runs"),
+        tf=_error("TF has no publisher", "start what publishes these frames, such as robot_state_publisher"),
         blinds_tilt=True,
     ),
     _rule("unreadable", "The message type cannot be read", _error("{why}"), blinds_tilt=True),
@@ -884,7 +922,7 @@ def without_effects(found: list[Finding]) -> list[Finding]:
 
 
 def ignoring(codes: Collection[str], found: Iterable[Finding]) -> list[Finding]:
-    return [replace(each, level=Level.OK) if each.code in codes else each for each in found]
+    return [explained(each, "ignored") if each.code in codes else each for each in found]
 
 
 def makes_unfit(found: Finding) -> bool:

@@ -96,5 +96,6 @@ class Connection(NamedTuple):
     """The name of the node that subscribes, if its settings are parameters."""
     clock_is_paused: bool | None = False
     """None if `/clock` has a publisher, but the node does not follow it."""
+    is_of_tf: bool = False
     findings: tuple[Finding, ...] = ()
     """What only the node knows, of its companions and of its broadcast."""

@@ -333,9 +333,10 @@ def _of_clock(imu: _StreamMotion, others: Iterable[_StreamMotion]) -> Iterator[F
     ]
     if apart and min(abs(seconds) for seconds, _ in apart) >= LIMITS.other_clock_s:
         seconds, name = apart[0]
-        yield finding(
-            "other_clock", seconds=seconds, side="ahead of" if seconds > 0 else "behind", other=name
-        )
+        # The log times are a third clock.
+        is_theirs = abs(imu.stream.timing.latency_s or math.inf) < LIMITS.other_clock_s
+        side = "ahead of" if (seconds > 0) != is_theirs else "behind"
+        yield finding("other_clock", "theirs" * is_theirs, seconds=seconds, side=side, other=name)
 
 
 def _of_turn_scale(imu: _StreamMotion, agreeing: list[tuple[_Pair, _StreamMotion]]) -> Iterator[Finding]:

@@ -179,7 +179,7 @@ def of_tf_fault(fault: TfFault) -> Finding:
 def of_connection(connection: Connection, type_name: str, absence: Level) -> Iterator[Finding]:
     """Findings on the subscription. `absence` is the level of having no publisher."""
     if not connection.publishers:
-        yield finding("no_publisher", level=absence, is_harmless=not absence)
+        yield finding("no_publisher", "tf" * connection.is_of_tf, level=absence, is_harmless=not absence)
     if connection.problem:
         yield finding("unreadable", why=connection.problem)
     elif not connection.hears_all:

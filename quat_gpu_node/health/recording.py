@@ -54,7 +54,10 @@ def judge_recording(
         pass
     topics, found = [*map(cross_check.with_findings, topics)], []
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
-    if not any(topic.has_orientation for topic in moving):
+    # A raw IMU is a sensor to check, although it gives no angles.
+    audits = (each.health.audit for topic in moving for each in topic.streams.values())
+    is_audited = any(audit and audit.measured and audit.measured.sensors.has_gyro.any() for audit in audits)
+    if not (is_audited or any(topic.has_orientation for topic in moving)):
         found.append(
             finding("no_orientation", "recording" if any(topic.streams for topic in moving) else "empty")
         )
@@ -116,7 +119,7 @@ def _simultaneous(events: list[_Incident]) -> list[list[_Incident]]:
             groups.append([event])
     # A stall may start or end with a shorter gap in some of its streams.
     for one, other in (*pairwise(groups), *pairwise(reversed(groups))):
-        if one and len(other) > 1 and {event.key for event in one} <= {event.key for event in other}:
+        if one and len(other) > 1 and {event.key for event in one} < {event.key for event in other}:
             start, end = other[0].at_s, max(event.at_s + event.size for event in other)
             if one[0].size < other[0].size and start - one[0].size < one[0].at_s < end:
                 one.clear()

@@ -59,7 +59,7 @@ class Walk:
         self._spans = [] if ros1 else [(0, 2)]
         self._times_spans_dropped = 0
         # More would mean another version of the type, whose rows would be wrong.
-        self._most_trailing = 0 if ros1 else _MAX_PADDING
+        self._most_trailing = _MAX_PADDING
         self._offsets = [array("q") for _ in selection.columns]
         self._names: list[list[bytes]] = [[] for _ in selection.frame_ids + selection.child_frame_ids]
         self._slots: list[Any] = [*self._offsets, *self._names]

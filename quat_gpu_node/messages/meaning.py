@@ -13,7 +13,6 @@ NO_QUATERNION = "\0"
 """The `field` that reads any type for its stamps, frames and extras alone. `Samples.quat` is then (N, 0)."""
 _FLOATS = ("float32", "float64")
 _KINDS = {
-    "sensor_msgs/msg/Imu": Kind.IMU,
     "geometry_msgs/msg/Pose": Kind.POSE,
     "geometry_msgs/msg/Transform": Kind.TRANSFORM,
     "geometry_msgs/msg/QuaternionStamped": Kind.QUATERNION,
@@ -33,6 +32,12 @@ _MOTION = {
     "gyro_covariance": "angular_velocity_covariance",
     "accel_covariance": "linear_acceleration_covariance",
 }
+_IMU_FIELDS = {
+    "orientation": ("geometry_msgs/msg/Quaternion", 0),
+    **dict.fromkeys(("angular_velocity", "linear_acceleration"), ("geometry_msgs/msg/Vector3", 0)),
+    **{path: ("float64", 9) for path in _MOTION.values() if path.endswith("covariance")},
+}
+"""Their types and lengths."""
 _MOST_LISTED = 12
 
 
@@ -57,7 +62,7 @@ def describe(definition: Definition, field: str = "") -> Source:
     px4 = in_array and is_px4(fields[parents[0]])
     return Source(
         definition.name,
-        _px4_kind(fields, path) if px4 else _kind(types),
+        _px4_kind(fields, path) if px4 else Kind.IMU if _is_of_an_imu(fields, path) else _kind(types),
         path,
         many=many,
         by_default=not many and set(quaternions) <= {path} and not any(map(_NOT_MEASUREMENTS.match, types)),
@@ -144,6 +149,14 @@ def _named_order(field: Field) -> str | None:
     if len(members) != 4 or order not in ("xyzw", "wxyz") or any(member.repeated for member in members):
         return None
     return order if {member.type_name for member in members} in ({name} for name in _FLOATS) else None
+
+
+def _is_of_an_imu(fields: Mapping[str, Field], path: str) -> bool:
+    """Whether the quaternion stands among the fields of `sensor_msgs/Imu`, which drivers copy and extend."""
+    parent, _, name = path.rpartition(".")
+    beside = (fields.get(join(parent, each)) for each in _IMU_FIELDS)
+    shapes = [each and (each.type_name, each.length or 0, each.sequence) for each in beside]
+    return name == "orientation" and shapes == [(*shape, False) for shape in _IMU_FIELDS.values()]
 
 
 def _kind(types: list[str]) -> Kind:

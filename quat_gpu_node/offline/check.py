@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Any
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.health.catalog import ignoring
+from quat_gpu_node.health.catalog import finding, ignoring
 from quat_gpu_node.health.heading import Heading, HeadingCheck
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.travel import TRAVEL_EXTRAS, Travel
@@ -48,7 +49,7 @@ class Checkup:
     def every_finding(self) -> list[tuple[str, Finding]]:
         """Each once, the worst first, with its stream's name. That is empty for the recording's own."""
         statuses = [Status("", self.findings, {}), *(each for topic in self.topics for each in topic.details)]
-        found = ((status.name, finding) for status in statuses for finding in status.findings)
+        found = ((status.name, each) for status in statuses for each in status.findings)
         return sorted(found, key=lambda item: -item[1].level)
 
     def as_json(self, remarks: Remarks) -> dict[str, Any]:
@@ -103,6 +104,7 @@ def check(
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
     topics, found = judge_recording(list(run.reports.values()), tree.mount, _dropouts(run))
+    found += _of_clipping(run, topics)
     heading_check = HeadingCheck(travel, tree.mount)
     for _ in heading_check.compare(topics):
         pass
@@ -120,6 +122,14 @@ def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
         for time_ns, seconds in reader.dropouts
         if zero_ns is not None
     ]
+
+
+def _of_clipping(run: OfflineRun, topics: list[TopicReport]) -> list[Finding]:
+    """A flight log holds means of its readings, in which the audit may not see what the logger marked."""
+    known = {each.code for topic in topics for each in topic.status.findings}
+    counts = sum((Counter(reader.clipped) for reader in run.readers), Counter[str]())
+    marked = (finding(f"{part}_saturated", "logged", samples=count) for part, count in counts.items())
+    return [each for each in marked if each.code not in known]
 
 
 def _audit_extras(source: Source) -> dict[str, str]:
@@ -198,8 +208,8 @@ def _status_as_json(of: Status) -> dict[str, object]:
 
 def findings_as_json(findings: list[Finding]) -> list[dict[str, object]]:
     return [
-        {**vars(finding), "level": finding.level.name, "advice": [*map(_advice_as_json, finding.advice)]}
-        for finding in worst_first(findings)
+        {**vars(each), "level": each.level.name, "advice": [*map(_advice_as_json, each.advice)]}
+        for each in worst_first(findings)
     ]
 
 

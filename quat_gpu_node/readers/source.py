@@ -120,6 +120,8 @@ class Reader(AbstractContextManager["Reader"]):
         """A sentence for each thing that the user should know."""
         self.damage: list[str] = []
         """A sentence for each loss found so far, however often it is read. Complete once `read` has ended."""
+        self.clipped: dict[str, int] = {}
+        """How many samples of the `gyro` or `accel` the logger marked as clipped."""
         self.dropouts: list[tuple[int, float]] = []
         """Where its logger says that it lost data: the log time, and the seconds."""
         self.progress = 0.0

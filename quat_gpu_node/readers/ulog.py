@@ -106,8 +106,9 @@ class ULogReader(FlightLog):
         """The columns of the IMU and the magnetometer. A plain `convert` needs neither."""
         log = self._parse([topic[1:] for topic in (_IMU, _MAG) if self._vectors(topic)])
         sensors = {f"/{d.name}": d.data for d in sorted(log.data_list, key=lambda d: -d.multi_id)}
-        for sensor in ("accelerometer", "gyro"):
+        for part, sensor in (("accel", "accelerometer"), ("gyro", "gyro")):
             if count := int(np.count_nonzero(sensors.get(_IMU, {}).get(f"{sensor}_clipping", ()))):
+                self.clipped[part] = count
                 self.notes.append(f"PX4 says that the {sensor} clipped in {counted(count, 'sample')}")
         return sensors
 

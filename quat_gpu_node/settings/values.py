@@ -65,9 +65,7 @@ class FramePairs(Names):
 
 
 class FindingCodes(Names):
-    @property
-    def expected(self) -> str:  # type: ignore[override]
-        return f"a list of the codes of findings, which are {', '.join(sorted(RULES))}"
+    expected = "a list of the codes that findings show in brackets, such as gaps"
 
     def parse(self, value: object) -> tuple[str, ...] | None:
         codes = super().parse(value)

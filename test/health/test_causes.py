@@ -64,6 +64,8 @@ SUSTAINED = {
     "a drone at 2.07 g": lambda: circling(1.81, 20, banks=True),
     "a drone at 3 g": lambda: circling(2.83, 30, banks=True, from_s=3),
     "hopping at 1.5 Hz": lambda: hopping(1.5),
+    "hopping at 2 Hz": lambda: hopping(2),
+    "hopping at 3.1 Hz": lambda: hopping(3.1),
     "hopping at 0.7 Hz": lambda: hopping(0.7),
 }
 
@@ -257,3 +259,50 @@ def test_a_sensor_that_is_not_upright_is_told_its_mount(mount, convention):
 def test_a_message_fits_in_two_lines_and_has_a_next_step(fault):
     for found in checked(faults.plant(TUMBLING[:1000], fault)).findings:
         assert len(found.message) <= 240 and (found.step or not found.level), found.message
+
+
+def test_a_dead_band_at_rest_beside_an_orientation_that_chatters_is_no_dead_gyro():
+    imu = noisy(level(20))
+    chatter = Rotation.from_rotvec(np.random.default_rng(0).normal(0, np.radians(0.3), (1000, 3)) * [1, 1, 0])
+    imu = replace(imu, gyro=0 * imu.gyro, quat=(Rotation.from_quat(imu.quat) * chatter).as_quat())
+    assert not set().union(*map(alarms, both_ways(imu)))
+
+
+@pytest.mark.parametrize("form", [raw, lambda imu: imu], ids=["raw", "oriented"])
+def test_an_imu_that_repeats_its_last_message_is_one_fault_and_no_bias(form):
+    imu = noisy(level(40, yaw=lambda t: 5 * t * (t > 5) + 25 * (t <= 5)))
+    stuck = form(replace(imu[np.minimum(np.arange(2000), 500)], seconds=imu.seconds))
+    for status in both_ways(stuck):
+        assert alarms(status) == {"imu_dead"}
+    assert findings(checked(stuck))["imu_dead"].numbers["at_s"] == pytest.approx(11, abs=1)
+
+
+def test_a_simulator_that_comes_to_a_perfect_rest_is_not_stuck():
+    imu = level(30)
+    shaken = noisy(imu)
+    imu.gyro[:500], imu.accel[:500] = shaken.gyro[:500], shaken.accel[:500]
+    assert not alarms(checked(imu))
+
+
+def test_readings_that_are_held_are_named_but_coarse_ones_are_not():
+    imu = raw(noisy(level(20)))
+    held = replace(imu[np.arange(1000) // 10 * 10], seconds=imu.seconds)
+    for status in both_ways(held):
+        assert alarms(status) == {"held_readings"}
+        assert findings(status)["held_readings"].numbers["refresh_hz"] == pytest.approx(5, rel=0.1)
+    assert not alarms(checked(replace(imu, gyro=imu.gyro.round(2), accel=imu.accel.round(1))))
+
+
+def test_an_axis_that_often_repeats_a_reading_is_not_saturated_at_its_peak():
+    imu = noisy(level(30, 100, lambda t: 17 * t), 0.03)
+    imu.gyro[:, 2] = imu.gyro[np.arange(3000) // 4 * 4, 2]
+    assert not alarms(checked(imu))
+
+
+def test_readings_in_counts_are_no_vibration():
+    imu = raw(noisy(level(20), accel=0.3))
+    assert alarms(checked(replace(imu, accel=160 * imu.accel))) == {"accel_scale"}
+
+
+def test_turns_on_level_ground_show_no_scale_of_a_raw_gyro():
+    assert not set().union(*map(alarms, Rig(live=True).reports(raw(motion.simulate("ground", 220)[0]))))

@@ -11,7 +11,7 @@ from support.rotations import quat_of
 
 import quat_gpu_node as qg
 from quat_gpu_node.cli import main
-from quat_gpu_node.health.counters import TfFault
+from quat_gpu_node.health.counters import Connection, TfFault
 from quat_gpu_node.health.topic import TopicHealth
 from quat_gpu_node.offline import RecordingWarning
 
@@ -70,6 +70,27 @@ def test_reading_a_pair_tells_the_faults_of_its_links(tmp_path, more, code):
     (message,) = (item["message"] for item in pair["findings"] if item["code"] == code)
     with pytest.warns(RecordingWarning, match=re.escape(message)):
         qg.read(path, tf_pairs=["odom:base"])
+
+
+def test_a_topic_is_told_the_faults_of_its_mount(tmp_path):
+    imu = [
+        Message("/imu", messages.IMU, ns, messages.imu((0, 0, 0.6, 0.8), ns, "base"))
+        for ns in range(START_NS + 10**9, START_NS + 9 * 10**9, 10**8)
+    ]
+    refused = sent("odom", "base", (0, 0, 1.57, 1), START_NS + 5_010_000_000)
+    path = write_mcap(tmp_path / "tf.mcap", sorted([*link(), refused, *imu], key=lambda row: row.log_time_ns))
+    (topic,) = qg.check(path, topics=["/imu"], target_frame="odom")["topics"]
+    assert [item["numbers"] for item in topic["findings"] if item["code"] == "not_unit"] == [{"samples": 1}]
+
+
+def test_a_pair_without_a_publisher_is_not_told_about_a_topic():
+    status = TopicHealth("map:base", None).report(True, None, Connection(0, is_of_tf=True), None).status
+    assert alarms(status) == {"no_publisher"} and "topic" not in status.message
+
+
+def test_a_link_of_odometry_must_not_stop_but_a_landmark_may(check):
+    assert check(link(), list(link("base", "tag"))[:100]) == {}
+    assert check(list(link())[:100], link("base", "tag")).keys() == {"no_data"}
 
 
 def test_a_frame_that_is_its_own_parent(check):

@@ -259,3 +259,18 @@ def test_threads_may_share_a_decoder():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(decoder.decode, blocks))
     assert [[frames.child_frame_id for frames in frames_of(samples)] for samples in results] == names
+
+
+def test_a_ros_1_message_may_be_padded(decode):
+    samples = decode(decoder_of(IMU, encoding="ros1"), [make.imu(Q, encoding="ros1") + b"\0"] * 2)
+    assert (samples.quat.tolist(), samples.malformed) == ([list(Q)] * 2, 0)
+
+
+@pytest.mark.parametrize(("length", "is_imu"), [(9, True), (3, False)])
+def test_a_type_with_the_fields_of_imu_is_an_imu(length, is_imu):
+    parts = {"orientation": "Quaternion", "angular_velocity": "Vector3", "linear_acceleration": "Vector3"}
+    lines = (
+        f"geometry_msgs/{kind} {name}\nfloat64[{length}] {name}_covariance" for name, kind in parts.items()
+    )
+    decoder, _ = custom("\n".join(("std_msgs/Header header", *lines, "float32 temperature")))
+    assert ("gyro" in motion_extras(decoder.source)) == is_imu

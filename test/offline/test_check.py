@@ -249,7 +249,12 @@ def test_exit_statuses(run, bag, tmp_path):
     assert ended.status == 3 and json.loads(ended.out)["damage"]
     assert 0 < ended.topics["/imu/data"]["values"]["samples"] < 250
 
-    useless = bag(recorded(replace(TUMBLING, quat=0 * TUMBLING.quat)), tf(topic="/tf_static"))
+    raw = replace(TUMBLING, quat=0 * TUMBLING.quat)
+    assert [run(bag(recorded(raw)), *more).status for more in (["--strict"], ["--topic", "/imu/data"])] == [
+        0,
+        1,
+    ]
+    useless = bag(recorded(raw, "/odom", messages.ODOMETRY), tf(topic="/tf_static"))
     assert (run(useless).status, "no topic has a usable orientation" in run(useless).out) == (1, True)
 
 
@@ -286,7 +291,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
     [
         ("husky.bag", 0, {("/imu/data", "heading_offset")}),
         ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("near_lock", "gaps", "jumps")}),
-        ("phidgets_imu_upside_down.bag", 1, {("", "no_orientation")}),
+        ("phidgets_imu_upside_down.bag", 0, set()),
         ("nav2_turtlebot.mcap", 0, {("", "gaps"), ("/tf", "gaps")}),
         ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
         ("tf_example", 0, set()),

@@ -61,7 +61,8 @@ def of_a_node(logged, settings, static):
 
 def test_the_same_messages_give_the_same_findings(tmp_path):
     logged, static = list(troubled_robot()), messages.tf([("base", "imu", (0, 0, 0, 1))])
-    per_topic = {"/stray": {"target_frame": "base"}, "/compared": {"relative_to": "/odom"}}
+    # A recording tells only once of a jump that two streams share.
+    per_topic = {"/stray": {"target_frame": "base"}, "/compared": {"relative_to": "/odom", "jump_deg": 180}}
     bag = write_mcap(tmp_path / "a.mcap", [Message("/tf_static", messages.TF, START_NS, static), *logged])
     checkup = check(make_request([bag], {"per_topic": per_topic}), Remarks())
     offline = {topic.status.name: topic.status for topic in checkup.topics}

@@ -216,7 +216,8 @@ def named(status):
     """The codes of its alarms, and the mistakes that it names or suspects."""
     alarms = [finding for finding in status.findings if finding.level]
     advice = [item for finding in alarms if finding.code in _OF_AXES for item in finding.advice]
-    return {finding.code for finding in alarms} | {name for item in advice for name in item.mistakes}
+    both = {"gyro_dead", "accel_dead"} if any(finding.code == "imu_dead" for finding in alarms) else set()
+    return both | {finding.code for finding in alarms} | {name for item in advice for name in item.mistakes}
 
 
 def outright_settings(status):

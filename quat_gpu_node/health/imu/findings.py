@@ -62,7 +62,10 @@ class ImuJudge:
         found = list(self._found)
         if audit.outages.sums:
             outages = audit.outages.placed(placement)
-            found += (*_of_outages(outages, audit.fields.unreported), *_of_freezing(outages, measured))
+            found += (
+                *_of_outages(outages, audit.fields.unreported, measured),
+                *_of_freezing(outages, measured),
+            )
         values, drift = dict(self._values), audit.drift.deg_per_min
         if drift is not None:
             values["drift_deg_per_min"] = drift
@@ -139,6 +142,9 @@ def _of_measured(audit: Audit, measured: Measured, node_name: str) -> Iterator[F
         yield finding("delay", level=level, late=late, early=early, seconds=abs(delay_s))
     yield from _of_gravity(measured, fixes, is_fused=audit.subject.settings.fuse)
     yield from _of_bias(measured, fixes)
+    if rates := measured.sensors.holding():
+        is_harmless = 1 / rates[0] < LIMITS.held_s
+        yield finding("held_readings", is_harmless=is_harmless, refresh_hz=rates[0], rate_hz=rates[1])
     for part in _NOISE:
         yield from _of_noise(measured, fixes, part, _stated_noise(audit, part))
 
@@ -345,7 +351,7 @@ def _of_unchecked(measured: Measured | None, values: dict[str, object]) -> Itera
     elif works["gyro"] and not verdict.has_turned:
         motions["the gyro's axes and scale, and the direction of yaw"] = "turn it by 30° over 3 s"
     elif works["gyro"] and verdict.unturned_axes and not verdict.is_alarm:
-        axes = " and ".join(verdict.unturned_axes)
+        axes = in_a_list(list(verdict.unturned_axes))
         motions[f"its {axes}"] = f"rotate it by 30° about {axes}"
     for part, value, words in (
         ("gyro", "gyro_bias_deg_s", "the gyro's bias"),
@@ -359,7 +365,7 @@ def _of_unchecked(measured: Measured | None, values: dict[str, object]) -> Itera
         yield finding("unchecked", case, parts="; ".join(motions), motion=motion)
 
 
-def _of_outages(outages: Tally, unreported: set[str]) -> Iterator[Finding]:
+def _of_outages(outages: Tally, unreported: set[str], measured: Measured | None) -> Iterator[Finding]:
     def facts(count: Count) -> dict[str, Any]:
         return {
             "seconds": outages[count],
@@ -369,6 +375,11 @@ def _of_outages(outages: Tally, unreported: set[str]) -> Iterator[Finding]:
 
     # One NaN is enough to ruin a filter's state.
     dead, with_nan = dead_sensors(outages), {part: count for part, count in _NAN.items() if outages[count]}
+    hows = [DEAD[part][count] for part, count in dead.items() if part not in unreported]
+    if len(hows) == 2 and hows[0] == hows[1]:
+        yield finding(
+            "imu_dead", "absent" * dead["gyro"].endswith("zero"), how=hows[0], **facts(dead["gyro"])
+        )
     for part, count in (with_nan | dead).items():
         if part not in unreported:
             case = "briefly" if part not in dead else "absent" * count.endswith("zero")
@@ -378,7 +389,10 @@ def _of_outages(outages: Tally, unreported: set[str]) -> Iterator[Finding]:
             limit = outages.worst[count].size * (math.degrees(1) if part == "gyro" else 1)
             yield finding(f"{part}_saturated", limit=limit, **facts(count))
     if outages["vibration"] >= LIMITS.fewest_windows:
-        yield finding("vibration", m_s2=outages.worst["vibration"].size, **facts("vibration"))
+        # The readings may be in a smaller unit, such as the sensor's counts.
+        m_s2 = outages.worst["vibration"].size * min(GRAVITY / measured.sensors.unit if measured else 1, 1)
+        if m_s2 > LIMITS.vibration:
+            yield finding("vibration", m_s2=m_s2, **facts("vibration"))
     if outages["spikes"]:
         yield finding("spikes", count=outages["spikes"])
 

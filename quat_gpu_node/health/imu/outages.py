@@ -46,8 +46,13 @@ class Outages:
     def add(self, windows: Array, tally: Tally) -> None:
         lowest, highest = windows["lowest"], windows["highest"]
         peaks = np.maximum(highest, -lowest)
+        # Without noise, as in a simulator, a reading may rightly be constant.
+        is_noisy = (windows["noise"] > _NOISE_IN_RANGE * (highest - lowest)).sum(axis=1) >= 4
+        noisy_windows = self._noisy_windows + is_noisy.cumsum()
+        self._noisy_windows = int(noisy_windows[-1])
         if not ((highest > lowest).all() and peaks.max() < LIMITS.absurd):
-            self._count_dead(windows, peaks.reshape(-1, 2, 3).max(axis=2), tally)
+            was_noisy = noisy_windows >= LIMITS.fewest_windows
+            self._count_dead(windows, peaks.reshape(-1, 2, 3).max(axis=2), was_noisy, tally)
         else:
             self._proofs.clear()
         ranges = np.fmax(np.fmax.accumulate(np.where(peaks < LIMITS.absurd, peaks, 0)), self._range)
@@ -60,7 +65,7 @@ class Outages:
                 rows = is_clipped[:, part].any(axis=1)
                 tally.events(count, (peaks * is_clipped)[rows, part].max(axis=1), windows["start_s"][rows])
 
-    def _count_dead(self, windows: Array, peaks: Array, tally: Tally) -> None:
+    def _count_dead(self, windows: Array, peaks: Array, was_noisy: Array, tally: Tally) -> None:
         """Count the windows with a dead sensor. A constant reading counts only if others show motion."""
         is_nan, is_constant = ~(peaks < LIMITS.absurd).T, _is_constant(windows).T
         gyro, force, rate = windows["mean"][:, :3], windows["mean"][:, 3:], windows["quat_rate"]
@@ -83,15 +88,22 @@ class Outages:
         )
         if (turns := accel_stays & (rate > LIMITS.moving)).any():
             is_tipped[turns] |= _changes_its_axis(windows[turns])
+        # Many gyros have a dead band, and read exactly zero at rest.
+        has_turned = windows["excursion"] > LIMITS.moving * windows["seconds"]
+        # A simulator may also come to a perfect rest, but then its gyro reads zero.
+        has_stopped = gyro_stays & accel_stays & (rate == 0) & was_noisy & (peaks[:, 0] > _SOME_NOISE)
         dead: dict[Count, Array] = {
             "gyro_nan": is_nan[0],
-            "gyro_zero": gyro_is_zero & ((rate > LIMITS.moving) | tips),
-            "gyro_stuck": gyro_stays & ~gyro_is_zero & ((np.abs(change[:, 9]) > LIMITS.moving / 2) | tips),
+            "gyro_zero": gyro_is_zero & (has_turned | tips | (peaks[:, 1] == 0)),
+            "gyro_stuck": gyro_stays
+            & ~gyro_is_zero
+            & ((np.abs(change[:, 9]) > LIMITS.moving / 2) | tips | has_stopped),
             "accel_nan": is_nan[1],
             "accel_zero": peaks[:, 1] == 0,
-            "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped),
+            "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped | has_stopped),
         }
-        axis_stays, is_shown = self._stuck_axes(windows, change[:, :6] == 0)
+        axis_stays, is_shown = _stuck_axes(windows, change[:, :6] == 0)
+        is_shown &= was_noisy
         dead |= zip(_STUCK_AXES, np.zeros_like(axis_stays), strict=True)
         proofs = dead | dict(zip(_STUCK_AXES, is_shown, strict=True))
         # A sensor that was shown to be dead stays so, even while the robot rests.
@@ -109,17 +121,14 @@ class Outages:
         for count, rows in dead.items():
             tally.events(count, -windows["start_s"][rows], windows["start_s"][rows])
 
-    def _stuck_axes(self, windows: Array, is_as_before: Array) -> tuple[Array, Array]:
-        """(6, W) each: whether an axis alone keeps one exact value, and whether the other two move too."""
-        ranges = windows["highest"] - windows["lowest"]
-        # Without noise, as in a simulator, one axis may rightly be constant.
-        is_noisy = (windows["noise"] > _NOISE_IN_RANGE * ranges).sum(axis=1) >= 4
-        noisy_windows = self._noisy_windows + is_noisy.cumsum()
-        self._noisy_windows = int(noisy_windows[-1])
-        is_wide = ranges > _WIDE_RANGE * np.where(np.arange(6) < 3, 1, windows["force"][:, None])
-        flat, wide = (axes.reshape(-1, 2, 3).sum(axis=2).repeat(3, axis=1) for axes in (ranges == 0, is_wide))
-        stays = ((ranges == 0) & is_as_before & (flat == 1)).T
-        return stays, stays & (wide.T == 2) & (noisy_windows >= LIMITS.fewest_windows)
+
+def _stuck_axes(windows: Array, is_as_before: Array) -> tuple[Array, Array]:
+    """(6, W) each: whether an axis alone keeps one exact value, and whether the other two move too."""
+    ranges = windows["highest"] - windows["lowest"]
+    is_wide = ranges > _WIDE_RANGE * np.where(np.arange(6) < 3, 1, windows["force"][:, None])
+    flat, wide = (axes.reshape(-1, 2, 3).sum(axis=2).repeat(3, axis=1) for axes in (ranges == 0, is_wide))
+    stays = ((ranges == 0) & is_as_before & (flat == 1)).T
+    return stays, stays & (wide.T == 2)
 
 
 def _changes_its_axis(windows: Array) -> Array:

@@ -67,7 +67,7 @@ class Stillness:
         banks &= sizes[:, 0] > LIMITS.resting
         rates = windows["quat_rate"]
         rests = np.where(rates < _SAME_QUATERNION, _may_be_bias(windows) & ~banks, rates < LIMITS.resting)
-        windows["still"] = rests & windows["steady"] & ~vibrates
+        windows["still"] = rests & windows["steady"] & ~(vibrates | windows["bounces"])
 
 
 def at_rest(windows: Array) -> Array:

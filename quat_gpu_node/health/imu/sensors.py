@@ -86,6 +86,16 @@ class Sensors:
         rate = _typical(rates, self.has_gyro & (rates > np.where(is_calm, LIMITS.spinning, LIMITS.too_fast)))
         return None if rate is None else float(rate)
 
+    def holding(self) -> tuple[float, float] | None:
+        """The rates of new readings and of samples, if most samples only repeat both vectors."""
+        windows = self._windows[self._windows["refreshes"] > 0]
+        repeats, refreshes, count, seconds = (
+            float(windows[name].sum()) for name in ("repeats", "refreshes", "count", "seconds")
+        )
+        # Coarse digits repeat too, but then the axes change one by one.
+        is_held = repeats > count / 2 and refreshes > max(0.8 * (count - repeats), LIMITS.held_steps)
+        return ((count - repeats) / seconds, count / seconds) if is_held else None
+
     def upward_axis(self) -> int:
         """The axis along which the force nearly always points, counted from 1, with its sign; else 0."""
         forces = self._windows["mean"][self.has_accel, 3:]

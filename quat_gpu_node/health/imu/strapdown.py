@@ -40,6 +40,7 @@ _WRONG_AXES = np.count_nonzero(_AXES != RIGHT_AXES, axis=1)
 _IS_USUAL_SCALE = np.isin(_SCALES, (1, _DEGREES))
 _CLEARLY_WORSE, _SLACK = 1.4, math.radians(1.5)
 _GENTLE_FORCE = 1.3
+_ABOUT_THE_VERTICAL = 0.9
 _LARGEST_MISS = math.radians(30)
 
 
@@ -115,6 +116,10 @@ def fit_strapdown(integrals: Array, rest_bias: Array | None, unit: float) -> Str
     follows_gravity = helps & (miss[-1] > _LEAST_TILT)
     # And in violent motion, the spans are too coarse to measure a scale.
     is_eligible = follows_gravity & (force < _GENTLE_FORCE * gravity[:, 0])
+    # On level ground, a faster spin averages the force of the turns away, whatever the true scale is.
+    turns, up = integrals[..., :3], integrals[..., 3:6].sum(axis=(0, 1))
+    if np.abs(turns @ up).sum() > _ABOUT_THE_VERTICAL * lengths(turns).sum() * lengths(up):
+        is_eligible &= _SCALES > 1
     is_eligible |= (_SCALES == 1) | ((_SCALES == _DEGREES) & is_impossible[0])
     is_better = _is_worse(misses[0], misses) & _is_worse(excused[0], excused) & is_eligible
     best = int(np.where(is_better, miss, np.inf).argmin())

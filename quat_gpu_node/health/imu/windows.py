@@ -47,7 +47,7 @@ WINDOW = np.dtype(
         ("noise", "f8", (6,)),
         ("deviation", "f8", (6,)),
         ("clipped", "?", (6,)),
-        # The RMS of the acceleration within the spans, on the worst axis. 0 unless that is violent.
+        # The RMS of the acceleration within the spans, on the worst axis. 0 unless that is strong.
         ("vibration", "f8"),
         # The mean lengths of the spans' vectors, and how far the gyro's are from their mean.
         ("gyro_rate", "f8"),
@@ -55,11 +55,18 @@ WINDOW = np.dtype(
         ("gyro_spread", "f8"),
         # Rad/s of the quaternion, summed over the spans. It is the same under every convention.
         ("quat_rate", "f8"),
+        # The quaternion's furthest angle from the window's first. Chatter adds to the rate, but not to this.
+        ("excursion", "f8"),
+        # How many samples repeat both vectors, and how many change nearly all their axes.
+        ("repeats", "f4"),
+        ("refreshes", "f4"),
         ("oriented", "?"),
         ("frozen", "?"),
         ("steady", "?"),
         ("still", "?"),
         ("races", "?"),
+        # The force swings slowly and smoothly, which can leave its mean the same in each window.
+        ("bounces", "?"),
     ]
 )
 _SHORTEST_WINDOW_S = 0.2
@@ -71,6 +78,7 @@ _SPIKE = np.repeat([5.0, 50.0], 3)[:, None]
 _LOWEST_RANGE = np.repeat([math.radians(10), 1.5 * GRAVITY], 3)[:, None]
 _FEWEST_LEVELS = 100
 """The fewest distinct readings between zero and the end of any sensor's range."""
+_RARE = 1e-4
 _NOISE_PER_CURVATURE = math.sqrt(math.pi / 12)
 """The deviation of white noise, over the mean size of its second difference."""
 _RANDOM_STEP = 2.2
@@ -215,6 +223,11 @@ def _windows(columns: Array, curvature: Array) -> Array:
     windows["gyro_rate"], windows["force"], windows["gyro_spread"], windows["quat_rate"] = rates
 
     windows["turns"][window, slot] = sizes[3]
+    windows["excursion"] = np.maximum.reduceat(_angles(before[first_spans][window], after), first_spans)
+    changed_axes = np.count_nonzero(vectors[:, 1:] != vectors[:, :-1], axis=0)
+    windows["repeats"], windows["refreshes"] = np.add.reduceat(
+        (changed_axes == 0, changed_axes > 4), firsts, axis=1, dtype=np.intp
+    )
 
     windows["count"] = counts = np.append(firsts[1:], len(cells)) - firsts
     lowest, highest = (end.reduceat(vectors[:, :-1], firsts, axis=1) for end in (np.minimum, np.maximum))
@@ -223,11 +236,13 @@ def _windows(columns: Array, curvature: Array) -> Array:
     sums, squares = (np.add.reduceat(v[:, :-1], firsts, axis=1) for v in (vectors, vectors * vectors))
     windows["deviation"] = np.sqrt(np.abs(squares - sums * sums / counts) / np.maximum(counts - 1, 1)).T
     windows["clipped"] = _clipped(vectors, firsts, counts, lowest, highest).T
-    if (variances := windows["deviation"][:, 3:] ** 2).max() > LIMITS.vibration**2:
+    if (variances := windows["deviation"][:, 3:] ** 2).max() > LIMITS.accel_noise[0] ** 2:
         slow = np.nan_to_num(integrals[:, 3:] / span_s[:, None] - mean[window, 3:]) ** 2 * span_s[:, None]
         fast = variances - np.add.reduceat(slow, first_spans) / seconds[:, None]
         # Fast motion leaves a part of itself within the spans too.
-        windows["vibration"] = np.sqrt(np.where(fast > 0.7 * variances, fast, 0).max(axis=1))
+        is_fast, is_smooth = fast > 0.7 * variances, variances > 9 * windows["noise"][:, 3:] ** 2
+        windows["vibration"] = np.sqrt(np.where(is_fast, fast, 0).max(axis=1))
+        windows["bounces"] = (is_smooth & ~is_fast & (variances > LIMITS.accel_noise[0] ** 2)).any(axis=1)
     if has_breaks or (rates[3] > 4 * rates[0]).any():
         windows["races"] = _races(columns, intervals, firsts)
     kept: Array = windows[seconds >= _SHORTEST_WINDOW_S]
@@ -235,7 +250,7 @@ def _windows(columns: Array, curvature: Array) -> Array:
 
 
 def _clipped(vectors: Array, firsts: Array, counts: Array, lowest: Array, highest: Array) -> Array:
-    """(6, W): whether more samples lie at an axis's extreme than rounding, or a held vector, explains."""
+    """(6, W): whether more samples lie at an axis's extreme than rounding, or a held reading, explains."""
     peaks = np.maximum(highest, -lowest)
     clipped: Array = (peaks > _LOWEST_RANGE) & (highest - lowest > 0.2 * peaks)
     for axis in np.flatnonzero(clipped.any(axis=1)).tolist():
@@ -245,11 +260,13 @@ def _clipped(vectors: Array, firsts: Array, counts: Array, lowest: Array, highes
         )
         if clipped[axis].any():
             steps = np.abs(np.diff(vectors[axis // 3 * 3 :][:3]))
-            at_peak &= steps.any(axis=0)
             resolution = np.fmin.reduce(steps[steps > 0])
             nearby = (below > 0) & (below < 3.5 * resolution)
-            at, near = np.add.reduceat((at_peak, nearby), firsts, axis=1, dtype=np.intp)
-            clipped[axis] &= (at >= LIMITS.clipped_samples) & (at > 2 * near)
+            repeats = (steps[axis % 3] == 0) & ~at_peak
+            at, near, repeated = np.add.reduceat((at_peak, nearby, repeats), firsts, axis=1, dtype=np.intp)
+            # An axis that often repeats a reading elsewhere does so at its extreme too.
+            chance = (repeated / np.maximum(counts - at, 1)) ** np.maximum(at - 1, 0)
+            clipped[axis] &= (at > 2 * near) & (chance < _RARE)
             clipped[axis] &= peaks[axis] > _FEWEST_LEVELS * resolution
     return clipped
 

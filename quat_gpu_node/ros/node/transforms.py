@@ -89,7 +89,7 @@ class Transforms:
             connection = Connection(
                 publishers, problem=problem or mismatch, reliable=True, silent_seconds=silent_seconds
             )
-            connection = connection._replace(clock_is_paused=self._clock.is_paused)
+            connection = connection._replace(clock_is_paused=self._clock.is_paused, is_of_tf=True)
             if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
