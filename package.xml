@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>quat_gpu_node</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Angles, matrices and gimbal-lock flags from ROS 2 topics and bags, through GLSL compute shaders.</description>
   <maintainer email="maintainers@users.noreply.quatgpunode.example">Quatgpunode maintainers</maintainer>
   <license>Apache-2.0</license>
