@@ -1,7 +1,7 @@
 """Each sensor's own settings: scale, bias, noise, and a magnetometer's iron.
 
 The noise terms are the RMS of the three axes, from the overlapping Allan deviation of the longest rest, at
-octaves. `orientation_stddev` is written only if the driver states less.
+octaves. `orientation_stddev` is written only if the driver states less than was measured.
 """
 
 from __future__ import annotations
@@ -23,11 +23,12 @@ from quat_gpu_node.health.imu.audit import Measured
 from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.monitor.result import Chart, Series
+from quat_gpu_node.pipeline.fusion import HEADING_VARIANCE, TILT_VARIANCE
 from quat_gpu_node.text import duration
 
 _FEWEST_RESTING_S, _ALLAN_S, _LONGEST_KNOCK_S = 4, 60, 4
-_LEAST_SCALE = 0.01
-"""A smaller error of scale is not worth a setting."""
+_LEAST_SCALE = 0.02
+"""A sound gyro that is logged slowly can seem 1% off."""
 _NOISIEST_REST = 4
 _LEAST_IRON = math.radians(0.2)
 _STRONGEST_T = 1e-3
@@ -165,10 +166,12 @@ def _measure_orientation_noise(
         math.hypot(bounds[2], bound / 2**0.5),
     )
     is_understated = imu.audit.fields.deviations["orientation"] < deviations.max()
-    remark = "the scatter at rest, and the heading's error by direction; the true error can be larger"
-    add = found.set if is_understated else found.note
-    remark += "" if is_understated else ". Not written, as the driver states more"
-    add("orientation_stddev", deviations, "rad", bounds, remark)
+    remark = "the scatter at rest, and the heading's error by direction"
+    found.note("orientation_scatter", deviations, "rad", bounds, remark)
+    if is_understated:
+        least = np.sqrt([TILT_VARIANCE, TILT_VARIANCE, HEADING_VARIANCE])
+        remark = "orientation_scatter, but at least what fuse states, since a steady error has no scatter"
+        found.set("orientation_stddev", np.maximum(deviations, least), "rad", remark=remark)
 
 
 def _measure_allan(
@@ -220,7 +223,9 @@ def measure_iron(found: ImuCalibration, readings: Readings, imu: StreamHealth) -
     settings, field = imu.subject.settings, readings.mag.T
     if not np.isfinite(field).any():
         return False
-    if not (iron := fit_iron(field)):
+    # A circle about any other axis than the vertical leaves a part of the level iron unknown.
+    up = np.nansum(readings.inertial[3:], axis=1, dtype=float)
+    if not (iron := fit_iron(field, up if up.any() else None)):
         found.left_out["mag_bias and mag_matrix"] = (
             "the field's readings form no circle: make two full turns, away from steel and magnets"
         )

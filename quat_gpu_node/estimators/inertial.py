@@ -20,6 +20,7 @@ _HELD = 1e-6
 _SAME_BIAS = math.radians(1)
 _FASTEST = math.radians(90)
 _FEWEST_ROWS = 20
+_OUTLIER = 3
 _LEAST_SPREAD = 0.25
 """Of the force's direction, along each axis."""
 
@@ -85,7 +86,10 @@ def fit_gyro(motion: Motion) -> ScaleAndBias | None:
     expected = np.array([0.3, math.inf, math.inf, math.inf, 0.3])
     fit = fit_linear(design, (rates[rows] - gyro).ravel(), expected, least_noise=math.radians(1))
     bounds = fit.bound(lambda value: value)
-    return ScaleAndBias(1 + float(fit.value[0]), float(bounds[0]), fit.value[1:4], bounds[1:4])
+    # Vibration that the orientation does not share shrinks the fitted scale, however long it is measured.
+    scale, misses = 1 + float(fit.value[0]), np.minimum(np.abs(fit.residuals), _OUTLIER * fit.noise)
+    shrinkage = np.square(misses).mean() / max(abs(scale) * gyro.var(axis=0).mean(), _HELD**2)
+    return ScaleAndBias(scale, math.hypot(bounds[0], shrinkage), fit.value[1:4], bounds[1:4])
 
 
 def fit_accelerometer(forces: Array) -> ScaleAndBias | None:

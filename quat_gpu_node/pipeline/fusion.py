@@ -44,10 +44,10 @@ _LONGEST_WITHOUT_FORCE = 3.0
 _MOST_TURN_SINCE = math.radians(10)
 """A field is not used once the sensor has turned this far since it was measured."""
 _TILT_WITHOUT_GYRO = math.radians(20)
-_TILT_VARIANCE, _HEADING_VARIANCE = math.radians(1) ** 2, math.radians(5) ** 2
+TILT_VARIANCE, HEADING_VARIANCE = math.radians(1) ** 2, math.radians(5) ** 2
 """The tilt's is as measured on BROAD. A robot's own iron makes the heading worse than it is there."""
 _COVARIANCES = np.array(
-    [np.diag((_TILT_VARIANCE, _TILT_VARIANCE, yaw)).ravel() for yaw in (UNKNOWN_VARIANCE, _HEADING_VARIANCE)]
+    [np.diag((TILT_VARIANCE, TILT_VARIANCE, yaw)).ravel() for yaw in (UNKNOWN_VARIANCE, HEADING_VARIANCE)]
 )
 _RELATIVE = _COVARIANCES[:1]
 _MOST_FRAMES = 64

@@ -118,6 +118,35 @@ def test_a_scale_that_a_bent_heading_also_explains_is_not_written(tmp_path):
     assert "gyro_scale" in {each.code for each in found.remaining} - found.settings.keys()
 
 
+def test_vibration_is_no_error_of_the_gyro_s_scale(tmp_path):
+    time, (_, gyro, force) = resting(0, 240, 10)
+    attitude = Rotation.from_rotvec(0.4 * np.sin(np.outer(time, [0.5, 0.7, 0.9])))
+    steps = (attitude[:-2].inv() * attitude[2:]).as_rotvec() * 5
+    gyro = np.pad(steps, ((1, 1), (0, 0)), "edge") + np.random.default_rng(0).normal(0, 0.08, gyro.shape)
+    imu = attitude.as_quat(), gyro, attitude.inv().apply(force)
+    (found,) = qg.calibrate(write_mcap(tmp_path / "shaken.mcap", imu_series(time, imu))).imus
+    assert "gyro_bias" in found.settings | found.left_out
+    assert "gyro_scale" not in found.settings
+
+
+def test_a_smooth_orientation_is_not_stated_to_be_exact():
+    (imu,) = qg.calibrate(shared_recording("ardusub.bin")).imus
+    assert max(imu.measurements["orientation_scatter"].value) < 1e-3
+    assert np.degrees(imu.settings["orientation_stddev"]) == pytest.approx([1, 1, 5], rel=1e-4)
+
+
+def test_a_circle_about_a_level_axis_gives_no_iron(tmp_path):
+    time, (_, gyro, force) = resting(0, 40, 20)
+    back = Rotation.from_rotvec(np.outer(time, [-0.35, 0, 0]))
+    field = back.apply([0, 20e-6, -40e-6]) + HARD + np.random.default_rng(0).normal(0, 2e-7, gyro.shape)
+    names = [f"{part}_{axis}" for part in ("gyro", "accel", "mag") for axis in "xyz"]
+    rows = np.column_stack((time, gyro + np.array([0.35, 0, 0]), back.apply(force), field))
+    np.savetxt(tmp_path / "rolled.csv", rows, delimiter=",", header=",".join(["time", *names]), comments="")
+    (imu,) = qg.calibrate(tmp_path / "rolled.csv").imus
+    assert "mag_bias and mag_matrix" in imu.left_out
+    assert "mag_bias" not in imu.settings
+
+
 def test_readings_that_the_driver_holds_are_no_rest(tmp_path):
     time, (quat, gyro, force) = resting(0, 30, 20)
     held = np.tile(quat[0], (600, 1)), np.tile([0.0, -0.08, 0.02], (600, 1)), np.tile(force[0], (600, 1))
