@@ -235,7 +235,9 @@ def measure_iron(found: ImuCalibration, readings: Readings, imu: StreamHealth) -
     if iron.is_planar:
         found.left_out["the vertical iron"] = "it turned about one axis only: turn it about all three"
     found.settings["mag_topic"] = settings.mag_topic or found.topic
-    if iron.heading_error < _LEAST_IRON and not any(settings.mag_bias):
+    may_be_none = (np.abs(iron.bias) <= iron.bias_bound).all()
+    may_be_none &= np.abs(iron.matrix - np.eye(3)).max() <= iron.matrix_bound
+    if (may_be_none or iron.heading_error < _LEAST_IRON) and not any(settings.mag_bias):
         found.note("iron", "none", remark=remark)
         return True
     bias = settings.mag_bias + np.linalg.solve(before, iron.bias)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import yaml
+from scipy.io import loadmat
 from scipy.spatial.transform import Rotation, Slerp
 from support import messages
 from support.bags import Message, write_mcap
@@ -25,6 +26,14 @@ def run(*arguments):
 
 def written(path):
     return yaml.safe_load(path.read_text())["/**"]["ros__parameters"]
+
+
+def write_table(path, time, *vectors):
+    names = [f"{part}_{axis}" for part in ("gyro", "accel", "mag") for axis in "xyz"]
+    np.savetxt(
+        path, np.column_stack((time, *vectors)), "%.9g", ",", header=",".join(["time", *names]), comments=""
+    )
+    return path
 
 
 def degrees_between(angles, others):
@@ -139,12 +148,19 @@ def test_a_circle_about_a_level_axis_gives_no_iron(tmp_path):
     time, (_, gyro, force) = resting(0, 40, 20)
     back = Rotation.from_rotvec(np.outer(time, [-0.35, 0, 0]))
     field = back.apply([0, 20e-6, -40e-6]) + HARD + np.random.default_rng(0).normal(0, 2e-7, gyro.shape)
-    names = [f"{part}_{axis}" for part in ("gyro", "accel", "mag") for axis in "xyz"]
-    rows = np.column_stack((time, gyro + np.array([0.35, 0, 0]), back.apply(force), field))
-    np.savetxt(tmp_path / "rolled.csv", rows, delimiter=",", header=",".join(["time", *names]), comments="")
-    (imu,) = qg.calibrate(tmp_path / "rolled.csv").imus
+    vectors = gyro + np.array([0.35, 0, 0]), back.apply(force), field
+    (imu,) = qg.calibrate(write_table(tmp_path / "rolled.csv", time, *vectors)).imus
     assert "mag_bias and mag_matrix" in imu.left_out
     assert "mag_bias" not in imu.settings
+
+
+def test_iron_within_its_uncertainty_is_not_written(tmp_path):
+    trial = loadmat(shared_recording("broad_07_undisturbed_fast_rotation_B.mat"))
+    vectors = np.hstack([trial[f"imu_{part}"] for part in ("gyr", "acc", "mag")])
+    path = write_table(tmp_path / "broad.csv", np.arange(len(vectors)) / 285.714, vectors)
+    (imu,) = qg.calibrate(path).imus
+    assert imu.measurements["iron"].value == "none"
+    assert {"mag_topic", "mag_bias", "mag_matrix"} & imu.settings.keys() == {"mag_topic"}
 
 
 def test_readings_that_the_driver_holds_are_no_rest(tmp_path):
