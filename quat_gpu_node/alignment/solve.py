@@ -213,7 +213,7 @@ def _with_world(problem: Problem, by_turns: Estimate, free: Array, notes: list[s
 
 
 def _widened(estimate: Estimate, alternatives: list[Estimate]) -> Estimate:
-    """With bounds that reach to each alternative."""
+    """The estimate, with its bounds widened to include each alternative."""
     reach = np.zeros((len(alternatives), DRIFT.stop))
     for row, other in zip(reach, alternatives, strict=True):
         row[MOUNT] = (other.mount * estimate.mount.inv()).as_rotvec()

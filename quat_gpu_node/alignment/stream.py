@@ -18,7 +18,7 @@ _AS_IS = (Recipe(),)
 
 @dataclass(frozen=True)
 class Stream:
-    """At least two rows. A quaternion is NaN wherever the stream has none."""
+    """Times and quaternions, in at least two rows. A quaternion is NaN wherever the stream has none."""
 
     name: str
     device: Device
@@ -82,7 +82,7 @@ class Stream:
         return rotation_vectors(self.turn(time, window))
 
     def without_spikes(self) -> Stream:
-        """Less the samples that are far from both neighbours, for the motion around them."""
+        """The stream without the samples that are too far from both neighbours for the motion there."""
         steps = self.device.angle_between(self.quat[:-1], self.quat[1:])
         nearer, least = np.minimum(steps[:-1], steps[1:]), np.radians(3)
         rows = np.flatnonzero(nearer > least)

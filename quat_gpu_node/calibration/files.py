@@ -21,7 +21,7 @@ _LONG_REST_S = 3600
 
 
 def parameter_file(calibration: Calibration, source: str) -> str:
-    """`source` names the recording."""
+    """The text of a ROS parameter file. `source` names the recording."""
     imus = calibration.imus
     lines = [*_comment(f"Measured by quat-gpu calibrate from {source}. Each ± is a 95% interval.", 0)]
     lines += ["/**:", "  ros__parameters:"]
@@ -66,7 +66,7 @@ def _comment(text: str, indent: int, bullet: str = "") -> list[str]:
 
 
 def _as_yaml(value: Any) -> str:
-    """In a form that both ROS and PyYAML read as the same type."""
+    """A value as YAML that both ROS and PyYAML read as the same type."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_as_yaml, value))}]"
     return json.dumps(value) if isinstance(value, str) else str(yaml.safe_dump([value])[2:].strip())

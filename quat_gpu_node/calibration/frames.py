@@ -41,7 +41,7 @@ def measure_mount(found: ImuCalibration, heading: Heading | None, subject: Subje
 
 
 def measure_world(found: ImuCalibration, heading: Heading | None, imu: StreamHealth) -> None:
-    """Call `measure_mount` first."""
+    """Measure the world's yaw from the GPS course. Call `measure_mount` first."""
     if why := _why_no_world(heading, imu):
         found.left_out["world_rpy_deg"] = why
         return
@@ -92,7 +92,7 @@ def _why_no_world(heading: Heading | None, imu: StreamHealth) -> str:
 def measure_time_offset(
     found: ImuCalibration, readings: Readings, imu: StreamHealth, odometry: dict[str, Readings]
 ) -> None:
-    """Against the first odometry whose turns match. `readings` are under the offset that was given."""
+    """Measure the offset to the first odometry whose turns match. `readings` include the given offset."""
     why = "there is no odometry to compare its turns with" if not odometry else "it did not turn"
     settings = imu.subject.settings
     has_turned = bool(odometry) and np.nanstd(readings.inertial[:3, :: 1 + len(readings) // 5000]) > 0.01

@@ -15,7 +15,7 @@ _LONGEST_PAUSE_NS = 3600 * NS_PER_SECOND
 
 
 class Readings:
-    """The vectors are on the sensor's true axes, under the settings so far. NaN is unknown."""
+    """One stream's samples, on the sensor's true axes and under the settings so far. NaN is unknown."""
 
     def __init__(self) -> None:
         self._parts: defaultdict[str, list[Array]] = defaultdict(list)
@@ -56,7 +56,7 @@ class Readings:
 
     @cached_property
     def rate_hz(self) -> float:
-        """Without gaps. It is 0 if the stamps do not advance."""
+        """The sample rate, leaving out gaps. It is 0 if the stamps do not advance."""
         steps = np.diff(self.time_ns[:: 1 + (len(self) > 200) * 15]) / (1 + (len(self) > 200) * 15)
         steps = steps[np.abs(steps - np.median(steps)) <= np.median(steps) / 2] if len(steps) else steps
         return NS_PER_SECOND / float(steps.mean()) if len(steps) and steps.mean() > 0 else 0.0

@@ -74,7 +74,7 @@ class Calibration:
 
     @property
     def level(self) -> Level:
-        """Of what remains."""
+        """The worst level of the findings that remain under the new settings."""
         return max((each.level for imu in self.imus for each in imu.remaining), default=Level.OK)
 
 

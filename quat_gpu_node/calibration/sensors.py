@@ -46,7 +46,7 @@ def measure_inertial(
     heading: Heading | None,
     on_progress: Callable[[float], None],
 ) -> None:
-    """The gyro and the accelerometer, whose axes and units must be right by now."""
+    """Measure the gyro and the accelerometer, whose axes and units must be right by now."""
     assert imu.audit
     assert imu.audit.measured
     measured, seconds = imu.audit.measured, Seconds.of(readings.inertial, readings.rate_hz)

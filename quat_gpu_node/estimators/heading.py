@@ -21,7 +21,7 @@ _STILL, _MOVING, _SETTLING_S = math.radians(1), math.radians(1.5), 1.0
 
 
 class Turns(NamedTuple):
-    """About the vertical, in radians, over each step in which the sensor is near its usual attitude."""
+    """Radians turned about the vertical, over each step in which the sensor is near its usual attitude."""
 
     time: Array
     seconds: Array
@@ -62,7 +62,7 @@ class Bend(NamedTuple):
 
 
 def fit_bend(turns: Turns) -> Bend | None:
-    """None unless both have turned alike. It takes a full turn to tell a bend from the gyro's scale."""
+    """Fit the heading's error by direction. None unless heading and gyro made a full turn alike."""
     progress = (np.abs(turns.by_gyro) / _PIECE + turns.seconds / _PIECE_S).cumsum()
     starts = np.unique(np.floor(progress), return_index=True)[1]
     if len(starts) < _FEWEST_PIECES:

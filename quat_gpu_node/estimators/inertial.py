@@ -72,7 +72,7 @@ class ScaleAndBias(NamedTuple):
 
 
 def fit_gyro(motion: Motion) -> ScaleAndBias | None:
-    """Against the turns of the orientation. None if there are too few steps with both."""
+    """Fit the gyro to the turns of the orientation. None if there are too few steps with both."""
     steps = np.einsum("nji,njk->nik", np.roll(motion.attitude, 1, axis=0), motion.attitude)
     sines = (steps - steps.swapaxes(1, 2))[:, (2, 0, 1), (1, 2, 0)] / 2
     angles = np.arctan2(np.linalg.norm(sines, axis=1), (np.einsum("nii->n", steps) - 1) / 2)

@@ -104,7 +104,7 @@ class Fixes(NamedTuple):
         return Fixes(time, np.append(0, steps.cumsum()))
 
     def speed(self) -> Speed:
-        """Over about a second on either side."""
+        """The speed over ground, from the fixes about a second before and after."""
         reach = max(round(1 / float(np.median(np.diff(self.time)))), 1)
         before, after = slice(None, -2 * reach), slice(2 * reach, None)
         seconds = self.time[after] - self.time[before]

@@ -49,7 +49,7 @@ class Mount(NamedTuple):
 
 
 def fit_mount(motion: Motion, speed: Speed) -> Mount | None:
-    """None unless the IMU feels the changes of this speed and its turns, clearly along one axis."""
+    """Fit the mount. None unless the IMU shows the changes of speed and the turns along one axis."""
     rows = _segments(motion, speed)
     if len(rows) < _FEWEST_SEGMENTS:
         return None

@@ -29,7 +29,7 @@ class Term(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """Of one axis, whose unit is u. A term is None if the rest was too short to show it."""
+    """The noise of one axis, whose unit is u. A term is None if the rest was too short to show it."""
 
     density: Term
     """u/√Hz."""

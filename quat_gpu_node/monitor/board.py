@@ -87,13 +87,13 @@ class _LiveStream:
             self._note_jumps(str(listed))
 
     def listed_events(self, pair: Frames | None) -> list[Event]:
-        """Those that its rows still show. A frame pair may be a wheel, so its locks need a warning."""
+        """The events within its rows. A pair may be a wheel, so its locks count only with a warning."""
         self.events.forget(start := self.history.start)
         jumps = [Event("jumps", at, at, at, size) for at, size in self.jumps.items() if at >= start]
         return self.events.listed(unwarned(self.warned) if pair else ()) + jumps
 
     def _note_jumps(self, listed: str) -> None:
-        """One whose row has not come yet is listed again in the next status."""
+        """Add the status's jumps as events. One whose row has not come yet is in the next status too."""
         for stamp_ns, _, degrees in (jump.partition(":") for jump in listed.split()):
             if (seconds := self.history.time_of_jump(int(stamp_ns))) is not None:
                 self.jumps[seconds] = math.radians(float(degrees))
@@ -113,7 +113,7 @@ class _Node:
 
 
 class Board:
-    """Safe to use from several threads. Its memory is bounded, and it keeps nothing for any viewer."""
+    """Holds the live streams in bounded memory, with no state for any viewer. It is thread-safe."""
 
     def __init__(self, *, degrees: bool = True, clock: Callable[[], float] = time.monotonic) -> None:
         self._degrees, self._clock = degrees, clock

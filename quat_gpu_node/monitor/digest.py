@@ -53,7 +53,7 @@ class StreamDigest:
                 self.evidence.setdefault(name, Thinner(new.dtype)).add(new)
 
     def placed_events(self, placement: Placement, without: Iterable[str]) -> list[Event]:
-        """Those of all other kinds, on the plots' time axis."""
+        """The events, except for the given kinds, on the plots' time axis."""
         events = self._events.listed(without)
         for event in events:
             times = np.array([event.start, event.end, event.at])
@@ -69,7 +69,7 @@ def placed_rows(thinner: Thinner, placement: Placement) -> Rows:
 
 
 class Digest:
-    """Memory stays bounded, as the stream that holds the most rows is thinned whenever there are too many."""
+    """Gathers all streams in bounded memory, by thinning the longest whenever there are too many rows."""
 
     def __init__(self) -> None:
         self.streams: dict[Key, StreamDigest] = {}

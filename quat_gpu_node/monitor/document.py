@@ -14,7 +14,7 @@ _PAGE = Path(__file__).with_name("page")
 
 
 def document(report: Scene | None = None) -> str:
-    """With no `report`, the page asks its server for the scene."""
+    """The page's HTML. With no `report`, the page asks its server for the scene."""
     modules = {
         file.stem: "data:text/javascript;base64," + base64.b64encode(file.read_bytes()).decode()
         for file in sorted(_PAGE.glob("*.js"))

@@ -19,7 +19,7 @@ _ANY_MARK = sum(_FLAGS.values()) | UNUSABLE | DROPOUT
 
 
 class Events:
-    """Each kind has the code of the finding that counts it."""
+    """One stream's events. Each kind is named by the code of the finding that counts it."""
 
     def __init__(self) -> None:
         self._spans = {kind: np.zeros(0, _SPAN) for kind in (*_FLAGS, "invalid", "gaps")}

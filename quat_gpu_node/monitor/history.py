@@ -12,7 +12,7 @@ CAPACITY = 2**16
 
 
 class RowRing:
-    """A ring. Rows are numbered from the first that was ever added."""
+    """A ring buffer of rows, which are numbered from the first that was ever added."""
 
     def __init__(self, row_type: np.dtype[np.void] = ROW) -> None:
         self._ring = np.zeros(CAPACITY, row_type)
@@ -25,7 +25,7 @@ class RowRing:
         return float(self._ring["time"][self.total % CAPACITY if self.total > CAPACITY else 0])
 
     def add(self, rows: Array, stamps_ns: Array | None = None) -> None:
-        """The stamps are for `time_of_jump`."""
+        """Append rows. Their stamps are kept for `time_of_jump`."""
         self.total += len(rows)
         places = np.arange(self.total - min(len(rows), CAPACITY), self.total) % CAPACITY
         self._ring[places] = rows[-CAPACITY:]

@@ -22,7 +22,7 @@ _QUOTED = re.compile("`([^`]+)`")
 
 @dataclass
 class Event:
-    """Its kind is the code of the finding that counts it. Its times are those of the plots."""
+    """A span on the plots' time axis. Its kind is the code of the finding that counts it."""
 
     kind: str
     start: float

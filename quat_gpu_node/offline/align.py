@@ -91,7 +91,7 @@ class Alignment:
 
 
 class Errors(NamedTuple):
-    """Of each sample that the reference covers."""
+    """The error of each sample that the reference covers."""
 
     seconds: Array
     """(N,) since the stream's first sample."""

@@ -34,7 +34,7 @@ def setting_rows(found: Alignment) -> Rows:
 
 
 def _uncertainty(found: Alignment, setting: str) -> str:
-    """For a rotation, about X, Y and Z."""
+    """A setting's uncertainty as text. A rotation has one about each of X, Y and Z."""
     bounds = found.uncertainty[setting.replace("_rpy", "")]
     bounds, unit = ([bounds], " s") if setting == "time_offset" else (bounds, "°")
     missing = "unobservable" if found.fit == "all" else "not fitted"

@@ -120,7 +120,7 @@ class _Streams:
                 yield topic, pack(*encoded)
 
     def _free_prefix(self, prefix: str) -> str:
-        """Names such as imu-1 and imu_1 give one prefix, but their streams must not mix."""
+        """An output prefix that is not yet taken. Names such as imu-1 and imu_1 would give the same one."""
         choices = chain([prefix], (f"{prefix[:-1]}_{number}/" for number in count(2)))
         free = next(choice for choice in choices if choice not in self._prefixes)
         self._prefixes.add(free)

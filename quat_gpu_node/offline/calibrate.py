@@ -167,7 +167,7 @@ def _findings_of(imu: ImuCalibration, checkup: Checkup) -> Iterable[Finding]:
 
 
 def _health_of(imu: ImuCalibration, checkup: Checkup) -> StreamHealth | None:
-    """None if the audit could measure nothing."""
+    """One IMU's health in a check, or None if the audit could measure nothing."""
     stream = next(report for report in checkup.topics if report.subject.topic == imu.topic).streams.get(None)
     return stream.health if stream and stream.health.audit and stream.health.audit.measured else None
 
@@ -186,7 +186,7 @@ def _measure(
     odometry: dict[str, Readings],
     on_progress: Progress,
 ) -> bool:
-    """True if it set `fuse`."""
+    """Measure one IMU's settings. Gives True if it set `fuse`."""
     health, heading = _health_of(imu, checkup), checkup.headings.get(imu.topic)
     if not (health and readings.rate_hz and readings.inertial.size):
         imu.left_out["everything"] = _TOO_SHORT

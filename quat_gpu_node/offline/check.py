@@ -47,7 +47,7 @@ class Checkup:
 
     @property
     def every_finding(self) -> list[tuple[str, Finding]]:
-        """Each once, the worst first, with its stream's name. That is empty for the recording's own."""
+        """All findings, the worst first, each with its stream's name, which is empty for the recording."""
         statuses = [Status("", self.findings, {}), *(each for topic in self.topics for each in topic.details)]
         found = ((status.name, each) for status in statuses for each in status.findings)
         return sorted(found, key=lambda item: -item[1].level)
@@ -114,7 +114,7 @@ def check(
 
 
 def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
-    """Those that the loggers noted, as their starts on the recording's axis and their lengths."""
+    """The dropouts that the loggers noted: their starts on the recording's axis, and their lengths."""
     return [
         ((time_ns - zero_ns) / NS_PER_SECOND, seconds)
         for reader in run.readers
@@ -155,7 +155,7 @@ def _decoders_beside(run: OfflineRun) -> dict[str, Decoder]:
 
 
 def _add_other_topics(run: OfflineRun) -> None:
-    """Those that `convert` would pass over are read in their own frames."""
+    """Add the topics that `convert` would skip. They are read in their own frames."""
     settings = run.settings
     holders = run.catalog.with_quaternions(settings, run.remarks.notes)
     others = {topic: source for topic, source in holders.items() if topic not in run.sources}

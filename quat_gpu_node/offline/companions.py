@@ -131,7 +131,7 @@ def _holds(vector: str, type_name: str) -> bool:
 
 
 def _first_rows(readers: Sequence[Reader], catalog: Catalog, kinds: Mapping[str, str]) -> dict[str, Samples]:
-    """Of each topic that has a message near the start."""
+    """The first row of each topic that has a message near the start."""
     sources: dict[str, Source] = {}
     for name, vector in kinds.items():
         with suppress(InputError):

@@ -13,7 +13,7 @@ _LEAST_ROW_BYTES = 48
 
 
 class ReadAhead:
-    """It serves a read from memory if it has loaded all that is asked for."""
+    """A reader that answers from memory if it has loaded all that is asked for."""
 
     def __init__(self) -> None:
         self._sources: Mapping[str, Source] = {}

@@ -200,7 +200,7 @@ class OfflineRun:
                     self._current = self.readers.index(reader)
 
     def _needs_moving_transforms(self) -> bool:
-        """As far as the pairs and the first samples show."""
+        """Whether `/tf` is needed, as far as the pairs and the first samples show."""
         assert self._transforms
         ends = [Frames(*frames) for frames in map(frames_of_pair, self.sources) if frames]
         owns = {topic: self.settings.for_topic(topic) for topic in self.sources}
@@ -463,7 +463,7 @@ def _open_reference(request: Request, remarks: Remarks) -> Iterator[OfflineRun]:
 
 
 def _located(loss: str, path: Path, needs_path: bool) -> str:
-    """Readers name files without their folders, which may be all that tells two inputs apart."""
+    """Add the folder to a reader's message, since it may be all that tells two inputs apart."""
     if loss.startswith((f"{path}:", f"{path} ")):
         return loss
     if loss.startswith((f"{path.name}:", f"{path.name} ")):

@@ -45,7 +45,7 @@ def _vector_columns(samples: Samples) -> dict[str, Array]:
 
 
 def _shared_convention(run: OfflineRun) -> AngleConvention:
-    """One with the labels of every topic."""
+    """An angle convention that has the labels of every topic."""
     owns = {topic: run.settings.for_topic(topic).angle_convention for topic in run.sources}
     topics = {convention.labels: topic for topic, convention in owns.items()}
     if len(topics) > 1:

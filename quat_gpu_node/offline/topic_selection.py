@@ -45,7 +45,7 @@ class Catalog:
         return {topic: holders[0].topics[topic].type_name for topic, holders in self._holders.items()}
 
     def is_standalone(self, topic: str) -> bool:
-        """Whether the topic is a table's; see `Topic.standalone`."""
+        """Whether the topic is a table's; see `RecordedTopic.standalone`."""
         return topic in self and self._holders[topic][0].topics[topic].standalone
 
     def full_name(self, name: str) -> str:

@@ -41,7 +41,7 @@ class Output:
 
     @property
     def latched(self) -> bool:
-        """A Bool is a state. It is latched, and sent only when it changes."""
+        """Whether the output is a Bool, which is latched and sent only when it changes."""
         return self.type_name == _BOOL_TYPE
 
 

@@ -22,7 +22,7 @@ class Correction(NamedTuple):
 
 
 def corrections_of(settings: Settings) -> tuple[Correction, ...]:
-    """One for each vector that the settings change."""
+    """A `Correction` for each vector that the settings change."""
     soft_iron = np.reshape(settings.mag_matrix, (3, 3))
     every = (
         ("gyro", settings.gyro_scale * np.array(axes_matrix(settings.gyro_axes)), settings.gyro_bias),

@@ -160,7 +160,7 @@ class Companion:
 
 
 def _is_reading(x: Any, y: Any, z: Any, first_variance: Any) -> Any:
-    """For numbers or for columns. Some drivers send NaN or zeros until they have a new reading."""
+    """Whether a vector, or each of a column, is measured. Some drivers send NaN or zeros in between."""
     size = abs(x) + abs(y) + abs(z)
     return (size > 0) & (size < math.inf) & (first_variance != -1)
 

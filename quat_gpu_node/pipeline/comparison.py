@@ -57,7 +57,7 @@ class Reference:
                 queue.release()
 
     def forget_past(self) -> None:
-        """By count and not by age, since a stream that is compared may be far behind in a busy node."""
+        """Drop old reference rows. It goes by count, since a compared stream may lag far in a busy node."""
         if len(self.history) > MAX_HELD_ROWS:
             self.history.keep(np.arange(len(self.history))[::-1] < MAX_HELD_ROWS // 2)
 
@@ -69,7 +69,7 @@ def reference_rows(samples: Samples, quat: Array, resets: Array | None) -> Sampl
 
 
 class Comparison(Lookup):
-    """Rows without a match are counted and dropped. Those without an orientation need none, and go on."""
+    """Matches rows with the reference. It counts and drops those that have an orientation but no match."""
 
     role = LinkRole.REFERENCE
 
@@ -125,6 +125,6 @@ class Comparison(Lookup):
 
 
 def total_angle(quat: Array) -> Array:
-    """(N,) radians, of the rotations that (N, 4) unit quaternions describe."""
+    """The (N,) rotation angles of (N, 4) unit quaternions, in radians."""
     x, y, z, w = quat.T
     return np.asarray(2 * np.arctan2(np.sqrt(x * x + y * y + z * z), np.abs(w)))

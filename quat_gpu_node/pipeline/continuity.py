@@ -122,7 +122,7 @@ class TiltAlarm:
 
 @dataclass
 class Continuity:
-    """One stream's state."""
+    """The sign keeper, the unwrapper and the tilt alarm of one stream."""
 
     signs: SignKeeper = field(default_factory=SignKeeper)
     revolutions: Unwrapper = field(default_factory=Unwrapper)
@@ -154,6 +154,6 @@ def _previous_rows(column: Array, last: Array, plan: Plan) -> Array:
 
 
 def _marks(count: int) -> tuple[bytearray, Array]:
-    """The same booleans twice. Searching the bytes is far quicker than NumPy's `any` for a few."""
+    """Booleans as an array and as bytes, in one buffer. Searching a few bytes is quicker than `any`."""
     marks = bytearray(count)
     return marks, np.frombuffer(marks, bool)

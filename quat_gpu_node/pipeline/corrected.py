@@ -35,7 +35,7 @@ _CROSS = np.cross(_EYE[:, None], _EYE).transpose(0, 2, 1).reshape(3, 9)
 
 
 def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> dict[str, Array]:
-    """All of each message but its quaternion, from a batch that no zero was applied to."""
+    """Every field of `corrected` except the quaternion. The batch must not have been zeroed."""
     samples, kind = batch.samples, frames.source.kind
     if kind is Kind.PX4_ATTITUDE:
         columns = imu_columns(len(samples))

@@ -47,7 +47,7 @@ class Delivery(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """A plan is recorded from one of these and its messages alone, and is kept in it.
+    """A topic's settings, rotations and delivery. It holds the plans, which depend on nothing else.
 
     To change anything, make another with `replace`. That starts without plans, so none can be out of date.
     """

@@ -81,7 +81,7 @@ def fusion_extras(source: Source) -> dict[str, str]:
 
 
 def fusion_for(source: Source, settings: Settings, present: Fusion | None = None) -> Fusion | None:
-    """What a topic's settings ask for. The `present` one goes on, with its heading, if it still suits."""
+    """The `Fusion` for a topic's settings. It is the `present` one, with its heading, if that suits."""
     if not settings.fuse:
         return None
     if source.kind is not Kind.IMU or source.many:
@@ -137,7 +137,7 @@ class Fusion:
             extras["orientation_covariance"] = _RELATIVE if len(runs) == 1 else _RELATIVE.repeat(len(runs), 0)
 
     def _of_one(self, samples: Samples) -> tuple[Array, Array] | None:
-        """As `_of_many`, and several times quicker, but only for one row about which nothing is special."""
+        """A quicker `_of_many` for one ordinary row: no start, gap or missing reading."""
         extras, known = samples.extras, self._filters.get(samples.frames[0])
         if len(samples.stamp_ns) > 1 or not (known and self._has_turned) or samples.frame_code is not None:
             return None
@@ -236,7 +236,7 @@ class _Filter:
         """Rows of a gyro and its references, kept while they may prove to be a backlog."""
 
     def update_one(self, time_ns: int, gyro: list[float], references: list[float]) -> Array | None:
-        """(4,), or None if the row is special in any way and so must go to `update`."""
+        """The (4,) estimate for one ordinary row, or None if the row must go to `update`."""
         if self.run < 0 or self._clock.pace is not self._pace:
             return None
         if (step_ns := self._clock.ordinary_step(time_ns)) is None:
@@ -279,7 +279,7 @@ class _Filter:
         return int(has_heading.argmax()) if has_heading.any() else None
 
     def _start(self, references: Array) -> Array:
-        """At the first sample, and when time has gone back, as in a bag that loops."""
+        """Start the filter: at the first sample, and when time has gone back, as in a bag that loops."""
         self._pace, self._bias = self._clock.pace, [0.0] * 3
         self._period_ns, self._short_periods = NS_PER_SECOND / 100, 0.0
         self._vqf = self._new_vqf(self._period_ns / NS_PER_SECOND)

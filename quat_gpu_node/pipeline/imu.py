@@ -46,7 +46,7 @@ class ImuStages:
         )
 
     def apply(self, samples: Samples, companions: Mapping[str, Companion]) -> Samples:
-        """The next rows as the stages leave them. Nothing keeps the given ones."""
+        """Pass the next rows through every stage. No reference to the given rows is kept."""
         extras = dict(samples.extras)
         for companion in companions.values():
             extras |= companion.columns_at(samples)

@@ -11,7 +11,7 @@ from quat_gpu_node.plan import Plan, writer
 
 
 class MessageInput:
-    """A batch reads only what its outputs need, in place. What health needs is decoded later, in bulk."""
+    """Decodes in place the fields that the outputs need, and later in bulk those that health needs."""
 
     def __init__(self, definition: Definition, source: Source) -> None:
         self._definition, self._source = definition, source

@@ -152,7 +152,7 @@ class Pipeline:
             reference.forget_past()
 
     def _restart(self, rotated: Collection[str]) -> None:
-        """After these topics were zeroed or rotated, no row from before may meet one from after."""
+        """Restart the comparisons of zeroed or rotated topics, so that old rows never match new ones."""
         for name, topic in self.topics.items():
             if topic.settings.relative_to and (name in rotated or topic.settings.relative_to in rotated):
                 topic.restart_comparison()
@@ -169,7 +169,7 @@ class Pipeline:
     # Health.
 
     def last_log_time_ns(self, name: str) -> int:
-        """Of the topic's last sample, if its motion is watched; else 0."""
+        """The log time of the topic's last sample, or 0 if its motion is not watched."""
         self.catch_up(name)
         return self._health_of(name).last_log_time_ns
 

@@ -28,7 +28,7 @@ _LARGEST_OFFSET = 0.05
 
 
 class Placeholder:
-    """While an IMU has given nothing but the exact identity, its own vectors decide whether that is true.
+    """Judges by its gyro and accelerometer an IMU that has sent only the exact identity so far.
 
     It is not while the recent force is tilted or in g, and never again once that has lasted or the gyro has
     turned. The first other quaternion ends all this, so a working IMU pays nothing.
@@ -55,7 +55,7 @@ class Placeholder:
         return replace(samples, no_orientation=is_false if unset is None else is_false | unset)
 
     def _judge(self, samples: Samples, settings: Settings) -> Array:
-        """Which rows are false."""
+        """True for the rows whose identity the vectors contradict."""
         if self._against >= _ENOUGH_SAMPLES:
             return np.ones(len(samples), bool)
         gyro, accel = samples.extras["gyro"], samples.extras["accel"]

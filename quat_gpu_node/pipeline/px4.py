@@ -39,7 +39,7 @@ def world_is_frd(extras: Mapping[str, Array]) -> Array | None:
 
 
 def imu_columns(count: int) -> dict[str, Array]:
-    """An attitude comes with no rates, no acceleration and no covariance."""
+    """The Imu columns of a PX4 attitude, which has no rates, no acceleration and no covariance."""
     not_reported = np.tile([-1.0] + [0.0] * 8, (count, 1))
     return {
         "orientation_covariance": np.zeros((count, 9)),

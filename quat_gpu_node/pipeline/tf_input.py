@@ -17,7 +17,7 @@ _MOST_SENSOR_FRAMES = 1024
 
 
 class TfInput:
-    """A recording fills the `buffer` itself, and gives its `pairs` their stamps."""
+    """The TF buffer and the frame pairs. A recording fills `buffer` and feeds `pairs` directly."""
 
     def __init__(self, buffer: Buffer, topics: Mapping[str, Topic]) -> None:
         self.buffer, self._topics = buffer, topics
@@ -36,7 +36,7 @@ class TfInput:
         self.follow_topics()
 
     def follow_topics(self) -> None:
-        """Call it when topics have come or gone, or their settings have changed."""
+        """Update the topics that need TF. Call it when topics or their settings have changed."""
         self._mounted = [topic for topic in self._topics.values() if topic.settings.target_frame]
         self.pairs = {name: pair for name, pair in self.pairs.items() if name in self._topics}
         for name, pair in self.pairs.items():
@@ -72,7 +72,7 @@ class TfInput:
         self._release(arrivals)
 
     def follow_static_pairs(self, now_ns: int, *, repeats: bool) -> None:
-        """Give a sample to each that has changed. They are not latched, so the node also `repeats` them."""
+        """Give a sample to each static pair that has changed. With `repeats`, give one to every pair."""
         for name, pair in self.pairs.items():
             if reference := self._topics[name].description.reference:
                 reference.is_static = pair.is_static
@@ -89,7 +89,7 @@ class TfInput:
                 topic.mounts.asked.clear()
 
     def end(self) -> None:
-        """No further transform will come, so no row waits for one."""
+        """Release all waiting rows, since no further transform will come."""
         for queue in [*(pair.queue for pair in self.pairs.values()), *(t.unmounted for t in self._mounted)]:
             queue.end()
 

@@ -68,11 +68,11 @@ _AS_THEY_ARE = (Recipe(),)
 class Consumer(Protocol):
     @property
     def delivery(self) -> Delivery:
-        """It is read for every batch, so it may change at any time."""
+        """Where the results go. It is read for every batch, so it may change at any time."""
 
 
 class Topic:
-    """Rows that are `Records` are few and come often, so a plan repeats their work. `Samples` get none."""
+    """One input topic or pair. Small, frequent batches (`Records`) use a plan, and `Samples` do not."""
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class Topic:
 
     @property
     def description(self) -> Description:
-        """The present one. It follows the consumer and the static transforms."""
+        """The current description, which changes with the consumer and the static transforms."""
         d = self._description
         if d.delivery != self._consumer.delivery or d.fixed is not self._buffer.fixed:
             d = self._change(delivery=self._consumer.delivery, fixed=self._buffer.fixed)
@@ -191,7 +191,7 @@ class Topic:
             self._condition(rows)
 
     def _condition(self, rows: Samples | Records) -> None:
-        """Health gets an IMU's rows as its stages leave them."""
+        """Pass an IMU's rows through its stages, and give the result to health."""
         if isinstance(rows, Samples):
             self._unwatched.add(rows := self.imu.apply(rows, self.companions) if self.imu else rows)
         else:
@@ -297,7 +297,7 @@ class Topic:
             self._mount(samples)
 
     def end(self) -> None:
-        """Rows that are still waiting count as lost."""
+        """End the topic. Rows that are still waiting count as lost."""
         self.unjoined.release(END_OF_TIME_NS)
         self.catch_up()
         self._compare_with(None)

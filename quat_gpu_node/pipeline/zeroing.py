@@ -21,7 +21,7 @@ class Zero(NamedTuple):
     mount: Quaternion = IDENTITY
 
     def taking(self, what: str, quat: Array, output: AngleConvention = DEFAULT_CONVENTION) -> Zero:
-        """With the `heading`, `level` or `attitude` of one such q as zero. The first two keep each other."""
+        """A new zero from the `heading`, `level` or `attitude` of q. Heading and level keep each other."""
         present = product(tuple(quat.tolist()))
         # q is in ENU, where the north that NED counts from is a yaw of 90°.
         zero_yaw = 90.0 if output.is_ned else 0.0

@@ -1,4 +1,4 @@
-"""The tree of frames that `/tf` and `/tf_static` have told of."""
+"""The tree of frames, from `/tf` and `/tf_static`."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def transform_extras(source: Source) -> dict[str, str]:
 
 
 class Buffer:
-    """It refuses the transforms that tf2 refuses. A frame on `/tf_static` is static, whatever `/tf` says.
+    """Stores the transforms that tf2 would accept. A frame on `/tf_static` is static, whatever `/tf` says.
 
     A recording's buffer `is_complete` before any lookup. The node's gains and forgets transforms as it runs.
     """
@@ -193,7 +193,7 @@ class Buffer:
     # Chains.
 
     def mount(self, base: str, sensor: str) -> Quaternion | None:
-        """By static links that have never changed."""
+        """The transform between two frames, by static links that have never changed."""
         transform = self.fixed.lookup(base, sensor)
         return transform.rotation if transform else None
 
@@ -201,7 +201,7 @@ class Buffer:
         return self.static.get(child) or self.moving.get(child)
 
     def chain(self, ends: Frames, parents: dict[str, str] | None = None) -> Chain | None:
-        """From the target frame to the source frame, under the latest parents or else these."""
+        """The chain from the target frame to the source frame, under the given parents or the latest."""
 
         def parent_of(child: str) -> str | None:
             return (parents or {}).get(child, link.parent) if (link := self.link(child)) else None
@@ -243,7 +243,7 @@ class Buffer:
 
 
 def _is_valid(squared_length: Any, sum_of_translation: Any) -> Any:
-    """For numbers or for columns."""
+    """Whether tf2 would accept a transform. It takes numbers or columns."""
     return (abs(squared_length - 1) < _UNIT_TOLERANCE) & (abs(sum_of_translation) < math.inf)
 
 

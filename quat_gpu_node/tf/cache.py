@@ -30,7 +30,7 @@ class Transform(NamedTuple):
 
 
 class Link(History):
-    """Each row's label is the place of its parent in `parents`.
+    """One frame's transforms over time. Each row's label is the index of its parent in `parents`.
 
     A static link's stamps are its log times. Its first transform holds from the start of time, and a later
     one from when it was logged.
@@ -52,7 +52,7 @@ class Link(History):
 
     @property
     def parent(self) -> str:
-        """That of the latest transform."""
+        """The parent frame of the latest transform."""
         return self.parents[self.labels[-1]]
 
     @property
@@ -65,11 +65,11 @@ class Link(History):
         return self.parents.index(parent)
 
     def period_ns(self, rows: slice = slice(-_PACE_ROWS, None)) -> float:
-        """Of the latest transforms, or of these. Infinite while it is unknown."""
+        """The period of the given transforms, or else of the latest. Infinite while it is unknown."""
         return Pace.of(np.diff(self.columns.stamp_ns[rows])).period_ns or np.inf
 
     def patience_ns(self, stale_ns: int) -> float:
-        """How far it may be behind before it is overdue."""
+        """How far the link may lag before it is overdue."""
         period_ns = self.period_ns()
         return max(stale_ns, _LATE_PERIODS * period_ns if period_ns <= CACHE_NS else 0)
 

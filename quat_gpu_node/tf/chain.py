@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 def join(target: str, source: str, parent_of: ParentOf) -> list[Step] | None:
-    """None if nothing joins the frames. A chain through a loop would have two answers, so it has none."""
+    """The chain between two frames. None if nothing joins them, or if it would pass through a loop."""
     (above_target, _), (above_source, loop) = (ascent(frame, parent_of) for frame in (target, source))
     heights = {frame: height for height, frame in enumerate(above_target)}
     for depth, frame in enumerate(above_source):

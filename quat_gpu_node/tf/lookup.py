@@ -28,7 +28,7 @@ _Step = tuple[Link | None, bool, bytes, bytes]
 
 
 class TfLookup(Lookup):
-    """A mount's links lead from the sensor to the target, since it is the inverse that multiplies the row."""
+    """Finds each row's links. A mount's lead from sensor to target, since its inverse multiplies the row."""
 
     def __init__(
         self, buffer: Buffer, role: LinkRole, counters: TopicCounters, wants_positions: Callable[[], bool]
@@ -166,13 +166,13 @@ class TfLookup(Lookup):
                 yield own if rows is ALL_ROWS else np.arange(len(samples))[own][rows], ends, chain
 
     def _times(self, samples: Samples) -> Array:
-        """A pair's stamps are those of TF, even if they are 0."""
+        """The times at which to look up. A pair's are the stamps of TF, even if they are 0."""
         return samples.stamp_ns if self.role is LinkRole.INPUT else samples.time_ns
 
     # Rows without a transform.
 
     def give_up(self, samples: Samples) -> None:
-        """A pair's stamps before its first sample, or at the edge of a link, are no loss."""
+        """Count rows as lost, except a pair's stamps before its first sample or at the edge of a link."""
         missed = self.count_overdue(samples) if len(samples) else 0
         if self.role is LinkRole.MOUNT:
             self._counters.at_tf_edge += len(samples) - missed

@@ -29,7 +29,7 @@ Arrival = tuple[Link, int, int]
 
 
 class TfPair:
-    """Its rows are stamps with links, whose product stands in for their quaternion."""
+    """Makes a pair's rows: stamps with links, whose product is the row's quaternion."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ def _moving(chain: Chain) -> list[Link]:
 
 
 def _fastest(periods_ns: dict[Link, float]) -> Link | None:
-    """Of links that are about as fast, the one nearest to the source frame."""
+    """The fastest link. Of several that are about as fast, it is the nearest to the source frame."""
     shortest_ns = min(periods_ns.values(), default=0.0)
     return next(
         (link for link in reversed(periods_ns) if periods_ns[link] * _CLEARLY_FASTER <= shortest_ns), None
