@@ -247,6 +247,13 @@ def test_the_gyro_of_a_raw_imu_is_checked_against_gravity(form, fault, code, wor
         assert not alarms(status) & {"convention", "disagreement", "gyro_bias", "gyro_noise"}
 
 
+def test_a_long_rest_with_a_gyro_bias_does_not_displace_the_motion_that_shows_the_axes():
+    imu = noisy(motion.ideal(lambda t: after_a_rest(np.minimum(t, 25)), 70, 50))
+    imu = faults.plant(imu, "gyro x, y swapped")
+    imu = replace(imu, quat=0 * imu.quat, gyro=imu.gyro + np.radians([4, 0, 0]))
+    assert "axes_mismatch" in alarms(Rig(live=True).reports(imu)[-1])
+
+
 def test_on_a_floor_a_raw_gyro_is_unchecked_unless_it_is_in_degrees():
     raw = replace(DRIVING, quat=0 * DRIVING.quat)
     status = checked(faults.plant(raw, "gyro z negated"))

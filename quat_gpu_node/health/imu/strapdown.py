@@ -50,6 +50,7 @@ class Segments:
     def __init__(self, lookback: Lookback) -> None:
         self._history = KeptWindows(lookback.segments, _SEGMENT, live=lookback.is_live)
         self._seconds, self._integrals = np.empty(0), np.empty((0, SPANS, 8), np.float32)
+        self._still: Array = np.empty(0, bool)
 
     @property
     def integrals(self) -> Array:
@@ -60,13 +61,17 @@ class Segments:
         seconds = np.concatenate((self._seconds, np.floor(windows["start_s"])))
         new = np.concatenate((windows["integrals"], windows["turns"][..., None]), axis=2)
         integrals = np.concatenate((self._integrals, new))
+        still = np.concatenate((self._still, windows["still"]))
         self._seconds, self._integrals = seconds[1 - _SECONDS :], integrals[1 - _SECONDS :]
+        self._still = still[1 - _SECONDS :]
         firsts, lasts = seconds[: 1 - _SECONDS], seconds[_SECONDS - 1 :]
         starts = np.flatnonzero((firsts % (_SECONDS // 2) == 0) & (lasts == firsts + _SECONDS - 1))
-        found = integrals[starts[:, None] + np.arange(_SECONDS)]
+        rows = starts[:, None] + np.arange(_SECONDS)
+        found = integrals[rows]
         forces = found[..., 3:6].sum(axis=2)
         ups = forces / lengths(forces)[..., None]
-        moved = lengths(found[..., :3]).sum(axis=(1, 2)) > _LEAST_TURN
+        # At rest, a gyro's bias would pass for a turn.
+        moved = lengths(found[..., :3]).sum(axis=(1, 2), where=~still[rows, None]) > _LEAST_TURN
         moved |= lengths(ups[:, 0] - ups[:, -1]) > _LEAST_TILT
         is_whole = (found[..., 6].sum(axis=(1, 2)) > 0.9 * _SECONDS) & np.isfinite(
             found + ups[:, :, None, :1]
