@@ -199,6 +199,7 @@ class TopicHealth:
             found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
             found += [findings.of_fusion(settings)] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
+        found += [finding("gyro_dead", "fused")] if counters.lacks_gyro else []
         found += map(findings.of_tf_fault, counters.tf_faults)
 
         # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
