@@ -28,7 +28,18 @@ from support.health import Rig, checked  # noqa: E402
 FIRST_SEED = 50
 """Most thresholds were chosen on the seeds below this."""
 COLUMNS = ("Planted", "Flagged", "Each named", "Can show", "Of those, each named", "Wrong setting")
-SETTINGS = {"wxyz": {"order": "wxyz"}, "inverse": {"invert": True}}
+SETTINGS = {
+    "wxyz": {"order": "wxyz"},
+    "inverse": {"invert": True},
+    "accel negated": {"accel_axes": "-x,-y,-z"},
+    "accel y, z swapped": {"accel_axes": "x,z,y"},
+    "gyro in degrees": {"gyro_scale": 0.0174533},
+    "gyro x negated": {"gyro_axes": "-x,y,z"},
+    "gyro y negated": {"gyro_axes": "x,-y,z"},
+    "gyro z negated": {"gyro_axes": "x,y,-z"},
+    "gyro y, z negated": {"gyro_axes": "x,-y,-z"},
+    "gyro x, y swapped": {"gyro_axes": "y,x,z"},
+}
 DECODE_WITH_ROSBAGS = """
 import gc, pathlib, sys
 from rosbags.highlevel import AnyReader
@@ -78,7 +89,7 @@ def outcomes(title, imu, planted, before):
     status = checked(faults.plant(imu, *planted))
     settings = faults.outright_settings(status)
     right = {name: value for fault in planted for name, value in SETTINGS.get(fault, {}).items()}
-    is_wrong = bool(settings) and settings != right
+    is_wrong = not settings.items() <= right.items()
     is_named = all(
         faults.is_named(fault, status) and faults.FAULTS[fault][2] not in before for fault in planted
     )

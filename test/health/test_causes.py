@@ -306,3 +306,12 @@ def test_readings_in_counts_are_no_vibration():
 
 def test_turns_on_level_ground_show_no_scale_of_a_raw_gyro():
     assert not set().union(*map(alarms, Rig(live=True).reports(raw(motion.simulate("ground", 220)[0]))))
+
+
+def test_swapped_axes_of_the_accelerometer_get_a_setting_only_if_tilts_show_their_signs():
+    driving, tumbling = (
+        checked(faults.plant(imu, "accel y, z swapped"))
+        for imu in (motion.simulate("ground", 51)[0], TUMBLING)
+    )
+    assert (alarms(driving), faults.outright_settings(driving)) == ({"convention"}, {})
+    assert faults.outright_settings(tumbling) == {"accel_axes": "x,z,y"}

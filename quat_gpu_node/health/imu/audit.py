@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -213,7 +213,7 @@ class Audit:
             # An estimate that disagrees with its own readings shows a fault, but it has no convention.
             level = verdict.level if verdict.suspects else verdict.unexplained
             return Verdict(verdict.numbers, verdict.numbers, unexplained=level)
-        return verdict
+        return replace(verdict, has_a_level_axis=bool(verdict.suspects) and sensors.has_a_level_axis())
 
     def _races(self, sensors: Sensors, verdict: Verdict) -> bool:
         windows, turning = self._all.windows, self._turning.windows

@@ -63,6 +63,7 @@ class Verdict:
     """The level of a disagreement that is left."""
     has_gravity: bool = False
     has_turned: bool = False
+    has_a_level_axis: bool = False
     unturned_axes: str = ""
     gyro_scale: float | None = None
     gyro_bias: Array | None = None
@@ -76,6 +77,9 @@ class Verdict:
         if self.suspects:
             first, *others = sorted(self.suspects, key=lambda each: each.z_down == own.z_down)
             is_shown = self.has_gravity and self.has_turned and all(o.is_twin_of(first, own) for o in others)
+            # The sign of an axis shows only once gravity has had a part along it.
+            is_swapped = tuple(map(abs, first.accel_axes)) != RIGHT_AXES
+            is_shown &= not (self.has_a_level_axis and is_swapped and first.accel_axes != first.gyro_axes)
             return "wrong" if is_shown else "undecided"
         if self.unexplained:
             return "unexplained"

@@ -96,6 +96,12 @@ class Sensors:
         is_held = repeats > count / 2 and refreshes > max(0.8 * (count - repeats), LIMITS.held_steps)
         return ((count - repeats) / seconds, count / seconds) if is_held else None
 
+    def has_a_level_axis(self) -> bool:
+        """Whether the force hardly ever has a large part along one of the axes."""
+        forces = self._windows["mean"][self.has_accel, 3:]
+        leans = np.abs(forces) > math.sin(math.radians(LIMITS.upright_deg / 2)) * lengths(forces)[:, None]
+        return bool(leans.sum(axis=0).min() < max(LIMITS.fewest_windows, len(forces) / 5))
+
     def upward_axis(self) -> int:
         """The axis along which the force nearly always points, counted from 1, with its sign; else 0."""
         forces = self._windows["mean"][self.has_accel, 3:]
