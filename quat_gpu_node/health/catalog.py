@@ -877,7 +877,8 @@ class _FactFormatter(Formatter):
             return duration(abs(value))
         if format_spec == "deg":
             return f"{math.degrees(value):.0f}"
-        return format(value, format_spec.removesuffix("°")) + "°" * format_spec.endswith("°")
+        text = format(value, format_spec.removesuffix("°"))
+        return ("0" if text == "-0" else text) + "°" * format_spec.endswith("°")
 
 
 fill = _FactFormatter().format

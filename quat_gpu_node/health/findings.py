@@ -54,7 +54,7 @@ def of_samples(
     if total["samples"] and not total.usable:
         reasons = {
             "zero or NaN quaternions": total["invalid"],
-            "orientation_covariance[0] is -1": total["no_orientation"],
+            "it is marked as missing, as by a covariance of -1": total["no_orientation"],
         }
         yield finding(
             "no_orientation",

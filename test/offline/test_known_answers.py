@@ -94,7 +94,7 @@ def test_no_orientation_is_not_level_and_is_said(convert, tmp_path):
     result = convert(write_bag(tmp_path, "mcap", recorded([messages.imu(marker=-1.0)] * 2)), degrees=True)
     assert result.columns["flags"] == [Flag.NO_ORIENTATION] * 2
     assert np.isnan(result.degrees).all()
-    assert "/imu/data: no valid orientation in 2 samples (orientation_covariance[0] is -1" in result.said
+    assert "/imu/data: no valid orientation in 2 samples (it is marked as missing" in result.said
 
 
 def test_both_times_are_given_when_stamps_are_zero(convert, tmp_path):
