@@ -1,4 +1,9 @@
-"""Each IMU against the robot's other streams, and the links of a TF tree against each other."""
+"""Each IMU against the robot's other streams, and the links of a TF tree against each other.
+
+Turns are compared once they reach 30° in total. A stream with an error of its own does not judge the
+others. The node compares every 5 s, and must find a fault twice. `mount` needs `/tf_static`, and odometry
+with a `child_frame_id`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""A raw IMU that leaves its quaternion at the identity, without marking it, must not read as level."""
+"""A raw IMU that leaves its quaternion at the identity, without marking it, must not read as level.
+
+- A sample is false if the mean force of the last 64 is further from the vertical than noise and 3° of
+  offset explain, and its Z is not 9.81 m/s² (±0.06). So a level simulator stays level while it is pushed.
+- It is also false if the force is in g, and the gyro is not exactly zero.
+- All later samples are false after 1,000 such samples, a steady mean rate over 1°/s, or 25 samples over
+  10°/s.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Gathers an IMU's evidence as its samples come, and measures it."""
+"""Gathers an IMU's evidence as its samples come, and measures it.
+
+It works on windows of one second. The node keeps the last 30, and the last 30 in which the sensor rotated.
+Of a recording it keeps 400 of each, and also judges up to six parts alone. Outages, saturation and
+vibration are counted in all windows. A vector whose covariance starts with −1 is not checked.
+
+In the node, the fits run every 4 s during the first 30 s and the first turns, and then every 30 s. The
+audit starts again after a second of silence, as when a driver is restarted.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""The verdict on an IMU's conventions: they agree, a mistake is named, it is left open, or nothing fits."""
+"""The verdict on an IMU's conventions: they agree, a mistake is named, it is left open, or nothing fits.
+
+For each way to read the quaternion, the gyro's axes, scale and bias and the accelerometer's axes are
+fitted. The tolerances grow while the force stays above 1 g, as in a banked turn. Advice holds every value
+of `order`, `invert` and `convention` that the topic needs.
+"""
 
 from __future__ import annotations
 
