@@ -64,7 +64,7 @@ def test_all_is_matched_after_the_node_was_short_of_cpu(robot):
     (own, rpy), (other,) = robot.feed(Imu, "/imu", "rpy_deg"), robot.feed(Imu, "/other")
     # Fast DDS may take seconds to deliver a new publisher's first message.
     other.publish(imu((0, 0, 10), 1))
-    robot.status("/other", lambda status: status.get("samples"))
+    robot.status("/other", lambda status: status.values.get("samples") == "1")
     own.publish(imu((0, 0, 30), 1))
     gathered(rpy, 1)
     # Few and ready-made, since a sample waits for its match only so long while the node runs.
