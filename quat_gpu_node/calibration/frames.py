@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.calibration.readings import Readings
-from quat_gpu_node.calibration.result import ImuCalibration
+from quat_gpu_node.calibration.result import ImuCalibration, before_and_after
 from quat_gpu_node.compute.rotations import matrix_to_rpy_deg
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.estimators.motion import wrapped
@@ -17,6 +18,10 @@ from quat_gpu_node.health.role import Subject
 from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.monitor.result import Chart, Series
 
+if TYPE_CHECKING:
+    from quat_gpu_node.alignment.stream import Stream
+
+_TURN_S = 0.4
 _DRIVE = "drive with starts, stops and turns for a few minutes, and record odometry or GPS"
 _ZERO_AT_START = math.radians(1)
 
@@ -34,6 +39,9 @@ def measure_mount(found: ImuCalibration, heading: Heading | None, subject: Subje
     # A URDF describes the sensor's own axes, before any turn from FRD to FLU.
     urdf = np.radians(matrix_to_rpy_deg(mount.matrix * ([1, -1, -1] if subject.is_ned else 1)))
     found.note("urdf_rpy", urdf.round(4), "rad", remark="the same mount, for the IMU's joint in a URDF")
+    time, force = heading.motion.time, heading.motion.force
+    series = before_and_after(time - time[0], force, force @ mount.matrix.T)
+    found.charts.append(Chart("The mount: the accelerometer's axes", "time (s)", "m/s²", series))
     if heading.stated_mount is not None:
         name = "given_mount_error" if any(subject.settings.mount_rpy_deg) else "urdf_error"
         angle = math.degrees(mount.angle_to(heading.stated_mount))
@@ -66,9 +74,13 @@ def measure_world(found: ImuCalibration, heading: Heading | None, imu: StreamHea
     if imu.audit and imu.audit.is_as_published and not settings.fuse:
         remark = f"navsat_transform's yaw_offset for {found.topic}, with magnetic_declination_radians at 0"
         found.note("navsat_yaw_offset", offset, "rad", bound, remark)
-    points = np.degrees(course.headings), np.degrees(course.differences)
-    series = [Series("stretches", *points, "dots")]
-    series.append(Series("mean", [-180, 180], [math.degrees(course.offset)] * 2, "dashed"))
+    series = [
+        Series(when, np.degrees(course.headings), np.degrees(differences), "dots")
+        for when, differences in (
+            ("before", course.differences),
+            ("after", wrapped(course.differences - course.offset)),
+        )
+    ]
     found.charts.append(Chart("The GPS course less the yaw", "yaw (°)", "difference (°)", series))
 
 
@@ -98,21 +110,22 @@ def measure_time_offset(
     has_turned = bool(odometry) and np.nanstd(readings.inertial[:3, :: 1 + len(readings) // 5000]) > 0.01
     for topic, reference in odometry.items() if has_turned else ():
         try:
-            offset, bound = _time_offset(readings, imu, topic, reference)
+            offset, bound, chart = _time_offset(readings, imu, topic, reference)
         except InputError as error:
             why = str(error)
             continue
         add = found.set if abs(offset) > bound else found.note
         remark = f"to {topic}" + ("" if abs(offset) > bound else ". Not written, as it may be 0")
         add("time_offset", round(settings.time_offset + offset, 5), "s", bound, remark)
+        found.charts.append(chart)
         return
     found.left_out["time_offset"] = why
 
 
 def _time_offset(
     readings: Readings, imu: StreamHealth, topic: str, reference: Readings
-) -> tuple[float, float]:
-    """Seconds to add to the IMU's stamps, and their bound. Raises `InputError` if they do not show."""
+) -> tuple[float, float, Chart]:
+    """Seconds to add to the IMU's stamps, their bound and their chart. Raises `InputError` if unknown."""
     # SciPy's optimiser takes long to import.
     from quat_gpu_node.alignment.refine import SHIFT
     from quat_gpu_node.alignment.search import LEAST_SAMPLES
@@ -139,4 +152,23 @@ def _time_offset(
     solution = solve(own, other)
     if "time_offset" in solution.unobservable:
         raise InputError("its turns are too even: turn left and right, with stops between")
-    return solution.estimate.shift - same_clock_shift(own, other), float(solution.estimate.bounds[SHIFT][0])
+    before, after = same_clock_shift(own, other), solution.estimate.shift
+    return after - before, float(solution.estimate.bounds[SHIFT][0]), _turn_chart(own, other, before, after)
+
+
+def _turn_chart(own: Stream, other: Stream, before: float, after: float) -> Chart:
+    """Both rates of turn under two shifts, around the moment at which the odometry's changes most."""
+
+    def rates(stream: Stream, time: Array) -> Array:
+        return np.asarray(np.degrees(np.linalg.norm(stream.turns(time, _TURN_S), axis=1)) / _TURN_S)
+
+    coarse = np.arange(0, other.duration, max(1, other.duration / 1000))
+    changes = np.abs(rates(other, coarse + 1) - rates(other, coarse))
+    is_known = np.isfinite(changes + rates(own, coarse - after))
+    time = coarse[np.where(is_known, changes, 0).argmax()] + np.linspace(-2.5, 3.5, 300)
+    series = [
+        Series(other.name, time, rates(other, time)),
+        Series("gyro before", time, rates(own, time - before), "dashed"),
+        Series("gyro after", time, rates(own, time - after)),
+    ]
+    return Chart("The time offset: the rate of turn", "time (s)", "°/s", series)

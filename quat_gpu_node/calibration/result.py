@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from quat_gpu_node.batch import Array
 from quat_gpu_node.health.status import Finding, Level
-from quat_gpu_node.monitor.result import Chart, Value
+from quat_gpu_node.monitor.result import Chart, Series, Value
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,15 @@ class ImuCalibration:
         """Add a measurement, and the setting of its name."""
         self.note(name, value, unit, uncertainty, remark)
         self.settings[name] = self.measurements[name].value
+
+
+def before_and_after(x: ArrayLike, before: Array, after: Array) -> list[Series]:
+    """A series for each axis of two (N, 3) arrays."""
+    return [
+        Series(f"{axis} {when}", x, values, "dashed" if vectors is before else "line")
+        for when, vectors in (("before", before), ("after", after))
+        for axis, values in zip("xyz", vectors.T, strict=True)
+    ]
 
 
 @dataclass(frozen=True)

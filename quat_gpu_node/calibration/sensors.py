@@ -13,7 +13,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.calibration.readings import Readings
-from quat_gpu_node.calibration.result import ImuCalibration
+from quat_gpu_node.calibration.result import ImuCalibration, before_and_after
 from quat_gpu_node.estimators.inertial import Seconds, fit_accelerometer, fit_gyro
 from quat_gpu_node.estimators.iron import fit_iron
 from quat_gpu_node.estimators.noise import allan_deviation, cluster_sizes, fit_noise
@@ -105,6 +105,8 @@ def _measure_gyro(
             )
             return gain
         source = "at rest"
+        series = before_and_after(range(len(at_rest)), at_rest, gain * (at_rest - bias))
+        found.charts.append(Chart("The gyro at rest", "seconds of rest", "rad/s", series))
     elif fit and fit.bias_bound.max() < math.radians(LIMITS.gyro_bias_deg_s[0]) / 5:
         bias, bounds = fit.bias * (_FRD if imu.subject.is_ned else 1) / fit.scale, fit.bias_bound
         source = "against the orientation"
@@ -120,7 +122,8 @@ def _measure_accelerometer(found: ImuCalibration, seconds: Seconds, imu: StreamH
     """Gives the factor by which it changed the scale."""
     is_calm = np.linalg.norm(seconds.means[:, :3], axis=1) < _CALM_RATE
     is_calm &= (seconds.deviations[:, 3:].max(axis=1) < 0.5) & seconds.means[:, 3:].any(axis=1)
-    if not (fit := fit_accelerometer(seconds.means[is_calm, 3:])):
+    forces = seconds.means[is_calm, 3:]
+    if not (fit := fit_accelerometer(forces)):
         found.left_out["accel_bias"] = (
             "it looks like a tilt: rest the sensor on each of its six sides for 5 s"
         )
@@ -132,6 +135,11 @@ def _measure_accelerometer(found: ImuCalibration, seconds: Seconds, imu: StreamH
     found.set(
         "accel_bias", fit.scale * np.array(settings.accel_bias) + fit.bias, "m/s²", fit.bias_bound, remark
     )
+    series = [
+        Series(when, range(len(each)), np.linalg.norm(each, axis=1), "dots")
+        for when, each in (("before", forces), ("after", fit.scale * forces - fit.bias))
+    ]
+    found.charts.append(Chart("The strength of gravity", "calm seconds", "m/s²", series))
     return fit.scale
 
 

@@ -78,6 +78,23 @@ def test_one_drive_gives_a_file_under_which_the_angles_are_the_robot_s(tmp_path,
         assert again[name] == pytest.approx(settings[name], abs=within)
 
 
+def test_the_charts_show_each_fit_before_and_after(tmp_path):
+    drive = Drive(4, seconds=240, mount=MOUNT, heading_error=114)
+    (imu,) = qg.calibrate(write_drive(tmp_path, drive, imu_late_s=0.2)).imus
+    gyro, mount, turns, course = (
+        {each.label: each.points[:, 1] for each in chart.series}
+        for title in ("The gyro", "The mount", "The time offset", "The GPS course")
+        for chart in imu.charts
+        if chart.title.startswith(title)
+    )
+    assert [gyro[f"{axis} before"].mean() for axis in "xyz"] == pytest.approx(drive.gyro_bias, abs=5e-4)
+    assert [gyro[f"{axis} after"].mean() for axis in "xyz"] == pytest.approx([0] * 3, abs=1e-4)
+    assert [np.nanmedian(mount[f"{axis} after"]) for axis in "xyz"] == pytest.approx([0, 0, GRAVITY], abs=0.5)
+    odometry, before, after = turns.values()
+    assert np.nanstd(after - odometry) < np.nanstd(before - odometry) / 2
+    assert [np.median(course[when]) for when in ("before", "after")] == pytest.approx([114, 0], abs=3)
+
+
 def test_a_raw_imu_with_a_magnetometer_gets_its_iron_and_a_true_heading(tmp_path):
     pytest.importorskip("vqf")
     drive = Drive(5, seconds=240, mount=(0, 0, 30))
