@@ -11,6 +11,7 @@ import numpy as np
 from geometry_msgs.msg import Quaternion, Vector3Stamped
 from rclpy.serialization import serialize_message
 from rclpy.time import Time
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Bool
@@ -59,25 +60,24 @@ def test_a_topic_that_nobody_listens_to_loses_nothing_and_is_served_at_once_to_a
     assert (status["lost"], status["backward_stamps"], len(rpy) >= 20) == (0, 0, True)
 
 
+@pytest.mark.skipif(
+    "fastrtps" in get_rmw_implementation_identifier(),
+    reason="Fast DDS drops what is sent to a stopped process, and sends it again up to 3 s later",
+)
 def test_all_is_matched_after_the_node_was_short_of_cpu(robot):
     node = robot.start(topics=["/imu"], relative_to="/other")
     (own, rpy), (other,) = robot.feed(Imu, "/imu", "rpy_deg"), robot.feed(Imu, "/other")
-    # Fast DDS may take seconds to deliver a new publisher's first message.
-    other.publish(imu((0, 0, 10), 1))
-    robot.status("/other", lambda status: status.values.get("samples") == "1")
-    own.publish(imu((0, 0, 30), 1))
-    gathered(rpy, 1)
     # Few and ready-made, since a sample waits for its match only so long while the node runs.
     waiting = [serialize_message(imu((0, 0, 30), number * SECOND // 2)) for number in range(1, 7)]
     for message in waiting:
         own.publish(message)
     time.sleep(0.1)
     node.popen.send_signal(signal.SIGSTOP)
-    for number in range(1, 151):
-        other.publish(imu((0, 0, 10), number * SECOND // 50))
+    for number in range(1, 301):
+        other.publish(imu((0, 0, 10), number * SECOND // 100))
     time.sleep(3)
     node.popen.send_signal(signal.SIGCONT)
-    np.testing.assert_allclose(angles(gathered(rpy, 7))[:, 2], 20, atol=1e-3)
+    np.testing.assert_allclose(angles(gathered(rpy, 6))[:, 2], 20, atol=1e-3)
 
 
 def test_a_static_pair_that_starts_before_the_clock_has_one_sample_a_second(robot):
