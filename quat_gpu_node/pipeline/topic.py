@@ -47,7 +47,7 @@ from quat_gpu_node.pipeline.frame_rotations import FrameRotations
 from quat_gpu_node.pipeline.imu import CompanionQueue, ImuStages
 from quat_gpu_node.pipeline.message_input import MessageInput
 from quat_gpu_node.pipeline.placeholder import Placeholder
-from quat_gpu_node.pipeline.time_offset import shifted
+from quat_gpu_node.pipeline.time_offset import shifted, shifted_record
 from quat_gpu_node.pipeline.zeroing import LatestRows, Zero
 from quat_gpu_node.plan import Plan
 from quat_gpu_node.records import Records, SampleLog, as_records, as_samples
@@ -159,10 +159,10 @@ class Topic:
         self.health.count_malformed(samples.malformed, self._input.last_fault)
         if not len(samples):
             return
-        is_plain = not (d.stages or d.settings.relative_to or d.source.many or lacks_zero(d, samples.frames))
+        is_plain = not (d.stages or d.settings.time_offset or d.settings.relative_to or d.source.many)
         if self.imu:
             plan.hand_over(self._join, samples)
-        elif is_plain and self._knows_mounts(d, samples.frames):
+        elif is_plain and not lacks_zero(d, samples.frames) and self._knows_mounts(d, samples.frames):
             planned.run(d, samples, plan)
         else:
             plan.hand_over(self._prepare, samples)
@@ -200,6 +200,8 @@ class Topic:
         self._prepare(rows)
 
     def _prepare(self, rows: Samples | Records) -> None:
+        if seconds := self._description.settings.time_offset:
+            rows = self._shifted(rows, seconds)
         if stages := self._description.stages:
             samples = as_samples(rows)
             for stage in stages:
@@ -207,14 +209,16 @@ class Topic:
             rows = as_records(samples) if isinstance(rows, Records) else samples
         self._mount(rows)
 
+    def _shifted(self, rows: Samples | Records, seconds: float) -> Samples | Records:
+        if isinstance(rows, Samples):
+            return shifted(rows, seconds)
+        if len(rows.data) == rows.type.dtype.itemsize and not self.source.is_list:
+            return shifted_record(rows, seconds)
+        return as_records(shifted(as_samples(rows), seconds))
+
     def _stages(self, settings: Settings) -> tuple[Stage, ...]:
-        is_used: dict[Stage, object] = {
-            partial(shifted, seconds=settings.time_offset): settings.time_offset,
-            self._mark_placeholders: self.source.kind is Kind.IMU
-            and self._placeholder.is_possible
-            and not settings.fuse,
-        }
-        return tuple(filter(is_used.get, is_used))
+        may_be_placeholder = self.source.kind is Kind.IMU and self._placeholder.is_possible
+        return (self._mark_placeholders,) if may_be_placeholder and not settings.fuse else ()
 
     def _mark_placeholders(self, samples: Samples) -> Samples:
         samples = self._placeholder.mark(samples, self.settings)
