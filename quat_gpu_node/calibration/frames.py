@@ -17,6 +17,7 @@ from quat_gpu_node.health.heading import Heading, relative_because
 from quat_gpu_node.health.role import Subject
 from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.monitor.result import Chart, Series
+from quat_gpu_node.timeline.runs import in_order, longest_run
 
 if TYPE_CHECKING:
     from quat_gpu_node.alignment.stream import Stream
@@ -135,7 +136,7 @@ def _time_offset(
     subject = imu.subject
 
     def stream(name: str, of: Readings, *, by_gyro: bool) -> Stream:
-        rows = of.longest_run()
+        rows = in_order(of.time_ns, longest_run(of.time_ns))
         values = (of.inertial[:3] if by_gyro else of.quat).T[rows]
         known = np.isfinite(values.sum(axis=1))
         time_ns, values = of.time_ns[rows[known]], np.ascontiguousarray(values[known])

@@ -8,10 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch
-from quat_gpu_node.timeline.runs import is_jump_back
 
 _VECTORS = ("gyro", "accel", "mag")
-_LONGEST_PAUSE_NS = 3600 * NS_PER_SECOND
 
 
 class Readings:
@@ -60,13 +58,6 @@ class Readings:
         steps = np.diff(self.time_ns[:: 1 + (len(self) > 200) * 15]) / (1 + (len(self) > 200) * 15)
         steps = steps[np.abs(steps - np.median(steps)) <= np.median(steps) / 2] if len(steps) else steps
         return NS_PER_SECOND / float(steps.mean()) if len(steps) and steps.mean() > 0 else 0.0
-
-    def longest_run(self) -> Array:
-        """The rows of the longest stretch on one clock, with no time twice."""
-        steps = np.diff(self.time_ns)
-        edges = np.flatnonzero(is_jump_back(steps) | (steps > _LONGEST_PAUSE_NS)) + 1
-        rows = max(np.split(np.arange(len(self)), edges), key=len)
-        return rows if (steps > 0).all() else rows[np.unique(self.time_ns[rows], return_index=True)[1]]
 
     def _joined(self, name: str) -> Array:
         return np.concatenate(self._parts.pop(name, []) or [np.empty((0, 0))], axis=1)

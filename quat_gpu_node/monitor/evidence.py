@@ -12,6 +12,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.column_names import VECTOR_UNITS
+from quat_gpu_node.estimators.motion import wrapped
 from quat_gpu_node.monitor.rows import GAP, rows_of
 
 ROW_TYPES = {
@@ -69,7 +70,7 @@ class Evidence:
 
 def course_rows(seconds: Array, yaw: Array, course: Array) -> Array:
     """From (N,) times, and angles in any range."""
-    angles = (np.column_stack((yaw, course)) + np.pi) % (2 * np.pi) - np.pi
+    angles = wrapped(np.column_stack((yaw, course)))
     return rows_of(ROW_TYPES["course"], seconds, angles, 0)
 
 

@@ -26,7 +26,7 @@ from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
 from quat_gpu_node.offline.topic_selection import listed
 from quat_gpu_node.settings import Settings
-from quat_gpu_node.timeline.runs import is_jump_back
+from quat_gpu_node.timeline.runs import in_order, longest_run
 
 _MOUNT_AND_CLOCK = ("mount_roll", "mount_pitch", "mount_yaw", "time_offset")
 _NOT_FITTED = {"all": (), "world": _MOUNT_AND_CLOCK, "yaw": (*_MOUNT_AND_CLOCK, "world_roll", "world_pitch")}
@@ -35,7 +35,6 @@ _READING = (
     *("params_file", "params_node", "start", "end", "msg_path", "columns"),
     *("relative_input", "relative_columns"),
 )
-_LONGEST_PAUSE_NS = 3600 * NS_PER_SECOND
 
 
 @dataclass(frozen=True)
@@ -245,16 +244,12 @@ def _record(run: OfflineRun, name: str, remarks: Remarks) -> _Recorded:
 
 def _longest_run(time_ns: Array, name: str, remarks: Remarks) -> Array:
     """The rows of the longest stretch on one clock, in order of time and with no time twice."""
-    steps = np.diff(time_ns)
-    edges = np.r_[0, np.flatnonzero(is_jump_back(steps) | (steps > _LONGEST_PAUSE_NS)) + 1, len(time_ns)]
-    longest = np.diff(edges).argmax()
-    rows = np.arange(edges[longest], edges[longest + 1])
-    if len(edges) > 2:
+    rows = longest_run(time_ns)
+    if len(rows) < len(time_ns):
         remarks.notes.append(
             f"the clock of {name} jumps, so only its longest continuous part is used: {len(rows):,} rows"
         )
-    if (steps <= 0).any():
-        rows = rows[np.unique(time_ns[rows], return_index=True)[1]]
+    rows = in_order(time_ns, rows)
     if len(rows) < 2 * LEAST_SAMPLES:
         raise InputError(f"{name} has {len(rows)} usable samples, but align needs {2 * LEAST_SAMPLES}")
     return rows

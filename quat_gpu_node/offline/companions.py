@@ -18,12 +18,17 @@ from quat_gpu_node.messages import NO_QUATERNION, motion_extras
 from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.topic_selection import Catalog, listed
 from quat_gpu_node.outputs.topics import is_output
-from quat_gpu_node.pipeline.companion import Companion, companion_extras, companion_topics
+from quat_gpu_node.pipeline.companion import (
+    FIELD_TYPE,
+    IMU_TYPE,
+    VECTOR_TYPE,
+    Companion,
+    companion_extras,
+    companion_topics,
+)
 from quat_gpu_node.readers.source import ALL_TIME, Reader
 from quat_gpu_node.settings import Settings
 
-_IMU, _FIELD = "sensor_msgs/msg/Imu", "sensor_msgs/msg/MagneticField"
-_VECTOR = "geometry_msgs/msg/Vector3Stamped"
 _SENSOR_WORDS = re.compile(r"gyro(scope)?|accel(erometer)?|mag(netometer)?|compass|imu|^/")
 _MOST_PEEKED_BLOCKS = 4
 
@@ -79,11 +84,12 @@ def with_found_companions(
 
     A field that is found is only checked: it makes no heading absolute, and its faults are notes.
     """
-    imus = [topic for topic, source in sources.items() if source.type_name == _IMU]
+    imus = [topic for topic, source in sources.items() if source.type_name == IMU_TYPE]
     kinds = {
-        name: "accel" if kind == _IMU else "mag"
+        name: "accel" if kind == IMU_TYPE else "mag"
         for name, kind in catalog.types.items()
-        if (kind in (_IMU, _FIELD) or (kind == _VECTOR and "mag" in name)) and not is_output(name, catalog)
+        if (kind in (IMU_TYPE, FIELD_TYPE) or (kind == VECTOR_TYPE and "mag" in name))
+        and not is_output(name, catalog)
     }
     firsts = _first_rows(readers, catalog, kinds) if imus and len(kinds) > 1 else {}
     per_topic, notes = dict(settings.per_topic), []

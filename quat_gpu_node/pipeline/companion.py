@@ -24,10 +24,11 @@ from quat_gpu_node.messages import NO_QUATERNION, Decoder, Definition
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.history import POSITION_BYTES, QUAT_BYTES, Columns, History
 
-_VECTOR = "geometry_msgs/msg/Vector3Stamped"
+IMU_TYPE, FIELD_TYPE = "sensor_msgs/msg/Imu", "sensor_msgs/msg/MagneticField"
+VECTOR_TYPE = "geometry_msgs/msg/Vector3Stamped"
 _PATHS = {
-    "accel": {"sensor_msgs/msg/Imu": "linear_acceleration", _VECTOR: "vector"},
-    "mag": {"sensor_msgs/msg/MagneticField": "magnetic_field", _VECTOR: "vector"},
+    "accel": {IMU_TYPE: "linear_acceleration", VECTOR_TYPE: "vector"},
+    "mag": {FIELD_TYPE: "magnetic_field", VECTOR_TYPE: "vector"},
 }
 _MS = NS_PER_SECOND // 1000
 _LONGEST_INTERPOLATED_NS = 25 * _MS

@@ -10,6 +10,7 @@ JUMP_BACK_NS = NS_PER_SECOND // 10
 """A longer step back in time starts a new run. A shorter one is jitter."""
 OTHER_RECORDING_NS = 86_400 * NS_PER_SECOND
 """Inputs that start this far apart share no clock."""
+_LONGEST_PAUSE_NS = 3600 * NS_PER_SECOND
 
 
 def intervals(time_ns: Array, last_ns: int) -> Array:
@@ -25,6 +26,15 @@ def is_jump_back(interval_ns: Array) -> Array:
     return interval_ns < -JUMP_BACK_NS
 
 
-def jumps_back(time_ns: Array, last_ns: int) -> Array:
-    """True for each time that starts a new run. `last_ns` came before the first."""
-    return np.asarray(time_ns + JUMP_BACK_NS < np.concatenate(((last_ns,), time_ns[:-1])))
+def longest_run(time_ns: Array) -> Array:
+    """The rows of the longest stretch on one clock. A long pause also ends a stretch."""
+    steps = np.diff(time_ns)
+    edges = np.r_[0, np.flatnonzero(is_jump_back(steps) | (steps > _LONGEST_PAUSE_NS)) + 1, len(time_ns)]
+    longest = np.diff(edges).argmax()
+    return np.arange(edges[longest], edges[longest + 1])
+
+
+def in_order(time_ns: Array, rows: Array) -> Array:
+    """These rows in order of time, with no time twice."""
+    times = time_ns[rows]
+    return rows if (np.diff(times) > 0).all() else rows[np.unique(times, return_index=True)[1]]

@@ -18,6 +18,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.imu.convention import ComparableWindows, Verdict, judge
 from quat_gpu_node.health.imu.explanations import Explanation
 from quat_gpu_node.health.imu.fields import Fields
@@ -27,7 +28,7 @@ from quat_gpu_node.health.imu.outages import Outages, dead_sensors, works
 from quat_gpu_node.health.imu.rest import Drift, Stillness, mark_frozen
 from quat_gpu_node.health.imu.sensors import Sensors
 from quat_gpu_node.health.imu.strapdown import Segments, Strapdown, fit_strapdown
-from quat_gpu_node.health.imu.windows import GRAVITY, WINDOW, Gatherer, KeptWindows
+from quat_gpu_node.health.imu.windows import WINDOW, Gatherer, KeptWindows
 from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.role import Subject

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.catalog import TILT_ALL_WAYS, finding, without_effects
 from quat_gpu_node.health.imu.audit import Audit, Measured
 from quat_gpu_node.health.imu.convention import Verdict
@@ -19,7 +20,7 @@ from quat_gpu_node.health.imu.fit import RIGHT_AXES, is_in_degrees
 from quat_gpu_node.health.imu.outages import CLIPPED, DEAD, dead_sensors
 from quat_gpu_node.health.imu.remedies import undoing
 from quat_gpu_node.health.imu.strapdown import Strapdown, accelerometer_twin
-from quat_gpu_node.health.imu.windows import GRAVITY, lengths
+from quat_gpu_node.health.imu.windows import lengths
 from quat_gpu_node.health.measure.tally import Count, Tally
 from quat_gpu_node.health.status import Advice, Finding, Level
 from quat_gpu_node.health.thresholds import LIMITS

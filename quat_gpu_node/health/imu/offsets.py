@@ -9,9 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from quat_gpu_node.batch import Array, Want
 from quat_gpu_node.compute.device import Device, Recipe
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.imu.explanations import Explanation
 from quat_gpu_node.health.imu.interpretations import read_as
-from quat_gpu_node.health.imu.windows import GRAVITY, SPANS, lengths, median
+from quat_gpu_node.health.imu.windows import SPANS, lengths, median
 from quat_gpu_node.health.thresholds import LIMITS
 
 _FEWEST_WINDOWS = 8

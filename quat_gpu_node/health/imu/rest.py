@@ -10,8 +10,9 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.imu.interpretations import Interpretation, read_as, turn_rates
-from quat_gpu_node.health.imu.windows import GRAVITY, lengths, nominal_gravity
+from quat_gpu_node.health.imu.windows import lengths, nominal_gravity
 from quat_gpu_node.health.measure.jumps import FASTEST_GYRO
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.thresholds import LIMITS

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.imu.convention import Verdict
 from quat_gpu_node.health.imu.outages import works
 from quat_gpu_node.health.imu.rest import at_rest
-from quat_gpu_node.health.imu.windows import GRAVITY, lengths, median
+from quat_gpu_node.health.imu.windows import lengths, median
 from quat_gpu_node.health.thresholds import LIMITS
 
 _OFF_GRAVITY_DEG = 30.0

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.estimators.inertial import GRAVITY
 from quat_gpu_node.health.measure.jumps import (
     BROKEN,
     GYRO,
@@ -24,7 +25,6 @@ from quat_gpu_node.health.measure.jumps import (
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.thresholds import LIMITS
 
-GRAVITY = 9.80665
 SPANS = 8
 WINDOW = np.dtype(
     [

@@ -32,6 +32,7 @@ from quat_gpu_node.ros.node.travel import TravelTopics
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
 from quat_gpu_node.ros.session import running_thread
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.timeline.history import END_OF_TIME_NS
 
 T = TypeVar("T")
 Read = Callable[[int, bool], bool]
@@ -50,7 +51,6 @@ _ALARM_WAIT_NS = NS_PER_SECOND // 20
 _MATCHING_NS = NS_PER_SECOND
 """By this long after a change of the graph, every new subscriber has been matched."""
 _FLUSH_NS = NS_PER_SECOND // 2
-_END_OF_TIME_NS = 2**62
 _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS = 9, NS_PER_SECOND // 30
 """A graph that keeps changing gets a tenth of the time, unless that would hold up a new topic."""
 
@@ -275,7 +275,7 @@ class Loop:
             if (read := waiting.popleft())(now_ns, False):
                 waiting.append(read)
         self._pipeline.tf.end()
-        self._pipeline.expire(_END_OF_TIME_NS)
+        self._pipeline.expire(END_OF_TIME_NS)
         for input in self._discovery.inputs.values():
             input.drop_waiting()
         for _ in self._report():
