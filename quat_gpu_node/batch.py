@@ -53,6 +53,8 @@ class Want:
     """The caller wants another result and does not read the flags, so a device may leave them out."""
     VECTORS = 32
     """Not for a device: the pipeline rotates an IMU's `gyro`, `accel` and `mag` into the output frame."""
+    POSE = 64
+    """Not for a device: likewise for `position`, `linear_velocity` and `angular_velocity`."""
 
 
 class Kind(Enum):

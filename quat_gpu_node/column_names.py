@@ -24,6 +24,12 @@ UNITS = {
 VECTOR_UNITS = {"gyro": "rad/s", "accel": "m/s2", "mag": "T"}
 """An IMU's vectors, by their names in `Samples.extras` and in our tables."""
 VECTOR_COLUMNS = {vector: tuple(f"{vector}_{axis}" for axis in "xyz") for vector in VECTOR_UNITS}
+POSE_COLUMNS = {
+    "position": ("x", "y", "z"),
+    "linear_velocity": ("velocity_x", "velocity_y", "velocity_z"),
+    "angular_velocity": VECTOR_COLUMNS["gyro"],
+}
+"""A pose's further columns in our tables, by their names in `Samples.extras`."""
 SI_FACTORS = {
     quantity: {spelling: factor for factor, spellings in units.items() for spelling in spellings.split()}
     for quantity, units in {

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from quat_gpu_node.angles import ALL_NAMES
 from quat_gpu_node.batch import Flag
-from quat_gpu_node.column_names import VECTOR_UNITS
+from quat_gpu_node.column_names import POSE_COLUMNS, VECTOR_UNITS
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun
@@ -53,6 +53,10 @@ def _reference(request: Request) -> dict[str, object]:
 def _unit(column: str) -> str:
     if column in (*ALL_NAMES, "angle", "tilt"):
         return "rad"
+    if column in POSE_COLUMNS["position"]:
+        return "m"
+    if column in POSE_COLUMNS["linear_velocity"]:
+        return "m/s"
     if (vector := column.rpartition("_")[0]) in VECTOR_UNITS:
         return VECTOR_UNITS[vector]
     return column.rpartition("_")[2] if column.endswith(("_ns", "_deg")) else ""

@@ -156,7 +156,7 @@ class OfflineRun:
         if not passthrough and self.span == ALL_TIME:
             self._read_ahead(inner, of_companions, all_extras)
         if self._transforms:
-            self._transforms.buffer.with_positions = bool(corrected)
+            self._transforms.buffer.with_positions = bool(corrected or want & Want.POSE)
         # A recording can serve one reader at a time, so the references are read first.
         references = {name: self._reference(name, other) for name, other in others.items()}
         vectors = {

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
-from quat_gpu_node.column_names import VECTOR_COLUMNS
+from quat_gpu_node.column_names import POSE_COLUMNS, VECTOR_COLUMNS
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
 from quat_gpu_node.outputs.table_schema import result_columns
-from quat_gpu_node.pipeline.fusion import fusion_extras
+from quat_gpu_node.pipeline.vectors import vectors_extras
 from quat_gpu_node.readers.serialized import time_order
 from quat_gpu_node.writers import arrow
 
@@ -26,17 +26,20 @@ def table_rows(run: OfflineRun, matrix: bool) -> Iterator[Iterator[pa.RecordBatc
     """One or more record batches of one schema, whose text columns are dictionaries."""
     convention = _shared_convention(run)
     further = (Want.MATRIX if matrix else 0) | (Want.TILT if run.settings.tilt else 0)
-    further |= Want.VECTORS if run.settings.vectors else 0
-    extras = fusion_extras if run.settings.vectors else None
+    further |= Want.VECTORS | Want.POSE if run.settings.vectors else 0
+    extras = vectors_extras if run.settings.vectors else None
     with run.batches(Want.QUAT | Want.RPY | further, extras=extras) as blocks:
         yield _record_batches(run, blocks, convention, matrix)
 
 
 def _vector_columns(samples: Samples) -> dict[str, Array]:
-    """float32. NaN where a topic has no such vector."""
+    """NaN where a topic has no such vector. A position is float64, as it may be far from the origin."""
     columns: dict[str, Array] = {}
-    for vector, names in VECTOR_COLUMNS.items():
-        values = np.full((3, len(samples)), np.nan, np.float32)
+    for vector, names in (VECTOR_COLUMNS | POSE_COLUMNS).items():
+        # A gyro and an angular twist share their columns.
+        if names[0] in columns and vector not in samples.extras:
+            continue
+        values = np.full((3, len(samples)), np.nan, np.float64 if vector == "position" else np.float32)
         if vector in samples.extras:
             with np.errstate(over="ignore", invalid="ignore"):
                 values[:] = samples.extras[vector].T

@@ -37,20 +37,9 @@ _CROSS = np.cross(_EYE[:, None], _EYE).transpose(0, 2, 1).reshape(3, 9)
 def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> dict[str, Array]:
     """Every field of `corrected` except the quaternion. The batch must not have been zeroed."""
     samples, kind = batch.samples, frames.source.kind
-    if kind is Kind.PX4_ATTITUDE:
-        columns = imu_columns(len(samples))
-    elif kind is Kind.PX4_ODOMETRY:
-        columns = odometry_columns(device, samples)
-    elif _PAIR_LINKS in samples.extras:
-        columns = {"position": _composed(device, samples.extras, LinkRole.INPUT)[1]}
-    else:
-        columns = {
-            name: samples.extras[name] for name in _IN_THE_WORLD + _IN_THE_BODY if name in samples.extras
-        }
-
-    columns, arms = in_output_frames(frames, device, samples, columns)
+    columns, arms = in_output_frames(frames, device, samples, given_columns(kind, device, samples))
     if arms is not None:
-        columns |= _at_target_origin(arms, batch, columns)
+        columns |= at_target_origin(arms, batch, columns)
     if kind is Kind.PX4_ODOMETRY:
         without_nan(columns := _writable(columns))
     if len(batch.lock_marks) < len(batch):
@@ -58,6 +47,17 @@ def corrected_columns(frames: FrameRotations, device: Device, batch: Batch) -> d
         for name in columns.keys() & {"orientation_covariance", "pose_covariance"}:
             columns[name] = _without_orientation(missing, columns[name])
     return columns
+
+
+def given_columns(kind: Kind, device: Device, samples: Samples) -> dict[str, Array]:
+    """The rest of each message as ROS has it, still in the input's frames."""
+    if kind is Kind.PX4_ATTITUDE:
+        return imu_columns(len(samples))
+    if kind is Kind.PX4_ODOMETRY:
+        return odometry_columns(device, samples)
+    if _PAIR_LINKS in samples.extras:
+        return {"position": _composed(device, samples.extras, LinkRole.INPUT)[1]}
+    return {name: samples.extras[name] for name in _IN_THE_WORLD + _IN_THE_BODY if name in samples.extras}
 
 
 def in_output_frames(
@@ -84,7 +84,7 @@ def in_output_frames(
 def _composed(device: Device, extras: dict[str, Array], role: LinkRole) -> tuple[Array, Array]:
     """The (N, 3, 3) rotations and (N, 3) translations of each row's links of one role."""
     links = extras[LINKS[role]]
-    # Only `corrected` has the translations looked up.
+    # Only `corrected` and `Want.POSE` have the translations looked up.
     positions = extras[POSITIONS[role]] if POSITIONS[role] in extras else np.zeros((*links.shape[:2], 3))
     singly = links.reshape(-1, 1, links.shape[2])
     quat = device.process(
@@ -163,7 +163,7 @@ def _rotated_by_row(rotation: Array, column: Array) -> Array:
     return _propagate(rotation if column.shape[1] == 9 else np.kron(np.eye(2), rotation), column)
 
 
-def _at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array]) -> dict[str, Array]:
+def at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array]) -> dict[str, Array]:
     """The columns that change as the point moves from the sensor, which is at `arms` in the rigid body."""
     lost = batch.result.flags & UNUSABLE != 0
     in_the_world = (_matrices(batch.result.quat) @ arms[:, :, None])[:, :, 0]
@@ -176,6 +176,7 @@ def _at_target_origin(arms: Array, batch: Batch, columns: dict[str, Array]) -> d
     if "linear_velocity" in columns:
         turning = _product(_cross_matrices(arms), columns["angular_velocity"][:, :, None])[:, :, 0]
         moved["linear_velocity"] = columns["linear_velocity"] + turning
+    if "twist_covariance" in columns:
         moved["twist_covariance"] = _propagate(_lever_jacobians(arms), columns["twist_covariance"])
     return moved
 

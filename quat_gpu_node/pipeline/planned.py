@@ -22,7 +22,7 @@ from quat_gpu_node.pipeline.corrected import corrected_columns, rotated_together
 from quat_gpu_node.pipeline.description import Description
 from quat_gpu_node.pipeline.frame_rotations import FUSION_RUN
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS
-from quat_gpu_node.pipeline.vectors import output_vectors
+from quat_gpu_node.pipeline.vectors import output_pose, output_vectors
 from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.records import packer
 from quat_gpu_node.tf.wait_queue import LINKS
@@ -109,6 +109,8 @@ def _finished(d: Description, batch: Batch, plan: Plan) -> Batch:
     if d.delivery.want & Want.VECTORS:
         rotate = partial(output_vectors, d.rotations, d.device, d.settings.angle_convention.is_ned)
         samples = replace(samples, extras=samples.extras | plan.compute(rotate, samples))
+    if d.delivery.want & Want.POSE:
+        samples = replace(samples, extras=samples.extras | plan.compute(_pose, d, batch.samples))
     extras = {name: samples.extras[name] for name in _LOGGED_EXTRAS if name in samples.extras}
     extras |= {"rpy": result.rpy, "matrix": result.matrix} if d.logs_angles else {}
     extras |= {"result": result.quat} if d.settings.relative_to else {}
@@ -120,6 +122,14 @@ def _finished(d: Description, batch: Batch, plan: Plan) -> Batch:
         d.log.add(logged)
     result = _continuous(d, batch, plan)
     return Batch(d.topic, d.rotations.renamed(samples), result, convention=d.settings.angle_convention)
+
+
+def _pose(d: Description, samples: Samples) -> dict[str, Array]:
+    """The position and twist of the rows themselves, whatever they are compared with."""
+    extras = {name: values for name, values in samples.extras.items() if name != LINKS[LinkRole.REFERENCE]}
+    own = replace(samples, extras=extras)
+    unzeroed = partial(compute, d, own, Want.QUAT, zeroed=False)
+    return output_pose(d.rotations, d.device, d.settings.angle_convention.is_ned, unzeroed, own)
 
 
 def _continuous(d: Description, batch: Batch, plan: Plan) -> Result:

@@ -128,7 +128,8 @@ class Topic:
         return self._description.settings
 
     def wants_positions(self) -> bool:
-        return self._consumer.delivery.corrected
+        delivery = self._consumer.delivery
+        return delivery.corrected or bool(delivery.want & Want.POSE)
 
     def _change(self, **changes: Any) -> Description:
         self._description = replace(self._description, **changes)

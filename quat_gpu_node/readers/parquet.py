@@ -1,7 +1,7 @@
 """A Parquet table that `convert` wrote, as an input again.
 
 It may have been filtered. Other Parquet files, and those with rows of several recordings, are refused. If
-it has the columns of `vectors`, its IMUs can be checked and fused.
+it has the columns of `vectors`, its IMUs can be checked and fused, and its poses keep their positions.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quat_gpu_node.batch import Array, Flag, Kind, Samples, Source
-from quat_gpu_node.column_names import VECTOR_COLUMNS
+from quat_gpu_node.column_names import POSE_COLUMNS, VECTOR_COLUMNS
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.labels import Labels, by_topic
@@ -66,6 +66,8 @@ class ParquetReader(Reader):
             )
         self._children: defaultdict[str, set[str]] = defaultdict(set)
         self._vectors = {name: own for name, own in VECTOR_COLUMNS.items() if set(own) <= set(columns)}
+        self._pose = POSE_COLUMNS if {*chain(*POSE_COLUMNS.values())} <= set(columns) else {}
+        self._wants_pose = options.settings.vectors
         self._imus: set[str] = set()
         self._indexed: set[str] = set()
         """The topics that have several rows for one message."""
@@ -89,19 +91,23 @@ class ParquetReader(Reader):
     ) -> Iterator[Block]:
         wanted = {topic: extras(sources[topic]) for topic in self._imus & sources.keys() if extras}
         vectors = self._vectors if any(wanted.values()) else {}
-        for batch in self._batches([*_NAMES, *_NUMBERS, *chain.from_iterable(vectors.values())]):
+        pose = self._pose if self._wants_pose else {}
+        for batch in self._batches([*_NAMES, *_NUMBERS, *set(chain(*vectors.values(), *pose.values()))]):
             numbers = {name: self._numbers(batch, name) for name in _INTEGERS}
-            quat = self._stacked(batch, _QUATERNION)
+            quat = self._stacked(batch, _QUATERNION).astype(np.float32, copy=False)
             unset = numbers["flags"] & np.uint8(Flag.NO_ORIENTATION) != 0
             samples = Samples(quat, numbers["stamp_ns"], numbers["log_time_ns"], index=numbers["index"])
             samples.no_orientation = unset if unset.any() else None
             samples.extras = {
-                name: self._stacked(batch, own).astype(np.float64) for name, own in vectors.items()
+                name: self._stacked(batch, own).astype(np.float64) for name, own in (vectors | pose).items()
             }
             block = Block(self, {})
             for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
+                if topic in wanted:
+                    own.extras = imu_extras(own.extras, len(own), wanted[topic])
+                else:
+                    own.extras = {name: own.extras[name] for name in pose}
                 if topic in sources:
-                    own.extras = imu_extras(own.extras, len(own), wanted.get(topic, {}))
                     block.samples[topic] = span.clip(own if sources[topic].many else replace(own, index=None))
             yield block
 
@@ -110,6 +116,7 @@ class ParquetReader(Reader):
         extremes: list[int] = []
         recordings: set[str] = set()
         readings = [own[0] for name, own in self._vectors.items() if name != "mag"]
+        readings += ["x"] if self._pose else []
         for batch in self._batches([*_NAMES, *recording, *readings, "index", "log_time_ns"]):
             times = self._numbers(batch, "log_time_ns")
             extremes += (int(times.min()), int(times.max()))
@@ -118,7 +125,8 @@ class ParquetReader(Reader):
             for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
                 counts[topic] += len(own)
                 self._children[topic].update(pair.child_frame_id for pair in own.frames)
-                if any(np.isfinite(values).any() for values in own.extras.values()):
+                known = {name for name, values in own.extras.items() if np.isfinite(values).any()}
+                if known and "x" not in known and not any(self._children[topic]):
                     self._imus.add(topic)
                 if np.any(own.index):
                     self._indexed.add(topic)
@@ -151,7 +159,7 @@ class ParquetReader(Reader):
             raise InputError(
                 f"{self.path}: the column {name} does not hold a number of its type in every row"
             )
-        return column.astype(_INTEGERS.get(name, np.float32), copy=False)
+        return column.astype(_INTEGERS.get(name, column.dtype), copy=False)
 
     def _stacked(self, batch: pa.RecordBatch, names: Sequence[str]) -> Array:
         return np.column_stack([self._numbers(batch, name) for name in names])

@@ -316,7 +316,7 @@ class Settings:
     vectors: bool = _setting(
         False,
         Switch(),
-        "Add an IMU's gyro, accelerometer and magnetometer to tables, in SI units and in the output frame.",
+        "Add an IMU's vectors, and a pose's position and twist, to tables, in the output frames.",
         per_topic=False,
         node=False,
     )

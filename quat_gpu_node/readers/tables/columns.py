@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from quat_gpu_node.column_names import words
+from quat_gpu_node.column_names import POSE_COLUMNS, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
@@ -32,6 +32,8 @@ class TableColumns:
     angle_factor: float
     euler: str
     angle_note: str
+    pose: dict[str, tuple[int, ...]]
+    """The columns of a position and a twist, where the layout says which they are."""
 
     @property
     def starts_with_identity(self) -> bool:
@@ -78,7 +80,15 @@ def find_columns(
     covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
     parser = RowParser(head, columns, stamp, log_time, labels, covariance)
     angles = angle_convention(head, layout, choice, orientation) if len(orientation) == 3 else (1.0, "", "")
-    return TableColumns(parser, bool(orientation), order, vectors, rate_hz, note, *angles)
+    return TableColumns(
+        parser, bool(orientation), order, vectors, rate_hz, note, *angles, _pose(head, layout)
+    )
+
+
+def _pose(head: Head, layout: KnownTable) -> dict[str, tuple[int, ...]]:
+    names = head.names if layout.name == "quat-gpu" else layout.columns.split()
+    pose = {name: tuple(map(names.index, own)) for name, own in POSE_COLUMNS.items() if {*own} <= {*names}}
+    return pose if "position" in pose else {}
 
 
 def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:

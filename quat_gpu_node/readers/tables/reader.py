@@ -85,6 +85,8 @@ class TableReader(Reader):
         seen: dict[str, None] = {}
         with self._naming_the_file():
             parser = self._with_vectors() if any(wanted.values()) else self._table.parser
+            if self._settings.vectors:
+                parser = replace(parser, vectors={**parser.vectors, **self._table.pose})
             with prefetch(partial(self._parse, parser), self._rows()) as parsed:
                 for self.progress, parts in parsed:
                     seen |= dict.fromkeys(parts)
@@ -131,7 +133,8 @@ class TableReader(Reader):
         undecided, parser = set(self.topics), self._table.parser
         head, has_clock = parser.head, bool(parser.log_time or self._table.rate_hz)
         if self._names_topics or self._is_sparse:  # The vectors may be those of another topic.
-            parser = replace(parser, vectors={n: v.columns for n, v in self._table.vectors.items()})
+            vectors = {name: vector.columns for name, vector in self._table.vectors.items()}
+            parser = replace(parser, vectors=vectors | self._table.pose)
         for lines in self._rows():
             known = [pair for found in pairs.values() for pair in found]
             if len(known) == len(pairs) == 1 and _in_every_row(known[0], lines, head.separator):
@@ -143,7 +146,7 @@ class TableReader(Reader):
                     if samples.extras and all(np.isnan(own).all() for own in samples.extras.values()):
                         self._imus.discard(name)
                     pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
-                    if pairs[name]:
+                    if pairs[name] or np.isfinite(samples.extras.get("position", np.nan)).any():
                         self._imus.discard(name)
                     if len(pairs[name]) > 1 or (pairs[name] and name.endswith("/tf")):
                         self._has_bodies.add(name)
@@ -203,12 +206,13 @@ class TableReader(Reader):
             samples.quat = options.quat_from_matrix(samples.quat.reshape(-1, 3, 3))
         elif samples.quat.shape[1] == 3 and options.quat_from_angles:
             samples.quat = options.quat_from_angles(samples.quat * table.angle_factor, table.euler)
+        pose = {name: samples.extras.pop(name) for name in table.pose if name in samples.extras}
         vectors = {name: values * table.vectors[name].factor for name, values in samples.extras.items()}
         own = self._settings.for_topic(topic)
         # Without `fuse` or `vectors`, only the audit reads the gyro, and it judges the scale itself.
         if "gyro" in vectors and (own.fuse or own.vectors) and own.gyro_scale == 1:
             require_plausible_gyro(table.vectors["gyro"], vectors["gyro"])
-        samples.extras = imu_extras(vectors, count, wanted)
+        samples.extras = imu_extras(vectors, count, wanted) if topic in self._imus else pose
         samples.index = np.zeros(len(samples), np.int32) if topic in self._has_bodies else None
         return samples
 
