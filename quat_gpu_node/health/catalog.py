@@ -592,18 +592,21 @@ SECTIONS["The parts of an IMU against each other"] = [
 ]
 
 _ON_THE_CLOCK = "check its publisher, and that its stamps are on the gyro's clock"
+_LATE = "{topic} is up to {late_s:duration} behind the gyro, which is too late to be used"
 SECTIONS["An IMU's other topics"] = [
     _rule(
         "accel_silent",
-        "`accel_topic` had no sample near the gyro's stamps for `stale_seconds`",
+        "`accel_topic` had no sample near the gyro's stamps for `stale_seconds`, or is late",
         _error("{topic} gave no acceleration for {seconds:duration}", _ON_THE_CLOCK),
-        hides=("accel_dead",),
+        late=_error(_LATE, _ON_THE_CLOCK),
+        hides=("invalid", "no_orientation"),
         blinds_tilt=True,
     ),
     _rule(
         "mag_silent",
         "The same for `mag_topic`. All `mag_` findings are notes if `check` found that topic by itself",
         _warning("{topic} gave no magnetic field for {seconds:duration}", _ON_THE_CLOCK),
+        late=_warning(_LATE, _ON_THE_CLOCK),
         unfit_from=None,
     ),
     _rule(

@@ -13,7 +13,6 @@ from quat_gpu_node.health.catalog import finding, makes_unfit, without_effects
 from quat_gpu_node.health.imu.audit import Audit
 from quat_gpu_node.health.imu.findings import ImuJudge
 from quat_gpu_node.health.imu.magnetometer import Companions
-from quat_gpu_node.health.imu.remedies import corrects_vectors
 from quat_gpu_node.health.lock import of_lock
 from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
 from quat_gpu_node.health.measure.excerpt import Excerpt
@@ -200,11 +199,7 @@ class StreamHealth:
             of_audit += self._companions.findings(node_name, trusts_gyro=trusts_gyro)
         found, values = without_effects(found + of_audit), values | measured
         if self.subject.source.is_message:
-            is_unfit = (
-                not self.audit.is_as_published
-                or corrects_vectors(self.subject.settings)
-                or any(map(makes_unfit, found))
-            )
+            is_unfit = any(map(makes_unfit, found))
             values["rep_145"] = (
                 "unfit" if is_unfit else "fit" if values["convention"] == "consistent" else "unchecked"
             )

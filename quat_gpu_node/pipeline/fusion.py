@@ -5,6 +5,7 @@ its sample really stands for. The numbers do not depend on where batches are cut
 
 - `order` and `invert` have no effect on an estimate.
 - A reading that is NaN, impossibly large or marked −1, or an acceleration of exactly zero, is invalid.
+  So is a gyro's sample for which `accel_topic` has none: by itself, a gyro soon loses the tilt.
 - A gyro that has read only zeros while the sensor tilted by 20° is an error. In the node, its samples are
   invalid until it reads a turn.
 - Stamps in bursts, or a backlog after a stall of up to 5 s, are integrated over the mean period.
@@ -39,8 +40,6 @@ from quat_gpu_node.timeline.sample_clock import LONGEST_STEP_NS, SampleClock, St
 _EXTRAS = ("gyro", "accel", "gyro_marker", "accel_marker")
 _STRONGEST_FORCE = 4000.0
 """m/s². No accelerometer's range is wider."""
-_LONGEST_WITHOUT_FORCE = 3.0
-"""Seconds for which the gyro alone goes on, when `accel_topic` falls silent."""
 _MOST_TURN_SINCE = math.radians(10)
 """A field is not used once the sensor has turned this far since it was measured."""
 _TILT_WITHOUT_GYRO = math.radians(20)
@@ -57,6 +56,8 @@ _MOST_PERIODS = 16
 _LARGEST_DOUBT = math.radians(10)
 _REST_GYRO_DEG_S, _REST_FORCE_IN_G = 2.0, 0.5 / 9.81
 """vqf's own thresholds of rest."""
+_LARGEST_BIAS_DEG_S, _BIAS_SIGMAS = 2.0, 5
+"""vqf's own limit, and by how many standard deviations a bias may outgrow the one that was measured."""
 _KEPT_ACROSS_A_GAP = ("gyrQuat", "accQuat", "bias", "biasP", "delta", "magRefNorm", "magRefDip")
 _LOW_PASS_FILTERS = {
     "accLpState": "accLp",
@@ -160,12 +161,7 @@ class Fusion:
         gyro, accel, gyro_marker, accel_marker = (samples.extras[name] for name in _EXTRAS)
         squared_rate, squared_force = (np.einsum("ij,ij->i", each, each) for each in (gyro, accel))
         has_force = (squared_force > 0.0) & (squared_force < _STRONGEST_FORCE**2) & (accel_marker != -1.0)
-        usable = has_force
-        if (age := samples.extras.get("accel_age")) is not None:
-            has_started = np.logical_or.accumulate(has_force) | (self._first_force is not None)
-            usable = has_force | ((age > 0) & (age < _LONGEST_WITHOUT_FORCE) & has_started)
-            accel = np.where(has_force[:, None], accel, 0.0)
-        usable = usable & (squared_rate < FASTEST_GYRO**2) & (gyro_marker != -1.0)
+        usable = has_force & (squared_rate < FASTEST_GYRO**2) & (gyro_marker != -1.0)
         if not self._has_turned:
             usable &= ~self._without_gyro(usable & (squared_rate > 0), has_force, accel)
         # With the force negated, vqf's world has Z down.
@@ -316,7 +312,7 @@ class _Filter:
         self._pace, self._bias = self._clock.pace, list(state["bias"])
         if self._pace.period_ns and abs(self._pace.period_ns / self._period_ns - 1) > _PERIOD_TOLERANCE:
             self._period_ns = self._pace.period_ns
-            self._vqf = self._new_vqf(self._period_ns / NS_PER_SECOND)
+        self._vqf = self._new_vqf(self._period_ns / NS_PER_SECOND, biasClip=_plausible_bias_deg_s(state))
         # With other coefficients, the same state would swing wildly. It is NaN while vqf still averages.
         for name, kind in _LOW_PASS_FILTERS.items() if period_ns != self._period_ns else ():
             if not math.isnan(state[name][0]):
@@ -367,6 +363,13 @@ class _Filter:
             self._vqf.resetState()
             self._vqf.state = self._vqf.state | {name: state[name] for name in _KEPT_ACROSS_A_GAP}
         return self._correct(references.copy())
+
+
+def _plausible_bias_deg_s(state: dict[str, Any]) -> float:
+    """vqf takes any steady rate below this for a bias. A bias changes slowly, so a faster rate is a turn."""
+    sigma_deg_s = math.sqrt(max(np.ravel(state["biasP"])[::4])) / 100  # vqf counts in 0.01°/s.
+    measured_deg_s = math.degrees(max(map(abs, state["bias"])))
+    return min(measured_deg_s + _BIAS_SIGMAS * sigma_deg_s, _LARGEST_BIAS_DEG_S)
 
 
 def _filled(last: Array, vectors: Array, counts: Array) -> Array:

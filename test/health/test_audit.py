@@ -148,6 +148,15 @@ def test_a_simulator_without_noise_may_have_a_constant_axis():
     assert not alarms(checked(replace(imu, accel=imu.accel * [1, 0, 1])))
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_an_imu_that_the_settings_correct_is_fit(live):
+    imu = replace(SOUND, quat=np.roll(SOUND.quat, 1, axis=1), gyro=np.degrees(SOUND.gyro))
+    for settings, expected in ({}, "unfit"), ({"order": "wxyz", "gyro_scale": np.pi / 180}, "fit"):
+        rig = Rig(live=live, **settings)
+        status = rig.reports(imu)[-1] if live else rig.feed(imu).status()
+        assert status.values["rep_145"] == expected
+
+
 def test_one_nan_makes_the_messages_unfit():
     gyro = SOUND.gyro.copy()
     gyro[500] = np.nan

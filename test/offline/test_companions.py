@@ -8,7 +8,7 @@ from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 from support import messages, motion
 from support.bags import Message
-from support.health import IMU, START_NS, samples_of
+from support.health import IMU, START_NS, alarms, findings, samples_of
 from support.offline import by_python, deserialized, xyzw
 from support.recordings import shared_recording
 from support.split_imu import (
@@ -26,9 +26,11 @@ from support.split_imu import (
     write_bag,
 )
 
+import quat_gpu_node as qg
 from quat_gpu_node.batch import Want
 from quat_gpu_node.cli import main
 from quat_gpu_node.compute import open_device
+from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.pipeline import Collector, Pipeline
 from quat_gpu_node.pipeline.companion import companion_decoder
@@ -47,8 +49,9 @@ def errors_deg(quat, truth):
 
 
 def live(arrivals, **settings):
-    """The quaternions, and how long after its message each was given, in ms."""
-    pipeline, collector, waits = Pipeline(from_keywords(settings), open_device()), Collector(Want.QUAT), []
+    """The quaternions, and how long after its message each was given in ms, and the status of each second."""
+    pipeline = Pipeline(from_keywords(settings), open_device(), Lookback.RECENT)
+    collector, waits, statuses = Collector(Want.QUAT), [], []
     definition = messages.definition(messages.IMU)
     imu = pipeline.add(GYRO, describe(definition), collector, definition)
     vectors = {ACCEL: "accel", MAG: "mag"}
@@ -60,9 +63,11 @@ def live(arrivals, **settings):
             imu.companions[vectors[topic]].receive(decoders[topic], [data], [now_ns])
             imu.unjoined.release()
         waits += [(now_ns - each.samples.log_time_ns[0]) / 1e6 for each in collector.batches[len(waits) :]]
+        if now_ns - START_NS > (len(statuses) + 1) * 10**9:
+            statuses.append(pipeline.report(GYRO, named=False).status)
     pipeline.expire(2**62)
-    assert not imu.imu.fusion.new_runs
-    return np.concatenate([each.result.quat for each in collector.batches]), np.array(waits)
+    assert not (imu.imu.fusion and imu.imu.fusion.new_runs)
+    return np.concatenate([each.result.quat for each in collector.batches]), np.array(waits), statuses
 
 
 def corrected(bag, *options):
@@ -96,19 +101,60 @@ def test_a_quick_vector_is_interpolated_and_a_slow_one_is_held(tmp_path):
 def test_live_never_waits_long_and_equals_offline(tmp_path, rows, usual_wait_ms, apart_deg):
     """Only the first two samples of a slow or late topic are not waited for."""
     arrivals = sent(ROBOT, **rows)
-    quats, waits_ms = live(arrivals, **ABSOLUTE)
+    quats, waits_ms, _ = live(arrivals, **ABSOLUTE)
     assert np.median(waits_ms) <= usual_wait_ms and waits_ms.max() <= 75
     offline = by_python(write_bag(tmp_path / "in.mcap", arrivals), **ABSOLUTE)
-    assert errors_deg(quats[-200:], offline.quats[-200:]).max() < apart_deg and len(quats) == 600
+    rows = np.flatnonzero(~np.isnan(quats[:, 0]))
+    assert len(quats) == 600 and rows[-1] == np.flatnonzero(~np.isnan(offline.quats[:, 0]))[-1]
+    assert errors_deg(quats[rows[-200:]], offline.quats[rows[-200:]]).max() < apart_deg
 
 
-def test_without_its_accelerometer_the_gyro_goes_on_for_a_while(tmp_path):
+def test_without_its_accelerometer_there_is_no_orientation(tmp_path):
     truth = robot(5.0, 200)
-    bag = write_bag(tmp_path / "in.mcap", sent(truth, slice(None), slice(0, 200)))
+    bag = write_bag(tmp_path / "in.mcap", sent(truth, slice(None), np.r_[0:200, 300:600]))
     got = corrected(bag, "--fuse", f"--accel-topic={ACCEL}")
     assert got[199].linear_acceleration_covariance.tolist() == ACCEL_COVARIANCE.tolist()
-    assert got[230].linear_acceleration_covariance[0] == got[-1].orientation_covariance[0] == -1
-    assert errors_deg(xyzw(got[700].orientation), truth.quat[700]) < 0.5 and len(got) == 1000
+    for missing in got[230], got[630], got[-1]:
+        assert missing.linear_acceleration_covariance[0] == missing.orientation_covariance[0] == -1
+    assert errors_deg(xyzw(got[500].orientation), truth.quat[500]) < 0.5 and len(got) == 1000
+
+
+RESTING = motion.ideal(lambda t: (0, 0, 0), 40.0, 50)
+RESTING.gyro[:, 0] = 0.02
+STOPS, RESTARTS = slice(0, 480), np.r_[0:480, 900:2000]
+
+
+@pytest.mark.parametrize("late_s", [0.04, 0.11, 0.15, 2.0])
+@pytest.mark.parametrize("jitter_s", [0.0, 0.1])
+def test_live_a_late_accelerometer_gives_a_level_or_an_invalid_sample(late_s, jitter_s):
+    arrivals = [
+        (
+            ns + (topic == ACCEL) * round((late_s + jitter_s * np.sin(ns % 10**12 / 1e9) ** 2) * 1e9),
+            topic,
+            data,
+        )
+        for ns, topic, data in sent(RESTING, slice(None), slice(None))
+    ]
+    quats, _, statuses = live(sorted(arrivals), **SPLIT)
+    is_valid = ~np.isnan(quats[:, 0])
+    assert (errors_deg(quats[is_valid], [0, 0, 0, 1]) < 3).all() if is_valid.any() else late_s > 0.1
+    if is_valid[50:].all():
+        assert late_s < 0.15 and "accel_silent" not in alarms(statuses[35])
+    else:
+        assert alarms(statuses[35]) - {"gyro_bias"} == {"accel_silent"}
+        found_s = findings(statuses[35])["accel_silent"].numbers["late_s"]
+        assert late_s - 0.06 < found_s < late_s + jitter_s + 0.03
+
+
+@pytest.mark.parametrize("rows", [STOPS, RESTARTS], ids=["stops", "restarts"])
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_silent_accelerometer_is_the_only_fault(tmp_path, rows, fuse):
+    arrivals, settings = sent(robot(40.0, 50), slice(None), rows), SPLIT | {"fuse": fuse}
+    statuses = live(arrivals, **settings)[2]
+    assert set().union(*map(alarms, statuses[11:])) == {"accel_silent"}
+    assert bool(alarms(statuses[-1])) == (rows is STOPS)
+    (topic,) = qg.check(write_bag(tmp_path / "in.mcap", arrivals), **settings)["topics"]
+    assert [each["code"] for each in topic["findings"] if each["level"] != "OK"] == ["accel_silent"]
 
 
 @pytest.mark.parametrize("convention", ["enu_flu", "ned_frd"])

@@ -205,6 +205,27 @@ def test_losses_do_not_hide_the_bias():
 
 
 @needs_vqf
+@pytest.mark.parametrize("rate", [20, 100, 400])
+@pytest.mark.parametrize("deg_s", [1.5, -1.5])
+@pytest.mark.parametrize("bias_deg_s", [(0, 0, 0), (0.2, -0.3, 0.25)])
+def test_a_slow_steady_turn_after_a_rest_is_no_bias(rate, deg_s, bias_deg_s):
+    imu = motion.ideal(lambda t: (0, 0, deg_s * np.maximum(t - 10, 0)), 120, rate)
+    noise = np.random.default_rng(0).normal(0, 0.002, imu.gyro.shape)
+    assert errors_deg(fused(replace(imu, gyro=imu.gyro + np.radians(bias_deg_s) + noise)), imu.quat)[-1] < 5
+
+
+@needs_vqf
+@pytest.mark.parametrize(
+    "bias_deg_s", [lambda t: 1.5 * (t < 30), lambda t: t / 240], ids=["zeroed by its driver", "warming up"]
+)
+def test_a_bias_that_changes_at_rest_is_followed(bias_deg_s):
+    imu = motion.ideal(lambda t: (0, 0, 0), 120)
+    imu.gyro[:, 2] = np.radians(bias_deg_s(imu.seconds))
+    quat = fused(imu)
+    assert errors_deg(quat[-1], quat[-1001]) < 0.5
+
+
+@needs_vqf
 @pytest.mark.parametrize("option", ["fuse", "relative_fuse"])
 def test_align_gives_the_offset_of_the_readings(tmp_path, option):
     imu, table = motion.tumbling(20, 200), tmp_path / "truth.txt"

@@ -83,7 +83,7 @@ class Audit:
         """The recent outages, each counted since it began."""
         self._up = _up(settings.world_rpy_deg, self.own.z_down)
         self._gatherer, self._stillness = Gatherer(), Stillness()
-        self._outage_finder = Outages(is_fused=settings.fuse)
+        self._outage_finder = Outages(is_fused=settings.fuse, has_accel_topic=bool(settings.accel_topic))
         # Apart, so that a long rest does not push out what the gyro showed.
         self._all, self._turning = (
             KeptWindows(lookback.windows, WINDOW, live=lookback.is_live) for _ in range(2)

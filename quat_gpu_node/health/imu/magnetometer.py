@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import ChainMap, deque
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +41,10 @@ class Companions:
         self._topics = {vector: topic for vector, topic in topics.items() if topic}
         self._silent_s = dict.fromkeys(self._topics, 0.0)
         """In the node, of the present silence. In a recording, of them all."""
+        self._late_s = dict.fromkeys(self._topics, 0.0)
+        """The age of the samples that came too late to be used, since the last report."""
+        self._recent: deque[dict[str, Finding]] = deque(maxlen=(subject.lookback.reports or 0) + 1)
+        """The silences of the latest reports. They are shown for as long as the invalid samples are."""
         self._last_ns: int | None = None
         self._totals, self._at_last_reading = np.zeros(4), np.zeros(4)
         """The gyro's integral and the seconds."""
@@ -50,14 +56,21 @@ class Companions:
         steps = np.diff(time_ns, prepend=self._last_ns or time_ns[0]) / NS_PER_SECOND
         steps, self._last_ns = np.where((steps > 0) & (steps < 1), steps, 0), int(time_ns[-1])
         field = extras.get("mag", np.full((len(samples), 3), np.nan))
-        is_heard = {"mag": np.isfinite(field).all(axis=1), "accel": extras["accel"].any(axis=1)}
+        is_heard: dict[str, Any] = {
+            "mag": np.isfinite(field).all(axis=1),
+            "accel": extras["accel"].any(axis=1),
+        }
         if "accel_marker" in extras:
             is_heard["accel"] &= extras["accel_marker"] != -1
         for vector in self._topics:
             if self._subject.lookback.is_live and is_heard[vector].any():
-                self._silent_s[vector] = 0.0
+                self._silent_s[vector] = float(steps[np.flatnonzero(is_heard[vector])[-1] + 1 :].sum())
             else:
                 self._silent_s[vector] += float(steps[~is_heard[vector]].sum())
+            if (age := extras.get(f"{vector}_age")) is not None:
+                # In a silence, the latest sample ages by each whole step.
+                is_late = ~is_heard[vector][1:] & (age[1:] > 0) & (age[1:] < age[:-1] + steps[1:] / 2)
+                self._late_s[vector] = float(age[1:][is_late].max(initial=self._late_s[vector]))
         if "mag" in self._topics:
             self._keep(samples, field, steps, np.flatnonzero(is_heard["mag"]))
 
@@ -77,14 +90,21 @@ class Companions:
 
     def findings(self, node_name: str, *, trusts_gyro: bool) -> Iterator[Finding]:
         subject = self._subject
-        for vector, topic in self._topics.items():
-            if self._silent_s[vector] > subject.settings.stale_seconds:
-                yield finding(f"{vector}_silent", topic=topic, seconds=self._silent_s[vector])
+        self._recent.append(dict(self._of_silence()))
+        yield from ChainMap(*reversed(self._recent)).values()
         if self._unfitted >= (_FITTED_EVERY if subject.lookback.is_live else 1):
             with np.errstate(all="ignore"):
                 self._unfitted, self._fitted = 0, [*self._of_axes(node_name)] if trusts_gyro else []
                 self._fitted = self._fitted or [*self._of_iron(node_name)]
         yield from self._fitted or self._of_disturbance()
+
+    def _of_silence(self) -> Iterator[tuple[str, Finding]]:
+        for vector, topic in self._topics.items():
+            late_s, self._late_s[vector] = self._late_s[vector], 0.0
+            if late_s:
+                yield vector, finding(f"{vector}_silent", "late", topic=topic, late_s=late_s)
+            elif self._silent_s[vector] > self._subject.settings.stale_seconds:
+                yield vector, finding(f"{vector}_silent", topic=topic, seconds=self._silent_s[vector])
 
     def _of_axes(self, node_name: str) -> Iterator[Finding]:
         """A steady field turns against the gyro: Δm = (m − iron) × turn. Its negative does too."""

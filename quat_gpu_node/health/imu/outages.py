@@ -36,8 +36,8 @@ _SOME_VIBRATION = 0.005
 
 
 class Outages:
-    def __init__(self, *, is_fused: bool) -> None:
-        self._is_fused = is_fused
+    def __init__(self, *, is_fused: bool, has_accel_topic: bool) -> None:
+        self._is_fused, self._has_accel_topic = is_fused, has_accel_topic
         self._last = [math.nan] * 10
         self._range, self._noisy_windows = np.zeros(6), 0
         self._proofs: dict[Count, int] = {}
@@ -102,6 +102,9 @@ class Outages:
             "accel_zero": peaks[:, 1] == 0,
             "accel_stuck": accel_stays & (peaks[:, 1] > 0) & (is_shaken | is_tipped | has_stopped),
         }
+        if self._has_accel_topic:
+            # These are no readings, but the topic's silence, which is a finding of its own.
+            del dead["accel_nan"], dead["accel_zero"]
         axis_stays, is_shown = _stuck_axes(windows, change[:, :6] == 0)
         is_shown &= was_noisy
         dead |= zip(_STUCK_AXES, np.zeros_like(axis_stays), strict=True)

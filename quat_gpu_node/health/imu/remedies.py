@@ -8,17 +8,10 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.health.imu.fit import ALL_AXES, MATRICES, RIGHT_AXES, Axes
-from quat_gpu_node.settings import DECLARATIONS, Settings
+from quat_gpu_node.settings import Settings
 from quat_gpu_node.settings.values import axes_matrix
 
 _NO_OFFSET = np.zeros(3)
-_OF_GYRO_AND_ACCEL = [
-    f"{vector}_{name}" for vector in ("gyro", "accel") for name in ("axes", "scale", "bias")
-]
-
-
-def corrects_vectors(settings: Settings) -> bool:
-    return any(getattr(settings, name) != DECLARATIONS[name].default for name in _OF_GYRO_AND_ACCEL)
 
 
 def undoing(
