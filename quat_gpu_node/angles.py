@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 ANGLE_NAMES = {"ros": ("roll", "pitch", "yaw"), "graphics": ("pitch", "yaw", "roll")}
 """By `naming`: the labels of the angles about X, Y and Z."""
@@ -110,10 +109,6 @@ class AngleConvention:
     def midway(self) -> float:
         """The middle angle that is farthest from both poles, in radians."""
         return math.pi / 2 if self.sequence.is_repeated else 0.0
-
-    def margin(self, angles: Any) -> Any:
-        """Radians from the nearer pole, of an array of (..., 3) radians."""
-        return math.pi / 2 - abs(angles[..., self.middle_column].astype(float) - self.midway)
 
     def as_settings(self) -> dict[str, str]:
         """What a reader of `/diagnostics` needs besides the labels, which `batch` has."""

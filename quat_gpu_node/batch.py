@@ -29,9 +29,13 @@ class Flag(IntFlag):
     INVALID = 8
     NO_ORIENTATION = 16
     TILTED = 32
+    THROUGH_LOCK = 64
 
 
 UNUSABLE = int(Flag.INVALID | Flag.NO_ORIENTATION)
+LOCKED = int(Flag.GIMBAL_LOCK | Flag.THROUGH_LOCK)
+NEAR_OR_LOCKED = int(Flag.NEAR_LOCK | Flag.THROUGH_LOCK)
+"""The flags that make the outputs `gimbal_lock` and `near_lock` true, and that make their episodes."""
 _UNUSABLE_BYTES = bytes(flags for flags in range(256) if flags & UNUSABLE)
 _LOCK_BIT_OF_BYTE = bytes(flags & Flag.GIMBAL_LOCK.value for flags in range(256))
 
@@ -99,6 +103,11 @@ class Source:
     def is_list(self) -> bool:
         """Whether each message is a sequence of its own, as a path or a pose array is."""
         return self.many and self.kind is not Kind.TRANSFORM
+
+    @property
+    def is_path(self) -> bool:
+        """Whether the poses of a message follow one another, unlike those of an array or of markers."""
+        return self.type_name == "nav_msgs/msg/Path"
 
 
 class Frames(NamedTuple):

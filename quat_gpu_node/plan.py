@@ -155,6 +155,12 @@ def writer(array: Array) -> Callable[..., None]:
     return partial(_struct_of(array).pack_into, _bytes_of(array), 0)
 
 
+def marks(count: int) -> tuple[bytearray, Array]:
+    """Booleans as bytes and as an array, in one buffer. Searching a few bytes is quicker than `any`."""
+    buffer = bytearray(count)
+    return buffer, np.frombuffer(buffer, bool)
+
+
 def _struct_of(array: Array) -> Struct:
     return Struct(f"<{array.size}{array.dtype.char.replace('l', 'q').replace('L', 'Q')}")
 

@@ -72,8 +72,8 @@ TILT_ALL_WAYS = "tilt it by 45° or more in all directions, for 20 s"
 SECTIONS["The quaternion and its angles"] = [
     _rule(
         "gimbal_lock",
-        "The middle angle reached ±90° (`lock_threshold`). Only a note on a link of `/tf`, a path or a "
-        "marker that is not named: a wheel does that twice in each revolution",
+        "The middle angle reached ±90° (`lock_threshold`), at a sample or between two. Only a note on a link "
+        "of `/tf`, a path or a marker that is not named: a wheel does that twice in each revolution",
         _warning("gimbal lock: " + _LOCK, "{remedy}"),
         plot="angles",
     ),

@@ -29,6 +29,27 @@ class Role(Enum):
     SHAPE = auto()
     """A path, an array or a marker."""
 
+    @property
+    def follows_a_body(self) -> bool:
+        """Whether one sample follows another in time."""
+        return self not in (Role.STATIC_LINK, Role.SHAPE)
+
+
+def role_of(topic: str, source: Source, settings: Settings) -> Role:
+    if source.stream_per_frame_pair:
+        # tf2 itself knows a static transform only by its topic.
+        return Role.STATIC_LINK if topic.endswith("tf_static") else Role.LINK
+    if source.many or not (source.by_default or settings.field):
+        return Role.SHAPE
+    if source.kind in (Kind.ODOMETRY, Kind.PX4_ATTITUDE, Kind.PX4_ODOMETRY):
+        return Role.ESTIMATOR
+    return Role.IMU if source.kind is Kind.IMU else Role.POSE
+
+
+def has_steps(topic: str, source: Source, settings: Settings) -> bool:
+    """Whether a body turns from each sample to the next, and may pass through gimbal lock on the way."""
+    return source.is_path or role_of(topic, source, settings).follows_a_body
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -48,15 +69,7 @@ class Subject:
     @cached_property
     def role(self) -> Role:
         """The topic's role, as far as it is known without its frames."""
-        source = self.source
-        if source.stream_per_frame_pair:
-            # tf2 itself knows a static transform only by its topic.
-            return Role.STATIC_LINK if self.topic.endswith("tf_static") else Role.LINK
-        if source.many or not (source.by_default or self.settings.field):
-            return Role.SHAPE
-        if source.kind in (Kind.ODOMETRY, Kind.PX4_ATTITUDE, Kind.PX4_ODOMETRY):
-            return Role.ESTIMATOR
-        return Role.IMU if source.kind is Kind.IMU else Role.POSE
+        return role_of(self.topic, self.source, self.settings)
 
     def role_in(self, frame_id: str) -> Role:
         is_localised = self.source.type_name == "geometry_msgs/msg/PoseWithCovarianceStamped"
@@ -68,8 +81,7 @@ class Subject:
 
     @property
     def follows_a_body(self) -> bool:
-        """Whether one sample follows another in time."""
-        return self.role not in (Role.STATIC_LINK, Role.SHAPE)
+        return self.role.follows_a_body
 
     @property
     def is_sensor(self) -> bool:

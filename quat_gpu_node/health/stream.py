@@ -14,7 +14,7 @@ from quat_gpu_node.health.imu.audit import Audit
 from quat_gpu_node.health.imu.findings import ImuJudge
 from quat_gpu_node.health.imu.magnetometer import Companions
 from quat_gpu_node.health.lock import of_lock
-from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
+from quat_gpu_node.health.measure.episodes import FlagLog
 from quat_gpu_node.health.measure.excerpt import Excerpt
 from quat_gpu_node.health.measure.jumps import ORIENTED, TIME, Jumps, holds_a_vector, usable_columns
 from quat_gpu_node.health.measure.tally import MOST_JUMPS, Count, Ledger, Tally
@@ -66,7 +66,7 @@ class StreamHealth:
         self._companions = Companions(subject) if has_companions else None
         self._is_raw = True
         self._watched = self._unfinished = False
-        self.flags.entries = MatrixRange()
+        self.flags.start_afresh()
         self.ledger.forget_recent()
 
     def _start_audit(self) -> None:

@@ -115,12 +115,12 @@ class TopicHealth:
             stream.start_afresh(subject)
 
     def count(self, batch: Batch) -> None:
-        """Take results, which have their angles and matrices if there is a `lookback`."""
+        """Take results, which have their matrices if there is a `lookback`."""
         assert self._subject
         if self._lookback:
             for pair, rows in batch.streams(self._subject.source):
                 stream = self._stream(pair)
-                stream.flags.add(rows, stream.ledger.open)
+                stream.flags.add(rows, self._subject, stream.ledger.open)
         else:
             self._flag_counts.count_flags(batch.result.flags.tobytes())
 

@@ -87,6 +87,7 @@ class Plotter:
         # Over a pole the outer angles flip by half a turn, which is no more a motion than a wrap is.
         both = flags & flags_before
         longest = np.where(both & _LOCKED, _STEP_IN_LOCK, np.where(both & _AT_A_POLE, math.pi / 2, math.pi))
+        longest[flags & Flag.THROUGH_LOCK.value != 0] = math.pi / 2
         for axis, wrap in enumerate(WRAPS):
             steps = np.abs(np.diff(rpy[:, axis], prepend=(rpy if first else self._last["rpy"])[0, axis]))
             marks |= (steps > longest) * np.uint16(wrap)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Flag
+from quat_gpu_node.batch import LOCKED, Array, Flag
 from quat_gpu_node.monitor.scene import StreamView
 
 SECONDS_SHOWN = 10.0
@@ -35,10 +35,10 @@ def sparkline(view: StreamView, axis: int, cells: int, tall: int = 1) -> tuple[l
 
 
 def lock_strip(view: StreamView, cells: int) -> str:
-    """`#` where any sample was in gimbal lock, and `-` where one was near it."""
+    """`#` where the stream was in gimbal lock, and `-` where it was near it."""
     cell, strip = _cells(view, cells), np.full(cells, "·")
-    for flag, sign in ((Flag.NEAR_LOCK, "-"), (Flag.GIMBAL_LOCK, "#")):
-        strip[cell[(cell >= 0) & (view.rows["marks"] & flag.value != 0)]] = sign
+    for flag, sign in ((Flag.NEAR_LOCK.value, "-"), (LOCKED, "#")):
+        strip[cell[(cell >= 0) & (view.rows["marks"] & flag != 0)]] = sign
     return "".join(strip)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from quat_gpu_node.batch import UNUSABLE, Flag
+from quat_gpu_node.batch import LOCKED, UNUSABLE, Flag
 from quat_gpu_node.monitor.scene import Note, StreamView
 
 
@@ -30,7 +30,7 @@ def state(view: StreamView) -> str:
         return "NO ORIENTATION"
     if marks & Flag.TILTED:
         return "TILTED"
-    return "GIMBAL LOCK" if marks & Flag.GIMBAL_LOCK else "near lock" if marks & Flag.NEAR_LOCK else "live"
+    return "GIMBAL LOCK" if marks & LOCKED else "near lock" if marks & Flag.NEAR_LOCK else "live"
 
 
 def context(view: StreamView) -> str:

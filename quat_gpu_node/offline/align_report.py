@@ -45,7 +45,7 @@ def write_aligned_report(
 
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
         for name, part in _requests(request, found).items():
-            checkup = check(part, Remarks(), None, partial(gather, name), Want.QUAT)
+            checkup = check(part, Remarks(), None, partial(gather, name), Want.QUAT | Want.RPY)
             topics += [replace(t, _subject=replace(t.subject, topic=name)) for t in checkup.topics]
         start_ns = min(stream.first_ns for stream in digest.streams.values())
         checkup = replace(checkup, topics=topics, zeros_ns={t.subject.topic: start_ns for t in topics})

@@ -65,7 +65,7 @@ def write_report(
                 digest.add(pair, stream, dropout_seconds(batch.topic))
 
     with staged(path, folder=False, force=force, inputs=request.inputs) as scratch:
-        checkup = check(request, remarks, on_progress, gather, Want.QUAT | Want.VECTORS)
+        checkup = check(request, remarks, on_progress, gather, Want.QUAT | Want.RPY | Want.VECTORS)
         if not digest.streams:
             raise InputError(f"there is nothing to draw: {_why_empty(request, checkup)}")
         clocks = {

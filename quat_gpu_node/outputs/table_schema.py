@@ -6,12 +6,11 @@ import math
 
 import numpy as np
 
-from quat_gpu_node.batch import Array, Batch, Flag
+from quat_gpu_node.batch import LOCKED, Array, Batch
 
 QUATERNION_NAMES = ("qx", "qy", "qz", "qw")
 MATRIX_NAMES = tuple(f"r{row}{column}" for row in range(3) for column in range(3))
 _DEGREES_PER_RADIAN = np.array([180 / math.pi])
-_LOCK_BIT = np.uint8(Flag.GIMBAL_LOCK)
 
 
 def to_degrees(angles: Array) -> Array:
@@ -35,7 +34,7 @@ def result_columns(
     if angle:
         total = batch.samples.extras.get("angle")
         columns["angle" + unit] = np.full(len(batch), np.nan, np.float32) if total is None else in_unit(total)
-    columns["gimbal_lock"] = (result.flags & _LOCK_BIT).view(bool)
+    columns["gimbal_lock"] = result.flags & LOCKED != 0
     columns["flags"] = result.flags
     if tilt:
         columns["tilt" + unit] = in_unit(batch.samples.extras["tilt"])

@@ -12,7 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Flag, Frames, Kind, Rows, Source, Want
+from quat_gpu_node.batch import (
+    ALL_ROWS,
+    LOCKED,
+    NEAR_OR_LOCKED,
+    UNUSABLE,
+    Array,
+    Batch,
+    Flag,
+    Frames,
+    Kind,
+    Rows,
+    Source,
+    Want,
+)
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
 from quat_gpu_node.messages.encoder import Template, encode_by_frames
 from quat_gpu_node.outputs.cloud import cloud_columns, encode_clouds, with_vector_columns
@@ -53,7 +66,8 @@ class _HasFlag:
         return np.asarray(batch.result.flags & self.bits != 0)
 
 
-GIMBAL_LOCK = Output("gimbal_lock", _BOOL_TYPE, _HasFlag(Flag.GIMBAL_LOCK.value), Want.FLAGS)
+GIMBAL_LOCK = Output("gimbal_lock", _BOOL_TYPE, _HasFlag(LOCKED), Want.FLAGS)
+NEAR_LOCK = Output("near_lock", _BOOL_TYPE, _HasFlag(NEAR_OR_LOCKED), Want.FLAGS)
 RPY = Output("rpy", _VECTOR_TYPE, attrgetter("result.rpy"), Want.RPY)
 RPY_DEG = Output("rpy_deg", _VECTOR_TYPE, lambda batch: to_degrees(batch.result.rpy), Want.RPY)
 QUATERNION = Output("quaternion", _QUATERNION_TYPE, attrgetter("result.quat"), Want.QUAT)
@@ -67,7 +81,7 @@ BATCH = Output(
 )
 CORRECTED = Output("corrected", "", attrgetter("samples.extras"), Want.FLAGS, with_invalid_rows=True)
 """Its type follows the input's. It is made from batches that are marked `corrected`."""
-OUTPUTS = (GIMBAL_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, TILTED, BATCH, CORRECTED)
+OUTPUTS = (GIMBAL_LOCK, NEAR_LOCK, RPY, RPY_DEG, QUATERNION, MATRIX, TILT_DEG, TILTED, BATCH, CORRECTED)
 VECTORS = replace(BATCH, name="vectors", values=with_vector_columns, want=BATCH.want | Want.VECTORS)
 """An IMU has this too, for the monitor. It is not written to bags."""
 
@@ -194,7 +208,7 @@ def encode(
     # An attribute is one of the plan's own arrays, which each repeat has already filled.
     values = (NO_PLAN if isinstance(output.values, attrgetter) else plan).compute(output.values, batch)
     samples = batch.samples
-    if output.latched and not plan.reusable:
+    if output.latched:
         return encode_changes(values, samples.log_time_ns)
     if output.type_name in _HEADERLESS:
         return _HEADERLESS[output.type_name].fill(

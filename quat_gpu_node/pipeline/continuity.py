@@ -1,4 +1,4 @@
-"""What a stream carries from batch to batch: its quaternion's sign, its revolutions and its tilt alarm.
+"""What a stream carries from batch to batch: its last sample, its sign, its revolutions and its tilt alarm.
 
 Each class takes only usable rows, and gives the same answer wherever the batches are cut. Each makes its
 arrays once, so that a plan repeats only a little arithmetic while nothing flips or wraps.
@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.plan import NO_PLAN, Plan
+from quat_gpu_node.lock_path import Steps
+from quat_gpu_node.plan import NO_PLAN, Plan, marks
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 _HYSTERESIS_DEG, _HYSTERESIS_SHARE = 2.0, 0.1
@@ -31,7 +32,7 @@ class SignKeeper:
     def apply(self, quat: Array, plan: Plan = NO_PLAN) -> Array:
         """(N, 4) float32 in and out."""
         before = _previous_rows(quat, self._last, plan)
-        signed, (any_flips, flips) = np.empty_like(before), _marks(len(quat))
+        signed, (any_flips, flips) = np.empty_like(before), marks(len(quat))
         plan.each_row(_is_opposite, flips, quat, before)
         plan.copy(signed, quat)
 
@@ -67,7 +68,7 @@ class Unwrapper:
         """(N, 3) float32 to float64. Counting starts afresh where time jumps back, or at `restarts`."""
         before = _previous_rows(rpy, self._last, plan)
         before_ns = _previous_rows(time_ns, self._last_time_ns, plan)
-        offsets, unwrapped, (any_events, events) = np.empty(rpy.shape), np.empty(rpy.shape), _marks(len(rpy))
+        offsets, unwrapped, (any_events, events) = np.empty(rpy.shape), np.empty(rpy.shape), marks(len(rpy))
         plan.each_row(_wraps_or_jumps_back, events, rpy, before, time_ns, before_ns)
         plan.copy(offsets, self._offset[None])
 
@@ -122,8 +123,9 @@ class TiltAlarm:
 
 @dataclass
 class Continuity:
-    """The sign keeper, the unwrapper and the tilt alarm of one stream."""
+    """All that one stream carries."""
 
+    steps: Steps = field(default_factory=Steps)
     signs: SignKeeper = field(default_factory=SignKeeper)
     revolutions: Unwrapper = field(default_factory=Unwrapper)
     tilt_alarm: TiltAlarm = field(default_factory=TiltAlarm)
@@ -151,9 +153,3 @@ def _previous_rows(column: Array, last: Array, plan: Plan) -> Array:
         plan.copy(before[1:], column[:-1])
     plan.copy(last[None], column[-1:])
     return before
-
-
-def _marks(count: int) -> tuple[bytearray, Array]:
-    """Booleans as an array and as bytes, in one buffer. Searching a few bytes is quicker than `any`."""
-    marks = bytearray(count)
-    return marks, np.frombuffer(marks, bool)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from quat_gpu_node.batch import Batch, Frames, Samples, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.compute.device import Quaternion
+from quat_gpu_node.health.role import has_steps
 from quat_gpu_node.outputs.topics import CORRECTED, Sender
 from quat_gpu_node.pipeline.comparison import Reference
 from quat_gpu_node.pipeline.continuity import Continuity, SignKeeper
@@ -60,7 +61,7 @@ class Description:
     fixed: FixedTree
     log: SampleLog
     """Gets the rows with their results, for health and zeroing."""
-    logs_angles: bool
+    logs_matrices: bool
     stages: tuple[Stage, ...] = ()
     """They come between decoding and dispatch."""
     reference: Reference | None = None
@@ -75,6 +76,10 @@ class Description:
     streams: defaultdict[Frames | None, Continuity] = field(default_factory=lambda: defaultdict(Continuity))
     corrected_signs: SignKeeper = field(default_factory=SignKeeper)
     plans: PlanCache = field(default_factory=PlanCache, init=False)
+
+    @cached_property
+    def has_steps(self) -> bool:
+        return has_steps(self.topic, self.source, self.settings)
 
     @cached_property
     def rotations(self) -> FrameRotations:

@@ -72,7 +72,11 @@ class Pipeline:
         self, name: str, source: Source, consumer: Consumer, definition: Definition | None = None
     ) -> Topic:
         """Start a topic afresh. Raises `InputError` if the settings cannot hold for its type."""
-        own, health, logs_angles = self.settings.for_topic(name), self._health_of(name), bool(self._lookback)
+        own, health, logs_matrices = (
+            self.settings.for_topic(name),
+            self._health_of(name),
+            bool(self._lookback),
+        )
         self._require_comparable(name, source, self.settings)
         topic = Topic(
             name,
@@ -83,7 +87,7 @@ class Pipeline:
             self.device,
             self.tf.buffer,
             health,
-            logs_angles=logs_angles,
+            logs_matrices=logs_matrices,
         )
         topic.change(own, topic.prepare_change(own), self._references)
         self.topics[name] = topic

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, Array, Batch, Flag, Kind, Result, Rows, Samples, Want
+from quat_gpu_node.batch import ALL_ROWS, UNUSABLE, Array, Batch, Flag, Kind, Result, Rows, Samples, Want
 from quat_gpu_node.compute import Recipe
 from quat_gpu_node.compute.links import LinkRole
+from quat_gpu_node.lock_path import Steps
 from quat_gpu_node.outputs.topics import publish
 from quat_gpu_node.pipeline.comparison import RESETS, reference_rows, total_angle
 from quat_gpu_node.pipeline.continuity import Continuity, release_deg
@@ -44,20 +45,25 @@ def run(d: Description, samples: Samples, plan: Plan = NO_PLAN) -> None:
     is_final = is_compared or not d.settings.relative_to
     is_corrected = d.delivery.corrected and not (is_compared or d.rotations.unnamed_frames)
     has_tilt = is_final and bool(d.delivery.want & Want.TILT or d.settings.max_tilt_deg)
-    want = (
-        d.delivery.want & Want.ALL | Want.RPY * d.settings.unwrap | (Want.RPY | Want.MATRIX) * d.logs_angles
-    )
-    want |= Want.QUAT * bool(is_corrected or has_tilt or is_compared or d.reference)
+    want = d.delivery.want & Want.ALL | Want.QUAT
+    if d.settings.unwrap:
+        want |= Want.RPY
+    if d.logs_matrices:
+        want |= Want.MATRIX
 
     batch = unzeroed = compute(d, samples, want, plan)
     if len(batch.lock_marks) not in (0, len(batch)) or d.source.many or samples.frame_code is not None:
         plan.discard()
     if is_corrected and (d.zeros or d.settings.angle_convention.is_ned):
         unzeroed = compute(d, samples, Want.QUAT, plan, zeroed=False)
+    stretches = _stretches(d, batch, plan) if is_final and d.has_steps else []
+    batch = _with_passes(d, batch, stretches, plan)
     if has_tilt:
         batch = _with_tilt(d, batch, plan)
 
     # From here on, state changes. So the plan may expect nothing more.
+    for steps, _, rows, quat in stretches:
+        steps.remember(rows, quat, plan)
     if is_final:
         _deliver(d, _finished(d, batch, plan), plan)
     if is_corrected:
@@ -88,6 +94,42 @@ def compute(
     return Batch(d.topic, samples, result)
 
 
+class _Stretch(NamedTuple):
+    """One stream's rows in a batch."""
+
+    steps: Steps
+    place: Rows
+    samples: Samples
+    quat: Array
+    """NaN in gimbal lock, because a lock that a sample shows needs no second flag."""
+
+
+def _stretches(d: Description, batch: Batch, plan: Plan) -> list[_Stretch]:
+    samples, quat = batch.samples, batch.result.quat
+    if 1 in batch.lock_marks:
+        is_locked = batch.result.flags & Flag.GIMBAL_LOCK.value != 0
+        quat = plan.compute(np.where, is_locked[:, None], np.float32(np.nan), quat)
+    if not d.source.stream_per_frame_pair:
+        return [_Stretch(d.streams[None].steps, ALL_ROWS, samples, quat)]
+    times = Samples(quat, samples.stamp_ns, samples.log_time_ns)
+    return [
+        _Stretch(d.streams[pair].steps, rows, own := times.take(rows), own.quat)
+        for pair, rows in samples.rows_by_frames()
+        # Only a pair that has had an orientation is ever forgotten.
+        if pair in d.streams or not (batch.result.flags[rows] & UNUSABLE).all()
+    ]
+
+
+def _with_passes(d: Description, batch: Batch, stretches: list[_Stretch], plan: Plan) -> Batch:
+    """The rows, flagged where the step that leads to one passed through gimbal lock."""
+    for steps, place, samples, quat in stretches:
+        if passes := steps.through_lock(d.source, d.settings, samples, quat, plan):
+            flags = batch.result.flags.copy()
+            flags[np.arange(len(batch))[place][passes]] |= Flag.THROUGH_LOCK.value
+            batch = replace(batch, result=replace(batch.result, flags=flags))
+    return batch
+
+
 def _with_tilt(d: Description, batch: Batch, plan: Plan) -> Batch:
     """The rows with `tilt` among their extras, and flagged where that is past `max_tilt_deg`."""
     tilt = d.device.process_planned(batch.result.quat, _AS_TILT, Want.RPY, None, None, plan).rpy[:, 1]
@@ -112,9 +154,8 @@ def _finished(d: Description, batch: Batch, plan: Plan) -> Batch:
     if d.delivery.want & Want.POSE:
         samples = replace(samples, extras=samples.extras | plan.compute(_pose, d, batch.samples))
     extras = {name: samples.extras[name] for name in _LOGGED_EXTRAS if name in samples.extras}
-    extras |= {"rpy": result.rpy, "matrix": result.matrix} if d.logs_angles else {}
-    extras |= {"result": result.quat} if d.settings.relative_to else {}
-    logged = replace(samples, extras={**extras, "flags": result.flags})
+    extras |= {"matrix": result.matrix} if d.logs_matrices else {}
+    logged = replace(samples, extras={**extras, "result": result.quat, "flags": result.flags})
     if plan.reusable:
         (record_type, pack), add = packer(logged), d.log.add_records
         plan.do(lambda: add((record_type, pack())))

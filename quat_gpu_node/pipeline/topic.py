@@ -85,7 +85,7 @@ class Topic:
         buffer: Buffer,
         health: TopicHealth,
         *,
-        logs_angles: bool,
+        logs_matrices: bool,
     ) -> None:
         self.name, self.source, self.health = name, source, health
         self._consumer, self._buffer, self._counters = consumer, buffer, health.counters
@@ -98,7 +98,7 @@ class Topic:
             consumer.delivery,
             buffer.fixed,
             SampleLog(),
-            logs_angles,
+            logs_matrices,
             zero_at_first=settings.zero,
         )
         self.imu: ImuStages | None = None
@@ -393,13 +393,13 @@ class Topic:
                     samples = replace(samples, quat=quat)
                 self.health.watch(shifted(samples, d.settings.time_offset))
         for samples in d.log.take():
-            rpy, matrix, quat = (samples.extras.pop(name, NOT_WANTED) for name in ("rpy", "matrix", "result"))
-            result = Result(quat, matrix, rpy, samples.extras.pop("flags"))
+            quat, matrix = samples.extras.pop("result"), samples.extras.pop("matrix", NOT_WANTED)
+            result = Result(quat, matrix, NOT_WANTED, samples.extras.pop("flags"))
             self.health.count(
                 batch := Batch(self.name, samples, result, convention=d.settings.angle_convention)
             )
             self._remember_latest(batch)
-            if quat is not NOT_WANTED:
+            if d.settings.relative_to:
                 angles = samples.extras["angle"] if "angle" in samples.extras else total_angle(quat)
                 self._counters.agreement.add(angles[batch.usable_rows()].astype(np.float64))
         self._counters.lacks_gyro = bool(self.imu and self.imu.fusion and self.imu.fusion.lacks_gyro)

@@ -80,7 +80,7 @@ class Dropouts:
         long = np.flatnonzero(intervals_ns > self.dropout_seconds * NS_PER_SECOND)
         if not len(long):
             return long
-        long = long[intervals_ns[long] > _PERIODS_IN_A_DROPOUT * history.min()]
+        long = long[intervals_ns[long] > _PERIODS_IN_A_DROPOUT * float(history.min())]
         ends = ((known + long) // _STEP * _STEP).tolist()
         limits_ns = {end: _longest_wait_ns(history[max(end - WINDOW, 0) : end]) for end in set(ends)}
         return np.asarray(long[intervals_ns[long] > [limits_ns[end] for end in ends]])

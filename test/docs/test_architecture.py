@@ -19,6 +19,7 @@ OPEN_TO_ALL = {
     "batch",
     "records",
     "plan",
+    "lock_path",
     "frame_pairs",
     "column_names",
 }
@@ -66,7 +67,7 @@ def test_only_decoding_dispatch_continuity_and_encoding_see_a_plan():
     assert {name for name, text in sources.items() if "quat_gpu_node.plan " in text} == {
         *("messages/decoder.py", "pipeline/message_input.py"),
         *("compute/device.py", "compute/fallback.py", "compute/gl/device.py", "compute/gl/runner.py"),
-        "pipeline/continuity.py",
+        *("pipeline/continuity.py", "lock_path.py"),
         *("messages/encoder.py", "outputs/topics.py", "outputs/cloud.py", "outputs/corrected.py"),
         *("pipeline/description.py", "pipeline/planned.py", "pipeline/topic.py"),
     }

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 from support.health import POSE, START_NS, Rig, checked, findings
 from support.rotations import random_quats
 
@@ -87,9 +87,9 @@ def test_a_tumbling_body_gets_no_setting():
 def test_a_level_body_is_on_the_pole_of_a_repeated_sequence():
     finding = lock(checked(poses(DRIVING), POSE, euler="ZXZ"))
     assert "euler2 reached 0° or 180°, where euler1 and euler3 share" in finding.message
-    assert finding.numbers["closest_deg"] == pytest.approx(
-        np.degrees(DRIVING.as_euler("ZXZ")[:, 1].min()), abs=1e-3
-    )
+    path = Slerp(range(len(DRIVING)), DRIVING)(np.linspace(0, len(DRIVING) - 1, 200 * len(DRIVING)))
+    closest_deg = np.degrees(np.arccos(path.as_matrix()[:, 2, 2].max()))
+    assert finding.numbers["closest_deg"] == pytest.approx(closest_deg, abs=1e-3)
     assert advised(DRIVING, euler="ZXZ").keys() == {"euler"}
 
 

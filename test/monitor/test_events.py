@@ -175,3 +175,14 @@ def test_a_node_that_stood_still_is_named_and_not_its_sensor(board, clock):
         board.report("/node", silent)
         scene = board.scene()
         assert [note.about for note in scene.notes] == about and about[-1] in scene.streams[0].why_stale
+
+
+def test_a_pass_through_the_lock_is_shaded_and_listed(page, tmp_path):
+    pitch = np.linspace(11, 171, 41)
+    source = table(tmp_path / "a.csv", 1 + np.arange(41) / 50, np.outer(pitch, (0, 1, 0)))
+    page.open(write_report(source).as_uri())
+    (lock,) = (row for row in page.texts("#episodes tbody tr") if "near" not in row)
+    assert lock.startswith("0.400 s") and "0.00° from" in lock
+    assert np.mean(page.ink(1, "error"), axis=0)[0] == pytest.approx(0.5, abs=0.02)
+    page.scrub(0.4)
+    assert "GIMBAL LOCK" in page.text("#margin")

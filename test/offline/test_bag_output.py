@@ -64,14 +64,17 @@ def test_the_nodes_topics(command, source, tmp_path, name, options):
     out = tmp_path / name
     assert command(source, "-o", out, *options).status == 0
     topics = {topic.removeprefix(PREFIX): rows for topic, rows in deserialized(out).items()}
-    assert topics.keys() == {"rpy", "rpy_deg", "quaternion", "matrix", "gimbal_lock", "batch"}
+    assert topics.keys() == {"rpy", "rpy_deg", "quaternion", "matrix", "gimbal_lock", "near_lock", "batch"}
     assert [(time - START_NS) // STEP_NS for time, _ in topics["rpy"]] == [0, 2, 3, 4]
     angles = [(m.vector.x, m.vector.y, m.vector.z) for _, m in topics["rpy_deg"]]
     np.testing.assert_allclose(angles[:3], [(10, 20, 30), (25, 90, 0), (0, 25, 90)], atol=0.01)
     np.testing.assert_allclose(xyzw(topics["quaternion"][0][1].quaternion), QUATS[0], atol=1e-6)
     assert [message.data for _, message in topics["gimbal_lock"]] == [False, True, False]
     assert sum(message.width for _, message in topics["batch"]) == len(QUATS)
-    assert {topic for topic, offers in durabilities(out).items() if offers} == {PREFIX + "gimbal_lock"}
+    assert {topic for topic, offers in durabilities(out).items() if offers} == {
+        PREFIX + "gimbal_lock",
+        PREFIX + "near_lock",
+    }
     assert durabilities(out)[PREFIX + "gimbal_lock"] == [TRANSIENT_LOCAL]
 
     file = out / "out_0.mcap" if out.is_dir() else out
@@ -204,7 +207,7 @@ def test_a_damaged_attachment_is_stated_and_the_rest_is_kept(command, tmp_path):
 def test_a_second_conversion_replaces_the_first_ones_outputs(command, source, tmp_path):
     command(source, "-o", tmp_path / "one.mcap", "--keep")
     again = command(tmp_path / "one.mcap", "-o", tmp_path / "two.mcap", "--keep", "--world-rpy-deg", "0,0,5")
-    assert "replace 6" in again.said
+    assert "replace 7" in again.said
     angles = deserialized(tmp_path / "two.mcap")[PREFIX + "rpy_deg"]
     assert (len(angles), angles[0][1].vector.z) == (4, pytest.approx(35, abs=0.01))
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import messages
 from support.bags import FORMS, IMU, START_NS, Message, imu_messages, storage_file, write_bag, write_mcap
 from support.rotations import quat_of, random_quats
 
-from quat_gpu_node import Flag
+from quat_gpu_node import Flag, check
 
 FIRST = (0.038135, 0.189308, 0.239298, 0.951549)
 FIRST_MATRIX = [
@@ -172,3 +173,20 @@ def test_a_malformed_message_is_stated_and_blocks_no_other(convert, tmp_path):
     )
     assert (result.status, result.columns["log_time_ns"]) == (3, [START_NS, START_NS + 2])
     assert "/imu/data: 1 malformed" in result.said
+
+
+def test_a_looping_pitch_is_flagged_at_each_pass_through_the_lock(convert, tmp_path):
+    seconds = np.arange(5001) / 50
+    quats = Rotation.from_rotvec(np.radians(91 * seconds)[:, None] * (0, 1, 0)).as_quat()
+    stamps_ns = START_NS + np.rint(seconds * 1e9).astype(int)
+    written = [
+        Message("/imu/data", IMU, stamp_ns, messages.imu(tuple(quat), stamp_ns))
+        for quat, stamp_ns in zip(quats, stamps_ns.tolist(), strict=True)
+    ]
+    bag = write_bag(tmp_path, "mcap", written)
+    columns = convert(bag).columns
+    poles_s = (90 + 180 * np.arange(51)) / 91
+    np.testing.assert_allclose(seconds[columns["gimbal_lock"]], poles_s, atol=0.02)
+    is_in_lock = np.abs(np.sin(np.radians(91 * seconds))) > 0.99999
+    assert [bool(flags & Flag.GIMBAL_LOCK) for flags in columns["flags"]] == is_in_lock.tolist()
+    assert check(bag).topics["/imu/data"].values["gimbal_lock_episodes"] == 51

@@ -163,3 +163,16 @@ def test_a_pilot_s_angles_and_a_limit_on_tilt(robot):
     assert rows(clouds)["flags"].tolist() == [0, 32, 32, 0]
     robot.status("/imu/data", lambda status: "100.0°" in status.findings.get("tilt", ""))
     robot.status("/imu/data", lambda status: status["samples"] and "tilt_unknown" in status.findings)
+
+
+def test_a_flip_between_two_samples_is_a_gimbal_lock(robot):
+    robot.start()
+    publisher, locks, near, clouds = robot.feed(Imu, "/imu/data", "gimbal_lock", "near_lock", "batch")
+    for place, pitch in enumerate((0, 70, 85, 95, 110, 70, 60)):
+        publisher.publish(imu((0, pitch, 0), 10**18 + place * 20_000_000))
+        until(lambda count=place + 1: len(rows(clouds)) == count)
+    assert rows(clouds)["flags"].tolist() == [0, 0, 2, 66, 0, 64, 0]
+    for heard in (locks, near):
+        assert [message.data for message in gathered(heard, 5)] == [False, True, False, True, False]
+    status = robot.status("/imu/data", lambda status: status["gimbal_lock_episodes"] == 2)
+    assert float(status.values["gimbal_lock_closest_deg"]) < 1e-3

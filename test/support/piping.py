@@ -38,8 +38,10 @@ def tf_decoder():
 
 
 class Rig:
-    def __init__(self, types, **settings):
-        self.pipeline = Pipeline(from_keywords({"topics": list(types), **settings}), open_device("auto"))
+    def __init__(self, types, lookback=None, **settings):
+        self.pipeline = Pipeline(
+            from_keywords({"topics": list(types), **settings}), open_device("auto"), lookback
+        )
         self._decoders, self._collectors, self._batches = {}, {}, []
         for topic, type_name in types.items():
             definition = messages.definition(type_name)

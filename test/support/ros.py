@@ -35,6 +35,7 @@ OUTPUT_TYPES = {
     "matrix": Float64MultiArray,
     "tilt_deg": Float64,
     "gimbal_lock": Bool,
+    "near_lock": Bool,
     "batch": PointCloud2,
 }
 OK, WARN, ERROR = b"\0", b"\1", b"\2"

@@ -6,7 +6,7 @@ import { Dial } from "dial";
 import { byId, setText } from "dom";
 import { Horizon } from "horizon";
 import { NO_ANGLES } from "quantities";
-import { LOCKED, NEAR, UNUSABLE } from "trace";
+import { LOCKED, NEAR, THROUGH_LOCK, UNUSABLE } from "trace";
 import { angle } from "units";
 
 export class Readouts {
@@ -36,6 +36,7 @@ export class Readouts {
     const [state, word] =
       !sample ? ["", ""]
       : !usable ? ["", "no orientation"]
+      : sample.marks & THROUGH_LOCK ? ["error", "just passed GIMBAL LOCK"]
       : sample.marks & LOCKED ? ["error", "GIMBAL LOCK"]
       : sample.marks & NEAR ? ["warn", "near lock"]
       : ["", ""];

@@ -1,6 +1,6 @@
 // One kind of one stream's rows, as columns. The layouts and the marks are those of rows.py and evidence.py.
 
-export const LOCKED = 1, NEAR = 2, UNUSABLE = 8 | 16, TILTED = 32;
+export const THROUGH_LOCK = 64, LOCKED = 1 | THROUGH_LOCK, NEAR = 2, UNUSABLE = 8 | 16, TILTED = 32;
 export const GAP = 256, WRAPS = [512, 1024, 2048], AFTER_INVALID = 8192;
 const DROPOUT = 4096;
 /** The columns of a trace of `angles`, after the quaternion's four. */
