@@ -11,6 +11,7 @@ These are all the findings of [`check` and the node](diagnostics.md). The table 
 - A *stream* is a topic, or one frame pair of `/tf`. It is *steady* if its rate is 4 Hz or more.
 - A topic is *named* if you listed it in `topics` or with `--topic`.
 - A *localiser* is a `PoseWithCovarianceStamped` in `map` or `earth`, such as AMCL's.
+- The heading, and the motion and the clock of an IMU against other streams, are checked only in a recording.
 - Paths, arrays, markers and `/tf_static` are not checked for timing and jumps."""
 
 if __name__ == "__main__":

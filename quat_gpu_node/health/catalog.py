@@ -735,7 +735,7 @@ SECTIONS["The heading"] = [
         relative=_note(
             _COURSE + ", which is relative: {cause}", "take the heading for navsat_transform from elsewhere"
         ),
-        unfit_from=Level.WARN,
+        unfit_from=None,
         plot="course",
     ),
     _rule(

@@ -1,14 +1,13 @@
 """Each IMU against the robot's other streams, and the links of a TF tree against each other.
 
-Turns are compared once they reach 30° in total. A stream with an error of its own does not judge the
-others. The node compares every 5 s, and must find a fault twice. `mount` needs `/tf_static`, and odometry
-with a `child_frame_id`.
+Motions are compared only in a recording, and turns once they reach 30° in total. A stream with an error of
+its own does not judge the others. `mount` needs `/tf_static`, and odometry with a `child_frame_id`.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,9 +17,9 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Want
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
 from quat_gpu_node.health.catalog import explained, finding
+from quat_gpu_node.health.imu.audit import Audit
 from quat_gpu_node.health.imu.findings import of_verdict
 from quat_gpu_node.health.imu.windows import lengths, median
-from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.excerpt import Excerpt
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import StreamHealth
@@ -30,8 +29,7 @@ from quat_gpu_node.timeline.axis import start_text
 
 Mounts = Callable[[str, str], "Quaternion | None"]
 """The orientation of the second frame in the first, by `/tf_static`."""
-_REPORTS_A_COMPARISON = 5
-_SECONDS_FOR_A_SCALE = 8
+_SECONDS_FOR_A_SIGN, _SECONDS_FOR_A_SCALE = 3, 8
 _LONGEST_STEP_S = 1.0
 _OF_A_FALSE_QUATERNION = {"no_orientation", "frozen", "degrees_as_radians", "not_a_quaternion"}
 
@@ -44,7 +42,6 @@ class _StreamMotion(NamedTuple):
     excerpt: Excerpt
     turns: dict[int, float]
     """Radians to the left, by the second of log time."""
-    end_s: float
     up: Array
     """(3,) the usual vertical in the body's frame, as published."""
     is_doubted: bool
@@ -60,31 +57,18 @@ class _Corroboration(NamedTuple):
 
 
 class _Pair:
-    """The seconds in which either of two streams turned. In the node they outlast a rest, however long."""
+    """The turns of two streams, in the seconds in which either of them turned."""
 
-    def __init__(self, lookback: Lookback) -> None:
-        self.correlation = math.nan
-        """The correlation of the two streams' turns. NaN while one of them has hardly turned."""
+    def __init__(self, one: dict[int, float], other: dict[int, float]) -> None:
+        rows = [(second, one[second], other[second]) for second in sorted(one.keys() & other.keys())]
+        turns = np.reshape([row for row in rows if max(abs(row[1]), abs(row[2])) > LIMITS.moving], (-1, 3))
+        self.correlation = self._correlation(turns)
+        """The correlation of the two streams' turns. NaN if one of them has hardly turned."""
         self.opposed_from: int | None = None
-        """The second from which they turned opposite ways, if only a part of a recording shows that."""
+        """The second from which they turned opposite ways, if only a part of the recording shows that."""
         self.factor = 1.0
         """How far the second turns for each turn of the first, where that shows."""
-        self.right_mount: tuple[str, Quaternion] | None = None
-        """The IMU's frame and mount with which their tilts have agreed."""
-        self._lookback = lookback
-        self._turns: Array = np.zeros((0, 3))
-        """The second of log time, and both turns."""
-        self._seen: set[int] = set()
-
-    def add(self, one: dict[int, float], other: dict[int, float]) -> None:
-        shared = one.keys() & other.keys()
-        rows = [(second, one[second], other[second]) for second in sorted(shared - self._seen)]
-        self._seen = shared
-        if not (rows := [row for row in rows if max(abs(row[1]), abs(row[2])) > LIMITS.moving]):
-            return
         length = LIMITS.compared_seconds
-        turns = self._turns = np.concatenate((self._turns, rows))[-length if self._lookback.is_live else 0 :]
-        self.correlation = self._correlation(turns)
         for start in range(0, len(turns) - length, length // 2):
             if self._correlation(turns[start : start + length]) < -LIMITS.same_body_in_a_part:
                 if not self.correlation < -LIMITS.same_body_in_a_part:
@@ -98,185 +82,139 @@ class _Pair:
 
     def _correlation(self, turns: Array) -> float:
         first, second = np.abs(turns[:, 1:]).sum(axis=0)
-        if len(turns) < self._lookback.turning_seconds or min(first, second) < LIMITS.least_turn:
+        if len(turns) < _SECONDS_FOR_A_SIGN or min(first, second) < LIMITS.least_turn:
             return math.nan
         # The roots keep a jump from outweighing the rest.
         products = turns[:, 1] * turns[:, 2]
         return float(np.copysign(np.sqrt(np.abs(products)), products).sum() / math.sqrt(first * second))
 
 
-class CrossCheck:
-    """Compares the streams with each other. Pass all reports to `compare`, then to `with_findings`.
-
-    A stream is known by its `Excerpt`, so all that was learnt of it ends when its settings change.
-    """
-
-    def __init__(self, mounts: Mounts, *, live: bool) -> None:
-        self._mounts, self._live = mounts, live
-        self._streams: list[StreamReport] = []
-        self._of_links: dict[StreamHealth, Finding] = {}
-        self.wants_mounts = False
-        """Whether it has had an IMU and odometry, and so a use for `/tf_static`."""
-        self._steps: dict[Excerpt, int] = {}
-        self._reports = 0
-        self._pairs: dict[tuple[Excerpt, Excerpt], _Pair] = {}
-        self._suspected: dict[Excerpt, set[str]] = {}
-        self._outcomes: dict[Excerpt, _Corroboration] = {}
-
-    def compare(self, reports: list[TopicReport]) -> Iterator[None]:
-        """Compare the streams of these reports. The generator yields wherever it may pause."""
-        self._streams = [each for report in reports for each in report.streams.values()]
-        self._of_links = dict(_of_trees(self._streams))
-        streams = [
-            (each.status, each.health, excerpt) for each in self._streams if (excerpt := each.health.excerpt)
+def compare_motions(reports: list[TopicReport], mounts: Mounts) -> dict[StreamHealth, _Corroboration]:
+    """What the other streams of a recording show of each IMU."""
+    streams = [each for report in reports for each in report.streams.values() if each.health.excerpt]
+    if len(streams) < 2 or not any(each.health.audit for each in streams):
+        return {}
+    motions = [motion for each in streams for motion in _motion(*each)]
+    robots, outcomes = _robots(motions), {}
+    for imu in (motion for motion in motions if motion.stream.audit):
+        own = robots[imu.name]
+        others = [
+            other
+            for other in motions
+            if other is not imu
+            and not other.is_doubted
+            and (own.startswith(robots[other.name]) or robots[other.name].startswith(own))
         ]
-        steps = {excerpt: excerpt.last_step for _, _, excerpt in streams}
-        self._reports += 1
-        if steps.keys() == self._steps.keys() and (
-            self._reports < _REPORTS_A_COMPARISON or steps == self._steps
-        ):
-            return
-        self._steps, self._reports, motions = steps, 0, []
-        for each in streams if len(streams) > 1 and any(stream.audit for _, stream, _ in streams) else ():
-            motions += _motion(*each)
-            yield
-        self._pairs = {both: pair for both, pair in self._pairs.items() if set(both) <= steps.keys()}
-        robots, outcomes, suspected = _robots(motions), {}, {}
-        for imu in (motion for motion in motions if motion.stream.audit):
-            own = robots[imu.name]
-            others = [
-                other
-                for other in motions
-                if other is not imu
-                and not other.is_doubted
-                and (own.startswith(robots[other.name]) or robots[other.name].startswith(own))
-            ]
-            outcome = self._of_imu(imu, others)
-            suspected[imu.excerpt] = {each.code for each in outcome.findings}
-            # Live it takes two comparisons, since one may fall where a played bag loops or a driver starts.
-            confirmed = (self._suspected if self._live else suspected).get(imu.excerpt, ())
-            outcomes[imu.excerpt] = outcome._replace(
-                findings=[each for each in outcome.findings if each.code in confirmed]
-            )
-            yield
-        self._outcomes, self._suspected = outcomes, suspected
+        outcomes[imu.stream] = _of_imu(imu, others, mounts)
+    return outcomes
 
-    def with_findings(self, report: TopicReport, node_name: str = "") -> TopicReport:
-        """The report, with what the other streams show."""
+
+def with_peers(
+    reports: list[TopicReport], outcomes: Mapping[StreamHealth, _Corroboration]
+) -> list[TopicReport]:
+    """The reports, with what the other streams show. `outcomes` are from `compare_motions`."""
+    streams = [each for report in reports for each in report.streams.values()]
+    of_links, judged = dict(_of_trees(streams)), []
+    for report in reports:
         for pair, (status, stream) in report.streams.items():
-            if stream in self._of_links:
-                report = report.with_findings(pair, [self._of_links[stream], *status.findings])
+            if stream in of_links:
+                report = report.with_findings(pair, [of_links[stream], *status.findings])
             elif stream.audit:
-                found, values = self._beside_others(status, stream, node_name)
+                found = [_unless_completed(each, stream, streams) for each in status.findings]
+                found, values = _corroborated(found, stream.audit, outcomes.get(stream))
                 if found != status.findings:
                     report = report.with_findings(pair, found, **values)
-        return report
+        judged.append(report)
+    return judged
 
-    def _beside_others(
-        self, status: Status, imu: StreamHealth, node_name: str
-    ) -> tuple[list[Finding], dict[str, object]]:
-        assert imu.audit
-        found, audit = [self._unless_completed(each, imu) for each in status.findings], imu.audit
-        values: dict[str, object] = {}
-        if not (imu.excerpt and (outcome := self._outcomes.get(imu.excerpt))):
-            return found, values
-        is_right = outcome.heading_is_right
-        left = tuple(each for each in audit.verdict.suspects if each.reverses_yaw(audit.own) is not is_right)
-        if outcome.witness and left and any(each.code == "convention" for each in found):
-            verdict = replace(audit.verdict, suspects=left)
-            says = f"{outcome.witness} turns the {'same' if is_right else 'other'} way"
-            found = [each for each in found if each.code not in ("convention", "disagreement")]
-            found[:0] = of_verdict(audit, verdict, node_name, says)
-            values["convention"] = verdict.state(audit.own)
-        # An IMU that disagrees with itself is bound to disagree with the others.
-        found += (
-            each for each in outcome.findings if each.code == "other_clock" or not audit.verdict.is_alarm
-        )
+
+def _corroborated(
+    found: list[Finding], audit: Audit, outcome: _Corroboration | None
+) -> tuple[list[Finding], dict[str, object]]:
+    values: dict[str, object] = {}
+    if not outcome:
         return found, values
+    is_right = outcome.heading_is_right
+    left = tuple(each for each in audit.verdict.suspects if each.reverses_yaw(audit.own) is not is_right)
+    if outcome.witness and left and any(each.code == "convention" for each in found):
+        verdict = replace(audit.verdict, suspects=left)
+        says = f"{outcome.witness} turns the {'same' if is_right else 'other'} way"
+        found = [each for each in found if each.code not in ("convention", "disagreement")]
+        found[:0] = of_verdict(audit, verdict, "", says)
+        values["convention"] = verdict.state(audit.own)
+    # An IMU that disagrees with itself is bound to disagree with the others.
+    found += (each for each in outcome.findings if each.code == "other_clock" or not audit.verdict.is_alarm)
+    return found, values
 
-    def _unless_completed(self, found: Finding, imu: StreamHealth) -> Finding:
-        """A part of an IMU is not missing if another topic has it."""
-        if found.code not in ("no_orientation", "gyro_dead", "accel_dead"):
-            return found
-        for _, other in self._streams:
-            if other.audit and imu.audit and other is not imu:
-                # A filter's output has the frame of its raw input.
-                is_filtered = imu.is_placeholder and other.has_orientation and other.frames == imu.frames
-                is_split = {imu.audit.absent_part, other.audit.absent_part} == {"gyro", "accel"}
-                if (
-                    is_filtered
-                    if found.code == "no_orientation"
-                    else is_split and found.code.startswith(imu.audit.absent_part)
-                ):
-                    return explained(found, f"{other.subject.topic} has it")
+
+def _unless_completed(found: Finding, imu: StreamHealth, streams: list[StreamReport]) -> Finding:
+    """A part of an IMU is not missing if another topic has it."""
+    if found.code not in ("no_orientation", "gyro_dead", "accel_dead"):
         return found
+    for _, other in streams:
+        if other.audit and imu.audit and other is not imu:
+            # A filter's output has the frame of its raw input.
+            is_filtered = imu.is_placeholder and other.has_orientation and other.frames == imu.frames
+            is_split = {imu.audit.absent_part, other.audit.absent_part} == {"gyro", "accel"}
+            if (
+                is_filtered
+                if found.code == "no_orientation"
+                else is_split and found.code.startswith(imu.audit.absent_part)
+            ):
+                return explained(found, f"{other.subject.topic} has it")
+    return found
 
-    def _of_imu(self, imu: _StreamMotion, others: list[_StreamMotion]) -> _Corroboration:
-        pairs = [(self._updated_pair(imu, other), other) for other in others]
-        agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
-        opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
-        # In the node, a stream's latency is of use only while it is as recent as the IMU's.
-        current = (
-            o
-            for o in others
-            if not self._live or (o.stream.timing.dropouts.steady and abs(o.end_s - imu.end_s) < 2)
-        )
-        found = [*_of_clock(imu, current), *_of_turn_scale(imu, agreeing)]
-        # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
-        if len(opposed) + any(not other.stream.audit for _, other in opposed) > len(agreeing):
-            names = ", ".join(other.name for _, other in opposed)
-            if (second := opposed[0][0].opposed_from) and (placement := imu.stream.placement):
-                at_s = float(
-                    placement.of_samples(np.zeros(1, np.int64), np.array([second * NS_PER_SECOND]))[0]
-                )
-                found.append(
-                    finding("turns_against", others=names, when=f", first at {start_text(at_s)}", at_s=at_s)
-                )
-            else:
-                found.append(finding("turns_against", others=names, when=""))
-        # Odometry that turns otherwise is another body's, or tells nothing of this one.
-        for pair, other in pairs if imu.stream.audit and imu.stream.audit.is_as_published else ():
-            if not (other.stream.audit or abs(pair.correlation) < LIMITS.same_body):
-                found += self._of_mount(imu, other, pair)
-                break
-        if bool(agreeing) == bool(opposed):
-            return _Corroboration(found)
-        return _Corroboration(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
-    def _updated_pair(self, one: _StreamMotion, other: _StreamMotion) -> _Pair:
-        both = one.excerpt, other.excerpt
-        if both not in self._pairs:
-            self._pairs[both] = _Pair(one.stream.subject.lookback)
-        self._pairs[both].add(one.turns, other.turns)
-        return self._pairs[both]
-
-    def _of_mount(self, imu: _StreamMotion, odometry: _StreamMotion, pair: _Pair) -> Iterator[Finding]:
-        self.wants_mounts = True
-        base, sensor = odometry.excerpt.frames.child_frame_id, imu.excerpt.frames.frame_id
-        if not (base and sensor) or (mount := self._mounts(base, sensor)) is None:
-            return
-        x, y, z = up = rotations.to_matrix(mount) @ imu.up
-        with np.errstate(all="ignore"):
-            cosine = up @ odometry.up / (lengths(up) * lengths(odometry.up))
-        off = math.degrees(np.arccos(np.clip(cosine, -1, 1)))
-        # A robot that tips over later, or is carried, has the same mount as before.
-        if off <= LIMITS.wrong_mount_deg and pair.correlation > LIMITS.same_body:
-            pair.right_mount = sensor, mount
-        if off > LIMITS.wrong_mount_deg and pair.right_mount != (sensor, mount):
-            roll, pitch = math.degrees(math.atan2(y, z)), math.degrees(math.atan2(-x, math.hypot(y, z)))
-            yield finding(
-                "mount",
-                roll_deg=roll,
-                pitch_deg=round(pitch, 1) + 0.0,
-                off_deg=off,
-                sensor=sensor,
-                base=base,
-                other=odometry.name,
+def _of_imu(imu: _StreamMotion, others: list[_StreamMotion], mounts: Mounts) -> _Corroboration:
+    pairs = [(_Pair(imu.turns, other.turns), other) for other in others]
+    agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
+    opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
+    found = [*_of_clock(imu, others), *_of_turn_scale(imu, agreeing)]
+    # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
+    if len(opposed) + any(not other.stream.audit for _, other in opposed) > len(agreeing):
+        names = ", ".join(other.name for _, other in opposed)
+        if (second := opposed[0][0].opposed_from) and (placement := imu.stream.placement):
+            at_s = float(placement.of_samples(np.zeros(1, np.int64), np.array([second * NS_PER_SECOND]))[0])
+            found.append(
+                finding("turns_against", others=names, when=f", first at {start_text(at_s)}", at_s=at_s)
             )
+        else:
+            found.append(finding("turns_against", others=names, when=""))
+    # Odometry that turns otherwise is another body's, or tells nothing of this one.
+    for pair, other in pairs if imu.stream.audit and imu.stream.audit.is_as_published else ():
+        if not (other.stream.audit or abs(pair.correlation) < LIMITS.same_body):
+            found += _of_mount(imu, other, mounts)
+            break
+    if bool(agreeing) == bool(opposed):
+        return _Corroboration(found)
+    return _Corroboration(found, (agreeing or opposed)[0][1].name, bool(agreeing))
 
 
-def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_StreamMotion]:
+def _of_mount(imu: _StreamMotion, odometry: _StreamMotion, mounts: Mounts) -> Iterator[Finding]:
+    base, sensor = odometry.excerpt.frames.child_frame_id, imu.excerpt.frames.frame_id
+    if not (base and sensor) or (mount := mounts(base, sensor)) is None:
+        return
+    x, y, z = up = rotations.to_matrix(mount) @ imu.up
+    with np.errstate(all="ignore"):
+        cosine = up @ odometry.up / (lengths(up) * lengths(odometry.up))
+    off = math.degrees(np.arccos(np.clip(cosine, -1, 1)))
+    if off > LIMITS.wrong_mount_deg:
+        roll, pitch = math.degrees(math.atan2(y, z)), math.degrees(math.atan2(-x, math.hypot(y, z)))
+        yield finding(
+            "mount",
+            roll_deg=roll,
+            pitch_deg=round(pitch, 1) + 0.0,
+            off_deg=off,
+            sensor=sensor,
+            base=base,
+            other=odometry.name,
+        )
+
+
+def _motion(status: Status, stream: StreamHealth) -> list[_StreamMotion]:
     """A stream's turns and its usual vertical. Empty if it has too few samples."""
+    excerpt = stream.excerpt
+    assert excerpt
     seconds, quats, vectors = excerpt.columns()
     if len(seconds) < 2:
         return []
@@ -297,9 +235,7 @@ def _motion(status: Status, stream: StreamHealth, excerpt: Excerpt) -> list[_Str
         in_each = np.diff(np.interp(whole, seconds, np.concatenate(((0,), turns.cumsum()))))
     by_second = dict(zip(map(int, whole), in_each.tolist(), strict=False))
     is_doubted = status.level == Level.ERROR
-    return [
-        _StreamMotion(status.name, stream, excerpt, by_second, float(seconds[-1]), median(ups), is_doubted)
-    ]
+    return [_StreamMotion(status.name, stream, excerpt, by_second, median(ups), is_doubted)]
 
 
 def _robots(motions: list[_StreamMotion]) -> dict[str, str]:

@@ -3,9 +3,6 @@
 The course and the mount are not judged if the odometry moves sideways, or if the body leans into its
 accelerations. Without odometry, the robot must drive in more than one direction. A current changes a boat's
 course by direction, so that is a finding only if the gyro confirms it.
-
-The node looks in its namespace, remembers three minutes, and judges every 15 s, or each minute without a
-GPS or odometry.
 """
 
 from __future__ import annotations
@@ -35,8 +32,6 @@ from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import TopicReport
 
-_STEPS_A_MEASUREMENT, _STEPS_ALONE = 60, 240
-"""In the node: quarters of a second. The second is for an IMU without GPS or odometry, after its first."""
 _SPOILING = {"convention", "degrees_as_radians", "not_a_quaternion", "frozen", "gyro_dead", "axes_mismatch"}
 _SPOILING |= {"turns_against", "second_publisher", "delay"}
 """Beside one of these findings, neither the heading nor the gyro means what it should."""
@@ -91,117 +86,96 @@ class Heading:
         return math.atan2(y, x) if math.hypot(x, y) > _LEVEL else 0.0
 
 
-class HeadingCheck:
-    """Give it all the topics' reports: first to `compare`, then to `with_findings`. Live, once a second."""
+def with_heading(report: TopicReport, heading: Heading | None) -> TopicReport:
+    """An IMU's report with its findings on the heading, and the value `heading`."""
+    if not (imu := _imu_of(report)):
+        return report
+    cause, found = relative_because(imu), []
+    if heading:
+        found = [*_of_gyro(heading), *_of_mount(heading, imu.subject)]
+        found += _of_course(heading, imu.subject, cause)
+    if any(each.level and each.code.startswith("heading") for each in found):
+        state = "wrong"
+    elif cause:
+        state = "relative"
+    else:
+        state = "consistent" if heading and _agrees(heading) else "unchecked"
+    own = report.streams[None].status.findings
+    if heading and heading.bend and _is_bent(heading.bend) and _keeps_its_scale(heading.bend):
+        own = [each for each in own if each.code != "gyro_scale"]
+    elif heading and heading.bend and not any(each.code == "gyro_scale" for each in own):
+        found += _of_part_of_a_turn(heading.bend)
+    values = {"heading": state}
+    if heading and "rep_145" in report.status.values and _is_not_from_east(heading, found):
+        values["rep_145"] = "unfit"
+    return report.with_findings(None, [*own, *found], **values)
 
-    def __init__(self, travel: Travel, mounts: Mounts) -> None:
-        self._travel, self._mounts = travel, mounts
-        self._headings: dict[Excerpt, Heading] = {}
-        self._steps: dict[Excerpt, int] = {}
 
-    @property
-    def has_an_imu(self) -> bool:
-        return bool(self._steps)
+def _is_not_from_east(heading: Heading, found: list[Finding]) -> bool:
+    """A heading that is only bent is inexact, but it still counts from east, as REP 145 asks."""
+    offsets_deg = [
+        each.numbers["offset_deg"] for each in found if each.level and each.code == "heading_offset"
+    ]
+    return any(heading.drifts or abs(math.radians(each)) > LIMITS.wrong_heading for each in offsets_deg)
 
-    def compare(self, reports: list[TopicReport]) -> Iterator[None]:
-        """Yields wherever it may pause."""
-        imus = {imu.excerpt: (imu, report) for report in reports if (imu := _imu_of(report)) and imu.excerpt}
-        self._steps = {excerpt: self._steps.get(excerpt, excerpt.last_step) for excerpt in imus}
-        self._headings = {excerpt: each for excerpt, each in self._headings.items() if excerpt in imus}
-        for excerpt, (imu, report) in imus.items():
-            if imu.subject.lookback.is_live:
-                has_moved = self._travel or (imu.audit and imu.audit.verdict.has_turned)
-                wait = (
-                    _STEPS_ALONE if excerpt in self._headings and not self._travel else _STEPS_A_MEASUREMENT
-                )
-                if not has_moved or abs(excerpt.last_step - self._steps[excerpt]) < wait:
-                    continue
-            self._steps[excerpt] = excerpt.last_step
-            if any(each.level and each.code in _SPOILING for each in report.status.findings):
-                self._headings.pop(excerpt, None)
-            else:
-                yield from self._measure(imu, excerpt)
 
-    def of(self, report: TopicReport) -> Heading | None:
-        imu = _imu_of(report)
-        return self._headings.get(imu.excerpt) if imu and imu.excerpt else None
+def measure_heading(report: TopicReport, travel: Travel, mounts: Mounts) -> Heading | None:
+    """What a recording shows of a topic's heading, if it is an IMU's."""
+    imu = _imu_of(report)
+    if not (imu and (excerpt := imu.excerpt)):
+        return None
+    if any(each.level and each.code in _SPOILING for each in report.status.findings):
+        return None
+    table, subject = excerpt.longest_run(), imu.subject
+    if table.shape[1] < 12 or len(table) < 2:
+        return None
+    motion = _motion(table, subject, has_orientation=imu.has_orientation)
+    known = Heading(motion)
+    if not subject.settings.fuse or subject.settings.mag_topic:
+        with np.errstate(all="ignore"):
+            turns = Turns.of(motion)
+            known = replace(known, bend=fit_bend(turns), pulls=tuple(find_pulls(turns)[1]))
 
-    def with_findings(self, report: TopicReport, node_name: str = "") -> TopicReport:
-        """An IMU's report with its findings on the heading, and the value `heading`."""
-        if not (imu := _imu_of(report)):
-            return report
-        heading, cause, found = self.of(report), relative_because(imu), []
-        if heading:
-            found = [*_of_gyro(heading), *_of_mount(heading, imu.subject, node_name)]
-            found += _of_course(heading, imu.subject, cause, node_name)
-        if any(each.level and each.code.startswith("heading") for each in found):
-            state = "wrong"
-        elif cause:
-            state = "relative"
-        else:
-            state = "consistent" if heading and _agrees(heading) else "unchecked"
-        own = report.streams[None].status.findings
-        if heading and heading.bend and _is_bent(heading.bend) and _keeps_its_scale(heading.bend):
-            own = [each for each in own if each.code != "gyro_scale"]
-        elif heading and heading.bend and not any(each.code == "gyro_scale" for each in own):
-            found += _of_part_of_a_turn(heading.bend)
-        return report.with_findings(None, [*own, *found], heading=state)
+    odometries = [*travel.odometry(subject.topic, table[:, :2])]
+    tracks = [*travel.fixes(subject.topic, table[:, :2])]
+    speeds = [(each.topic, each.base_frame, each.speed) for each in odometries if each.speed]
+    goes_sideways = bool(odometries and not speeds)
+    speeds += [(topic, "", fixes.speed()) for topic, fixes in tracks]
+    # A slow robot on bumps tilts more than it accelerates, but then it has wheels.
+    if goes_sideways or (tracks and not odometries and leans(motion, speeds[0][2])):
+        speeds, tracks = [], []
+    for topic, base, speed in speeds:
+        if known.mount and known.mount.yaw_bound < LIMITS.wrong_heading / 2:
+            break
+        with np.errstate(all="ignore"):
+            mount = fit_mount(motion, speed)
+        if mount and (not known.mount or mount.yaw_bound < known.mount.yaw_bound):
+            known = replace(known, mount=mount, speed_topic=topic, has_odometry=speed.is_signed)
+            known = replace(known, base_frame=base or known.base_frame)
+    known = replace(known, stated_mount=_stated_mount(subject, known.base_frame, excerpt, mounts))
 
-    def _measure(self, imu: StreamHealth, excerpt: Excerpt) -> Iterator[None]:
-        """Live, what was shown before is kept until the motion shows it anew."""
-        table, subject = excerpt.longest_run(), imu.subject
-        if table.shape[1] < 12 or len(table) < 2:
-            return
-        motion = _motion(table, subject, has_orientation=imu.has_orientation)
-        known = replace(self._headings.get(excerpt) or Heading(motion), motion=motion)
-        if not subject.settings.fuse or subject.settings.mag_topic:
-            with np.errstate(all="ignore"):
-                turns = Turns.of(motion)
-                known = replace(known, bend=fit_bend(turns) or known.bend, pulls=tuple(find_pulls(turns)[1]))
-        yield
+    forward, bound = _forward(known)
+    wheels = sorted((topic != known.speed_topic, topic, s) for topic, _, s in speeds if s.is_signed)
+    for topic, fixes in tracks if forward is not None else ():
+        assert forward is not None
+        with np.errstate(all="ignore"):
+            course = fit_course(motion, forward, fixes, wheels[0][2] if wheels else None, known.bend)
+        if course:
+            log_ns = (np.interp(course.times, table[:, 1], table[:, 0]) * NS_PER_SECOND).astype(np.int64)
+            known = replace(known, course=course, fix_topic=topic, course_log_ns=log_ns)
+            known = replace(known, forward=forward, forward_bound=bound)
+            break
+    return known
 
-        odometries = [*self._travel.odometry(subject.topic, table[:, :2])]
-        tracks = [*self._travel.fixes(subject.topic, table[:, :2])]
-        speeds = [(each.topic, each.base_frame, each.speed) for each in odometries if each.speed]
-        goes_sideways = bool(odometries and not speeds)
-        speeds += [(topic, "", fixes.speed()) for topic, fixes in tracks]
-        # A slow robot on bumps tilts more than it accelerates, but then it has wheels.
-        if goes_sideways or (tracks and not odometries and leans(motion, speeds[0][2])):
-            speeds, tracks, known = [], [], replace(known, mount=None, course=None)
-        for topic, base, speed in speeds:
-            if known.mount and known.mount.yaw_bound < LIMITS.wrong_heading / 2:
-                break
-            with np.errstate(all="ignore"):
-                mount = fit_mount(motion, speed)
-            if mount and (not known.mount or mount.yaw_bound < known.mount.yaw_bound):
-                known = replace(known, mount=mount, speed_topic=topic, has_odometry=speed.is_signed)
-                known = replace(known, base_frame=base or known.base_frame)
-            yield
-        known = replace(known, stated_mount=self._stated_mount(subject, known.base_frame, excerpt))
 
-        forward, bound = _forward(known)
-        wheels = sorted((topic != known.speed_topic, topic, s) for topic, _, s in speeds if s.is_signed)
-        for topic, fixes in tracks if forward is not None else ():
-            assert forward is not None
-            with np.errstate(all="ignore"):
-                course = fit_course(motion, forward, fixes, wheels[0][2] if wheels else None, known.bend)
-            if course:
-                log_ns = (np.interp(course.times, table[:, 1], table[:, 0]) * NS_PER_SECOND).astype(np.int64)
-                known = replace(known, course=course, fix_topic=topic, course_log_ns=log_ns)
-                known = replace(known, forward=forward, forward_bound=bound)
-                break
-        self._headings[excerpt] = known
-
-    def _stated_mount(self, subject: Subject, base_frame: str, excerpt: Excerpt) -> Array | None:
-        settings = subject.settings
-        if any(settings.mount_rpy_deg):
-            return rotations.to_matrix(rotations.from_rpy_deg(settings.mount_rpy_deg))
-        base, sensor = settings.target_frame or base_frame, settings.source_frame or excerpt.frames.frame_id
-        mount = (
-            self._mounts(base, sensor) if sensor and (settings.target_frame or not subject.is_ned) else None
-        )
-        # TF describes the sensor's raw axes.
-        return None if mount is None else rotations.to_matrix(mount) @ _axes(subject)
+def _stated_mount(subject: Subject, base_frame: str, excerpt: Excerpt, mounts: Mounts) -> Array | None:
+    settings = subject.settings
+    if any(settings.mount_rpy_deg):
+        return rotations.to_matrix(rotations.from_rpy_deg(settings.mount_rpy_deg))
+    base, sensor = settings.target_frame or base_frame, settings.source_frame or excerpt.frames.frame_id
+    mount = mounts(base, sensor) if sensor and (settings.target_frame or not subject.is_ned) else None
+    # TF describes the sensor's raw axes.
+    return None if mount is None else rotations.to_matrix(mount) @ _axes(subject)
 
 
 def relative_because(imu: StreamHealth) -> str:
@@ -278,7 +252,7 @@ def _of_part_of_a_turn(bend: Bend) -> Iterator[Finding]:
         )
 
 
-def _of_mount(heading: Heading, subject: Subject, node_name: str) -> Iterator[Finding]:
+def _of_mount(heading: Heading, subject: Subject) -> Iterator[Finding]:
     mount, off, is_tipped = heading.mount, heading.mount_error, _is_tipped(heading)
     is_stated = heading.stated_mount is not None
     if not mount:
@@ -302,11 +276,11 @@ def _of_mount(heading: Heading, subject: Subject, node_name: str) -> Iterator[Fi
             mount.angle_to(np.eye(3) if heading.stated_mount is None else heading.stated_mount)
         ),
         other=heading.speed_topic,
-        remedy=advice.how(subject.topic, node_name),
+        remedy=advice.how(subject.topic, ""),
     )
 
 
-def _of_course(heading: Heading, subject: Subject, relative: str, node_name: str) -> Iterator[Finding]:
+def _of_course(heading: Heading, subject: Subject, relative: str) -> Iterator[Finding]:
     if not (course := heading.course):
         return
     facts: dict[str, Any] = {
@@ -337,5 +311,5 @@ def _of_course(heading: Heading, subject: Subject, relative: str, node_name: str
         drift_deg=math.degrees(course.drift),
         other=heading.fix_topic,
         cause=relative,
-        remedy=advice.how(subject.topic, node_name),
+        remedy=advice.how(subject.topic, ""),
     )

@@ -25,9 +25,6 @@ class Lookback:
     """Seconds of an IMU, for the fits."""
     segments: int
     drift_estimates: int
-    excerpt_rows: int
-    turning_seconds: int
-    """The fewest by which two streams are compared. A robot's first few must not raise an alarm."""
 
 
 Lookback.RECENT = Lookback(
@@ -39,8 +36,6 @@ Lookback.RECENT = Lookback(
     windows=30,
     segments=10,
     drift_estimates=1,
-    excerpt_rows=720,
-    turning_seconds=8,
 )
 Lookback.WHOLE = Lookback(
     is_live=False,
@@ -51,6 +46,4 @@ Lookback.WHOLE = Lookback(
     windows=400,
     segments=40,
     drift_estimates=10_000,
-    excerpt_rows=40_000,
-    turning_seconds=3,
 )

@@ -1,4 +1,4 @@
-"""A recording as a whole: its streams against each other, and the faults that several of them share."""
+"""A recording as a whole: the faults that several of its streams share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from quat_gpu_node.batch import Frames
 from quat_gpu_node.health.catalog import explained, finding
-from quat_gpu_node.health.cross_check import CrossCheck, Mounts
 from quat_gpu_node.health.findings import event_facts
 from quat_gpu_node.health.measure.tally import Count, Worst
 from quat_gpu_node.health.status import Finding
@@ -43,16 +42,10 @@ class _Incident(NamedTuple):
 
 
 def judge_recording(
-    topics: list[TopicReport], mounts: Mounts, dropouts: Sequence[tuple[float, float]] = ()
+    topics: list[TopicReport], dropouts: Sequence[tuple[float, float]]
 ) -> tuple[list[TopicReport], list[Finding]]:
-    """The reports with what the others show, and the findings of the recording itself.
-
-    `dropouts` are those that its logger noted, as their starts on the recording's axis and their lengths.
-    """
-    cross_check = CrossCheck(mounts, live=False)
-    for _ in cross_check.compare(topics):
-        pass
-    topics, found = [*map(cross_check.with_findings, topics)], []
+    """The reports without the faults that they share, and the findings of the recording itself."""
+    topics, found = topics.copy(), []
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     # A raw IMU is a sensor to check, although it gives no angles.
     audits = (each.health.audit for topic in moving for each in topic.streams.values())

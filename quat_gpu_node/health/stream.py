@@ -73,11 +73,17 @@ class StreamHealth:
         self.audit = Audit(self.subject) if self.subject.role is Role.IMU else None
         self._judge = ImuJudge(self.audit) if self.audit else None
         self.excerpt: Excerpt | None = None
-        """Only of an IMU or of odometry."""
+        """Only of an IMU or of odometry, in a recording."""
 
     @property
     def role(self) -> Role:
         return self.subject.role_in(self.frames.frame_id)
+
+    @property
+    def is_imu_or_odometry(self) -> bool:
+        kind = self.subject.source.kind
+        is_odom_link = kind is Kind.TRANSFORM and self.frames.frame_id.endswith("odom")
+        return is_odom_link or kind in (Kind.IMU, Kind.ODOMETRY)
 
     @property
     def has_orientation(self) -> bool:
@@ -122,10 +128,8 @@ class StreamHealth:
             resumed_s = self._resumed_at(samples, seconds, last_log_time_ns)
             if self.audit and subject.lookback.is_live and (resumed_s or tally["restarts"] > restarts):
                 self._start_audit()
-            if subject.source.kind in (Kind.IMU, Kind.ODOMETRY) or (
-                subject.source.kind is Kind.TRANSFORM and self.frames.frame_id.endswith("odom")
-            ):
-                self.excerpt = self.excerpt or Excerpt(subject.lookback)
+            if self.is_imu_or_odometry and not subject.lookback.is_live:
+                self.excerpt = self.excerpt or Excerpt()
                 self.excerpt.add(samples)
             if self._companions and "accel" in samples.extras:
                 self._companions.add(samples)

@@ -268,7 +268,7 @@ class TopicHealth:
         case = {False: "", True: "paused", None: "maybe_paused"}[
             connection.clock_is_paused if connection else False
         ]
-        is_harmless = not (is_wanted or subject.source.by_default or stream.excerpt)
+        is_harmless = not (is_wanted or subject.source.by_default or stream.is_imu_or_odometry)
         return finding("no_data", case, level=self._silence_level, is_harmless=is_harmless, seconds=seconds)
 
     def _of_no_sample(

@@ -10,11 +10,11 @@ from typing import Any
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.health.assessment import Recording, assess
 from quat_gpu_node.health.catalog import finding, ignoring
-from quat_gpu_node.health.heading import Heading, HeadingCheck
+from quat_gpu_node.health.heading import Heading
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.travel import TRAVEL_EXTRAS, Travel
-from quat_gpu_node.health.recording import judge_recording
 from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import NO_QUATERNION, Decoder, motion_extras
@@ -82,7 +82,7 @@ def check(
             Buffer(is_complete=True),
             any(source.kind is Kind.IMU for source in run.sources.values()),
         )
-        travel, decoders = Travel(Lookback.WHOLE), _decoders_beside(run) if has_imu else {}
+        travel, decoders = Travel(), _decoders_beside(run) if has_imu else {}
         with run.batches(
             want, decoders, extras=_audit_extras if has_imu else None, lookback=Lookback.WHOLE
         ) as blocks:
@@ -103,13 +103,9 @@ def check(
         for item in topic.status.findings
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
-    topics, found = judge_recording(list(run.reports.values()), tree.mount, _dropouts(run))
+    recording = Recording(tree.mount, travel, _dropouts(run))
+    topics, found, headings = assess(list(run.reports.values()), recording)
     found += _of_clipping(run, topics)
-    heading_check = HeadingCheck(travel, tree.mount)
-    for _ in heading_check.compare(topics):
-        pass
-    headings = {topic.subject.topic: heading for topic in topics if (heading := heading_check.of(topic))}
-    topics = [*map(heading_check.with_findings, topics)]
     return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, headings)
 
 

@@ -39,6 +39,8 @@ def test_the_husky_s_mount_and_heading():
         < found["heading_offset"].numbers["highest_deg"]
     )
     assert (values["heading"], values["rep_145"]) == ("wrong", "unfit")
+    found, values = judged(path, mount_rpy_deg=[90, 0, -90], world_rpy_deg=[0, 0, 115], time_offset=-0.1)
+    assert (found.keys(), values["rep_145"]) == ({"heading_offset"}, "fit")
 
 
 @pytest.mark.parametrize("odometry", [True, False])

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import time
 from dataclasses import replace
 
 import pytest
@@ -11,12 +10,11 @@ pytest.importorskip("rclpy")
 
 import numpy as np
 import yaml
-from geometry_msgs.msg import PoseStamped, Quaternion, TransformStamped, Vector3
-from nav_msgs.msg import Odometry
+from geometry_msgs.msg import PoseStamped, Vector3
 from sensor_msgs.msg import Imu
 from support import motion
-from support.ros import ERROR, LATCHED, OK, ROOT, WARN, until
-from support.ros_messages import header, imu
+from support.ros import ERROR, OK, ROOT, WARN
+from support.ros_messages import imu
 
 TUMBLING = motion.tumbling(24, 20)
 
@@ -86,21 +84,3 @@ def test_the_advised_commands_clear_a_gimbal_lock(robot):
     assert robot.set(name, yaml.safe_load(value), node).successful
     publish(publisher, on_end[240:])
     assert robot.status("/imu", lambda status: status["samples"] == 480).level == OK
-
-
-def test_a_mount_in_tf_static_that_is_upside_down_is_found_from_odometry(robot):
-    tf_message = pytest.importorskip("tf2_msgs.msg").TFMessage
-    robot.start(stale_seconds=1000.0)
-    mount = TransformStamped(header=header(0, "base_link"), child_frame_id="imu")
-    mount.transform.rotation = Quaternion(x=1.0, w=0.0)
-    robot.advertise(tf_message, "/tf_static", LATCHED).publish(tf_message(transforms=[mount]))
-    sensor, odometry = robot.advertise(Imu, "/imu"), robot.advertise(Odometry, "/odom")
-    robot.heard(sensor, odometry)
-
-    def is_found():
-        stamp_ns = time.time_ns()
-        sensor.publish(Imu(header=header(stamp_ns, "imu"), linear_acceleration=Vector3(z=9.81)))
-        odometry.publish(Odometry(header=header(stamp_ns, "odom"), child_frame_id="base_link"))
-        return "finding.mount" in robot.statuses["quat_gpu_node: /imu"][-1].values
-
-    until(is_found, "the finding on the mount")

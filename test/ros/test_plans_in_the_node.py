@@ -18,7 +18,6 @@ from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.loop import Loop
 from quat_gpu_node.ros.node.publishers import Publishers
 from quat_gpu_node.ros.node.receive_clock import ReceiveClock
-from quat_gpu_node.ros.node.travel import TravelTopics
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import taker
 
@@ -37,8 +36,6 @@ class RunningNode:
         monkeypatch.setattr(RawSubscription, "take", counted_take)
         monkeypatch.setattr(ReceiveClock, "now_ns", lambda _: self.now_ns)
         monkeypatch.setattr(ReceiveClock, "times_ns", lambda _, infos: [self.now_ns] * len(infos))
-        # The heading check would subscribe to each odometry topic a second time, and upset the counts.
-        monkeypatch.setattr(TravelTopics, "read", lambda _: None)
         self._outputs = Publishers(node, {})
         self.loop = Loop(node, settings_with({}), self._outputs)
         self.loop._scheduler.due_ns = 2**62

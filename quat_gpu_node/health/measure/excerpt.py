@@ -1,44 +1,37 @@
-"""Four samples a second of a stream, to compare with the other streams."""
+"""Four samples a second of a recorded stream, to compare with the other streams."""
 
 from __future__ import annotations
-
-from collections import deque
-from itertools import islice
 
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
-from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
 _STEP_NS = NS_PER_SECOND // 4
 _STRETCH_S = 60
 """Of a long recording, every second, fourth or eighth such stretch is kept: the same in all streams."""
-_LATEST_PARTS, _LATEST_ROWS = 16, 44
-"""In the node, `columns` gives no more than these."""
+_MOST_ROWS = 40_000
 
 
 class Excerpt:
     """Of the extras, it keeps the `means` since the row before, and then the `values` at the row."""
 
-    def __init__(
-        self, lookback: Lookback, means: tuple[str, ...] = ("gyro", "accel"), values: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, means: tuple[str, ...] = ("gyro", "accel"), values: tuple[str, ...] = ()) -> None:
         self.frames = Frames()
-        self.last_step = -1
+        self._last_step = -1
         """The latest sample's log time, in quarters of a second."""
-        self._lookback, self._means, self._values = lookback, means, values
-        self._parts: deque[Array] = deque()
+        self._means, self._values = means, values
+        self._parts: list[Array] = []
         self._rows, self._stride = 0, 1
         self._open: Array | float = 0.0
         self._open_count = 0
         """The sum and the number of the samples after the last row."""
 
     def add(self, samples: Samples) -> None:
-        # The node reads topics without a quaternion in bulk, so their log times may all be the same.
+        # A GPS or odometry is matched with the IMU by its stamps.
         steps = (samples.log_time_ns if samples.quat.shape[1] else samples.time_ns) // _STEP_NS
-        rows = intervals(steps, self.last_step).nonzero()[0]
-        self.last_step, self.frames = int(steps[-1]), samples.frames_of(-1)
+        rows = intervals(steps, self._last_step).nonzero()[0]
+        self._last_step, self.frames = int(steps[-1]), samples.frames_of(-1)
         vectors = [samples.extras[name] for name in self._means if name in samples.extras]
         means = [self._means_up_to(rows, vectors)] if vectors else []
         if len(rows):
@@ -46,13 +39,9 @@ class Excerpt:
             times = log_ns / NS_PER_SECOND, np.where(stamp_ns, stamp_ns, log_ns) / NS_PER_SECOND
             values = (samples.extras[name][rows] for name in self._values)
             self._keep(np.column_stack((*times, samples.quat[rows], *means, *values)))
-        most = self._lookback.excerpt_rows
-        if self._lookback.is_live:
-            while self._parts and self._rows > most + len(self._parts[0]):
-                self._rows -= len(self._parts.popleft())
-        elif self._rows > most:
+        if self._rows > _MOST_ROWS:
             table = np.concatenate(self._parts)
-            self._parts, self._rows, self._stride = deque(), 0, 2 * self._stride
+            self._parts, self._rows, self._stride = [], 0, 2 * self._stride
             self._keep(table)
 
     def _means_up_to(self, rows: Array, vectors: list[Array]) -> Array:
@@ -76,9 +65,7 @@ class Excerpt:
 
     def columns(self) -> tuple[Array, Array, Array]:
         """The rising log times in seconds, (N, 4) stored quaternions, and an IMU's (N, 6) gyro and force."""
-        is_live = self._lookback.is_live
-        parts = [*islice(reversed(self._parts), _LATEST_PARTS if is_live else None)][::-1]
-        table = np.concatenate(parts)[-_LATEST_ROWS * is_live :] if parts else np.empty((0, 6))
+        table = np.concatenate(self._parts) if self._parts else np.empty((0, 6))
         table = table[table[:, 0] >= np.maximum.accumulate(table[:, 0])]
         return table[:, 0], table[:, 2:6], table[:, 6:]
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.estimators.motion import FIX_EXTRAS, Fixes, Speed, moves_sideways
-from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.excerpt import Excerpt
 
 TRAVEL_EXTRAS = {
@@ -28,8 +27,7 @@ class Odometry(NamedTuple):
 
 
 class Travel:
-    def __init__(self, lookback: Lookback) -> None:
-        self._lookback = lookback
+    def __init__(self) -> None:
         self._fixes: dict[str, Excerpt] = {}
         self._odometry: dict[str, Excerpt] = {}
 
@@ -40,15 +38,8 @@ class Travel:
         if len(samples):
             if topic not in excerpts:
                 names = (("velocity",), ()) if is_odometry else ((), tuple(FIX_EXTRAS))
-                excerpts[topic] = Excerpt(self._lookback, *names)
+                excerpts[topic] = Excerpt(*names)
             excerpts[topic].add(samples)
-
-    def forget(self, topic: str) -> None:
-        self._fixes.pop(topic, None)
-        self._odometry.pop(topic, None)
-
-    def __bool__(self) -> bool:
-        return bool(self._fixes or self._odometry)
 
     def fixes(self, imu_topic: str, imu_times: Array) -> Iterator[tuple[str, Fixes]]:
         """The tracks nearest to an IMU's namespace, on its clock. `imu_times` is (N, 2), as its excerpt's."""

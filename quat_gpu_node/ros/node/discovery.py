@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from rclpy.node import Node
 
-from quat_gpu_node.batch import NS_PER_SECOND
+from quat_gpu_node.batch import NS_PER_SECOND, Kind
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.pipeline import Pipeline
@@ -26,6 +26,10 @@ from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 FORGET_AFTER_NS = 60 * NS_PER_SECOND
 MOST_ABSENT = 100
 """The most discovered topics that are kept without a publisher. The longest absent goes first."""
+_JUDGED_ALONE = (
+    "Each IMU is judged alone. To check its heading and its mount, and to compare it with other streams, "
+    "record a drive and run `quat-gpu check`"
+)
 _USUAL_TYPES = ("sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "std_msgs/msg/Bool", "tf2_msgs/msg/TFMessage")
 _STANDARD_TYPES = {
     re.compile(r".*/imu/data(_raw)?"): "sensor_msgs/msg/Imu",  # REP 145
@@ -120,6 +124,8 @@ class Discovery:
         if input.subscription and not input.is_reading and input.publishers.ours is False:
             input.start_reading()
             self._node.get_logger().info(f"Reading {input.topic} ({input.type_name})")
+            if self._pipeline.topics[input.topic].source.kind is Kind.IMU:
+                self._node.get_logger().info(_JUDGED_ALONE, once=True)
 
     def _refuse(self, input: InputTopic, error: InputError) -> None:
         input.close()

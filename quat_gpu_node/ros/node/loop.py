@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from rclpy.node import Node
@@ -17,18 +17,15 @@ from rclpy.node import Node
 from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.errors import SettingsError
-from quat_gpu_node.health.cross_check import CrossCheck
+from quat_gpu_node.health.assessment import assess
 from quat_gpu_node.health.findings import device_status
-from quat_gpu_node.health.heading import HeadingCheck
 from quat_gpu_node.health.lookback import Lookback
-from quat_gpu_node.health.measure.travel import Travel
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.ros.node.discovery import Discovery
-from quat_gpu_node.ros.node.input_topic import InputTopic, Sink, name_for_advice
+from quat_gpu_node.ros.node.input_topic import InputTopic, Sink
 from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 from quat_gpu_node.ros.node.scheduler import Scheduler
 from quat_gpu_node.ros.node.transforms import Transforms, uses_tf
-from quat_gpu_node.ros.node.travel import TravelTopics
 from quat_gpu_node.ros.rclpy_private import GraphEvents, WaitSet
 from quat_gpu_node.ros.session import running_thread
 from quat_gpu_node.settings import Settings
@@ -68,12 +65,6 @@ class Loop:
         self._clock = ReceiveClock(node)
         self._discovery = Discovery(node, self._pipeline, sink, self._clock)
         self._transforms: Transforms | None = None
-        self._may_start_tf = True
-        self._cross_check = CrossCheck(self._pipeline.tf.buffer.mount, live=True)
-        travel = Travel(Lookback.RECENT)
-        self._travel_topics = TravelTopics(node, travel, self._clock)
-        self._heading_check = HeadingCheck(travel, self._pipeline.tf.buffer.mount)
-        self._name = name_for_advice(node)
         self._wait_set: WaitSet[Read] = WaitSet(node)
         self._scheduler = Scheduler(self._report)
         self._calls: deque[Callable[[], None]] = deque()
@@ -143,7 +134,6 @@ class Loop:
     def close(self) -> None:
         """End every subscription and output."""
         self._discovery.close()
-        self._travel_topics.close()
         if self._transforms:
             self._transforms.close()
 
@@ -222,7 +212,6 @@ class Loop:
             if now_ns >= self._review_ns:
                 self._graph_changed = False
                 self._discovery.review()
-                self._travel_topics.needs_review = True
                 if self._transforms:
                     self._transforms.review()
                 self._watch_inputs()
@@ -240,10 +229,6 @@ class Loop:
         # A row's match may be among the messages that are still to be read.
         read_until_ns, self._reported_ns = 0 if self._behind else self._reported_ns, self._clock.now_ns()
         self._pipeline.expire(self._reported_ns, read_until_ns)
-        if self._cross_check.wants_mounts and self._may_start_tf:
-            # Without tf2_msgs, only the finding on the mount is lost.
-            with suppress(SettingsError):
-                self._start_tf()
         if self._discovery.needs_review() or (self._transforms and self._transforms.needs_review):
             self._graph_changed = True
         reports = []
@@ -255,12 +240,7 @@ class Loop:
                 yield
         if self._transforms:
             reports += self._transforms.reports()
-        yield from self._cross_check.compare(reports)
-        reports = [self._cross_check.with_findings(report, self._name) for report in reports]
-        if self._heading_check.has_an_imu:
-            self._travel_topics.read()
-        yield from self._heading_check.compare(reports)
-        statuses = [self._heading_check.with_findings(report, self._name).status for report in reports]
+        statuses = [report.status for report in assess(reports).topics]
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
         )
@@ -283,15 +263,10 @@ class Loop:
 
     def _change(self, settings: Settings) -> None:
         if not self._transforms and uses_tf(settings):
-            self._start_tf()
+            self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
         self._pipeline.change(settings)
         has_limit = any(own.get("max_tilt_deg") for own in (vars(settings), *settings.per_topic.values()))
         self._longest_wait_ns = _ALARM_WAIT_NS if has_limit else _LONGEST_WAIT_NS
-        self._graph_changed = True
-
-    def _start_tf(self) -> None:
-        self._may_start_tf = False
-        self._transforms = Transforms(self._node, self._pipeline, self._sink, self._clock)
         self._graph_changed = True
 
     def _watch_inputs(self) -> None:

@@ -69,7 +69,7 @@ class Transforms:
 
     def readers(self) -> Iterator[tuple[Any, Callable[[int, bool], bool]]]:
         """rclpy's subscriptions, each with what reads it."""
-        # Each one slows every wait. If only the check of mounts needs TF, `reports` reads it soon enough.
+        # Each one slows every wait. While no setting needs TF, `reports` reads it soon enough.
         if uses_tf(self._pipeline.settings):
             yield from ((each, self._read_static) for each in self._static.current)
         yield from ((each, self._read_moving) for each in (self._moving.current if self._moving else ()))
