@@ -13,9 +13,11 @@ from quat_gpu_node.batch import Array, Batch, Result, Samples, Want
 from quat_gpu_node.column_names import POSE_COLUMNS, VECTOR_COLUMNS
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, frames_of_pair
+from quat_gpu_node.offline.companions import with_found_companions
 from quat_gpu_node.offline.provenance import provenance
 from quat_gpu_node.offline.run import Computed, OfflineRun
 from quat_gpu_node.outputs.table_schema import result_columns
+from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.pipeline.vectors import vectors_extras
 from quat_gpu_node.readers.serialized import time_order
 from quat_gpu_node.writers import arrow
@@ -28,8 +30,20 @@ def table_rows(run: OfflineRun, matrix: bool) -> Iterator[Iterator[pa.RecordBatc
     further = (Want.MATRIX if matrix else 0) | (Want.TILT if run.settings.tilt else 0)
     further |= Want.VECTORS | Want.POSE if run.settings.vectors else 0
     extras = vectors_extras if run.settings.vectors else None
+    if run.settings.vectors:
+        run.remarks.notes += _unused_companions(run)
     with run.batches(Want.QUAT | Want.RPY | further, extras=extras) as blocks:
         yield _record_batches(run, blocks, convention, matrix)
+
+
+def _unused_companions(run: OfflineRun) -> Iterator[str]:
+    """A note on each topic that `check` would take for an IMU's vector. Only its frame ties it to the IMU."""
+    found, _ = with_found_companions(run.readers, run.catalog, run.settings, run.sources)
+    for topic in run.sources:
+        given = companion_topics(topic, run.settings.for_topic(topic))
+        for vector, name in companion_topics(topic, found.for_topic(topic)).items():
+            if vector not in given:
+                yield f"{topic} has no {vector} of its own; to add it, set {vector}_topic to {name}"
 
 
 def _vector_columns(samples: Samples) -> dict[str, Array]:

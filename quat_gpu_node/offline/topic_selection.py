@@ -94,12 +94,13 @@ class Catalog:
         except InputError as error:
             raise InputError(f"{topic}: {error}; {self._alternatives()}") from None
 
-    def defaults(self, settings: Settings, notes: list[str]) -> dict[str, Source]:
-        """The topics that are read when none is named."""
+    def defaults(self, settings: Settings, notes: list[str], *, outputs: bool = False) -> dict[str, Source]:
+        """The topics that are read when none is named, or those among the node's own `outputs`."""
         sources: dict[str, Source] = {}
         undecodable: dict[str, list[tuple[str, UndecodableError]]] = {}
         for topic, holders in self._holders.items():
-            if self._is_empty(topic) or not is_default_name(topic, self):
+            is_candidate = is_output(topic, self) if outputs else is_default_name(topic, self)
+            if self._is_empty(topic) or not is_candidate:
                 continue
             own_field = settings.per_topic.get(topic, {}).get("field")
             try:
@@ -179,7 +180,8 @@ def select(
     if settings.topics:
         sources = {topic: catalog.named(topic, settings.for_topic(topic).field) for topic in settings.topics}
     else:
-        sources = catalog.defaults(settings, notes)
+        # Our outputs are passed over only because they would repeat their inputs.
+        sources = catalog.defaults(settings, notes) or catalog.defaults(settings, notes, outputs=True)
         if not sources and any_topic:
             sources = catalog.with_quaternions(settings, notes)
         if not sources:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -147,9 +148,12 @@ class ParquetReader(Reader):
             )
             for group in range(groups):
                 self.progress = (group + 1) / groups
-                try:
-                    yield from filter(len, file.iter_batches(_BLOCK_ROWS, [group], columns))
-                except _READ_ERRORS:
+                missing = self._metadata.row_group(group).num_rows
+                with suppress(*_READ_ERRORS):
+                    for batch in filter(len, file.iter_batches(_BLOCK_ROWS, [group], columns)):
+                        missing -= len(batch)
+                        yield batch
+                if missing:
                     self.report(f"row group {group + 1} of {groups} is damaged, and its rows are left out")
 
     def _numbers(self, batch: pa.RecordBatch, name: str) -> Array:

@@ -29,6 +29,7 @@ def write_parquet(path: Path, tables: Iterable[pa.RecordBatch]) -> None:
             column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
             compression="snappy",
             write_statistics=["topic", "flags", *times],
+            write_page_checksum=True,
             store_schema=False,
             write_batch_size=_GROUP_ROWS,
         ) as writer,

@@ -184,3 +184,19 @@ def test_live_messages_get_them_too_when_a_plan_is_repeated():
         pipeline.receive("/imu", [messages.imu((0, 0, 0.6, 0.8), time, gyro=tuple(gyro))], [time])
     expected = Rotation.from_euler("xyz", MOUNT, degrees=True).apply(gyros)
     np.testing.assert_allclose([batch.samples.extras["gyro"][0] for batch in batches], expected)
+
+
+def test_a_magnetometer_on_a_topic_of_its_own_is_pointed_out():
+    path = shared_recording("ardrone_imu.bag")
+    read = by_python(path, vectors=True)
+    assert "/ardrone/mag" in read.said and np.isnan(read.stack(*MAG)).all()
+    read = by_python(path, vectors=True, mag_topic="/ardrone/mag")
+    own = [xyz(message.magnetic_field) for _, message in deserialized(path)["/ardrone/mag"]]
+    assert "mag_topic" not in read.said
+    np.testing.assert_allclose(np.nanmean(read.stack(*MAG), axis=0), np.mean(own, axis=0), rtol=0.01)
+
+
+@pytest.mark.parametrize("outputs", ["corrected", "quaternion,rpy"])
+def test_a_bag_of_our_own_outputs_alone_is_read(convert, tmp_path, table, outputs):
+    assert main(["convert", str(table), "--outputs", outputs, "-o", str(tmp_path / "out.mcap")]) == 0
+    np.testing.assert_allclose(convert(tmp_path / "out.mcap").quats, [[0, 0, 0.6, 0.8]] * 3, atol=1e-6)

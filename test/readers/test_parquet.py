@@ -102,3 +102,20 @@ def test_a_cut_table_is_refused(bag, tmp_path):
     path = write(bag, tmp_path)
     path.write_bytes(path.read_bytes()[:-9])
     assert "may be cut short" in by_python(path).said
+
+
+def test_no_flipped_byte_of_the_rows_gives_a_wrong_row_or_a_silent_loss(bag, tmp_path):
+    path = write(bag, tmp_path)
+    data, expected = path.read_bytes(), by_python(path).columns
+    group = pq.read_metadata(path).row_group(0)
+    last = group.column(pq.read_schema(path).names.index("qw"))
+    statuses = set()
+    for at in range(4, last.data_page_offset + last.total_compressed_size, 7):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 0x14]) + data[at + 1 :])
+        read = by_python(path)
+        statuses.add(read.status)
+        if read.status == 0:
+            np.testing.assert_equal(read.columns, expected, str(at))
+        else:
+            assert not read.columns.get("qx"), at
+    assert statuses - {0}

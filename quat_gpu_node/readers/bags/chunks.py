@@ -11,7 +11,7 @@ from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.bags.compression import ChunkDecompressor
-from quat_gpu_node.readers.bags.damage import DamageError
+from quat_gpu_node.readers.bags.damage import DamageError, is_torn
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, ChunkRecords, Syntax, walk
 
 SMALL_CHUNK = 32 << 10
@@ -102,6 +102,8 @@ class _Loader:
             size = self._decompressor.into(out, chunk.compression, self._file.read(chunk.stored_size))
         else:
             size = self._file.readinto(out[: chunk.stored_size].data)
+            if not (chunk.crc or chunk.extra_size) and is_torn(read_at(self._file, chunk.end - 1, 2)):
+                return size - 1  # Its last record is then found to be cut.
         if not chunk.cut:
             if size != chunk.size:
                 raise DamageError("holds less than its stated size")

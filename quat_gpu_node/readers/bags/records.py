@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.readers.bags.damage import DamageError
+from quat_gpu_node.readers.bags.damage import DamageError, is_torn
 from quat_gpu_node.readers.serialized import Messages
 
 SLACK = 64
@@ -128,21 +128,25 @@ def walk(
     run_ends = np.append(np.flatnonzero(ends[:-1] != guesses[1:]) + 1, len(guesses))
     confirmed, unsettled = _whole_spans(guesses, ends, run_ends, spans)
     unguessed: list[int] = []
+    torn: list[int] = []
     declarations, attachments, reached = [], [], [end for _, end in spans]
     view = data.data
     for number in unsettled:
         at, end = spans[number]
-        broken_at, others = end, 0
+        broken_at, previous, others = end, at, 0
         while at < end and others <= MAX_OTHER_RECORDS:
             first = int(guesses.searchsorted(at))
             if first < len(guesses) and guesses[first] == at and ends[first] <= end:
                 run = ends[first : run_ends[run_ends.searchsorted(first, "right")]]
                 count = int(run.searchsorted(end, "right"))
                 confirmed[first : first + count] = True
-                at = int(run[count - 1])
+                previous, at = int(guesses[first + count - 1]), int(run[count - 1])
                 continue
             kind, after = _step(syntax, view[:end], at)
             if kind is None:
+                if is_torn(view[at - 1 : at + 1]):
+                    torn.append(previous)
+                    broken_at = min(broken_at, previous)
                 broken_at = min(broken_at, at)
                 following = int(guesses.searchsorted(at, "right"))
                 after = end if indexed is None or following == len(guesses) else int(guesses[following])
@@ -153,10 +157,11 @@ def walk(
             elif kind is Record.ATTACHMENT:
                 attachments.append(at)
             others += kind is not Record.MESSAGE
-            at = after
+            previous, at = at, after
         reached[number] = min(broken_at, at)
-    if unguessed or not confirmed.all():
+    if unguessed or torn or not confirmed.all():
         guesses = np.sort(np.append(guesses[confirmed], np.array(unguessed, np.int64)), kind="stable")
+        guesses = guesses[~np.isin(guesses, torn)]
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
     messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)

@@ -9,15 +9,13 @@ from io import BufferedReader
 import numpy as np
 
 from quat_gpu_node.readers.bags.chunks import read_at
-from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
+from quat_gpu_node.readers.bags.damage import FILLERS, MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, Record, Syntax, walk
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
 
 HEAD_BYTES = 1024
 """How many bytes of any record are enough to tell its kind and length."""
 FIRST_WINDOW = 1 << 14
-UNWRITTEN_BYTES = 512
-"""This many zeros at the end of a file mean that a power cut left it unfilled."""
 
 
 class Scan:
@@ -156,10 +154,9 @@ class Scan:
 
 
 def _written_size(file: BufferedReader) -> int:
-    size = end = file.seek(0, os.SEEK_END)
-    while end:
+    """The size without any filler at the end, as a power cut leaves it."""
+    for end in range(file.seek(0, os.SEEK_END), 0, -FIRST_WINDOW):
         start = max(end - FIRST_WINDOW, 0)
-        end = start + len(read_at(file, start, end - start).rstrip(b"\0"))
-        if end > start:
-            break
-    return end if size - end >= UNWRITTEN_BYTES else size
+        if written := read_at(file, start, end - start).rstrip(FILLERS):
+            return start + len(written)
+    return 0

@@ -141,9 +141,7 @@ class Ros1Syntax:
         # The recorder fills in both sizes only when it closes the chunk.
         if compression != "none":
             return Chunk(offset + start, end - start, size or MAX_BYTES, compression, cut=end == start)
-        if size != end - start:
-            raise DamageError
-        return Chunk(offset + start, size, size)
+        return Chunk(offset + start, end - start, end - start)
 
     def index(self, view: memoryview) -> list[tuple[int, Array]]:
         index, at = [], 0

@@ -28,10 +28,12 @@ if TYPE_CHECKING:
 QUICK_TO_COUNT = 100_000
 SQL_ERRORS = (apsw.Error, UnicodeDecodeError, DamageError)
 # One row of joined columns costs a fraction of a Python tuple for each message.
+# SQLite reads a destroyed row as nulls, without an error, so those are counted too.
 JOINED_ROWS = """
-    SELECT CAST(group_concat(data, '') AS BLOB), group_concat(length(data)),
+    SELECT count(*), CAST(group_concat(data, '') AS BLOB), group_concat(length(data)),
         group_concat(timestamp), {channels}
-    FROM messages NOT INDEXED WHERE id BETWEEN ? AND ? AND topic_id IN ({ids}) AND timestamp BETWEEN ? AND ?
+    FROM messages NOT INDEXED
+    WHERE id BETWEEN ? AND ? AND coalesce(topic_id IN ({ids}) AND timestamp BETWEEN ? AND ?, 1)
 """
 
 
@@ -54,10 +56,13 @@ class SqliteFile:
         try:
             with self._unchanged(), closing(self._connect()) as db:
                 self.channels = self._read_channels(db, self._read_extent(db))
+                self._root = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'messages'").get
         except SQL_ERRORS as error:
             raise DamageError("has no readable table of topics") from error
         if self._damaged:
-            self.start_ns = next((int(m.log_time_ns.min()) for m, _ in salvage(self._path, 0)), None)
+            self.start_ns = next(
+                (int(m.log_time_ns.min()) for m, _ in salvage(self._path, self._root, 0)), None
+            )
 
     def read(self, query: Query) -> Iterator[tuple[Messages, float]]:
         """Runs of the selected messages in file order, each with the fraction of the file that is done."""
@@ -76,7 +81,7 @@ class SqliteFile:
             else:
                 return
         if self._damaged:
-            for messages, done in salvage(self._path, next_id):
+            for messages, done in salvage(self._path, self._root, next_id):
                 with self._unchanged():
                     selected = query.select(messages)
                 yield selected, done
@@ -124,6 +129,8 @@ class SqliteFile:
                 raise DamageError
             counting = "SELECT topic_id, count(*) FROM messages GROUP BY topic_id"
             counts = dict(db.execute(counting)) if last - first < QUICK_TO_COUNT else None
+            if counts and None in counts:
+                raise DamageError
         except SQL_ERRORS:
             self._note_damage()
             return None
@@ -189,16 +196,16 @@ class SqliteFile:
         with self._unchanged(), closing(self._connect()) as db:
             db.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_BYTES if ids[0] == ids[1] else 3 * BLOCK_BYTES)
             try:
-                data, *lists = db.execute(sql, (*ids, *query.span)).get
+                count, data, *lists = db.execute(sql, (*ids, *query.span)).get
             except apsw.TooBigError:
                 return None
-        if lists[1] is None:
+        if not count:
             return Messages.end_to_end(b"", *np.empty((3, 0), np.int64))
-        if not lists[0] or any(text.encode().translate(None, b"0123456789,-") for text in lists):
+        if not all(lists) or any(text.encode().translate(None, b"0123456789,-") for text in lists):
             raise DamageError
         sizes, times, channels = (np.fromstring(text, np.int64, sep=",") for text in lists)
         data = data or b""
-        if len(sizes) != len(times) or sizes.sum() != len(data):
+        if not count == len(sizes) == len(times) or sizes.sum() != len(data):
             raise DamageError
         channels = np.broadcast_to(channels, times.shape)
         return query.select(Messages.end_to_end(data, sizes, times, channels))

@@ -1,25 +1,26 @@
 """Salvage of messages from a damaged sqlite3 file (https://sqlite.org/fileformat.html).
 
 SQLite reaches a row only through the pages above it, which are often later in the file. So one lost page can
-hide every message, though the leaves that hold them are whole.
+hide every message, though the leaves that hold them are whole. Free pages may still hold deleted rows.
 """
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
 
 from quat_gpu_node.readers.bags.chunks import read_at
-from quat_gpu_node.readers.bags.damage import MAX_BYTES
+from quat_gpu_node.readers.bags.damage import FILLERS, MAX_BYTES
 from quat_gpu_node.readers.bags.regroup import BLOCK_BYTES
 from quat_gpu_node.readers.serialized import Messages
 
-HEADER = struct.Struct(">16xH2xB7xI")
-TABLE_LEAF = 13
+HEADER = struct.Struct(">16xH2xB7xIII")
+TABLE_INTERIOR, TABLE_LEAF = 5, 13
 INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}
 
 Row = tuple[int, int, int, bytes]
@@ -33,17 +34,16 @@ def stated_size(path: Path) -> int:
     return pages.size * pages.stated_count
 
 
-def salvage(path: Path, first_id: int) -> Iterator[tuple[Messages, float]]:
-    """Every whole message from an id on, in order, with the fraction that is done."""
+def salvage(path: Path, root: int, first_id: int) -> Iterator[tuple[Messages, float]]:
+    """Every whole message from an id on, in order, with the fraction that is done. `root` is the table's."""
     with path.open("rb") as file:
         pages = _Pages(file)
-        numbers = range(2, path.stat().st_size // pages.size + 2)
-        leaves = sorted((row[0], number) for number in numbers if (row := next(pages.rows(number), None)))
+        leaves = sorted((own[0][0], number) for number in pages.in_use(root) if (own := pages.rows(number)))
         rows: list[Row] = []
         held = 0
         earlier: set[int] = set()
         for place, (_, number) in enumerate(leaves, 1):
-            found = list(pages.rows(number))
+            found = pages.rows(number)
             for row in found:
                 if row[0] >= first_id and row[0] not in earlier:
                     rows.append(row)
@@ -60,23 +60,45 @@ def salvage(path: Path, first_id: int) -> Iterator[tuple[Messages, float]]:
 class _Pages:
     def __init__(self, file: BufferedReader) -> None:
         self._file = file
-        size, reserved, count = HEADER.unpack(read_at(file, 0, HEADER.size).ljust(HEADER.size))
+        header = read_at(file, 0, HEADER.size).ljust(HEADER.size)
+        size, reserved, count, self._first_trunk, self._free_count = HEADER.unpack(header)
         self.size: int = 1 << 16 if size == 1 else max(size, 512)
         self.stated_count: int = count
         self._usable: int = self.size - reserved
         self._file_size = file.seek(0, 2)
 
-    def rows(self, number: int) -> Iterator[Row]:
+    def in_use(self, root: int) -> set[int]:
+        """All pages but the free ones. If the list of those is lost, the pages that the root leads to."""
+        free: set[int] = set()
+        trunk = self._first_trunk
+        while trunk and trunk not in free and len(page := self._page(trunk)) == self._usable:
+            following, count, *listed = struct.unpack_from(f">{len(page) // 4}I", page)
+            free.update([trunk], listed[:count])
+            trunk = following
+        if not trunk and len(free) == self._free_count and free.isdisjoint((0, root)):
+            return set(range(2, self._file_size // self.size + 2)) - free
+        reached: set[int] = set()
+        level = {root}
+        while level := level - reached - {0}:
+            reached |= level
+            interior = [page for page in map(self._page, level) if page[:1] == bytes([TABLE_INTERIOR])]
+            links = [page[at : at + 4] for page in interior for at in (8, *_cells(page, 12))]
+            level = {int.from_bytes(link, "big") for link in links if len(link) == 4}
+        return reached
+
+    def rows(self, number: int) -> list[Row]:
         """The whole messages on a page; none unless it is a leaf of the messages table."""
         page = self._page(number)
         if len(page) < 8 or page[0] != TABLE_LEAF:
-            return
-        pointers = page[8 : 8 + 2 * int.from_bytes(page[3:5], "big")]
-        for at in struct.unpack_from(f">{len(pointers) // 2}H", pointers):
-            try:
-                yield self._row(page, at)
-            except (IndexError, KeyError, ValueError):
-                continue
+            return []
+        rows, cells = [], _cells(page, 8)
+        for at in cells:
+            with suppress(IndexError, KeyError, ValueError):
+                rows.append(self._row(page, at))
+        if len(rows) == len(cells):
+            return rows
+        # Filler that has destroyed a row may have begun inside another.
+        return [row for row in rows if row[3][-1:] not in FILLERS]
 
     def _page(self, number: int) -> bytes:
         return read_at(self._file, (number - 1) * self.size, self._usable)
@@ -114,6 +136,12 @@ class _Pages:
             link = page[:4] if len(page) == self._usable else b""
             record += page[4:]
         return bytes(record[:size])
+
+
+def _cells(page: bytes, header_size: int) -> tuple[int, ...]:
+    """Where each cell of a page starts."""
+    pointers = page[header_size : header_size + 2 * int.from_bytes(page[3:5], "big")]
+    return struct.unpack_from(f">{len(pointers) // 2}H", pointers)
 
 
 def _varint(page: bytes, at: int) -> tuple[int, int]:

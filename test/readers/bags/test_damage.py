@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import zstandard
 from mcap.reader import make_reader
+from rosbags import rosbag1
 from support import bags
 from support.bags import open_bag
 
@@ -315,3 +316,47 @@ def test_no_flipped_byte_gives_a_wrong_message_from_a_checked_compressed_chunk(t
     for at in interesting_offsets(data):
         found, _ = recover(tmp_path / "flipped", flipped(data, at, (0xFF, 0x01, 0x80)[at % 3]))
         assert {row[1:] for row in rows_of(found)} <= right, at
+
+
+@pytest.mark.parametrize("filler", [b"\0", b"\xff"])
+@pytest.mark.parametrize("form", ["mcap_no_crc", "mcap_no_chunks", "ros1", "sqlite3"])
+def test_filler_from_inside_a_message_on_is_damage_and_gives_no_false_row(tmp_path, form, filler):
+    messages = marked(60, size=200)
+    data = stored_bytes(tmp_path, form, messages, **({} if form == "sqlite3" else {"chunk_size": 3000}))
+    right = set(rows_of(bags.expected(messages, form)))
+    for message in messages:
+        at = data.rindex(message.value) + 100
+        if form == "sqlite3" and at % 4096 > 4096 - 200:
+            continue  # Nothing follows the last row of a page, so nothing can show that it has changed.
+        hole = (data[:at] + filler * 512 + data[at + 512 :])[: len(data)]
+        for damaged in hole, data[:at] + filler * 150, data[:at].ljust(len(data), filler):
+            found, damage = recover(tmp_path / "bad", damaged)
+            assert damage and set(rows_of(found)) < right, at
+        # A hole may take the head of the next chunk or page with it.
+        assert len(rows_of(recover(tmp_path / "bad", hole)[0])) >= len(messages) - 21, at
+
+
+def test_a_plain_ros1_chunk_is_read_whatever_its_size_field_says(tmp_path):
+    messages = marked(9)
+    data = bytearray(stored_bytes(tmp_path, "ros1", messages))
+    struct.pack_into("<I", data, data.rindex(b"size=") + len(b"size="), 1)
+    assert recover(tmp_path / "odd.bag", data) == (bags.expected(messages, "ros1"), [])
+    with rosbag1.Reader(tmp_path / "odd.bag") as reader:
+        assert [bytes(data) for _, _, data in reader.messages()] == [message.value for message in messages]
+
+
+@pytest.mark.parametrize("loses_free_list", [False, True])
+def test_a_damaged_database_gives_no_deleted_row(tmp_path, loses_free_list):
+    messages = marked(400, size=300)
+    path = bags.write_bag(tmp_path, "sqlite3_bare", messages)
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("PRAGMA secure_delete = OFF")
+        db.execute("DELETE FROM messages WHERE id BETWEEN 101 AND 300")
+    data = bytearray(path.read_bytes())
+    assert sum(message.value in data for message in messages[100:300]) > 100
+    if loses_free_list:
+        (trunk,) = struct.unpack_from(">I", data, 32)
+        data[(trunk - 1) * 4096 : trunk * 4096] = bytes(4096)
+    found, damage = recover(tmp_path / "bad", data + bytes(100))
+    assert found == bags.expected(messages[:100] + messages[300:], "sqlite3")
+    assert damage
