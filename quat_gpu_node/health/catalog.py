@@ -226,9 +226,6 @@ SECTIONS["Timing"] = [
         paused=_warning(
             "no data for {seconds:.1f} s: /clock has stopped", "resume the simulation or the bag"
         ),
-        maybe_paused=_warning(
-            "no data for {seconds:.1f} s", "check whether the simulation or the bag is paused"
-        ),
         not_yet=_warning("no data yet, although it has a publisher", "check that publisher"),
         never=_error("it has no samples", "check --start and --end"),
         blinds_tilt=True,
@@ -805,7 +802,8 @@ SECTIONS["Samples without a result"] = [
 SECTIONS["Only in the node"] = [
     _rule(
         "no_publisher",
-        "An error if the topic is named, and a warning if it was steady",
+        "An error if the topic is named, and a warning if it was steady. In the first {t.startup_s:g} s, "
+        "this and whatever else a topic still waits for are only warnings",
         _error("no publisher", "check the topic's name, and that its driver runs"),
         tf=_error("TF has no publisher", "start what publishes these frames, such as robot_state_publisher"),
         blinds_tilt=True,
@@ -821,6 +819,13 @@ SECTIONS["Only in the node"] = [
         "several_types",
         "The topic has publishers of different types",
         _warning("it is published as {types}; only {read} is read", "give each type its own topic"),
+    ),
+    _rule(
+        "behind",
+        "The node itself was held up for over `stale_seconds`, or for long enough to explain `gaps` or "
+        "`latency`",
+        _warning("the node was behind by {seconds:duration}", "check the CPU load on its computer"),
+        blinds_tilt=True,
     ),
     _rule(
         "lost",

@@ -94,8 +94,18 @@ class Connection(NamedTuple):
     lost_is_lower_bound: bool = True
     node_name: str = ""
     """The name of the node that subscribes, if its settings are parameters."""
-    clock_is_paused: bool | None = False
-    """None if `/clock` has a publisher, but the node does not follow it."""
+    clock_is_paused: bool = False
+    clock_speed: float = 1.0
+    """Below 1 in a slow simulation."""
+    behind_seconds: float = 0.0
+    """How far the node itself has lately been behind."""
+    age_seconds: float = math.inf
+    """How long the node has wanted the topic."""
     is_of_tf: bool = False
     findings: tuple[Finding, ...] = ()
     """What only the node knows, of its companions and of its broadcast."""
+
+    @property
+    def unexplained_silence(self) -> float:
+        """The seconds of silence that neither the node's own delay nor a slow simulation explains."""
+        return max(self.silent_seconds - self.behind_seconds, 0.0) * self.clock_speed

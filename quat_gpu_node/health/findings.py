@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from quat_gpu_node.batch import Frames, Kind
@@ -20,6 +21,8 @@ from quat_gpu_node.health.status import Finding, Level, Status, param_set
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement
+
+_AWAITED = ("no_publisher", "no_data", "no_transform", "tilt_unknown")
 
 
 def event_facts(count: float, worst: Worst) -> dict[str, Any]:
@@ -88,6 +91,7 @@ def of_blind_spots(found: Iterable[Finding], stale_seconds: float) -> list[Findi
     """An error if a tilt limit is set, and one of the topic's findings leaves the tilt unknown."""
     for each in found:
         is_brief = each.code == "gaps" and not (each.level and each.numbers["largest"] > stale_seconds)
+        is_brief |= each.code == "behind" and each.numbers["seconds"] <= stale_seconds
         if RULES[each.code].blinds_tilt and not is_brief:
             return [finding("tilt_unknown", reason=each.fault, cause=each.code)]
     return []
@@ -186,6 +190,26 @@ def of_connection(connection: Connection, type_name: str, absence: Level) -> Ite
         yield finding("reliability")
     if len(connection.type_names) > 1 and type_name:
         yield finding("several_types", types=" and ".join(connection.type_names), read=type_name)
+
+
+def while_starting(found: Iterable[Finding]) -> list[Finding]:
+    """What is still missing is only a warning, since its publisher may start after the node."""
+    return [
+        replace(each, level=min(each.level, Level.WARN)) if each.code in _AWAITED else each for each in found
+    ]
+
+
+def with_own_delay(found: list[Finding], behind_s: float, stale_seconds: float) -> list[Finding]:
+    """`behind` in place of the gaps and the latency that the node's own delay mostly explains."""
+    sizes = {"gaps": "largest", "latency": "seconds"}
+    kept = [
+        each
+        for each in found
+        if not (each.code in sizes and 0 < each.numbers[sizes[each.code]] < 2 * behind_s)
+    ]
+    if len(kept) < len(found) or behind_s > stale_seconds:
+        kept.append(finding("behind", seconds=behind_s))
+    return kept
 
 
 def of_skipping(

@@ -179,21 +179,22 @@ class StreamHealth:
             stamps = self.timing.stamps_ns([jump.at_s for jump in jumps])
             self._latest_jumps += (f"{ns}:{jump.size:.1f}" for ns, jump in zip(stamps, jumps, strict=True))
 
-    def status(self, name: str, *, named: bool, zeroed: bool, node_name: str) -> Status:
+    def status(self, name: str, *, named: bool, zeroed: bool, node_name: str, behind_s: float) -> Status:
         """The stream's status. Call it once for each report of the node, or at the end of a recording."""
         if not (self.subject.lookback.is_live and self._watched):
             self.finish()
         self._watched = False
         # A robot may have many silent topics, whose status stays the same.
-        is_idle = self.ledger.is_quiet
-        status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name)
+        is_idle = self.ledger.is_quiet and not behind_s
+        status = (is_idle and self._idle_status) or self._status(name, named, zeroed, node_name, behind_s)
         says_how_long_ago = any("at_s" in each.numbers for each in status.findings)
         self._idle_status = status if is_idle and not says_how_long_ago else None
         return status
 
-    def _status(self, name: str, named: bool, zeroed: bool, node_name: str) -> Status:
+    def _status(self, name: str, named: bool, zeroed: bool, node_name: str, behind_s: float) -> Status:
         recent = self.ledger.close().placed(self.placement)
         found, values = [*self._findings(recent, named, zeroed, node_name)], self._values(recent)
+        found = findings.with_own_delay(found, behind_s, self.subject.settings.stale_seconds)
         if not (self.audit and self._judge and self.ledger.total["samples"]):
             return Status(name, without_effects(found), values)
         self.audit.update(is_false_quaternion=self.is_placeholder or findings.is_no_quaternion(recent))

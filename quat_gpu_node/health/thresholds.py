@@ -19,6 +19,8 @@ class Thresholds:
     """Times that are further apart are of different clocks."""
     fewest_intervals: int = 20
     """The fewest intervals from which the jitter is judged."""
+    startup_s: float = 30.0
+    """For so long, the node waits for the rest of the robot to start."""
     restart_s: float = 1.0
     """After a longer silence, an IMU's driver may have been restarted, so the node audits it afresh."""
     steps_back: int = 5

@@ -107,6 +107,10 @@ class TopicHealth:
         """Whether its latest samples came often enough for a silence to be a fault."""
         return any(stream.keeps_a_pace for stream in self._streams.values())
 
+    @property
+    def _has_orientation(self) -> bool:
+        return any(stream.has_orientation for stream in self._streams.values())
+
     def start(self, source: Source, settings: Settings, device: Device) -> None:
         """Go on with this subject. If it differs from the last, only the totals are kept."""
         subject = Subject(self._topic, source, settings, device, self._lookback or Lookback.WHOLE)
@@ -151,11 +155,12 @@ class TopicHealth:
             subject.settings if subject else _DEFAULTS,
             connection.node_name if connection else "",
         )
+        behind_s = connection.behind_seconds if connection else 0.0
         # A pair's own stream shows some faults of its links too.
         streams, of_links = {}, {findings.of_tf_fault(fault).code for fault in self.counters.tf_faults}
         for pair, stream in self._streams.items():
             name = f"{self._topic} {_label(pair)}" if pair else self._topic
-            status = stream.status(name, named=named, zeroed=zeroed, node_name=node_name)
+            status = stream.status(name, named=named, zeroed=zeroed, node_name=node_name, behind_s=behind_s)
             if of_links and frames_of_pair(self._topic):
                 status = replace(
                     status, findings=[each for each in status.findings if each.code not in of_links]
@@ -170,6 +175,9 @@ class TopicHealth:
             found += findings.of_blind_spots(
                 (each for each in every if is_guarded or each.level), settings.stale_seconds
             )
+
+        if connection and connection.age_seconds < LIMITS.startup_s and not self._has_orientation:
+            found = findings.while_starting(found)
 
         def shown(status: Status) -> Status:
             return (
@@ -207,6 +215,8 @@ class TopicHealth:
         unmounted = counters.unmounted + (0 if connection else counters.overflowed)
         skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed, "unmounted": unmounted}
         skipped |= {"unmatched": counters.unmatched, "at_tf_edge": counters.at_tf_edge}
+        if connection and connection.behind_seconds > settings.stale_seconds:
+            counters = replace(counters, silent_link="")  # Its transforms may still be in the queue.
         is_exact = not (connection and connection.lost_is_lower_bound)
         if has_skipped := counters.waiting or counters.silent_link or any(skipped.values()):
             for name, total in skipped.items():
@@ -231,7 +241,7 @@ class TopicHealth:
                     found.append(finding("differs", level=level, other=settings.relative_to, rms_deg=rms_deg))
         if connection:
             values |= {"lost": lost, "lost_is_lower_bound": not is_exact, "malformed": counters.malformed}
-            values["publishers"] = connection.publishers
+            values |= {"publishers": connection.publishers, "behind_s": connection.behind_seconds}
         if connection and frames and subject:
             if frames.unnamed:
                 level = Level.WARN if frames.corrected_was_asked else Level.OK
@@ -258,16 +268,14 @@ class TopicHealth:
         # A frame pair can also fall silent while the others on its topic go on.
         end_ns = self.last_log_time_ns if end_ns is None else end_ns
         seconds = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND if stream.last_log_time_ns else 0.0
-        seconds = max(seconds, 0.0) + (connection.silent_seconds if connection else 0.0)
+        seconds = max(seconds, 0.0) + (connection.unexplained_silence if connection else 0.0)
         if seconds <= subject.settings.stale_seconds or (connection and not _can_hear(connection)):
             return None
         is_wanted = named or bool(subject.settings.min_rate_hz)
         is_expected = self._guards_tilt(named) or (is_wanted and (subject.is_sensor or stream.is_regular))
         if not (stream.keeps_a_pace or (is_expected and not pair and stream.role is not Role.LOCALISER)):
             return None
-        case = {False: "", True: "paused", None: "maybe_paused"}[
-            connection.clock_is_paused if connection else False
-        ]
+        case = "paused" if connection and connection.clock_is_paused else ""
         is_harmless = not (is_wanted or subject.source.by_default or stream.is_imu_or_odometry)
         return finding("no_data", case, level=self._silence_level, is_harmless=is_harmless, seconds=seconds)
 
@@ -276,7 +284,7 @@ class TopicHealth:
     ) -> Iterable[Finding]:
         if not connection:
             return [finding("no_data", "never")] if named else []
-        if not _can_hear(connection) or connection.silent_seconds <= stale_seconds:
+        if not _can_hear(connection) or connection.unexplained_silence <= stale_seconds:
             return []
         is_rated = bool(self._subject and self._subject.is_sensor and self._subject.settings.min_rate_hz)
         is_expected = named or is_rated or self._guards_tilt(named)

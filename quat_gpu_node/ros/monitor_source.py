@@ -110,7 +110,7 @@ class _TopicToDisplay:
     def count_subscribers(self) -> None:
         """Do nothing: the display is the only subscriber."""
 
-    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
+    def watch_silence(self, now_ns: int, stale_ns: float, lag_ns: int) -> None:
         """Do nothing: the display shows silence from the statuses."""
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import health, piping
+from support import health, motion, piping
 from support.health import POSE, START_NS, TOPIC, Discard, Rig, checked, findings
 from support.messages import IMU, TF, block, definition, imu, tf
 from support.rotations import quat_of
@@ -117,3 +117,24 @@ def test_live_a_low_rate_and_a_silence_are_errors_under_min_rate_hz_and_can_be_i
         rig = Rig(POSE, live=True, min_rate_hz=50.0, ignore=ignore).feed(poses(*[0] * 100))
         status = rig.pipeline.report(TOPIC, named=False, connection=Connection(1, silent_seconds=3.0)).status
         assert findings(status)["no_data"].level == status.level == level
+
+
+@pytest.mark.parametrize(("age_seconds", "level"), [(1.0, Level.WARN), (31.0, Level.ERROR)])
+def test_a_driver_that_has_not_started_yet_is_an_error_only_after_a_while(age_seconds, level):
+    rig, absent = Rig(POSE, live=True, max_tilt_deg=25.0), Connection(0, age_seconds=age_seconds)
+    status = rig.pipeline.report(TOPIC, named=True, connection=absent).status
+    assert (findings(status).keys(), status.level) == ({"no_publisher", "tilt_unknown"}, level)
+    rig.feed(poses(0))
+    assert rig.pipeline.report(TOPIC, named=True, connection=absent).status.level == Level.ERROR
+
+
+@pytest.mark.parametrize(
+    ("behind_seconds", "expected"),
+    [(0.1, {"latency", "no_data", "tilt_unknown"}), (1.5, {"behind"}), (7.0, {"behind", "tilt_unknown"})],
+)
+def test_the_node_s_own_delay_is_not_blamed_on_the_publisher(behind_seconds, expected):
+    samples = health.samples_of(motion.tumbling(1))
+    samples.log_time_ns += 1_500_000_000
+    connection = Connection(1, silent_seconds=3.0, behind_seconds=behind_seconds)
+    rig = Rig(live=True, max_tilt_deg=170.0).feed(samples)
+    assert health.alarms(rig.pipeline.report(TOPIC, named=True, connection=connection).status) == expected

@@ -6,6 +6,7 @@ pytest.importorskip("rclpy")
 
 import signal
 import time
+from itertools import groupby
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Vector3Stamped
@@ -29,11 +30,16 @@ def test_tilted_is_true_past_the_limit_and_while_the_tilt_is_unknown(robot):
     robot.start(topics=["/imu/data"], max_tilt_deg=30.0, stale_seconds=3.0)
     tilted = robot.listen(Bool, "/quat_gpu_node/imu/data/tilted", LATCHED)
     (publisher,) = robot.feed(Imu, "/imu/data")
+
+    def changes():
+        return [state for state, _ in groupby(message.data for message in list(tilted))]
+
     gathered(tilted, 1)
-    for count, reading in enumerate([(5, 0, 0), (40, 0, 0), (0, 5, 0), [0.0] * 4, (0, 0, 90)], 2):
-        publisher.publish(imu(reading))
-        gathered(tilted, count)
-    assert [state.data for state in gathered(tilted, 7)] == [True, False] * 3 + [True]
+    for count, reading in enumerate([(5, 0, 0), (40, 0, 0), (0, 5, 0), [0.0] * 4, (0, 0, 90), None], 2):
+        if reading:
+            publisher.publish(imu(reading))
+        until(lambda count=count: len(changes()) >= count, "a change")
+    assert changes() == [True, False] * 3 + [True]
 
     # The sensor has stopped, so its last heading is not the present one.
     robot.node.destroy_publisher(publisher)

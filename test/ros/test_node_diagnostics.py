@@ -47,7 +47,7 @@ def test_explains_the_silence_of_named_topics(robot):
     (raw,) = robot.feed(Imu, "/raw")
     raw.publish(imu((0, 0, 0, 0)))
     for topic, code, level in (
-        ("/absent", "no_publisher", ERROR),
+        ("/absent", "no_publisher", WARN),
         ("/quiet", "no_data", WARN),
         ("/raw", "no_orientation", ERROR),
         ("/deaf", "reliability", ERROR),
@@ -70,19 +70,16 @@ def test_sim_time_flows_without_a_clock_and_follows_one(robot):
     assert stamp_ns(gathered(rpy, 2)[1]) == 42 * 10**9
 
 
-@pytest.mark.parametrize(
-    ("use_sim_time", "cause"), [(True, "/clock has stopped"), (False, "whether the simulation or the bag")]
-)
-def test_a_paused_clock_is_named_as_the_cause_of_silence(robot, use_sim_time, cause):
+@pytest.mark.parametrize("use_sim_time", [True, False])
+def test_a_paused_clock_is_named_as_the_cause_of_silence(robot, use_sim_time):
     robot.start(use_sim_time=use_sim_time, stale_seconds=0.5)
     clock = robot.advertise(Clock, "/clock")
     (sensor,) = robot.feed(Imu, "/imu")
-    if use_sim_time:
-        robot.heard(clock)
+    robot.heard(clock)
     for step in range(1, 31):
         clock.publish(Clock(clock=header(step * 10**8).stamp))
         sensor.publish(imu((0, 0, 0), step * 10**8))
-    robot.status("/imu", lambda status: status["samples"] and cause in status.findings.get("no_data", ""))
+    robot.status("/imu", lambda status: status["samples"] and "/clock" in status.findings.get("no_data", ""))
 
 
 def test_a_steady_topic_is_missed_but_a_resting_localiser_is_not(robot):

@@ -48,7 +48,7 @@ def test_it_follows_only_the_named_node_and_shows_its_findings(robot):
     robot.start("-r", "__node:=wanted", topics=["/imu/data", "/absent"], convention="ned_frd")
     robot.start()
     publisher, process = robot.advertise(Imu, "/imu/data"), watch(robot, "--node", "wanted", "--radians")
-    wanted = ("roll 0.175 rad  pitch -0.349 rad  yaw 1.047 rad", "ERROR /absent: no publisher")
+    wanted = ("roll 0.175 rad  pitch -0.349 rad  yaw 1.047 rad", "/absent: no publisher")
     until(
         lambda: publisher.publish(imu((10, 20, 30))) or all(part in process.output for part in wanted), wanted
     )

@@ -3,10 +3,12 @@
 import ctypes
 import os
 import struct
+import sys
 import time
 
 from quat_gpu_node.compute.gl import egl
 from quat_gpu_node.compute.gl.runner import Runner
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.pipeline.topic import Topic
 from quat_gpu_node.ros.node import discovery
 from quat_gpu_node.ros.node.main import main
@@ -29,6 +31,24 @@ def slow():
 def forgetful():
     """It forgets a topic after 2 s, not a minute, and keeps only three that are absent."""
     discovery.FORGET_AFTER_NS, discovery.MOST_ABSENT = 2 * 10**9, 3
+
+
+def impatient():
+    """It waits only 3 s for the rest of the robot to start."""
+    object.__setattr__(LIMITS, "startup_s", 3.0)
+
+
+def crashes():
+    """One quaternion raises an exception that nothing catches."""
+    receive = Topic.receive
+
+    def or_crash(self, messages, log_time_ns):
+        if any(struct.pack("<4d", *FATAL_QUATERNION) in message for message in messages):
+            sys.excepthook = lambda *_: None
+            raise RuntimeError("injected")
+        receive(self, messages, log_time_ns)
+
+    Topic.receive = or_crash
 
 
 def compiles_aloud():

@@ -28,6 +28,7 @@ from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.broadcaster import Broadcaster
 from quat_gpu_node.ros.node.companion_topic import CompanionTopic
 from quat_gpu_node.ros.node.graph import Graph, TopicPublishers
+from quat_gpu_node.ros.node.lag import Lag
 from quat_gpu_node.ros.node.receive_clock import LastRead, ReceiveClock, times_between_ns
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.ros.rclpy_private import Taken
@@ -49,8 +50,8 @@ class Outputs(Consumer, Protocol):
     def count_subscribers(self) -> None:
         """Follow who is listening."""
 
-    def watch_silence(self, now_ns: int, stale_ns: int) -> None:
-        """Say that the tilt is unknown if no result has come for that long, on the steady clock."""
+    def watch_silence(self, now_ns: int, stale_ns: float, lag_ns: int) -> None:
+        """Repeat the alarms. Raise them if no result has come for `stale_ns`, or if the lag is longer."""
 
     def close(self) -> None: ...
 
@@ -86,11 +87,13 @@ class InputTopic:
         """When its last publisher went away, on the steady clock. None while it has one."""
         self._opened = ExitStack()
         self._waiting: list[Taken] = []
+        self._waiting_since_ns: list[int] = []
+        self._lag = Lag()
         self._depth, self._batch_limit = DEPTH, _FIRST_BATCH
         self._numbers: list[int] = []
         """The sequence numbers that have not been checked. Some middlewares give none."""
         self._losses = Losses()
-        self._heard_ns = time.monotonic_ns()
+        self._heard_ns = self._added_ns = self._watched_ns = time.monotonic_ns()
         self._may_pause = False
         self.paused_at: LastRead | None = None
         """Set while nobody waits for its samples, so that they may queue and be read in batches."""
@@ -109,7 +112,7 @@ class InputTopic:
         if (self.paused_at or self._may_pause) and self._read_in_a_batch(taken):
             return self.paused_at is not None
         if is_behind := len(taken) > self._batch_limit or self._waiting != []:
-            taken, started_ns = self._next_of_backlog(taken), time.monotonic_ns()
+            taken, started_ns = self._next_of_backlog(taken, now_ns), time.monotonic_ns()
         if taken:
             messages, infos = zip(*taken)  # noqa: B905 (pairs cannot differ in length)
             self._receive(messages, self._clock.times_ns(infos))
@@ -153,9 +156,13 @@ class InputTopic:
             )
             self._may_pause = may_pause and self._depth >= DEPTH and not is_awaited
 
-    def watch_silence(self, now_ns: int) -> None:
+    def watch_silence(self, now_ns: int, stall_ns: int) -> None:
+        """`stall_ns` is how long the whole loop has just been held up."""
+        self._watched_ns = now_ns
         if self.is_reading:
-            self._outputs.watch_silence(now_ns, self._stale_ns)
+            lag_ns = max(stall_ns, now_ns - self._waiting_since_ns[0]) if self._waiting else stall_ns
+            self._lag.see(lag_ns)
+            self._outputs.watch_silence(now_ns, self._stale_ns, lag_ns)
 
     @property
     def has_stopped(self) -> bool:
@@ -164,8 +171,8 @@ class InputTopic:
         return is_silent and (not self.publishers.ids or self._pipeline.topics[self.topic].health.was_steady)
 
     @property
-    def _stale_ns(self) -> int:
-        return round(self._pipeline.topics[self.topic].settings.stale_seconds * NS_PER_SECOND)
+    def _stale_ns(self) -> float:
+        return self._clock.steady_ns(self._pipeline.topics[self.topic].settings.stale_seconds * NS_PER_SECOND)
 
     def subscribe(self, type_name: str) -> None:
         """From now on its messages queue. Raises `InputError` if the type is unusable."""
@@ -238,11 +245,14 @@ class InputTopic:
             self.problem or (self.subscription.mismatch() if self.subscription else ""),
             reliable,
             hears_all=not reliable or self.publishers.reliable,
-            silent_seconds=(time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND,
+            silent_seconds=(self._watched_ns - self._heard_ns) / NS_PER_SECOND,
             lost=self._losses.lost,
             lost_is_lower_bound=self._losses.is_lower_bound,
             node_name=self._node_name,
             clock_is_paused=self._clock.is_paused,
+            clock_speed=self._clock.speed,
+            behind_seconds=self._lag.report(),
+            age_seconds=(time.monotonic_ns() - self._added_ns) / NS_PER_SECOND,
             findings=tuple(self._findings()),
         )
         report = self._pipeline.report(self.topic, named=self.named, connection=connection)
@@ -254,17 +264,18 @@ class InputTopic:
         if self._broadcaster and self._broadcaster.refusal:
             yield self._broadcaster.refusal
 
-    def _next_of_backlog(self, taken: list[Taken]) -> list[Taken]:
+    def _next_of_backlog(self, taken: list[Taken], now_ns: int) -> list[Taken]:
         self._waiting += taken
+        self._waiting_since_ns += [now_ns] * len(taken)
         self._drop(len(self._waiting) - self._depth)
         batch = self._waiting[: self._batch_limit]
-        del self._waiting[: len(batch)]
+        del self._waiting[: len(batch)], self._waiting_since_ns[: len(batch)]
         return batch
 
     def _drop(self, count: int) -> None:
         """Drop the oldest messages that wait."""
         if count > 0:
-            del self._waiting[:count]
+            del self._waiting[:count], self._waiting_since_ns[:count]
             self._losses.lost += count
 
     def _settle_losses(self) -> None:

@@ -39,6 +39,8 @@ True if the input is behind, or has paused.
 """
 _LONGEST_WAIT_NS = NS_PER_SECOND // 4
 """Python sees a signal only between two waits."""
+_STALL_NS = 2 * _LONGEST_WAIT_NS + NS_PER_SECOND // 20
+"""A longer turn of the loop than one wait and one sleep means that the node was held up."""
 _IDLE_NS = NS_PER_SECOND // 5000
 """A longer wait was ended by a message that has just come, so its queue probably holds no other."""
 _BATCH_WAIT_NS = NS_PER_SECOND // 10
@@ -76,6 +78,8 @@ class Loop:
         """When those are next read."""
         self._changed_ns = self._recount_ns = 0
         """When the graph last changed, and when subscribers are next counted."""
+        self._watched_ns = 0
+        """When silence was last looked for."""
         self._reported_ns = 0
         """The receive clock at the last report."""
         self._woken = self._graph_changed = True
@@ -134,6 +138,7 @@ class Loop:
     def close(self) -> None:
         """End every subscription and output."""
         self._discovery.close()
+        self._clock.close()
         if self._transforms:
             self._transforms.close()
 
@@ -153,7 +158,7 @@ class Loop:
                 ready = {**behind, **dict.fromkeys(ready)}
                 behind.clear()
             elif window and any(ready):
-                _sleep(window, stop)
+                self._sleep(window, stop)
                 ready = wait(0)
             now_ns = time.monotonic_ns()
             if now_ns >= self._recount_ns:
@@ -203,10 +208,7 @@ class Loop:
         if self._paused and (now_ns >= self._batch_ns or self._graph_changed or self._calls):
             self._read_paused(resumes=self._graph_changed or bool(self._calls))
         self._answer_calls()
-        for input in self._discovery.inputs.values():
-            input.watch_silence(now_ns)
-        if self._transforms:
-            self._transforms.watch_silence(now_ns)
+        self._watch_silence(now_ns)
         if self._graph_changed:
             self._changed_ns = self._recount_ns = now_ns
             if now_ns >= self._review_ns:
@@ -222,6 +224,23 @@ class Loop:
         latest_ns = self._review_ns if self._graph_changed else now_ns + self._longest_wait_ns
         latest_ns = min(latest_ns, self._batch_ns) if self._paused else latest_ns
         return min(self._scheduler.due_ns, latest_ns), min(self._scheduler.late_ns, latest_ns)
+
+    def _watch_silence(self, now_ns: int) -> None:
+        since_ns, self._watched_ns = now_ns - (self._watched_ns or now_ns), now_ns
+        stall_ns = since_ns if since_ns > _STALL_NS else 0
+        for input in self._discovery.inputs.values():
+            input.watch_silence(now_ns, stall_ns)
+        if self._transforms:
+            self._transforms.watch_silence(now_ns, stall_ns)
+
+    def _sleep(self, seconds: float, stop: threading.Event) -> None:
+        """In short parts, since alarms must repeat, and a signal's handler sets `stop` on this thread."""
+        longest = _LONGEST_WAIT_NS / NS_PER_SECOND
+        while seconds > longest and not stop.is_set():
+            time.sleep(longest)
+            self._watch_silence(time.monotonic_ns())
+            seconds -= longest
+        time.sleep(min(seconds, longest))
 
     def _report(self) -> Iterator[None]:
         self._clock.refresh()
@@ -307,11 +326,3 @@ def _release_free_memory() -> None:
     """The shader compiler frees tens of megabytes, which glibc would keep for the life of the process."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def _sleep(seconds: float, stop: threading.Event) -> None:
-    """In short parts, since a signal's handler sets `stop` on this very thread."""
-    longest = _LONGEST_WAIT_NS / NS_PER_SECOND
-    while seconds > 0 and not stop.is_set():
-        time.sleep(min(seconds, longest))
-        seconds -= longest

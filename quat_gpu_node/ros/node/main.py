@@ -47,9 +47,12 @@ def _run(stop: threading.Event) -> None:
         loop = Loop(node, parameters.settings, publishers)
         parameters.on_change(loop.change)
         offer_zeroing(node, loop)
-        with serving(node):
-            loop.run(stop)
-        if not publishers.flush() and "cyclone" in get_rmw_implementation_identifier():
+        try:
+            with serving(node):
+                loop.run(stop)
+        finally:
+            is_acknowledged = publishers.finish()
+        if not is_acknowledged and "cyclone" in get_rmw_implementation_identifier():
             # Cyclone DDS would wait a further second for each output whose subscriber has died.
             sys.stdout.flush()
             os._exit(0)

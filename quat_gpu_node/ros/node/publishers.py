@@ -62,8 +62,10 @@ class Publishers:
         stamp_ns = self._node.get_clock().now().nanoseconds
         sender(self._diagnostics)(diagnostics.encode(self._name, statuses, stamp_ns))
 
-    def flush(self) -> bool:
-        """Give reliable subscribers a moment to acknowledge what was sent last. True if all did."""
+    def finish(self) -> bool:
+        """Raise the alarms, and give reliable subscribers a moment to acknowledge. True if all did."""
+        for each in self._inputs.values():
+            each.raise_alarms()
         deadline = time.monotonic() + _FLUSH_SECONDS
         outputs = [topic.publisher for stream in self._streams() for topic in stream.topics]
         return all(

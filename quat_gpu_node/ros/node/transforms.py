@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.pipeline.tf_input import transform_decoder
 from quat_gpu_node.ros import definitions
 from quat_gpu_node.ros.node.input_topic import DEPTH, Outputs, Sink
+from quat_gpu_node.ros.node.lag import Lag
 from quat_gpu_node.ros.node.receive_clock import ReceiveClock
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 from quat_gpu_node.settings import Settings
@@ -47,7 +49,8 @@ class Transforms:
         self._outputs: dict[str, Outputs] = {}
         self._problems: dict[str, str] = {}
         """For each pair, why it cannot be published; empty if it is."""
-        self._heard_ns = time.monotonic_ns()
+        self._heard_ns = self._added_ns = self._watched_ns = time.monotonic_ns()
+        self._lag = Lag()
 
     @property
     def needs_review(self) -> bool:
@@ -77,19 +80,26 @@ class Transforms:
     def reports(self) -> list[TopicReport]:
         """The reports of the TF pairs. Call it once for each report."""
         self._read_static(0, False)
+        behind_seconds = self._lag.report()
         if not self._problems:
             return []
         self._pipeline.tf.follow_static_pairs(self._clock.now_ns(), repeats=True)
         mismatch = next(filter(None, (each.mismatch() for each in (self._static, self._moving) if each)), "")
         topics = map(self._node.resolve_topic_name, (MOVING_TRANSFORMS, STATIC_TRANSFORMS))
         publishers = sum(map(self._node.count_publishers, topics))
-        silent_seconds = (time.monotonic_ns() - self._heard_ns) / NS_PER_SECOND
+        shared = Connection(
+            publishers,
+            reliable=True,
+            silent_seconds=(self._watched_ns - self._heard_ns) / NS_PER_SECOND,
+            clock_is_paused=self._clock.is_paused,
+            clock_speed=self._clock.speed,
+            behind_seconds=behind_seconds,
+            age_seconds=(self._watched_ns - self._added_ns) / NS_PER_SECOND,
+            is_of_tf=True,
+        )
         reports = []
         for name, problem in self._problems.items():
-            connection = Connection(
-                publishers, problem=problem or mismatch, reliable=True, silent_seconds=silent_seconds
-            )
-            connection = connection._replace(clock_is_paused=self._clock.is_paused, is_of_tf=True)
+            connection = shared._replace(problem=problem or mismatch)
             if self._pipeline.tf.is_static(name):
                 # A static transform holds even after its publisher has gone.
                 connection = connection._replace(publishers=publishers or 1, silent_seconds=0.0)
@@ -100,10 +110,14 @@ class Transforms:
         for outputs in self._outputs.values():
             outputs.count_subscribers()
 
-    def watch_silence(self, now_ns: int) -> None:
+    def watch_silence(self, now_ns: int, stall_ns: int) -> None:
+        self._watched_ns = now_ns
+        self._lag.see(stall_ns)
         for name, outputs in self._outputs.items():
-            if not self._pipeline.tf.buffer.fixed.lookup(*self._pipeline.tf.pairs[name].frames):
-                outputs.watch_silence(now_ns, self._pipeline.tf.pairs[name].lookup.stale_ns)
+            pair = self._pipeline.tf.pairs[name]
+            is_static = self._pipeline.tf.buffer.fixed.lookup(*pair.frames)
+            stale_ns = math.inf if is_static else self._clock.steady_ns(pair.lookup.stale_ns)
+            outputs.watch_silence(now_ns, stale_ns, stall_ns)
 
     def close(self) -> None:
         for name in list(self._problems):
