@@ -189,4 +189,4 @@ def test_a_looping_pitch_is_flagged_at_each_pass_through_the_lock(convert, tmp_p
     np.testing.assert_allclose(seconds[columns["gimbal_lock"]], poles_s, atol=0.02)
     is_in_lock = np.abs(np.sin(np.radians(91 * seconds))) > 0.99999
     assert [bool(flags & Flag.GIMBAL_LOCK) for flags in columns["flags"]] == is_in_lock.tolist()
-    assert check(bag).topics["/imu/data"].values["gimbal_lock_episodes"] == 51
+    assert check(bag)["topics"][0]["values"]["gimbal_lock_episodes"] == 51
