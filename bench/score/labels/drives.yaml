@@ -385,7 +385,7 @@
   path: localization_bag/localization_bag_0.db3
   blob: be915fcfbebd80ce1b086a4299b8a1ecf27cedc3
   platform: boat
-  note: A boat's IMU at 10 Hz, moved by hand on land. The rate is too low to judge the gyro's axes.
+  note: A boat's IMU at 10 Hz, tilted by 20° to 35° and rocked. The rate is too low to judge the gyro's axes.
   streams:
     /imu/data:
       sound: [timing, clock, quaternion, gyro, accel, header, gravity, decoding]
@@ -1939,18 +1939,18 @@
   path: 2019/jan17/expt10/bagfile.bag
   blob: 48f5b7920c1dc20bb5df126a5093a429c8128347
   platform: differential
-  note: A robot drives 20 m. Only odometry and TF, and the odometry loses 20 s.
+  note: A robot drives 20 m. Only odometry and TF. The recording stalls for 28 s, and the odometry loses 20 s.
   streams:
     /odom:
       sound: [timing, clock, quaternion, header, decoding]
       seen:
-        - {what: gaps, size: 'one of 20.1 s, in which TF goes on', when: [74.6, 95], action: true}
+        - {what: gaps, size: 'one of 20.1 s, in which TF goes on', when: [54, 80], action: true}
         - {what: jumps, size: 161° across the gap, when: [74.6, 74.8], action: false}
-        - {what: stamps_off, size: 52 to 80 s ahead of the receive time, cause: clock, action: true}
+        - {what: stamps_off, size: 80 s ahead of the receive time, cause: clock, action: true}
     /tf:
       sound: [timing, clock, quaternion, transforms, decoding]
       seen:
-        - {what: stamps_off, size: 52 to 80 s ahead of the receive time, cause: clock, action: true}
+        - {what: stamps_off, size: 80 s ahead of the receive time, cause: clock, action: true}
 
 - repository: rahulnathr/ardurover_sitl_test
   path: bagfiles/position_test_2.bag
@@ -1994,3 +1994,34 @@
       seen:
         - {what: jumps, size: 179° as the estimator starts, when: [0, 0.3], cause: estimator, action: false}
         - {what: stamps_off, size: '1,224,066 s before the receive time', action: false}
+
+- repository: niudix/leg_odom
+  path: assets/Go_1_move.bag
+  blob: 303aab3d919c7eb13a7ed29d776d1c25ecac9280
+  platform: legged
+  note: A Unitree Go1 walks. Its IMU starts after 11 s.
+  streams:
+    /Hardware_IMU:
+      sound: [timing, clock, quaternion, gyro, accel, header, rotation, gravity, decoding]
+      seen:
+        - {what: accel_noisy, size: footfalls of up to 25 m/s², cause: motion, action: false}
+        - {what: stops, size: silent for 10.6 s at the start and 0.0 s at the end, action: false}
+        - {what: bad_frame_id, size: empty, cause: driver, action: true}
+      truth:
+        gyro_scale: {value: 1, within: 0.04}
+        gyro_bias: {value: [0, 0, 0], within: 0.008}
+
+- repository: niudix/leg_odom
+  path: assets/Go_1_test.bag
+  blob: 18e3568a7fbc9b42349dfc9eeb91a71a644cfa92
+  platform: legged
+  note: A Unitree Go1 tilts its body by up to 20°. Its IMU starts after 10 s.
+  streams:
+    /Hardware_IMU:
+      sound: [timing, clock, quaternion, gyro, accel, header, rotation, gravity, decoding]
+      seen:
+        - {what: stops, size: silent for 10.5 s at the start and 0.0 s at the end, action: false}
+        - {what: bad_frame_id, size: empty, cause: driver, action: true}
+      truth:
+        gyro_scale: {value: 1, within: 0.02}
+        gyro_bias: {value: [0, 0, 0], within: 0.005}
