@@ -16,6 +16,7 @@ from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
 IMU = ("/imu/data", "sensor_msgs/msg/Imu")
+ODOMETRY = ("/odom", "nav_msgs/msg/Odometry")
 CAMERA = ("/camera/image_raw", "sensor_msgs/msg/Image")
 TF = ("/tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = ("/tf_static", TF[1])
@@ -72,6 +73,24 @@ def imu_messages(count, ros1=False):
             rows[name] = variance * np.eye(3).ravel()
         for time, data in zip(log_times.tolist(), rows.view(f"V{rows.itemsize}").tolist(), strict=True):
             yield IMU, time, data
+
+
+def odometry_messages(count):
+    """An estimator's odometry, in which every number of the pose and the twist changes."""
+    random = np.random.default_rng(5)
+    names = struct.pack("<I8sI12s", 5, b"odom", 10, b"base_link")
+    head = [("first", "<u4"), ("sec", "<i4"), ("nanosec", "<u4"), ("names", "V32")]
+    pose = [("position", "<f8", 3), ("quat", "<f8", 4), ("pose_cov", "<f8", 36)]
+    layout = [*head, *pose, ("twist", "<f8", 6), ("twist_cov", "<f8", 36)]
+    for stamps, log_times, quats in motion(count):
+        rows = np.zeros(len(stamps), layout)
+        rows["first"], rows["names"], rows["quat"] = 0x100, np.void(names.ljust(32, b"\0")), quats
+        rows["sec"], rows["nanosec"] = np.divmod(stamps, 10**9)
+        rows["position"] = np.outer((stamps - START_NS) / 1e9, (1, 0.5, 0.01))
+        rows["twist"] = random.normal((1, 0, 0, 0, 0, 0.3), 0.01, (len(rows), 6))
+        rows["pose_cov"] = rows["twist_cov"] = 1e-3 * np.eye(6).ravel()
+        for time, data in zip(log_times.tolist(), rows.view(f"V{rows.itemsize}").tolist(), strict=True):
+            yield ODOMETRY, time, data
 
 
 def imus_in_turn(count, topics):
@@ -254,6 +273,7 @@ def write_table(path, count):
 WRITERS = {
     "imu.mcap": lambda path, count: write_mcap(path, imu_messages(count)),
     "imu_zstd.mcap": lambda path, count: write_mcap(path, imu_messages(count), CompressionType.ZSTD),
+    "odometry.mcap": lambda path, count: write_mcap(path, odometry_messages(count)),
     "imu.bag": partial(write_imu_by_rosbags, ros1=True),
     "imu_sqlite3": partial(write_imu_by_rosbags, ros1=False),
     "camera.mcap": lambda path, count: write_mcap(path, imu_among_images(count)),

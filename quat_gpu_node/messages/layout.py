@@ -37,7 +37,7 @@ class Layout:
     """Where the wanted values are, in any message of the same size and with the same bytes in `spans`."""
 
     spans: list[tuple[int, int]] | None
-    """Where the encapsulation, lengths and frame names are; None if there are too many to keep."""
+    """Where the encapsulation, lengths and frame names are; None if they are not kept."""
     big_endian: bool
     rows: int
     offsets: list[array[int]]
@@ -82,39 +82,47 @@ class Walk:
         message, slots, spans, size = self._message, self._slots, self._spans, len(self._message)
         first_row, read_length = len(slots[0]), self._read_length
         for step in items.steps:
-            phase, tail = at % PHASES, step.tail
-            start, at = at, at + step.advance[phase]
-            if at > size:
-                raise MalformedError(_TOO_SHORT)
             if step.marks:
                 for slot, distances in step.marks:
-                    slots[slot].append(start + distances[phase])
-            if isinstance(tail, Values):
-                (count,) = read_length(message, at - 4)
-                start = at + padding(at, tail.alignment) if count and tail.alignment > 4 else at
-                end = start + count * tail.size
-                if end > size:
-                    raise MalformedError(_TOO_SHORT)
-                if tail.name_slot is not None:
-                    slots[tail.name_slot].append(bytes(message[start:end]))
-                elif tail.is_quaternion:
-                    if count != 4:
-                        raise MalformedError(f"its quaternion has {count:,} numbers, not 4")
-                    slots[0].append(start)
-                if tail.is_wide_string or (tail.alignment > 4 and not count):
-                    self._most_trailing = size  # ROS overestimates these, and records the unused room.
-                spans.append((at - 4, at if tail.name_slot is None else end))
-                at = end
-            elif tail:
+                    slots[slot].append(at + distances[at % PHASES])
+            at += step.advance[at % PHASES]
+            if at > size:
+                raise MalformedError(_TOO_SHORT)
+            if step.skipped_size:
+                spans.append((at - 4, at))
+                at += read_length(message, at - 4)[0] * step.skipped_size
+            elif isinstance(tail := step.tail, Items):
                 count = tail.length
                 if count is None:
                     (count,) = read_length(message, at - 4)
                     spans.append((at - 4, at))
                 if count:
                     at = self._cross_array(tail, at, count)
+            elif tail:
+                at = self._cross_values(tail, at)
+        if at > size:
+            raise MalformedError(_TOO_SHORT)
         for slot in items.shared_slots:
             slots[slot][first_row:] *= len(slots[0]) - first_row
         return at
+
+    def _cross_values(self, values: Values, at: int) -> int:
+        (count,) = self._read_length(self._message, at - 4)
+        start = at + padding(at, values.alignment) if count and values.alignment > 4 else at
+        end = start + count * values.size
+        if end > len(self._message):
+            raise MalformedError(_TOO_SHORT)
+        if values.name_slot is not None:
+            self._slots[values.name_slot].append(bytes(self._message[start:end]))
+        elif values.is_quaternion:
+            if count != 4:
+                raise MalformedError(f"its quaternion has {count:,} numbers, not 4")
+            self._slots[0].append(start)
+        if values.is_wide_string or (values.alignment > 4 and not count):
+            # ROS overestimates these, and records the unused room.
+            self._most_trailing = len(self._message)
+        self._spans.append((at - 4, at if values.name_slot is None else end))
+        return end
 
     def _cross_array(self, items: Items, at: int, left: int) -> int:
         if left > MAX_ITEMS:

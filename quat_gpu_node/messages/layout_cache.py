@@ -58,6 +58,8 @@ class LayoutCache:
             return None
         if hopeful:
             self._remember(message, layout)
+        else:
+            layout.spans = None  # They are most of its memory, and no other message is compared with it.
         return layout
 
     def of_block(self, block: Serialized) -> tuple[list[Layout | None], Array]:

@@ -27,6 +27,12 @@ class Values:
     is_quaternion: bool = False
     is_wide_string: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether they are not wanted, and their length alone says where they end."""
+        is_wanted = self.name_slot is not None or self.is_quaternion
+        return not (is_wanted or self.is_wide_string or self.alignment > 4)
+
 
 @dataclass(frozen=True, slots=True)
 class Items:
@@ -52,6 +58,8 @@ class LayoutStep:
     marks: tuple[tuple[int, tuple[int, ...]], ...]
     """Each wanted column's slot, and its distance into the run by starting phase."""
     tail: Values | Items | None
+    skipped_size: int
+    """The size of each of the tail's values if they need only be stepped over, as most do. Else 0."""
 
 
 class _Fixed(NamedTuple):
@@ -144,4 +152,5 @@ class _Compiler:
                 if column.path == path:
                     marks.append((slot, tuple(start + column.skip for start in starts)))
             distances = tuple(start + size for start in starts)
-        return LayoutStep(distances, tuple(marks), tail)
+        skipped_size = tail.size if isinstance(tail, Values) and tail.is_plain else 0
+        return LayoutStep(distances, tuple(marks), tail, skipped_size)
