@@ -130,14 +130,14 @@ class Decoder:
         return message, layout_row, index if self.source.many else None
 
 
-def block_of(data: bytes | bytearray, sizes: Iterable[int], log_time_ns: Sequence[int]) -> Serialized:
+def block_of(data: bytes | bytearray, sizes: Iterable[int], log_time_ns: Sequence[int] | Array) -> Serialized:
     """Messages of these sizes that lie end to end."""
     lengths = np.fromiter(sizes, np.int64)
     starts = lengths.cumsum() - lengths
     return Serialized(np.frombuffer(data, np.uint8), starts, lengths, np.array(log_time_ns, np.int64))
 
 
-def joined(messages: Sequence[bytes], log_time_ns: Sequence[int]) -> Serialized:
+def joined(messages: Sequence[bytes | memoryview], log_time_ns: Sequence[int] | Array) -> Serialized:
     """Separate messages as one block."""
     return block_of(b"".join(messages), map(len, messages), log_time_ns)
 

@@ -107,7 +107,7 @@ class Walk:
         return at
 
     def _cross_values(self, values: Values, at: int) -> int:
-        (count,) = self._read_length(self._message, at - 4)
+        count: int = self._read_length(self._message, at - 4)[0]
         start = at + padding(at, values.alignment) if count and values.alignment > 4 else at
         end = start + count * values.size
         if end > len(self._message):

@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Batch, Frames, Serialized, Want
 from quat_gpu_node.errors import SettingsError
+from quat_gpu_node.messages.decoder import joined
 from quat_gpu_node.offline.passthrough import Passthrough
 from quat_gpu_node.offline.run import OfflineRun
 from quat_gpu_node.outputs.corrected import corrected_extras
@@ -31,7 +32,6 @@ from quat_gpu_node.outputs.topics import (
     outputs_for,
 )
 from quat_gpu_node.pipeline.frame_rotations import FrameRotations
-from quat_gpu_node.readers.serialized import pack
 from quat_gpu_node.readers.source import RecordedTopic
 from quat_gpu_node.settings import NODE_NAME
 from quat_gpu_node.writers.rosbag2 import LATCHED, Bag, require_ros2_times
@@ -117,7 +117,7 @@ class _Streams:
                     if output.latched
                     else encode(output, rows, cloud_span_ns=_CLOUD_SPAN_NS)
                 )
-                yield topic, pack(*encoded)
+                yield topic, _packed(*encoded)
 
     def _free_prefix(self, prefix: str) -> str:
         """An output prefix that is not yet taken. Names such as imu-1 and imu_1 would give the same one."""
@@ -125,6 +125,14 @@ class _Streams:
         free = next(choice for choice in choices if choice not in self._prefixes)
         self._prefixes.add(free)
         return free
+
+
+def _packed(messages: Array, log_time_ns: Array) -> Serialized:
+    """An array of bytes objects, or of fixed-size void, in one buffer."""
+    if messages.dtype.kind != "V":
+        return joined(messages.tolist(), log_time_ns)
+    starts, sizes = np.arange(len(messages)) * messages.itemsize, np.full(len(messages), messages.itemsize)
+    return Serialized(np.ascontiguousarray(messages).view(np.uint8), starts, sizes, log_time_ns)
 
 
 class _States:

@@ -66,8 +66,8 @@ class ParquetReader(Reader):
                 "so save this one as CSV"
             )
         self._children: defaultdict[str, set[str]] = defaultdict(set)
-        self._vectors = {name: own for name, own in VECTOR_COLUMNS.items() if set(own) <= set(columns)}
-        self._pose = POSE_COLUMNS if {*chain(*POSE_COLUMNS.values())} <= set(columns) else {}
+        known = (VECTOR_COLUMNS | POSE_COLUMNS).items()
+        self._vectors = {name: own for name, own in known if set(own) <= set(columns)}
         self._wants_pose = options.settings.vectors
         self._imus: set[str] = set()
         self._indexed: set[str] = set()
@@ -91,23 +91,22 @@ class ParquetReader(Reader):
         extras: Extras | None = None,
     ) -> Iterator[Block]:
         wanted = {topic: extras(sources[topic]) for topic in self._imus & sources.keys() if extras}
-        vectors = self._vectors if any(wanted.values()) else {}
-        pose = self._pose if self._wants_pose else {}
-        for batch in self._batches([*_NAMES, *_NUMBERS, *set(chain(*vectors.values(), *pose.values()))]):
+        vectors = self._vectors if self._wants_pose or any(wanted.values()) else {}
+        for batch in self._batches([*_NAMES, *_NUMBERS, *set(chain(*vectors.values()))]):
             numbers = {name: self._numbers(batch, name) for name in _INTEGERS}
             quat = self._stacked(batch, _QUATERNION).astype(np.float32, copy=False)
             unset = numbers["flags"] & np.uint8(Flag.NO_ORIENTATION) != 0
             samples = Samples(quat, numbers["stamp_ns"], numbers["log_time_ns"], index=numbers["index"])
             samples.no_orientation = unset if unset.any() else None
             samples.extras = {
-                name: self._stacked(batch, own).astype(np.float64) for name, own in (vectors | pose).items()
+                name: self._stacked(batch, own).astype(np.float64) for name, own in vectors.items()
             }
             block = Block(self, {})
             for topic, own in by_topic(samples, *(_labels(batch[name]) for name in _NAMES)).items():
                 if topic in wanted:
                     own.extras = imu_extras(own.extras, len(own), wanted[topic])
                 else:
-                    own.extras = {name: own.extras[name] for name in pose}
+                    own.extras = {name: own.extras[name] for name in POSE_COLUMNS if name in vectors}
                 if topic in sources:
                     block.samples[topic] = span.clip(own if sources[topic].many else replace(own, index=None))
             yield block
@@ -116,8 +115,7 @@ class ParquetReader(Reader):
         counts: Counter[str] = Counter()
         extremes: list[int] = []
         recordings: set[str] = set()
-        readings = [own[0] for name, own in self._vectors.items() if name != "mag"]
-        readings += ["x"] if self._pose else []
+        readings = [own[0] for name, own in self._vectors.items() if name in ("gyro", "accel", "position")]
         for batch in self._batches([*_NAMES, *recording, *readings, "index", "log_time_ns"]):
             times = self._numbers(batch, "log_time_ns")
             extremes += (int(times.min()), int(times.max()))
@@ -127,7 +125,7 @@ class ParquetReader(Reader):
                 counts[topic] += len(own)
                 self._children[topic].update(pair.child_frame_id for pair in own.frames)
                 known = {name for name, values in own.extras.items() if np.isfinite(values).any()}
-                if known and "x" not in known and not any(self._children[topic]):
+                if known and "x" not in known:
                     self._imus.add(topic)
                 if np.any(own.index):
                     self._indexed.add(topic)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from quat_gpu_node.batch import Array, Rows, Serialized
+from quat_gpu_node.messages.decoder import joined
 
 if TYPE_CHECKING:
     from mcap.records import Metadata
@@ -38,22 +39,13 @@ class Messages(Serialized):
 
     def with_payloads(self, payloads: Sequence[bytes | memoryview]) -> Messages:
         """The same messages with these bytes, copied into a buffer of their own."""
-        packed = pack(payloads, self.log_time_ns)
+        packed = joined(payloads, self.log_time_ns)
         return replace(self, data=packed.data, starts=packed.starts, sizes=packed.sizes)
 
     @staticmethod
     def end_to_end(data: bytes, sizes: Array, log_time_ns: Array, channels: Array) -> Messages:
         """Messages with no other bytes between them."""
         return Messages(np.frombuffer(data, np.uint8), np.cumsum(sizes) - sizes, sizes, log_time_ns, channels)
-
-
-def pack(payloads: Array | Sequence[bytes | memoryview], log_time_ns: Array) -> Serialized:
-    """Messages, as an array of fixed-size void or as any sequence of bytes, in one buffer."""
-    if isinstance(payloads, np.ndarray) and payloads.dtype.kind == "V":
-        data, sizes = np.ascontiguousarray(payloads).view(np.uint8), np.full(len(payloads), payloads.itemsize)
-    else:
-        data, sizes = np.frombuffer(b"".join(payloads), np.uint8), np.fromiter(map(len, payloads), np.int64)
-    return Serialized(data, np.cumsum(sizes) - sizes, sizes, log_time_ns)
 
 
 def publish_info(messages: Serialized) -> Array:

@@ -14,25 +14,14 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 from zlib_ng.zlib_ng import crc32
 
-from quat_gpu_node.batch import Array, Serialized
+from quat_gpu_node.batch import Array, Serialized, rows_by_code
 from quat_gpu_node.errors import OutputError
+from quat_gpu_node.messages.layout import windows
+from quat_gpu_node.readers.bags.mcap import INDEX_HEAD, MESSAGE_HEAD, PREFIX
 from quat_gpu_node.readers.serialized import publish_info, time_order
-from quat_gpu_node.writers.packing import copy_messages, runs
 
 _CHUNK_BYTES = 1 << 20
 _MAX_CHANNELS = 0xFFFF
-_MESSAGE = np.dtype(
-    [
-        ("opcode", "u1"),
-        ("length", "<u8"),
-        ("channel", "<u2"),
-        ("sequence", "<u4"),
-        ("log", "<u8"),
-        ("sent", "<u8"),
-    ]
-)
-_RECORD_PREFIX = 9
-_INDEX_HEAD = struct.Struct("<BQHI")
 
 
 class McapWriter:
@@ -89,22 +78,25 @@ class McapWriter:
         if times.min() < 0:
             raise OutputError(f"a bag cannot hold the negative time {times.min() / 1e9:g} s")
         sizes = (
-            np.concatenate([part.sizes for _, part in messages])[order].astype(np.int64) + _MESSAGE.itemsize
+            np.concatenate([part.sizes for _, part in messages])[order].astype(np.int64)
+            + MESSAGE_HEAD.itemsize
         )
         channels = np.repeat(np.array([channel for channel, _ in messages], np.uint16), lengths)[order]
         ends = np.cumsum(sizes)
         starts = ends - sizes
 
-        heads = np.zeros(len(order), _MESSAGE)
-        heads["opcode"], heads["length"], heads["channel"] = Opcode.MESSAGE, sizes - _RECORD_PREFIX, channels
+        heads = np.zeros(len(order), MESSAGE_HEAD)
+        heads["opcode"], heads["length"], heads["channel"] = Opcode.MESSAGE, sizes - PREFIX.size, channels
         info = np.concatenate([publish_info(part) for _, part in messages], axis=1)
-        heads["log"], heads["sent"], heads["sequence"] = times, info[0][order], info[1][order]
+        heads["logged"], heads["sent"], heads["sequence"] = times, info[0][order], info[1][order]
         data = np.empty(ends[-1], np.uint8)
-        runs(data, _MESSAGE.itemsize)[starts] = heads.view(f"V{_MESSAGE.itemsize}")
+        windows(data, MESSAGE_HEAD.itemsize)[starts] = heads.view(f"S{MESSAGE_HEAD.itemsize}")
         places = np.empty_like(starts)
-        places[order] = starts + _MESSAGE.itemsize
+        places[order] = starts + MESSAGE_HEAD.itemsize
         for (channel, part), own in zip(messages, np.split(places, np.cumsum(lengths)[:-1]), strict=True):
-            copy_messages(part, data, own)
+            for size, alike in rows_by_code(part.sizes):
+                if size:
+                    windows(data, size)[own[alike]] = windows(part.data, size)[part.starts[alike]]
             self.counts[channel] += len(part)
 
         first = 0
@@ -172,20 +164,12 @@ class McapWriter:
         position = self._stream.tell()
         self._stream.write(chunk)
 
-        by_channel = np.argsort(channels, kind="stable")
-        entries = (
-            np.stack([times[by_channel], offsets[by_channel]], axis=1).astype("<i8", copy=False).tobytes()
-        )
-        counts = np.bincount(channels)
-        present = np.flatnonzero(counts)
-        index, index_offsets, taken = bytearray(), {}, 0
-        for channel, size in zip(present.tolist(), (counts[present] * 16).tolist(), strict=True):
+        entries = np.stack([times, offsets], axis=1).astype("<i8", copy=False)
+        index, index_offsets = bytearray(), {}
+        for channel, rows in rows_by_code(channels):
             index_offsets[channel] = position + len(chunk) + len(index)
-            index += (
-                _INDEX_HEAD.pack(Opcode.MESSAGE_INDEX, size + 6, channel, size)
-                + entries[taken : taken + size]
-            )
-            taken += size
+            own = entries.take(rows, axis=0).tobytes()
+            index += INDEX_HEAD.pack(Opcode.MESSAGE_INDEX, len(own) + 6, channel, len(own)) + own
         self._stream.write(index)
         self._chunks += 1
         records.ChunkIndex(

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BufferedReader
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.readers.bags.chunks import load, lost_chunk, open_for_chunks, read_at
+from quat_gpu_node.readers.bags.chunks import load, lost_chunk, read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.records import Chunk, ChunkRecords, Syntax
 from quat_gpu_node.readers.bags.recovery import HEAD_BYTES, Scan
@@ -26,8 +25,6 @@ from quat_gpu_node.readers.source import ALL_TIME, RecordedTopic
 
 if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
-
-_NUMBERS = 4
 
 
 class Entry(NamedTuple):
@@ -41,35 +38,6 @@ class Entry(NamedTuple):
     end_ns: int
     channels: frozenset[int]
     """Empty if unknown."""
-
-
-class Contents:
-    """Entries in file order. They are kept as bare numbers, as a file may have millions of chunks."""
-
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self.channel_sets: dict[frozenset[int], frozenset[int]] = {}
-        """Each distinct set of channels, stored once for all the chunks that have it."""
-        self._channels: list[frozenset[int]] = []
-        self._numbers = array("Q")
-        for offset, end, start_ns, end_ns, channels in entries:
-            self._numbers.extend((offset, end, start_ns, end_ns))
-            self._channels.append(self.channel_sets.setdefault(channels, channels))
-        self._order = np.argsort(np.frombuffer(self._numbers, np.uint64)[::_NUMBERS], kind="stable")
-
-    def __len__(self) -> int:
-        return len(self._channels)
-
-    def span(self) -> tuple[int, int]:
-        """The first and last log time. There must be an entry."""
-        _, _, starts, ends = np.frombuffer(self._numbers, np.uint64).reshape(-1, _NUMBERS).T
-        # A chunk that holds only declarations gives zero for its times.
-        starts = starts[np.fromiter(map(bool, self._channels), bool) | (ends > 0)]
-        return int(starts.min()) if len(starts) else 0, int(ends.max())
-
-    def __iter__(self) -> Iterator[Entry]:
-        for row in self._order.data:
-            offset, end, start_ns, end_ns = self._numbers[row * _NUMBERS : (row + 1) * _NUMBERS]
-            yield Entry(offset, end, start_ns, end_ns, self._channels[row])
 
 
 class ChunkedFile(ABC):
@@ -90,7 +58,9 @@ class ChunkedFile(ABC):
         with path.open("rb") as file:
             self.entries = self.read_contents(file)
             if self.entries:
-                self.start_ns, self.end_ns = self.entries.span()
+                # A chunk that holds only declarations gives zero for its times.
+                self.start_ns = min((e.start_ns for e in self.entries if e.channels or e.end_ns), default=0)
+                self.end_ns = max(entry.end_ns for entry in self.entries)
             else:
                 self.scan = Scan(file, self.syntax, report)
                 if self.start_ns is None:
@@ -101,8 +71,8 @@ class ChunkedFile(ABC):
             }
 
     @abstractmethod
-    def read_contents(self, file: BufferedReader) -> Contents:
-        """Set `channels` and `counts`, and list the chunks; none if the table is missing or bad.
+    def read_contents(self, file: BufferedReader) -> list[Entry]:
+        """Set `channels` and `counts`, and list the chunks in file order; none if the table is unusable.
 
         A table that lists no chunks but tells all else sets `start_ns` too, which saves a pass over the file.
         """
@@ -125,32 +95,36 @@ class ChunkedFile(ABC):
 
     def read(self, query: Query) -> Iterator[tuple[Messages, float]]:
         """Runs of the selected messages in file order, each with the fraction of the file that is done."""
-
-        def work(group: list[Chunk]) -> tuple[Messages, list[str], float]:
-            found, losses = load(self.path, self.syntax, group, query.topics)
-            messages = query.select(found.messages)
-            if query.with_publish_info:
-                messages.publish_info = self.publish_info(messages)
-            return messages, losses, group[-1].offset / self.size
-
         missing = np.zeros(max(query.topics.values()) + 1, object)  # A damaged count may be of any size.
         for channel, topic in query.topics.items():
             missing[topic] += self.channels[channel].count or 0
         chunks = self.scan.chunks if self.scan else self._listed_chunks(query)
         scale = min(block_scale(len(query.topics)), 2)
-        with prefetch(work, self._groups(filter(self.trusts, chunks), scale), weight=_weight) as loaded:
-            for messages, losses, done in loaded:
-                for loss in losses:
-                    self.report(loss)
-                missing -= np.bincount(messages.channels, minlength=len(missing))
-                yield messages, done
+        for found, done in self._load(filter(self.trusts, chunks), query.topics, scale):
+            messages = query.select(found.messages)
+            if query.with_publish_info:
+                messages.publish_info = self.publish_info(messages)
+            missing -= np.bincount(messages.channels, minlength=len(missing))
+            yield messages, done
         for channel, topic in query.topics.items() if query.span == ALL_TIME else ():
             if missing[topic] > 0:
                 name = self.channels[channel].name
                 self.report(f"{missing[topic]:,} of the messages of {name!r} could not be read")
 
+    def _load(
+        self, chunks: Iterable[Chunk], wanted: Collection[int] | None = None, scale: float = 1
+    ) -> Iterator[tuple[ChunkRecords, float]]:
+        def work(group: list[Chunk]) -> tuple[ChunkRecords, list[str], float]:
+            return *load(self.path, self.syntax, group, wanted), group[-1].offset / self.size
+
+        with prefetch(work, self._groups(chunks, scale), weight=_weight) as loaded:
+            for found, losses, done in loaded:
+                for loss in losses:
+                    self.report(loss)
+                yield found, done
+
     def _listed_chunks(self, query: Query) -> Iterator[Chunk]:
-        with open_for_chunks(self.path, self.size, len(self.entries)) as file:
+        with self.path.open("rb") as file:
             for entry in self.entries:
                 if entry.end_ns < query.span.start_ns or entry.start_ns > query.span.end_ns:
                     continue
@@ -168,7 +142,7 @@ class ChunkedFile(ABC):
                 else:
                     yield chunk
 
-    def _groups(self, chunks: Iterable[Chunk], scale: float = 1) -> Iterator[list[Chunk]]:
+    def _groups(self, chunks: Iterable[Chunk], scale: float) -> Iterator[list[Chunk]]:
         group: list[Chunk] = []
         size = 0
         for chunk in chunks:
@@ -185,34 +159,24 @@ class ChunkedFile(ABC):
 
     def _read_everything(self, scan: Scan) -> None:
         """Learn the channels, counts and first time by reading everything."""
-        self._declare_all(scan.declarations)
+        declarations = list(scan.declarations)
         counts: Counter[int] = Counter()
-        groups = self._groups(scan.chunks)
-        with prefetch(lambda group: load(self.path, self.syntax, group), groups, weight=_weight) as loaded:
-            for found, losses in loaded:
-                for loss in losses:
-                    self.report(loss)
-                self._declare_all(found.declarations)
-                counts.update(self._tally(found))
+        extremes: list[int] = []
+        for found, _ in self._load(scan.chunks):
+            declarations += found.declarations
+            counts.update(found.messages.channels.tolist())
+            if len(times := found.messages.log_time_ns):
+                extremes += (int(times.min()), int(times.max()))
+        for record in declarations:
+            with suppress(DamageError):  # Its messages are then counted as nameless.
+                self.declare(record)
+        self.start_ns, self.end_ns = min(extremes, default=None), max(extremes, default=None)
         if nameless := sum(count for channel, count in counts.items() if channel not in self.channels):
             self.report(
                 f"{nameless:,} messages are left out, because the record that names their topic is lost"
             )
         if self.counts is None:
             self.counts = counts
-
-    def _declare_all(self, records: list[bytes]) -> None:
-        for record in records:
-            with suppress(DamageError):  # Its messages are then counted as nameless.
-                self.declare(record)
-
-    def _tally(self, found: ChunkRecords) -> dict[int, int]:
-        if len(found.messages.starts):
-            first = int(found.messages.log_time_ns.min())
-            self.start_ns = first if self.start_ns is None else min(first, self.start_ns)
-            self.end_ns = max(int(found.messages.log_time_ns.max()), self.end_ns or 0)
-        channels, counts = np.unique(found.messages.channels, return_counts=True)
-        return dict(zip(channels.tolist(), counts.tolist(), strict=True))
 
 
 def _weight(group: list[Chunk]) -> float:

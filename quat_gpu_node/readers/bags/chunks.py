@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from io import DEFAULT_BUFFER_SIZE, BufferedReader, FileIO
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
 from zlib_ng.zlib_ng import crc32
+from zstandard import ZstdDecompressor
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.readers.bags.compression import ChunkDecompressor
+from quat_gpu_node.readers.bags.compression import decompress_chunk
 from quat_gpu_node.readers.bags.damage import DamageError, is_torn
 from quat_gpu_node.readers.bags.records import SLACK, Chunk, ChunkRecords, Syntax, walk
 
@@ -18,7 +19,6 @@ SMALL_CHUNK = 32 << 10
 """In chunks of fewer bytes, searching for the messages is quicker than parsing their index."""
 LARGE_MESSAGES = 256
 """With this many bytes of messages to one of index, it pays to seek past the unwanted ones."""
-READ_AHEAD = 1 << 18
 
 
 def read_at(file: BufferedReader, offset: int, size: int) -> bytes:
@@ -27,16 +27,11 @@ def read_at(file: BufferedReader, offset: int, size: int) -> bytes:
     return file.read(size)
 
 
-def open_for_chunks(path: Path, size: int, count: int) -> BufferedReader:
-    """Open a file with a buffer that suits `count` chunks in `size` bytes, so small ones share a read."""
-    return BufferedReader(FileIO(path), READ_AHEAD if size < SMALL_CHUNK * count else DEFAULT_BUFFER_SIZE)
-
-
 def load(
     path: Path, syntax: Syntax, chunks: Sequence[Chunk], wanted: Collection[int] | None = None
 ) -> tuple[ChunkRecords, list[str]]:
     """The chunks' records, and a sentence for each loss. Channels that are not `wanted` may be left out."""
-    with open_for_chunks(path, chunks[-1].offset - chunks[0].offset, len(chunks) - 1) as file:
+    with path.open("rb") as file:
         loader = _Loader(file, syntax, chunks)
         losses = []
         for chunk in chunks:
@@ -62,7 +57,7 @@ class _Loader:
     def __init__(self, file: BufferedReader, syntax: Syntax, chunks: Sequence[Chunk]) -> None:
         self._file = file
         self._syntax = syntax
-        self._decompressor = ChunkDecompressor()
+        self._zstd = ZstdDecompressor()
         capacity = sum(chunk.size for chunk in chunks)
         self._use_index = capacity >= SMALL_CHUNK * len(chunks) and all(c.index_size for c in chunks)
         self._offsets: list[Array] = [np.empty(0, np.int64)]
@@ -99,7 +94,7 @@ class _Loader:
     def _fill(self, chunk: Chunk, out: Array) -> int:
         self._file.seek(chunk.offset)
         if chunk.compression:
-            size = self._decompressor.into(out, chunk.compression, self._file.read(chunk.stored_size))
+            size = decompress_chunk(out, chunk.compression, self._file.read(chunk.stored_size), self._zstd)
         else:
             size = self._file.readinto(out[: chunk.stored_size].data)
             if not (chunk.crc or chunk.extra_size) and is_torn(read_at(self._file, chunk.end - 1, 2)):

@@ -22,31 +22,25 @@ PIECE_BYTES = 8192
 """How many compressed bytes to unpack at once. zstd data grows at most 32,768 times."""
 
 
-class ChunkDecompressor:
-    """Decompresses chunks, for one thread."""
-
-    def __init__(self) -> None:
-        self._zstd = zstandard.ZstdDecompressor()
-
-    def into(self, out: Array, compression: str, stored: bytes) -> int:
-        """Fill `out` with as much as `stored` gives, even if it is cut short, and return that size."""
-        try:
-            if compression == "zstd":
-                reader = self._zstd.stream_reader(stored, read_size=len(stored) + 1, read_across_frames=True)
-                size: int = reader.readinto(out.data)
-                size += len(reader.read(1))  # Only the frame's end verifies its checksum.
-            elif compression in ("lz4", "bz2"):
-                stream = lz4.frame.LZ4FrameDecompressor() if compression == "lz4" else bz2.BZ2Decompressor()
-                data = np.frombuffer(stream.decompress(stored, len(out) + 1), np.uint8)
-                size = len(data)
-                out[:size] = data[: len(out)]
-            else:
-                raise DamageError(f"has the unknown compression {compression[:20]!r}")
-        except (zstandard.ZstdError, RuntimeError, OSError) as error:
-            raise DamageError(f"is not valid {compression} data") from error
-        if size > len(out):
-            raise DamageError("holds more than its stated size")
-        return size
+def decompress_chunk(out: Array, compression: str, stored: bytes, zstd: zstandard.ZstdDecompressor) -> int:
+    """Fill `out` with as much as `stored` gives, even if it is cut short, and return that size."""
+    try:
+        if compression == "zstd":
+            reader = zstd.stream_reader(stored, read_size=len(stored) + 1, read_across_frames=True)
+            size: int = reader.readinto(out.data)
+            size += len(reader.read(1))  # Only the frame's end verifies its checksum.
+        elif compression in ("lz4", "bz2"):
+            stream = lz4.frame.LZ4FrameDecompressor() if compression == "lz4" else bz2.BZ2Decompressor()
+            data = np.frombuffer(stream.decompress(stored, len(out) + 1), np.uint8)
+            size = len(data)
+            out[:size] = data[: len(out)]
+        else:
+            raise DamageError(f"has the unknown compression {compression[:20]!r}")
+    except (zstandard.ZstdError, RuntimeError, OSError) as error:
+        raise DamageError(f"is not valid {compression} data") from error
+    if size > len(out):
+        raise DamageError("holds more than its stated size")
+    return size
 
 
 def decompress_messages(messages: Messages, names: Sequence[str], report: Report) -> Iterator[Messages]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -180,6 +180,7 @@ def _simplified_idl(text: str) -> str:
     )
 
 
+@lru_cache(maxsize=64)  # Parsing takes longer than reading a small bag.
 def _parse_msg(text: str, name: str) -> Typesdict:
     """rosbags' parser takes `wstring` for the name of a message, which is corrected here."""
 

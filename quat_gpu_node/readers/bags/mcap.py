@@ -18,7 +18,7 @@ from mcap.records import Attachment, Channel, Metadata, Schema, Statistics
 from zlib_ng.zlib_ng import crc32
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entry
+from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Entry
 from quat_gpu_node.readers.bags.chunks import read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, OVER_LIMIT, DamageError, Report
 from quat_gpu_node.readers.bags.definitions import ros2_type_name
@@ -32,16 +32,15 @@ FOOTER = struct.Struct("<BQQQI8s")
 DATA_END = struct.Struct("<BQI")
 CHUNK_INDEX = struct.Struct("<QQQQI")
 PARSE_ERRORS = (McapError, struct.error, ValueError, DamageError)
-
-
 PREFIX = struct.Struct("<BQ")
 CHUNK_HEAD = struct.Struct("<xQ16xQII")
 INDEX_HEAD = struct.Struct("<BQHI")
 MESSAGE_HEAD = np.dtype(
-    [("opcode", "u1"), ("length", "<i8"), ("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<i8")]
+    {
+        "names": ["opcode", "length", "channel", "sequence", "logged", "sent"],
+        "formats": ["u1", "<i8", "<u2", "<u4", "<i8", "<i8"],
+    }
 )
-HEAD_END = np.dtype([("sequence", "<u4"), ("log_time", "<i8"), ("publish_time", "<i8")])
-"""What comes just before a message's payload."""
 MAX_EXTRA_BYTES = 1 << 16
 """The most bytes of unknown fields at the end of a chunk. More means that its length is damaged."""
 NOT_YET_KNOWN = 2**64 - 1
@@ -64,7 +63,7 @@ class McapSyntax:
     """MCAP's `Syntax`: a record is an opcode, a 64-bit length and a body."""
 
     magic = MAGIC
-    head_size = MESSAGE_HEAD.itemsize + 8  # The publish time follows.
+    head_size = MESSAGE_HEAD.itemsize
     mark = (int(Opcode.MESSAGE), 8)
     chunk_start = re.compile(rb"\x06(?=.{4}\0{4}.{20}\0{4}.{4}[\0\3\4]\0\0\0)", re.DOTALL)
     message_start = re.compile(rb"\x05(?=.{4}\0{4})", re.DOTALL)
@@ -84,10 +83,10 @@ class McapSyntax:
         return kind, at + PREFIX.size + length
 
     def heads(self, data: Array, offsets: Array) -> Heads:
-        heads = gather(data, offsets, MESSAGE_HEAD.itemsize).view(MESSAGE_HEAD)
+        heads = gather(data, offsets, self.head_size).view(MESSAGE_HEAD)
         lengths = heads["length"] + PREFIX.size
         valid = (heads["opcode"] == int(Opcode.MESSAGE)) & (lengths >= self.head_size) & (lengths < len(data))
-        return Heads(valid, lengths, heads["channel"].copy(), heads["log_time"].copy())
+        return Heads(valid, lengths, heads["channel"].copy(), heads["logged"].copy())
 
     def chunk(self, head: memoryview, offset: int) -> Chunk:
         try:
@@ -136,11 +135,9 @@ class McapFile(ChunkedFile):
         self._declared: dict[int, Channel] = {}
         self._data_end = 0
         self._stated_span: tuple[int | None, int | None] = None, None
-        self._indexed_attachments: list[int] = []
-        self._attachment_count: int | None = None
         super().__init__(path, report)
 
-    def read_contents(self, file: BufferedReader) -> Contents:
+    def read_contents(self, file: BufferedReader) -> list[Entry]:
         """The summary's chunk indexes, if it also describes all of their channels."""
         footer_at = self.size - FOOTER.size
         footer = read_at(file, max(footer_at, 0), FOOTER.size)
@@ -148,7 +145,7 @@ class McapFile(ChunkedFile):
             self.report(
                 "the file has no footer, so it was cut short or never closed, and any later messages are lost"
             )
-            return Contents()
+            return []
         _, _, summary_at, _, crc, _ = FOOTER.unpack(footer)
         summary_at = summary_at or footer_at
         try:
@@ -157,18 +154,18 @@ class McapFile(ChunkedFile):
             summary = read_at(file, summary_at, footer_at - summary_at)
             if crc and crc32(footer[: -4 - len(MAGIC)], crc32(summary)) != crc:
                 raise DamageError
-            entries = Contents(self._read_summary(summary))
+            entries = sorted(self._read_summary(summary))
         except PARSE_ERRORS:
             self.report("its summary is damaged, so the messages were found without it")
             self.channels, self.counts, self._schemas, self._declared = {}, None, {}, {}
-            return Contents()
+            return []
         self._data_end = summary_at - DATA_END.size
-        used = set().union(*entries.channel_sets, self.counts or ())
+        used = set().union(*{entry.channels for entry in entries}, self.counts or ())
         described = {
             id_ for id_, c in self._declared.items() if not c.schema_id or c.schema_id in self._schemas
         }
         if not used or not used <= described:
-            return Contents()
+            return []
         self.start_ns, self.end_ns = self._stated_span
         return entries
 
@@ -206,16 +203,13 @@ class McapFile(ChunkedFile):
         return self._data_is_sound or bool(chunk.crc)
 
     def publish_info(self, messages: Messages) -> Array:
-        heads = gather(messages.data, messages.starts - HEAD_END.itemsize, HEAD_END.itemsize)
-        return np.stack([heads.view(HEAD_END)[name] for name in ("publish_time", "sequence")])
+        heads = gather(messages.data, messages.starts - MESSAGE_HEAD.itemsize, MESSAGE_HEAD.itemsize)
+        return np.stack([heads.view(MESSAGE_HEAD)[name] for name in ("sent", "sequence")])
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
-        """The attachments and metadata, found by a scan unless the optional indexes list them all."""
+        """The attachments and metadata. Their indexes are optional, so a scan finds them."""
         with self.path.open("rb") as file:
-            offsets = self._indexed_attachments
-            if self.scan or len(offsets) != self._attachment_count:
-                offsets = (self.scan or Scan(file, self.syntax, self.report)).attachments
-            for offset in sorted(set(offsets)):
+            for offset in (self.scan or Scan(file, self.syntax, self.report)).attachments:
                 try:
                     yield _read_attachment(file, offset, self._data_is_sound)
                 except DamageError as error:
@@ -236,6 +230,7 @@ class McapFile(ChunkedFile):
         return bool(crc == stated)
 
     def _read_summary(self, summary: bytes) -> Iterator[Entry]:
+        shared: dict[frozenset[int], frozenset[int]] = {}  # A set is larger than the rest of an entry.
         at = 0
         while at < len(summary):
             opcode, length = PREFIX.unpack_from(summary, at)
@@ -246,12 +241,9 @@ class McapFile(ChunkedFile):
                 self.declare(summary[at:end])
             elif opcode == Opcode.STATISTICS:
                 statistics = Statistics.read(ReadDataStream(BytesIO(summary[body:end])))
-                self._attachment_count = statistics.attachment_count + statistics.metadata_count
                 if any(statistics.channel_message_counts.values()):
                     self.counts = statistics.channel_message_counts
                     self._stated_span = statistics.message_start_time, statistics.message_end_time
-            elif opcode in (Opcode.ATTACHMENT_INDEX, Opcode.METADATA_INDEX):
-                self._indexed_attachments += struct.unpack_from("<Q", summary, body)
             elif opcode == Opcode.CHUNK_INDEX:
                 start_ns, end_ns, offset, size, map_size = CHUNK_INDEX.unpack_from(summary, body)
                 map_at = body + CHUNK_INDEX.size
@@ -259,7 +251,7 @@ class McapFile(ChunkedFile):
                 chunk_end = offset + size + struct.unpack_from("<Q", summary, map_at + map_size)[0]
                 if chunk_end > self.size:
                     raise DamageError
-                yield Entry(offset, chunk_end, start_ns, end_ns, channels)
+                yield Entry(offset, chunk_end, start_ns, end_ns, shared.setdefault(channels, channels))
             at = end
 
 
@@ -267,8 +259,6 @@ def _read_attachment(file: BufferedReader, offset: int, data_is_sound: bool) -> 
     """The attachment or metadata at an offset. In a damaged file, it must have a CRC of its own."""
     try:
         opcode, length = PREFIX.unpack(read_at(file, offset, PREFIX.size))
-        if opcode not in (Opcode.ATTACHMENT, Opcode.METADATA):
-            raise DamageError("is bad")
         if length > MAX_BYTES:
             raise DamageError(OVER_LIMIT)
         body = file.read(length)

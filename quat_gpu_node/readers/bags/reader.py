@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from mcap.records import Attachment, Metadata
 
 _DEFINITIONS: WeakKeyDictionary[ReadOptions, Definitions] = WeakKeyDictionary()
-"""Shared by the bags of one run, since parsing definitions takes longer than reading a small bag."""
+"""Shared by the bags of one run, so that its `msg_paths` are searched once."""
 
 
 class BagReader(Reader):
@@ -52,10 +52,8 @@ class BagReader(Reader):
                 raise InputError(f"the --msg-path {msg_path} does not exist")
         self._definitions = _DEFINITIONS.setdefault(options, Definitions(options.msg_paths))
         self._files: list[BagFile] = []
-        self._sizes: list[int] = []
-        self._decoders: dict[tuple[object, ...], Decoder] = {}
         with ExitStack() as self._scratch, _reading(path):
-            self._open_files(files_of(path, self._report))
+            self._open_files(files_of(path, self.report))
             self._scratch = self._scratch.pop_all()
         self.topics = self._merged(t for s in self._files for t in s.channels.values())
         self.start_ns = min((s.start_ns for s in self._files if s.start_ns is not None), default=None)
@@ -94,7 +92,7 @@ class BagReader(Reader):
             malformed.update({name: decoded.malformed for name, decoded in samples.items()})
             yield Block(self, samples, {name: part for name, part in messages.items() if name in passthrough})
         for name, count in (+malformed).items():
-            self._report(f"{name}: {counted(count, 'malformed message')} ({decoders[name].last_fault})")
+            self.report(f"{name}: {counted(count, 'malformed message')} ({decoders[name].last_fault})")
 
     def attachments(self) -> Iterator[Attachment | Metadata]:
         with _reading(self.path):
@@ -106,19 +104,12 @@ class BagReader(Reader):
         self._scratch.close()
 
     def _decoder(self, topic: str, field: str, extras: Mapping[str, str]) -> Decoder:
-        """The decoder for a topic's type, field and extras. Topics of one type share it."""
         definition, encoding = self.definition(topic), self.topics[topic].encoding
-        key = id(definition), field, *extras.items()
-        if key not in self._decoders:
-            describe(definition, field)  # A type without an orientation is not undecodable.
-            try:
-                self._decoders[key] = Decoder(definition, field=field, encoding=encoding, extras=extras)
-            except InputError as error:
-                raise UndecodableError(str(error)) from error
-        return self._decoders[key]
+        source = describe(definition, field)  # A type without an orientation is not undecodable.
+        return _shared_decoder(definition, source.field, encoding, *extras.items())
 
-    def _report(self, sentence: str, file: str = "") -> None:
-        self.report(f"{file}: {sentence}" if file else sentence)
+    def _report_of_file(self, name: str, loss: str) -> None:
+        self.report(f"{name}: {loss}")
 
     def _scratch_file(self) -> Path:
         return Path(self._scratch.enter_context(TemporaryDirectory(prefix="quat-gpu-")), "bag")
@@ -128,11 +119,10 @@ class BagReader(Reader):
         for file in files:
             name = file.name if file.name.isprintable() else repr(file.name)
             try:
-                self._files.append(open_file(file, partial(self._report, file=name), self._scratch_file))
-                self._sizes.append(file.stat().st_size)
+                self._files.append(open_file(file, partial(self._report_of_file, name), self._scratch_file))
             except DamageError as error:
                 refusals.append(f"{name} {error}")
-                self._report(f"{name} {error}, so its messages are left out")
+                self.report(f"{name} {error}, so its messages are left out")
         if not self._files:
             raise InputError(f"cannot read {self.path}: {refusals[0]}")
 
@@ -159,16 +149,16 @@ class BagReader(Reader):
     def _read_files(self, names: list[str], span: Span, with_publish_info: bool) -> Iterator[Messages]:
         """Runs of these topics' messages, whose `channels` index `names`."""
         numbers = {name: number for number, name in enumerate(names)}
-        self.progress, done, total = 0.0, 0, sum(self._sizes)
+        self.progress, done, total = 0.0, 0, sum(file.size for file in self._files)
         with _reading(self.path):
-            for file, size in zip(self._files, self._sizes, strict=True):
+            for file in self._files:
                 wanted = {id_: t for id_, t in file.channels.items() if t.name in numbers and self._fits(t)}
                 query = Query({id_: numbers[t.name] for id_, t in wanted.items()}, span, with_publish_info)
                 is_cdr = all(channel.encoding == "cdr" for channel in wanted.values())
                 for messages, fraction in file.read(query) if wanted else ():
-                    self.progress = (done + fraction * size) / total
-                    yield from decompress_messages(messages, names, self._report) if is_cdr else [messages]
-                done += size
+                    self.progress = (done + fraction * file.size) / total
+                    yield from decompress_messages(messages, names, self.report) if is_cdr else [messages]
+                done += file.size
         self.progress = 1.0
 
     def _fits(self, channel: RecordedTopic) -> bool:
@@ -179,11 +169,19 @@ class BagReader(Reader):
             with suppress(InputError):
                 fits = self._definitions.of(channel) == self._definitions.of(topic)
         if not fits and channel.count != 0:
-            self._report(
+            self.report(
                 f"{topic.name!r} also has messages of another definition, {channel.type_name!r}, "
                 "which are left out"
             )
         return fits
+
+
+@lru_cache(maxsize=64)
+def _shared_decoder(definition: Definition, field: str, encoding: str, *extras: tuple[str, str]) -> Decoder:
+    try:
+        return Decoder(definition, field=field, encoding=encoding, extras=dict(extras))
+    except InputError as error:
+        raise UndecodableError(str(error)) from error
 
 
 def _same_type(one: RecordedTopic, other: RecordedTopic) -> bool:

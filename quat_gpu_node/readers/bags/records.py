@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.messages.layout import windows
 from quat_gpu_node.readers.bags.damage import DamageError, is_torn
 from quat_gpu_node.readers.serialized import Messages
 
@@ -100,17 +101,13 @@ class ChunkRecords(NamedTuple):
 
     messages: Messages
     declarations: list[bytes]
-    attachments: list[int]
-    """The offset of each attachment in the data."""
     reached: list[int]
     """For each span, where the unbroken chain of records from its start ends."""
 
 
 def gather(data: Array, offsets: Array, size: int) -> Array:
     """The `size` bytes at each offset, as one item each."""
-    windows: Array = np.ndarray((len(data) - size + 1,), f"V{size}", data.data, strides=(1,))
-    found: Array = windows[offsets]
-    return found
+    return np.asarray(windows(data, size)[offsets])
 
 
 def walk(
@@ -129,7 +126,7 @@ def walk(
     confirmed, unsettled = _whole_spans(guesses, ends, run_ends, spans)
     unguessed: list[int] = []
     torn: list[int] = []
-    declarations, attachments, reached = [], [], [end for _, end in spans]
+    declarations, reached = [], [end for _, end in spans]
     view = data.data
     for number in unsettled:
         at, end = spans[number]
@@ -154,8 +151,6 @@ def walk(
                 unguessed.append(at)
             elif kind is Record.DECLARATION:
                 declarations.append(bytes(view[at:after]))
-            elif kind is Record.ATTACHMENT:
-                attachments.append(at)
             others += kind is not Record.MESSAGE
             previous, at = at, after
         reached[number] = min(broken_at, at)
@@ -165,7 +160,7 @@ def walk(
         heads = syntax.heads(data, guesses)
     starts, sizes = guesses + syntax.head_size, heads.lengths - syntax.head_size
     messages = Messages(data, starts, sizes, heads.log_time_ns, heads.channels)
-    return ChunkRecords(messages, declarations, attachments, reached)
+    return ChunkRecords(messages, declarations, reached)
 
 
 def _whole_spans(
@@ -190,7 +185,8 @@ def _step(syntax: Syntax, view: memoryview, at: int) -> tuple[Record | None, int
         kind, end = syntax.record(view, at)
     except DamageError:
         return None, at
-    return (None if end > len(view) or kind in (Record.CHUNK, Record.INDEX, Record.END) else kind), end
+    may_be_here = kind in (Record.MESSAGE, Record.DECLARATION, Record.OTHER)
+    return (kind if may_be_here and end <= len(view) else None), end
 
 
 def _search(syntax: Syntax, data: Array) -> Array:

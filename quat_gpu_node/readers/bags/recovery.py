@@ -124,7 +124,6 @@ class Scan:
         found = walk(self._syntax, data, [(0, self._file.readinto(data[:-SLACK].data))])
         if not (size := found.reached[0]):
             raise DamageError
-        self.attachments += [at + offset for offset in found.attachments]
         # The window follows what is found, lest short runs each cost a whole block.
         self._window = min(max(4 * size, FIRST_WINDOW), BLOCK_BYTES)
         self.chunks.append(Chunk(at, size, size))

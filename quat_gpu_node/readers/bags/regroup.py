@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,8 @@ def _merge_small(runs: Iterable[Messages], scale: float) -> Iterator[Messages]:
     for run in runs:
         fill = (len(run) / ENOUGH_MESSAGES + 2 * int(run.sizes.sum()) / BLOCK_BYTES) / scale
         if 0 < fill < 1:
-            held.append(run.with_payloads(run.payloads()))
+            is_sparse = 2 * run.sizes.sum() < len(run.data)
+            held.append(run.with_payloads(run.payloads()) if is_sparse else run)
         # Even a few messages among gigabytes of others are passed on now and then.
         held_fill += max(fill / 4, 1 / 64) if fill < 1 else 1
         if held_fill >= 1:
@@ -88,9 +90,14 @@ def _merge_small(runs: Iterable[Messages], scale: float) -> Iterator[Messages]:
 
 
 def _join(runs: Sequence[Messages]) -> Messages:
-    """Join runs into one. Each run's messages must lie end to end in its buffer."""
-    columns = zip(*((run.sizes, run.log_time_ns, run.channels) for run in runs), strict=True)
-    joined = Messages.end_to_end(b"".join(run.data.data for run in runs), *map(np.concatenate, columns))
+    if len(runs) == 1:
+        return runs[0]
+    offsets = accumulate((len(run.data) for run in runs), initial=0)
+    parts = (
+        (r.data, r.starts + at, r.sizes, r.log_time_ns, r.channels)
+        for r, at in zip(runs, offsets, strict=False)
+    )
+    joined = Messages(*map(np.concatenate, zip(*parts, strict=True)))
     if any(run.publish_info is not None for run in runs):
         joined.publish_info = np.concatenate([publish_info(run) for run in runs], axis=1)
     return joined

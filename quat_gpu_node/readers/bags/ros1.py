@@ -13,7 +13,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Contents, Entry
+from quat_gpu_node.readers.bags.chunked_file import ChunkedFile, Entry
 from quat_gpu_node.readers.bags.chunks import read_at
 from quat_gpu_node.readers.bags.damage import MAX_BYTES, DamageError
 from quat_gpu_node.readers.bags.definitions import ros2_type_name
@@ -158,7 +158,7 @@ class Ros1File(ChunkedFile):
 
     syntax = Ros1Syntax()
 
-    def read_contents(self, file: BufferedReader) -> Contents:
+    def read_contents(self, file: BufferedReader) -> list[Entry]:
         """The chunks that the index at the end lists."""
         if read_at(file, 0, len(self.syntax.magic)).startswith(b"#ROSBAG V1"):
             raise DamageError("is in ROS 1's old format, which `rosbag fix` converts")
@@ -172,7 +172,7 @@ class Ros1File(ChunkedFile):
                     "the file has no index, so it was cut short or never closed, "
                     "and any later messages are lost"
                 )
-                return Contents()
+                return []
             entries = self._read_index(
                 read_at(file, index_at, min(self.size - index_at, MAX_BYTES)), index_at
             )
@@ -181,8 +181,8 @@ class Ros1File(ChunkedFile):
         except (DamageError, struct.error):
             self.report("its index is damaged, so the messages were found without it")
             self.channels, self.counts = {}, None
-            return Contents()
-        return Contents(entries)
+            return []
+        return entries
 
     def declare(self, record: bytes) -> None:
         """Take in a connection."""

@@ -47,7 +47,7 @@ class SqliteFile:
             with self._unchanged():
                 copy = _with_log(path, _log(path), scratch(), report)
             self._path, self._state = copy, _state(copy)
-        self._size = self._path.stat().st_size
+        self.size = self._path.stat().st_size
         self._ids: tuple[int, int] | None = None
         """The ids of the first and last message; None if there is none, or the file is damaged."""
         self._damaged = False
@@ -114,9 +114,9 @@ class SqliteFile:
 
     def _read_extent(self, db: apsw.Connection) -> dict[int, int] | None:
         """Find the first time and the range of ids; and each topic's count, if that is quick."""
-        if (stated := stated_size(self._path)) != self._size:
+        if (stated := stated_size(self._path)) != self.size:
             self._damaged = True
-            self._report(f"it has {self._size:,} bytes where it should have {stated:,}, so messages are lost")
+            self._report(f"it has {self.size:,} bytes where it should have {stated:,}, so messages are lost")
             return None
         try:
             first, last, start_ns, end_ns = (
@@ -170,7 +170,7 @@ class SqliteFile:
 
     def _ranges(self, first: int, last: int) -> Iterator[tuple[int, int]]:
         """Ranges of ids that take about a block of the file each."""
-        step = max(1, (last + 1 - first) * BLOCK_BYTES // self._size)
+        step = max(1, (last + 1 - first) * BLOCK_BYTES // self.size)
         return ((start, min(start + step - 1, last)) for start in range(first, last + 1, step))
 
     def _in_parts(
