@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, IntFlag, auto
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from quat_gpu_node.angles import DEFAULT_CONVENTION, AngleConvention
+
+if TYPE_CHECKING:
+    from quat_gpu_node.records import RecordType
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 Rows: TypeAlias = "Array | slice"
@@ -161,6 +164,8 @@ class Samples:
     """Further columns that the decoder was asked for, by name."""
     malformed: int = 0
     """How many messages could not be decoded and gave no row."""
+    packed: tuple[RecordType, bytes] | None = field(default=None, init=False, repr=False, compare=False)
+    """What `records.pack` gave, so that rows which pass unchanged from stage to stage are packed once."""
 
     def __len__(self) -> int:
         return len(self.stamp_ns)

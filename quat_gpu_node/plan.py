@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
-from quat_gpu_node.records import Records, packer
+from quat_gpu_node.records import SampleLog, packer
 
 Step = Callable[[], object]
 Formula = Callable[..., tuple[Any, ...]]
@@ -52,13 +52,21 @@ class Plan:
         if self.reusable:
             self._steps.append((partial(function, *arguments) if arguments else function, None))
 
-    def hand_over(self, stage: Callable[[Samples | Records], None], samples: Samples) -> None:
+    def hand_over(self, stage: Callable[[Samples], None], samples: Samples) -> None:
         """Give the rows to an ordinary stage, which may keep them. No `expect` may follow."""
         if self.reusable:
             record_type, pack = packer(samples)
-            self.do(lambda: stage(Records(record_type, pack())))
+            self.do(lambda: stage(record_type.unpack(pack())))
         else:
             stage(samples)
+
+    def log(self, log: SampleLog, samples: Samples) -> None:
+        """Add the rows to a log. No `expect` may follow."""
+        if self.reusable:
+            (record_type, pack), add = packer(samples), log.add_records
+            self.do(lambda: add(record_type, pack()))
+        else:
+            log.add(samples)
 
     def compute(self, function: Callable[..., Columns], *arguments: object) -> Columns:
         """The array, or the named arrays, that a pure function gives. Each repeat fills them again."""

@@ -1,4 +1,4 @@
-"""Samples packed as bytes, a record for each row. A few rows are far cheaper to keep and pass on that way."""
+"""Samples packed as bytes, a record for each row. A few rows are far cheaper to keep and to plan for so."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,8 @@ Fields = tuple[tuple[str, "np.dtype[Any]", tuple[int, ...]], ...]
 """The name, the type and the shape of each value in a record."""
 _OWN_COLUMNS = ("stamp_ns", "log_time_ns", "frame_code", "index", "no_orientation", "quat")
 _own = attrgetter(*_OWN_COLUMNS)
+FEW_ROWS = 256
+"""Up to this many rows are quicker to handle as records than as columns."""
 read_times = Struct("<qq").unpack_from
 """The stamp and the log time, with which every record starts."""
 
@@ -38,38 +40,35 @@ class RecordType:
     def view(self, data: bytes | bytearray) -> Samples:
         """The rows, as views of the bytes."""
         table = np.frombuffer(data, self.dtype)
-        extras = {name: table[name] for name, _, _ in self.fields}
-        stamp_ns, log_time_ns, codes, index, unset, quat = [extras.pop(name, None) for name in _OWN_COLUMNS]
-        return Samples(quat, stamp_ns, log_time_ns, self.frames, codes, index, unset, extras)  # type: ignore[arg-type]
+        columns = {name: table[name] for name, _, _ in self.fields}
+        take = columns.pop
+        return Samples(
+            take("quat"),
+            take("stamp_ns"),
+            take("log_time_ns"),
+            self.frames,
+            take("frame_code", None),
+            take("index", None),
+            take("no_orientation", None),
+            columns,
+        )
+
+    def unpack(self, data: bytes) -> Samples:
+        """As `view`. Packing these rows again costs nothing."""
+        samples = self.view(data)
+        samples.packed = self, data
+        return samples
 
 
-class Records(NamedTuple):
-    """One or more rows. Nothing can change them, so they may be kept."""
-
-    type: RecordType
-    data: bytes
-
-    @property
-    def frames(self) -> tuple[Frames, ...]:
-        return self.type.frames
-
-
-def as_samples(rows: Samples | Records) -> Samples:
-    return rows.type.view(rows.data) if isinstance(rows, Records) else rows
-
-
-def as_records(rows: Samples | Records) -> Records:
-    if isinstance(rows, Records):
-        return rows
-    if len(rows) > 1:
-        record_type, pack = packer(rows)
-        return Records(record_type, pack())
-    return Records(_taken_apart(rows)[0], bytes_of_row(rows))
-
-
-def bytes_of_row(row: Samples) -> bytes:
-    """The record of one row."""
-    return b"".join([column.tobytes() for column in (*_own(row), *row.extras.values()) if column is not None])
+def pack(samples: Samples) -> tuple[RecordType, bytes]:
+    """The type and the bytes of the rows, which must not be changed afterwards."""
+    if samples.packed is None:
+        record_type, columns = _taken_apart(samples)
+        if len(samples) == 1:
+            samples.packed = record_type, b"".join([column.tobytes() for column in columns.values()])
+        else:
+            samples.packed = record_type, packer(samples)[1]()
+    return samples.packed
 
 
 def packer(samples: Samples) -> tuple[RecordType, Callable[[], bytes]]:
@@ -80,12 +79,12 @@ def packer(samples: Samples) -> tuple[RecordType, Callable[[], bytes]]:
     table = np.empty(len(samples), record_type.dtype)
     pairs = [(table[name], column) for name, column in columns.items()]
 
-    def pack() -> bytes:
+    def pack_table() -> bytes:
         for target, column in pairs:
             target[...] = column
         return table.tobytes()
 
-    return record_type, pack
+    return record_type, pack_table
 
 
 def _taken_apart(samples: Samples) -> tuple[RecordType, dict[str, Array]]:
@@ -98,27 +97,40 @@ def _taken_apart(samples: Samples) -> tuple[RecordType, dict[str, Array]]:
 
 
 class SampleLog:
-    """Gathers small batches, for work that is cheaper in bulk."""
+    """Gathers batches, for work that is cheaper in bulk. Small ones are kept end to end as records."""
 
     def __init__(self) -> None:
-        self._parts: list[tuple[RecordType | None, Any]] = []
-        self.add_records: Callable[[tuple[RecordType, bytes]], None] = self._parts.append
-
-    def __len__(self) -> int:
-        """The number of batches."""
-        return len(self._parts)
+        self._parts: list[Samples] = []
+        self._type: RecordType | None = None
+        self._records = bytearray()
+        self.size = 0
+        """How many bytes its rows take."""
 
     def add(self, samples: Samples) -> None:
-        self._parts.append((None, samples))
+        if len(samples) <= FEW_ROWS:
+            self.add_records(*pack(samples))
+        else:
+            self._end_records()
+            self._parts.append(samples)
+            self.size += len(samples) * _taken_apart(samples)[0].dtype.itemsize
+
+    def add_records(self, record_type: RecordType, data: bytes) -> None:
+        if record_type is not self._type:
+            self._end_records()
+            self._type = record_type
+        self._records += data
+        self.size += len(data)
 
     def take(self) -> Iterator[Samples]:
         """Empty the log. Batches that follow each other and have the same extras are joined."""
-        parts: list[Samples] = []
-        for record_type, group in groupby(self._parts, itemgetter(0)):
-            items = [item for _, item in group]
-            parts += [record_type.view(b"".join(items))] if record_type else items
-        self._parts.clear()
+        self._end_records()
+        parts, self._parts, self.size = self._parts, [], 0
         alike = groupby(
             parts, lambda part: [(name, values.shape[1:]) for name, values in part.extras.items()]
         )
         return (Samples.join(list(group)) for _, group in alike)
+
+    def _end_records(self) -> None:
+        if self._type and self._records:
+            self._parts.append(self._type.view(self._records))
+            self._records = bytearray()

@@ -100,7 +100,7 @@ class RecordedTransforms:
             frames_of | {name: (pair.frames,) for name, pair in pipeline.tf.pairs.items()}
         ).items():
             if (topic := pipeline.topics[name]).settings.target_frame:
-                ends.update(map(topic.mounts.ends, frames))
+                ends.update(map(topic.mounting.lookup.ends, frames))
         if not self.are_static(ends):
             self._load({plain_name(frame) for each in ends for frame in each})
         if block.reader is not self._current:

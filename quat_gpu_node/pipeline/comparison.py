@@ -7,6 +7,7 @@ zeroing or rotating either stream resets the RMS and the maximum.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from struct import Struct
 
@@ -15,8 +16,8 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Samples
 from quat_gpu_node.compute.device import IDENTITY
 from quat_gpu_node.compute.links import Blend, LinkRole, fixed_link, make_links, pack_rule
-from quat_gpu_node.health.counters import TopicCounters
-from quat_gpu_node.records import Records, read_times
+from quat_gpu_node.health.counters import RelativeAngles, TopicCounters
+from quat_gpu_node.records import FEW_ROWS, pack, read_times
 from quat_gpu_node.tf.wait_queue import LINKS, Lookup, WaitQueue
 from quat_gpu_node.timeline.history import NEVER, Columns, History
 
@@ -42,10 +43,10 @@ class Reference:
         self.queues: list[WaitQueue] = []
         """Of the streams that wait for it."""
 
-    def extend(self, rows: Samples | Records) -> None:
+    def extend(self, rows: Samples) -> None:
         """Add rows from `reference_rows`, and release those of other streams that waited for them."""
-        if isinstance(rows, Records):
-            for stamp_ns, log_time_ns, quat, resets in _REFERENCE_ROW.iter_unpack(rows.data):
+        if len(rows) <= FEW_ROWS:
+            for stamp_ns, log_time_ns, quat, resets in _REFERENCE_ROW.iter_unpack(pack(rows)[1]):
                 self.history.add(stamp_ns or log_time_ns, log_time_ns, quat, b"", resets)
         else:
             no_positions = np.empty((len(rows), 0))
@@ -122,6 +123,40 @@ class Comparison(Lookup):
             matched |= samples.no_orientation
         self._counters.unmatched += int(np.count_nonzero(~matched))
         return samples.take(np.flatnonzero(matched))
+
+
+class Matching:
+    """A topic's rows wait here until its reference has reached their stamps."""
+
+    def __init__(self, counters: TopicCounters, on_matched: Callable[[Samples, Reference], None]) -> None:
+        self._counters, self._on_matched = counters, on_matched
+        self._comparison = Comparison(Reference(), counters)
+        self.queue = WaitQueue(self._comparison, self._pass_on, MAX_HELD_ROWS)
+
+    def follow(self, reference: Reference | None, max_gap: float) -> bool:
+        """Compare with this reference from now on. True if that ends the comparison with another."""
+        before = self._comparison.reference
+        self._comparison.max_gap_ns = round(max_gap * NS_PER_SECOND)
+        if reference is before:
+            return False
+        if has_ended := self.queue in before.queues:
+            before.queues.remove(self.queue)
+            self._counters.lost += self.queue.clear()
+        self._comparison.reference = reference or Reference()
+        if reference:
+            reference.queues.append(self.queue)
+        return has_ended
+
+    def restart(self) -> None:
+        self._counters.unmatched += self.queue.clear()
+        self._counters.agreement = RelativeAngles()
+
+    def expire(self, now_ns: int, read_until_ns: int) -> None:
+        wait_ns = WAIT_NS + self._comparison.max_gap_ns
+        self.queue.expire(read_until_ns - wait_ns, now_ns + wait_ns)
+
+    def _pass_on(self, samples: Samples) -> None:
+        self._on_matched(samples, self._comparison.reference)
 
 
 def total_angle(quat: Array) -> Array:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from quat_gpu_node.batch import Batch, Frames, Samples, Source, Want
+from quat_gpu_node.batch import Batch, Frames, Source, Want
 from quat_gpu_node.compute import FallbackDevice
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.health.role import has_steps
@@ -20,10 +20,8 @@ from quat_gpu_node.pipeline.zeroing import Zero
 from quat_gpu_node.plan import PlanCache
 from quat_gpu_node.records import SampleLog
 from quat_gpu_node.settings import Settings
+from quat_gpu_node.tf.buffer import Buffer
 from quat_gpu_node.tf.chain import FixedTree
-
-Stage = Callable[[Samples], Samples]
-"""An ordinary function of decoded rows. It is called once for every batch, and may keep what it gets."""
 
 
 class Delivery(NamedTuple):
@@ -46,6 +44,12 @@ class Delivery(NamedTuple):
         return Delivery(want, any(output.name == CORRECTED.name for output, _ in senders), None, senders)
 
 
+class Consumer(Protocol):
+    @property
+    def delivery(self) -> Delivery:
+        """Where the results go. It is read for every batch, so it may change at any time."""
+
+
 @dataclass(frozen=True, eq=False)
 class Description:
     """A topic's settings, rotations and delivery. It holds the plans, which depend on nothing else.
@@ -62,8 +66,10 @@ class Description:
     log: SampleLog
     """Gets the rows with their results, for health and zeroing."""
     logs_matrices: bool
-    stages: tuple[Stage, ...] = ()
-    """They come between decoding and dispatch."""
+    uses_plans: bool
+    """Its batches are small and frequent, as in the node."""
+    may_be_placeholder: bool = False
+    """It is an IMU that has sent no quaternion but the identity so far."""
     reference: Reference | None = None
     """Gets the results, if other streams are `relative_to` this one."""
     zero_at_first: str = "none"
@@ -86,3 +92,25 @@ class Description:
         return FrameRotations(
             self.source, self.settings, self.fixed, self.zeros, self.alignments, self.headings
         )
+
+
+class TopicState:
+    """Holds a topic's description for all the parts of its path."""
+
+    def __init__(self, description: Description, consumer: Consumer, buffer: Buffer) -> None:
+        self.description, self._consumer, self._buffer = description, consumer, buffer
+
+    def refreshed(self) -> Description:
+        """The description, with the consumer's present delivery and the present static transforms."""
+        d, delivery = self.description, self._consumer.delivery
+        if d.delivery != delivery or d.fixed is not self._buffer.fixed:
+            d = self.change(delivery=delivery, fixed=self._buffer.fixed)
+        return d
+
+    def change(self, **changes: Any) -> Description:
+        self.description = replace(self.description, **changes)
+        return self.description
+
+    def wants_positions(self) -> bool:
+        delivery = self._consumer.delivery
+        return delivery.corrected or bool(delivery.want & Want.POSE)

@@ -13,7 +13,6 @@ from quat_gpu_node.pipeline.calibration import calibrated, corrections_of
 from quat_gpu_node.pipeline.companion import Companion, companion_topics
 from quat_gpu_node.pipeline.corrected import NOT_REPORTED
 from quat_gpu_node.pipeline.fusion import Fusion, fusion_for
-from quat_gpu_node.records import Records, RecordType, as_records, as_samples, bytes_of_row, read_times
 from quat_gpu_node.settings import Settings
 
 _MOST_WAITING = 256
@@ -39,14 +38,12 @@ class ImuStages:
             for part in parts
             if any(deviations := getattr(settings, f"{part}_stddev"))
         }
-        self._given_type: RecordType | None = None
-        self._given = bytearray()
         self.is_used = bool(
             self.fusion or self._corrections or self._covariances or companion_topics(topic, settings)
         )
 
     def apply(self, samples: Samples, companions: Mapping[str, Companion]) -> Samples:
-        """Pass the next rows through every stage. No reference to the given rows is kept."""
+        """Pass the next rows through every stage."""
         extras = dict(samples.extras)
         for companion in companions.values():
             extras |= companion.columns_at(samples)
@@ -63,29 +60,17 @@ class ImuStages:
                 extras[name] = stated if is_plain else np.where(given[:, :1] == NOT_REPORTED, given, stated)
         return samples
 
-    def apply_to_records(self, rows: Records, companions: Mapping[str, Companion]) -> Records:
-        """As `apply`. For one row after another, the views and the type of the result are made only once."""
-        if rows.type is not self._given_type or len(rows.data) != len(self._given):
-            if len(rows.data) > rows.type.dtype.itemsize:
-                return as_records(self.apply(as_samples(rows), companions))
-            self._given_type, self._given = rows.type, bytearray(rows.data)
-            self._view = rows.type.view(self._given)
-            self._result_type, _ = first = as_records(self.apply(self._view, companions))
-            return first
-        self._given[:] = rows.data
-        return Records(self._result_type, bytes_of_row(self.apply(self._view, companions)))
-
 
 class CompanionQueue:
     """In the node, holds a gyro's rows while a companion's sample for them is on its way."""
 
-    def __init__(self, companions: Mapping[str, Companion], on_ready: Callable[[Records], None]) -> None:
+    def __init__(self, companions: Mapping[str, Companion], on_ready: Callable[[Samples], None]) -> None:
         self._companions, self._on_ready = companions, on_ready
-        self._waiting: deque[tuple[int, int, Records]] = deque()
+        self._waiting: deque[tuple[int, int, Samples]] = deque()
         """The last stamp and log time of each batch, and the batch."""
 
-    def add(self, rows: Records) -> None:
-        stamp_ns, log_time_ns = read_times(rows.data, len(rows.data) - rows.type.dtype.itemsize)
+    def add(self, rows: Samples) -> None:
+        stamp_ns, log_time_ns = rows.stamp_ns.item(-1), rows.log_time_ns.item(-1)
         self._waiting.append((stamp_ns or log_time_ns, log_time_ns, rows))
         self.release()
 

@@ -13,10 +13,11 @@ from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.topic import TopicHealth, TopicReport, place_on_one_axis
 from quat_gpu_node.messages import Definition
 from quat_gpu_node.pipeline.comparison import Reference
-from quat_gpu_node.pipeline.description import Delivery
+from quat_gpu_node.pipeline.description import Consumer, Delivery, Description, TopicState
 from quat_gpu_node.pipeline.fusion import require_vqf
 from quat_gpu_node.pipeline.tf_input import TfInput
-from quat_gpu_node.pipeline.topic import Consumer, Topic
+from quat_gpu_node.pipeline.topic import Topic
+from quat_gpu_node.records import SampleLog
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.tf.buffer import Buffer
 from quat_gpu_node.tf.pair import PAIR_SOURCE
@@ -64,7 +65,12 @@ class Pipeline:
         self.topics[name].receive(messages, log_time_ns)
 
     def process(self, name: str, samples: Samples) -> None:
-        self.topics[name].process(samples)
+        """Take a block of decoded rows."""
+        topic = self.topics[name]
+        topic.health.count_malformed(samples.malformed, "see the damage of the recording")
+        if len(samples):
+            topic.process(samples)
+            topic.feed.catch_up()
 
     # Topics and settings.
 
@@ -72,23 +78,21 @@ class Pipeline:
         self, name: str, source: Source, consumer: Consumer, definition: Definition | None = None
     ) -> Topic:
         """Start a topic afresh. Raises `InputError` if the settings cannot hold for its type."""
-        own, health, logs_matrices = (
-            self.settings.for_topic(name),
-            self._health_of(name),
-            bool(self._lookback),
-        )
+        own, buffer = self.settings.for_topic(name), self.tf.buffer
         self._require_comparable(name, source, self.settings)
-        topic = Topic(
+        description = Description(
             name,
             source,
             own,
-            consumer,
-            definition,
             self.device,
-            self.tf.buffer,
-            health,
-            logs_matrices=logs_matrices,
+            consumer.delivery,
+            buffer.fixed,
+            SampleLog(),
+            logs_matrices=bool(self._lookback),
+            uses_plans=bool(definition) or (source is PAIR_SOURCE and not buffer.is_complete),
+            zero_at_first=own.zero,
         )
+        topic = Topic(TopicState(description, consumer, buffer), definition, buffer, self._health_of(name))
         topic.change(own, topic.prepare_change(own), self._references)
         self.topics[name] = topic
         self.tf.follow_topics()
@@ -125,23 +129,25 @@ class Pipeline:
                 raise SettingsError(f"{name}: {error}") from None
         self.settings, self._references = settings, _references_for(settings, self._references)
         for topic in self.topics.values():
-            topic.catch_up()
+            topic.feed.catch_up()
         self._restart([t.name for t, own, imu in changes if t.change(own, imu, self._references)])
         self.tf.follow_topics()
         for topic in self.topics.values():
-            topic.remount()
+            topic.mounting.add_again()
 
     def zero(self, what: str, skipped: Collection[str] = ()) -> dict[str, dict[Frames | None, list[float]]]:
-        """Take each stream's latest orientation as zero. Gives `Topic.zero_on_latest`, by topic."""
+        """Take each stream's latest orientation as zero. Gives `TopicZero.take`, by topic."""
         topics = [topic for name, topic in self.topics.items() if name not in skipped]
-        zeroed = {topic.name: same for topic in topics if (same := topic.zero_on_latest(what))}
+        for topic in topics:
+            topic.feed.catch_up()
+        zeroed = {topic.name: same for topic in topics if (same := topic.zero.take(what))}
         self._restart(zeroed)
         return zeroed
 
     def clear_zero(self) -> None:
-        self._restart([name for name, topic in self.topics.items() if topic.description.zeros])
+        self._restart([name for name, topic in self.topics.items() if topic.state.description.zeros])
         for topic in self.topics.values():
-            topic.clear_zero()
+            topic.zero.start({}, "none")
 
     def expire(self, now_ns: int, read_until_ns: int | None = None) -> None:
         """Give up on rows that waited too long for another stream, and forget the distant past.
@@ -180,7 +186,7 @@ class Pipeline:
     def catch_up(self, name: str) -> None:
         """Do now the part of `report` that grows with the number of messages."""
         if name in self.topics:
-            self.topics[name].catch_up()
+            self.topics[name].feed.catch_up()
 
     def count_from(self, zeros_ns: Mapping[str, int | None]) -> None:
         """At the end of a recording: let each topic's findings count their seconds from a log time."""
@@ -211,7 +217,7 @@ class Pipeline:
     def is_worth_keeping(self, name: str) -> bool:
         """Whether forgetting the topic would lose a zero, a count of revolutions or an alarm."""
         topic = self.topics.get(name)
-        return bool(topic and (topic.description.zeros or topic.health.was_steady))
+        return bool(topic and (topic.state.description.zeros or topic.health.was_steady))
 
     def _health_of(self, name: str) -> TopicHealth:
         if name not in self._health:

@@ -25,7 +25,7 @@ from quat_gpu_node.pipeline.frame_rotations import FUSION_RUN
 from quat_gpu_node.pipeline.px4 import WORLD_FRAME_EXTRAS
 from quat_gpu_node.pipeline.vectors import output_pose, output_vectors
 from quat_gpu_node.plan import NO_PLAN, Plan
-from quat_gpu_node.records import packer
+from quat_gpu_node.records import pack
 from quat_gpu_node.tf.wait_queue import LINKS
 
 _NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
@@ -33,6 +33,17 @@ _NO_ORIENTATION = np.uint8(Flag.NO_ORIENTATION)
 _AS_TILT = (Recipe(euler="ZXZ", lock_threshold=1.0, near_lock_deg=90.0),)
 _RECIPE_EXTRAS = (*WORLD_FRAME_EXTRAS, FUSION_RUN)
 _LOGGED_EXTRAS = (*_RECIPE_EXTRAS, LINKS[LinkRole.INPUT], LINKS[LinkRole.MOUNT], "tilt", "angle")
+
+
+def dispatch(d: Description, samples: Samples) -> None:
+    """As `run`, through a plan if the topic has them."""
+    if d.source.many or not d.uses_plans:
+        run(d, samples)
+        return
+    record_type, data = pack(samples)
+    plans = d.plans.get(key := (record_type, len(data)))
+    if not (plans and plans[0].run(data)):
+        d.plans.run_or_record(key, data, lambda plan: run(d, record_type.view(plan.input), plan), skip=1)
 
 
 def run(d: Description, samples: Samples, plan: Plan = NO_PLAN) -> None:
@@ -156,11 +167,7 @@ def _finished(d: Description, batch: Batch, plan: Plan) -> Batch:
     extras = {name: samples.extras[name] for name in _LOGGED_EXTRAS if name in samples.extras}
     extras |= {"matrix": result.matrix} if d.logs_matrices else {}
     logged = replace(samples, extras={**extras, "result": result.quat, "flags": result.flags})
-    if plan.reusable:
-        (record_type, pack), add = packer(logged), d.log.add_records
-        plan.do(lambda: add((record_type, pack())))
-    else:
-        d.log.add(logged)
+    plan.log(d.log, logged)
     result = _continuous(d, batch, plan)
     return Batch(d.topic, d.rotations.renamed(samples), result, convention=d.settings.angle_convention)
 

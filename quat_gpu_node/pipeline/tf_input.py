@@ -31,7 +31,7 @@ class TfInput:
         """Give samples to a topic whose name is a pair of frames."""
         frames, counters = Frames(*frames_of_pair(topic.name)), topic.health.counters
         self.pairs[topic.name] = TfPair(
-            frames, self.buffer, counters, topic.process_pair, topic.wants_positions
+            frames, self.buffer, counters, topic.process, topic.state.wants_positions
         )
         self.follow_topics()
 
@@ -45,7 +45,7 @@ class TfInput:
     @property
     def needs_moving_transforms(self) -> bool:
         """Whether `/tf_static` alone leaves a pair or a mount unknown."""
-        asked = [topic.mounts.asked for topic in self._mounted] + [
+        asked = [topic.mounting.lookup.asked for topic in self._mounted] + [
             [pair.frames] for pair in self.pairs.values()
         ]
         return not all(each and all(self.buffer.fixed.lookup(*ends) for ends in each) for each in asked)
@@ -74,7 +74,7 @@ class TfInput:
     def follow_static_pairs(self, now_ns: int, *, repeats: bool) -> None:
         """Give a sample to each static pair that has changed. With `repeats`, give one to every pair."""
         for name, pair in self.pairs.items():
-            if reference := self._topics[name].description.reference:
+            if reference := self._topics[name].state.description.reference:
                 reference.is_static = pair.is_static
             pair.follow_static(now_ns, repeats=repeats)
 
@@ -85,18 +85,21 @@ class TfInput:
             pair.queue.expire(read_until_ns - CACHE_NS, now_ns + CACHE_NS)
         self.buffer.forget(now_ns)
         for topic in self._mounted:
-            if len(topic.mounts.asked) > _MOST_SENSOR_FRAMES:
-                topic.mounts.asked.clear()
+            if len(topic.mounting.lookup.asked) > _MOST_SENSOR_FRAMES:
+                topic.mounting.lookup.asked.clear()
 
     def end(self) -> None:
         """Release all waiting rows, since no further transform will come."""
-        for queue in [*(pair.queue for pair in self.pairs.values()), *(t.unmounted for t in self._mounted)]:
+        for queue in [
+            *(pair.queue for pair in self.pairs.values()),
+            *(t.mounting.queue for t in self._mounted),
+        ]:
             queue.end()
 
     def count_faults(self, topic: Topic) -> None:
         """Bring the topic's counters on TF up to date, for a report."""
         counters, pair = topic.health.counters, self.pairs.get(topic.name)
-        queues = {topic.mounts: topic.unmounted} | ({pair.lookup: pair.queue} if pair else {})
+        queues = {topic.mounting.lookup: topic.mounting.queue} | ({pair.lookup: pair.queue} if pair else {})
         counters.waiting = sum(
             lookup.count_overdue(rows) for lookup, queue in queues.items() for rows in queue.waiting()
         )
@@ -109,7 +112,7 @@ class TfInput:
         """In a recording: why TF could not give a pair, or a topic's mount. Empty if it could."""
         if (pair := self.pairs.get(name)) and not pair.lookup.has_delivered:
             return pair.explain_silence(self.now_ns)
-        mounts = self._topics[name].mounts
+        mounts = self._topics[name].mounting.lookup
         unjoined = (
             ends for ends in mounts.asked if ends not in mounts.joined and self.buffer.chain(ends) is None
         )
@@ -120,8 +123,8 @@ class TfInput:
             pair.follow(arrivals)
         chains_changed, self._revision = self._revision != self.buffer.revision, self.buffer.revision
         for topic in self._mounted:
-            if topic.unmounted.rows:
-                topic.unmounted.release(chains_changed=chains_changed)
+            if topic.mounting.queue.rows:
+                topic.mounting.queue.release(chains_changed=chains_changed)
 
 
 def transform_decoder(definition: Definition) -> Decoder:

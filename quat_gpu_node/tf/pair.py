@@ -11,7 +11,7 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples, Sou
 from quat_gpu_node.compute.device import IDENTITY
 from quat_gpu_node.compute.links import LinkRole
 from quat_gpu_node.health.counters import TopicCounters
-from quat_gpu_node.records import Records, as_records, as_samples
+from quat_gpu_node.records import pack
 from quat_gpu_node.tf.buffer import Buffer, Chain
 from quat_gpu_node.tf.cache import MAX_WAITING_ROWS, Link, Transform
 from quat_gpu_node.tf.lookup import TfLookup
@@ -36,17 +36,17 @@ class TfPair:
         frames: Frames,
         buffer: Buffer,
         counters: TopicCounters,
-        on_rows: Callable[[Samples | Records], None],
+        on_rows: Callable[[Samples], None],
         wants_positions: Callable[[], bool],
     ) -> None:
         self.frames, self._buffer, self._counters, self._on_rows = frames, buffer, counters, on_rows
         self.lookup = TfLookup(buffer, LinkRole.INPUT, counters, wants_positions)
         self.lookup.asked[frames] = None
         self.queue = WaitQueue(self.lookup, self._deliver, MAX_WAITING_ROWS)
-        self._type = as_records(self.rows_at(*np.zeros((2, 1), np.int64))).type
+        self._type = pack(self.rows_at(*np.zeros((2, 1), np.int64)))[0]
         self._revision = -1
         self._fastest: Link | None = None
-        self._last_rows: Samples | Records | None = None
+        self._last_rows: Samples | None = None
         self._last_fixed: Transform | None = None
 
     @property
@@ -70,7 +70,7 @@ class TfPair:
         ]
         return "; ".join(stale) or ("" if self.lookup.has_delivered else self._counters.why_unmounted)
 
-    def _deliver(self, rows: Samples | Records) -> None:
+    def _deliver(self, rows: Samples) -> None:
         self.lookup.has_delivered, self._last_rows = True, rows
         self._on_rows(rows)
 
@@ -109,7 +109,7 @@ class TfPair:
         self.queue.clear()
         if link:
             stamp_ns, log_time_ns = (column[link.latest_run].copy() for column in link.columns[:2])
-            last_ns = as_samples(self._last_rows).stamp_ns[-1] if self._last_rows else None
+            last_ns = self._last_rows.stamp_ns[-1] if self._last_rows else None
             is_new = np.full(len(stamp_ns), True) if last_ns is None else stamp_ns > last_ns
             for stamp, logged in zip(stamp_ns[is_new].tolist(), log_time_ns[is_new].tolist(), strict=True):
                 self.queue.push(self._type, _pack_times(stamp, logged) + _IDENTITY_BYTES, stamp)

@@ -14,7 +14,7 @@ import numpy as np
 from quat_gpu_node.batch import Frames, Samples
 from quat_gpu_node.compute.device import IDENTITY
 from quat_gpu_node.compute.links import LINK_BYTES, LINK_FLOATS, LinkRole, fixed_link
-from quat_gpu_node.records import Records, RecordType, as_records, as_samples, read_times
+from quat_gpu_node.records import RecordType, pack, read_times
 from quat_gpu_node.timeline.history import END_OF_TIME_NS, LAG_NS, NO_RUN, POSITION_BYTES
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
@@ -68,7 +68,7 @@ class WaitQueue:
     def __init__(
         self,
         lookup: Lookup,
-        on_ready: Callable[[Samples | Records], None],
+        on_ready: Callable[[Samples], None],
         most_rows: int,
         *,
         whole_messages: bool = False,
@@ -87,14 +87,13 @@ class WaitQueue:
         self._done: list[tuple[RecordType, bool, bytes]] = []
         """Rows that have left the queue, each with whether it has its links."""
 
-    def add(self, rows: Samples | Records) -> None:
+    def add(self, samples: Samples) -> None:
         if self.lookup.is_complete:
-            if found := self.lookup.of_samples(as_samples(rows)):
+            if found := self.lookup.of_samples(samples):
                 self._on_ready(found)
             return
-        records = as_records(rows)
-        is_one_row = len(records.data) == records.type.dtype.itemsize and len(records.type.frames) == 1
-        for record_type, item in [records] if is_one_row else self._split(records):
+        is_one_row = len(samples) == len(samples.frames) == 1
+        for record_type, item in [pack(samples)] if is_one_row else self._split(samples):
             stamp_ns, log_time_ns = read_times(item, len(item) - record_type.dtype.itemsize)
             self.push(record_type, item, stamp_ns or log_time_ns)
         self.flush()
@@ -131,7 +130,7 @@ class WaitQueue:
         for record_type, has_links, data in done if len(done) < 2 else _joined(done):
             self.rows -= len(data) // record_type.dtype.itemsize
             if has_links:
-                self._on_ready(Records(record_type, data))
+                self._on_ready(record_type.unpack(data))
             elif passed := self.lookup.give_up(record_type.view(data)):
                 self._on_ready(passed)
 
@@ -228,18 +227,18 @@ class WaitQueue:
         links, positions = found[: count * LINK_BYTES], found[count * LINK_BYTES :]
         return links + fixed_link(IDENTITY, self.lookup.role) * more + positions + position * more
 
-    def _split(self, records: Records) -> list[Records]:
+    def _split(self, samples: Samples) -> list[tuple[RecordType, bytes]]:
         """Into whole messages, or else into rows that each know only their own frames."""
-        samples, size = as_samples(records), records.type.dtype.itemsize
         starts: Iterable[int] = range(len(samples))
         if self._whole_messages and samples.index is not None:
             starts = np.flatnonzero(np.diff(samples.index, prepend=samples.index[0]) <= 0).tolist()
         elif samples.frame_code is not None:
-            return [
-                as_records(samples.of_frames(samples.frames_of(row), slice(row, row + 1))) for row in starts
-            ]
-        edges = pairwise([*starts, len(samples)])
-        return [Records(records.type, records.data[start * size : end * size]) for start, end in edges]
+            return [pack(samples.of_frames(samples.frames_of(row), slice(row, row + 1))) for row in starts]
+        record_type, data = pack(samples)
+        size = record_type.dtype.itemsize
+        return [
+            (record_type, data[start * size : end * size]) for start, end in pairwise([*starts, len(samples)])
+        ]
 
 
 def _joined(items: Iterable[tuple[RecordType, bool, bytes]]) -> list[tuple[RecordType, bool, bytes]]:

@@ -65,7 +65,7 @@ def test_the_node_s_parts_load_nothing_that_only_the_bag_tools_or_the_monitor_ne
 def test_only_decoding_dispatch_continuity_and_encoding_see_a_plan():
     sources = {str(path.relative_to(PACKAGE)): path.read_text() for path in PACKAGE.rglob("*.py")}
     assert {name for name, text in sources.items() if "quat_gpu_node.plan " in text} == {
-        *("messages/decoder.py", "pipeline/message_input.py"),
+        *("messages/decoder.py", "pipeline/message_input.py", "pipeline/time_offset.py"),
         *("compute/device.py", "compute/fallback.py", "compute/gl/device.py", "compute/gl/runner.py"),
         *("pipeline/continuity.py", "lock_path.py"),
         *("messages/encoder.py", "outputs/topics.py", "outputs/cloud.py", "outputs/corrected.py"),

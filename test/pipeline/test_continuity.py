@@ -96,7 +96,7 @@ def test_the_setting_that_zeroing_gives_does_the_same(what):
 
 
 def test_the_longest_idle_frame_pairs_are_forgotten(monkeypatch):
-    monkeypatch.setattr("quat_gpu_node.pipeline.topic.MAX_STREAMS", 2)
+    monkeypatch.setattr("quat_gpu_node.pipeline.topic_zero.MAX_STREAMS", 2)
     rig, yaws = Rig({"/tf": TF}, unwrap=True), []
     for child, yaw in (("a", 170), ("b", 170), ("a", 175), ("c", 0), ("a", 190), ("b", 190)):
         yaws.append(degrees(rig.send("/tf", [tf([("map", child, tuple(quat_of(0, 0, yaw)))])]))[0, 2])

@@ -18,7 +18,7 @@ from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.messages import describe
 from quat_gpu_node.outputs.topics import RPY, Output, Sender, outputs_for
 from quat_gpu_node.pipeline import Delivery, Pipeline, planned
-from quat_gpu_node.pipeline.topic import Topic
+from quat_gpu_node.pipeline.placeholder import Placeholder
 from quat_gpu_node.settings import from_keywords
 
 POSE = "geometry_msgs/msg/Pose"
@@ -183,11 +183,11 @@ def test_a_new_output_in_plain_numpy_is_right(values, expected, recorded):
 def test_a_new_stage_in_plain_numpy_is_right_even_if_it_keeps_its_rows(monkeypatch):
     seen = []
 
-    def one_behind(samples):
+    def one_behind(_, samples, settings):
         seen.append(samples)
         return seen[-2:][0]
 
-    monkeypatch.setattr(Topic, "_stages", lambda *_: (one_behind,))
+    monkeypatch.setattr(Placeholder, "mark", one_behind)
     assert np.degrees(yaws_through(RPY, {}, [80, 70, 60, 50])) == pytest.approx([80, 80, 70, 60], abs=1e-4)
 
 

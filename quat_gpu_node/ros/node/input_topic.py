@@ -150,7 +150,7 @@ class InputTopic:
     def count_subscribers(self, *, may_pause: bool) -> None:
         if self.is_reading:
             self._outputs.count_subscribers()
-            d = self._pipeline.topics[self.topic].description
+            d = self._pipeline.topics[self.topic].state.description
             is_awaited = (
                 self._outputs.has_subscribers or d.settings.max_tilt_deg or d.reference or self._broadcaster
             )
