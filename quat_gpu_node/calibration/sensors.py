@@ -17,11 +17,11 @@ from quat_gpu_node.calibration.result import ImuCalibration, before_and_after
 from quat_gpu_node.estimators.inertial import Seconds, fit_accelerometer, fit_gyro
 from quat_gpu_node.estimators.iron import fit_iron
 from quat_gpu_node.estimators.noise import allan_deviation, cluster_sizes, fit_noise
-from quat_gpu_node.estimators.regression import mean_with_bound
 from quat_gpu_node.health.heading import Heading, relative_because
 from quat_gpu_node.health.imu.audit import Measured
 from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.imu.regression import mean_with_bound
 from quat_gpu_node.monitor.result import Chart, Series
 from quat_gpu_node.pipeline.fusion import HEADING_VARIANCE, TILT_VARIANCE
 from quat_gpu_node.text import duration

@@ -10,7 +10,7 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.estimators.heading import Bend
 from quat_gpu_node.estimators.motion import Fixes, Motion, Speed, harmonics, interpolated, wrapped
-from quat_gpu_node.estimators.regression import fit_linear
+from quat_gpu_node.imu.regression import fit_linear
 
 _SHORTEST_M, _JITTERS, _LONGEST_S, _SLOWEST = 3.0, 10, 20.0, 0.25
 """A stretch is this long in metres, and in the jitter of a fix. The last is in m/s."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.estimators.motion import Motion, harmonics, wrapped
-from quat_gpu_node.estimators.regression import fit_linear
+from quat_gpu_node.imu.regression import fit_linear
 
 _MOST_TILT, _FASTEST_TIP, _FASTEST_TURN = map(math.radians, (30, 30, 180))
 """From the usual attitude, and per second."""

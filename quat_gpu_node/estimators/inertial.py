@@ -9,7 +9,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.estimators.motion import Motion
-from quat_gpu_node.estimators.regression import fit_linear
+from quat_gpu_node.imu.regression import fit_linear
 
 GRAVITY = 9.80665
 _CALM = 2.0

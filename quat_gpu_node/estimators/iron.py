@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.estimators.regression import fit_linear
+from quat_gpu_node.imu.regression import fit_linear
 
 _MOST_SAMPLES = 2000
 _FEWEST_PLACES = 20

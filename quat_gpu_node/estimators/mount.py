@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.estimators.motion import Motion, Speed, unit
-from quat_gpu_node.estimators.regression import Fit, fit_linear
+from quat_gpu_node.imu.regression import Fit, fit_linear
 
 _SEGMENT_S, _FEWEST_SEGMENTS, _MOST_SEGMENTS = 4.0, 8, 200
 _SEGMENT_PER_AVERAGE = 6

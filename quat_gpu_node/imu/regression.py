@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.imu.estimate import student_95
 
 _BLOCKS = 12
 _ROUNDS = 5
@@ -71,11 +72,6 @@ def mean_with_bound(values: Array) -> tuple[Array, Array]:
     """The mean of (N, k) values in the order of time, and its 95% bound from the means of blocks."""
     means = np.array([block.mean(axis=0) for block in np.array_split(values, min(_BLOCKS, len(values)))])
     return values.mean(axis=0), student_95(len(means) - 1) * means.std(axis=0, ddof=1) / math.sqrt(len(means))
-
-
-def student_95(freedom: int) -> float:
-    """The half width of Student's 95% interval. This series is within 3% from three degrees of freedom."""
-    return 1.96 + 2.4 / max(freedom, 1) + 3 / max(freedom, 1) ** 2
 
 
 def _inverse(normal: Array) -> Array:
