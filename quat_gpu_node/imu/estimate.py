@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from quat_gpu_node.batch import Array
 
 FEWEST_BLOCKS = 3
 _PARTS = 8
+_STRETCH = 12
 _CLEARLY_WORSE = 1.4
 
 
@@ -43,6 +44,20 @@ class Unknown:
 Quantity = Estimate | Unknown
 
 
+class Observation(NamedTuple):
+    """How large something was, and when. It is true whatever the cause."""
+
+    size: float
+    start_s: float
+    end_s: float
+    seconds: int
+    """In how many blocks it was seen."""
+
+    @staticmethod
+    def of(times: Array, size: float = 0.0) -> Observation:
+        return Observation(size, float(times[0]), float(times[-1]) + 1, len(times))
+
+
 def typical(values: Array, needs: str) -> Quantity:
     """The median of (N, ...) blocks in the order of time. Its bound is from how far their parts disagree."""
     if len(values) < FEWEST_BLOCKS:
@@ -57,8 +72,8 @@ def is_clearly_worse(misses: Array, others: Array, slack: float) -> Array:
 
     `slack` is a miss that is too small to mean anything.
     """
-    excess = misses - _CLEARLY_WORSE * others - slack
-    worse: Array = excess.mean(axis=-1) > excess.std(axis=-1) / math.sqrt(max(excess.shape[-1] - 1, 1))
+    surplus = misses - _CLEARLY_WORSE * others - slack
+    worse: Array = surplus.mean(axis=-1) > surplus.std(axis=-1) / math.sqrt(max(surplus.shape[-1] - 1, 1))
     return worse
 
 
@@ -78,3 +93,25 @@ def lengths(vectors: Array) -> Array:
     """The lengths of the vectors along the last axis."""
     found: Array = np.sqrt(np.einsum("...i,...i", vectors, vectors))
     return found
+
+
+def lasting(values: Array) -> Array:
+    """Of (..., B) blocks, the median of each stretch of about 12: what is no mere manoeuvre or glitch."""
+    count = max(values.shape[-1] // _STRETCH, 1)
+    size = values.shape[-1] // count
+    starts = np.arange(count) * (values.shape[-1] - size) // max(count - 1, 1)
+    return median(values[..., starts[:, None] + np.arange(size)], axis=-1)
+
+
+def excess(times: Array, values: Array, limit: float) -> Observation | None:
+    """Where the blocks that start at these times stay above the limit. Its size is the worst stretch's."""
+    if len(values) < FEWEST_BLOCKS or (stretches := lasting(values)).max() <= limit:
+        return None
+    is_above = (stretches > limit)[np.arange(len(values)) * len(stretches) // len(values)]
+    # It may begin and end within the neighbouring stretches.
+    is_near = np.convolve(is_above, np.ones(_STRETCH + 1))[_STRETCH // 2 :][: len(values)] > 0
+    return Observation.of(times[is_near & (values > limit)], float(stretches.max()))
+
+
+def spread_evenly(rows: Array, most: int) -> Array:
+    return rows[:: math.ceil(len(rows) / most) or 1]

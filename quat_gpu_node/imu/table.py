@@ -75,6 +75,12 @@ class Table:
         return self.mean[:, ACCEL]
 
     @cached_property
+    def turn(self) -> Array:
+        """Rad/s of the quaternion, from start to end. It is the same under every convention."""
+        chords = np.minimum(lengths(self.quat - self.quat_end), lengths(self.quat + self.quat_end))
+        return np.asarray(4 * np.arcsin(chords / 2) / self.seconds)
+
+    @cached_property
     def block(self) -> Array:
         """Each span's row in `blocks`."""
         return np.searchsorted(self._firsts, np.arange(len(self)), "right") - 1
@@ -97,6 +103,16 @@ class Table:
             lowest=np.minimum.reduceat(self.lowest, firsts),
             highest=np.maximum.reduceat(self.highest, firsts),
         )
+
+    def corrected(self, sensor: slice, matrix: Array, offset: Array) -> Table:
+        """With matrix @ reading + offset for one sensor. The matrix only scales and reorders axes."""
+        columns = {name: getattr(self, name).copy() for name in ("mean", "variance", "white", "lowest", "highest")}
+        order, gains = np.abs(matrix).argmax(axis=1), matrix.sum(axis=1)
+        mean, variance, white, lowest, highest = (each[:, sensor][:, order] * gains for each in columns.values())
+        ends = np.minimum(lowest, highest) + offset, np.maximum(lowest, highest) + offset
+        for column, new in zip(columns.values(), (mean + offset, variance * gains, np.abs(white), *ends), strict=True):
+            column[:, sensor] = new
+        return replace(self, **columns)
 
     def block_means(self, values: Array) -> Array:
         """(..., N, k) values of the spans as the (..., B, k) means of the blocks."""

@@ -1,0 +1,105 @@
+"""The size of the accelerometer's force: gravity as it reads it, and its scale and offset."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, Unknown, excess, lengths, median, spread_evenly, typical
+from quat_gpu_node.imu.limits import LIMITS
+from quat_gpu_node.imu.regression import fit_linear
+from quat_gpu_node.imu.table import GRAVITY, Table
+
+_STRONGEST_TURN = 4.0
+"""In g. No vehicle keeps up a larger force."""
+_CALM_RATE = math.radians(90)
+_LEAST_SPREAD = 0.15
+"""Of the vertical's direction, along each axis."""
+_SIX_SIDES = Unknown("rest it for 5 s on each of its six sides")
+
+
+class Weight(NamedTuple):
+    gravity: Quantity
+    """In the accelerometer's units."""
+    wrong: Observation | None
+    """Where no motion explains that the force differs from gravity. Its size is the force."""
+    is_steady: bool
+    """One factor takes that away."""
+
+    @property
+    def unit(self) -> float:
+        """The best guess at gravity in the accelerometer's units."""
+        return float(self.gravity.value) if isinstance(self.gravity, Estimate) else GRAVITY
+
+    @property
+    def shows_gravity(self) -> bool:
+        """Gravity is steady in any unit. What is left without it is small, or comes and goes."""
+        return self.unit > 0.5 and (self.is_steady or self.unit > 0.6 * GRAVITY)
+
+
+def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight:
+    """`vertical` is each block's force along the orientation's vertical, or NaN.
+
+    Over time, motion never makes the force smaller than gravity, and keeps it larger only in a turn.
+    """
+    blocks, needs = table.blocks, "keep it still for 3 s"
+    if np.count_nonzero(works) < FEWEST_BLOCKS:
+        return Weight(Unknown(needs), None, is_steady=False)
+    most, mean = table.block_means(lengths(table.accel)[:, None])[works, 0], lengths(blocks.accel[works])
+    is_straight = at_rest[works] | (lengths(blocks.gyro[works]) < LIMITS.moving)
+    least = np.where(is_straight, mean, np.fmax(np.abs(vertical[works]), mean / _STRONGEST_TURN))
+    nearest = np.clip(GRAVITY, least, np.maximum(least, most))
+    wrong = excess(blocks.time[works], np.abs(nearest / GRAVITY - 1), LIMITS.gravity_share[0])
+
+    gravity = typical(mean[at_rest[works]], needs)
+    if isinstance(gravity, Unknown):
+        is_known = is_straight | (np.abs(vertical[works]) > 0.7 * mean)
+        gravity = typical(least[is_known], needs)
+    if isinstance(gravity, Unknown) and wrong:
+        gravity = typical(most, needs)
+    if not (wrong and isinstance(gravity, Estimate)):
+        return Weight(gravity, None, is_steady=True)
+    is_off = np.abs(nearest / GRAVITY - 1) > LIMITS.gravity_share[0]
+    left = np.abs(np.clip(gravity.value, least, np.maximum(least, most)) / gravity.value - 1)
+    is_steady = not excess(blocks.time[works], left, LIMITS.gravity_share[0]) and median(mean / most) > 0.7
+    # Forces that cancel out over the whole are motion, such as hopping.
+    if is_off.mean() > 0.5 and least.mean() < 1.1 * GRAVITY and most.mean() > 0.9 * GRAVITY and np.ptp(np.sign(nearest[is_off] - GRAVITY)):
+        return Weight(gravity, None, is_steady=True)
+    return Weight(gravity, wrong._replace(size=float(median(np.where(nearest > GRAVITY, least, most)[is_off]))), bool(is_steady))
+
+
+def measure_offset(blocks: Table, works: Array, at_rest: Array, ups: Array | None) -> tuple[Quantity, Quantity]:
+    """The scale and offset in reading = scale × (truth + offset), from the vertical force alone.
+
+    Level accelerations then do not matter. Rests on several sides are best. Otherwise it takes calm blocks,
+    and the (B, 3) `ups` of the orientation if there are any.
+    """
+    directions = blocks.accel / lengths(blocks.accel)[:, None]
+    rows = np.flatnonzero(works & at_rest)
+    if _is_spread(directions[rows]):
+        ups = None
+    else:
+        rows = np.flatnonzero(works & (lengths(blocks.gyro) < _CALM_RATE) & np.isfinite(directions if ups is None else ups).all(axis=1))
+        if not _is_spread(directions[rows]):
+            return _SIX_SIDES, _SIX_SIDES
+    # The attitudes take turns in the parts that give the bounds, since each of them is needed.
+    rows = spread_evenly(rows, 600)
+    rows = rows[np.argsort(np.arange(len(rows)) % 12, kind="stable")]
+    forces, offset = blocks.accel[rows], np.zeros(3)
+    for _ in range(3 if ups is None else 1):
+        vertical = forces - offset if ups is None else ups[rows]
+        vertical = vertical / lengths(vertical)[:, None]
+        # Over a block that turns, the mean force is shorter than gravity.
+        shortening = 1 - np.square(np.cross(blocks.gyro[rows], vertical)).sum(axis=1) / 24
+        fit = fit_linear(np.column_stack((GRAVITY * shortening, vertical)), np.einsum("ij,ij->i", forces, vertical))
+        scale, offset = float(fit.value[0]), fit.value[1:]
+    # What is left comes from axes that differ in scale, and does not average out.
+    bounds = np.hypot(fit.bound(lambda value: value), fit.noise * np.array([1 / GRAVITY, 1, 1, 1]))
+    return Estimate(scale, float(bounds[0])), Estimate(offset / scale, bounds[1:] / abs(scale))
+
+
+def _is_spread(directions: Array) -> bool:
+    return len(directions) >= 10 and bool(np.linalg.eigvalsh(np.cov(directions.T))[0] > _LEAST_SPREAD**2)

@@ -1,0 +1,252 @@
+"""What an IMU is, as far as its table shows: each quantity with a bound, or with the motion that it needs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.imu import orientation, signals
+from quat_gpu_node.imu.causes import Comparison, find_causes
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, Unknown, excess, lengths, median, spread_evenly, typical
+from quat_gpu_node.imu.gravity import Weight, measure_offset, weigh
+from quat_gpu_node.imu.limits import LIMITS
+from quat_gpu_node.imu.magnetometer import Magnetometer, fit_magnetometer
+from quat_gpu_node.imu.orientation import Motion, Reading
+from quat_gpu_node.imu.raw import fit_raw
+from quat_gpu_node.imu.remedies import Cause, correction
+from quat_gpu_node.imu.signals import SENSORS, Signal
+from quat_gpu_node.imu.table import Table
+from quat_gpu_node.settings import Settings
+
+_MOST_SEARCHED = 240
+"""Blocks of each relation."""
+_REST = "keep it still for 3 s"
+_DISAGREES = Unknown("make the IMU's parts agree")
+_NO_ORIENTATION = Unknown("record it with an orientation of its own")
+
+
+class Setup(NamedTuple):
+    """How the table is to be read."""
+
+    settings: Settings
+    order: str
+    is_ned: bool
+    has_orientation: bool
+    """The quaternion is a source of its own: no placeholder, and not estimated by `fuse`."""
+
+
+class Witness(NamedTuple):
+    """What odometry or GPS says of the same body."""
+
+    name: str = ""
+    moves: Array | None = None
+    """For each block: 1 in motion, 0 while it stands, and NaN where that is unknown."""
+    turns_alike: bool | None = None
+    """Whether it turns the same way as the orientation's yaw."""
+
+
+class Disagreement(NamedTuple):
+    """Between the parts of an IMU. The sizes are in radians, and for the turns a share of them."""
+
+    tilt: Observation | None = None
+    turn: Observation | None = None
+    raw: Observation | None = None
+
+
+class Agreement(NamedTuple):
+    """What comparing the parts has shown."""
+
+    disagreement: Disagreement | None = None
+    causes: tuple[Cause, ...] = ()
+    is_shown: bool = False
+    """The motion was enough to compare all the parts."""
+    unturned_axes: str = "xyz"
+    gravity_error: float | None = None
+    gyro_error: float | None = None
+    """The usual angle from gravity, and the usual miss of the gyro in rad/s."""
+    gyro_scale: Quantity = _NO_ORIENTATION
+    gyro_bias: Quantity = Unknown(_REST)
+    delay: Quantity = _NO_ORIENTATION
+    drift: Quantity = _NO_ORIENTATION
+
+
+@dataclass(frozen=True)
+class Model:
+    """Errors are of the readings under the settings in force: reading = scale × (truth + offset)."""
+
+    table: Table
+    setup: Setup
+    witness: Witness
+    motion: Motion
+    gyro: Signal
+    accel: Signal
+    at_rest: Array
+    """(B,) for each of the table's blocks."""
+    frozen: Observation | None
+    weight: Weight
+    agreement: Agreement
+    gyro_bias: Quantity
+    accel_scale: Quantity
+    accel_offset: Quantity
+    magnetometer: Magnetometer | None
+
+    @property
+    def attitude(self) -> Array:
+        """(N, 3, 3) in the middle of each span, under `order` and `invert`."""
+        return self.motion.attitude
+
+    @property
+    def has_gyro(self) -> Array:
+        return self.gyro.works
+
+    @property
+    def has_accel(self) -> Array:
+        return self.accel.works
+
+    @property
+    def disagreement(self) -> Disagreement | None:
+        return self.agreement.disagreement
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.agreement.causes
+
+    @property
+    def proven(self) -> Cause | None:
+        return self.causes[0] if len(self.causes) == 1 else None
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the heading and the gyro mean what they should."""
+        return not (self.disagreement or self.frozen)
+
+    @property
+    def gravity(self) -> Quantity:
+        return self.weight.gravity
+
+    @property
+    def gyro_scale(self) -> Quantity:
+        return self.agreement.gyro_scale
+
+    @property
+    def delay(self) -> Quantity:
+        """Seconds by which the orientation follows the gyro."""
+        return self.agreement.delay
+
+    @property
+    def drift(self) -> Quantity:
+        """Rad/s of the heading at rest."""
+        return self.agreement.drift
+
+
+@np.errstate(all="ignore")
+def fit_model(table: Table, setup: Setup, witness: Witness = Witness()) -> Model:  # noqa: B008 - a tuple
+    blocks, settings = table.blocks, setup.settings
+    motion = Motion(table, Reading(setup.order, settings.invert))
+    is_oriented = np.isfinite(motion.rates).all(axis=1) & setup.has_orientation
+    has_orientation = bool(is_oriented.any())
+
+    # Each sensor by itself.
+    gyro, accel = (signals.read_signal(table, name, has_orientation=has_orientation) for name in SENSORS)
+    at_rest = signals.find_rest(blocks, witness.moves, has_orientation=has_orientation)
+    bias = typical(blocks.gyro[at_rest & gyro.works], _REST)
+    rest_reading = bias.value if isinstance(bias, Estimate) else np.zeros(3)
+    turning = np.where((gyro.works & is_oriented & ~at_rest)[:, None], blocks.gyro - rest_reading, 0)
+    is_frozen, frozen = signals.find_freezing(table, turning)
+    is_oriented &= ~is_frozen
+    weight = weigh(table, accel.works, at_rest, np.where(is_oriented, motion.force[:, 2], np.nan))
+    has_gravity = accel.works & weight.shows_gravity
+
+    # The parts against each other.
+    if np.count_nonzero(is_oriented) >= FEWEST_BLOCKS:
+        usable = is_oriented & gyro.works, is_oriented & has_gravity
+        agreement = _compare(motion, setup, witness, *usable, at_rest & is_oriented, bias, weight.unit)
+    else:
+        raw = fit_raw(table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings)
+        agreement = Agreement(Disagreement(raw=raw.miss) if raw.miss else None, raw.causes, raw.is_shown)
+
+    # What holds only if they agree.
+    scale: Quantity = _DISAGREES
+    offset: Quantity = _DISAGREES
+    if not agreement.disagreement:
+        ups = motion.world_z * np.where(is_oriented, np.sign(motion.force[:, 2]), np.nan)[:, None]
+        scale, offset = measure_offset(blocks, has_gravity, at_rest, ups if is_oriented.any() else None)
+    is_trusted = gyro.works.all() and not agreement.disagreement
+    magnetometer = fit_magnetometer(table, table.gyro - rest_reading if is_trusted else None, at_rest, settings)
+    bias = bias if isinstance(bias, Estimate) else agreement.gyro_bias
+    return Model(
+        table, setup, witness, motion, gyro, accel, at_rest, frozen, weight, agreement, bias, scale, offset, magnetometer
+    )  # fmt: skip
+
+
+def remedied(model: Model, cause: Cause) -> Model:
+    """The model of the same samples under the cause's settings."""
+    table, before = model.table, model.setup
+    changes = {name: tuple(value) if isinstance(value, list) else value for name, value in cause.settings.items()}
+    settings = replace(before.settings, **changes)  # type: ignore[arg-type]
+    for name, axes in SENSORS.items():
+        table = table.corrected(axes, *correction(before.settings, settings, name))
+    order = settings.order if "order" in changes else before.order
+    is_ned = settings.convention == "ned_frd" if "convention" in changes else before.is_ned
+    setup = Setup(settings, order, is_ned, before.has_orientation)
+    return fit_model(table, setup, model.witness._replace(turns_alike=None))
+
+
+def _compare(
+    motion: Motion,
+    setup: Setup,
+    witness: Witness,
+    has_gyro: Array,
+    has_gravity: Array,
+    at_rest: Array,
+    bias: Quantity,
+    gravity: float,
+) -> Agreement:
+    """The orientation against the gyro and against gravity."""
+    table, time = motion.table, motion.table.blocks.time
+    refresh_s = signals.refresh_seconds(table)
+    delay = orientation.measure_delay(table, has_gyro, refresh_s)
+    found = Agreement(delay=delay, gyro_scale=_DISAGREES, drift=_DISAGREES)
+
+    turn = tilt = None
+    if turns := orientation.find_turns(motion, has_gyro, bias, delay, refresh_s):
+        rates = motion.rates[turns.rows]
+        turn = excess(time[turns.rows], turns.shares(rates), LIMITS.gyro_miss[0])
+        unturned = "".join(np.array([*"xyz"])[np.abs(rates).sum(axis=0) < LIMITS.least_turn])
+        found = found._replace(gyro_error=float(median(turns.misses(rates))), unturned_axes=unturned)
+
+    late_s = refresh_s + (abs(delay.value) if isinstance(delay, Estimate) else 0)
+    leeway = late_s * lengths(np.cross(motion.rates, motion.world_z))
+    weighed, tolerance = np.flatnonzero(has_gravity), math.radians(setup.settings.gravity_tolerance_deg)
+    if len(weighed) >= FEWEST_BLOCKS:
+        forces = motion.force[weighed]
+        up = max(_verticals(setup), key=lambda up: float((forces @ up).sum()))
+        tilt = excess(time[weighed], orientation.tilts_from(up, forces, gravity, leeway[weighed]), tolerance)
+        found = found._replace(gravity_error=float(median(orientation.angles_from(up, forces))), is_shown=bool(turns))
+    else:
+        weighed = weighed[:0]
+
+    if turn or tilt:
+        some_turns = turns and turns.take(spread_evenly(np.arange(len(turns.rows)), _MOST_SEARCHED))
+        compared = Comparison(motion, setup.is_ned, some_turns, spread_evenly(weighed, _MOST_SEARCHED), gravity, leeway, tolerance)
+        causes = find_causes(compared, setup.settings, witness.turns_alike)
+        return found._replace(disagreement=Disagreement(tilt, turn), causes=causes)
+    errors = (orientation.gyro_at(table, delay) - motion.rates)[has_gyro]
+    return found._replace(
+        gyro_scale=orientation.measure_scale(turns, rates) if turns else Unknown("turn it by 30° over 3 s"),
+        gyro_bias=typical(errors if len(errors) >= LIMITS.drift_s else errors[:0], _REST),
+        drift=orientation.measure_drift(motion, at_rest & has_gyro),
+    )
+
+
+def _verticals(setup: Setup) -> tuple[Array, Array]:
+    """Up in the sensor's world, and where `world_rpy_deg` says that it is. Either is in order."""
+    roll, pitch, _ = map(math.radians, setup.settings.world_rpy_deg)
+    east, north, up = -math.sin(pitch), math.cos(pitch) * math.sin(roll), math.cos(pitch) * math.cos(roll)
+    if setup.is_ned:
+        return np.array((0, 0, -1)), np.array((north, east, -up))
+    return np.array((0, 0, 1)), np.array((east, north, up))

@@ -1,0 +1,203 @@
+"""The orientation against the gyro and against gravity, block by block.
+
+All is on the sensor's own axes. A mount rotates the orientation and the vectors together, and a zero or
+`relative_to` only moves the reference, so none of them can change the evidence.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from quat_gpu_node.batch import Array
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Quantity, Unknown, lengths, median, typical
+from quat_gpu_node.imu.limits import LIMITS
+from quat_gpu_node.imu.table import GYRO, Table
+
+_LONGEST_DELAY = 12
+"""In spans."""
+_DELAY_PART = 32
+_TIMING_S = 0.03
+"""By so much the orientation and the gyro of a sound sensor may differ in time, from moment to moment."""
+
+
+class Reading(NamedTuple):
+    """What a driver means by its four numbers."""
+
+    order: str
+    invert: bool
+
+
+@dataclass(frozen=True)
+class Motion:
+    """The motion that a table's quaternions show under one reading."""
+
+    table: Table
+    reading: Reading
+
+    @cached_property
+    def attitude(self) -> Array:
+        """(N, 3, 3) in the middle of each span."""
+        start, end = self._ends
+        middle = start + end
+        x, y, z, w = (middle / lengths(middle)[:, None]).T
+        halves = (
+            (0.5 - y * y - z * z, x * y - w * z, x * z + w * y),
+            (x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
+            (x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
+        )
+        return np.asarray(2 * np.array(halves).transpose(2, 0, 1))
+
+    @cached_property
+    def rates(self) -> Array:
+        """(B, 3): what a gyro would read."""
+        (ax, ay, az, aw), (bx, by, bz, bw) = (each.T for each in self._ends)
+        x = aw * bx - ax * bw - ay * bz + az * by
+        y = aw * by + ax * bz - ay * bw - az * bx
+        z = aw * bz - ax * by + ay * bx - az * bw
+        axes = np.column_stack((x, y, z))
+        return self.table.block_means(axes * (self.table.turn / np.maximum(lengths(axes), 1e-12))[:, None])
+
+    @cached_property
+    def world_z(self) -> Array:
+        """(B, 3) on the sensor's axes."""
+        return self.table.block_means(self.attitude[:, 2])
+
+    @cached_property
+    def force(self) -> Array:
+        """(B, 3) in the world."""
+        return self.table.block_means(np.einsum("nij,nj->ni", self.attitude, self.table.accel))
+
+    def forces(self, matrices: Array) -> Array:
+        """(A, B, 3): the same, if the accelerometer reads the truth times each of (A, 3, 3) matrices."""
+        products = self.attitude[:, :, None, :] * self.table.accel[:, None, :, None]
+        moments = self.table.block_means(products.reshape(-1, 27)).reshape(-1, 3, 9)
+        return np.asarray(np.einsum("bik,ak->abi", moments, matrices.reshape(-1, 9)))
+
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        """(N, 4) each, as x, y, z, w, and on the same side of the sphere."""
+        places = [self.reading.order.index(part) for part in "xyzw"]
+        signs = (1, 1, 1, -1 if self.reading.invert else 1)
+        start, end = self.table.quat[:, places] * signs, self.table.quat_end[:, places] * signs
+        return start, end * np.copysign(1, np.einsum("ij,ij->i", start, end))[:, None]
+
+
+@dataclass(frozen=True)
+class Turns:
+    """The gyro in the blocks in which it or the orientation turns. All in rad/s."""
+
+    rows: Array
+    gyro: Array
+    """(T, 3) without its bias at rest, and moved to the orientation's time."""
+    slack: Array
+    """(T,) the miss that its noise and its timing explain."""
+    has_bias: bool
+    """There was no rest, so the bias must be fitted."""
+
+    def misses(self, rates: Array, scale: float = 1.0) -> Array:
+        """(..., T) against (..., T, 3) rates, which are on the gyro's axes."""
+        errors = self.gyro / scale - rates
+        if self.has_bias:
+            errors -= median(errors, axis=-2).clip(-LIMITS.largest_bias, LIMITS.largest_bias)[..., None, :]
+        return lengths(errors)
+
+    def shares(self, rates: Array, scale: float = 1.0) -> Array:
+        """The misses beyond the slack, as shares of the smaller of the two turns."""
+        turns = np.maximum(np.minimum(lengths(rates), lengths(self.gyro) / scale), LIMITS.moving)
+        slack = self.slack / scale + LIMITS.resting / 2
+        return np.asarray(np.sqrt(np.maximum(self.misses(rates, scale) ** 2 - slack**2, 0)) / turns)
+
+    def take(self, rows: Array) -> Turns:
+        return replace(self, rows=self.rows[rows], gyro=self.gyro[rows], slack=self.slack[rows])
+
+
+def gyro_at(table: Table, delay: Quantity) -> Array:
+    """(B, 3): the gyro as it would read if it were as late as the orientation."""
+    if not isinstance(delay, Estimate):
+        return table.blocks.gyro
+    middles = table.time + table.seconds / 2
+    columns = [np.interp(middles - delay.value, middles, axis) for axis in np.nan_to_num(table.gyro).T]
+    return table.block_means(np.column_stack(columns))
+
+
+def find_turns(motion: Motion, usable: Array, bias: Quantity, delay: Quantity, refresh_s: float) -> Turns | None:
+    """None unless they add up to enough to compare."""
+    blocks, rates = motion.table.blocks, lengths(motion.rates)
+    gyro = gyro_at(motion.table, delay) - (bias.value if isinstance(bias, Estimate) else 0)
+    sizes = np.maximum(rates, lengths(gyro))
+    rows = np.flatnonzero(usable & (sizes > LIMITS.moving) & (blocks.seconds > 0.5))
+    if len(rows) < FEWEST_BLOCKS or sizes[rows].sum() < LIMITS.least_turn:
+        return None
+    noise = lengths(blocks.white[:, GYRO]) / np.sqrt(blocks.count)
+    changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
+    slack = 2 * noise + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
+    return Turns(rows, gyro[rows], slack[rows], has_bias=isinstance(bias, Unknown))
+
+
+def angles_from(up: Array, forces: Array) -> Array:
+    return np.asarray(np.arccos(np.clip(forces @ up / np.maximum(lengths(forces), 1e-12), -1, 1)))
+
+
+def tilts_from(up: Array, forces: Array, gravity: float, leeway: Array) -> Array:
+    """The angles of (..., B, 3) forces from `up`, less what a level acceleration explains, as in a turn."""
+    angles = angles_from(up, forces)
+    banks = np.arccos(np.minimum(1.01 * gravity / lengths(forces), 1))
+    return np.asarray(np.maximum(np.minimum(angles, np.abs(angles - banks)) - leeway, 0))
+
+
+def measure_delay(table: Table, usable: Array, refresh_s: float) -> Quantity:
+    """By how much the orientation follows the gyro. Only speeds are compared, so no axis or scale matters."""
+    unknown, width = Unknown("turn it to and fro for 15 s"), _DELAY_PART + 2 * _LONGEST_DELAY
+    if len(table) < width:
+        return unknown
+    speeds = np.where(usable[table.block], (lengths(table.gyro), table.turn), np.nan)
+    gyro, turn = sliding_window_view(speeds, width, axis=1)[:, :: _DELAY_PART // 2]
+    gyro = gyro[:, _LONGEST_DELAY:-_LONGEST_DELAY]
+    parts = np.flatnonzero((turn.std(axis=1) > LIMITS.resting) & (gyro.std(axis=1) > 0))[:200]
+    gyro, shifted = _standard(gyro[parts]), _standard(sliding_window_view(turn[parts], _DELAY_PART, axis=1))
+    misfits = 1 - np.einsum("pn,psn->ps", gyro, shifted)
+    # Periodic motion fits at several lags: take the nearest.
+    lags = np.arange(-_LONGEST_DELAY, _LONGEST_DELAY + 1)
+    best = np.nan_to_num(misfits + 0.005 * np.abs(lags), nan=2)[:, 1:-1].argmin(axis=1) + 1
+    before, middle, after = (misfits[np.arange(len(best)), best + step] for step in (-1, 0, 1))
+    vertices = lags[best] + ((before - after) / (before - 2 * middle + after) / 2).clip(-1, 1)
+    found = typical(vertices[middle < 0.1] * float(median(table.seconds)), unknown.needs)
+    return replace(found, bound=found.bound + refresh_s / 2) if isinstance(found, Estimate) else found
+
+
+def _standard(values: Array) -> Array:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return np.asarray(centred / lengths(centred)[..., None])
+
+
+def measure_scale(turns: Turns, rates: Array) -> Quantity:
+    """The gyro over (T, 3) rates that it agrees with."""
+    sizes = lengths(rates)
+    along = np.einsum("ij,ij->i", turns.gyro, rates) / sizes
+    if turns.has_bias:
+        # Differences cancel the bias.
+        changes, gyro = (each - np.roll(each, len(each) // 3, axis=0) for each in (rates, turns.gyro))
+        sizes = lengths(changes)
+        along = np.einsum("ij,ij->i", gyro, changes) / sizes
+    is_clear = sizes > 2 * LIMITS.moving
+    found = typical(along[is_clear] / sizes[is_clear], "turn it both ways, at 10°/s or more")
+    if isinstance(found, Unknown):
+        return found
+    # Motion that only one of the two samples shrinks the scale, however long it is measured.
+    shrinkage = median(np.square(turns.misses(rates)[is_clear] / sizes[is_clear]))
+    return replace(found, bound=math.hypot(found.bound, shrinkage))
+
+
+def measure_drift(motion: Motion, at_rest: Array) -> Quantity:
+    """Rad/s about the vertical. Means of three blocks show a heading that moves in coarse steps too."""
+    rates = np.einsum("ij,ij->i", motion.rates[at_rest], motion.world_z[at_rest])
+    needs = f"keep it still for {LIMITS.drift_s} s"
+    if len(rates) < LIMITS.drift_s:
+        return Unknown(needs)
+    return typical(rates[: len(rates) // 3 * 3].reshape(-1, 3).mean(axis=1), needs)
