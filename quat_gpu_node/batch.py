@@ -96,6 +96,10 @@ class Source:
     """It is odometry with the fields of PX4 1.13 and earlier."""
     is_message: bool = True
     """False for an IMU in a table or a flight log, where no driver sets a frame name or covariances."""
+    has_own_clock: bool = False
+    """Its stamps count from its own start, as from boot. They may start at 0, and give no latency."""
+    pauses_ns: tuple[tuple[int, int], ...] = ()
+    """The spans of stamps in which its logger may rightly stop, as while a vehicle is disarmed."""
 
     @property
     def stream_per_frame_pair(self) -> bool:

@@ -129,12 +129,12 @@ def of_second_publisher(tally: Tally, role: Role) -> Iterator[Finding]:
 
 
 def of_latency(seconds: float, subject: Subject, *, steady: bool) -> Iterator[Finding]:
-    """Findings on the stamps' latency. A localiser may rightly be late, and PX4 counts from its start."""
+    """Findings on the stamps' latency. A localiser may rightly be late."""
     kind = subject.source.kind
     if abs(seconds) < LIMITS.other_clock_s:
         if abs(seconds) > LIMITS.late_s and kind in (Kind.IMU, Kind.ODOMETRY):
             yield finding("latency", "ahead" * (seconds < 0), seconds=seconds)
-    elif steady and not subject.lookback.is_live and kind not in (Kind.PX4_ATTITUDE, Kind.PX4_ODOMETRY):
+    elif steady and not (subject.lookback.is_live or subject.source.has_own_clock):
         yield finding("latency", "other_clock", seconds=seconds, side="behind" if seconds > 0 else "ahead of")
 
 

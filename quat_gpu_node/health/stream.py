@@ -56,7 +56,7 @@ class StreamHealth:
     def _start(self, subject: Subject) -> None:
         self.subject = subject
         self._idle_status: Status | None = None
-        self.timing = Timing(subject.settings.dropout_seconds, subject.lookback)
+        self.timing = Timing(subject.settings.dropout_seconds, subject.lookback, subject.source)
         self._jumps = Jumps(subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self._start_audit()

@@ -68,6 +68,7 @@ def describe(definition: Definition, field: str = "") -> Source:
         by_default=not many and set(quaternions) <= {path} and not any(map(_NOT_MEASUREMENTS.match, types)),
         order="wxyz" if px4 else _named_order(fields[path]) or "",
         convention="ned_frd" if px4 else "enu_flu",
+        has_own_clock=px4,
         is_old_px4="local_frame" in px4_extras(fields, path),
     )
 

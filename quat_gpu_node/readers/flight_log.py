@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from mmap import mmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ class FlightLog(Reader):
         super().__init__(path)
         self._settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
         self._imus: Mapping[str, Companions] = {}
+        self._pauses_ns: tuple[tuple[int, int], ...] = ()
 
     @abstractmethod
     def _describe(self, topic: str, field: str) -> Source:
@@ -55,10 +57,11 @@ class FlightLog(Reader):
     def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
         """All of one topic. The extras include whichever of `gyro`, `accel` and `mag` it has, in SI units."""
 
-    def _list(self, topics: Collection[RecordedTopic], imus: Mapping[str, Companions]) -> None:
+    def _list(
+        self, topics: Collection[RecordedTopic], imus: Mapping[str, Companions], has_attitude: bool
+    ) -> None:
         """Set `topics`. By default the attitudes are read; with `fuse`, or without any, the first IMU."""
         self._imus = imus
-        has_attitude = any(own.attitude for own in imus.values())
         first = next(iter(imus), None) if self._settings.fuse or not has_attitude else None
 
         def is_optional(name: str) -> bool:
@@ -73,9 +76,9 @@ class FlightLog(Reader):
             source = Source(self.topics[topic].type_name, Kind.IMU, "", order="wxyz", convention="ned_frd")
         else:
             source = self._describe(topic, field)
-            if not (self._settings.vectors and self._imu_of(topic)):
-                return source
-        return replace(source, kind=Kind.IMU, is_message=False)
+        if topic in self._imus or (self._settings.vectors and self._imu_of(topic)):
+            source = replace(source, kind=Kind.IMU, is_message=False)
+        return replace(source, has_own_clock=True, pauses_ns=self._pauses_ns)
 
     def read(
         self,
@@ -127,6 +130,11 @@ class FlightLog(Reader):
 def microseconds_as_ns(times: Array) -> Array:
     """Microseconds as int64 nanoseconds, clipped so that a garbled time cannot overflow."""
     return np.minimum(times.astype(np.uint64), _MAX_MICROSECONDS).astype(np.int64) * 1000
+
+
+def ends_in_padding(data: Array | mmap, end: int) -> bool:
+    """Whether the message before `end` may be cut short, and completed by the blank bytes of a page."""
+    return 0 < end < len(data) and bool(data[end - 1] == data[end]) and data[end] in (0, 255)
 
 
 def without_orientation(stamp_ns: Array, log_time_ns: Array, vectors: dict[str, Array]) -> Samples:

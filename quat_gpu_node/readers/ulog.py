@@ -1,7 +1,8 @@
-"""PX4's flight logs (https://docs.px4.io/main/en/dev_log/ulog_file_format), through pyulog.
+"""PX4's flight logs (https://docs.px4.io/main/en/dev_log/ulog_file_format).
 
-A ULog message is packed and little-endian, as a ROS 1 message is, and has the fields of its `px4_msgs` type.
-So the usual decoder reads it, and gives it the same meaning as in a bag.
+pyulog reads the definitions. It takes four times as long to pass over the messages, and does not notice every
+loss, so they are found here. A message is packed and little-endian, as a ROS 1 message is, and has the fields
+of its `px4_msgs` type. So the usual decoder reads it, and gives it the same meaning as in a bag.
 """
 
 from __future__ import annotations
@@ -10,34 +11,42 @@ import io
 import mmap
 import re
 import struct
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import redirect_stdout, suppress
-from functools import cached_property
+from array import array
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import redirect_stdout
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from pyulog import ULog
 
-from quat_gpu_node.batch import Array, Samples, Serialized, Source
+from quat_gpu_node.batch import Samples, Serialized, Source
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.messages import Decoder, describe
+from quat_gpu_node.messages import NO_QUATERNION, Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve
-from quat_gpu_node.readers.flight_log import Companions, FlightLog, microseconds_as_ns, without_orientation
+from quat_gpu_node.readers.flight_log import (
+    Companions,
+    FlightLog,
+    ends_in_padding,
+    microseconds_as_ns,
+    without_orientation,
+)
 from quat_gpu_node.readers.source import ReadOptions, RecordedTopic
 from quat_gpu_node.text import counted
 
 _ATTITUDE, _IMU, _MAG = "/vehicle_attitude", "/sensor_combined", "/vehicle_magnetometer"
 _VECTORS = {"gyro": ("gyro_rad", 1.0), "accel": ("accelerometer_m_s2", 1.0), "mag": ("magnetometer_ga", 1e-4)}
 """For each vector, its uORB field and the factor to SI units."""
+_CLIPPING = {"gyro": "gyro_clipping", "accel": "accelerometer_clipping"}
 _HEADER_BYTES = 16
 _MAX_MESSAGE_BYTES = 0xFFFF
 _FLAGS = struct.Struct("<18xc8xB7x3Q")
 """The first message's kind and, if it holds the flags, the incompatible ones and the appended offsets."""
 _MESSAGE_START = struct.Struct("<HcH")
 """The start of a message: its size, its kind and, for data, its topic's id."""
-_SUBSCRIPTION = re.compile(rb".\0A...[!-~]+", re.DOTALL)
+_SUBSCRIPTION = re.compile(rb".\0A(.)(..)([!-~]+)", re.DOTALL)
 _DATA_START = re.compile(rb"(?=(..)D..)", re.DOTALL)
 _DATA_OR_SUBSCRIPTION = re.compile(rb"(?=..D..|.\0A[\0-\x0f].[\0-\3][a-z]{3})", re.DOTALL)
 _NUMBERS = {
@@ -49,99 +58,92 @@ _NUMBERS = {
 }
 
 
+class _Logged(NamedTuple):
+    """A topic that the logger subscribed to."""
+
+    format: str
+    starts: array[int]
+    """The offset of each message's fields in the file."""
+
+
 class ULogReader(FlightLog):
     """Reads a PX4 log. Topics have uORB names, such as `/vehicle_attitude`; instance 1 is `/NAME_1`."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path, options)
-        self._logged: set[str] = set()
-        """The formats that the logger subscribed to."""
-        self._formats = self._parse(None).message_formats
-        for name, format_ in self._formats.items():
-            if any(type_name not in _NUMBERS for type_name, _, _ in format_.fields):
-                self._check_size(name)
-        # pyulog keeps all that it reads in memory, so it is given only what may hold a quaternion.
-        wanted = set()
-        for name, format_ in self._formats.items():
-            if _may_hold_quaternion(format_):
-                with suppress(InputError):  # Old logs define only the nested types that they use.
-                    self._definition(name)
-                    wanted.add(name)
-        log = self._parse(wanted)
-        if self.damage and not log.data_list:
+        with path.open("rb") as file:
+            self._data = data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if data[:7] == b"ULogEnc":
+            raise InputError(f"{path} is encrypted: run PX4's decrypt_ulog.py on it first")
+        try:
+            # pyulog prints its warnings, which must not get among the rows on standard output.
+            with redirect_stdout(io.StringIO()):
+                head = ULog(io.BytesIO(_definitions_section(data)))
+        except Exception as error:  # pyulog's types differ from one release to the next.
+            raise InputError(f"cannot read {path} as a ULog: {error}") from error
+        self._formats = head.message_formats
+        self._logged: dict[str, _Logged] = {}
+        self._find_messages()
+        self._logged = {topic: own for topic, own in sorted(self._logged.items()) if own.starts}
+        if self.damage and not self._logged:
             raise InputError(f"{path} is a ULog that is corrupt or cut short, and gives no orientation")
-        self._data = {f"/{d.name}_{d.multi_id}" if d.multi_id else f"/{d.name}": d for d in log.data_list}
-        self._names = {f"/{name}": name for name in self._formats.keys() - wanted}
-        self._names.update({topic: data.name for topic, data in self._data.items()})
-        counts = {topic: len(next(iter(data.data.values()))) for topic, data in self._data.items()}
         topics = [
-            RecordedTopic(t, _type_name(name), counts.get(t)) for t, name in sorted(self._names.items())
+            RecordedTopic(t, _type_name(own.format), len(own.starts)) for t, own in self._logged.items()
         ]
-        attitude = _ATTITUDE if _ATTITUDE in self._data else ""
-        has_imu = self._vectors(_IMU).keys() >= {"gyro", "accel"}
-        self._list(
-            topics, {_IMU: Companions(attitude, _MAG if self._vectors(_MAG) else "")} if has_imu else {}
-        )
+        companions = Companions(*(topic if topic in self._logged else "" for topic in (_ATTITUDE, _MAG)))
+        has_imu = _IMU in self._logged and {"gyro_rad", "accelerometer_m_s2"} <= self._fields(_IMU)
+        self._list(topics, {_IMU: companions} if has_imu else {}, bool(companions.attitude))
         # A topic's first message may be far older than the log, which starts with the latest of each.
-        firsts = (int(data.data["timestamp"][0]) for data in log.data_list if "timestamp" in data.data)
-        self.start_ns = int(microseconds_as_ns(np.array(log.start_timestamp or min(firsts, default=0))))
-        self.dropouts = [(int(each.timestamp) * 1000, each.duration / 1000) for each in log.dropouts]
-        if lost_ms := sum(dropout.duration for dropout in log.dropouts):
+        firsts = (self._timestamp(own.starts[0]) for own in self._logged.values())
+        self.start_ns = int(microseconds_as_ns(np.array(head.start_timestamp or min(firsts, default=0))))
+        if lost_ms := round(1000 * sum(seconds for _, seconds in self.dropouts)):
             self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in total")
 
     def _describe(self, topic: str, field: str) -> Source:
-        source = describe(self._definition(self._names[topic]), field)
-        if topic not in self._data or "timestamp" not in self._data[topic].data:
+        source = describe(self._definition(self._logged[topic].format), field)
+        if "timestamp" not in self._fields(topic) or "." in source.field:
             raise InputError(f"{source.type_name} has no timestamp, or its quaternion is in a nested type")
         return source
 
-    def _vectors(self, topic: str) -> dict[str, tuple[str, float]]:
-        """Those of `_VECTORS` that a topic is logged with."""
-        fields = self._formats[topic[1:]].fields if topic[1:] in self._logged & self._formats.keys() else []
-        is_timed = ("uint64_t", "timestamp") in ((kind, name) for kind, _, name in fields)
-        return {name: own for name, own in _VECTORS.items() if is_timed and ("float", 3, own[0]) in fields}
-
-    @cached_property
-    def _sensors(self) -> dict[str, Mapping[str, Array]]:
-        """The columns of the IMU and the magnetometer. A plain `convert` needs neither."""
-        log = self._parse([topic[1:] for topic in (_IMU, _MAG) if self._vectors(topic)])
-        sensors = {f"/{d.name}": d.data for d in sorted(log.data_list, key=lambda d: -d.multi_id)}
-        for part, sensor in (("accel", "accelerometer"), ("gyro", "gyro")):
-            if count := int(np.count_nonzero(sensors.get(_IMU, {}).get(f"{sensor}_clipping", ()))):
-                self.clipped[part] = count
-                self.notes.append(f"PX4 says that the {sensor} clipped in {counted(count, 'sample')}")
-        return sensors
-
-    def _sensor(self, topic: str) -> Samples:
-        columns = self._sensors.get(topic) or defaultdict(lambda: np.empty(0))
-        vectors = {
-            name: np.column_stack([columns[f"{field}[{axis}]"] for axis in range(3)]).astype(np.float64)
-            * factor
-            for name, (field, factor) in self._vectors(topic).items()
-        }
-        log_time_ns = microseconds_as_ns(columns["timestamp"])
-        stamp_ns = microseconds_as_ns(columns.get("timestamp_sample", columns["timestamp"]))
-        return without_orientation(stamp_ns, log_time_ns, vectors)
+    def _fields(self, topic: str) -> set[str]:
+        format_ = self._formats.get(self._logged[topic].format)
+        return {name for _, _, name in format_.fields} if format_ else set()
 
     def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
-        if topic not in self._data:
+        if topic in (_IMU, _MAG):
             return self._sensor(topic)
-        columns = self._data[topic].data
-        records: Array = columns["timestamp"].base  # pyulog's columns are views of the messages.
-        messages = Serialized(
-            records.view(np.uint8),
-            np.arange(len(records)) * records.itemsize,
-            np.full(len(records), records.itemsize),
-            microseconds_as_ns(columns["timestamp"]),
-        )
-        definition = self._definition(self._names[topic])
-        decoder = Decoder(definition, field=field, encoding="ros1", extras=extras)
-        samples = decoder.decode(messages)
-        if samples.malformed:
-            raise InputError(f"{self.path}: the messages of {topic} do not match their format")
-        if (valid := columns.get(f"{decoder.source.field}_valid")) is not None:  # Old setpoints have this.
-            samples.quat = np.where(valid[:, None], samples.quat, np.float32(np.nan))
+        # Old setpoints say whether they are valid.
+        validity = {"is_valid": f"{field}_valid"} if f"{field}_valid" in self._fields(topic) else {}
+        samples = self._columns(topic, field, {**extras, **validity})
+        if validity:
+            samples.quat = np.where(samples.extras.pop("is_valid")[:, None], samples.quat, np.float32(np.nan))
         return samples
+
+    def _sensor(self, topic: str) -> Samples:
+        names = {"timestamp_sample", *_CLIPPING.values(), *(field for field, _ in _VECTORS.values())}
+        samples = self._columns(topic, NO_QUATERNION, {name: name for name in names & self._fields(topic)})
+        columns = samples.extras
+        for part, name in _CLIPPING.items():
+            if part not in self.clipped and (count := int(np.count_nonzero(columns.get(name, 0)))):
+                self.clipped[part] = count
+                self.notes.append(f"PX4 says that the {part} clipped in {counted(count, 'sample')}")
+        vectors = {
+            name: columns[field].astype(np.float64) * factor
+            for name, (field, factor) in _VECTORS.items()
+            if field in columns
+        }
+        stamp_ns = microseconds_as_ns(columns.get("timestamp_sample", columns["timestamp"]))
+        return without_orientation(stamp_ns, samples.log_time_ns, vectors)
+
+    def _columns(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
+        definition = self._definition(self._logged[topic].format)
+        starts = np.frombuffer(self._logged[topic].starts, np.int64)
+        sizes, no_times = np.full_like(starts, _size(definition)), np.zeros_like(starts)
+        decoder = Decoder(
+            definition, field=field, encoding="ros1", extras={**extras, "timestamp": "timestamp"}
+        )
+        samples = decoder.decode(Serialized(np.frombuffer(self._data, np.uint8), starts, sizes, no_times))
+        return replace(samples, log_time_ns=microseconds_as_ns(samples.extras["timestamp"]))
 
     def _definition(self, name: str) -> Definition:
         def fields(name: str, nested: Callable[[str], Definition]) -> Iterator[Field]:
@@ -158,85 +160,56 @@ class ULogReader(FlightLog):
             logged.pop()
         return Definition(_type_name(name), tuple(logged))
 
-    def _check_size(self, name: str) -> None:
-        """Refuse a format with too many fields. pyulog would expand a damaged one's arrays without end."""
-        with suppress(InputError):  # pyulog refuses the same, if the topic is logged at all.
-            definition = self._definition(name)
-            all_fields(definition)
-            if _size(definition) <= _MAX_MESSAGE_BYTES:
-                return
-        if all(kind in _NUMBERS or kind in self._formats for kind, _, _ in self._formats[name].fields):
-            raise InputError(f"{self.path} is damaged: its format {name!r} is larger than a message can be")
-
-    def _parse(self, names: Collection[str] | None) -> ULog:
-        """The log with the messages of these formats, or with None only its definitions."""
-        try:
-            # pyulog prints its warnings, which must not get among the rows on standard output.
-            with self.path.open("rb") as file, redirect_stdout(io.StringIO()):
-                if file.peek(7).startswith(b"ULogEnc"):
-                    raise InputError(f"{self.path} is encrypted: run PX4's decrypt_ulog.py on it first")
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    kept = _definitions_section(data) if names is None else self._filter(data, names)
-                log = ULog(io.BytesIO(kept), list(names or ()))
-        except InputError:
-            raise
-        except Exception as error:  # pyulog's types differ from one release to the next.
-            raise InputError(f"cannot read {self.path} as a ULog: {error}") from error
-        if log.file_corruption and names is not None:
-            self.report(f"{self.path}: the ULog is corrupt, so some messages may be lost or wrong")
-        return log
-
-    def _filter(self, data: mmap.mmap, names: Collection[str]) -> bytes:
-        """The log with only the intact messages of these formats.
-
-        pyulog takes four times as long to pass over a message, and does not notice every loss.
-        """
+    def _find_messages(self) -> None:
+        """Fill `_logged` with the intact messages, and report any damage and dropouts."""
+        data, unpack = self._data, _MESSAGE_START.unpack_from
         flags = _FLAGS.unpack(data[: _FLAGS.size].ljust(_FLAGS.size))
         # After a crash, PX4 appends a report, whether or not the last message was whole.
         appended = [offset for offset in flags[2:] if offset] if flags[0] == b"B" and flags[1] & 1 else []
-        kept, unpack = [data[:_HEADER_BYTES]], _MESSAGE_START.unpack_from
         sizes: dict[int, range] = {}
         """By a topic's id, the sizes that its messages may have."""
-        wanted: set[int] = set()
+        starts: dict[int, array[int]] = {}
+        latest, latest_end = array("q"), 0
         for at, limit in pairwise([_HEADER_BYTES, *(min(o, len(data)) for o in appended), len(data)]):
-            last = limit - _MESSAGE_START.size
-            while at <= last:
-                size, kind, id_ = unpack(data, at)
+            while at < limit:
+                size, kind, id_ = unpack(data, at) if at + _MESSAGE_START.size <= limit else (2, b"", 0)
                 end = at + 3 + size
-                if kind == b"D" and size in sizes.get(id_, ()):
-                    if end > limit:
-                        break
-                    if id_ in wanted:
-                        # Some loggers write the final padding, which an old pyulog misreads.
-                        size = sizes[id_].start
-                        kept += _MESSAGE_START.pack(size, kind, id_), data[at + 5 : at + 3 + size]
-                elif not _is_sound(data, at, end, sizes) or (
-                    end > limit and _next_data(data, at, sizes) < limit
-                ):
+                if kind == b"D" and size in sizes.get(id_, ()) and end <= limit:
+                    latest, latest_end = starts[id_], end
+                    latest.append(at + _MESSAGE_START.size)
+                elif end > limit or not _is_sound(data, at, end, sizes):
+                    if at == latest_end and ends_in_padding(data, at):
+                        latest.pop()
                     end = min(_next_data(data, at, sizes), limit)
-                    self.report(
-                        f"{self.path}: the ULog is corrupt at byte {at:,}, so messages are lost there"
-                    )
-                elif end > limit:
-                    break
-                elif kind in b"FAO":
-                    kept.append(data[at:end])
-                    if kind == b"A":
-                        id_, name = _length(data[at + 4 : at + 6]), data[at + 6 : end].decode()
-                        sizes[id_] = self._sizes(name)
-                        self._logged.add(name)
-                        wanted |= {id_} if name in names else set()
+                    if end < limit:
+                        self.report(
+                            f"{self.path}: the ULog is corrupt at byte {at:,}, so messages are lost there"
+                        )
+                    elif end == len(data):
+                        self.report(
+                            f"{self.path}: the ULog is cut short inside a message, and the rest is lost"
+                        )
+                elif kind == b"A" and (found := _SUBSCRIPTION.fullmatch(data[at:end])):
+                    instance, id_, name = ord(found[1]), _number(found[2]), found[3].decode()
+                    topic = f"/{name}_{instance}" if instance else f"/{name}"
+                    starts[id_] = self._logged.setdefault(topic, _Logged(name, array("q"))).starts
+                    sizes[id_] = self._sizes(name)
+                elif kind == b"O" and latest:
+                    # It lasts `id_` milliseconds, and follows the latest message.
+                    self.dropouts.append((self._timestamp(latest[-1]) * 1000, id_ / 1000))
                 at = end
-        if at != len(data):
-            self.report(f"{self.path}: the ULog is cut short inside a message, and the rest is lost")
-        return b"".join(kept)
+
+    def _timestamp(self, start: int) -> int:
+        return _number(self._data[start : start + 8])
 
     def _sizes(self, name: str) -> range:
         """The sizes that a format's messages may have, with their id: without or with the final padding."""
         try:
-            size = 2 + _size(self._definition(name))
+            definition = self._definition(name)
+            all_fields(definition)  # This refuses a type too large to go through.
         except InputError:  # Old logs define only the nested types that they use.
             return range(2, _MAX_MESSAGE_BYTES + 1)
+        size = 2 + _size(definition)
         padding = takewhile(lambda field: field[2].startswith("_padding"), self._formats[name].fields[::-1])
         return range(size, size + sum(max(length, 1) for _, length, _ in padding) + 1)
 
@@ -249,7 +222,7 @@ def _is_sound(data: mmap.mmap, at: int, end: int, sizes: Mapping[int, range]) ->
     if kind == b"D" or not kind.isupper() or size < 2 or (kind == b"O" and size != 2):
         return False
     inner = _DATA_START.finditer(data, at + 3, end) if sizes else ()
-    return not any(_is_data(data, m.start(), sizes) and m.start() + 3 + _length(m[1]) == end for m in inner)
+    return not any(_is_data(data, m.start(), sizes) and m.start() + 3 + _number(m[1]) == end for m in inner)
 
 
 def _next_data(data: mmap.mmap, at: int, sizes: Mapping[int, range]) -> int:
@@ -263,12 +236,8 @@ def _is_data(data: mmap.mmap, at: int, sizes: Mapping[int, range]) -> bool:
     return size in sizes.get(id_, ())
 
 
-def _length(two_bytes: bytes) -> int:
-    return int.from_bytes(two_bytes, "little")
-
-
-def _may_hold_quaternion(format_: ULog.MessageFormat) -> bool:
-    return any(kind in ("float", "double") and length == 4 for kind, length, _ in format_.fields)
+def _number(little_endian: bytes) -> int:
+    return int.from_bytes(little_endian, "little")
 
 
 def _size(definition: Definition) -> int:
@@ -283,7 +252,7 @@ def _definitions_section(data: mmap.mmap) -> bytes:
     """The bytes before the first subscription. The pyulog that suits NumPy 1.21 would read on."""
     at = _HEADER_BYTES
     while at + 3 <= len(data) and data[at + 2] != ord("A"):
-        at += 3 + _length(data[at : at + 2])
+        at += 3 + _number(data[at : at + 2])
     return data[:at]
 
 

@@ -8,8 +8,9 @@ import pytest
 from scipy.spatial.transform import Rotation, Slerp
 from support.fleet import rows_by_recording
 from support.offline import by_python
-from support.recordings import shared_recording
+from support.recordings import public_recording, shared_recording
 
+import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 from quat_gpu_node.messages import motion_extras
 from quat_gpu_node.readers import formats
@@ -168,6 +169,110 @@ def test_damage_loses_only_the_messages_near_it(saved, convert, log):
         read = convert(saved([*records[:16], *hole, *records[17:]]), degrees=True)
         assert read.status == 3
         np.testing.assert_allclose(read.degrees, [ENU] * 19, atol=1e-4)
+
+
+@pytest.mark.parametrize("blank", [b"\0", b"\xff"])
+@pytest.mark.parametrize("log", [dataflash, telemetry])
+def test_padding_does_not_complete_a_cut_message(saved, log, blank):
+    records = log(4)
+    for last in range(len(records) - 4, len(records)):
+        for kept in range(2, len(records[last]) - 1):
+            read = by_python(saved([*records[:last], records[last][:kept], blank * 400]), degrees=True)
+            assert read.status == 3, (last, kept)
+            np.testing.assert_allclose(read.degrees - ENU, 0, atol=1e-4)
+
+
+def event(number, name, letters, codes, names, *values):
+    """A message with its definition."""
+    return fmt(number, name, letters, codes, names) + struct.pack(
+        f"<2sB{codes}", b"\xa3\x95", number, *values
+    )
+
+
+def flown(desired, actual, times=range(10**6, 6 * 10**6, 10**4), force=(0, 0, -9.8)):
+    """A vehicle that keeps still."""
+    noise = np.random.default_rng(0).normal(0, 0.003, (len(times), 6)) + np.r_[0, 0, 0, force]
+    angles = np.column_stack([desired, actual]).ravel()
+    records = dataflash(0)
+    for time, readings in zip(times, noise, strict=True):
+        records.append(struct.pack("<3sQ6f16s", b"\xa3\x95\1", time, *angles, b""))
+        records.append(struct.pack("<3sQB6f", b"\xa3\x95\2", time, 0, *readings))
+    return records
+
+
+@pytest.mark.parametrize(
+    ("firmware", "desired", "error"),
+    [
+        (b"ArduPlane V4.5.0", (10, 5, 0), 0),
+        (b"ArduPlane V4.5.0", (13, 5, 0), 3),
+        (b"ArduPlane V4.5.0", (10, 5, 109), 2),
+        (b"ArduRover V4.5.0", (0, 0, 0), 0),
+        (b"", (10, 5, 0), 0),
+        (b"ArduCopter V4.5.0", (0, 5, 111), 10),
+    ],
+)
+def test_a_placeholder_is_no_desired_angle(saved, firmware, desired, error):
+    banner = event(3, "MSG", "QZ", "Q64s", "TimeUS,Message", 1, firmware)
+    path = saved([banner, *flown(desired, (10, 5, 111))])
+    read = by_python(path, topics=["/ATT"], relative_to="/ATT_desired")
+    np.testing.assert_allclose(np.degrees(read.columns["angle"]), error, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:in its VTOL modes")
+@pytest.mark.parametrize(
+    ("name", "value", "is_sound"),
+    [(b"Q_TAILSIT_ENABLE", 1, True), (b"Q_FRAME_CLASS", 10, True), (b"Q_FRAME_CLASS", 1, False)],
+)
+def test_a_tailsitter_s_view_is_not_its_imu_s_attitude(saved, name, value, is_sound):
+    parameter = event(3, "PARM", "QNf", "Q16sf", "TimeUS,Name,Value", 1, name, value)
+    path = saved([parameter, *flown((0, 0, 30), (0, 0, 30), force=(9.8, 0, 0))])
+    assert (main(["check", str(path), "--strict"]) == 0) == is_sound
+    assert set(by_python(path).columns["topic"]) == {"/ATT"}
+
+    link = v2.MAVLink(None, 1, 1)
+    frame = struct.pack(">Q", RECEIVED_US) + link.param_value_encode(name, value, 9, 1, 0).pack(link)
+    assert np.isnan(vectors_of(saved([frame, *telemetry()]), "/RAW_IMU").quat).all() == is_sound
+
+
+def codes(path):
+    result = qg.check(path)
+    found = [*result["findings"], *(each for topic in result["topics"] for each in topic["findings"])]
+    return {each["code"] for each in found}
+
+
+@pytest.mark.parametrize(
+    ("events", "is_gap"), [((10, 11, 10), False), ((10, 11), False), ((11, 10), True), ((), True)]
+)
+def test_a_pause_while_disarmed_is_no_gap(saved, events, is_gap):
+    times = [*range(10**6, 4 * 10**6, 10**4), *range(60 * 10**6, 63 * 10**6, 10**4)]
+    at = (10**6, 4 * 10**6, 60 * 10**6)
+    marks = (event(3, "EV", "QB", "QB", "TimeUS,Id", *each) for each in zip(at, events, strict=False))
+    assert ("gaps" in codes(saved([*marks, *flown(NED, NED, times)]))) == is_gap
+
+
+@pytest.mark.filterwarnings("ignore::quat_gpu_node.offline.DamageWarning")
+@pytest.mark.parametrize(
+    "source",
+    [
+        ("BeastAyyG/ardupilot-log-diagnosis", "sample.bin", "476c0c98eb"),
+        ("DaniGitman79/uav-sysid", "logs/00000001.BIN", "556d4db468"),
+        ("Gehtschon/autonomous-soaring", "logs/00000001.BIN", "524f8baaed"),
+    ],
+)
+def test_a_real_pause_while_disarmed_is_no_gap(source):
+    assert "gaps" not in codes(public_recording(*source))
+
+
+def test_stamps_that_count_from_boot_are_not_late(saved):
+    assert "latency" not in codes(saved(telemetry(600)))
+
+
+@pytest.mark.parametrize("gauss", [0.43, 430_000])
+def test_the_field_of_highres_imu_is_the_earth_s_in_old_and_new_firmware(saved, gauss):
+    link = v2.MAVLink(None, 1, 1)
+    messages = (link.highres_imu_encode(t, 0, 0, -9.8, 0, 0, 0, gauss, *[0] * 7) for t in (10**6, 2 * 10**6))
+    path = saved(struct.pack(">Q", RECEIVED_US) + message.pack(link) for message in messages)
+    np.testing.assert_allclose(vectors_of(path, "/HIGHRES_IMU").extras["mag"], [[43e-6, 0, 0]] * 2, rtol=1e-6)
 
 
 def test_no_flipped_bit_in_a_telemetry_frame_changes_a_result_in_silence(saved):

@@ -97,12 +97,20 @@ def test_a_cut_log_gives_its_whole_messages(convert, saved, sync, cut):
 
 @pytest.mark.parametrize(
     ("garbage", "rows"),
-    [(bytes(50) + SYNC, 20), (record("D", b"\x63\0" + bytes(33)), 20), (record("O", b"\1"), 20)],
+    [(bytes(50) + SYNC, 19), (record("D", b"\x63\0" + bytes(33)), 20), (record("O", b"\1"), 20)],
     ids=["zeros", "an unknown id", "what stops pyulog"],
 )
 def test_corruption_is_damage_and_stays_off_standard_output(command, saved, garbage, rows):
     read = command(saved(ulog(FORMATS, [*MESSAGES[:5], garbage, *MESSAGES[5:]])))
     assert (read.status, len(read.columns["yaw"])) == (3, rows) and "corrupt" in read.said
+
+
+@pytest.mark.parametrize("blank", [b"\0", b"\xff"])
+def test_padding_does_not_complete_a_cut_message(saved, blank):
+    for cut in range(1, 38):
+        read = by_python(saved(ulog(FORMATS, MESSAGES)[:-cut] + blank * 500), degrees=True)
+        assert read.status == 3 and 18 <= len(read.degrees) <= 19, cut
+        np.testing.assert_allclose(read.degrees - ENU, 0, atol=1e-4)
 
 
 def test_what_is_appended_after_a_crash_is_read(saved):
@@ -141,8 +149,8 @@ def test_a_dropout_is_a_note(saved):
     [
         (b"ULog\x01\x12", "as a ULog"),
         (b"ULogEnc\x01" + bytes(99), "is encrypted"),
-        (ulog({"a": "uint64_t timestamp;a b;"}, [("a", 0, bytes(8))]), "larger than a message"),
-        (ulog({"a": "b[60000] x;", "b": "float[60000] y;"}, [("a", 0, b"")]), "larger than a message"),
+        (ulog({"a": "uint64_t timestamp;a b;"}, [("a", 0, bytes(8))]), "contains itself"),
+        (ulog({"a": "b[60000] x;", "b": "float[60000] y;"}, [("a", 0, b"")]), "corrupt"),
         (ulog({"a": "uint64_t timestamp;"}, [("a", 0, bytes(8))]), "no orientation"),
     ],
     ids=["header", "encrypted", "recursive", "huge", "no quaternion"],

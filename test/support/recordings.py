@@ -12,3 +12,10 @@ def shared_recording(name):
     if not path.exists():
         pytest.skip(f"the recording {name} is not in ../shared/data")
     return path
+
+
+def public_recording(repository, path, blob):
+    """A file of a GitHub repository, kept as ../recordings/BLOB/NAME."""
+    for found in (FOLDER.parents[1] / "recordings").glob(f"{blob}*/*"):
+        return found
+    pytest.skip(f"{path} of {repository} is not in ../recordings/{blob}…")

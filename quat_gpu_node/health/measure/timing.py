@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples, Source
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.thresholds import LIMITS
@@ -20,7 +20,8 @@ _BATCHES_TO_JUDGE_A_JUMP = 3
 
 
 class Timing:
-    def __init__(self, dropout_seconds: float, lookback: Lookback) -> None:
+    def __init__(self, dropout_seconds: float, lookback: Lookback, source: Source) -> None:
+        self._source = source
         self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
         self.last_ns = self.last_log_ns = 0
         self._arrivals: deque[Array] = deque()
@@ -63,6 +64,8 @@ class Timing:
         seconds = (time_ns - self._origin_ns) / NS_PER_SECOND + self._bridged_s
         steps_ns, self.last_ns = intervals(time_ns, self.last_ns), int(time_ns[-1])
         tally.sums["zero_stamps"] += unstamped
+        if unstamped and self._source.has_own_clock and self._last_kind is None:  # It starts at 0.
+            tally.sums["zero_stamps"] -= int(np.argmax(samples.stamp_ns != 0))
         tally.sums["log_seconds"] += max(int(samples.log_time_ns[-1]) - self.last_log_ns, 0) / NS_PER_SECOND
 
         if not (unstamped or self._is_coarse):
@@ -158,8 +161,11 @@ class Timing:
             ends = np.arange(len(samples))[rows][gaps] + self._arrival_count + 1
             stepped = np.array([_clock_stepped(arrivals[:, :end], period_ns) for end in ends.tolist()])
             tally.events("clock_steps", sizes[stepped] - period_ns / NS_PER_SECOND, starts[stepped])
-            tally.events("gaps", sizes[~stepped], starts[~stepped])
-            tally.sums["gap_seconds"] += float(sizes[~stepped].sum())
+            is_gap, middles_ns = ~stepped, samples.stamp_ns[rows][gaps] - steps_ns[gaps] // 2
+            for start_ns, end_ns in self._source.pauses_ns:
+                is_gap &= (middles_ns < start_ns) | (middles_ns > end_ns)
+            tally.events("gaps", sizes[is_gap], starts[is_gap])
+            tally.sums["gap_seconds"] += float(sizes[is_gap].sum())
             steps_s = np.delete(steps_s, gaps)
         tally.sums["intervals"] += len(steps_s)
         tally.sums["interval_seconds"] += float(steps_s.sum())

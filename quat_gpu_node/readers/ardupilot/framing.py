@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.readers.flight_log import ends_in_padding
 from quat_gpu_node.text import counted
 
 _BLOCK_BYTES = 1 << 22
@@ -33,6 +34,12 @@ class RecordOffsets(NamedTuple):
         return losses
 
 
+def packed_dtype(names: Iterable[str], codes: Iterable[str]) -> np.dtype[Any]:
+    """A little-endian record whose fields have these types of `struct`."""
+    kinds = (f"S{code[:-1]}" if code.endswith("s") else f"<{code}" for code in codes)
+    return np.dtype(list(zip(names, kinds, strict=True)))
+
+
 def find_marks(data: Array, size: int, is_mark: Callable[[Array], Array]) -> Array:
     """The offsets at which `is_mark` holds. It is given (N, size) bytes: those from each of N offsets."""
     windows = np.lib.stride_tricks.sliding_window_view(data, size) if len(data) >= size else ()
@@ -41,9 +48,9 @@ def find_marks(data: Array, size: int, is_mark: Callable[[Array], Array]) -> Arr
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-def chain(starts: Array, lengths: Array, file_size: int) -> RecordOffsets:
+def chain(starts: Array, lengths: Array, data: Array) -> RecordOffsets:
     """The whole records among candidates, some of which are merely bytes inside another record."""
-    is_whole = starts + lengths <= file_size
+    is_whole = starts + lengths <= len(data)
     starts, ends = starts[is_whole], (starts + lengths)[is_whole]
     is_record, resume = np.ones(len(starts), bool), 0
     # Few candidates overlap the next, so only those are visited.
@@ -54,10 +61,11 @@ def chain(starts: Array, lengths: Array, file_size: int) -> RecordOffsets:
         if row < resume:
             continue
         # Bytes are missing from one that ends nowhere near the start of another.
-        if ends[row] == (starts[following] if following < len(starts) else file_size) or following == len(
-            starts
-        ):
+        if following == len(starts) or ends[row] == starts[following]:
             is_record[row + 1 : following], resume = False, following
         else:
             is_record[row] = False
-    return RecordOffsets(starts[is_record], ends[is_record])
+    starts, ends = starts[is_record], ends[is_record]
+    if len(ends) and ends_in_padding(data, int(ends[-1])):
+        return RecordOffsets(starts[:-1], ends[:-1])
+    return RecordOffsets(starts, ends)

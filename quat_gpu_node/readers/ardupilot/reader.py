@@ -14,6 +14,12 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.flight_log import Companions, FlightLog, without_orientation
 from quat_gpu_node.readers.source import ReadOptions, RecordedTopic
 
+_TAILSITTER = (
+    "in its VTOL modes, a tailsitter logs the attitude of a view that is pitched by 90° from its IMUs, "
+    "so they are read without an attitude"
+)
+_TAILSITTER_FRAME_CLASS = 10
+
 
 class Meaning(NamedTuple):
     """What a message holds. Fields are separated by spaces, and come with the factor to SI units."""
@@ -23,23 +29,16 @@ class Meaning(NamedTuple):
     """Roll, pitch and yaw, or a quaternion."""
     vectors: Mapping[str, tuple[str, float]] = {}
     is_desired: bool = False
-    suffix: str = ""
-    """Added to the topic's name, where one message gives two topics."""
 
 
 class MessageSeries(NamedTuple):
     """The messages of one kind, from one sensor or sender."""
 
     meaning: Meaning
-    starts: Array
-    """The offset of each message in the file."""
-    vehicle: str = ""
-
-
-class MessageColumns(NamedTuple):
     stamp_ns: Array
     log_time_ns: Array
     fields: Mapping[str, Array]
+    vehicle: str = ""
 
 
 class ArduPilotLog(FlightLog):
@@ -51,42 +50,36 @@ class ArduPilotLog(FlightLog):
         self._data: Array = np.asarray(np.memmap(path, mode="r"))
         self._streams = streams = self._find_streams()
         if not streams:
-            raise InputError(
-                f"{path} has no attitude and no IMU" + "".join(f"; {loss}" for loss in self.damage)
-            )
-
-        def first(vehicle: str, *, with_orientation: bool) -> str:
-            own = {topic: stream.meaning for topic, stream in streams.items() if stream.vehicle == vehicle}
-            if with_orientation:
-                return next((topic for topic, m in own.items() if m.orientation and not m.is_desired), "")
-            return next((topic for topic, m in own.items() if m.vectors.keys() == {"mag"}), "")
-
+            raise InputError("; ".join([f"{path} has no attitude and no IMU", *self.damage]))
+        attitudes = {
+            s.vehicle: t for t, s in streams.items() if s.meaning.orientation and not s.meaning.is_desired
+        }
+        compass = "/MAG" if "/MAG" in streams else ""
+        # Before Plane 4.2, only its frame class made a tailsitter.
+        is_tailsitter = (
+            self._parameter(b"Q_TAILSIT_ENABLE")
+            or self._parameter(b"Q_FRAME_CLASS") == _TAILSITTER_FRAME_CLASS
+        )
+        if is_tailsitter:
+            self.notes.append(_TAILSITTER)
         imus = {
-            topic: Companions(
-                first(own.vehicle, with_orientation=True), first(own.vehicle, with_orientation=False)
-            )
+            topic: Companions("" if is_tailsitter else attitudes.get(own.vehicle, ""), compass)
             for topic, own in streams.items()
             if "accel" in own.meaning.vectors
         }
-        self._list(
-            [
-                RecordedTopic(t, f"ardupilot/{own.meaning.message}", len(own.starts))
-                for t, own in streams.items()
-            ],
-            imus,
-        )
-        firsts = (
-            self._columns(own._replace(starts=own.starts[:1])).log_time_ns[0] for own in streams.values()
-        )
-        self.start_ns = int(min(firsts))
+        topics = [
+            RecordedTopic(t, f"ardupilot/{s.meaning.message}", len(s.stamp_ns)) for t, s in streams.items()
+        ]
+        self._list(topics, imus, bool(attitudes))
+        self.start_ns = min(int(own.log_time_ns[0]) for own in streams.values())
 
     @abstractmethod
     def _find_streams(self) -> dict[str, MessageSeries]:
         """The messages of each topic that has any, preferred topics first. Reports any damage."""
 
     @abstractmethod
-    def _columns(self, stream: MessageSeries) -> MessageColumns:
-        """The times and fields of the stream's messages."""
+    def _parameter(self, name: bytes) -> float:
+        """The largest value that the log has for one of the vehicle's parameters, or 0."""
 
     def _describe(self, topic: str, field: str) -> Source:
         meaning, type_name = self._streams[topic].meaning, self.topics[topic].type_name
@@ -100,8 +93,7 @@ class ArduPilotLog(FlightLog):
         )
 
     def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
-        meaning = self._streams[topic].meaning
-        stamp_ns, log_time_ns, fields = self._columns(self._streams[topic])
+        meaning, stamp_ns, log_time_ns, fields, _ = self._streams[topic]
 
         def stacked(names: str, factor: float) -> Array:
             with np.errstate(invalid="ignore"):  # A corrupt float may be a signalling NaN.

@@ -8,8 +8,8 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mavlink
 
 from quat_gpu_node.batch import Array, rows_by_code
-from quat_gpu_node.readers.ardupilot.framing import chain, find_marks
-from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageColumns, MessageSeries
+from quat_gpu_node.readers.ardupilot.framing import chain, find_marks, packed_dtype
+from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageSeries
 from quat_gpu_node.readers.bags.records import gather
 from quat_gpu_node.readers.flight_log import microseconds_as_ns
 from quat_gpu_node.text import counted
@@ -51,28 +51,30 @@ class TelemetryReader(ArduPilotLog):
         hours = gather(data, marks - _TIME_BYTES, 4).view("<u4")
         has_grown = (np.diff(marks) < lengths[:-1]) & (hours[:-1] == hours[1:]) & (hours[1:] != 0)
         is_sound = np.append(~has_grown, True)[: len(marks)]
-        records = chain(marks[is_sound] - _TIME_BYTES, lengths[is_sound], len(data))
+        records = chain(marks[is_sound] - _TIME_BYTES, lengths[is_sound], data)
         for loss in records.losses(data):
             self.report(f"{self.path}: {loss}")
-        starts = records.starts + _TIME_BYTES
+        self._starts = starts = records.starts + _TIME_BYTES
         is_v2 = data[starts] == _V2
-        ids, senders = data[starts + 5].astype(np.int64), starts + np.where(is_v2, 5, 3)
-        ids[is_v2] = gather(data, starts[is_v2] + 7, 4).view("<u4") & 0xFFFFFF
-        senders = gather(data, senders, 2).view(">u2").astype(np.int64)
+        self._ids = data[starts + 5].astype(np.int64)
+        self._ids[is_v2] = gather(data, starts[is_v2] + 7, 4).view("<u4") & 0xFFFFFF
 
         found = []
         for meaning in _MEANINGS:
-            rows = np.flatnonzero(ids == _TYPES[meaning.message].id)
-            rows = rows[self._pass_crc(meaning.message, starts[rows])]
-            found += [
-                (sender, MessageSeries(meaning, starts[rows[own]]))
-                for sender, own in rows_by_code(senders[rows])
-            ]
+            starts = self._intact(meaning.message)
+            senders = gather(data, starts + np.where(data[starts] == _V2, 5, 3), 2).view(">u2")
+            found += [(sender, self._series(meaning, starts[own])) for sender, own in rows_by_code(senders)]
         streams, first = {}, min((sender for sender, _ in found), default=0)
-        for sender, stream in filter(lambda each: not self._is_compass(each[1]), found):
-            vehicle = f"_{sender >> 8}_{sender & 255}" * (sender != first)
-            streams[f"/{stream.meaning.message}{vehicle}"] = stream._replace(vehicle=vehicle)
+        for sender, stream in found:
+            # ArduPilot sends a further compass as an IMU whose other vectors are zero.
+            if "zacc" not in stream.fields or any(stream.fields[f"{axis}acc"].any() for axis in "xyz"):
+                vehicle = "" if sender == first else f"_{sender >> 8}_{sender & 255}"
+                streams[f"/{stream.meaning.message}{vehicle}"] = stream._replace(vehicle=vehicle)
         return streams
+
+    def _parameter(self, name: bytes) -> float:
+        fields = self._fields("PARAM_VALUE", self._intact("PARAM_VALUE"))
+        return float(fields["param_value"][fields["param_id"] == name].max(initial=0))
 
     def _payloads(self, starts: Array) -> Array:
         return np.asarray(starts + np.where(self._data[starts] == _V2, _HEAD_BYTES_V2, _HEAD_BYTES_V1))
@@ -80,44 +82,39 @@ class TelemetryReader(ArduPilotLog):
     def _payload_ends(self, starts: Array) -> Array:
         return np.asarray(self._payloads(starts) + self._data[starts + 1])
 
-    def _pass_crc(self, message: str, starts: Array) -> Array:
-        """True for each frame that is intact."""
+    def _intact(self, message: str) -> Array:
+        """The starts of this message's frames, without those that fail their checksum."""
+        starts = self._starts[self._ids == _TYPES[message].id]
         data, ends, extra = self._data.data, self._payload_ends(starts), bytes([_TYPES[message].crc_extra])
         spans = zip(starts.tolist(), ends.tolist(), strict=True)
         computed = [mavlink.x25crc(data[start + 1 : end].tobytes() + extra).crc for start, end in spans]
         is_intact: Array = gather(self._data, ends, _CRC_BYTES).view("<u2") == np.array(computed, int)
         if lost := int(np.count_nonzero(~is_intact)):
             self.report(f"{self.path}: {counted(lost, f'{message} message')} with a wrong checksum left out")
-        return is_intact
+        return np.asarray(starts[is_intact])
 
-    def _is_compass(self, stream: MessageSeries) -> bool:
-        """Whether this "IMU" is a further compass, which ArduPilot sends with its other vectors zero."""
-        if "accel" not in stream.meaning.vectors:
-            return False
-        fields = self._columns(stream).fields
-        return not any(fields[name].any() for name in stream.meaning.vectors["accel"][0].split())
-
-    def _columns(self, stream: MessageSeries) -> MessageColumns:
-        type_, data = _TYPES[stream.meaning.message], self._data
-        codes = re.findall(r"(\d*)([a-zA-Z])", type_.unpacker.format)
-        pairs = zip(type_.ordered_fieldnames, codes, strict=True)
-        dtype = np.dtype(
-            [(name, f"<{code}", (int(count),) if count else ()) for name, (count, code) in pairs]
-        )
+    def _fields(self, message: str, starts: Array) -> dict[str, Array]:
+        type_, data = _TYPES[message], self._data
+        codes = re.findall(r"\d*[a-zA-Z]", type_.unpacker.format)
+        dtype = packed_dtype(type_.ordered_fieldnames, codes)
         # MAVLink 2 leaves out a payload's final zeros, and MAVLink 1 the later fields.
-        payloads, starts = (
-            np.zeros((len(stream.starts), dtype.itemsize), np.uint8),
-            self._payloads(stream.starts),
-        )
-        for size, own in rows_by_code(data[stream.starts + 1].clip(1, dtype.itemsize)):
-            payloads[own, :size] = gather(data, starts[own], size).view(np.uint8).reshape(-1, size)
-        rows = payloads.view(dtype)[:, 0]
-        fields = {name: rows[name] for name in type_.ordered_fieldnames}
+        payloads = np.zeros((len(starts), dtype.itemsize), np.uint8)
+        for size, own in rows_by_code(data[starts + 1].clip(1, dtype.itemsize)):
+            payloads[own, :size] = (
+                gather(data, self._payloads(starts[own]), size).view(np.uint8).reshape(-1, size)
+            )
+        return {name: payloads.view(dtype)[name][:, 0] for name in type_.ordered_fieldnames}
+
+    def _series(self, meaning: Meaning, starts: Array) -> MessageSeries:
+        fields = self._fields(meaning.message, starts)
+        # Until 2026, ArduPilot sent a million times the field. No compass reads 10,000 gauss.
+        if meaning.message == "HIGHRES_IMU" and np.median(abs(fields["xmag"]) + abs(fields["zmag"])) > 1e4:
+            fields |= {f"{axis}mag": fields[f"{axis}mag"] / 1e6 for axis in "xyz"}
         boot_us = (
             fields["time_usec"] if "time_usec" in fields else fields["time_boot_ms"].astype(np.int64) * 1000
         )
-        received_us = gather(data, stream.starts - _TIME_BYTES, _TIME_BYTES).view(">u8")
-        return MessageColumns(microseconds_as_ns(boot_us), microseconds_as_ns(received_us), fields)
+        received_us = gather(self._data, starts - _TIME_BYTES, _TIME_BYTES).view(">u8")
+        return MessageSeries(meaning, microseconds_as_ns(boot_us), microseconds_as_ns(received_us), fields)
 
 
 def _is_mark(heads: Array) -> Array:
