@@ -34,7 +34,10 @@ SI_FACTORS = {
     quantity: {spelling: factor for factor, spellings in units.items() for spelling in spellings.split()}
     for quantity, units in {
         "angle": {1.0: "rad rads radian radians", math.pi / 180: "deg degs degree degrees ?"},
-        "gyro": {1.0: "rad rads rads1 radsec radps", math.pi / 180: "deg degs degs1 degsec degps dps ?s"},
+        "gyro": {
+            1.0: "rad rads rads1 radsec radps radianss",
+            math.pi / 180: "deg degs degs1 degsec degps dps ?s degreess",
+        },
         "accel": {1.0: "ms2 mss mps2 ms?", 9.80665: "g", 9.80665e-3: "mg"},
         # An arbitrary unit is about the Earth's field.
         "mag": {
@@ -51,7 +54,7 @@ SI_FACTORS = {
 
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
 _SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
-_SAID_OF_ANGLES = {*SI_FACTORS["angle"], "\ufffd", "x", "y", "z", "phi", "theta", "psi"}
+_SAID_OF_ANGLES = {*SI_FACTORS["angle"], "x", "y", "z", "phi", "theta", "psi"}
 _LONGEST_NAME = 200
 
 
@@ -84,15 +87,23 @@ def unit_key(unit: str) -> str:
     return "".join(_unit_words(unit))
 
 
+def bracketed_unit(name: str) -> str:
+    """What stands in brackets at the end of a name, unless that is an axis or an index."""
+    found = re.search(r"[(\[]([^()\[\]]*)[)\]]\W*$", name)
+    return found[1] if found and unit_key(found[1]) not in ("", "x", "y", "z", "0") else ""
+
+
 def stated_factor(quantity: str, name: str) -> float | None:
-    """The factor to SI units, if a name such as `gyro_x_dps` or `Acc X (m/s²)` ends in a unit."""
+    """The factor to SI units, if a name such as `gyro_x_dps` or `Acc X (m/s²)` ends in a known unit."""
+    if unit := bracketed_unit(name):
+        return SI_FACTORS[quantity].get(unit_key(unit))
     said = [word for word in _unit_words(name)[1:] if word not in ("x", "y", "z", "0")]
     endings = ("".join(said[start:]) for start in range(len(said)))
     return next((SI_FACTORS[quantity][ending] for ending in endings if ending in SI_FACTORS[quantity]), None)
 
 
 def _unit_words(text: str) -> list[str]:
-    plain = text.replace("°", " deg ").translate(str.maketrans("²µμ", "2uu"))
+    plain = re.sub("[°º˚]", " deg ", text).translate(str.maketrans("²µμ", "2uu"))
     return [word.replace("\ufffd", "?") for word in words(plain)]
 
 
@@ -132,7 +143,7 @@ def numbered_vectors(names: Sequence[str]) -> list[Group]:
 
 def named_angles(names: Sequence[str], angles: Sequence[str]) -> list[Group]:
     """Each set of columns that is named for these angles, in their order. Units and symbols do not count."""
-    bare = [" ".join(word for word in words(name) if word not in _SAID_OF_ANGLES) for name in names]
+    bare = [" ".join(word for word in _unit_words(name) if word not in _SAID_OF_ANGLES) for name in names]
     return _groups(bare, "|".join(angles), angles)
 
 

@@ -78,7 +78,6 @@ def test_no_orientation_here(convert, name, status):
     [
         ("tum_fr1_xyz.txt", {"usecols": (4, 5, 6, 7)}),
         ("euroc_v102.csv", {"usecols": (5, 6, 7, 4), "delimiter": ","}),
-        ("ngimu.csv", {"usecols": (2, 3, 4, 1), "delimiter": ",", "skiprows": 1}),
         ("xsens.txt", {"usecols": (11, 12, 13, 10), "comments": ("//", "Counter")}),
         ("kitti_00.txt", {"usecols": (0, 1, 2, 4, 5, 6, 8, 9, 10)}),
     ],

@@ -12,6 +12,7 @@ from support.offline import by_python
 from support.recordings import shared_recording
 from support.ulog import ATTITUDE, START_US, attitude, record, ulog, wxyz
 
+import quat_gpu_node as qg
 from quat_gpu_node.cli import main
 
 
@@ -39,6 +40,13 @@ def test_seconds_that_may_be_milliseconds_are_noted(convert, tmp_path, name, ste
     assert (read.status, f"time_ms={name}" in read.said) == (0, is_noted)
 
 
+@pytest.mark.parametrize(("blanks", "is_found"), [((), False), ((50, 51), True)])
+def test_a_time_may_start_at_zero_but_not_be_missing(tmp_path, blanks, is_found):
+    times = ("" if row in blanks else max(row - 1, 0) * 10 for row in range(400))
+    result = qg.check(table(tmp_path, "time_ms,qx,qy,qz,qw", (f"{time},0,0,0,1" for time in times)))
+    assert ("zero_stamps" in [each["code"] for each in result["topics"][0]["findings"]]) == is_found
+
+
 @pytest.mark.parametrize("first_row", [3, 900])
 @pytest.mark.parametrize("column", ["note", "qy"])
 def test_zero_bytes_in_the_middle_are_damage(convert, tmp_path, first_row, column):
@@ -62,12 +70,12 @@ def test_a_formatted_time_is_an_error_that_names_it(convert, tmp_path, cell, pla
     assert read.status == 2 and cell.format(0).strip('"') in read.said
 
 
-def test_plotjuggler_s_time_may_be_any_column(convert, tmp_path):
+def test_the_time_may_be_any_column(convert, tmp_path):
     header = (
         "/battery/volts,/imu/orientation/w,/imu/orientation/x,/imu/orientation/y,/imu/orientation/z,__time"
     )
-    read = convert(table(tmp_path, header, [",1,0,0,0,1.0", "12,,,,,1.5", ",1,0,0,0,2.0"]))
-    assert (read.columns["stamp_ns"], read.columns["flags"]) == ([10**9, 2 * 10**9], [0, 0])
+    read = convert(table(tmp_path, header, [",1,0,0,0,1.0", "12,,,,,1.1", ",1,0,0,0,1.2"]))
+    assert (read.columns["stamp_ns"], read.columns["flags"]) == ([10**9, 12 * 10**8], [0, 0])
 
 
 @pytest.mark.parametrize("victim", ["vehicle_attitude", "battery", "text"])

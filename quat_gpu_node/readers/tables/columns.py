@@ -13,7 +13,7 @@ from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import KnownTable
 from quat_gpu_node.readers.tables.orientation import angle_convention, find_orientation
 from quat_gpu_node.readers.tables.parser import RowParser
-from quat_gpu_node.readers.tables.times import CountedTimes, find_clocks, stated_rate
+from quat_gpu_node.readers.tables.times import find_clocks, stated_rate
 from quat_gpu_node.readers.tables.vectors import Vector, find_vectors
 from quat_gpu_node.settings import Settings
 
@@ -40,10 +40,6 @@ class TableColumns:
         """Whether the first row's quaternion has a one and three zeros."""
         first = self.parser.head.numbers(self.parser.orientation)[:1].ravel()
         return sorted(first.tolist()) == [0, 0, 0, 1]
-
-    def sample_clock(self) -> CountedTimes | None:
-        """A new clock for one pass over the table, if its times come from a sample rate; else None."""
-        return CountedTimes(self.rate_hz, bool(self.parser.stamp)) if self.rate_hz else None
 
 
 def find_columns(
@@ -78,7 +74,12 @@ def find_columns(
     after = max(columns) + 1
     is_covariance = re.search("orientation_covariance_?0$", "".join(names[after : after + 1]))
     covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
-    parser = RowParser(head, columns, stamp, log_time, labels, covariance)
+    # The rows of other sensors are blank here. Ours are all samples, and an untimed row keeps its place.
+    needs_gyro = "gyro" in vectors and any(own.fuse or own.vectors for own in settings)
+    required = (*columns, *vectors["gyro"].columns) if needs_gyro else columns
+    if not stamp or layout.name == "quat-gpu":
+        required = ()
+    parser = RowParser(head, columns, stamp, log_time, labels, covariance, required)
     angles = angle_convention(head, layout, choice, orientation) if len(orientation) == 3 else (1.0, "", "")
     return TableColumns(
         parser, bool(orientation), order, vectors, rate_hz, note, *angles, _pose(head, layout)

@@ -14,7 +14,6 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.column_names import (
-    SI_FACTORS,
     UNITS,
     named_angles,
     named_matrices,
@@ -67,6 +66,12 @@ class Head:
     def fits(self, cells: Sequence[str]) -> bool:
         """Whether a row has a cell for each column, and nothing more."""
         return filled(cells) <= self.width <= len(cells)
+
+    def is_remark(self, line: str) -> bool:
+        """Whether a line starts with a word, and has text or a number of cells that no row has."""
+        cells = split(line, self.separator)
+        is_row = self.fits(cells) and any(_texts(cells) <= _texts(row) for row in self.rows[:1])
+        return not is_row and "".join(cells)[:1].isalpha()
 
     @cached_property
     def _column(self) -> Callable[[int], list[float]]:
@@ -132,7 +137,7 @@ def read_head(text: str) -> Head:
         if _is_units(lower):
             line += 1
             for column, unit in enumerate(lower[: len(names)]):
-                names[column] += f" ({unit})" if _is_time_unit(unit) or _is_imu_unit(unit) else ""
+                names[column] += f" ({unit.strip('[]()')})" if unit_key(unit) else ""
         # A last column may have no name.
         width = max(filled(names), min(len(names), filled(first)))
     elif first:
@@ -235,15 +240,7 @@ def _is_numbering(cells: Sequence[str]) -> bool:
     return len(names) >= 4 and names == [str(column) for column in range(len(names))]
 
 
-def _is_time_unit(cell: str) -> bool:
-    return cell.strip("[]()").lower() in UNITS
-
-
-def _is_imu_unit(cell: str) -> bool:
-    return any(unit_key(cell) in units for units in SI_FACTORS.values())
-
-
 def _is_units(cells: Sequence[str]) -> bool:
-    has_unit = any(_is_time_unit(cell) or re.fullmatch(r"-|\[.*\]", cell) for cell in cells)
+    has_unit = any(cell.strip("[]()").lower() in UNITS or re.fullmatch(r"-|\[.*\]", cell) for cell in cells)
     names_orientation = named_quaternions(cells) or numbered_quaternions(cells) or named_matrices(cells)
     return has_unit and not _numbers(cells) and not names_orientation

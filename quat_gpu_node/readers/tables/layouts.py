@@ -27,7 +27,8 @@ class KnownTable:
     separators: str = "\t;|, "
     columns: str = ""  # The names of the first columns, where the program writes none.
     quaternion: str = ""  # A pattern for the orientation's name, among quaternions such as q0 to q3.
-    angles: str = ""  # A pattern for the name of the roll, which may be the X of a vector.
+    angles: str = ""  # A pattern for the name of the roll, if the angles are preferred to a quaternion.
+    no_reading: str = ""  # A pattern for the name of a vector's X that only looks like a sensor's.
     euler: str = ""
     units: Mapping[str, str] = field(default_factory=dict)  # Of the vectors, and of `angle`.
     order: str = ""
@@ -38,8 +39,9 @@ class KnownTable:
     rate: str = ""  # A pattern that finds the sample rate above the header, for a table without times.
     counter: str = ""  # A pattern for the name of the column that then counts the samples in 16 bits.
     frame: str = ".*(?<!child_)frame_id"  # A pattern for the words of the column that names the sensor.
-    convention: str = "enu_flu"
-    sparse: bool = False  # Rows without a quaternion belong to other topics.
+    convention: str = "enu_flu"  # Empty where only the user can say.
+    is_inverse: bool = False
+    counts_from_boot: bool = False  # Beside its stamp, it has a log time on another clock.
     short_rows: bool = False  # The header names more columns than are written.
     name_parts: str = ""  # A pattern for the lines above the header that hold further words of each name.
     note: str = ""
@@ -78,50 +80,50 @@ _XSENS = KnownTable(
     rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
     counter="(Packet)?Counter",
 )
-_XSENS_DOT = KnownTable(
-    "Xsens DOT",
-    ".*SampleTimeFine,.*(Quat_W|Euler_X|dq_W|Gyr_X).*",
-    angles="Euler_X",
-    euler="ZYX",
-    units={**_XSENS.units, "gyro": "deg/s"},
-    time="SampleTimeFine",
-    unit_ns=10**3,
-)
 _WITMOTION = KnownTable(
     "WitMotion",
     r".*,(AsX|wx|Angular velocity X)\(.*,Angle ?X\(.*",
     angles=r"Angle ?X\(.*",
     euler="ZYX",
     frame="device_name|address",
-    # Such as 2024-1-5 9:3:7:45.
+    # Such as 2024-1-5 9:3:7.45, or 9:3:7:45, which are both 45 ms past the second.
     time_edits=(
-        (r"^(.*:.*:.*):(\d)$", r"\1.00\2"),
-        (r"^(.*:.*:.*):(\d\d)$", r"\1.0\2"),
+        (r"^(.*:.*:.*)[:.](\d)$", r"\1.00\2"),
+        (r"^(.*:.*:.*)[:.](\d\d)$", r"\1.0\2"),
         (r"^(.*:.*:.*):", r"\1."),
         *[(r"(^|[- :T])(\d)([- :T.]|$)", r"\1~\2\3")] * 2,  # Neighbouring digits share a separator.
         ("~", "0"),
     ),
 )
-_ARDUPILOT = KnownTable(
-    "ArduPilot",
-    "(.*,)?TimeUS,.*(GyrX|DesRoll).*",
+_DATAFLASH = KnownTable(
+    "mavlogdump",
+    "(.*,)?TimeUS,(.*,)?(GyrX|Roll|Q1),.*",
+    quaternion="q",
+    order="wxyz",
     angles="Roll",
+    no_reading="GX",  # The EKF's estimate of the gyro's bias.
     euler="ZYX",
     units={**VECTOR_UNITS, "angle": "deg"},
     time="TimeUS",
-    frame="i",
-    unit_ns=10**3,
+    frame="i|c",
     convention="ned_frd",
+    counts_from_boot=True,
+)
+_MAVLINK = replace(
+    _DATAFLASH,
+    header=r"timestamp,\w+\.time_(boot_ms|usec),.*",
+    angles=r"\w+\.roll",
+    units={"angle": "rad"},
+    time=r"\w+\.time_(boot_ms|usec)",
 )
 _PX4_FIELDS = r"timestamp_sample|(quat_)?reset_counter|rollspeed|q_d\[0\]|local_frame"
 _ULOG = KnownTable("ulog2csv", rf"timestamp(?=.*,q(_d)?\[0\]).*,({_PX4_FIELDS})(,.*)?", convention="ned_frd")
 _PX4_NED = {"pose_frame": 1, "local_frame": 0}
 _TUM = KnownTable("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
-_VINS = KnownTable(
-    "VINS", row=rf"\d{{19}}(,{_N}){{7}}((,{_N}){{3}})?", columns=f"time_ns {_POSE}", order="wxyz"
-)
 _POSE_MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 _Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
+_IS_INVERSE = "as NGIMU stores the inverse, it is inverted; if not, give --columns w=2,x=3,y=4,z=5"
+_FROM_NORTH = "its yaw counts from north; for ENU, as in ROS, add --world-rpy-deg 0 0 90"
 _CAMERA_AXES = (
     "KITTI poses are in camera axes, with Z forward; for the vehicle's angles, "
     "add --mount-rpy-deg -90 0 -90 --world-rpy-deg -90 0 -90"
@@ -137,20 +139,28 @@ LAYOUTS = [
     ),
     KnownTable("rostopic echo", "%?time(,field[^,]*)+", time=r"%?time|.*\.stamp", unit_ns=1),
     KnownTable("bagpy", r"Time,.*orientation\.w,linear\.x.*", unit_ns=10**9, short_rows=True),
-    KnownTable("PlotJuggler", "(.*,)?__time(,.*)?", time="__time", unit_ns=10**9, sparse=True),
     KnownTable("EuRoC", "#?time[^,]*(,p_RS_R_[^,]*){3},q_RS_w.*", unit_ns=1),
     KnownTable(
         "Motive", preamble='^"?Format Version', name_parts=r"\W*(Name|Rotation|Position)\W", axes=_Y_IS_UP
     ),
     replace(_ULOG, quaternion="q|q d", order="wxyz", time="timestamp|timestamp_sample", unit_ns=10**3),
     replace(_ULOG, header=r"timestamp,gyro_rad\[0\].*", time="timestamp", unit_ns=10**3),
-    _ARDUPILOT,
-    replace(_XSENS, preamble='^"?//.*system: NED', convention="ned_frd"),
+    _DATAFLASH,
+    _MAVLINK,
+    replace(_XSENS, preamble='^"?//.*system: NED', convention=""),
+    replace(_XSENS, preamble='^"?//.*system: NWU|^"?Counter\\W', axes=_FROM_NORTH),
     _XSENS,
-    _XSENS_DOT,
     KnownTable("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
+    KnownTable(
+        "NGIMU",
+        preamble=r'^"?Time \(s\)\W+W\W+X\W+Y\W+Z\W*$',
+        is_inverse=True,
+        note=_IS_INVERSE,
+        axes=_FROM_NORTH,
+    ),
+    KnownTable("x-IMU3", r"Timestamp \(us\),W Element,.*", axes=_FROM_NORTH),
     _WITMOTION,
-    replace(_VINS, separators=",;|", ambiguous=True),
+    KnownTable("Physics Toolbox", "time,gFx,.*", units={"gyro": "rad/s"}),
     replace(_TUM, separators=" \t", ambiguous=True),
     KnownTable("KITTI", row=f"{_N}(,{_N}){{11}}", columns=_POSE_MATRIX, axes=_CAMERA_AXES),
 ]

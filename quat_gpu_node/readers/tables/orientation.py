@@ -14,12 +14,14 @@ import numpy as np
 from quat_gpu_node.column_names import (
     SI_FACTORS,
     Group,
+    bracketed_unit,
     named_angles,
     named_matrices,
     named_quaternions,
     named_vectors,
     numbered_quaternions,
     states_degrees,
+    unit_key,
     words,
 )
 from quat_gpu_node.errors import InputError
@@ -57,11 +59,9 @@ def find_orientation(
     quaternions = [group for group in named if group.says_orientation or head.is_rotation(group.columns)]
     quaternions += [group for group in numbered if head.is_rotation(group.columns)]
     angles = _angles(head, layout)
-    if layout.angles and angles and order == "auto":
-        # Such a program's numbered quaternion is optional, and its order is not documented.
-        quaternions, numbered = [group for group in quaternions if group not in numbered], []
     groups = [Group(choice.orientation)] * bool(choice.orientation) or (
-        _in_field(quaternions, field)
+        (angles if layout.angles and order == "auto" else [])
+        or _in_field(quaternions, field)
         or _in_field(numbered, field)
         or _in_field(matrices, field)
         or [Group(layout.orientation)] * bool(layout.columns)
@@ -95,14 +95,15 @@ def angle_convention(
     head: Head, layout: KnownTable, choice: ColumnChoice, columns: Sequence[int]
 ) -> tuple[float, str, str]:
     """For roll, pitch and yaw: the factor to radians, the Euler sequence, and a note on what was assumed."""
-    in_degrees = states_degrees(head.names[columns[0]]) if head.names else None
+    name = head.names[columns[0]] if head.names else ""
+    in_degrees, stated = states_degrees(name), bracketed_unit(name)
     unit = layout.units.get("angle", "") if in_degrees is None else "deg" if in_degrees else "rad"
-    factor, assumed = choice.units.get("angle") or SI_FACTORS["angle"].get(unit), {}
+    factor, assumed = choice.units.get("angle") or SI_FACTORS["angle"].get(unit_key(stated or unit)), {}
     if not factor:
         # Small angles in degrees look like radians, so the numbers can show only degrees.
-        if not (abs(head.numbers(columns)) > _LARGEST_RADIANS).any():
+        if stated or not (abs(head.numbers(columns)) > _LARGEST_RADIANS).any():
             raise InputError(
-                f"the unit of the angles in {head.label(*columns)} is not known; "
+                f"the unit {stated and f'{stated!r} '}of the angles in {head.label(*columns)} is not known; "
                 "give --columns angle_unit=deg or angle_unit=rad"
             )
         factor, assumed = SI_FACTORS["angle"]["deg"], {"degrees": "angle_unit=rad"}

@@ -12,7 +12,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
@@ -24,23 +24,15 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples
 from quat_gpu_node.column_names import named_quaternions, stated_unit
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.labels import Labels, by_topic
-from quat_gpu_node.readers.tables.head import (
-    COMMENT,
-    MISSING,
-    Head,
-    Row,
-    comment_names,
-    is_comment,
-    number,
-    split,
-)
+from quat_gpu_node.readers.tables.head import MISSING, Head, Row, comment_names, is_comment, number, split
 from quat_gpu_node.readers.tables.text import Lines
 from quat_gpu_node.readers.tables.times import TimeTerm, TimeTerms
 
 _LABEL = pa.dictionary(pa.int32(), pa.string())
-_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
+_BLANKS = [cell for cell in MISSING if "nan" not in cell]
+_NULLS = [*_BLANKS, *map(str.upper, _BLANKS), "None"]
 _THOUSANDS = {".": re.compile(r"[-−+]?[1-9]\d{0,2},\d{3}"), ",": re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")}
-_COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|%|//).*")
+_COMMENT_LINE = re.compile(r"\n[ \t]*(?:#|%|//)")
 _EXACT_IN_FLOAT_NS = 2.0**50
 
 
@@ -57,12 +49,19 @@ class RowParser:
     """The columns of the topic, the frame and the child frame."""
     covariance: Sequence[int]
     """The column, if any, in which -1 says that an IMU has no orientation."""
+    required: Sequence[int]
+    """A row is no sample if all of these columns are blank. If there are none, every row is one."""
     vectors: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """The columns of each of `Samples.extras`."""
 
     @cached_property
     def _float_columns(self) -> list[int]:
-        return [*self.orientation, *self.covariance, *chain.from_iterable(self.vectors.values())]
+        return [
+            *self.orientation,
+            *self.covariance,
+            *self.required,
+            *chain.from_iterable(self.vectors.values()),
+        ]
 
     @cached_property
     def _numeric(self) -> set[int]:
@@ -72,8 +71,8 @@ class RowParser:
         """Each topic's rows, with the `orientation` columns as `quat`. An `InputError` gives the line."""
         text, separator = block.text, self.head.separator
         with suppress(ValueError):
-            if COMMENT.match(text) or (any(mark in text for mark in "#%/") and _may_hold_comment(text)):
-                text = self._without_comments(text)
+            if any(mark in text for mark in "#%/") and _may_hold_comment(text):
+                raise ValueError("Arrow might take a comment for a row")
             parts = self._parse(text, block.line_ends)
             has_gaps = any(np.isnan(part.quat[:, 0]).any() for part in parts.values())
             if not (has_gaps and re.search(f"\n[{separator} ]+\n", "\n" + text)):
@@ -91,7 +90,7 @@ class RowParser:
         rows = (split(line, self.head.separator) for line in above.rsplit("\n", 11)[-11:])
         before, end = list(filter(self.head.fits, rows)), self.head.width - 1
         if not (row and before) or len(row[end]) >= min(len(cells[end]) for cells in before):
-            return last.text.endswith("\0")  # A file system that lost power pads the file with zeros.
+            return last.text.endswith(("\0", "\ufffd"))  # After a loss of power, 0x00 or 0xFF pads a file.
         if end in self.orientation and len(self.orientation) > 3:
             # A shorter value is no proof. The length must be off by more than the row's rounding explains.
             values = [[number(cells[column]) for column in self.orientation] for cells in [*before, row]]
@@ -130,6 +129,10 @@ class RowParser:
         )
         if not len(table) or ('"' in text and len(table) != line_ends):
             raise ValueError("no row, or a quote that spans rows")
+        if self.required and table[str(self.required[0])].null_count:
+            table = table.filter(reduce(pc.or_, (table[str(c)].is_valid() for c in self.required)))
+            if not len(table):
+                return {}
         cells = {column: table[str(column)].chunk(0) for column in types}
         times = {term: _nanoseconds(cells[term.column], term, head.decimal_mark) for term in terms}
         zeros = np.zeros(len(table), np.int64)
@@ -168,19 +171,9 @@ class RowParser:
                     )
                 if not np.isnan(number(cell)):
                     cells[column] = cell.replace(other_mark, head.decimal_mark).replace("−", "-")
-            elif cell.lower() in MISSING:
+            elif cell.lower() in _BLANKS:
                 cells[column] = ""
         return cells[: head.width]
-
-    def _without_comments(self, text: str) -> str:
-        has_quotes = '"' in text
-
-        def kept(line: re.Match[str]) -> str:
-            if has_quotes:
-                raise ValueError("the line may lie inside quotes")
-            return line[0] if self._tidy(line[0][1:], 0) else ""
-
-        return _COMMENT_LINE.sub(kept, "\n" + text)[1:]
 
     def _parse_or_explain(self, rows: Sequence[Row]) -> dict[str, Samples]:
         text = io.StringIO()
@@ -201,7 +194,9 @@ class RowParser:
                     "name the time with --columns time=COLUMN"
                 )
                 raise self._bad_cell(line, cells, term.column, part if term.below_ns else "a time") from None
-        texts = (c for c in self._float_columns if cells[c] and np.isnan(number(cells[c])))
+        texts = (
+            c for c in self._float_columns if cells[c].lower() not in MISSING and np.isnan(number(cells[c]))
+        )
         raise self._bad_cell(line, cells, next(texts, self.orientation[0]), "a number")
 
     def _bad_cell(self, line: int, cells: Sequence[str], column: int, expected: str) -> InputError:
@@ -210,9 +205,10 @@ class RowParser:
 
 
 def _may_hold_comment(text: str) -> bool:
-    """Whether any line starts as a comment could. This is several times faster than a search."""
+    """Whether any line starts as a comment does. Looking at its first byte is far quicker than a search."""
     data = np.frombuffer(text.encode(), np.uint8)
-    return bool(np.isin(data[np.flatnonzero(data[:-1] == ord("\n")) + 1], list(b"#%/ \t")).any())
+    firsts = data[np.append(0, np.flatnonzero(data[:-1] == ord("\n")) + 1)]
+    return bool(np.isin(firsts, list(b"#%/ \t")).any() and _COMMENT_LINE.search("\n" + text))
 
 
 def _meaning(names: Sequence[str]) -> tuple[list[tuple[int, ...]], list[int | None]]:

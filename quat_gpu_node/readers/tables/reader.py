@@ -25,11 +25,12 @@ from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
 from quat_gpu_node.readers.tables.parser import RowParser
 from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
-from quat_gpu_node.readers.tables.times import CountedTimes
-from quat_gpu_node.readers.tables.vectors import require_plausible_gyro
+from quat_gpu_node.readers.tables.times import TableClock
+from quat_gpu_node.readers.tables.vectors import gyro_unit_by_gravity, taken_as, unknown_unit
 from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
+_LONGEST_REMARKS = 1 << 12
 
 
 class TableReader(Reader):
@@ -50,20 +51,34 @@ class TableReader(Reader):
             if self._names_topics:
                 topics = list(settings.topics) or [head.rows[0][names.index("topic")]]
             owns = [settings.for_topic(topic) for topic in topics]
-            self._table = table = find_columns(head, layout, parse_choice(options.columns, head), owns)
-            self._is_sparse = layout.sparse
+            if not layout.convention and any(own.convention == "auto" for own in owns):
+                raise InputError("it says that its world is NED, but not what its body is; give --convention")
+            choice = parse_choice(options.columns, head)
+            self._table = table = find_columns(head, layout, choice, owns)
+            # `invert` only repeats what the layout says.
+            self._inverts = layout.is_inverse and not (choice.has_axes or owns[0].invert)
             # `convert` writes only its header if no sample is selected, and that must stay readable.
             count = None if head.first_rows or "topic" in names else 0
             self.topics = {name: RecordedTopic(name, "table", count, standalone=True) for name in topics}
-            self._source = Source(
-                "table", Kind.QUATERNION, "", order=table.order, convention=layout.convention
-            )
             self._has_bodies: set[str] = set()
             self._imus = set(topics) if table.vectors else set()
             self._look_ahead()
+            if not self.has_times and any(own.fuse for own in owns):
+                raise InputError("fuse needs times; give --columns time_s=COLUMN, or rate_hz=RATE")
+        is_one_clock = table.parser.stamp == table.parser.log_time
+        self._source = Source(
+            "table",
+            Kind.QUATERNION,
+            "",
+            order=table.order,
+            convention=layout.convention,
+            has_own_clock=self.has_times and (is_one_clock or layout.counts_from_boot),
+        )
         is_rotated = any(any(own.mount_rpy_deg + own.world_rpy_deg) for own in owns)
-        notes = [table.time_note or ("" if self.has_times else "stamps are 0, as in the file")]
-        self._note(*notes, table.angle_note, layout.note, "" if is_rotated else layout.axes)
+        self._note(table.time_note or ("" if self.has_times else "stamps are 0, as in the file"))
+        self._note(
+            table.angle_note, "" if choice.has_axes else layout.note, "" if is_rotated else layout.axes
+        )
 
     def describe(self, topic: str, field: str) -> Source:
         if topic in self._has_bodies:
@@ -81,7 +96,7 @@ class TableReader(Reader):
         if not self.topics.keys() & sources.keys():
             return
         wanted = {name: self._wanted(sources[name], extras) for name in self._imus & sources.keys()}
-        clocks = {name: self._table.sample_clock() for name in self.topics}
+        clocks = {name: TableClock(self._table.parser.stamp, self._table.rate_hz) for name in self.topics}
         seen: dict[str, None] = {}
         with self._naming_the_file():
             parser = self._with_vectors() if any(wanted.values()) else self._table.parser
@@ -92,7 +107,7 @@ class TableReader(Reader):
                     seen |= dict.fromkeys(parts)
                     names = [name for name in parts if name in sources and name in clocks]
                     if names and (self._is_named or len(seen) == 1):
-                        timed = {name: span.clip(_timed(parts[name], clocks[name])) for name in names}
+                        timed = {name: span.clip(self._timed(parts[name], clocks[name])) for name in names}
                         yield Block(
                             self, {n: self._finished(n, own, wanted.get(n, {})) for n, own in timed.items()}
                         )
@@ -111,16 +126,27 @@ class TableReader(Reader):
     def _with_vectors(self) -> RowParser:
         """The parser that reads the vectors too. An audit goes on without one that cannot be read."""
         table, settings = self._table, self._settings
-        needs_all = (
-            settings.vectors
-            or not table.has_orientation
-            or any(settings.for_topic(topic).fuse for topic in self.topics)
-        )
+        owns = [settings.for_topic(topic) for topic in self.topics]
+        is_used = settings.vectors or any(own.fuse for own in owns)
+        gyro = table.vectors.get("gyro")
+        if gyro and gyro.lacks_unit and all(own.gyro_scale == 1 for own in owns):
+            if unit := self._gyro_unit():
+                table.vectors["gyro"] = taken_as("gyro", gyro.columns, table.parser.head, unit)
+            elif is_used:
+                table.vectors["gyro"] = unknown_unit("gyro", gyro.columns, table.parser.head)
         for name, vector in table.vectors.items():
-            if needs_all and name != "mag" and not vector.factor:
+            if (is_used or not table.has_orientation) and name != "mag" and not vector.factor:
                 raise InputError(vector.note)
             self._note(vector.note)
         return replace(table.parser, vectors={n: v.columns for n, v in table.vectors.items() if v.factor})
+
+    def _gyro_unit(self) -> str:
+        """What the first block of rows shows of it."""
+        parser = replace(self._table.parser, vectors={n: v.columns for n, v in self._table.vectors.items()})
+        for lines in islice(self._rows(), "accel" in parser.vectors):
+            for rows in map(self._timed, parser.parse(lines).values()):
+                return gyro_unit_by_gravity(rows.stamp_ns, rows.extras["gyro"], rows.extras["accel"])
+        return ""
 
     def _note(self, *sentences: str) -> None:
         self.notes = list(
@@ -132,7 +158,8 @@ class TableReader(Reader):
         pairs: dict[str, set[Frames]] = {name: set() for name in self.topics}
         undecided, parser = set(self.topics), self._table.parser
         head, has_clock = parser.head, bool(parser.log_time or self._table.rate_hz)
-        if self._names_topics or self._is_sparse:  # The vectors may be those of another topic.
+        # The vectors may be those of another topic.
+        if self._names_topics or np.isnan(head.numbers(parser.orientation)).any():
             vectors = {name: vector.columns for name, vector in self._table.vectors.items()}
             parser = replace(parser, vectors=vectors | self._table.pose)
         for lines in self._rows():
@@ -142,7 +169,7 @@ class TableReader(Reader):
             for name, samples in self._parse(parser, lines)[1].items():
                 if name in undecided and len(samples):
                     if self.start_ns is None and has_clock:
-                        self._find_start(_timed(samples, self._table.sample_clock()))
+                        self._find_start(self._timed(samples))
                     if samples.extras and all(np.isnan(own).all() for own in samples.extras.values()):
                         self._imus.discard(name)
                     pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
@@ -166,14 +193,31 @@ class TableReader(Reader):
 
     def _rows(self) -> Iterator[Lines]:
         """The text below the header, without the lines that are damaged."""
-        head, above = self._table.parser.head, ""
+        head, above, has_ended = self._table.parser.head, "", False
         blocks = map(self._without_zero_bytes, read_lines(self.path, len(head.preamble) + 1))
         for lines in whole_rows(blocks, head.separator):
-            if not lines.text.endswith("\n") and self._table.parser.is_cut(lines, above):
+            if lines.progress == 1:
+                lines, has_ended = self._without_remarks(lines, has_ended)
+            if lines.text[-1:] not in ("", "\n") and self._table.parser.is_cut(lines, above):
                 self.report(f"{self.path}: the last line, {lines.first_line}, is cut short and was left out")
-            else:
+            elif lines.text:
                 yield lines
             above = lines.text
+
+    def _without_remarks(self, lines: Lines, has_ended: bool) -> tuple[Lines, bool]:
+        """The last lines without any remarks below an empty row, and whether the table has ended in them."""
+        head, text = self._table.parser.head, lines.text
+        rows = text[-_LONGEST_REMARKS:].splitlines(keepends=True)
+        is_empty = [not row.strip(head.separator + " \n") for row in rows]
+        end = len(rows)
+        while end and (is_empty[end - 1] or head.is_remark(rows[end - 1])):
+            end -= 1
+        if not (has_ended and end == 0):
+            end = next((at for at in range(end, len(rows)) if is_empty[at]), len(rows))
+        if remarks := "".join(rows[end:]).strip(head.separator + " \n"):
+            self._note(f"the remarks below the table are left out: {remarks[:40]!r}")
+        kept = text.removesuffix("".join(rows[end:]))
+        return lines._replace(text=kept, line_ends=kept.count("\n")), end < len(rows)
 
     def _without_zero_bytes(self, lines: Lines) -> Lines:
         """A lost disk block reads as zeros, which join the start of one row to the end of a later one."""
@@ -189,13 +233,16 @@ class TableReader(Reader):
 
     def _parse(self, parser: RowParser, lines: Lines) -> tuple[float, dict[str, Samples]]:
         parts = parser.parse(lines)
-        if self._is_sparse:
-            parts = {
-                name: part.take(np.isnan(part.quat).sum(1) < part.quat.shape[1])
-                for name, part in parts.items()
-            }
         names = parts if self._names_topics else self.topics
         return lines.progress, dict(zip(names, parts.values(), strict=False))
+
+    def _timed(self, samples: Samples, clock: TableClock | None = None) -> Samples:
+        """The rows with their times. Without the `clock` of a pass, they are its first."""
+        parser = self._table.parser
+        samples.stamp_ns = (clock or TableClock(parser.stamp, self._table.rate_hz)).times_ns(samples.stamp_ns)
+        if parser.log_time == parser.stamp:
+            samples.log_time_ns = samples.stamp_ns
+        return samples
 
     def _finished(self, topic: str, samples: Samples, wanted: Mapping[str, str]) -> Samples:
         """Convert parsed rows: the orientation to quaternions, and the extras to SI units."""
@@ -206,12 +253,10 @@ class TableReader(Reader):
             samples.quat = options.quat_from_matrix(samples.quat.reshape(-1, 3, 3))
         elif samples.quat.shape[1] == 3 and options.quat_from_angles:
             samples.quat = options.quat_from_angles(samples.quat * table.angle_factor, table.euler)
+        elif self._inverts:
+            samples.quat *= [1, -1, -1, -1] if table.order == "wxyz" else [-1, -1, -1, 1]
         pose = {name: samples.extras.pop(name) for name in table.pose if name in samples.extras}
         vectors = {name: values * table.vectors[name].factor for name, values in samples.extras.items()}
-        own = self._settings.for_topic(topic)
-        # Without `fuse` or `vectors`, only the audit reads the gyro, and it judges the scale itself.
-        if "gyro" in vectors and (own.fuse or own.vectors) and own.gyro_scale == 1:
-            require_plausible_gyro(table.vectors["gyro"], vectors["gyro"])
         samples.extras = imu_extras(vectors, count, wanted) if topic in self._imus else pose
         samples.index = np.zeros(len(samples), np.int32) if topic in self._has_bodies else None
         return samples
@@ -222,12 +267,6 @@ class TableReader(Reader):
             yield
         except (InputError, OSError) as error:
             raise InputError(f"{self.path}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _timed(samples: Samples, clock: CountedTimes | None) -> Samples:
-    if clock:
-        samples.stamp_ns = samples.log_time_ns = clock.times_ns(samples.stamp_ns)
-    return samples
 
 
 def _topic_from_name(stem: str) -> str:

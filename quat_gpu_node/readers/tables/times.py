@@ -22,7 +22,7 @@ import numpy as np
 import pyarrow as pa
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array
-from quat_gpu_node.column_names import UNITS, stated_unit, words
+from quat_gpu_node.column_names import UNITS, bracketed_unit, stated_unit, words
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import MISSING, Head, number
 from quat_gpu_node.readers.tables.layouts import KnownTable
@@ -40,7 +40,6 @@ _FORMATTED_NUMBER = re.compile(r"[-−+]?\d[\d,.' ]*[^\W\d]*")
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)  # The years 2000 to 2100.
 _SPREADSHEET_DAYS = (36_526, 73_051)  # The same years.
 _LONGEST_STEP_S = 60
-_COUNTER_RANGE = 1 << 16
 # Smaller steps are seconds, but for those of a gyro at 4 or 8 kHz in milliseconds.
 _LONGEST_UNSTATED_STEP, _AMBIGUOUS_STEPS = 0.4, (0.25, 0.125)
 _SHORTEST_STEP_MS = 0.03  # No IMU is faster than 32 kHz.
@@ -113,30 +112,65 @@ def find_clocks(
         return *fit, 2 * distinct > finest, is_stamp, len(clock), place
 
     stamp = max(found, key=rank)
+    _require_whole_time(head, names, stamp, {column: own.clock for column, own in found.items()})
     received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
-    is_doubtful = len(found) > 1 and not _is_plain(names[stamp])
-    note = f"the time is column {head.label(stamp)}; for another, give --columns time=COLUMN" * is_doubtful
-    note = "; ".join(filter(None, (note, _note_on_unit(head, layout, names[stamp], found[stamp].clock[0]))))
+    label, term = head.label(stamp), found[stamp].clock[0]
+    note = ""
+    if len(found) > 1 and not _is_plain(names[stamp]):
+        note = f"the time is column {label}; for another, give --columns time=COLUMN"
+    elif term.unit_ns == NS_PER_SECOND and not (layout.unit_ns or stated_unit(names[stamp])):
+        step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
+        if step >= _SHORTEST_STEP_MS and middle < _UNIX_SECONDS[0]:
+            note = (
+                f"column {label} is taken as seconds; if it is milliseconds, give --columns time_ms={label}"
+            )
     return found[stamp].clock, found[(received or [stamp])[0]].clock, note
 
 
-class CountedTimes:
-    """Times from a sample rate, for the blocks of one pass over a table in order."""
+def _require_whole_time(head: Head, names: Sequence[str], stamp: int, clocks: dict[int, TimeTerms]) -> None:
+    """Refuse a stamp that is only the seconds, or only their fraction, as far as the first rows show."""
+    seconds, fractions = [], []
+    for column, (term, *parts) in clocks.items():
+        if not (parts or term.date) and _is_plain(names[column]):
+            values = head.numbers([column])[:, 0] * (term.unit_ns / NS_PER_SECOND)
+            if term.unit_ns == NS_PER_SECOND and not _has_fractions(values):
+                seconds.append(column)
+            elif term.unit_ns < NS_PER_SECOND and not (values >= 1).any():
+                fractions.append(column)
+                seconds += [column] if (np.diff(values) < -0.5).any() else []
+    if seconds and fractions and stamp in seconds + fractions:
+        raise InputError(
+            f"column {head.label(stamp)} is only a part of the time; name all of its parts, "
+            "as in --columns time_s=A,time_ns=B"
+        )
 
-    def __init__(self, rate_hz: float, has_counter: bool) -> None:
-        self._period_ns, self._has_counter = NS_PER_SECOND / rate_hz, has_counter
-        self._last = 0
+
+class TableClock:
+    """Turns what the parser reads into times, for the blocks of one pass over a table in order.
+
+    With a sample rate, that is a counter of 16 bits, or nothing. A time in microseconds may have 32 bits.
+    """
+
+    def __init__(self, stamp: TimeTerms, rate_hz: float) -> None:
+        self._rate_hz, self._modulus = rate_hz, 0
+        if len(stamp) == 1 and (rate_hz or 1 < stamp[0].unit_ns < 10**6):
+            self._modulus = 1 << 16 if rate_hz else stamp[0].unit_ns << 32
+        self._last: Array | None = None
+        self._offset = 0
 
     def times_ns(self, counts: Array) -> Array:
-        """(N,) times from the values of a counter that wraps around. Without one, the rows count from 1."""
-        steps = (
-            np.diff(counts, prepend=self._last) % _COUNTER_RANGE
-            if self._has_counter
-            else np.ones_like(counts)
-        )
-        numbers = self._last + np.cumsum(steps)
-        self._last += int(steps.sum())
-        return np.asarray(np.rint(numbers * self._period_ns), np.int64)
+        """(N,) int64 times. Without a counter, the rows count from 1."""
+        if not (len(counts) and (self._modulus or self._rate_hz)):
+            return counts
+        steps = np.diff(counts, prepend=counts[0] if self._last is None else self._last)
+        # Any other step back is a restart. Rows that are a little out of order cross a wrap both ways.
+        is_wrap = (abs(abs(steps) - self._modulus) < self._modulus // 100) & (counts < self._modulus)
+        added = -np.sign(steps) * is_wrap * self._modulus if self._modulus else np.ones_like(counts)
+        offsets = self._offset + np.cumsum(added)
+        self._last, self._offset = counts[-1], int(offsets[-1])
+        if self._rate_hz:
+            return np.asarray(np.rint((counts + offsets) * (NS_PER_SECOND / self._rate_hz)), np.int64)
+        return np.asarray(counts + offsets)
 
 
 def stated_rate(head: Head, layout: KnownTable) -> tuple[float, TimeTerms]:
@@ -146,17 +180,6 @@ def stated_rate(head: Head, layout: KnownTable) -> tuple[float, TimeTerms]:
         TimeTerm(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)
     ]
     return number(found[1]) if found and number(found[1]) > 1e-3 else 0.0, tuple(counters[:1])
-
-
-def _note_on_unit(head: Head, layout: KnownTable, name: str, term: TimeTerm) -> str:
-    """A note for the user if the unit was guessed as seconds, but could be milliseconds."""
-    if term.unit_ns != NS_PER_SECOND or layout.unit_ns or stated_unit(name):
-        return ""
-    step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
-    if step < _SHORTEST_STEP_MS or middle > _UNIX_SECONDS[0]:
-        return ""
-    label = head.label(term.column)
-    return f"column {label} is taken as seconds; if it is milliseconds, give --columns time_ms={label}"
 
 
 def _may_be_time(name: str) -> bool:
@@ -177,9 +200,12 @@ def _is_plain(name: str) -> bool:
 def _clock(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> TimeTerms:
     """The column, with the parts beside it: `sec` and `nanosec`, or `Hour`, `Minute` and `Second`."""
     terms = [_term(head, layout, names, column)]
-    stem = words(names[column])[:-1]
-    while (said := words(names[at := column + len(terms)])) and said[:-1] == stem and said[-1] in UNITS:
-        terms.append(TimeTerm(at, UNITS[said[-1]]))
+    stem = [word for word in words(names[column]) if word not in UNITS]
+    while unit_ns := stated_unit(names[at := column + len(terms)]):
+        is_alike = [word for word in words(names[at]) if word not in UNITS] == stem
+        if not is_alike or unit_ns in (term.unit_ns for term in terms):
+            break
+        terms.append(TimeTerm(at, unit_ns))
     clock, *smaller = (term for term in sorted(terms, key=lambda term: -term.unit_ns))
     parts = [clock]
     for term in smaller:
@@ -204,13 +230,13 @@ def _term(head: Head, layout: KnownTable, names: Sequence[str], column: int) -> 
             raise _BadTimeError(f"{problem}; save it without units and thousands separators")
         raise InputError(problem)
     if layout.time and re.fullmatch(layout.time, names[column], re.IGNORECASE):
-        return TimeTerm(column, layout.unit_ns or 1)
+        return TimeTerm(column, layout.unit_ns or stated_unit(names[column]) or 1)
     if unit_ns := stated_unit(names[column]) or _unstated_unit(head, layout, names[column], values):
         return TimeTerm(column, unit_ns)
-    raise InputError(
-        f"the unit of column {label} is not known; "
-        f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
-    )
+    advice = f"if it is a time, give --columns time_s={label} (or time_ms, time_us, time_ns)"
+    if cells and (unit := bracketed_unit(names[column])):
+        raise _BadTimeError(f"the unit {unit!r} of column {label} is not known; {advice}")
+    raise InputError(f"the unit of column {label} is not known; {advice}")
 
 
 def _unstated_unit(head: Head, layout: KnownTable, name: str, values: Array) -> int | None:

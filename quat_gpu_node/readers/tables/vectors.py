@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import Array
+from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.column_names import (
     SI_FACTORS,
     VECTOR_UNITS,
     Group,
+    bracketed_unit,
     named_vectors,
     numbered_vectors,
     stated_factor,
     unit_key,
     words,
 )
-from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
 from quat_gpu_node.readers.tables.layouts import KnownTable
@@ -61,7 +61,8 @@ _PLAUSIBLE: dict[str, dict[str, tuple[float, float]]] = {
 }
 """If no unit is stated, take the first whose range holds the size of the first rows' values."""
 _CHOICES = {"gyro": ("deg/s", "rad/s"), "accel": ("g", "m/s2"), "mag": ("uT", "G")}
-_MOST_SPIKES = 4
+_TILTING_NS = NS_PER_SECOND // 2
+"""The span over which a gyro is compared with gravity."""
 
 
 class Vector(NamedTuple):
@@ -71,12 +72,14 @@ class Vector(NamedTuple):
     factor: float = 0.0
     """The factor to SI units. 0 if the vector cannot be read, and `note` then says why."""
     note: str = ""
+    lacks_unit: bool = False
 
 
 def find_vectors(head: Head, layout: KnownTable, choice: ColumnChoice, field: str) -> dict[str, Vector]:
     """Find the table's accel, gyro and mag. `field` chooses among sensors. A magnetometer alone is no IMU."""
     names = (head.names or layout.columns.split())[: head.width]
     groups = named_vectors(names) + numbered_vectors(names)
+    groups = [group for group in groups if not re.fullmatch(layout.no_reading, names[group.columns[0]])]
     if any(re.match(r"v(el\w*)?\b", group.stem) for group in groups):
         # Beside a velocity, ax and wx are those of a trajectory.
         groups = [group for group in groups if not _ABBREVIATION.match(group.stem)]
@@ -90,14 +93,17 @@ def find_vectors(head: Head, layout: KnownTable, choice: ColumnChoice, field: st
             note = f"{len(own)} sets of columns could be the {vector}; choose one, as in --columns {example}"
             found[vector] = Vector(own[0], note=note)
         elif own and not _is_marked_missing(head, names, own[0]):
-            known = SI_FACTORS[vector].get(unit_key(layout.units.get(vector, name.unit)))
-            factor = (
-                choice.units.get(vector) or stated_factor(vector, names[own[0][0]] if names else "") or known
-            )
-            is_si = "accel" not in found or found["accel"].factor == 1
-            found[vector] = (
-                Vector(own[0], factor * name.sign) if factor else _assumed(vector, own[0], head, is_si)
-            )
+            header = names[own[0][0]] if names else ""
+            unit = bracketed_unit(header)
+            known = SI_FACTORS[vector].get(unit_key(unit or layout.units.get(vector, name.unit)))
+            if factor := choice.units.get(vector) or stated_factor(vector, header) or known:
+                found[vector] = Vector(own[0], factor * name.sign)
+            elif unit:
+                note = f"the unit {unit!r} of the {vector} is not known; {_advice(vector)}, or a factor"
+                found[vector] = Vector(own[0], note=note)
+            else:
+                is_si = "accel" not in found or found["accel"].factor == 1
+                found[vector] = _assumed(vector, own[0], head, is_si)
     return {name: found[name] for name in VECTOR_UNITS if name in found} if found.keys() - {"mag"} else {}
 
 
@@ -125,29 +131,44 @@ def _is_marked_missing(head: Head, names: Sequence[str], columns: tuple[int, ...
 def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> Vector:
     """A vector whose unit nothing states. `is_si` tells whether the accelerometer is in m/s².
 
-    An acceleration near 1 is in g. A gyro is in rad/s if the accelerometer is in m/s² and it stays below
-    35. A magnetometer has the unit in which it is about as strong as the Earth's field; an arbitrary unit,
-    as from Xsens, is 50 µT.
+    An acceleration near 1 is in g. A magnetometer has the unit in which it is about as strong as the Earth's
+    field; an arbitrary unit, as from Xsens, is 50 µT. A gyro is in rad/s if the accelerometer is in m/s² and
+    it stays below 35, but that is good enough only for `check`, which judges the scale itself.
     """
     sizes = np.linalg.norm(head.numbers(columns).reshape(-1, 3).clip(-1e9, 1e9), axis=1)
     sizes = sizes[sizes > 0]
     # A gyro at rest looks the same in every unit, so only its peak and the accelerometer are evidence.
     size = float(sizes.max() if vector == "gyro" else np.median(sizes)) if sizes.size else 0.0
     units = [unit for unit, (least, most) in _PLAUSIBLE[vector].items() if least <= size < most]
-    advice = "give --columns " + " or ".join(f"{vector}_unit={unit}" for unit in _CHOICES[vector])
     if not units or (vector == "gyro" and not is_si):
-        return Vector(
-            columns, note=f"the unit of the {vector} in {head.label(*columns)} is not known; {advice}"
-        )
-    note = f"the {vector} in {head.label(*columns)} is taken to be in {units[0]}; to state its unit, {advice}"
-    return Vector(columns, SI_FACTORS[vector][unit_key(units[0])], note)
+        return unknown_unit(vector, columns, head)
+    return taken_as(vector, columns, head, units[0])._replace(lacks_unit=True)
 
 
-def require_plausible_gyro(gyro: Vector, rates: Array) -> None:
-    """Raise `InputError` if later (N, 3) rates refute an assumed rad/s, as when a log starts at rest."""
-    _, most = _PLAUSIBLE["gyro"]["rad/s"]
-    if gyro.note and np.count_nonzero((abs(rates) >= most).any(axis=1)) > _MOST_SPIKES:
-        raise InputError(
-            f"the gyro reads over {most}, which is unlikely in rad/s; "
-            "give --columns gyro_unit=deg/s or gyro_unit=rad/s"
-        )
+def unknown_unit(vector: str, columns: tuple[int, ...], head: Head) -> Vector:
+    note = f"the unit of the {vector} in {head.label(*columns)} is not known; {_advice(vector)}"
+    return Vector(columns, 0.0, note, lacks_unit=True)
+
+
+def taken_as(vector: str, columns: tuple[int, ...], head: Head, unit: str) -> Vector:
+    note = f"the {vector} in {head.label(*columns)} is taken to be in {unit}; to state it, {_advice(vector)}"
+    return Vector(columns, SI_FACTORS[vector][unit_key(unit)], note)
+
+
+def _advice(vector: str) -> str:
+    return "give --columns " + " or ".join(f"{vector}_unit={unit}" for unit in _CHOICES[vector])
+
+
+def gyro_unit_by_gravity(time_ns: Array, gyro: Array, accel: Array) -> str:
+    """The unit in which (N, 3) rates explain most of how the (N, 3) forces turn. Empty if there is none."""
+    with np.errstate(all="ignore"):
+        up = accel / np.linalg.norm(accel, axis=1, keepdims=True)
+        steps = np.cross(up, gyro) * np.diff(time_ns, prepend=time_ns[:1])[:, None] / NS_PER_SECOND
+        turned = np.nancumsum(steps, axis=0)
+        later = np.searchsorted(time_ns, time_ns + _TILTING_NS).clip(max=len(time_ns) - 1)
+        seen, predicted = up[later] - up, turned[later] - turned
+        for unit in _CHOICES["gyro"]:
+            error = seen - predicted * SI_FACTORS["gyro"][unit_key(unit)]
+            if np.nansum(error**2) < np.nansum(seen**2) / 2:
+                return unit
+    return ""

@@ -1,6 +1,7 @@
 """Tables with a gyro and an accelerometer, or with roll, pitch and yaw."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -32,19 +33,21 @@ def text(header, values, time="0.0{}"):
 
 SI, VENDOR = cells(GYRO, ACCEL, MAG), cells(GYRO / DEG, ACCEL / G, MAG * 1e6)
 NAMED = {
+    "spelt out": (xyz("gyro {} (degrees/s)"), xyz("acc {} [g]"), xyz("mag {} (uT)"), VENDOR),
+    "ordinal sign": (xyz("gyro {} (º/s)"), xyz("acc {} [g]"), xyz("mag {} (uT)"), VENDOR),
     "x-IMU": (
         xyz("Gyroscope {} (deg/s)", "XYZ"),
         xyz("Accelerometer {} (g)", "XYZ"),
         xyz("Magnetometer {} (G)", "XYZ"),
         cells(GYRO / DEG, ACCEL / G, MAG * 1e4),
     ),
-    "phyphox": (
+    "brackets": (
         xyz("Gyroscope {} (rad/s)"),
         xyz("Acceleration {} (m/s^2)"),
         xyz("Magnetic field {} (µT)"),
         cells(GYRO, ACCEL, MAG * 1e6),
     ),
-    "AndroSensor": (
+    "capitals": (
         xyz("GYROSCOPE {} (°/s)", "XYZ"),
         xyz("ACCELEROMETER {} (m/s²)", "XYZ"),
         xyz("MAGNETIC FIELD {} (μT)", "XYZ"),
@@ -95,7 +98,7 @@ def test_units_may_have_a_row_of_their_own_or_another_encoding(imu):
     assert got.table.notes == []
 
 
-def test_euroc_and_tum_vi(imu):
+def test_euroc(imu):
     header = f"#timestamp [ns],{xyz('w_RS_S_{} [rad s^-1]')},{xyz('a_RS_S_{} [m s^-2]')}"
     got = imu(text(header, cells(GYRO, ACCEL), "140363657975855539{}"))
     np.testing.assert_array_equal(got.vectors, [*GYRO, *ACCEL])
@@ -145,21 +148,63 @@ def test_an_unstated_unit_is_noted_or_asked_for(imu):
     assert got.table.notes == []
 
 
-@pytest.mark.filterwarnings("ignore::quat_gpu_node.offline.RecordingWarning")
-@pytest.mark.parametrize("setting", ["fuse", "vectors"])
-def test_degrees_are_not_taken_for_radians_because_a_log_starts_at_rest(tmp_path, setting):
-    def last_row(turning_rows, **keywords):
-        rates = [0] * 600 + [90] * turning_rows
-        rows = (f"{row / 100},0,0,{z},0,0,9.81\n" for row, z in enumerate(rates))
-        (tmp_path / "imu.csv").write_text(f"time_s,{xyz('g{}')},{xyz('a{}')}\n{''.join(rows)}")
-        return qg.read(tmp_path / "imu.csv", **{setting: True}, **keywords).to_pylist()[-1]
+@pytest.mark.parametrize(
+    ("gyro", "accel"), [("rpm", "g"), ("0.1 deg/s", "g"), ("mDeg/s", "g"), ("deg/s", "ft/s^2")]
+)
+@pytest.mark.parametrize("has_own_row", [False, True])
+def test_a_stated_unit_that_is_not_known_is_refused(imu, gyro, accel, has_own_row):
+    header = f"time (s),{xyz(f'gyro_{{}} ({gyro})')},{xyz(f'acc_{{}} ({accel})')}"
+    if has_own_row:
+        header = f"time,{xyz('gyro_{}')},{xyz('acc_{}')}\ns,{xyz(gyro)},{xyz(accel)}"
+    content = text(header, cells(GYRO, ACCEL))
+    with pytest.raises(InputError, match=f"({re.escape(gyro)}|{re.escape(accel)}).*--columns"):
+        imu(content)
+    np.testing.assert_allclose(imu(content, "gyro_unit=2,accel_unit=3").vectors, [*2 * GYRO, *3 * ACCEL])
 
-    with pytest.raises(InputError, match="gyro_unit="):
-        last_row(100)
-    column = "yaw" if setting == "fuse" else "gyro_z"
+
+def test_so_is_that_of_angles(read):
+    with pytest.raises(InputError, match=r"cdeg.*angle_unit="):
+        read(text("time,roll (cdeg),pitch (cdeg),yaw (cdeg)", "100,200,300"))
+
+
+@pytest.mark.parametrize("setting", ["fuse", "vectors"])
+def test_a_gyro_s_unit_is_asked_for_if_the_sensor_never_tilts(tmp_path, setting):
+    rows = (f"{row / 100},0,0,{9 * (row >= 600)},0,0,9.81\n" for row in range(1600))
+    (path := tmp_path / "imu.csv").write_text(f"time_s,{xyz('g{}')},{xyz('a{}')}\n{''.join(rows)}")
+    refused = by_python(path, **{setting: True})
+    assert refused.status == 2 and "gyro_unit=" in refused.said
     for fix in ({"columns": "gyro_unit=deg/s"}, {"gyro_scale": DEG}):
-        assert last_row(100, **fix)[column] == pytest.approx(np.pi / 2, abs=0.02)
-    assert last_row(1)[column]  # One spike is no evidence.
+        columns = by_python(path, **{setting: True}, **fix).columns
+        assert (columns["yaw"][-1] if setting == "fuse" else columns["gyro_z"][-1] * 10) == pytest.approx(
+            np.pi / 2, abs=0.02
+        )
+
+
+@pytest.mark.parametrize("unit", [1, DEG])
+def test_gravity_shows_the_unit_of_a_slow_gyro(tmp_path, unit):
+    seconds = np.arange(1000) / 100
+    rate, roll = 0.2 * np.cos(seconds), 0.2 * np.sin(seconds)
+    table = np.column_stack(
+        [seconds, rate / unit, 0 * rate, 0 * rate, 0 * rate, G * np.sin(roll), G * np.cos(roll)]
+    )
+    np.savetxt(
+        tmp_path / "imu.csv", table, "%.6f", ",", header=f"time_s,{xyz('g{}')},{xyz('a{}')}", comments=""
+    )
+    np.testing.assert_allclose(
+        by_python(tmp_path / "imu.csv", vectors=True).columns["gyro_x"], rate, atol=1e-5
+    )
+
+
+def test_fuse_needs_times(tmp_path):
+    (path := tmp_path / "imu.csv").write_text(f"{xyz('g{}_dps')},{xyz('a{}')}\n" + "0,0,1,0,0,9.81\n" * 500)
+    refused = by_python(path, fuse=True)
+    assert refused.status == 2 and "rate_hz=" in refused.said
+    assert np.isfinite(by_python(path, fuse=True, columns="rate_hz=100").quats).all()
+
+
+def test_rows_that_are_blank_for_a_raw_imu_are_no_samples(imu):
+    content = text(f"time_s,{xyz('g{}_dps')},{xyz('a{}')},latitude", cells(GYRO, ACCEL) + ",")
+    assert len(imu(content + "0.04,,,,,,,51.5\n").stamps) == 3
 
 
 def test_columns_without_names_can_be_chosen(imu):

@@ -1,4 +1,4 @@
-"""What well-known programs write. The files in `samples` hold a yaw of 30°."""
+"""The forms in which well-known programs write. The files in `samples` hold a yaw of 30°."""
 
 from pathlib import Path
 
@@ -70,27 +70,23 @@ def test_ros2_topic_echo_saved_with_tabs(read):
     assert (got.xyzw[0].tolist(), got.stamps[1] % 10**9) == ([0, 0, 0.258819, 0.965926], 20_000_000)
 
 
-@pytest.mark.parametrize("velocity", ["", "0.0,0.0,0.0,"])
-def test_vins_offers_only_its_quaternion(read, velocity):
-    quats = [[0, 0, 0.258819, 0.965926]] * 3
-    text = table_text("", "1524392471{i}31909888,0.0,0.0,0.0,{w},{x},{y},{z}," + velocity, quats)
-    with pytest.raises(InputError, match=r"columns 5,6,7,8 is w.*wxyz if it is the first \(as VINS"):
-        read(text)
-    got = read(text, order="wxyz")
-    assert (got.xyzw.tolist(), got.stamps[1]) == (quats, 1524392471_131909888)
+def test_xsens_has_w_first_and_ticks_at_10_khz_and_is_asked_about_ned(read):
+    header = "// Coordinate system: ENU\nPacketCounter;SampleTimeFine;Quat_q0;Quat_q1;Quat_q2;Quat_q3"
+    text = table_text(header, "{i};5{i}00;{w};{x};{y};{z}")
+    got = read(text)
+    assert (got.xyzw.tolist(), got.stamps[1], got.table.notes) == (XYZW, 510_000_000, [])
+    assert "--world-rpy-deg 0 0 90" in read(text.replace("ENU", "NWU")).table.notes[0]
+    with pytest.raises(InputError, match="--convention"):
+        read(text.replace("ENU", "NED"))
+    assert read(text.replace("ENU", "NED"), convention="ned_frd").xyzw.tolist() == XYZW
 
 
-@pytest.mark.parametrize(("system", "convention"), [("ENU", "enu_flu"), ("NED", "ned_frd")])
-def test_xsens_has_w_first_and_ticks_at_10_khz(read, system, convention):
-    header = f"// Coordinate system: {system}\nPacketCounter;SampleTimeFine;Quat_q0;Quat_q1;Quat_q2;Quat_q3"
-    got = read(table_text(header, "{i};5{i}00;{w};{x};{y};{z}"))
-    assert (got.xyzw.tolist(), got.stamps[1], got.source.convention) == (XYZW, 510_000_000, convention)
-
-
-def test_xsens_dot_counts_microseconds_and_its_increments_are_no_orientation(read):
-    header, row = "PacketCounter,SampleTimeFine,dq_W,dq_X,dq_Y,dq_Z", "{i},5{i}00,1,0,0,0"
-    got = read(table_text(header + ",Quat_W,Quat_X,Quat_Y,Quat_Z", row + ",{w},{x},{y},{z}"))
-    assert (got.xyzw.tolist(), got.stamps[1]) == (XYZW, 5_100_000)
+def test_increments_are_no_orientation(read):
+    header, row = "dq_W,dq_X,dq_Y,dq_Z", "1,0,0,0"
+    assert (
+        read(table_text(header + ",Quat_W,Quat_X,Quat_Y,Quat_Z", row + ",{w},{x},{y},{z}")).xyzw.tolist()
+        == XYZW
+    )
     with pytest.raises(InputError, match="no quaternion was found"):
         read(table_text(header, row))
     assert read(table_text(header, row), field="dq").xyzw.tolist() == [[0, 0, 0, 1]] * 3

@@ -57,10 +57,27 @@ def test_a_missing_value_is_an_invalid_sample(read, cell, header):
     np.testing.assert_array_equal(got.xyzw, [[np.nan, *XYZW[0][1:]], *XYZW[1:]])
 
 
-def test_a_row_without_any_quaternion_is_kept(read):
-    got = read(HEADER + "0.01,,,,,\n" + "".join(ROWS))
+def test_a_row_of_nan_is_an_invalid_sample_and_a_blank_one_is_none(read):
+    got = read(HEADER + "0.01,,nan,nan,nan,nan\n0.02,,,,,\n" + "".join(ROWS))
     assert np.isnan(got.xyzw[0]).all()
     assert got.stamps == [10_000_000, *STAMPS]
+
+
+@pytest.mark.parametrize("empty", ["\n", ",,,,,\n"])
+@pytest.mark.parametrize(
+    "remarks", ["Measured on Monday\n", "Measured on Monday", "Mean,,0.5,0.5,0.5,0.5\n\nRate: 10 Hz,,,,,\n"]
+)
+def test_remarks_below_an_empty_row_are_left_out_with_a_note(read, empty, remarks):
+    got = read(CLEAN + empty + remarks)
+    assert (got.xyzw.tolist(), got.stamps, got.table.damage) == (XYZW, STAMPS, [])
+    assert remarks[:4] in "".join(got.table.notes)
+    with pytest.raises(InputError, match="line 6"):
+        read(CLEAN + empty + remarks.partition("\n")[0] + "\n" + ROWS[0])
+
+
+def test_a_row_that_starts_with_a_word_is_no_remark(read):
+    text = table_text("label,qx,qy,qz,qw", "\nwalk,{x},{y},{z},{w}")
+    assert read(text).xyzw.tolist() == XYZW
 
 
 @pytest.mark.parametrize(
@@ -89,9 +106,10 @@ def test_a_cut_last_line_is_damage(read, lost, padding):
     assert "the last line, 4, is cut short" in got.table.damage[0]
 
 
+@pytest.mark.parametrize("blank", [b"\0", b"\xff"])
 @pytest.mark.parametrize("last", ["", "0,0,0,1,im"])
-def test_zeros_that_a_power_cut_left_are_damage(read, last):
-    got = read(table_text("qx,qy,qz,qw,frame_id", "{x},{y},{z},{w},imu") + last + "\0" * 200_000)
+def test_padding_that_a_power_cut_left_is_damage(read, last, blank):
+    got = read((table_text("qx,qy,qz,qw,frame_id", "{x},{y},{z},{w},imu") + last).encode() + blank * 200_000)
     assert got.xyzw.tolist() == XYZW
     assert "the last line, 5, is cut short" in got.table.damage[0]
 

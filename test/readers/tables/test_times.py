@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from support.tables import table_text
 
 import quat_gpu_node as qg
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.readers.tables import text
 
 
 def timed(header, cells):
@@ -32,6 +34,9 @@ def timed(header, cells):
         ("millis", "{i}", 10**6),
         ("time", "01:02:03.{i}", 3723_100_000_000),
         ("header.stamp.sec,header.stamp.nanosec", "1700000000,{i}", 1700000000_000000001),
+        ("timestamp_sec_imu,timestamp_nanosec_imu", "1700000000,{i}", 1700000000_000000001),
+        ("nanosec,sec", "{i},1700000000", 1700000000_000000001),
+        ("secs,nsecs,secs,nsecs", "7,{i},7,{i}", 7_000000001),
         ("time", "2023-11-14T22:13:2{i}.000000001Z", 1700000001_000000001),
         ("time", "2023-11-14 23:13:2{i}+01:00", 1700000001 * 10**9),
         ("time", "2023-11-14 22:13:2{i}", 1700000001 * 10**9),
@@ -52,7 +57,6 @@ def test_stamps_are_exact(read, header, cells, second_stamp):
         ("rosbagTimestamp", "1.7E+18"),
         ("time", "{i}0.5"),
         ("timestamp", "120000{i}000"),  # Microseconds since boot, as large as seconds since 1970.
-        ("Time (days)", "0.{i}"),
         ("time", "45352.5000{i}"),  # A spreadsheet's days.
         ("time", "01/03/2024 12:00:0{i}"),
     ],
@@ -90,10 +94,47 @@ def test_rostopic_has_both_times_in_nanoseconds_and_a_frame(read):
     assert (got.stamps, got.log_times, got.blocks[0].frames) == ([10, 11, 12], [20, 21, 22], (("imu", ""),))
 
 
-def test_plotjuggler_takes_the_stamp_of_the_quaternions_own_topic(read):
+def test_the_stamp_is_that_of_the_quaternions_own_topic(read):
     header = "__time,/gps/header/stamp,/imu/header/stamp," + ",".join(f"/imu/orientation/{a}" for a in "xyzw")
     got = read(table_text(header, "3.{i},2.{i},1.{i},{x},{y},{z},{w}"))
     assert (got.stamps[1], got.log_times[1]) == (1_100_000_000, 3_100_000_000)
+
+
+@pytest.mark.parametrize("gps_first", [False, True])
+def test_the_rows_and_times_of_another_sensor_are_left_out(read, gps_first):
+    imu = "timestamp_sec_imu,timestamp_nanosec_imu,qx,qy,qz,qw"
+    gps = "timestamp_sec_gps,timestamp_nanosec_gps,latitude"
+    rows = [(imu, gps), (",,,,,", "8,5,51.5"), ("8,900000000,0,0,0,1", ",,"), ("9,0,0,0,0,1", ",,")]
+    got = read("".join(",".join(row[::-1] if gps_first else row) + "\n" for row in rows))
+    assert (got.stamps, got.table.start_ns, got.table.notes) == ([89 * 10**8, 9 * 10**9], 89 * 10**8, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("stamp_sec,n,stamp_nanosec", ("7,0,1000", "7,1,2000", "7,2,3000")),
+        ("time_s,nsec", ("7,900000000", "8,0", "8,100000000")),
+        ("time_ms", (980, 990, 0, 10)),
+        ("Time (days)", (0.1, 0.2, 0.3)),
+    ],
+)
+def test_a_part_of_the_time_or_an_unknown_unit_is_refused(read, header, times):
+    with pytest.raises(InputError, match="--columns time_s="):
+        read(f"{header},qx,qy,qz,qw\n" + "".join(f"{time},0,0,0,1\n" for time in times))
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.int32])
+def test_a_counter_of_32_bits_goes_on_past_its_wrap_but_a_restart_stays(read, monkeypatch, dtype):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+
+    def stamps_us(times):
+        rows = "".join(f"{time},0,0,0,1\n" for time in times)
+        return [stamp // 1000 for stamp in read("time_us,qx,qy,qz,qw\n" + rows).log_times]
+
+    times = int(np.iinfo(dtype).max) + np.arange(-20, 20) * 10_000
+    assert stamps_us(times.astype(dtype)) == times.tolist()
+    restart = [3 * 10**9, 3 * 10**9 + 10_000, 10_000, 20_000]
+    assert stamps_us(restart) == restart
 
 
 def test_a_missing_time_is_zero(read):
