@@ -1,8 +1,6 @@
-"""The accuracy of `quat-gpu calibrate` on seeded simulations, and its time beside `convert` and allantools.
+"""The time of `quat-gpu calibrate` beside `convert` and, if it is installed, allantools.
 
-usage: python bench/calibrate.py [--drives 40] [--rests 40] [--minutes 60] [--hours 3] [--only PART]
-
-The last table needs allantools.
+usage: python bench/calibrate.py [--minutes 60] [--hours 3]
 """
 
 import argparse
@@ -10,24 +8,19 @@ import json
 import subprocess
 import sys
 import tempfile
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from recording_inputs import write_mcap
 from recordings import best_run, print_headings, print_row
-from scipy.spatial.transform import Rotation
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test"))
 from support.drive_bags import drive_messages, imu_series  # noqa: E402
 from support.driving import Drive, resting  # noqa: E402
 
-import quat_gpu_node as qg  # noqa: E402
-
 OURS = ["-m", "quat_gpu_node"]
-HEADINGS = ["Measured", "Given in", "Median error", "Largest error", "Median bound", "Within the bound"]
 PEER = """
 import json, sys
 from pathlib import Path
@@ -48,58 +41,6 @@ Path(sys.argv[2]).write_text(json.dumps(curves))
 def write(path, messages):
     write_mcap(path, ((message[:2], *message[2:]) for message in messages))
     return path
-
-
-def print_errors(title, count, pairs, unit):
-    errors, bounds = np.abs(np.reshape(pairs, (-1, 2))).T
-    figures = (f"{each:.2g}{unit}" for each in (np.median(errors), errors.max(), np.median(bounds)))
-    print_row([title, f"{len(pairs)} of {count}", *figures, f"{np.mean(errors <= bounds):.0%}"])
-
-
-def drives(count, scratch):
-    for title, odometry, top_speed in (("with odometry", True, 1.5), ("of a car with only GPS", False, 8)):
-        found = {"tilt": [], "yaw": [], "world": [], "time": []}
-        for seed in range(1000, 1000 + count):
-            rng = np.random.default_rng(seed)
-            mount, offset, late = (
-                Rotation.random(random_state=seed),
-                rng.uniform(-180, 180),
-                rng.uniform(-0.1, 0.1),
-            )
-            angles = mount.as_euler("xyz", degrees=True)
-            drive = Drive(
-                seed, mount=angles, heading_error=offset, top_speed=top_speed, reversing=0.1 * odometry
-            )
-            path = write(scratch / "drive.mcap", drive_messages(drive, odometry=odometry, imu_late_s=late))
-            measured = qg.calibrate(path).imus[0].measurements
-            if each := measured.get("mount_rpy_deg"):
-                error = (Rotation.from_euler("xyz", each.value, degrees=True) * mount.inv()).as_rotvec(
-                    degrees=True
-                )
-                found["tilt"].append((np.abs(error[:2]).max(), each.uncertainty[0]))
-                found["yaw"].append((error[2], each.uncertainty[2]))
-            if each := measured.get("world_rpy_deg"):
-                found["world"].append(((each.value[2] - offset + 180) % 360 - 180, each.uncertainty[2]))
-            if each := measured.get("time_offset"):
-                found["time"].append((1e3 * (each.value + late), 1e3 * each.uncertainty))
-        names = "The mount's tilt", "The mount's yaw", "The world's yaw", "The time offset"
-        for name, pairs, unit in zip(names, found.values(), ("°", "°", "°", " ms"), strict=True):
-            if pairs:
-                print_errors(f"{name}, {title}", count, pairs, unit)
-
-
-def rests(count, scratch):
-    truths = {"noise_density": (2e-4, 2e-3), "random_walk": (1e-5, 1e-4)}
-    found = {term: [] for term in truths}
-    for seed in range(1000, 1000 + count):
-        path = write(scratch / "rest.mcap", imu_series(*resting(seed, 7200, 10, *truths.values())))
-        measured = qg.calibrate(path).imus[0].measurements
-        for term, both in truths.items():
-            for part, truth in zip(("gyro", "accel"), both, strict=True):
-                if each := measured.get(f"{part}_{term}"):
-                    found[term].append((100 * (each.value / truth - 1), 100 * each.uncertainty / truth))
-    for term, pairs in found.items():
-        print_errors(f"The {term.replace('_', ' ')}, from two hours", 2 * count, pairs, "%")
 
 
 def cells(run):
@@ -137,26 +78,14 @@ def long_rest(hours, scratch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {
-        "drives": (drives, 40),
-        "rests": (rests, 40),
-        "minutes": (an_hour, 60),
-        "hours": (long_rest, 3.0),
-    }
-    for name, (_, size) in parts.items():
-        parser.add_argument(f"--{name}", type=type(size), default=size)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--hours", type=float, default=3)
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
+    print_headings(["Recording", "`calibrate`", "Beside", "Result"])
     with tempfile.TemporaryDirectory() as scratch:
-        for name, (measure, _) in parts.items():
-            if name == "drives":
-                print_headings(HEADINGS)
-            if name == "minutes":
-                print()
-                print_headings(["Recording", "`calibrate`", "Beside", "Result"])
-            if options.only in (None, name) and (name != "hours" or find_spec("allantools")):
-                measure(getattr(options, name), Path(scratch))
+        an_hour(options.minutes, Path(scratch))
+        if find_spec("allantools"):
+            long_rest(options.hours, Path(scratch))
 
 
 if __name__ == "__main__":

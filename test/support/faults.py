@@ -32,13 +32,11 @@ def real_imu(title):
             np.arange(len(quat)) / trial["sampling_rate"].item(), quat, trial["imu_gyr"], trial["imu_acc"]
         )
         return imu[np.isfinite(quat).all(axis=1)]
-    return imu_of(shared_recording(name), topic)
+    return _imu_of(shared_recording(name), topic)
 
 
-def imu_of(bag, topic=None):
-    """That topic, or else the first `Imu`."""
+def _imu_of(bag, topic):
     with AnyReader([bag]) as reader:
-        topic = topic or next(each.topic for each in reader.connections if each.msgtype.endswith("/Imu"))
         chosen = reader.messages([each for each in reader.connections if each.topic == topic])
         imus = [reader.deserialize(data, connection.msgtype) for connection, _, data in chosen]
     seconds = np.array([imu.header.stamp.sec + imu.header.stamp.nanosec / 1e9 for imu in imus])
@@ -121,89 +119,6 @@ def plant(imu, *faults):
     for name in sorted(faults, key=list(FAULTS).index):
         imu = FAULTS[name][1](imu)
     return imu
-
-
-def can_show(imu, fault, others=()):
-    """Whether this motion, and the parts that the other faults leave usable, hold evidence of the fault.
-
-    It is worked out from the sound sensor with SciPy, and never from what `check` says.
-    """
-    part = FAULTS[fault][0]
-    usable = {"quat", "gyro", "accel"} - {FAULTS[other][0] for other in others if other in _RUINOUS}
-    if {fault, *others} >= {"ned_frd", "accel negated"} or (fault, *others) == (
-        "ned_frd",
-        "accel y, z swapped",
-    ):
-        return False  # NED/FRD is the same as a negated accelerometer, which cancels it or absorbs it.
-    usable -= set() if imu.quat.any() else {"quat"}
-    if fault.endswith("stuck"):
-        return len(usable) > 1  # A simulator's readings may rightly be constant.
-    if fault.endswith(("zero", "NaN", "noise", "clipped", "in g", "times 1.3", "removed", "x, y, z")):
-        return True
-    if "bias" in fault:
-        if "quat" not in usable:
-            return _rests(imu)
-        # The sensor's own bias may cancel enough of it to bring it under the limit of 1.5°/s.
-        return np.abs(np.median(_gyro_errors(plant(imu, fault)), axis=0)).max() > 1.5
-    pairs = [pair for pair in _MISFITS if part in pair and usable.issuperset(pair)]
-    planted = plant(imu, fault)
-    return any(_MISFITS[pair](planted) > 2 * _MISFITS[pair](imu) + _LEAST_MISFIT[pair] for pair in pairs)
-
-
-def _by_second(imu, steps):
-    """The sums of some value of each step from one sample to the next, gaps aside."""
-    sums = np.zeros((int(imu.seconds[-1]) + 1, 3))
-    np.add.at(sums, imu.seconds[1:].astype(int), steps * (np.diff(imu.seconds) < 0.3)[:, None])
-    return sums[:-1]
-
-
-def _integrals(imu, vectors):
-    return (vectors[1:] + vectors[:-1]) / 2 * np.diff(imu.seconds)[:, None]
-
-
-def _rests(imu):
-    steady = np.linalg.norm(np.diff(_by_second(imu, _integrals(imu, imu.gyro)), axis=0), axis=1) < 0.002
-    return np.count_nonzero(steady[1:] & steady[:-1]) >= 3
-
-
-def _gyro_errors(imu):
-    rotation = Rotation.from_quat(imu.quat)
-    errors = _integrals(imu, imu.gyro) - (rotation[:-1].inv() * rotation[1:]).as_rotvec()
-    return np.degrees(_by_second(imu, errors))
-
-
-def _quat_against_gyro(imu):
-    return np.linalg.norm(_gyro_errors(imu), axis=1).mean()
-
-
-def _quat_against_accel(imu):
-    forces = _by_second(imu, _integrals(imu, Rotation.from_quat(imu.quat).apply(imu.accel.copy())))
-    return np.degrees(np.arctan2(np.hypot(*forces.T[:2]), forces[:, 2])).mean()
-
-
-def _gyro_against_accel(imu):
-    """How far the force, over 3 s in the frame that the gyro holds fixed, is from that of the next 3 s."""
-    attitudes, step = Rotation.from_rotvec(_integrals(imu, imu.gyro)), 1
-    while step < len(attitudes):
-        attitudes = Rotation.concatenate([attitudes[:step], attitudes[:-step] * attitudes[step:]])
-        step *= 2
-    forces = _by_second(imu, attitudes.apply(_integrals(imu, imu.accel)))
-    means = (forces[2:] + forces[1:-1] + forces[:-2]) / (3 * motion.GRAVITY)
-    return np.degrees(np.linalg.norm(means[3:] - means[:-3], axis=1)).mean()
-
-
-_MISFITS = {
-    ("quat", "gyro"): _quat_against_gyro,
-    ("quat", "accel"): _quat_against_accel,
-    ("gyro", "accel"): _gyro_against_accel,
-}
-_LEAST_MISFIT = dict(zip(_MISFITS, (1, 10, 3), strict=True))
-"""In degrees. A fault shows if it doubles a misfit of the sound sensor, and adds this much."""
-_RUINOUS = {
-    *(name for name in FAULTS if name.endswith(("zero", "NaN", "stuck"))),
-    *("gravity removed", "degrees as radians", "angles in x, y, z"),
-}
-"""After these, nothing true can be recovered from the part."""
 
 
 def is_named(fault, status):
