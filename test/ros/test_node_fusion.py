@@ -5,12 +5,13 @@ import pytest
 pytest.importorskip("rclpy")
 
 from importlib.util import find_spec
+from itertools import count
 
 import numpy as np
 from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Imu
 from support import motion
-from support.ros import gathered
+from support.ros import gathered, until
 from support.ros_messages import angles, header, xyzw
 
 # A skip of the whole module would make launch_testing skip every test of the run.
@@ -32,3 +33,19 @@ def test_a_raw_imu_in_g_gets_an_orientation(robot):
     assert abs(np.dot(xyzw(last.orientation), truth.quat[-1])) == pytest.approx(1, abs=1e-6)
     assert 0 < last.orientation_covariance[0] < 1e-3 and last.orientation_covariance[8] > 1e3
     robot.status("/imu", lambda status: "finding.fused" in status.values)
+
+
+def test_an_accelerometer_that_is_too_late_gives_no_angles(robot):
+    robot.start(topics=["/gyro"], accel_topic="/accel", fuse=True, stale_seconds=1000.0)
+    (gyros, rpy), (forces,) = robot.feed(Imu, "/gyro", "rpy_deg"), robot.feed(Imu, "/accel")
+    reports, stamps_ns = robot.statuses["quat_gpu_node: /gyro"], count(10**9, 20_000_000)
+
+    def is_reported():
+        stamp_ns = next(stamps_ns)
+        gyros.publish(Imu(header=header(stamp_ns, "imu"), angular_velocity=Vector3(x=0.02)))
+        forces.publish(Imu(header=header(stamp_ns - 10**9 // 2, "imu"), linear_acceleration=Vector3(z=9.81)))
+        return "accel_silent" in reports[-1].findings and reports[-1]
+
+    status = until(is_reported, "the finding")
+    assert status["invalid"] and "accel_dead" not in status.findings
+    assert all(abs(each.vector.x) < 1 for each in rpy)

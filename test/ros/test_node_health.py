@@ -41,6 +41,7 @@ def test_names_a_wrong_order_and_the_advised_parameter_clears_it(robot):
     publish(publisher, swapped[240:])
     status = robot.status("/imu", lambda status: status["samples"] == 480)
     assert (status.level, status["convention"], status["rate_hz"]) == (OK, "consistent", 20), status
+    assert status["rep_145"] == "fit"
 
 
 def test_the_aggregator_configuration_matches_every_status(robot):

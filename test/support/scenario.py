@@ -139,9 +139,12 @@ class Listeners:
         self._latches = {
             output: Latch(heard[output.name].append) for output in self._outputs if output.latched
         }
+        self.say_tilt_is_unknown()
+        self.subscribe(())
+
+    def say_tilt_is_unknown(self):
         if TILTED in self._latches:
             self._latches[TILTED].send(TRUE)
-        self.subscribe(())
 
     def subscribe(self, names):
         self.delivery = Delivery.to(
@@ -192,6 +195,7 @@ class BarePipeline:
         self.pipeline.change(settings)
         for name in self.pipeline.topics.keys() - {*settings.topics}:
             self.pipeline.remove(name)
+            self._listeners[name].say_tilt_is_unknown()
         for name in (name for name in settings.topics if name not in self.pipeline.topics):
             listeners = self._listeners[name] = Listeners(SOURCES[name], self.heard[name])
             listeners.subscribe(self._subscribed[name])
