@@ -95,7 +95,7 @@ class Source:
     is_old_px4: bool = False
     """It is odometry with the fields of PX4 1.13 and earlier."""
     is_message: bool = True
-    """False for an IMU in a table or a flight log, where no driver sets a frame name or covariances."""
+    """False in a table or a flight log, which have no publisher to set a frame name or covariances."""
     has_own_clock: bool = False
     """Its stamps count from its own start, as from boot. They may start at 0, and give no latency."""
     pauses_ns: tuple[tuple[int, int], ...] = ()

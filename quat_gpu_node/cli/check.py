@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, show
-from quat_gpu_node.health.status import Level, Status
+from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:
@@ -74,12 +74,15 @@ def _row(name: str, type_name: str, of: Status) -> tuple[str, ...]:
 
 
 def _findings(checkup: Checkup, with_all: bool) -> Iterator[str]:
+    """A finding that several streams have in the same words is printed once."""
+    alike: dict[tuple[Level, str], tuple[Finding, list[str]]] = {}
     for name, finding in checkup.every_finding:
-        if not (with_all or finding.needs_action):
-            continue
-        yield printable(
-            f"{finding.level.label}: {name or 'the recording'}: {finding.message} [{finding.code}]"
-        )
+        if with_all or finding.needs_action:
+            alike.setdefault((finding.level, finding.message), (finding, []))[1].append(
+                name or "the recording"
+            )
+    for finding, names in alike.values():
+        yield printable(f"{finding.level.label}: {', '.join(names)}: {finding.message} [{finding.code}]")
         for advice in finding.advice:
             if advice.option and advice.option in finding.step:
                 yield printable(f"  In a parameter file: {advice.parameter}")

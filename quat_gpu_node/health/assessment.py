@@ -36,7 +36,7 @@ def assess(topics: list[TopicReport], recording: Recording | None = None) -> Ass
     headings: dict[str, Heading] = {}
     topics = with_peers(topics, compare_motions(topics, recording.mounts) if recording else {})
     if recording:
-        topics, found = judge_recording(topics, recording.dropouts)
+        found = judge_recording(topics, recording.dropouts)
         for topic in topics:
             if heading := measure_heading(topic, recording.travel, recording.mounts):
                 headings[topic.own.name] = heading

@@ -62,7 +62,7 @@ def _rule(
     return RULES[code]
 
 
-_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "second_publisher", "held", "delay")
+_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "orientation_noise", "held", "delay")
 _EVENTS = "{count:#%s}{which} of {largest:%s}{when}"
 _LOCK = "{what} ({episodes:#episode}{when}, as close as {closest_deg:.2f}° to the lock)"
 _TURN_LEFT = "turn the sensor to the left, seen from above"
@@ -79,7 +79,7 @@ SECTIONS["The quaternion and its angles"] = [
     ),
     _rule(
         "near_lock",
-        "It came close to ±90° (`near_lock_deg`)",
+        "It came close to ±90° (`near_lock_deg`). Only a note if that is rare",
         _warning("near gimbal lock: " + _LOCK, "{remedy}"),
         plot="angles",
     ),
@@ -114,13 +114,14 @@ SECTIONS["The quaternion and its angles"] = [
             "no topic has a usable orientation", "check its publisher, or record a raw IMU for 3 s"
         ),
         empty=_error("there are no samples to check", "check --topic, --start and --end"),
-        hides=("invalid", "frozen", "convention", "disagreement"),
+        hides=("frozen", "convention", "disagreement"),
         blinds_tilt=True,
     ),
     _rule(
         "invalid",
-        "Some quaternions are zero or NaN, or are marked as missing. Only a note in a path or a marker",
-        _warning("{samples:#sample} had no valid orientation, and gave no result", "check the publisher"),
+        "Some quaternions are zero or NaN, or are marked as missing. An error if they add up to an outage. "
+        "Only a note in a path or a marker",
+        _warning("{samples:#sample} had no valid orientation, and gave no result", "check its source"),
         unfit_from=Level.WARN,
         blinds_tilt=True,
     ),
@@ -129,7 +130,7 @@ SECTIONS["The quaternion and its angles"] = [
         "The length differs from 1 by more than 1%. On `/tf`, by enough for tf2 to refuse the transform",
         _warning(
             "{samples:#quaternion} did not have unit length, which tf2 refuses",
-            "normalise them in the publisher",
+            "normalise them at their source",
         ),
         link=_warning(
             "{samples:#transform} of {link} did not have unit length, and gave no result, as in tf2",
@@ -144,7 +145,7 @@ SECTIONS["The quaternion and its angles"] = [
             "this is not a quaternion: w is constant, and x, y and z hold some vector or angles",
             "publish the orientation as a unit quaternion",
         ),
-        hides=(*_OF_THE_ORIENTATION, "not_unit", "degrees_as_radians", "frozen", "gimbal_lock", "near_lock"),
+        hides=(*_OF_THE_ORIENTATION, "degrees_as_radians", "frozen"),
     ),
     _rule(
         "jumps",
@@ -159,70 +160,62 @@ SECTIONS["The quaternion and its angles"] = [
     ),
     _rule(
         "held",
-        "The quaternion is refreshed less often than it is sent. A note if that takes under {t.held_s} s",
+        "The quaternion is refreshed less often than it is sent, or most samples are duplicates. "
+        "A note if it is held for under {t.held_s} s",
         _warning(
             "the orientation is a held value: it is refreshed at {refresh_hz:.3g} Hz, "
             "but sent at {rate_hz:.3g} Hz",
             "raise the rate of its source",
         ),
-        hides=("jumps", "delay"),
+        hides=("delay",),
         plot="angles",
     ),
     _rule(
-        "second_publisher",
-        "The orientation, or the stamp, often steps away for one sample and comes back",
+        "orientation_noise",
+        "The orientation often steps {t.return_step:deg}° away and comes straight back. "
+        "An error from {t.returns_deg[1]:g}°",
         _warning(
-            "the orientation jumped away and back {count:#time}, as it does with two publishers",
-            "find them with `ros2 topic info -v`, and stop one",
+            "the orientation steps away and back in {share:.0%} of its samples, by about {size_deg:.0f}°",
+            "check its filter, and that it has only one source",
         ),
-        stamps=_warning(
-            "{link} seems to have two publishers, whose stamps are {seconds:duration} apart",
-            "find them with `ros2 topic info -v`, and stop one",
-        ),
-        hides=("jumps", "gaps", "clock_steps", "jitter", "backward_stamps", "repeated_stamps", "restarts"),
         plot="angles",
     ),
-    _rule("resets", "PX4's `reset_counter` changed", _note("the estimator reported {count:#reset}")),
     _rule(
         "fused",
         "The orientation is [estimated](raw-imus.md)",
         _note("the orientation is estimated from the gyro and accelerometer, so its heading is relative"),
         absolute=_note("the orientation is estimated from the gyro, accelerometer and magnetometer"),
-        hides=("jumps",),
     ),
 ]
 
 SECTIONS["Timing"] = [
     _rule(
         "gaps",
-        "An interval of a steady stream is longer than five periods and `dropout_seconds`. "
-        "Only a note for a localiser",
-        _warning(_EVENTS % ("gap", "duration"), "check the publisher, its connection and the CPU load"),
-        at_rest=_note(_EVENTS % ("gap", "duration") + ", which is normal for a localiser at rest"),
-        everywhere=_warning(
-            "all streams stopped together: " + _EVENTS % ("gap", "duration"),
-            "check the recorder and the load on its computer",
+        "An interval of a steady stream is longer than five periods and `dropout_seconds`. An error if it is "
+        "an outage. Only a note for a localiser, or if gaps are rare and shorter than half of `stale_seconds`",
+        _warning(
+            "its stamps have " + _EVENTS % ("gap", "duration"),
+            "check its source, its clock, the connection and the CPU load",
         ),
-        logger=_warning(
+        at_rest=_note(_EVENTS % ("gap", "duration") + ", which is normal for a localiser at rest"),
+        everywhere=_note(
+            "all streams stopped together: " + _EVENTS % ("gap", "duration"),
+            "check what they share, such as the recorder",
+        ),
+        logger=_note(
             "the logger dropped data: " + _EVENTS % ("gap", "duration"), "use a faster card, or log less"
         ),
         blinds_tilt=True,
         plot="intervals",
     ),
     _rule(
-        "clock_steps",
-        "The stamps have a gap, while the messages went on arriving",
-        _warning(
-            "the clock of its stamps jumped forward: " + _EVENTS % ("step", "duration"),
-            "check the time synchronisation of its source",
-        ),
-        plot="intervals",
-    ),
-    _rule(
         "no_data",
-        "A steady stream, or a named one, has been silent for `stale_seconds`. It is an error with "
-        "`min_rate_hz`, and if a named topic has no sample in a recording",
+        "A steady stream, or a named one, has been silent for `stale_seconds`. It is an error if that is an "
+        "outage, with `min_rate_hz`, and if a named topic has no sample in a recording",
         _warning("no data for {seconds:.1f} s", "check its publisher"),
+        ended=_warning(
+            "no data in the last {seconds:duration} of the recording", "check why its source stopped"
+        ),
         paused=_warning(
             "no data for {seconds:.1f} s: /clock has stopped", "resume the simulation or the bag"
         ),
@@ -233,28 +226,21 @@ SECTIONS["Timing"] = [
     _rule(
         "low_rate",
         "The mean rate, with the gaps, is below `min_rate_hz`",
-        _error("the rate is {rate_hz:.4g} Hz, below the limit of {limit} Hz", "check its publisher"),
+        _error("the rate is {rate_hz:.4g} Hz, below the limit of {limit} Hz", "check its source"),
         unfit_from=None,
         plot="intervals",
     ),
     _rule(
-        "jitter",
-        "The intervals vary by more than their mean. Pauses of up to 1 s between bursts are no gaps",
-        _note("stamps come in bursts ({jitter_ms:.3g} ms of jitter)", "stamp with the sensor's clock"),
-        plot="intervals",
-    ),
-    _rule(
         "zero_stamps",
-        "Stamps are zero. Only a note if the stream is not steady",
-        _warning("{samples:#stamp} of zero, so the receive time is used", "set the stamp in the publisher"),
+        "Stamps are zero. Only a note if that is rare, or the stream is not steady",
+        _warning("{samples:#stamp} of zero, so the receive time is used", "set the stamp at its source"),
         unfit_from=Level.WARN,
     ),
     _rule(
         "repeated_stamps",
-        "A stamp equals the one before. Only a note if the orientation is repeated too, except for an IMU; "
-        "and if the stream is not steady, except on `/tf`",
-        _warning("{samples:#repeated stamp}", "give each sample its own stamp in the publisher"),
-        same=_note("{samples:#sample} repeated the previous stamp and orientation"),
+        "A stamp equals the one before. Only a note if that is rare; if the samples are duplicates, except "
+        "for an IMU; and if the stream is not steady, except on `/tf`",
+        _warning("{samples:#repeated stamp}", "send each sample once, with its own stamp"),
         link=_warning(
             "{samples:#transform} of {link} had the stamp of a different one, and the last is used",
             "give each its own stamp, and keep to one publisher",
@@ -263,33 +249,38 @@ SECTIONS["Timing"] = [
     ),
     _rule(
         "backward_stamps",
-        "A stamp is up to 0.1 s before the previous one",
-        _warning(_EVENTS % ("backward stamp", "duration"), "check how the publisher sets its stamps"),
-        plot="intervals",
-    ),
-    _rule(
-        "restarts",
-        "Time jumped back by more than that, as when a bag loops. Nothing is measured across the jump. "
-        "Only a note in the node",
+        "A stamp is before the previous one. Only a note if that is rare, unless a recording has a restart: "
+        "a step back of over 0.1 s, as when a bag loops. Nothing is measured across that",
         _warning(
-            "time jumped back: " + _EVENTS % ("restart", "duration"),
-            "check the clock of the stamps, unless a bag or a simulation was restarted",
+            "its stamps have " + _EVENTS % ("backward step", "duration"),
+            "unless it was restarted, check its clock, and that it has only one source",
+        ),
+        link=_warning(
+            "the stamps of {link} went {largest:duration} back and returned, {count:#time}",
+            "check its clock, and that it has only one publisher",
         ),
         plot="intervals",
     ),
     _rule(
         "latency",
         "The stamps of an IMU or of odometry are over {t.late_s} s from the receive time. From "
-        "{t.other_clock_s:g} s they are on another clock: a note, in a recording only",
-        _warning(
-            "its stamps are {seconds:duration} old when they arrive", "check the driver's buffer and clock"
-        ),
+        "{t.other_clock_s:g} s it is reported only in a recording, and old stamps are then only a note",
+        _warning("its stamps are {seconds:duration} old when they arrive", "check its buffers and its clock"),
         ahead=_warning("its stamps are {seconds:duration} in the future", "synchronise the clocks"),
         other_clock=_note(
-            "its stamps are {seconds:duration} {side} the log times",
+            "its stamps are {seconds:duration} behind the log times",
             "unless it was simulated or played from a bag, synchronise the clocks",
         ),
         unfit_from=Level.WARN,
+    ),
+    _rule(
+        "other_clock",
+        "In a recording, the stamps of two IMUs, odometries or steady links of `/tf` are "
+        "{t.other_clock_s:g} s apart",
+        _warning(
+            "the stamps of {stream} are {seconds:duration} {side} those of {other}",
+            "to combine them in a filter or in TF, give both one clock and the same use_sim_time",
+        ),
     ),
 ]
 
@@ -671,24 +662,6 @@ SECTIONS["Several streams"] = [
         plot="tilt",
     ),
     _rule(
-        "other_clock",
-        "The stamps of an IMU are {t.other_clock_s:g} s from those of all other streams, or those of two "
-        "links of one TF tree from each other",
-        _error(
-            "its stamps are {seconds:duration} {side} those of {other}, so no filter can combine them",
-            "give both one clock, and the same use_sim_time",
-        ),
-        theirs=_error(
-            "the stamps of {other} are {seconds:duration} {side} this IMU's and the log times",
-            "give its publisher the same clock and use_sim_time, or no filter can combine them",
-        ),
-        links=_error(
-            "its stamps are {seconds:duration} {side} those of {other}, so TF cannot join the two",
-            "give both publishers one clock, and the same use_sim_time",
-        ),
-        hides=("latency",),
-    ),
-    _rule(
         "own_parent",
         "A transform has the same frame as its parent and its child",
         _warning(
@@ -787,11 +760,6 @@ SECTIONS["Samples without a result"] = [
         ),
     ),
     _rule(
-        "left_out",
-        "The total of the two rows above",
-        _note("in all, {samples:#sample} gave no result because of target_frame or relative_to"),
-    ),
-    _rule(
         "malformed",
         "Messages could not be decoded",
         _warning("{count:#malformed message} skipped: {why}"),
@@ -808,17 +776,16 @@ SECTIONS["Only in the node"] = [
         tf=_error("TF has no publisher", "start what publishes these frames, such as robot_state_publisher"),
         blinds_tilt=True,
     ),
-    _rule("unreadable", "The message type cannot be read", _error("{why}"), blinds_tilt=True),
     _rule(
-        "reliability",
-        "The setting `reliability` does not match the publisher",
-        _error("the publisher is best effort, so nothing arrives", "set reliability to auto"),
+        "unreadable",
+        "The message type cannot be read, or the setting `reliability` does not match the publisher. "
+        "A warning if only some of several types are not read",
+        _error("{why}"),
+        best_effort=_error("the publisher is best effort, so nothing arrives", "set reliability to auto"),
+        several_types=_warning(
+            "it is published as {types}; only {read} is read", "give each type its own topic"
+        ),
         blinds_tilt=True,
-    ),
-    _rule(
-        "several_types",
-        "The topic has publishers of different types",
-        _warning("it is published as {types}; only {read} is read", "give each type its own topic"),
     ),
     _rule(
         "behind",
@@ -932,6 +899,12 @@ def without_effects(found: list[Finding]) -> list[Finding]:
 
 def ignoring(codes: Collection[str], found: Iterable[Finding]) -> list[Finding]:
     return [explained(each, "ignored") if each.code in codes else each for each in found]
+
+
+def of_unknown_codes(codes: Iterable[str]) -> list[str]:
+    """A note on the codes in `ignore` that no finding has. A stored file may hold those of an older release."""
+    unknown = sorted(set(codes) - RULES.keys())
+    return [f"ignore has no effect for {', '.join(unknown)}: no finding has that code"] if unknown else []
 
 
 def makes_unfit(found: Finding) -> bool:

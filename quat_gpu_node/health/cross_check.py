@@ -7,13 +7,13 @@ its own does not judge the others. `mount` needs `/tf_static`, and odometry with
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Array, Want
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
 from quat_gpu_node.health.catalog import explained, finding
@@ -114,12 +114,10 @@ def with_peers(
 ) -> list[TopicReport]:
     """The reports, with what the other streams show. `outcomes` are from `compare_motions`."""
     streams = [each for report in reports for each in report.streams.values()]
-    of_links, judged = dict(_of_trees(streams)), []
+    judged = []
     for report in reports:
         for pair, (status, stream) in report.streams.items():
-            if stream in of_links:
-                report = report.with_findings(pair, [of_links[stream], *status.findings])
-            elif stream.audit:
+            if stream.audit:
                 found = [_unless_completed(each, stream, streams) for each in status.findings]
                 found, values = _corroborated(found, stream.audit, outcomes.get(stream))
                 if found != status.findings:
@@ -143,7 +141,7 @@ def _corroborated(
         found[:0] = of_verdict(audit, verdict, "", says)
         values["convention"] = verdict.state(audit.own)
     # An IMU that disagrees with itself is bound to disagree with the others.
-    found += (each for each in outcome.findings if each.code == "other_clock" or not audit.verdict.is_alarm)
+    found += (each for each in outcome.findings if not audit.verdict.is_alarm)
     return found, values
 
 
@@ -169,7 +167,7 @@ def _of_imu(imu: _StreamMotion, others: list[_StreamMotion], mounts: Mounts) -> 
     pairs = [(_Pair(imu.turns, other.turns), other) for other in others]
     agreeing = [(pair, other) for pair, other in pairs if pair.correlation > LIMITS.same_body]
     opposed = [(pair, other) for pair, other in pairs if pair.correlation < -LIMITS.same_body]
-    found = [*_of_clock(imu, others), *_of_turn_scale(imu, agreeing)]
+    found = [*_of_turn_scale(imu, agreeing)]
     # An IMU that is outvoted gets this finding itself. Odometry gets none, so there a tie is told here.
     if len(opposed) + any(not other.stream.audit for _, other in opposed) > len(agreeing):
         names = ", ".join(other.name for _, other in opposed)
@@ -260,26 +258,6 @@ def _robots(motions: list[_StreamMotion]) -> dict[str, str]:
     return {name: max(own & of_imus & of_odometry, key=len, default="/") for name, own in namespaces.items()}
 
 
-def _has_a_clock(stream: StreamHealth) -> bool:
-    total = stream.ledger.total
-    return total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2 and total["intervals"] > 0
-
-
-def _of_clock(imu: _StreamMotion, others: Iterable[_StreamMotion]) -> Iterator[Finding]:
-    # Some tools log each message at its stamp.
-    apart = [
-        ((other.stream.timing.latency_s or 0.0) - (imu.stream.timing.latency_s or 0.0), other.name)
-        for other in others
-        if _has_a_clock(imu.stream) and _has_a_clock(other.stream)
-    ]
-    if apart and min(abs(seconds) for seconds, _ in apart) >= LIMITS.other_clock_s:
-        seconds, name = apart[0]
-        # The log times are a third clock.
-        is_theirs = abs(imu.stream.timing.latency_s or math.inf) < LIMITS.other_clock_s
-        side = "ahead of" if (seconds > 0) != is_theirs else "behind"
-        yield finding("other_clock", "theirs" * is_theirs, seconds=seconds, side=side, other=name)
-
-
 def _of_turn_scale(imu: _StreamMotion, agreeing: list[tuple[_Pair, _StreamMotion]]) -> Iterator[Finding]:
     alike = [abs(math.log(pair.factor)) < math.log(LIMITS.turn_scale) for pair, _ in agreeing]
     witness = next(
@@ -301,36 +279,3 @@ def _of_turn_scale(imu: _StreamMotion, agreeing: list[tuple[_Pair, _StreamMotion
                 witness=witness,
             )
             return
-
-
-def _of_trees(streams: list[StreamReport]) -> Iterator[tuple[StreamHealth, Finding]]:
-    """For each TF tree, a link on another clock than the link that is nearest to the log times."""
-    links = [stream for _, stream in streams if stream.subject.source.stream_per_frame_pair]
-    delays_s = {
-        link: (link.timing.last_log_ns - link.timing.last_ns) / NS_PER_SECOND
-        for link in links
-        if _has_a_clock(link)
-    }
-    if not delays_s or max(delays_s.values()) - min(delays_s.values()) < LIMITS.other_clock_s:
-        return
-    parents = {link.frames.child_frame_id.lstrip("/"): link.frames.frame_id.lstrip("/") for link in links}
-    firsts: dict[str, StreamHealth | None] = {}
-    for link in sorted(delays_s, key=lambda link: abs(delays_s[link])):
-        root = _root(link.frames, parents)
-        if first := firsts.setdefault(root, link):
-            seconds = delays_s[first] - delays_s[link]
-            # A simulator's clock runs at another speed, so the delays of links that ended apart may differ.
-            slack_s = 2 * abs(first.timing.last_log_ns - link.timing.last_log_ns) / NS_PER_SECOND
-            if abs(seconds) > LIMITS.other_clock_s + slack_s:
-                firsts[root], side = None, "ahead of" if seconds > 0 else "behind"
-                yield (
-                    link,
-                    finding("other_clock", "links", seconds=seconds, side=side, other=first.frames.label),
-                )
-
-
-def _root(link: Frames, parents: dict[str, str]) -> str:
-    path = [link.frame_id.lstrip("/")]
-    while (parent := parents.get(path[-1])) and parent not in path:
-        path.append(parent)
-    return path[-1]

@@ -7,33 +7,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
-from quat_gpu_node.batch import Frames, Kind
+from quat_gpu_node.batch import Frames
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.catalog import RULES, finding
 from quat_gpu_node.health.counters import Connection, TfFault, TopicCounters
 from quat_gpu_node.health.measure.episodes import Episodes
-from quat_gpu_node.health.measure.tally import Count, Tally, Worst
+from quat_gpu_node.health.measure.tally import Tally, Worst
 from quat_gpu_node.health.role import Role, Subject
 from quat_gpu_node.health.status import Finding, Level, Status, param_set
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement
 
-_AWAITED = ("no_publisher", "no_data", "no_transform", "tilt_unknown")
-
 
 def event_facts(count: float, worst: Worst) -> dict[str, Any]:
     """The facts for a finding that counts events and names the largest."""
-    which, when = ", the largest" * (count > 1), f"{',' * bool(worst.seen_at)} {worst.when}"
+    which = ", the largest" if count > 1 else ""
+    when = f", {worst.when}" if worst.seen_at else f" {worst.when}"
     return {"count": count, "largest": worst.size, "at_s": worst.at_s, "which": which, "when": when}
-
-
-def _of_events(tally: Tally, code: Count, case: str = "", **more: Any) -> Iterator[Finding]:
-    if tally[code]:
-        yield finding(code, case, **event_facts(tally[code], tally.worst[code]), **more)
 
 
 def of_fusion(settings: Settings) -> Finding:
@@ -50,28 +43,29 @@ def without_orientation(subject: Subject, node_name: str) -> str:
     return f"to estimate it from the gyro and accelerometer, {how}"
 
 
-def of_samples(
-    recent: Tally, total: Tally, remedy: str, *, named: bool, is_harmless: bool
-) -> Iterator[Finding]:
-    """Findings on the samples' values. A topic without any orientation is at fault only if `named`."""
-    if total["samples"] and not total.usable:
-        reasons = {
-            "zero or NaN quaternions": total["invalid"],
-            "it is marked as missing, as by a covariance of -1": total["no_orientation"],
-        }
-        yield finding(
-            "no_orientation",
-            level=Level.ERROR if named else Level.OK,
-            samples=total["samples"],
-            why=", or ".join(reason for reason, count in reasons.items() if count),
-            remedy=remedy or "use the output of an orientation filter instead" * named,
-        )
-    elif bad := recent["invalid"] + recent["no_orientation"]:
-        yield finding("invalid", is_harmless=is_harmless, samples=bad)
-    if count := max(recent["not_unit"], recent["refused"]):
+def of_no_orientation(total: Tally, remedy: str, *, named: bool) -> Finding:
+    """A topic without any orientation is at fault only if it is `named`."""
+    reasons = {
+        "zero or NaN quaternions": total["invalid"],
+        "it is marked as missing, as by a covariance of -1": total["no_orientation"],
+    }
+    if named:
+        remedy = remedy or "use the output of an orientation filter instead"
+    return finding(
+        "no_orientation",
+        level=Level.ERROR if named else Level.OK,
+        samples=total["samples"],
+        why=", or ".join(reason for reason, count in reasons.items() if count),
+        remedy=remedy,
+    )
+
+
+def of_quaternions(tally: Tally, subject: Subject, *, named: bool, is_harmless: bool) -> Iterator[Finding]:
+    if bad := tally["invalid"] + tally["no_orientation"]:
+        level = subject.level_of_absence(tally.seconds * bad / tally["samples"], tally.seconds, named=named)
+        yield finding("invalid", level=level, is_harmless=is_harmless, samples=bad)
+    if count := max(tally["not_unit"], tally["refused"]):
         yield finding("not_unit", is_harmless=is_harmless, samples=count)
-    if is_no_quaternion(recent):
-        yield finding("not_a_quaternion", samples=recent["not_a_quaternion"])
 
 
 def is_no_quaternion(tally: Tally) -> bool:
@@ -87,140 +81,129 @@ def of_tilt(
         yield finding("tilt", largest_deg=largest, limit=f"{limit:g}", **episodes.facts(recent, placement))
 
 
-def of_blind_spots(found: Iterable[Finding], stale_seconds: float) -> list[Finding]:
+def of_blind_spots(found: Iterable[Finding], stale_seconds: float, level: Level) -> list[Finding]:
     """An error if a tilt limit is set, and one of the topic's findings leaves the tilt unknown."""
     for each in found:
         is_brief = each.code == "gaps" and not (each.level and each.numbers["largest"] > stale_seconds)
         is_brief |= each.code == "behind" and each.numbers["seconds"] <= stale_seconds
         if RULES[each.code].blinds_tilt and not is_brief:
-            return [finding("tilt_unknown", reason=each.fault, cause=each.code)]
+            return [finding("tilt_unknown", level=level, reason=each.fault, cause=each.code)]
     return []
 
 
-def of_stamps(tally: Tally, role: Role, *, steady: bool, live: bool) -> Iterator[Finding]:
+def of_stamps(tally: Tally, subject: Subject, *, steady: bool) -> Iterator[Finding]:
     # The first stamp of a simulation is rightly zero.
     if (count := tally["zero_stamps"]) > 1:
-        yield finding("zero_stamps", is_harmless=not steady, samples=count)
+        yield finding("zero_stamps", is_harmless=not steady or tally.is_rare(count), samples=count)
     if count := tally["repeated_stamps"]:
         # A localiser may repeat its last result. An IMU that does so makes a filter count it twice.
-        if not (different := count - tally["repeated_samples"]) and role is not Role.IMU:
-            yield finding("repeated_stamps", "same", samples=count)
-        elif role is Role.LINK:
-            yield finding("repeated_stamps", "link", samples=different, link="this link")
-        else:
-            yield finding("repeated_stamps", is_harmless=not steady, samples=count)
-    yield from _of_events(tally, "backward_stamps")
-    # In the node, that is a bag played in a loop.
-    yield from _of_events(tally, "restarts", is_harmless=live)
-    yield from _of_events(tally, "clock_steps")
+        harmful = count if subject.role is Role.IMU else count - tally["duplicates"]
+        matters = (steady or subject.role in (Role.IMU, Role.LINK)) and not tally.is_rare(harmful)
+        yield finding("repeated_stamps", is_harmless=not matters, samples=count)
+    if count := tally["restarts"] + tally["backward_stamps"]:
+        # In the node, a rare restart is a bag that is played in a loop.
+        matters = not tally.is_rare(count) or (tally["restarts"] and not subject.lookback.is_live)
+        worst = tally.worst.get("restarts") or tally.worst["backward_stamps"]
+        yield finding("backward_stamps", is_harmless=not matters, **event_facts(count, worst))
 
 
-def of_second_publisher(tally: Tally, role: Role) -> Iterator[Finding]:
-    # A sensor's stamps may be a little out of order for other reasons.
-    back = tally["restarts"] + tally["backward_stamps"]
-    telling = back if role is Role.LINK else tally["restarts"]
-    if telling >= max(LIMITS.steps_back, LIMITS.steps_back_hz * tally["log_seconds"]):
-        link = "this link" if role is Role.LINK else "it"
-        yield finding(
-            "second_publisher", "stamps", link=link, count=back, seconds=tally["seconds_back"] / back
-        )
-    elif tally["returns"] >= max(LIMITS.returns, LIMITS.returns_share * tally["samples"]):
-        yield finding("second_publisher", count=tally["returns"])
+def of_gaps(tally: Tally, subject: Subject, role: Role, *, named: bool) -> Finding:
+    facts, largest_s = event_facts(tally["gaps"], tally.worst["gaps"]), tally.largest("gaps")
+    if role is Role.LOCALISER:
+        return finding("gaps", "at_rest", **facts)
+    is_rare = tally["gap_seconds"] < LIMITS.rare_share * tally.seconds
+    level = subject.level_of_absence(largest_s, tally.seconds, named=named)
+    is_harmless = is_rare and largest_s < subject.settings.stale_seconds / 2
+    return finding("gaps", level=level, is_harmless=is_harmless, **facts)
 
 
-def of_latency(seconds: float, subject: Subject, *, steady: bool) -> Iterator[Finding]:
-    """Findings on the stamps' latency. A localiser may rightly be late."""
-    kind = subject.source.kind
-    if abs(seconds) < LIMITS.other_clock_s:
-        if abs(seconds) > LIMITS.late_s and kind in (Kind.IMU, Kind.ODOMETRY):
-            yield finding("latency", "ahead" * (seconds < 0), seconds=seconds)
-    elif steady and not (subject.lookback.is_live or subject.source.has_own_clock):
-        yield finding("latency", "other_clock", seconds=seconds, side="behind" if seconds > 0 else "ahead of")
+def of_rate(tally: Tally, min_rate_hz: float) -> Iterator[Finding]:
+    if tally.pace:
+        rate_hz = (tally["intervals"] + tally["gaps"]) / tally.seconds
+        if rate_hz < min_rate_hz * (1 - 1e-4):
+            yield finding("low_rate", rate_hz=rate_hz, limit=f"{min_rate_hz:g}")
 
 
-def of_pace(tally: Tally, role: Role, min_rate_hz: float, *, steady: bool) -> Iterator[Finding]:
-    yield from _of_events(tally, "gaps", "at_rest" * (role is Role.LOCALISER))
-    if not (pace := tally.pace):
+def of_latency(seconds: float, subject: Subject) -> Iterator[Finding]:
+    """Live, stamps on another clock are those of a bag that is played."""
+    if abs(seconds) >= LIMITS.other_clock_s and subject.lookback.is_live:
         return
-    if (
-        steady
-        and tally["intervals"] >= LIMITS.fewest_intervals
-        and pace["jitter_ms"] > 1000 / pace["rate_hz"]
-    ):
-        yield finding("jitter", rate_hz=pace["rate_hz"], jitter_ms=pace["jitter_ms"])
-    rate_hz = (tally["intervals"] + tally["gaps"]) / (tally["interval_seconds"] + tally["gap_seconds"])
-    if rate_hz < min_rate_hz * (1 - 1e-4):
-        yield finding("low_rate", rate_hz=rate_hz, limit=f"{min_rate_hz:g}")
+    if seconds >= LIMITS.other_clock_s:
+        yield finding("latency", "other_clock", seconds=seconds)
+    elif seconds:
+        yield finding("latency", "ahead" if seconds < 0 else "", seconds=seconds)
 
 
-def of_steps(tally: Tally, role: Role, *, may_jump: bool) -> Iterator[Finding]:
-    """Findings on the steps from one orientation to the next."""
-    evidence = "the gyro" if role is Role.IMU else "the motion before and after"
-    yield from _of_events(tally, "jumps", "in_map" * (may_jump and role is not Role.IMU), evidence=evidence)
-    if tally["resets"]:
-        yield finding("resets", count=tally["resets"])
-    if (count := tally["held_steps"]) >= max(LIMITS.held_steps, 0.8 * tally["moving_steps"]) and tally.pace:
-        hold_s = tally["held_seconds"] / count
-        # Coarse digits also stay the same for a while, but not at a steady pace.
-        if math.sqrt(max(tally["held_squares"] / count - hold_s**2, 0)) < hold_s / 3:
-            is_harmless = hold_s < LIMITS.held_s or may_jump
-            yield finding(
-                "held", is_harmless=is_harmless, refresh_hz=1 / hold_s, rate_hz=tally.pace["rate_hz"]
-            )
+def of_steps(tally: Tally, role: Role, *, may_jump: bool, may_spin: bool) -> Iterator[Finding]:
+    """Findings on the steps from one orientation to the next. What `may_spin` may seem to step back."""
+    rate_hz, returns = tally.pace.get("rate_hz", 0.0), tally["returns"]
+    is_often = returns >= max(LIMITS.returns, 2 * tally["onward_steps"]) and not tally.is_rare(returns)
+    if is_often and rate_hz > LIMITS.returns_hz and not may_spin:
+        size_deg = math.degrees(math.sqrt(tally["return_squares"] / returns))
+        level = Level.of(size_deg, LIMITS.returns_deg)
+        yield finding("orientation_noise", level=level, size_deg=size_deg, share=returns / tally["samples"])
+    if hold_s := _hold_seconds(tally):
+        sent_hz = rate_hz * (1 + tally["duplicates"] / tally["intervals"])
+        is_harmless = hold_s < LIMITS.held_s or may_jump
+        yield finding("held", is_harmless=is_harmless, refresh_hz=1 / hold_s, rate_hz=sent_hz)
+    # The steps of a value that is held for long say nothing of jumps.
+    if tally["jumps"] and hold_s < LIMITS.held_s:
+        yield finding(
+            "jumps",
+            "in_map" if may_jump and role is not Role.IMU else "",
+            evidence="the gyro" if role is Role.IMU else "the motion before and after",
+            **event_facts(tally["jumps"], tally.worst["jumps"]),
+        )
+
+
+def _hold_seconds(tally: Tally) -> float:
+    """How long each orientation is repeated; 0 if it is not."""
+    count = tally["held_steps"]
+    if not tally.pace:
+        return 0.0
+    if count < max(LIMITS.held_steps, 0.8 * tally["moving_steps"]):
+        has_duplicates = tally["duplicates"] > tally["intervals"] >= LIMITS.held_steps
+        return 1 / tally.pace["rate_hz"] if has_duplicates else 0.0
+    hold_s = tally["held_seconds"] / count
+    # Coarse digits also stay the same for a while, but not at a steady pace.
+    is_regular = tally["held_squares"] / count - hold_s**2 < (hold_s / 3) ** 2
+    return hold_s if is_regular else 0.0
 
 
 def of_tf_fault(fault: TfFault) -> Finding:
-    link, count = Frames(fault.parent, fault.child).label, fault.transforms
     if fault.kind == "own_parent":
-        return finding("own_parent", frame=fault.child, samples=count)
+        return finding("own_parent", frame=fault.child, samples=fault.transforms)
+    link = Frames(fault.parent, fault.child).label
     if fault.kind == "second_publisher":
-        return finding("second_publisher", "stamps", link=link, count=count, seconds=fault.seconds)
-    return finding(
-        "not_unit" if fault.kind == "not_unit" else "repeated_stamps", "link", link=link, samples=count
-    )
+        return finding("backward_stamps", "link", link=link, count=fault.transforms, largest=fault.seconds)
+    code = "not_unit" if fault.kind == "not_unit" else "repeated_stamps"
+    return finding(code, "link", link=link, samples=fault.transforms)
 
 
 def of_connection(connection: Connection, type_name: str, absence: Level) -> Iterator[Finding]:
     """Findings on the subscription. `absence` is the level of having no publisher."""
     if not connection.publishers:
-        yield finding("no_publisher", "tf" * connection.is_of_tf, level=absence, is_harmless=not absence)
+        case = "tf" if connection.is_of_tf else ""
+        yield finding("no_publisher", case, level=absence, is_harmless=not absence)
     if connection.problem:
         yield finding("unreadable", why=connection.problem)
     elif not connection.hears_all:
-        yield finding("reliability")
-    if len(connection.type_names) > 1 and type_name:
-        yield finding("several_types", types=" and ".join(connection.type_names), read=type_name)
-
-
-def while_starting(found: Iterable[Finding]) -> list[Finding]:
-    """What is still missing is only a warning, since its publisher may start after the node."""
-    return [
-        replace(each, level=min(each.level, Level.WARN)) if each.code in _AWAITED else each for each in found
-    ]
-
-
-def with_own_delay(found: list[Finding], behind_s: float, stale_seconds: float) -> list[Finding]:
-    """`behind` in place of the gaps and the latency that the node's own delay mostly explains."""
-    sizes = {"gaps": "largest", "latency": "seconds"}
-    kept = [
-        each
-        for each in found
-        if not (each.code in sizes and 0 < each.numbers[sizes[each.code]] < 2 * behind_s)
-    ]
-    if len(kept) < len(found) or behind_s > stale_seconds:
-        kept.append(finding("behind", seconds=behind_s))
-    return kept
+        yield finding("unreadable", "best_effort")
+    elif len(connection.type_names) > 1 and type_name:
+        yield finding(
+            "unreadable", "several_types", types=" and ".join(connection.type_names), read=type_name
+        )
 
 
 def of_skipping(
-    recent: Tally, counters: TopicCounters, relative_to: str, *, named: bool, lost_is_exact: bool
+    recent: Tally, counters: TopicCounters, relative_to: str, level: Level, *, lost_is_exact: bool
 ) -> Iterator[Finding]:
-    """Findings on the messages and samples that gave no result."""
+    """Findings on the messages and samples that gave no result. `level` is that of a missing transform."""
     if recent["lost"]:
         yield finding("lost", at_least="" if lost_is_exact else "at least ", count=recent["lost"])
     if recent["malformed"]:
         yield finding("malformed", count=recent["malformed"], why=counters.why_malformed)
-    level, why = Level.ERROR if named else Level.WARN, counters.silent_link or counters.why_unmounted
+    why = counters.silent_link or counters.why_unmounted
     if unmounted := counters.waiting + recent["unmounted"]:
         yield finding("no_transform", level=level, count=unmounted, why=why)
     elif counters.silent_link:
@@ -231,8 +214,6 @@ def of_skipping(
         matched = counters.agreement.matched
         few = min(max(LIMITS.few_unmatched, LIMITS.few_unmatched_share * matched), matched - 1)
         yield finding("unmatched", is_harmless=counters.unmatched <= few, count=unmatched, other=relative_to)
-    if count := unmounted + recent["at_tf_edge"] + unmatched:
-        yield finding("left_out", samples=count)
 
 
 def device_status(device: Device, first_name: str, inputs: int) -> Status:

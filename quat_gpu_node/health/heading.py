@@ -33,7 +33,7 @@ from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import TopicReport
 
 _SPOILING = {"convention", "degrees_as_radians", "not_a_quaternion", "frozen", "gyro_dead", "axes_mismatch"}
-_SPOILING |= {"turns_against", "second_publisher", "delay"}
+_SPOILING |= {"turns_against", "orientation_noise", "delay"}
 """Beside one of these findings, neither the heading nor the gyro means what it should."""
 _FLU_FROM_FRD = rotations.to_matrix(rotations.FLU_FROM_FRD)
 _LEVEL = 0.7

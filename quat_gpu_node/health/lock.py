@@ -31,7 +31,7 @@ from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.role import Subject
-from quat_gpu_node.health.status import Advice, Finding
+from quat_gpu_node.health.status import Advice, Finding, Level
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement
@@ -89,8 +89,10 @@ def of_lock(
     else:
         remedy = sequences[0].how(subject.topic, node_name) if sequences else "use the quaternion instead"
     worst = recent.worst.get(episodes.episodes_count)
+    is_brief = episodes.kind == "near_lock" and recent.is_rare(recent[episodes.samples_count])
     yield finding(
         episodes.kind,
+        level=Level.OK if is_brief else None,
         is_harmless=is_harmless,
         advice=sequences + mountings,
         what=_what_happened(episodes.kind, settings),

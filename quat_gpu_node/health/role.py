@@ -9,6 +9,8 @@ from functools import cached_property
 from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.compute.device import Device
 from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.health.status import Level
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 
 _FRAMES_THAT_JUMP = ("map", "earth")
@@ -101,6 +103,17 @@ class Subject:
         """Whether `mount_rpy_deg` would change its angles in the obvious way."""
         settings = self.settings
         return not (self.source.many or settings.target_frame or settings.relative_to)
+
+    def level_of_absence(self, seconds: float, of_seconds: float, *, named: bool) -> Level:
+        """The level of so long a time without an orientation, in a stream that lasts `of_seconds`."""
+        limit_s = LIMITS.outage_s
+        if not self.lookback.is_live:
+            limit_s = min(limit_s, LIMITS.outage_share * of_seconds)
+        # A table or a log of telemetry may have lost what the sensor did give.
+        is_needed = named or (self.is_sensor and self.source.is_message)
+        return (
+            Level.ERROR if is_needed and seconds > max(limit_s, self.settings.stale_seconds) else Level.WARN
+        )
 
     def tilt_limit_deg(self, named: bool) -> float:
         """The tilt limit, or 0 for none. A mount or a marker that was merely discovered has none."""

@@ -57,7 +57,8 @@ class StreamHealth:
         self.subject = subject
         self._idle_status: Status | None = None
         self.timing = Timing(subject.settings.dropout_seconds, subject.lookback, subject.source)
-        self._jumps = Jumps(subject.settings.jump_deg)
+        # The steps of an estimate that is made here are no fault of the sensor.
+        self._jumps = Jumps(180.0 if subject.settings.fuse else subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self._start_audit()
         has_companions = subject.role is Role.IMU and (
@@ -193,10 +194,10 @@ class StreamHealth:
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str, behind_s: float) -> Status:
         recent = self.ledger.close().placed(self.placement)
-        found, values = [*self._findings(recent, named, zeroed, node_name)], self._values(recent)
-        found = findings.with_own_delay(found, behind_s, self.subject.settings.stale_seconds)
+        found = [*self._findings(recent, named, zeroed, node_name), *self._of_timing(recent, named, behind_s)]
+        values = self._values(recent)
         if not (self.audit and self._judge and self.ledger.total["samples"]):
-            return Status(name, without_effects(found), values)
+            return Status(name, found, values)
         self.audit.update(is_false_quaternion=self.is_placeholder or findings.is_no_quaternion(recent))
         of_audit, measured = self._judge.report(recent, self.placement, node_name, zeroed=zeroed)
         if self._companions:
@@ -211,42 +212,75 @@ class StreamHealth:
         return Status(name, found, values)
 
     def _findings(self, recent: Tally, named: bool, zeroed: bool, node_name: str) -> Iterator[Finding]:
-        subject, role, total, steady = self.subject, self.role, self.ledger.total, self.timing.dropouts.steady
-        is_link = subject.source.stream_per_frame_pair
-        if is_link and self.frames.frame_id.lstrip("/") == self.frames.child_frame_id.lstrip("/") != "":
+        """Findings on the orientation."""
+        subject, total = self.subject, self.ledger.total
+        if self._is_own_parent:
             if count := recent["samples"]:
                 yield finding("own_parent", frame=self.frames.frame_id, samples=count)
             return
-        # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
-        is_aside = not (named or subject.source.by_default)
-        remedy = (
-            findings.without_orientation(subject, node_name)
-            if not total.usable or self.is_placeholder
-            else ""
-        )
-        if self.is_placeholder:
-            yield finding(
-                "no_orientation", "identity", level=Level.ERROR, samples=total["samples"], remedy=remedy
-            )
-        else:
-            yield from findings.of_samples(
-                recent, total, remedy, named=named, is_harmless=is_aside and not is_link
-            )
         if subject.settings.fuse:
             yield findings.of_fusion(subject.settings)
         yield from findings.of_tilt(self.flags.tilt, recent, subject.tilt_limit_deg(named), self.placement)
-        yield from of_lock(
-            subject, self.flags, recent, self.placement, node_name, is_harmless=is_aside, zeroed=zeroed
-        )
-        yield from findings.of_stamps(recent, role, steady=steady, live=subject.lookback.is_live)
-        yield from findings.of_second_publisher(recent, role)
-        yield from findings.of_pace(recent, role, subject.settings.min_rate_hz, steady=self.keeps_a_pace)
-        yield from findings.of_steps(recent, role, may_jump=may_jump(self.frames.frame_id))
-        is_one_clock = not (
-            total["restarts"] or total["clock_steps"] or total["repeated_stamps"] > total["samples"] / 2
-        )
-        if (latency := self.timing.latency_s) is not None and is_one_clock:
-            yield from findings.of_latency(latency, subject, steady=steady)
+        if self.is_placeholder:
+            remedy = findings.without_orientation(subject, node_name)
+            yield finding("no_orientation", "identity", samples=total["samples"], remedy=remedy)
+        elif total["samples"] and not total.usable:
+            yield findings.of_no_orientation(
+                total, findings.without_orientation(subject, node_name), named=named
+            )
+        elif findings.is_no_quaternion(recent):
+            yield finding("not_a_quaternion", samples=recent["not_a_quaternion"])
+        else:
+            # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
+            is_aside = not (named or subject.source.by_default)
+            is_link = subject.source.stream_per_frame_pair
+            yield from findings.of_quaternions(
+                recent, subject, named=named, is_harmless=is_aside and not is_link
+            )
+            yield from of_lock(
+                subject, self.flags, recent, self.placement, node_name, is_harmless=is_aside, zeroed=zeroed
+            )
+            yield from findings.of_steps(
+                recent,
+                self.role,
+                may_jump=may_jump(self.frames.frame_id),
+                may_spin=is_aside and not self.is_imu_or_odometry,
+            )
+
+    def _of_timing(self, recent: Tally, named: bool, behind_s: float) -> Iterator[Finding]:
+        """A gap or a latency says nothing of the source, if the node's own delay mostly explains it."""
+        subject = self.subject
+        if self._is_own_parent:
+            return
+        yield from findings.of_stamps(recent, subject, steady=self.timing.dropouts.steady)
+        yield from findings.of_rate(recent, subject.settings.min_rate_hz)
+        late_s = self._late_seconds
+        is_own_gap, is_own_latency = (0 < each < 2 * behind_s for each in (recent.largest("gaps"), late_s))
+        if is_own_gap or is_own_latency or behind_s > subject.settings.stale_seconds:
+            yield finding("behind", seconds=behind_s)
+        if recent["gaps"] and not is_own_gap:
+            yield findings.of_gaps(recent, subject, self.role, named=named)
+        if not is_own_latency:
+            yield from findings.of_latency(late_s, subject)
+
+    @property
+    def _is_own_parent(self) -> bool:
+        parent, child = (name.lstrip("/") for name in self.frames)
+        return self.subject.source.stream_per_frame_pair and parent == child != ""
+
+    @property
+    def has_one_clock(self) -> bool:
+        """Whether its stamps advance on one clock, which should be that of the log times."""
+        total = self.ledger.total
+        is_stamped = total["zero_stamps"] + total["repeated_stamps"] < total["samples"] / 2
+        return is_stamped and not (total["restarts"] or self.subject.source.has_own_clock)
+
+    @property
+    def _late_seconds(self) -> float:
+        """The latency if it is a fault, else 0. A localiser's pose may rightly be late."""
+        seconds = self.timing.latency_s or 0.0
+        is_late = self.subject.is_sensor and self.has_one_clock and abs(seconds) > LIMITS.late_s
+        return seconds if is_late else 0.0
 
     def _values(self, recent: Tally) -> dict[str, object]:
         total, is_live = self.ledger.total, self.subject.lookback.is_live

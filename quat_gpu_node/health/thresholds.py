@@ -17,24 +17,27 @@ class Thresholds:
     """The longest time between a sensor's stamp and its arrival."""
     other_clock_s: float = 60.0
     """Times that are further apart are of different clocks."""
-    fewest_intervals: int = 20
-    """The fewest intervals from which the jitter is judged."""
+    rare_share: float = 0.05
+    """A flaw in less than this share of the samples, or of the time, needs no action."""
+    outage_s: float = 10.0
+    outage_share: float = 0.25
+    """A sensor without an orientation for so long, or for so much of a recording, has failed."""
     startup_s: float = 30.0
     """For so long, the node waits for the rest of the robot to start."""
     restart_s: float = 1.0
     """After a longer silence, an IMU's driver may have been restarted, so the node audits it afresh."""
-    steps_back: int = 5
-    steps_back_hz: float = 0.5
-    """Stamps that go back this many times, and this often, are those of two publishers."""
     frame_names: int = 8
     """A topic with more names in its `frame_id` uses that field for something else."""
 
     # The orientation alone.
     tf_squared_length: float = 0.01
     """tf2 refuses a quaternion whose squared length is this far from 1."""
+    return_step: float = radians(2)
+    """A step of this size that the next one undoes is noise."""
     returns: int = 10
-    returns_share: float = 0.01
-    """So many samples that jump away and back are those of a second publisher."""
+    returns_hz: float = 9.0
+    """The fewest such steps that count, and the lowest rate at which real motion does not look like them."""
+    returns_deg: tuple[float, float] = (0.0, 45.0)
     held_steps: int = 8
     """So many changes of the quaternion, each after the same wait, show that its value is held."""
     held_s: float = 0.09

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
-from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.catalog import finding, ignoring, makes_unfit, without_effects
 from quat_gpu_node.health.counters import Connection, FrameState, TopicCounters
@@ -41,8 +40,9 @@ class StreamReport(NamedTuple):
         return [episode for kind in self.health.flags.episodes.values() for episode in kind.latest]
 
     @property
-    def jumps(self) -> list[Worst]:
-        return self.health.ledger.total.placed(self.health.placement).listed.get("jumps", [])
+    def events(self) -> dict[Count, list[Worst]]:
+        """The first `gaps` and `jumps` of a recording, on its time axis."""
+        return self.health.ledger.total.placed(self.health.placement).listed
 
 
 @dataclass(frozen=True)
@@ -156,28 +156,23 @@ class TopicHealth:
             connection.node_name if connection else "",
         )
         behind_s = connection.behind_seconds if connection else 0.0
-        # A pair's own stream shows some faults of its links too.
-        streams, of_links = {}, {findings.of_tf_fault(fault).code for fault in self.counters.tf_faults}
+        streams = {}
         for pair, stream in self._streams.items():
             name = f"{self._topic} {_label(pair)}" if pair else self._topic
             status = stream.status(name, named=named, zeroed=zeroed, node_name=node_name, behind_s=behind_s)
-            if of_links and frames_of_pair(self._topic):
-                status = replace(
-                    status, findings=[each for each in status.findings if each.code not in of_links]
-                )
             if silence := self._of_silence(pair, named, connection, end_ns):
                 status = replace(status, findings=[silence, *status.findings])
             streams[pair] = status
-        found, values = self._own(named, frames, connection)
+        # What is still missing is only a warning at first, since its publisher may start after the node.
+        is_starting = connection and connection.age_seconds < LIMITS.startup_s and not self._has_orientation
+        worst = Level.WARN if is_starting else Level.ERROR
+        found, values = self._own(named, frames, connection, worst)
         if subject and subject.tilt_limit_deg(named):
             every = [*found, *(each for status in streams.values() for each in status.findings)]
             is_guarded = self._guards_tilt(named)
             found += findings.of_blind_spots(
-                (each for each in every if is_guarded or each.level), settings.stale_seconds
+                (each for each in every if is_guarded or each.level), settings.stale_seconds, worst
             )
-
-        if connection and connection.age_seconds < LIMITS.startup_s and not self._has_orientation:
-            found = findings.while_starting(found)
 
         def shown(status: Status) -> Status:
             return (
@@ -190,9 +185,9 @@ class TopicHealth:
         return TopicReport(shown(Status(self._topic, found, values)), reports, subject)
 
     def _own(
-        self, named: bool, frames: FrameState | None, connection: Connection | None
+        self, named: bool, frames: FrameState | None, connection: Connection | None, worst: Level
     ) -> tuple[list[Finding], dict[str, object]]:
-        """The findings and values of the topic as a whole."""
+        """The findings and values of the topic as a whole. `worst` limits the level of what is missing."""
         subject, counters = self._subject, self.counters
         settings = subject.settings if subject else _DEFAULTS
         found: list[Finding] = []
@@ -200,12 +195,11 @@ class TopicHealth:
         if connection:
             type_name = subject.source.type_name if subject and frames else ""
             absence = Level.ERROR if named else self._silence_level if self.was_steady else Level.OK
-            found += findings.of_connection(connection, type_name, absence)
+            found += findings.of_connection(connection, type_name, min(absence, worst))
             found += connection.findings
+        if subject and not self._lookback:
+            found += self._of_counts(subject)
         if not self._lookback:
-            remedy = findings.without_orientation(subject, "") if subject else ""
-            found += findings.of_samples(Tally(), self._flag_counts, remedy, named=False, is_harmless=True)
-            found += [findings.of_fusion(settings)] if settings.fuse else []
             values["samples"] = self._flag_counts["samples"]
         found += [finding("gyro_dead", "fused")] if counters.lacks_gyro else []
         found += map(findings.of_tf_fault, counters.tf_faults)
@@ -221,14 +215,15 @@ class TopicHealth:
         if has_skipped := counters.waiting or counters.silent_link or any(skipped.values()):
             for name, total in skipped.items():
                 self._ledger.open.sums[name] = total - self._ledger.total[name]
+            level = worst if named else Level.WARN
             found += findings.of_skipping(
-                self._ledger.close(), counters, settings.relative_to, named=named, lost_is_exact=is_exact
+                self._ledger.close(), counters, settings.relative_to, level, lost_is_exact=is_exact
             )
         has_samples = values.get("samples") or any(
             each.ledger.total["samples"] for each in self._streams.values()
         )
         if not (has_samples or has_skipped):
-            found += self._of_no_sample(named, connection, settings.stale_seconds)
+            found += self._of_no_sample(named, connection, settings.stale_seconds, worst)
 
         if settings.relative_to:
             values["unmatched"] = counters.unmatched
@@ -256,6 +251,14 @@ class TopicHealth:
             values["reliability"] = "reliable" if connection.reliable else "best_effort"
         return found, values
 
+    def _of_counts(self, subject: Subject) -> Iterator[Finding]:
+        """The notes of a topic whose samples are only counted."""
+        counts = self._flag_counts
+        if counts["samples"] and not counts.usable:
+            yield findings.of_no_orientation(counts, findings.without_orientation(subject, ""), named=False)
+        if subject.settings.fuse:
+            yield findings.of_fusion(subject.settings)
+
     @property
     def _silence_level(self) -> Level:
         return Level.ERROR if self._subject and self._subject.settings.min_rate_hz else Level.WARN
@@ -275,12 +278,17 @@ class TopicHealth:
         is_expected = self._guards_tilt(named) or (is_wanted and (subject.is_sensor or stream.is_regular))
         if not (stream.keeps_a_pace or (is_expected and not pair and stream.role is not Role.LOCALISER)):
             return None
-        case = "paused" if connection and connection.clock_is_paused else ""
+        level = self._silence_level
+        if connection and connection.clock_is_paused:
+            case = "paused"
+        else:
+            case, lasts_s = "" if connection else "ended", stream.ledger.total.seconds + seconds
+            level = max(level, subject.level_of_absence(seconds, lasts_s, named=named))
         is_harmless = not (is_wanted or subject.source.by_default or stream.is_imu_or_odometry)
-        return finding("no_data", case, level=self._silence_level, is_harmless=is_harmless, seconds=seconds)
+        return finding("no_data", case, level=level, is_harmless=is_harmless, seconds=seconds)
 
     def _of_no_sample(
-        self, named: bool, connection: Connection | None, stale_seconds: float
+        self, named: bool, connection: Connection | None, stale_seconds: float, worst: Level
     ) -> Iterable[Finding]:
         if not connection:
             return [finding("no_data", "never")] if named else []
@@ -288,7 +296,9 @@ class TopicHealth:
             return []
         is_rated = bool(self._subject and self._subject.is_sensor and self._subject.settings.min_rate_hz)
         is_expected = named or is_rated or self._guards_tilt(named)
-        return [finding("no_data", "not_yet", level=self._silence_level, is_harmless=not is_expected)]
+        return [
+            finding("no_data", "not_yet", level=min(self._silence_level, worst), is_harmless=not is_expected)
+        ]
 
     def _guards_tilt(self, named: bool) -> bool:
         """Whether the tilt limit applies. A discovered pose may be a goal, until it has kept a pace."""

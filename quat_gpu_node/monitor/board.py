@@ -34,7 +34,7 @@ _WALL_CLOCK_NS = 60 * NS_PER_SECOND
 """Stamps this near the time of day are of a clock that never pauses."""
 _DEVICE = "device"
 _DEFAULT_LIMITS = limits_of(Settings())
-_CAUSES_OF_SILENCE = ("no_publisher", "unreadable", "reliability", "no_transform", "unmatched", "malformed")
+_CAUSES_OF_SILENCE = ("no_publisher", "unreadable", "no_transform", "unmatched", "malformed")
 
 
 @dataclass(frozen=True)

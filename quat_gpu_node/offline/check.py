@@ -11,12 +11,12 @@ from typing import Any
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.assessment import Recording, assess
-from quat_gpu_node.health.catalog import finding, ignoring
+from quat_gpu_node.health.catalog import finding, ignoring, of_unknown_codes
 from quat_gpu_node.health.heading import Heading
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.travel import TRAVEL_EXTRAS, Travel
 from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
-from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.health.topic import StreamReport, TopicReport
 from quat_gpu_node.messages import NO_QUATERNION, Decoder, motion_extras
 from quat_gpu_node.offline.companions import with_found_companions
 from quat_gpu_node.offline.request import Request
@@ -27,6 +27,7 @@ from quat_gpu_node.outputs.topics import is_output
 from quat_gpu_node.pipeline.companion import companion_topics
 from quat_gpu_node.tf.buffer import Buffer, transform_extras
 
+_EVENT_SIZES = {"gaps": "seconds", "jumps": "degrees"}
 _IN_ITS_OWN_FRAMES = dict.fromkeys(("target_frame", "output_frame", "output_world_frame", "relative_to"), "")
 
 
@@ -103,6 +104,7 @@ def check(
         for item in topic.status.findings
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in listed)
+    remarks.notes += of_unknown_codes(request.settings.ignored_codes())
     recording = Recording(tree.mount, travel, _dropouts(run))
     topics, found, headings = assess(list(run.reports.values()), recording)
     found += _of_clipping(run, topics)
@@ -184,12 +186,22 @@ def _topic_as_json(topic: TopicReport) -> dict[str, object]:
         "topic": topic.status.name,
         "type": topic.subject.source.type_name,
         **_status_as_json(topic.status),
-        "episodes": list(map(vars, whole.episodes if whole else ())),
+        **_events_as_json(whole),
         "frame_pairs": [
-            {**pair._asdict(), **_status_as_json(stream.status), "episodes": list(map(vars, stream.episodes))}
+            {**pair._asdict(), **_status_as_json(stream.status), **_events_as_json(stream)}
             for pair, stream in topic.streams.items()
             if pair
         ],
+    }
+
+
+def _events_as_json(stream: StreamReport | None) -> dict[str, object]:
+    if not stream:
+        return {"episodes": [], "events": []}
+    events = sorted((each.at_s, kind, each.size) for kind, listed in stream.events.items() for each in listed)
+    return {
+        "episodes": list(map(vars, stream.episodes)),
+        "events": [{"kind": kind, "at_s": at_s, _EVENT_SIZES[kind]: size} for at_s, kind, size in events],
     }
 
 

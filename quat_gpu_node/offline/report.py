@@ -166,7 +166,7 @@ def _view(
 ) -> StreamView:
     checked, settings = topic.streams[pair], topic.subject.settings
     warned = {found.code for found in checked.status.findings if found.level}
-    values, jumps = checked.status.values, {jump.at_s: jump.size for jump in checked.jumps}
+    values, jumps = checked.status.values, {jump.at_s: jump.size for jump in checked.events.get("jumps", ())}
     # Only the first jumps are kept, and the largest may come after those.
     jumps |= {f.numbers["at_s"]: f.numbers["largest"] for f in checked.status.findings if f.code == "jumps"}
     return StreamView(

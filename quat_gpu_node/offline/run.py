@@ -340,7 +340,8 @@ class OfflineRun:
         pipeline.count_from(self.zeros_ns)
         for topic in self.sources:
             # Tables that are read together need not share a clock.
-            own_end_ns = None if self.catalog.is_standalone(topic) else ends_ns[self.zeros_ns.get(topic)]
+            end_ns = max(ends_ns[self.zeros_ns.get(topic)], self._end_of_bags(topic))
+            own_end_ns = None if self.catalog.is_standalone(topic) else end_ns
             self.reports[topic] = pipeline.report(topic, named=topic in named, end_ns=own_end_ns)
         misaligned = [topic for topic, seen in evidence.items() if seen.favours_alignment(pipeline.device)]
         summarise(self.reports, pipeline.device.name, self.remarks, misaligned, whole=self.span == ALL_TIME)
@@ -348,6 +349,11 @@ class OfflineRun:
         pipeline.close()
         del self._transforms
         self._memory = ReadAhead()
+
+    def _end_of_bags(self, topic: str) -> int:
+        """The last log time in the span, on any topic of the bags that this one comes from; else 0."""
+        holders = (reader for reader in self.readers if topic in reader.topics or frames_of_pair(topic))
+        return min(max((reader.end_ns or 0 for reader in holders), default=0), self.span.end_ns)
 
     def _span(self) -> Span:
         start, end = self.request.start, self.request.end

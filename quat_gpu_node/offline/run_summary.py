@@ -11,7 +11,7 @@ from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.offline.topic_selection import listed
 
 _ABOUT_MISSING_RESULTS = ("no_transform", "unmatched", "no_orientation")
-_ABOUT_THE_RESULTS = ("fused", "own_parent", "not_unit", "repeated_stamps", "second_publisher")
+_ABOUT_THE_RESULTS = ("fused", "own_parent", "not_unit", "repeated_stamps", "backward_stamps")
 _ALIGN = ". Much of that looks like a fixed rotation or a delay: run `quat-gpu align` to measure it"
 
 

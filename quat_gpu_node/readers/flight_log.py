@@ -77,8 +77,8 @@ class FlightLog(Reader):
         else:
             source = self._describe(topic, field)
         if topic in self._imus or (self._settings.vectors and self._imu_of(topic)):
-            source = replace(source, kind=Kind.IMU, is_message=False)
-        return replace(source, has_own_clock=True, pauses_ns=self._pauses_ns)
+            source = replace(source, kind=Kind.IMU)
+        return replace(source, is_message=False, has_own_clock=True, pauses_ns=self._pauses_ns)
 
     def read(
         self,

@@ -116,6 +116,8 @@ class Reader(AbstractContextManager["Reader"]):
         self.topics: Mapping[str, RecordedTopic] = {}
         self.start_ns: int | None = None
         """The log time that `--start` counts from. None if there is no message, or a table has no times."""
+        self.end_ns: int | None = None
+        """The log time of a bag's last message, on any topic."""
         self.notes: list[str] = []
         """A sentence for each thing that the user should know."""
         self.damage: list[str] = []

@@ -15,7 +15,6 @@ from quat_gpu_node.settings.values import (
     Axes,
     Choice,
     DeviceChoice,
-    FindingCodes,
     FramePairs,
     Names,
     Number,
@@ -398,7 +397,7 @@ class Settings:
     )
     ignore: tuple[str, ...] = _setting(
         (),
-        FindingCodes(),
+        Names(),
         "Diagnostics: the codes of findings that become notes, such as gaps.",
         reaches_reference=True,
     )
@@ -451,6 +450,10 @@ class Settings:
     def reference_topics(self) -> frozenset[str]:
         """The topics that some input is `relative_to`."""
         return self._topic_sets[1]
+
+    def ignored_codes(self) -> set[str]:
+        """All that is in `ignore`, for any topic."""
+        return set(self.ignore).union(*(own.get("ignore", ()) for own in self.per_topic.values()))
 
     @cached_property
     def _topic_sets(self) -> tuple[frozenset[str], frozenset[str]]:

@@ -11,7 +11,6 @@ from typing import Protocol
 
 from quat_gpu_node.angles import SEQUENCES
 from quat_gpu_node.frame_pairs import pair_name
-from quat_gpu_node.health.catalog import RULES
 
 NO_TEXT = "none"
 """Stands for empty text, on which Humble's `ros2 param` crashes."""
@@ -62,14 +61,6 @@ class FramePairs(Names):
         names = super().parse(value)
         pairs = [pair_name(name) or "" for name in names or ()]
         return None if names is None or "" in pairs else tuple(dict.fromkeys(pairs))
-
-
-class FindingCodes(Names):
-    expected = "a list of the codes that findings show in brackets, such as gaps"
-
-    def parse(self, value: object) -> tuple[str, ...] | None:
-        codes = super().parse(value)
-        return codes if codes is not None and RULES.keys() >= set(codes) else None
 
 
 class TopicOrPair(Text):

@@ -1,4 +1,4 @@
-"""From one stored quaternion to the next: the steps that are jumps, and values that are held.
+"""From one stored quaternion to the next: the steps that are jumps or noise, and values that are held.
 
 The angle of a step is the same under every order, inverse, convention and mount, so the stored numbers
 are judged as they are. A sample is a column of one float64 array, so that keeping a few costs one call.
@@ -23,8 +23,6 @@ ORIENTED = 13
 FASTEST_GYRO = math.radians(4000)
 """The widest range of any gyro, in rad/s."""
 _IDENTITY = np.eye(4)[:, 3:]
-_RETURN = math.cos(math.radians(2) / 2)
-"""A step of 2° that the next one undoes may be another publisher's sample."""
 LONGEST_STEP_S = 0.3
 _SLACK_S = 0.15
 """Covers a filter's delay, stamps taken in bursts, and an orientation that is updated less often."""
@@ -102,8 +100,8 @@ class Jumps:
         lowest = cosines.min()
         if lowest < _MOVED:
             self._note_holds(columns[TIME, _SIDE:-_SIDE], cosines[_SIDE:-_SIDE], tally)
-        if lowest < _RETURN and len(columns) == QUAT.stop:
-            tally.sums["returns"] += _returns(columns[QUAT], cosines)
+        if lowest < math.cos(LIMITS.return_step / 2):
+            _count_returns(columns[QUAT], cosines, tally)
         if lowest < math.cos(self._jump / 2):
             angles = np.where(broken, 0, 2 * np.arccos(np.minimum(cosines, 1)))
             jumps = self._jumps(columns, angles, intervals)
@@ -151,8 +149,12 @@ class Jumps:
         return jumps
 
 
-def _returns(quats: Array, cosines: Array) -> int:
-    """How many of the judged samples lie far from both their neighbours, which lie close together."""
-    nearer = np.maximum(cosines[_SIDE:-_SIDE], cosines[_SIDE + 1 : 1 - _SIDE])
+def _count_returns(quats: Array, cosines: Array, tally: Tally) -> None:
+    """Count the large steps that the next one undoes, as in noise, and those that it continues."""
     across = np.abs(np.einsum("ij,ij->j", quats[:, _SIDE : -_SIDE - 1], quats[:, _SIDE + 2 : 1 - _SIDE]))
-    return int(np.count_nonzero((nearer < _RETURN) & (1 - across < (1 - nearer) / 16)))
+    # The dot product of two steps, by the law of cosines, with 8 (1 - cos(a / 2)) for an angle's square.
+    products = 4 * (cosines[_SIDE:-_SIDE] + cosines[_SIDE + 1 : 1 - _SIDE] - across - 1)
+    returns = products[products < -(LIMITS.return_step**2)]
+    tally.sums["returns"] += len(returns)
+    tally.sums["return_squares"] -= float(returns.sum())
+    tally.sums["onward_steps"] += int(np.count_nonzero(products > LIMITS.return_step**2))

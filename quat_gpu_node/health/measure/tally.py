@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array, Flag
+from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.timeline.axis import Placement, start_text
 
 MOST_JUMPS = 100
@@ -18,13 +19,13 @@ Count = Literal[
     "near_lock_samples", "near_lock_episodes", "gimbal_lock_samples", "gimbal_lock_episodes",
     "tilt_samples", "tilt_episodes",
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
-    "intervals", "interval_seconds", "interval_squares", "gap_seconds", "clock_steps", "log_seconds",
-    "seconds_back", "frame_changes", "moving_steps", "held_steps", "held_seconds", "held_squares",
+    "intervals", "interval_seconds", "interval_squares", "gap_seconds",
+    "frame_changes", "moving_steps", "held_steps", "held_seconds", "held_squares",
     "frozen_windows", "frozen_seconds", "frozen_deg", "spikes", "vibration", "gyro_clipped", "accel_clipped",
     "gyro_nan", "gyro_zero", "gyro_stuck", "accel_nan", "accel_zero", "accel_stuck",
     "gyro_x", "gyro_y", "gyro_z", "accel_x", "accel_y", "accel_z",
     "bad_orientation_covariance", "bad_gyro_covariance", "bad_accel_covariance",
-    "repeated_samples", "returns", "not_a_quaternion", "refused",
+    "duplicates", "returns", "return_squares", "onward_steps", "not_a_quaternion", "refused",
     "lost", "malformed", "unmatched", "unmounted", "at_tf_edge",
 ]  # fmt: skip
 _COUNTED_FLAGS: dict[Count, int] = {
@@ -32,7 +33,7 @@ _COUNTED_FLAGS: dict[Count, int] = {
     "no_orientation": Flag.NO_ORIENTATION.value,
     "not_unit": Flag.NOT_UNIT.value,
 }
-_MOST_LISTED: dict[Count, int] = {"jumps": MOST_JUMPS, "gaps": 1000, "clock_steps": 1000, "restarts": 1000}
+_MOST_LISTED: dict[Count, int] = {"jumps": MOST_JUMPS, "gaps": 1000}
 
 
 class Worst(NamedTuple):
@@ -74,6 +75,17 @@ class Tally:
             return {}
         period = seconds / count
         return {"rate_hz": 1 / period, "jitter_ms": 1000 * math.sqrt(max(squares / count - period**2, 0))}
+
+    @property
+    def seconds(self) -> float:
+        """From the first stamp to the last."""
+        return self["interval_seconds"] + self["gap_seconds"]
+
+    def is_rare(self, samples: float) -> bool:
+        return samples < LIMITS.rare_share * self["samples"]
+
+    def largest(self, name: Count) -> float:
+        return self.worst[name].size if name in self.worst else 0.0
 
     def events(self, name: Count, sizes: Array, times_s: Array) -> None:
         """Count events, of which there may be none."""

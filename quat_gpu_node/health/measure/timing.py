@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 import numpy as np
@@ -14,8 +15,6 @@ from quat_gpu_node.timeline.period import Dropouts
 from quat_gpu_node.timeline.runs import intervals, is_jump_back
 
 _LATENCIES_A_BLOCK = 32
-_ARRIVALS, _FEWEST_ARRIVALS = 2048, 16
-"""A step of the clock is judged by so many samples before it: more than a queue holds."""
 _BATCHES_TO_JUDGE_A_JUMP = 3
 
 
@@ -24,9 +23,6 @@ class Timing:
         self._source = source
         self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
         self.last_ns = self.last_log_ns = 0
-        self._arrivals: deque[Array] = deque()
-        """The latest stamps and log times, as (2, N) for each batch."""
-        self._arrival_count = 0
         self._frames: set[Frames] = set()
         self._origin_ns: int | None = None
         self._bridged_s = 0.0
@@ -34,7 +30,7 @@ class Timing:
         self._last_kind: int | None = None
         self._last_reset: int | None = None
         self._run = 0
-        self._last_quat: Array = np.zeros((1, 4))
+        self._last_checksum = math.nan
         self._log_origin_ns = 0
         self._is_coarse = False
         self._latencies: deque[int] = deque(maxlen=lookback.latencies)
@@ -66,7 +62,6 @@ class Timing:
         tally.sums["zero_stamps"] += unstamped
         if unstamped and self._source.has_own_clock and self._last_kind is None:  # It starts at 0.
             tally.sums["zero_stamps"] -= int(np.argmax(samples.stamp_ns != 0))
-        tally.sums["log_seconds"] += max(int(samples.log_time_ns[-1]) - self.last_log_ns, 0) / NS_PER_SECOND
 
         if not (unstamped or self._is_coarse):
             self._note_latency(samples)
@@ -81,17 +76,16 @@ class Timing:
             seconds += bridged
             self._bridged_s += float(bridged[-1])
             tally.events("restarts", -steps_ns[restarts] / NS_PER_SECOND, (seconds - waits)[restarts])
-            back = comparable & (steps_ns < 0)
-            tally.sums["seconds_back"] += float((waits - steps_ns / NS_PER_SECOND)[back].sum())
-            counted = comparable & ~restarts
-            self._disorder(samples, steps_ns, seconds, counted, tally)
-            fresh = ~counted
+            fresh = ~comparable | restarts
+            counted = self._disorder(samples, steps_ns, seconds, ~fresh, tally)
         if counted is None:
             self._measure(steps_ns, ALL_ROWS, seconds, samples, tally)
         elif counted.any():
             self._measure(steps_ns[counted], counted, seconds, samples, tally)
-        self._note_arrivals(time_ns, samples.log_time_ns)
-        self._last_quat, self.last_log_ns = samples.quat[-1:].copy(), int(samples.log_time_ns[-1])
+        self._last_checksum, self.last_log_ns = (
+            _checksums(samples, slice(-1, None))[0],
+            int(samples.log_time_ns[-1]),
+        )
         if self._is_coarse:
             seconds = (samples.log_time_ns - self._log_origin_ns) / NS_PER_SECOND
         self._latest.append((seconds, time_ns))
@@ -103,12 +97,6 @@ class Timing:
         runs = self._run + fresh.cumsum()
         self._run = int(runs[-1])
         return seconds, runs
-
-    def _note_arrivals(self, time_ns: Array, log_ns: Array) -> None:
-        self._arrivals.append(np.array((time_ns[-_ARRIVALS:], log_ns[-_ARRIVALS:])))
-        self._arrival_count += self._arrivals[-1].shape[1]
-        while self._arrival_count - self._arrivals[0].shape[1] >= _ARRIVALS:
-            self._arrival_count -= self._arrivals.popleft().shape[1]
 
     def _note_latency(self, samples: Samples) -> None:
         rows = slice(None, None, -len(samples) if self._live else -1 - len(samples) // _LATENCIES_A_BLOCK)
@@ -137,36 +125,36 @@ class Timing:
         changes[0] |= is_first
         return changes
 
-    def _disorder(self, samples: Samples, steps_ns: Array, seconds: Array, rows: Array, tally: Tally) -> None:
+    def _disorder(
+        self, samples: Samples, steps_ns: Array, seconds: Array, rows: Array, tally: Tally
+    ) -> Array:
+        """Count the repeated and backward stamps among these rows. Gives the rows that are no duplicates."""
         # Live, a message without a header is stamped on receipt, and simulated time moves in steps.
-        rows = rows & (samples.stamp_ns != 0) & (not self._live or samples.stamp_ns != samples.log_time_ns)
-        if count := int(np.count_nonzero(repeated := rows & (steps_ns == 0))):
-            is_same = (samples.quat == np.concatenate((self._last_quat, samples.quat[:-1]))).all(axis=1)
-            tally.sums["repeated_stamps"] += count
-            tally.sums["repeated_samples"] += int(np.count_nonzero(repeated & is_same))
-            log_time_moves = samples.log_time_ns[-1] - samples.log_time_ns[0] > NS_PER_SECOND // 2
-            if count > 0.7 * len(samples) and log_time_moves:
-                self._is_coarse = True
-                self._latencies.clear()
-        back = rows & (steps_ns < 0)
+        stamped = rows & (samples.stamp_ns != 0) & (not self._live or samples.stamp_ns != samples.log_time_ns)
+        back, repeated = stamped & (steps_ns < 0), stamped & (steps_ns == 0)
         tally.events("backward_stamps", -steps_ns[back] / NS_PER_SECOND, seconds[back])
+        checksums = _checksums(samples, ALL_ROWS)
+        duplicates = repeated & (checksums == np.append(self._last_checksum, checksums[:-1]))
+        tally.sums["repeated_stamps"] += int(np.count_nonzero(repeated))
+        tally.sums["duplicates"] += int(np.count_nonzero(duplicates))
+        log_time_moves = samples.log_time_ns[-1] - samples.log_time_ns[0] > NS_PER_SECOND // 2
+        if np.count_nonzero(repeated & ~duplicates) > len(samples) / 2 and log_time_moves:
+            self._is_coarse = True
+            self._latencies.clear()
+        distinct: Array = rows & ~duplicates
+        return distinct
 
     def _measure(self, steps_ns: Array, rows: Rows, seconds: Array, samples: Samples, tally: Tally) -> None:
         """`steps_ns` lead to these `rows` of the samples."""
         steps_s = steps_ns / NS_PER_SECOND
-        if len(gaps := self.dropouts.find(steps_ns)):
-            sizes, starts = steps_s[gaps], seconds[rows][gaps] - steps_s[gaps]
-            period_ns = self.dropouts.pace.period_ns
-            arrivals = np.concatenate((*self._arrivals, (samples.time_ns, samples.log_time_ns)), axis=1)
-            ends = np.arange(len(samples))[rows][gaps] + self._arrival_count + 1
-            stepped = np.array([_clock_stepped(arrivals[:, :end], period_ns) for end in ends.tolist()])
-            tally.events("clock_steps", sizes[stepped] - period_ns / NS_PER_SECOND, starts[stepped])
-            is_gap, middles_ns = ~stepped, samples.stamp_ns[rows][gaps] - steps_ns[gaps] // 2
+        if len(long := self.dropouts.find(steps_ns)):
+            middles_ns, is_gap = samples.stamp_ns[rows][long] - steps_ns[long] // 2, np.ones(len(long), bool)
             for start_ns, end_ns in self._source.pauses_ns:
                 is_gap &= (middles_ns < start_ns) | (middles_ns > end_ns)
-            tally.events("gaps", sizes[is_gap], starts[is_gap])
-            tally.sums["gap_seconds"] += float(sizes[is_gap].sum())
-            steps_s = np.delete(steps_s, gaps)
+            gaps = long[is_gap]
+            tally.events("gaps", steps_s[gaps], seconds[rows][gaps] - steps_s[gaps])
+            tally.sums["gap_seconds"] += float(steps_s[gaps].sum())
+            steps_s = np.delete(steps_s, long)
         tally.sums["intervals"] += len(steps_s)
         tally.sums["interval_seconds"] += float(steps_s.sum())
         tally.sums["interval_squares"] += float((steps_s * steps_s).sum())
@@ -182,16 +170,9 @@ class Timing:
         return resets
 
 
-def _clock_stepped(arrivals: Array, period_ns: float) -> bool:
-    """Whether the last of (2, N) stamps and log times, which follows a gap in the stamps, came on time.
-
-    So does the first message after an overflowed queue. But only a step makes it fresher than all before it.
-    """
-    stamp_ns, log_ns = arrivals[:, -_ARRIVALS:]
-    step_ns, wait_ns = int(stamp_ns[-1]) - int(stamp_ns[-2]), int(log_ns[-1]) - int(log_ns[-2])
-    if wait_ns > step_ns / 2 or len(log_ns) < _FEWEST_ARRIVALS:
-        return False
-    usual_wait_ns = (int(log_ns[-2]) - int(log_ns[0])) / (len(log_ns) - 2)
-    latencies_ns = log_ns - stamp_ns
-    is_fresher = latencies_ns[-1] < latencies_ns[:-1].min() - step_ns / 2
-    return bool(is_fresher and wait_ns * period_ns < usual_wait_ns * step_ns / 2)
+def _checksums(samples: Samples, rows: Rows) -> Array:
+    """A number for each row, by which a duplicate is known. A raw IMU's rows differ only in the vectors."""
+    parts = [samples.quat, *(samples.extras[name] for name in ("gyro", "accel") if name in samples.extras)]
+    values = np.hstack([part[rows] for part in parts])
+    # Unequal weights, since a turn may leave the plain sum as it is.
+    return np.asarray(np.nansum(values * np.arange(1, values.shape[1] + 1), axis=1))

@@ -28,8 +28,8 @@ _VERDICTS = ("failed", "damaged", "error", "warning", "unchecked", "ok")
 _KIND = "quat-gpu check"
 _TABLES = (".csv", ".parquet")
 _NOT_THE_SENSOR = {
-    *("gaps", "jitter", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps", "latency"),
-    *("clock_steps", "unmatched", "gimbal_lock", "near_lock"),
+    *("gaps", "zero_stamps", "repeated_stamps", "backward_stamps", "latency"),
+    *("unmatched", "gimbal_lock", "near_lock"),
 }
 """Findings on timing, or on the angles. They rank below those that make the orientation itself wrong."""
 

@@ -57,6 +57,7 @@ class BagReader(Reader):
             self._scratch = self._scratch.pop_all()
         self.topics = self._merged(t for s in self._files for t in s.channels.values())
         self.start_ns = min((s.start_ns for s in self._files if s.start_ns is not None), default=None)
+        self.end_ns = max((s.end_ns for s in self._files if s.end_ns is not None), default=None)
 
     def definition(self, topic: str) -> Definition:
         try:

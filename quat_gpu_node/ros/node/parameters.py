@@ -15,6 +15,7 @@ from rclpy.parameter import Parameter
 
 from quat_gpu_node.errors import SettingsError
 from quat_gpu_node.frame_pairs import frames_of_pair
+from quat_gpu_node.health.catalog import of_unknown_codes
 from quat_gpu_node.ros import qos_overrides
 from quat_gpu_node.ros.rclpy_private import parameter_overrides
 from quat_gpu_node.settings import DECLARATIONS, Declaration, Settings, from_keywords, from_parameters
@@ -37,6 +38,8 @@ class Parameters:
         # Not refused, as a file for all nodes holds the parameters of others too.
         if unknown := [name for name in given if not (is_setting(name) or node.has_parameter(name))]:
             node.get_logger().warning(f"Unknown parameters are ignored: {', '.join(sorted(unknown))}")
+        for note in of_unknown_codes(self.settings.ignored_codes()):
+            node.get_logger().info(note)
         names = [name for name, declaration in DECLARATIONS.items() if declaration.node]
         for name in (*names, *(name for name in given if name.startswith(PER_TOPIC + "."))):
             declaration = _declaration_of(name)
