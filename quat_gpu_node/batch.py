@@ -98,6 +98,8 @@ class Source:
     """False in a table or a flight log, which have no publisher to set a frame name or covariances."""
     has_own_clock: bool = False
     """Its stamps count from its own start, as from boot. They may start at 0, and give no latency."""
+    is_telemetry: bool = False
+    """It came over a link that normally drops some samples."""
     pauses_ns: tuple[tuple[int, int], ...] = ()
     """The spans of stamps in which its logger may rightly stop, as while a vehicle is disarmed."""
 

@@ -11,8 +11,9 @@ These are all the findings of [`check` and the node](diagnostics.md). The table 
 - A *stream* is a topic, or one frame pair of `/tf`. It is *steady* if its rate is 4 Hz or more.
 - A topic is *named* if you listed it in `topics` or with `--topic`.
 - A flaw is *rare* if it affects less than {t.rare_share:.0%} of the samples, or of the time.
-- An *outage* is {t.outage_s:g} s, or {t.outage_share:.0%} of a recording, without an orientation
-  from a named stream, or from a topic of an IMU, odometry or an autopilot. It is never shorter than `stale_seconds`.
+- An *outage* is {t.outage_s:g} s, or {t.outage_share:.0%} of a recording, without an orientation from a
+  named stream, or from a topic of an IMU, odometry or an autopilot.
+  It is never shorter than `stale_seconds`.
 - A *localiser* is a `PoseWithCovarianceStamped` in `map` or `earth`, such as AMCL's.
 - The heading, and the motion and the clock of an IMU against other streams, are checked only in a recording.
 - Paths, arrays, markers and `/tf_static` are not checked for timing and jumps."""

@@ -24,6 +24,7 @@ CLAIMS = {
     "jumps": Claim("jumps"),
     "held": Claim("orientation_held"),
     "second_publisher": Claim("jumps jitters backward_stamps repeated_stamps", "two_publishers"),
+    "orientation_noise": Claim("jitters"),
     "gaps": Claim("gaps"),
     "clock_steps": Claim("gaps", "clock"),
     "no_data": Claim("stops gaps"),

@@ -6,61 +6,15 @@ Then run `python scripts/findings_page.py > docs/findings.md`.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
-from string import Formatter
-from typing import Any, NamedTuple
 
-from quat_gpu_node.health.status import Advice, Finding, Level
-from quat_gpu_node.text import counted, duration
+from quat_gpu_node.finding import RULES, SECTIONS, Finding, Level, Rule, explained, fill, finding
+from quat_gpu_node.finding import error as _error
+from quat_gpu_node.finding import note as _note
+from quat_gpu_node.finding import rule as _rule
+from quat_gpu_node.finding import warning as _warning
 
-
-class Case(NamedTuple):
-    """One wording of a rule. Its texts are templates for `fill`."""
-
-    level: Level
-    fault: str
-    step: str = ""
-    """What to do next. A note without a step needs no action, and `check` shows it only on request."""
-
-
-@dataclass(frozen=True)
-class Rule:
-    code: str
-    meaning: str
-    """For the manual: a template in which `t` is the thresholds."""
-    cases: dict[str, Case]
-    hides: tuple[str, ...]
-    """The codes of the findings that this fault causes. They are left out when it is reported."""
-    unfit_from: Level | None
-    """From this level on, it makes an IMU unfit by REP 145."""
-    blinds_tilt: bool
-    """It means that the tilt is, or was, unknown."""
-    plot: str
-    """The evidence: `angles`, `tilt`, `intervals`, `gyro`, `accel`, `rates` or `gravity`."""
-
-
-RULES: dict[str, Rule] = {}
-SECTIONS: dict[str, list[Rule]] = {}
-_note, _warning, _error = (partial(Case, level) for level in Level)
-
-
-def _rule(
-    code: str,
-    meaning: str,
-    usual: Case,
-    *,
-    hides: tuple[str, ...] = (),
-    unfit_from: Level | None = Level.ERROR,
-    blinds_tilt: bool = False,
-    plot: str = "",
-    **cases: Case,
-) -> Rule:
-    RULES[code] = Rule(code, meaning, {"": usual, **cases}, hides, unfit_from, blinds_tilt, plot)
-    return RULES[code]
-
+__all__ = ["RULES", "SECTIONS", "explained", "fill", "finding"]
 
 _OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "orientation_noise", "held", "delay")
 _EVENTS = "{count:#%s}{which} of {largest:%s}{when}"
@@ -173,7 +127,7 @@ SECTIONS["The quaternion and its angles"] = [
     _rule(
         "orientation_noise",
         "The orientation often steps {t.return_step:deg}° away and comes straight back. "
-        "An error from {t.returns_deg[1]:g}°",
+        "An error from {t.gross_deg:g}°",
         _warning(
             "the orientation steps away and back in {share:.0%} of its samples, by about {size_deg:.0f}°",
             "check its filter, and that it has only one source",
@@ -192,7 +146,8 @@ SECTIONS["Timing"] = [
     _rule(
         "gaps",
         "An interval of a steady stream is longer than five periods and `dropout_seconds`. An error if it is "
-        "an outage. Only a note for a localiser, or if gaps are rare and shorter than half of `stale_seconds`",
+        "an outage. Only a note if gaps are rare and shorter than half of `stale_seconds`; and for a "
+        "localiser, telemetry, and a link of `/tf` that is not odometry",
         _warning(
             "its stamps have " + _EVENTS % ("gap", "duration"),
             "check its source, its clock, the connection and the CPU load",
@@ -844,54 +799,6 @@ FIELD_CODES = tuple(code for code in RULES if code.startswith("mag_"))
 """The findings on a magnetometer."""
 
 
-class _FactFormatter(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        if format_spec.startswith("#"):
-            return counted(value, format_spec[1:])
-        if format_spec == "duration":
-            return duration(abs(value))
-        if format_spec == "deg":
-            return f"{math.degrees(value):.0f}"
-        text = format(value, format_spec.removesuffix("°"))
-        return ("0" if text == "-0" else text) + "°" * format_spec.endswith("°")
-
-
-fill = _FactFormatter().format
-"""As `str.format`, with the further formats `#noun` for a count, `duration`, and `deg` for radians."""
-
-
-def finding(
-    code: str,
-    case: str = "",
-    /,
-    *,
-    level: Level | None = None,
-    is_harmless: bool = False,
-    advice: Iterable[Advice] = (),
-    **facts: object,
-) -> Finding:
-    """A rule's case, filled in. The facts that are numbers are also its `numbers`.
-
-    `level` replaces that of the case. If it `is_harmless` in this stream, it is a note without a step.
-    """
-    usual, fault, step = RULES[code].cases[case]
-    step = "" if is_harmless else fill(step, **facts)
-    step = step[:1].upper() + step[1:]
-    return Finding(
-        Level.OK if is_harmless else usual if level is None else level,
-        code,
-        ". ".join(filter(None, (fill(fault, **facts), step))),
-        {name: value for name, value in facts.items() if isinstance(value, int | float)},
-        tuple(advice),
-        step,
-    )
-
-
-def explained(found: Finding, reason: str) -> Finding:
-    """The finding as a note without a step, because something else accounts for it."""
-    return replace(found, level=Level.OK, message=f"{found.fault} ({reason})", step="")
-
-
 def without_effects(found: list[Finding]) -> list[Finding]:
     effects = {code for each in found for code in RULES[each.code].hides}
     return [each for each in found if each.code not in effects] if effects else found
@@ -902,7 +809,7 @@ def ignoring(codes: Collection[str], found: Iterable[Finding]) -> list[Finding]:
 
 
 def of_unknown_codes(codes: Iterable[str]) -> list[str]:
-    """A note on the codes in `ignore` that no finding has. A stored file may hold those of an older release."""
+    """A note on the codes in `ignore` that no finding has, such as those of an older release."""
     unknown = sorted(set(codes) - RULES.keys())
     return [f"ignore has no effect for {', '.join(unknown)}: no finding has that code"] if unknown else []
 

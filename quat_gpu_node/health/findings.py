@@ -102,18 +102,19 @@ def of_stamps(tally: Tally, subject: Subject, *, steady: bool) -> Iterator[Findi
         yield finding("repeated_stamps", is_harmless=not matters, samples=count)
     if count := tally["restarts"] + tally["backward_stamps"]:
         # In the node, a rare restart is a bag that is played in a loop.
-        matters = not tally.is_rare(count) or (tally["restarts"] and not subject.lookback.is_live)
+        matters = not tally.is_rare(count) or (tally["restarts"] > 0 and not subject.lookback.is_live)
         worst = tally.worst.get("restarts") or tally.worst["backward_stamps"]
         yield finding("backward_stamps", is_harmless=not matters, **event_facts(count, worst))
 
 
-def of_gaps(tally: Tally, subject: Subject, role: Role, *, named: bool) -> Finding:
+def of_gaps(tally: Tally, subject: Subject, role: Role, *, named: bool, is_aside: bool) -> Finding:
     facts, largest_s = event_facts(tally["gaps"], tally.worst["gaps"]), tally.largest("gaps")
     if role is Role.LOCALISER:
         return finding("gaps", "at_rest", **facts)
     is_rare = tally["gap_seconds"] < LIMITS.rare_share * tally.seconds
     level = subject.level_of_absence(largest_s, tally.seconds, named=named)
-    is_harmless = is_rare and largest_s < subject.settings.stale_seconds / 2
+    is_brief = is_rare and largest_s < subject.settings.stale_seconds / 2
+    is_harmless = is_brief or is_aside or subject.source.is_telemetry
     return finding("gaps", level=level, is_harmless=is_harmless, **facts)
 
 
@@ -134,16 +135,19 @@ def of_latency(seconds: float, subject: Subject) -> Iterator[Finding]:
         yield finding("latency", "ahead" if seconds < 0 else "", seconds=seconds)
 
 
-def of_steps(tally: Tally, role: Role, *, may_jump: bool, may_spin: bool) -> Iterator[Finding]:
-    """Findings on the steps from one orientation to the next. What `may_spin` may seem to step back."""
-    rate_hz, returns = tally.pace.get("rate_hz", 0.0), tally["returns"]
+def of_noise(tally: Tally, period_s: float) -> Iterator[Finding]:
+    returns = tally["returns"]
     is_often = returns >= max(LIMITS.returns, 2 * tally["onward_steps"]) and not tally.is_rare(returns)
-    if is_often and rate_hz > LIMITS.returns_hz and not may_spin:
+    if is_often and 0 < period_s < LIMITS.returns_period_s:
         size_deg = math.degrees(math.sqrt(tally["return_squares"] / returns))
-        level = Level.of(size_deg, LIMITS.returns_deg)
+        level = Level.ERROR if size_deg > LIMITS.gross_deg else Level.WARN
         yield finding("orientation_noise", level=level, size_deg=size_deg, share=returns / tally["samples"])
+
+
+def of_steps(tally: Tally, role: Role, *, may_jump: bool) -> Iterator[Finding]:
+    """Findings on the steps from one orientation to the next."""
     if hold_s := _hold_seconds(tally):
-        sent_hz = rate_hz * (1 + tally["duplicates"] / tally["intervals"])
+        sent_hz = tally.pace["rate_hz"] * (1 + tally["duplicates"] / tally["intervals"])
         is_harmless = hold_s < LIMITS.held_s or may_jump
         yield finding("held", is_harmless=is_harmless, refresh_hz=1 / hold_s, rate_hz=sent_hz)
     # The steps of a value that is held for long say nothing of jumps.

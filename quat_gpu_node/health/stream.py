@@ -231,21 +231,21 @@ class StreamHealth:
         elif findings.is_no_quaternion(recent):
             yield finding("not_a_quaternion", samples=recent["not_a_quaternion"])
         else:
-            # A wheel passes through gimbal lock twice a turn, and markers often leave their quaternion at zero.
+            # A wheel passes through gimbal lock twice a turn, and markers often have a quaternion of zero.
             is_aside = not (named or subject.source.by_default)
-            is_link = subject.source.stream_per_frame_pair
-            yield from findings.of_quaternions(
-                recent, subject, named=named, is_harmless=is_aside and not is_link
-            )
+            is_shape = is_aside and not subject.source.stream_per_frame_pair
+            yield from findings.of_quaternions(recent, subject, named=named, is_harmless=is_shape)
             yield from of_lock(
                 subject, self.flags, recent, self.placement, node_name, is_harmless=is_aside, zeroed=zeroed
             )
-            yield from findings.of_steps(
-                recent,
-                self.role,
-                may_jump=may_jump(self.frames.frame_id),
-                may_spin=is_aside and not self.is_imu_or_odometry,
-            )
+            yield from findings.of_steps(recent, self.role, may_jump=may_jump(self.frames.frame_id))
+            # A wheel that spins fast also seems to step back.
+            if self.is_vital(named):
+                yield from findings.of_noise(recent, self.timing.dropouts.pace.period_ns / NS_PER_SECOND)
+
+    def is_vital(self, named: bool) -> bool:
+        """Whether a robot depends on it, unlike on a wheel's or a landmark's link of `/tf`."""
+        return named or self.subject.source.by_default or self.is_imu_or_odometry
 
     def _of_timing(self, recent: Tally, named: bool, behind_s: float) -> Iterator[Finding]:
         """A gap or a latency says nothing of the source, if the node's own delay mostly explains it."""
@@ -259,7 +259,7 @@ class StreamHealth:
         if is_own_gap or is_own_latency or behind_s > subject.settings.stale_seconds:
             yield finding("behind", seconds=behind_s)
         if recent["gaps"] and not is_own_gap:
-            yield findings.of_gaps(recent, subject, self.role, named=named)
+            yield findings.of_gaps(recent, subject, self.role, named=named, is_aside=not self.is_vital(named))
         if not is_own_latency:
             yield from findings.of_latency(late_s, subject)
 

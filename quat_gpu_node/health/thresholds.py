@@ -35,9 +35,9 @@ class Thresholds:
     return_step: float = radians(2)
     """A step of this size that the next one undoes is noise."""
     returns: int = 10
-    returns_hz: float = 9.0
-    """The fewest such steps that count, and the lowest rate at which real motion does not look like them."""
-    returns_deg: tuple[float, float] = (0.0, 45.0)
+    returns_period_s: float = 0.11
+    """The fewest such steps that count, and the longest period at which motion does not look like them."""
+    gross_deg: float = 45.0
     held_steps: int = 8
     """So many changes of the quaternion, each after the same wait, show that its value is held."""
     held_s: float = 0.09

@@ -284,7 +284,7 @@ class TopicHealth:
         else:
             case, lasts_s = "" if connection else "ended", stream.ledger.total.seconds + seconds
             level = max(level, subject.level_of_absence(seconds, lasts_s, named=named))
-        is_harmless = not (is_wanted or subject.source.by_default or stream.is_imu_or_odometry)
+        is_harmless = not (is_wanted or (stream.is_vital(named) and not subject.source.is_telemetry))
         return finding("no_data", case, level=level, is_harmless=is_harmless, seconds=seconds)
 
     def _of_no_sample(

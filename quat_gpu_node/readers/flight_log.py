@@ -43,6 +43,8 @@ class FlightLog(Reader):
     All quaternions are w, x, y, z, in NED and FRD. A format calls `_list` once it is open.
     """
 
+    _is_telemetry = False
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
         super().__init__(path)
         self._settings = options.settings.with_full_names(lambda name: "/" + name.lstrip("/"))
@@ -78,7 +80,13 @@ class FlightLog(Reader):
             source = self._describe(topic, field)
         if topic in self._imus or (self._settings.vectors and self._imu_of(topic)):
             source = replace(source, kind=Kind.IMU)
-        return replace(source, is_message=False, has_own_clock=True, pauses_ns=self._pauses_ns)
+        return replace(
+            source,
+            is_message=False,
+            has_own_clock=True,
+            is_telemetry=self._is_telemetry,
+            pauses_ns=self._pauses_ns,
+        )
 
     def read(
         self,

@@ -46,8 +46,7 @@ def test_the_table_covers_the_source_and_has_no_cycle():
 @pytest.mark.parametrize("part", PARTS)
 def test_a_part_imports_only_what_it_may(part):
     imports = list(imports_of(part))
-    # The setting `ignore` is checked against the catalog, which itself imports no setting.
-    ours = {words[1] for words in imports if words[0] == PACKAGE.name and words[1:3] != ["health", "catalog"]}
+    ours = {words[1] for words in imports if words[0] == PACKAGE.name}
     assert ours <= ALLOWED.get(part, set()) | OPEN_TO_ALL | {part}
     assert part == "ros" or not any(words[0] == "rclpy" for words in imports)
 

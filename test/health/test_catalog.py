@@ -20,6 +20,6 @@ def test_a_rule_hides_only_rules_that_do_not_hide_it():
 
 
 def test_a_message_is_the_fault_and_then_the_step_and_names_stay_text():
-    found = finding("other_clock", seconds=-3600.0, side="behind", other="/{odom}")
-    assert found.fault == "its stamps are 1 h behind those of /{odom}, so no filter can combine them"
+    found = finding("other_clock", seconds=-3600.0, side="behind", stream="/imu", other="/{odom}")
+    assert found.fault == "the stamps of /imu are 1 h behind those of /{odom}"
     assert (found.message, found.numbers) == (f"{found.fault}. {found.step}", {"seconds": -3600})

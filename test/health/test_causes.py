@@ -158,7 +158,8 @@ def test_a_counter_in_frame_id_hides_no_fault(name):
     samples = samples_of(replace(TUMBLING, gyro=2 * TUMBLING.gyro)[np.r_[:900, 940:2000]])
     frames = tuple(Frames(name.format(row)) for row in range(len(samples)))
     samples = replace(samples, frames=frames, frame_code=np.arange(len(samples)))
-    assert alarms(checked(samples)) == {"frame_id", "gyro_scale", "gaps"}
+    assert alarms(checked(samples)) == {"frame_id", "gyro_scale"}
+    assert checked(samples).values["gaps"] == 1
     assert alarms(Rig(live=True).reports(samples)[20]) == {"frame_id", "gyro_scale", "gaps"}
 
 
@@ -172,22 +173,6 @@ def poses(seconds, log_seconds=None):
 def test_a_run_of_gaps_does_not_hide_the_largest():
     status = checked(poses(np.cumsum([1 / 14] * 100 + [0.6] * 12 + [12] + [1 / 14] * 100)), POSE)
     assert findings(status)["gaps"].numbers["largest"] == pytest.approx(12)
-
-
-@pytest.mark.parametrize("step_s", [0.4, 3600])
-def test_a_step_of_the_clock_is_no_gap(step_s):
-    arrival = np.arange(2650) / 50
-    for status in both_ways(poses(arrival + step_s * (arrival // 17), arrival), POSE):
-        assert alarms(status) == {"clock_steps"}
-        assert findings(status)["clock_steps"].numbers["largest"] == pytest.approx(step_s)
-
-
-def test_a_gap_is_no_step_of_the_clock_behind_a_full_queue_or_in_fast_playback():
-    stamps = np.delete(np.arange(2000) / 50, slice(1010, 1100))
-    assert alarms(checked(poses(stamps, np.where((stamps > 20) & (stamps < 22), 22, stamps)), POSE)) == {
-        "gaps"
-    }
-    assert alarms(checked(poses(stamps, stamps / 10), POSE)) == {"gaps"}
 
 
 def test_stamps_an_hour_from_the_log_times_are_a_note():

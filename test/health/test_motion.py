@@ -42,6 +42,22 @@ def test_a_glitch_of_one_sample_is_two_jumps():
     assert (checked(imu).values["jumps"], pose(imu).values["jumps"]) == (2, 2)
 
 
+@pytest.mark.parametrize(("noise_deg", "codes"), [(0.3, set()), (1.2, {"orientation_noise"})])
+def test_white_noise_is_noise_and_no_second_publisher(noise_deg, codes):
+    noise = np.random.default_rng(0).normal(0, noise_deg, (3, 2000))
+    assert alarms(pose(motion.ideal(lambda t: (noise[0], noise[1], 20 * t + noise[2])))) == codes
+
+
+def test_flips_are_jumps_and_two_values_that_alternate_are_an_error():
+    assert alarms(pose(stepping(lambda t: 180 * (np.arange(len(t)) % 60 == 30)))) == {"jumps"}
+    found = findings(pose(stepping(lambda t: 60 * (np.arange(len(t)) % 2))))["orientation_noise"]
+    assert (found.level, found.numbers["size_deg"]) == (Level.ERROR, pytest.approx(60, abs=2))
+
+
+def test_fast_waving_is_no_noise():
+    assert not alarms(pose(motion.ideal(lambda t: (0, 0, 30 * np.sin(2 * np.pi * t)), 60, 10)))
+
+
 def test_sign_flips_fast_spins_and_dropouts_are_no_jumps():
     flipping = replace(TURNING, quat=TURNING.quat * np.resize([1, -1, -1], (2000, 1)))
     spinning = motion.ideal(lambda t: (0, 0, 1500 * np.clip(t - 3, 0, 4)), 10, 30)

@@ -96,18 +96,12 @@ def test_rate_jitter_and_gaps():
     assert checked(imu, dropout_seconds=0.3).values["gaps"] == 1
 
 
-def test_bursts_are_noted():
-    bursts = replace(TURNING, seconds=np.arange(2000) // 4 * 0.04 + np.arange(2000) % 4 * 1e-5)
-    status = checked(bursts)
-    assert (status.level, sorted(remarks(status))) == (Level.OK, ["jitter"])
-
-
 @pytest.mark.parametrize(("size", "period"), [(3, 0.12), (10, 0.5)])
 def test_pauses_between_bursts_are_no_gaps_but_a_dropout_among_them_is(size, period):
     rows = np.arange(2000)
     bursts = replace(TURNING, seconds=rows // size * period + rows % size * 1e-4)
     status = checked(samples_of(bursts, vectors=False), POSE)
-    assert (status.level, sorted(remarks(status))) == (Level.OK, ["jitter"])
+    assert not remarks(status)
     assert status.values["rate_hz"] == pytest.approx(size / period, rel=0.01)
     assert alarms(checked(samples_of(bursts[np.r_[:900, 960:2000]], vectors=False), POSE)) == {"gaps"}
 
@@ -124,7 +118,39 @@ def test_repeated_and_backward_stamps():
     samples.stamp_ns[100], samples.stamp_ns[200] = samples.stamp_ns[99], samples.stamp_ns[197]
     status = checked(samples)
     assert (status.values["repeated_stamps"], status.values["backward_stamps"]) == (1, 1)
-    assert alarms(status) == {"repeated_stamps", "backward_stamps"}
+    assert (status.level, remarks(status)) == (Level.OK, {"repeated_stamps", "backward_stamps"})
+    samples.stamp_ns[300::10], samples.stamp_ns[305::10] = (
+        samples.stamp_ns[299:-1:10],
+        samples.stamp_ns[302::10],
+    )
+    assert alarms(checked(replace(samples, extras={}), POSE)) == {"repeated_stamps", "backward_stamps"}
+
+
+def test_a_few_duplicate_rows_and_one_short_gap_are_notes():
+    rows = np.sort(np.r_[:10, 40:2000, 50:2000:100])
+    status = checked(samples_of(TURNING).take(rows))
+    assert (status.level, remarks(status)) == (Level.OK, {"repeated_stamps", "gaps"})
+    assert status.values["rate_hz"] == pytest.approx(100)
+
+
+def test_rows_that_are_each_written_25_times_give_the_sensor_s_rate():
+    slow = samples_of(motion.ideal(lambda t: (0, 0, 20 * np.sin(5 * np.pi * t)), 40, 4), vectors=False)
+    status = checked(
+        replace(slow.take(np.arange(4000) // 25), log_time_ns=START_NS + np.arange(4000) * 10**7), POSE
+    )
+    assert (alarms(status), status.values["rate_hz"]) == ({"held"}, pytest.approx(4))
+    assert findings(status)["held"].numbers == pytest.approx({"refresh_hz": 4, "rate_hz": 100}, rel=0.01)
+
+
+@pytest.mark.parametrize(("seconds", "level"), [(0.5, Level.OK), (1.5, Level.WARN), (11, Level.ERROR)])
+def test_the_level_of_a_gap_follows_its_length(seconds, level):
+    imu = motion.ideal(lambda t: (0, 0, 20 * t), 60, 20)
+    assert findings(checked(imu[(imu.seconds < 20) | (imu.seconds > 20 + seconds)]))["gaps"].level == level
+
+
+def test_an_orientation_that_turns_invalid_halfway_is_an_error():
+    imu = replace(TURNING, quat=np.where(TURNING.seconds[:, None] < 10, TURNING.quat, np.nan))
+    assert findings(checked(imu))["invalid"].level == Level.ERROR
 
 
 def test_zero_stamps_give_way_to_the_log_time():
@@ -145,7 +171,7 @@ def test_a_looping_bag_starts_afresh_without_a_false_jump():
     assert not any(map(alarms, reports))
     assert [status.values["rate_hz"] for status in reports] == pytest.approx([100] * 23)
     assert reports[-1].values["restarts"] == 2
-    assert alarms(checked(looped)) == {"restarts"}
+    assert alarms(checked(looped)) == {"backward_stamps"}
 
 
 @pytest.mark.parametrize("batch", [1, 7, 400])
@@ -181,8 +207,8 @@ def test_each_frame_pair_is_a_stream_and_a_wheel_may_pass_through_lock():
     lossy = samples_of(TURNING[np.r_[:500, 600:2000]], vectors=False)
     status = checked(transforms(wheel, lossy, lossy), TF)
     assert [status.values[name] for name in ("samples", "gimbal_lock_episodes", "gaps")] == [5800, 100, 2]
-    assert alarms(status) == {"gaps"}
-    assert findings(status)["gaps"].message.startswith("base → body1: 1 gap")
+    assert (status.level, remarks(status)) == (Level.OK, {"gaps", "gimbal_lock"})
+    assert findings(status)["gaps"].message.startswith("base → body1: ")
     assert "gimbal_lock" in alarms(checked(transforms(wheel), TF, named=True))
 
 

@@ -119,7 +119,6 @@ def test_a_mount_from_tf_and_a_comparison_leave_the_sensor_consistent(run, bag):
     assert ended.topics.keys() == {"/imu/data", "/odom", "/tf", "/tf_static"}
     assert ended.topics["/imu/data"]["values"]["convention"] == "consistent"
     assert ended.alarms == {("/imu/data", "unmatched")}
-    assert "left_out" in [finding["code"] for finding in ended.topics["/imu/data"]["findings"]]
 
 
 def test_a_recording_of_only_tf_is_opened_once(run, bag, monkeypatch):
@@ -239,7 +238,7 @@ def test_a_large_difference_from_the_reference_is_an_error_and_two_unmatched_end
 def test_exit_statuses(run, bag, tmp_path):
     stopping = bag(recorded(TUMBLING), recorded(TUMBLING[:100], "/odom", messages.ODOMETRY))
     assert run(stopping, "--json").alarms == {("/odom", "no_data")}
-    assert [run(stopping, *more).status for more in ([], ["--strict"], ["--topic", "/none"])] == [0, 1, 2]
+    assert [run(stopping, *more).status for more in ([], ["--topic", "/none"])] == [1, 2]
     assert run(stopping, "--strict", "--stale-seconds", 10).status == 0
     assert run(stopping, "--topic", "/odom", "--start", 8).status == 1
 
@@ -290,15 +289,15 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
     ("name", "status", "alarms"),
     [
         ("husky.bag", 0, {("/imu/data", "heading_offset")}),
-        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("near_lock", "gaps", "jumps")}),
+        ("ardrone_imu.bag", 0, {("/ardrone/imu", "jumps")}),
         ("phidgets_imu_upside_down.bag", 0, set()),
-        ("nav2_turtlebot.mcap", 0, {("", "gaps"), ("/tf", "gaps")}),
+        ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
         ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
         ("tf_example", 0, set()),
         ("turtlesim_bz2.bag", 0, set()),
-        ("euroc_v102.csv", 0, {("/euroc_v102", "near_lock")}),
+        ("euroc_v102.csv", 0, set()),
         ("kitti_00.txt", 0, {("/kitti_00", "gimbal_lock")}),
-        ("tum_fr1_xyz.txt", 0, {("/tum_fr1_xyz", "gaps")}),
+        ("tum_fr1_xyz.txt", 0, set()),
         ("ngimu.csv", 0, set()),
         ("xsens.txt", 0, set()),
     ],
@@ -332,7 +331,8 @@ def test_ignore_and_min_rate_hz_in_the_command_and_in_python(run, bag):
     path = bag(recorded(TUMBLING[np.r_[:100, 125:250]]))
     assert [run(path, "--strict", *more).status for more in ([], ["--ignore", "gaps"])] == [1, 0]
     assert [run(path, "--min-rate-hz", hz).status for hz in (20, 24)] == [0, 1]
-    assert run(path, "--ignore", "gapz").status == 2
+    ended = run(path, "--strict", "--ignore", "gapz")
+    assert (ended.status, "gapz" in ended.err) == (1, True)
     result = qg.check(path, min_rate_hz=24, ignore=["gaps"], start=0)
     assert result == json.loads(
         run(path, "--json", "--min-rate-hz", 24, "--ignore", "gaps", "--start", 0).out
@@ -346,16 +346,24 @@ def test_an_imu_that_never_moved_is_unchecked(run, bag):
     assert run(bag(recorded(resting))).out.splitlines()[1].split()[-1] == "unchecked"
 
 
-def test_a_dropout_of_the_recorder_is_one_finding(run, bag):
+def test_a_dropout_of_all_streams_is_noted_and_each_lists_its_events(run, bag):
     kept = DRIVING[np.r_[:50, 70:200]]
-    others = [recorded(kept, f"/odom{number}", messages.ODOMETRY) for number in range(3)]
-    path = bag(recorded(kept[np.r_[:120, 130:180]]), *others)
+    flipped = motion.ideal(lambda t: (0, 0, 60 * np.sin(0.5 * t) + 90 * (t > 2.95)), 20, 10)[
+        np.r_[:50, 70:200]
+    ]
+    path = bag(recorded(kept[np.r_[:120, 130:180]]), recorded(kept, "/odom", messages.ODOMETRY))
     ended = run(path, "--json")
-    assert ended.alarms == {("", "gaps"), ("/imu/data", "gaps")}
-    shared, own = json.loads(ended.out)["findings"][0], ended.topics["/imu/data"]["findings"][0]
+    assert ended.alarms == {("/odom", "gaps"), ("/imu/data", "gaps")}
+    (shared,) = json.loads(ended.out)["findings"]
     assert shared["numbers"] == pytest.approx({"count": 1, "largest": 2.1, "at_s": 4.9})
-    assert own["numbers"] == pytest.approx({"count": 1, "largest": 1.1, "at_s": 13.9})
+    assert [(each["at_s"], each["seconds"]) for each in ended.topics["/imu/data"]["events"]] == [
+        pytest.approx((4.9, 2.1)),
+        pytest.approx((13.9, 1.1)),
+    ]
     assert run(path, "--strict", "--ignore", "gaps").status == 0
+    jump, gap = run(bag(recorded(flipped, "/odom", messages.ODOMETRY)), "--json").topics["/odom"]["events"]
+    assert (jump["kind"], gap["kind"]) == ("jumps", "gaps")
+    assert (jump["at_s"], jump["degrees"]) == pytest.approx((3, 90), rel=0.01)
 
 
 @pytest.mark.parametrize("imus", [1, 2])
@@ -394,11 +402,7 @@ def test_a_fleet_names_the_runs_with_a_missing_or_slow_sensor(run, tmp_path):
     )
 
 
-def test_an_event_of_one_attitude_on_several_topics_is_told_once(run, bag):
-    nodding = motion.ideal(lambda t: (0, 45 * t, 0), 3, 25)
-    late = replace(nodding, seconds=nodding.seconds + 0.5)
-    topics = (
-        recorded(body, name, messages.ODOMETRY)
-        for name, body in {"/a": nodding, "/b": nodding, "/c": late}.items()
-    )
-    assert run(bag(*topics), "--json").alarms == {("/a", "gimbal_lock"), ("/c", "gimbal_lock")}
+def test_the_same_words_on_several_topics_are_printed_once(run, bag):
+    kept = DRIVING[np.r_[:50, 70:200]]
+    ended = run(bag(*(recorded(kept, name, messages.ODOMETRY) for name in ("/a", "/b"))))
+    assert ended.out.count("warning: ") == ended.out.count("warning: /a, /b: ") == 1

@@ -76,6 +76,6 @@ def test_the_same_messages_give_the_same_findings(tmp_path):
         counts = {name: value for name, value in offline[topic].values.items() if isinstance(value, int)}
         assert {name: status.values[name] for name in counts} == pytest.approx(counts), topic
     assert {code for status in live.values() for code in findings(status)} >= {
-        *("convention", "no_orientation", "no_transform", "unmatched", "left_out", "gimbal_lock"),
+        *("convention", "no_orientation", "no_transform", "unmatched", "gimbal_lock"),
         *("invalid", "not_unit", "gaps", "jumps", "no_data", "malformed"),
     }

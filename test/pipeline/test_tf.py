@@ -126,7 +126,7 @@ def test_two_publishers_whose_clocks_differ_lose_no_sample_and_are_named():
         if ms % 100 == 0:
             batches += rig.send_moving((ms + 205) * MS, yaw("map", "base", 10), log_time_ns=ms * MS)
     assert {*range(1000, 3000, 20)} <= {*stamps(batches)}
-    assert codes(rig, PAIR).count("second_publisher") == 1
+    assert "backward_stamps" in codes(rig, PAIR)
 
 
 @pytest.mark.parametrize("stray_ms", [3_600_000, 0, 500])

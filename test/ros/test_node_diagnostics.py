@@ -50,7 +50,7 @@ def test_explains_the_silence_of_named_topics(robot):
         ("/absent", "no_publisher", WARN),
         ("/quiet", "no_data", WARN),
         ("/raw", "no_orientation", ERROR),
-        ("/deaf", "reliability", ERROR),
+        ("/deaf", "unreadable", ERROR),
     ):
         assert robot.finding(topic, code).level == level
 

@@ -42,6 +42,8 @@ _TYPES = {type_.msgname: type_ for type_ in mavlink.mavlink_map.values()}
 class TelemetryReader(ArduPilotLog):
     """Reads a `.tlog`. Senders after the first add their system and component, as in `/ATTITUDE_2_1`."""
 
+    _is_telemetry = True
+
     def _find_streams(self) -> dict[str, MessageSeries]:
         data = self._data
         marks = find_marks(data, _TIME_BYTES + _HEAD_BYTES_V1 + _CRC_BYTES, _is_mark) + _TIME_BYTES

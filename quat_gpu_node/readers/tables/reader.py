@@ -72,6 +72,7 @@ class TableReader(Reader):
             "",
             order=table.order,
             convention=layout.convention,
+            is_message=False,
             has_own_clock=self.has_times and (is_one_clock or layout.counts_from_boot),
         )
         is_rotated = any(any(own.mount_rpy_deg + own.world_rpy_deg) for own in owns)
@@ -84,7 +85,7 @@ class TableReader(Reader):
         if topic in self._has_bodies:
             return replace(self._source, field=field, kind=Kind.TRANSFORM, many=True)
         source = replace(self._source, field=field)
-        return replace(source, kind=Kind.IMU, is_message=False) if topic in self._imus else source
+        return replace(source, kind=Kind.IMU) if topic in self._imus else source
 
     def read(
         self,
