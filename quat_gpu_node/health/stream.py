@@ -107,7 +107,8 @@ class StreamHealth:
         """Whether it gives only the identity, and its vectors show that to be false."""
         return self._only_identity and not self.subject.settings.fuse and self.flags.lacks_orientation
 
-    def watch(self, samples: Samples) -> None:
+    def watch(self, samples: Samples) -> Iterator[None]:
+        """It yields between its measurements, so that the node can serve a sample meanwhile."""
         subject, tally = self.subject, self.ledger.open
         if self._only_identity:
             self._only_identity = samples.no_orientation is None and not samples.quat[:, :3].any()
@@ -124,6 +125,7 @@ class StreamHealth:
             seconds, runs = self.timing.add(samples, tally)
             if self.arrivals:
                 self.arrivals.add(seconds, samples)
+            yield
             columns = usable_columns(samples, seconds, runs, self._refused(samples), is_raw=self._is_raw)
             resumed_s = self._resumed_at(samples, seconds, last_log_time_ns)
             if self.audit and subject.lookback.is_live and (resumed_s or tally["restarts"] > restarts):
@@ -136,6 +138,7 @@ class StreamHealth:
             if columns.shape[1]:
                 judged = self._jumps.add(columns, tally)
                 self._stamp_jumps()
+                yield
                 if self.audit and "gyro" in samples.extras:
                     self._is_raw = self._is_raw and not columns[ORIENTED, -1]
                     self.audit.fields.add(samples, tally)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -133,18 +133,18 @@ class TopicHealth:
             self.counters.malformed += count
             self.counters.why_malformed = why
 
-    def watch(self, samples: Samples) -> None:
-        """Take rows from the decoder, with its `motion_extras`."""
+    def watch(self, samples: Samples) -> Iterator[None]:
+        """Take rows from the decoder, with its `motion_extras`, in short steps."""
         if not (len(samples) and self.watches_motion):
             return
         assert self._subject
         self.last_log_time_ns = int(samples.log_time_ns[-1])
         if not self._subject.source.stream_per_frame_pair:
-            self._stream(None).watch(samples)
+            yield from self._stream(None).watch(samples)
             return
         for pair, rows in samples.rows_by_frames():
             if (stream := self._stream(pair)) is self._streams.get(pair):
-                stream.watch(samples.of_frames(pair, rows))
+                yield from stream.watch(samples.of_frames(pair, rows))
 
     def report(
         self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None

@@ -47,7 +47,7 @@ class HealthFeed:
     def _pass_on(self) -> Iterator[None]:
         inputs, results = self.inputs.take(), self._state.description.log.take()
         for samples in inputs if self._health.watches_motion else ():
-            self._health.watch(self._with_quaternions(samples))
+            yield from self._health.watch(self._with_quaternions(samples))
             yield
         for samples in results:
             self._count(samples)

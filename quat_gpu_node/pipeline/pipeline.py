@@ -184,7 +184,7 @@ class Pipeline:
         return self._health_of(name).last_log_time_ns
 
     def catch_up(self, name: str) -> None:
-        """Do now the part of `report` that grows with the number of messages."""
+        """Give the topic's health all the rows so far."""
         if name in self.topics:
             self.topics[name].feed.catch_up()
 
@@ -201,12 +201,15 @@ class Pipeline:
         named: bool,
         connection: Connection | None = None,
         end_ns: int | None = None,
+        catches_up: bool = True,
     ) -> TopicReport:
         """A topic's findings and figures. Each call ends one stretch of the `lookback`.
 
         `connection` is its subscription, if it has one. `end_ns` is the last log time on the same clock.
+        Unless it `catches_up`, the rows that the topic's `feed` still holds are left for the next report.
         """
-        self.catch_up(name)
+        if catches_up:
+            self.catch_up(name)
         topic = self.topics.get(name)
         if topic and (topic.settings.target_frame or name in self.tf.pairs):
             self.tf.count_faults(topic)

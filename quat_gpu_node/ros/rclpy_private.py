@@ -66,7 +66,7 @@ class WaitSet(Generic[T]):
         """Do not wait for these owners' subscriptions, until the next call or `watch`."""
         self._handles = [handle for handle, owner in self._pairs if owner not in owners]
 
-    def wait(self, timeout_ns: int) -> Iterable[T]:
+    def wait(self, timeout_ns: int) -> list[T]:
         """The owners that have a message; none if the time ran out or it was woken."""
         wait_set = self._set
         wait_set.clear_entities()
@@ -74,7 +74,7 @@ class WaitSet(Generic[T]):
             wait_set.add_subscription(handle)
         wait_set.add_guard_condition(self._guard)
         wait_set.wait(timeout_ns)
-        return map(self._owners.__getitem__, wait_set.get_ready_entities("subscription"))
+        return [*map(self._owners.__getitem__, wait_set.get_ready_entities("subscription"))]
 
     def wake(self) -> None:
         self._guard.trigger_guard_condition()

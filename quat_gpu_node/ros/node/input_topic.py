@@ -255,7 +255,7 @@ class InputTopic:
             age_seconds=(time.monotonic_ns() - self._added_ns) / NS_PER_SECOND,
             findings=tuple(self._findings()),
         )
-        report = self._pipeline.report(self.topic, named=self.named, connection=connection)
+        report = self._pipeline.report(self.topic, named=self.named, connection=connection, catches_up=False)
         self._losses.see_report(time.monotonic(), cast(int, report.status.values["gaps"]))
         return report
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import platform
 import threading
 import time
@@ -42,7 +43,7 @@ _LONGEST_WAIT_NS = NS_PER_SECOND // 4
 _STALL_NS = 2 * _LONGEST_WAIT_NS + NS_PER_SECOND // 20
 """A longer turn of the loop than one wait and one sleep means that the node was held up."""
 _IDLE_NS = NS_PER_SECOND // 5000
-"""A longer wait was ended by a message that has just come, so its queue probably holds no other."""
+"""A queue probably holds several messages only if it is ready twice in a row, with a shorter wait between."""
 _BATCH_WAIT_NS = NS_PER_SECOND // 10
 """The messages of a topic that nobody waits for are read this often."""
 _ALARM_WAIT_NS = NS_PER_SECOND // 20
@@ -94,6 +95,8 @@ class Loop:
                 if stop.is_set():
                     return
             _release_free_memory()
+            # A full collection would walk through all that was imported, and hold up the samples.
+            gc.freeze()
             device = self._pipeline.device
             self._node.get_logger().info("; ".join([f"Computing on {device.name}", *device.notes]))
             with self._following_the_graph():
@@ -145,6 +148,7 @@ class Loop:
     def _work(self, stop: threading.Event, own_window: float) -> None:
         wait, behind = self._wait_set.wait, self._behind
         due_ns = late_ns = now_ns = 0
+        ready: list[Read] = []
         while True:
             if now_ns >= due_ns or self._woken:
                 if stop.is_set():
@@ -152,20 +156,21 @@ class Loop:
                 due_ns, late_ns = self._attend()
                 window = own_window or self._pipeline.settings.batch_window
                 now_ns = time.monotonic_ns()
-            idle_ns = time.monotonic_ns() + _IDLE_NS
+            before, idle_ns = ready, time.monotonic_ns() + _IDLE_NS
             ready = wait(0 if behind or now_ns > late_ns else late_ns - now_ns)
-            if was_behind := bool(behind):
-                ready = {**behind, **dict.fromkeys(ready)}
+            if behind:
+                before = ready = [*{**behind, **dict.fromkeys(ready)}]
                 behind.clear()
-            elif window and any(ready):
+                idle_ns = END_OF_TIME_NS
+            elif window and ready:
                 self._sleep(window, stop)
-                ready = wait(0)
+                before = ready = wait(0)
+                idle_ns = END_OF_TIME_NS
             now_ns = time.monotonic_ns()
             if now_ns >= self._recount_ns:
                 self._count_subscribers(now_ns)
-            was_idle = now_ns > idle_ns and not (window or was_behind)
             for read in ready:
-                if read(now_ns, was_idle):
+                if read(now_ns, now_ns > idle_ns or read not in before):
                     self._set_aside(read, now_ns)
 
     def _count_subscribers(self, now_ns: int) -> None:
@@ -202,7 +207,7 @@ class Loop:
             self._wait_set.leave_out(self._paused)
 
     def _attend(self) -> tuple[int, int]:
-        """Do all but reading. Gives when that is next due after a batch, and when even without one."""
+        """Run the periodic work. Returns its next due time, and its deadline."""
         self._woken = False
         now_ns = time.monotonic_ns()
         if self._paused and (now_ns >= self._batch_ns or self._graph_changed or self._calls):
@@ -250,16 +255,18 @@ class Loop:
         self._pipeline.expire(self._reported_ns, read_until_ns)
         if self._discovery.needs_review() or (self._transforms and self._transforms.needs_review):
             self._graph_changed = True
+        yield
         reports = []
         for input in self._discovery.listed():
-            self._pipeline.catch_up(input.topic)
-            yield
+            if topic := self._pipeline.topics.get(input.topic):
+                yield from topic.feed.in_steps()
             if self._discovery.inputs.get(input.topic) is input:
                 reports.append(input.report())
                 yield
         if self._transforms:
             reports += self._transforms.reports()
         statuses = [report.status for report in assess(reports).topics]
+        yield
         self._sink.report(
             [device_status(self._pipeline.device, self._first_device, len(statuses)), *statuses]
         )
