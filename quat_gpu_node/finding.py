@@ -109,7 +109,7 @@ class Case(NamedTuple):
 class Rule:
     code: str
     meaning: str
-    """For the manual: a template in which `t` is the thresholds."""
+    """For the manual: a template in which `t` is the limits of streams, and `imu` those of an IMU."""
     cases: dict[str, Case]
     hides: tuple[str, ...]
     """The codes of the findings that this fault causes. They are left out when it is reported."""
@@ -148,7 +148,7 @@ class _FactFormatter(Formatter):
         if format_spec == "duration":
             return duration(abs(value))
         if format_spec == "deg":
-            return f"{math.degrees(value):.0f}"
+            return f"{math.degrees(value):.3g}"
         text = format(value, format_spec.removesuffix("°"))
         return ("0" if text == "-0" else text) + "°" * format_spec.endswith("°")
 

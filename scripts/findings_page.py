@@ -2,6 +2,7 @@
 
 from quat_gpu_node.health.catalog import SECTIONS, fill
 from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.imu.limits import LIMITS as IMU_LIMITS
 
 INTRODUCTION = """\
 # Findings
@@ -19,8 +20,9 @@ These are all the findings of [`check` and the node](diagnostics.md). The table 
 - Paths, arrays, markers and `/tf_static` are not checked for timing and jumps."""
 
 if __name__ == "__main__":
-    print(fill(INTRODUCTION, t=LIMITS))
+    print(fill(INTRODUCTION, t=LIMITS, imu=IMU_LIMITS))
     for title, rules in SECTIONS.items():
         print(f"\n## {title}\n\n| Code | Level | Meaning |\n|---|---|---|")
         for rule in rules:
-            print(f"| `{rule.code}` | {rule.cases[''].level.label} | {fill(rule.meaning, t=LIMITS)} |")
+            meaning = fill(rule.meaning, t=LIMITS, imu=IMU_LIMITS)
+            print(f"| `{rule.code}` | {rule.cases[''].level.label} | {meaning} |")

@@ -12,7 +12,7 @@ class Claim(NamedTuple):
     """A label may have it under the other stream."""
 
 
-_DISAGREES = "gravity_differs rotation_differs"
+_DISAGREES = "gravity_differs rotation_differs gyro_differs_from_gravity"
 _OF_THE_ORIENTATION = "quaternion_order quaternion_inverse quaternion_other body_frame world_frame"
 CLAIMS = {
     "gimbal_lock": Claim("lock"),
@@ -33,6 +33,9 @@ CLAIMS = {
     "backward_stamps": Claim("backward_stamps"),
     "restarts": Claim("backward_stamps"),
     "latency": Claim("stamps_off"),
+    "saturated": Claim("gyro_clipped accel_clipped"),
+    "noise": Claim("gyro_noisy accel_noisy"),
+    "mag_field": Claim("field_varies field_differs field_magnitude"),
     "imu_dead": Claim("gyro_dead accel_dead"),
     "held_readings": Claim("readings_held"),
     "gyro_dead": Claim("gyro_dead"),
@@ -60,7 +63,7 @@ CLAIMS = {
     "not_upright": Claim("mount_differs"),
     "accel_silent": Claim("stops gaps stamps_off", is_between_streams=True),
     "mag_silent": Claim("field_dead stops gaps stamps_off", is_between_streams=True),
-    "mag_axes": Claim("field_differs", "mag_axes"),
+    "mag_axes": Claim("field_differs"),
     "mag_uncalibrated": Claim("field_varies field_differs", "mag_iron"),
     "mag_disturbed": Claim("field_varies"),
     "turns_against": Claim("turns_differ", is_between_streams=True),
@@ -92,6 +95,9 @@ MISTAKES = {
     "gyro_in_degrees": "gyro_scale",
     "heading": "world_frame quaternion_other estimator mag_iron mag_disturbance mag_other",
     "iron": "mag_iron",
+    "mag_unit": "mag_other",
+    "orientation": f"{_OF_THE_ORIENTATION} quaternion_degrees estimator",
+    "misaligned": "gyro_other accel_other",
 }
 """The causes that make each of an advice's `mistakes` true."""
 NO_MISTAKES = {"euler", "covariance"}

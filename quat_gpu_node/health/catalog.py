@@ -8,20 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from quat_gpu_node.finding import RULES, SECTIONS, Finding, Level, Rule, explained, fill, finding
+from quat_gpu_node.finding import RULES, SECTIONS, Finding, Level, explained, fill, finding
 from quat_gpu_node.finding import error as _error
 from quat_gpu_node.finding import note as _note
 from quat_gpu_node.finding import rule as _rule
 from quat_gpu_node.finding import warning as _warning
+from quat_gpu_node.imu.rules import SECTIONS as IMU_SECTIONS
 
 __all__ = ["RULES", "SECTIONS", "explained", "fill", "finding"]
 
-_OF_THE_ORIENTATION = ("convention", "disagreement", "jumps", "drift", "orientation_noise", "held", "delay")
 _EVENTS = "{count:#%s}{which} of {largest:%s}{when}"
 _LOCK = "{what} ({episodes:#episode}{when}, as close as {closest_deg:.2f}° to the lock)"
-_TURN_LEFT = "turn the sensor to the left, seen from above"
-_TURN_OVER = "record it at rest upside down too"
-TILT_ALL_WAYS = "tilt it by 45° or more in all directions, for 20 s"
 
 SECTIONS["The quaternion and its angles"] = [
     _rule(
@@ -68,7 +65,6 @@ SECTIONS["The quaternion and its angles"] = [
             "no topic has a usable orientation", "check its publisher, or record a raw IMU for 3 s"
         ),
         empty=_error("there are no samples to check", "check --topic, --start and --end"),
-        hides=("frozen", "convention", "disagreement"),
         blinds_tilt=True,
     ),
     _rule(
@@ -99,7 +95,6 @@ SECTIONS["The quaternion and its angles"] = [
             "this is not a quaternion: w is constant, and x, y and z hold some vector or angles",
             "publish the orientation as a unit quaternion",
         ),
-        hides=(*_OF_THE_ORIENTATION, "degrees_as_radians", "frozen"),
     ),
     _rule(
         "jumps",
@@ -121,7 +116,6 @@ SECTIONS["The quaternion and its angles"] = [
             "but sent at {rate_hz:.3g} Hz",
             "raise the rate of its source",
         ),
-        hides=("delay",),
         plot="angles",
     ),
     _rule(
@@ -240,347 +234,7 @@ SECTIONS["Timing"] = [
 ]
 
 
-def _of_sensor(part: str, name: str, unit: str, covariance: str) -> list[Rule]:
-    """The rules that the gyro and the accelerometer have in common."""
-    outage = f"the {name} was {{how}} in {{seconds:#second}}, first {{when}}"
-    noise = f"the {name} has {{noise:.2g}}{unit} of noise"
-    limits = f"t.{part}_noise{'_deg_s' * (part == 'gyro')}"
-    return [
-        _rule(
-            f"{part}_dead",
-            f"For {{t.fewest_windows}} s the {name} is NaN, or is zero or stuck while the other parts show "
-            "motion. Or one axis is stuck through {t.stuck_axis_windows} s of motion. Only a note if another "
-            "topic has this sensor and lacks the other",
-            _error(outage, "check the sensor and its driver"),
-            absent=_error(
-                outage,
-                f"check the sensor. Split topics need accel_topic, and a missing sensor a {covariance} of -1",
-            ),
-            fused=_error(
-                f"the {name} has read only zeros while the sensor tilted, so fuse gives no orientation",
-                "if this topic has only the accelerometer, set it as accel_topic of the gyro's topic",
-            ),
-            briefly=_warning(outage, "drop such samples in the driver, as one can ruin a filter's state"),
-            unfit_from=Level.WARN,
-            plot=part,
-        ),
-        _rule(
-            f"{part}_saturated",
-            "Readings pile up at the largest value of an axis, or PX4 marks them as clipped",
-            _warning(
-                f"the {name} saturated at {{limit:.1f}}{unit} in {{seconds:#second}}, for example {{when}}",
-                "choose a wider range",
-            ),
-            logged=_warning(
-                f"the autopilot says that the {name} clipped in {{samples:#sample}}",
-                "unless it crashed, damp its mount against vibration",
-            ),
-            plot=part,
-        ),
-        _rule(
-            f"{part}_noise",
-            f"Over {{{limits}[0]:g}}{unit} at rest, or {{{limits}[1]:g}}{unit} in motion"
-            ". A note if it is {t.understated_noise:g} times what the covariance states",
-            _warning(noise + " at rest", "check its low-pass filter and its power supply"),
-            moving=_warning(noise + " in motion", "damp its mount against vibration"),
-            unit_unknown=_warning(
-                noise, "first make sure that it is in rad/s, as a gyro in °/s looks like this"
-            ),
-            understated=_note(
-                noise + f" at rest, but {covariance} states {{stated:.2g}}{unit}",
-                "so that no filter trusts it too much, {remedy}",
-            ),
-            plot=part,
-        ),
-    ]
-
-
-_BOTH_DEAD = "the gyro and the accelerometer were both {how} in {seconds:#second}, first {when}"
-_BIAS = "the gyro has a bias of {deg_s:.1f}°/s: its x, y and z are off by {vector}°/s"
-_GRAVITY = "it reads {gravity_m_s2:.2f} for gravity, not 9.81 m/s²"
-_OFFSET = "the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})"
-SECTIONS["Each sensor of an IMU"] = [
-    _rule(
-        "imu_dead",
-        "The gyro and the accelerometer are both NaN, zero or stuck, while messages go on",
-        _error(
-            _BOTH_DEAD,
-            "check the connection between the sensor and its driver",
-        ),
-        absent=_error(
-            _BOTH_DEAD,
-            "check the driver, which must start their covariances with -1 if it does not read them",
-        ),
-        hides=("gyro_dead", "accel_dead"),
-        plot="gyro",
-    ),
-    _rule(
-        "held_readings",
-        "Most messages repeat the gyro and the accelerometer exactly. A note if for under {t.held_s} s",
-        _warning(
-            "the gyro and the accelerometer are read at {refresh_hz:.3g} Hz, but sent at {rate_hz:.3g} Hz",
-            "raise the sensor's output rate",
-        ),
-        plot="gyro",
-    ),
-    *_of_sensor("gyro", "gyro", "°/s", "angular_velocity_covariance"),
-    _rule(
-        "gyro_bias",
-        "An axis is off by {t.gyro_bias_deg_s[0]}°/s; an error from {t.gyro_bias_deg_s[1]:g}°/s. Without an "
-        "orientation, a reading about the vertical may also be a turn, and is at most a warning",
-        _error(_BIAS, "{remedy}"),
-        unit_unknown=_error(_BIAS, "once you are sure that it is in rad/s, {remedy}"),
-        or_turn=_warning(
-            "the gyro steadily reads {deg_s:.1f}°/s about the vertical, which is a bias or a turn",
-            "record it while it certainly stands still: only a bias stays",
-        ),
-        plot="gyro",
-    ),
-    _rule(
-        "gyro_scale",
-        "The gyro's turn differs from the orientation's by a factor of {t.gyro_scale}, or from "
-        "[gravity's](imu-audit.md#the-gyro-of-a-raw-imu). Or it reads an impossible rate",
-        _error("the gyro reads {scale:.2g} times the turn that {reference} shows", "{remedy}"),
-        or_orientation=_error(
-            "the gyro reads {scale:.2g} times the orientation's turn, so the gyro or the heading is wrong",
-            "turn the sensor through one full circle: if the orientation gives 360°, {remedy}",
-        ),
-        degrees=_error("the gyro is in degrees per second, as {reference} shows", "{remedy}"),
-        too_fast=_error(
-            "the gyro reads {deg_s:,.0f}°/s for seconds at a time, so it is probably in degrees per second",
-            "if it is, {remedy}",
-        ),
-        hides=("turn_scale",),
-        plot="rates",
-    ),
-    *_of_sensor("accel", "accelerometer", " m/s²", "linear_acceleration_covariance"),
-    _rule(
-        "vibration",
-        "The acceleration vibrates with an RMS of {t.vibration:g} m/s², for {t.fewest_windows} s",
-        _warning(
-            "the accelerometer has vibration of up to {m_s2:.3g} m/s² in {seconds:#second}, the most {when}",
-            "damp its mount",
-        ),
-        hides=("gyro_noise", "accel_noise"),
-        plot="accel",
-    ),
-    _rule(
-        "accel_scale",
-        "Gravity is off by {t.gravity_share[1]:.0%}; a warning from {t.gravity_share[0]:.0%}, at rest. "
-        "With `fuse`, readings in g are a note",
-        _error(
-            f"the accelerometer's scale or offset is wrong: {_GRAVITY}",
-            f"{_TURN_OVER}: if it then reads the same, {{remedy}}",
-        ),
-        in_g=_error(f"the accelerometer is in g: {_GRAVITY}", "{remedy}"),
-        fused=_note(
-            "the accelerometer is in g. The estimate is right, but corrected keeps that unit",
-            "{remedy}",
-        ),
-        unfit_from=Level.OK,
-        plot="accel",
-    ),
-    _rule(
-        "accel_bias",
-        "An offset of {t.accel_bias[0]:g} m/s²; an error from {t.accel_bias[1]:g} m/s². "
-        "If the sensor never tilts, a tilted orientation is named too",
-        _error(_OFFSET, "{remedy}"),
-        or_tilt=_warning(
-            f"either {_OFFSET}, or the orientation is tilted by {{tilt_deg:.0f}}°",
-            "stand the sensor level: the one that does not show that is wrong",
-        ),
-        hides=("disagreement", "accel_scale"),
-        plot="gravity",
-    ),
-    _rule(
-        "gravity_removed",
-        "The accelerometer does not show gravity",
-        _error("the accelerometer shows no gravity", "keep gravity in the driver, as REP 145 requires"),
-        plot="accel",
-    ),
-    _rule(
-        "spikes",
-        "Single samples were far from both neighbours",
-        _note("{count:#spike} of one sample in the gyro or accelerometer, which the audit ignores"),
-        plot="accel",
-    ),
-    _rule(
-        "covariance",
-        'A variance is NaN, infinite or negative. All zeros mean "unknown", and are a note',
-        _error("a variance is NaN, infinite or negative in {fields} of {samples:#sample}", "set {settings}"),
-        zeros=_note(
-            'only zeros in {fields}, which means "unknown"', "if a filter uses this topic, set {settings}"
-        ),
-    ),
-    _rule(
-        "frame_id",
-        "It is empty, or keeps changing",
-        _warning("frame_id is empty, so TF cannot place the sensor", "set it in the driver"),
-        changes=_warning(
-            "frame_id changed {count:#time}, so TF cannot place the sensor",
-            "give the topic one sensor, with one frame name",
-        ),
-        unfit_from=Level.WARN,
-    ),
-]
-
-_DIFFERS = "the orientation differs from {errors}"
-SECTIONS["The parts of an IMU against each other"] = [
-    _rule(
-        "convention",
-        "The orientation disagrees with gravity or the gyro, and "
-        "[the cause](imu-audit.md#the-convention-check) is known or suspected. "
-        "A warning until the sensor has turned, if the error is below {t.plain_tilt:deg}°",
-        _error("{cause}{witness} (the orientation differs from {errors})", "{remedy}"),
-        confirm=_error("{cause}", f"to make sure, {_TURN_LEFT}: if yaw falls, {{remedy}}"),
-        or_accelerometer=_error("{cause}, or else {other}", f"{_TURN_LEFT}: only if yaw falls, {{remedy}}"),
-        or_order=_error(
-            "{cause}, or else {other}",
-            "if it uses no angles, {remedy}",
-        ),
-        or_quaternion=_error(
-            "{cause}, or else {other}",
-            "point each axis up: unless the accelerometer reads +9.8 on it, {remedy}",
-        ),
-        undecided=_error(_DIFFERS + "{witness}, perhaps because {cause}{others}", "to decide, {test}"),
-        unfit_from=Level.WARN,
-        plot="rates",
-    ),
-    _rule(
-        "disagreement",
-        "The same, but no cause fits. A note from half of `gravity_tolerance_deg`. An error from twice that "
-        "setting, or if the gyro misses {t.gyro_miss[1]:.0%} of the turn",
-        _error(_DIFFERS + ", and no common mistake explains that", "check the sensor's calibration"),
-        besides=_error("apart from that, " + _DIFFERS, "check again once that is fixed"),
-        slight=_note(_DIFFERS + ", which acceleration or a poor calibration can cause"),
-        unfit_from=Level.WARN,
-        plot="gravity",
-    ),
-    _rule(
-        "axes_mismatch",
-        "Without an orientation, or with `fuse`: the gyro and the accelerometer have different axes",
-        _error("{cause}", "{remedy}"),
-        either=_error(
-            "{cause}", "point each axis up in turn: if the accelerometer reads +9.8 on each, {remedy}"
-        ),
-        undecided=_error(
-            "the gyro and the accelerometer have different axes: most likely {cause}",
-            f"to decide, {TILT_ALL_WAYS}",
-        ),
-        unexplained=_error(
-            "the gyro and the accelerometer differ by {gravity_error_deg:.0f}° in the direction of gravity, "
-            "and no common mistake explains that",
-            "check the axes and units of both",
-        ),
-        plot="gravity",
-    ),
-    _rule(
-        "degrees_as_radians",
-        "The quaternion was built from degrees, so it turns 57 times too fast",
-        _error(
-            "the quaternion is built from degrees: it turns far faster than the sensor does",
-            "convert the angles to radians in the driver",
-        ),
-        hides=_OF_THE_ORIENTATION,
-        plot="rates",
-    ),
-    _rule(
-        "frozen",
-        "The quaternion stayed the same while the gyro turned {t.frozen_deg:g}°, at over {t.turning:deg}°/s",
-        _error(
-            "the orientation was frozen for {seconds:.0f} s while the gyro turned {turn_deg:.0f}°, "
-            "for example {when}",
-            "restart its filter",
-        ),
-        hides=("disagreement",),
-        plot="rates",
-    ),
-    _rule(
-        "delay",
-        "The orientation and the gyro are {t.delay_s[0]} s apart; an error from {t.delay_s[1]} s",
-        _error("{late} lags {early} by {seconds:.2f} s", "check the filter and the buffers in the driver"),
-        hides=("disagreement",),
-        plot="rates",
-    ),
-    _rule(
-        "drift",
-        "The heading changed by more than `drift_deg_per_min` during 24 s of rest",
-        _warning("the heading drifts {deg_per_min:.1f}°/min at rest", "calibrate the gyro's bias"),
-        plot="angles",
-    ),
-    _rule(
-        "intermittent",
-        "A part of a recording has an error of the audit that the whole does not show",
-        _error(
-            "from {at_s:.0f} s to {end_s:.0f} s only, {fault} ({inner})",
-            "look closer with --start {at_s:.0f} --end {end_s:.0f}",
-        ),
-        hides=("disagreement",),
-    ),
-    _rule(
-        "not_upright",
-        "Gravity stays along another axis of the sensor than its Z, and no mount is set",
-        _note(
-            "the sensor lies {how}, so its roll and pitch are not the robot's",
-            "if it is mounted so, {remedy}, with the yaw of the mount as the third angle",
-        ),
-        plot="accel",
-    ),
-    _rule(
-        "unchecked",
-        "What the audit could not check, and the motion that it needs",
-        _note("unchecked: {parts}", "{motion}"),
-        partly=_note("its parts agree, but the motion did not show {parts}", "{motion}"),
-    ),
-]
-
-_ON_THE_CLOCK = "check its publisher, and that its stamps are on the gyro's clock"
-_LATE = "{topic} is up to {late_s:duration} behind the gyro, which is too late to be used"
-SECTIONS["An IMU's other topics"] = [
-    _rule(
-        "accel_silent",
-        "`accel_topic` had no sample near the gyro's stamps for `stale_seconds`, or is late",
-        _error("{topic} gave no acceleration for {seconds:duration}", _ON_THE_CLOCK),
-        late=_error(_LATE, _ON_THE_CLOCK),
-        hides=("invalid", "no_orientation"),
-        blinds_tilt=True,
-    ),
-    _rule(
-        "mag_silent",
-        "The same for `mag_topic`. All `mag_` findings are notes if `check` found that topic by itself",
-        _warning("{topic} gave no magnetic field for {seconds:duration}", _ON_THE_CLOCK),
-        late=_warning(_LATE, _ON_THE_CLOCK),
-        unfit_from=None,
-    ),
-    _rule(
-        "mag_axes",
-        "The field does not turn as the gyro does, but it would on other axes",
-        _error("{cause}", "{remedy} (south of the magnetic equator, the axes are {other})"),
-        undecided=_error("the magnetometer has other axes than the gyro", f"to find them, {TILT_ALL_WAYS}"),
-        plot="mag",
-        unfit_from=None,
-    ),
-    _rule(
-        "mag_uncalibrated",
-        "The readings go round, and hard or soft iron turns them by over {t.iron_error:deg}°",
-        _warning(
-            "the magnetometer is not calibrated: iron turns its field by up to {error_deg:.0f}°", "{remedy}"
-        ),
-        plot="mag",
-        unfit_from=None,
-    ),
-    _rule(
-        "mag_disturbed",
-        "For {t.disturbed_s:g} s, the field's strength is {t.field_share:.0%} from its usual value, or its "
-        "dip at rest is {t.field_dip:deg}° from it",
-        _warning(
-            "the magnetic field was disturbed for {seconds:duration}; its strength changed by {share:.0%}",
-            "keep the sensor away from steel and motor cables, and calibrate it",
-        ),
-        plot="mag",
-        unfit_from=None,
-    ),
-]
+SECTIONS.update(IMU_SECTIONS)
 
 SECTIONS["Several streams"] = [
     _rule(
@@ -678,7 +332,7 @@ SECTIONS["The heading"] = [
         _warning(
             "the heading moves without the gyro ({count:#time}, by up to {largest_deg:.0f}°)", _MAGNETOMETER
         ),
-        hides=("disagreement", "gyro_scale", "drift", "turn_scale"),
+        hides=("disagreement", "drift", "turn_scale"),
         unfit_from=Level.WARN,
         plot="rates",
     ),
@@ -794,9 +448,6 @@ SECTIONS["Only in a fleet"] = [
         _warning("its rate is {rate_hz:.3g} Hz, against {usual_hz:.3g} Hz in the fleet", "check its driver"),
     ),
 ]
-
-FIELD_CODES = tuple(code for code in RULES if code.startswith("mag_"))
-"""The findings on a magnetometer."""
 
 
 def without_effects(found: list[Finding]) -> list[Finding]:

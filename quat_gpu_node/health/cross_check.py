@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +16,14 @@ from quat_gpu_node.batch import NS_PER_SECOND, Array, Want
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion, Recipe
 from quat_gpu_node.health.catalog import explained, finding
-from quat_gpu_node.health.imu.audit import Audit
-from quat_gpu_node.health.imu.findings import of_verdict
-from quat_gpu_node.health.imu.windows import lengths, median
 from quat_gpu_node.health.measure.excerpt import Excerpt
 from quat_gpu_node.health.status import Finding, Level, Status
 from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import StreamReport, TopicReport
+from quat_gpu_node.imu.audit import Audit
+from quat_gpu_node.imu.estimate import lengths, median
+from quat_gpu_node.imu.model import Witness
 from quat_gpu_node.timeline.axis import start_text
 
 Mounts = Callable[[str, str], "Quaternion | None"]
@@ -132,16 +131,11 @@ def _corroborated(
     values: dict[str, object] = {}
     if not outcome:
         return found, values
-    is_right = outcome.heading_is_right
-    left = tuple(each for each in audit.verdict.suspects if each.reverses_yaw(audit.own) is not is_right)
-    if outcome.witness and left and any(each.code == "convention" for each in found):
-        verdict = replace(audit.verdict, suspects=left)
-        says = f"{outcome.witness} turns the {'same' if is_right else 'other'} way"
-        found = [each for each in found if each.code not in ("convention", "disagreement")]
-        found[:0] = of_verdict(audit, verdict, "", says)
-        values["convention"] = verdict.state(audit.own)
-    # An IMU that disagrees with itself is bound to disagree with the others.
-    found += (each for each in outcome.findings if not audit.verdict.is_alarm)
+    if outcome.witness and audit.model and audit.model.causes:
+        before, now, values = audit.heed(Witness(outcome.witness, turns_alike=outcome.heading_is_right))
+        found = [*(each for each in found if each not in before), *now]
+    if audit.model and audit.model.is_sound:
+        found += outcome.findings
     return found, values
 
 
@@ -179,7 +173,7 @@ def _of_imu(imu: _StreamMotion, others: list[_StreamMotion], mounts: Mounts) -> 
         else:
             found.append(finding("turns_against", others=names, when=""))
     # Odometry that turns otherwise is another body's, or tells nothing of this one.
-    for pair, other in pairs if imu.stream.audit and imu.stream.audit.is_as_published else ():
+    for pair, other in pairs if not imu.stream.subject.is_ned else ():
         if not (other.stream.audit or abs(pair.correlation) < LIMITS.same_body):
             found += _of_mount(imu, other, mounts)
             break

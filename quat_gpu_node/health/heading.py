@@ -32,7 +32,15 @@ from quat_gpu_node.health.stream import StreamHealth
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import TopicReport
 
-_SPOILING = {"convention", "degrees_as_radians", "not_a_quaternion", "frozen", "gyro_dead", "axes_mismatch"}
+_SPOILING = {
+    "convention",
+    "disagreement",
+    "degrees_as_radians",
+    "not_a_quaternion",
+    "frozen",
+    "gyro_dead",
+    "axes_mismatch",
+}
 _SPOILING |= {"turns_against", "orientation_noise", "delay"}
 """Beside one of these findings, neither the heading nor the gyro means what it should."""
 _FLU_FROM_FRD = rotations.to_matrix(rotations.FLU_FROM_FRD)
@@ -101,10 +109,6 @@ def with_heading(report: TopicReport, heading: Heading | None) -> TopicReport:
     else:
         state = "consistent" if heading and _agrees(heading) else "unchecked"
     own = report.streams[None].status.findings
-    if heading and heading.bend and _is_bent(heading.bend) and _keeps_its_scale(heading.bend):
-        own = [each for each in own if each.code != "gyro_scale"]
-    elif heading and heading.bend and not any(each.code == "gyro_scale" for each in own):
-        found += _of_part_of_a_turn(heading.bend)
     values = {"heading": state}
     if heading and "rep_145" in report.status.values and _is_not_from_east(heading, found):
         values["rep_145"] = "unfit"
@@ -228,10 +232,6 @@ def _is_bent(bend: Bend) -> bool:
     return bend.size - bend.size_bound > LIMITS.bent_heading
 
 
-def _keeps_its_scale(bend: Bend) -> bool:
-    return abs(bend.gyro_scale - 1) + bend.gyro_scale_bound < LIMITS.gyro_scale - 1
-
-
 def _agrees(heading: Heading) -> bool:
     course = heading.course
     return bool(course and abs(course.offset) + course.offset_bound < 3 * LIMITS.wrong_heading)
@@ -242,14 +242,6 @@ def _of_gyro(heading: Heading) -> Iterator[Finding]:
         yield finding("heading_moves", count=len(pulls), largest_deg=math.degrees(max(pulls)))
     elif heading.bend and _is_bent(heading.bend):
         yield finding("heading_bent", size_deg=math.degrees(heading.bend.size))
-
-
-def _of_part_of_a_turn(bend: Bend) -> Iterator[Finding]:
-    """The two differ, and the turns were too short to show which is wrong."""
-    if abs(bend.ratio - 1) - bend.ratio_bound > (LIMITS.gyro_scale - 1) / 2 and not _is_bent(bend):
-        yield finding(
-            "gyro_scale", "or_orientation", level=Level.WARN, scale=bend.ratio, remedy="set gyro_scale"
-        )
 
 
 def _of_mount(heading: Heading, subject: Subject) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ def judge_recording(topics: list[TopicReport], dropouts: Sequence[tuple[float, f
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     # A raw IMU is a sensor to check, although it gives no angles.
     audits = (each.health.audit for topic in moving for each in topic.streams.values())
-    is_audited = any(audit and audit.measured and audit.measured.sensors.has_gyro.any() for audit in audits)
+    is_audited = any(audit and audit.model and audit.model.has_gyro.any() for audit in audits)
     if not (is_audited or any(topic.has_orientation for topic in moving)):
         found.append(
             finding("no_orientation", "recording" if any(topic.streams for topic in moving) else "empty")

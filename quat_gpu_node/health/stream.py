@@ -9,19 +9,19 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples
 from quat_gpu_node.health import findings
-from quat_gpu_node.health.catalog import finding, makes_unfit, without_effects
-from quat_gpu_node.health.imu.audit import Audit
-from quat_gpu_node.health.imu.findings import ImuJudge
-from quat_gpu_node.health.imu.magnetometer import Companions
+from quat_gpu_node.health.catalog import finding, makes_unfit
 from quat_gpu_node.health.lock import of_lock
 from quat_gpu_node.health.measure.episodes import FlagLog
 from quat_gpu_node.health.measure.excerpt import Excerpt
-from quat_gpu_node.health.measure.jumps import ORIENTED, TIME, Jumps, holds_a_vector, usable_columns
+from quat_gpu_node.health.measure.jumps import Jumps, holds_a_vector, usable_columns
 from quat_gpu_node.health.measure.tally import MOST_JUMPS, Count, Ledger, Tally
 from quat_gpu_node.health.measure.timing import Timing
 from quat_gpu_node.health.role import Role, Subject, may_jump
-from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.health.status import Finding, Status
 from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.imu.audit import Audit
+from quat_gpu_node.imu.findings import Context
+from quat_gpu_node.imu.model import Setup
 from quat_gpu_node.timeline.axis import Arrivals, Placement
 
 COUNTS: tuple[Count, ...] = (
@@ -61,18 +61,14 @@ class StreamHealth:
         self._jumps = Jumps(180.0 if subject.settings.fuse else subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)
         self._start_audit()
-        has_companions = subject.role is Role.IMU and (
-            subject.settings.accel_topic or subject.settings.mag_topic
-        )
-        self._companions = Companions(subject) if has_companions else None
-        self._is_raw = True
         self._watched = self._unfinished = False
         self.flags.start_afresh()
         self.ledger.forget_recent()
 
     def _start_audit(self) -> None:
-        self.audit = Audit(self.subject) if self.subject.role is Role.IMU else None
-        self._judge = ImuJudge(self.audit) if self.audit else None
+        subject, settings = self.subject, self.subject.settings
+        setup = Setup(settings, subject.order, subject.is_ned, has_orientation=not settings.fuse)
+        self.audit = Audit(setup, subject.lookback.reports) if subject.role is Role.IMU else None
         self.excerpt: Excerpt | None = None
         """Only of an IMU or of odometry, in a recording."""
 
@@ -127,23 +123,18 @@ class StreamHealth:
             if self.arrivals:
                 self.arrivals.add(seconds, samples)
             yield
-            columns = usable_columns(samples, seconds, runs, self._refused(samples), is_raw=self._is_raw)
+            columns = usable_columns(samples, seconds, runs, self._refused(samples))
             resumed_s = self._resumed_at(samples, seconds, last_log_time_ns)
             if self.audit and subject.lookback.is_live and (resumed_s or tally["restarts"] > restarts):
                 self._start_audit()
             if self.is_imu_or_odometry and not subject.lookback.is_live:
                 self.excerpt = self.excerpt or Excerpt()
                 self.excerpt.add(samples)
-            if self._companions and "accel" in samples.extras:
-                self._companions.add(samples)
             if columns.shape[1]:
-                judged = self._jumps.add(columns, tally)
+                self._jumps.add(columns, tally)
                 self._stamp_jumps()
-                yield
-                if self.audit and "gyro" in samples.extras:
-                    self._is_raw = self._is_raw and not columns[ORIENTED, -1]
-                    self.audit.fields.add(samples, tally)
-                    self.audit.add(judged[:, judged[TIME] >= resumed_s] if resumed_s else judged)
+            if self.audit and "gyro" in samples.extras:
+                yield from self.audit.add(samples, seconds, runs, resumed_s)
 
     def _refused(self, samples: Samples) -> Array | None:
         """True for the transforms of a link that tf2 does not take."""
@@ -168,13 +159,9 @@ class StreamHealth:
         if self._unfinished:
             self._unfinished, tally = False, self.ledger.open
             with np.errstate(all="ignore"):
-                if (
-                    (judged := self._jumps.finish(tally)) is not None
-                    and self.audit
-                    and len(judged) > ORIENTED
-                ):
-                    self.audit.add(judged)
-                    self.audit.finish()
+                self._jumps.finish(tally)
+            if self.audit:
+                self.audit.finish()
             self._stamp_jumps()
 
     def _stamp_jumps(self) -> None:
@@ -199,14 +186,20 @@ class StreamHealth:
         recent = self.ledger.close().placed(self.placement)
         found = [*self._findings(recent, named, zeroed, node_name), *self._of_timing(recent, named, behind_s)]
         values = self._values(recent)
-        if not (self.audit and self._judge and self.ledger.total["samples"]):
+        if not (self.audit and self.ledger.total["samples"]):
             return Status(name, found, values)
-        self.audit.update(is_false_quaternion=self.is_placeholder or findings.is_no_quaternion(recent))
-        of_audit, measured = self._judge.report(recent, self.placement, node_name, zeroed=zeroed)
-        if self._companions:
-            trusts_gyro = not any(each.level == Level.ERROR for each in of_audit)
-            of_audit += self._companions.findings(node_name, trusts_gyro=trusts_gyro)
-        found, values = without_effects(found + of_audit), values | measured
+        subject = self.subject
+        context = Context(
+            subject.topic,
+            node_name,
+            self.placement,
+            subject.lookback.is_live,
+            subject.source.is_message,
+            takes_a_mount=subject.takes_a_mount and not zeroed,
+        )
+        is_false = self.is_placeholder or findings.is_no_quaternion(recent)
+        of_audit, measured = self.audit.report(context, recent["frame_changes"], is_false_quaternion=is_false)
+        found, values = found + of_audit, values | measured
         if self.subject.source.is_message:
             is_unfit = any(map(makes_unfit, found))
             values["rep_145"] = (

@@ -29,6 +29,7 @@ from quat_gpu_node.imu.remedies import (
     axes_in_words,
     undoing,
 )
+from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import GRAVITY
 from quat_gpu_node.settings import Settings
 
@@ -37,7 +38,6 @@ _MOST_CAUSES = 4
 _SAME_MISS, _SAME_TILT = math.radians(0.3), math.radians(2)
 _SAME_SHARE = 0.05
 """Of the turn. The axes of a sound gyro differ in scale and direction by less."""
-_LARGEST_OFFSET = 0.7 * GRAVITY
 _WORDS = {
     "wxyz": "the quaternion is stored as w, x, y, z",
     "xyzw": "the quaternion is stored as x, y, z, w",
@@ -94,18 +94,24 @@ class _Explanation(NamedTuple):
     accel: _Fit
 
 
-def find_causes(compared: Comparison, settings: Settings, turns_alike: bool | None) -> tuple[Cause, ...]:
+def find_causes(
+    compared: Comparison, settings: Settings, turns_alike: bool | None
+) -> Steps[tuple[Cause, ...]]:
     """`turns_alike` is whether another stream turns the same way as the yaw does now."""
     own, table = compared.motion.reading, compared.motion.table
     readings = dict.fromkeys([own, *map(Reading._make, product(("xyzw", "wxyz"), (False, True)))])
     motions = [Motion(table, reading) for reading in readings]
     free = _misses_of_a_free_matrix(compared.turns, motions)
-    passing = [each for motion in motions for each in _explanations(compared, motion, free)]
+    passing: list[_Explanation] = []
+    for motion in motions:
+        yield
+        passing += _explanations(compared, motion, free)
     passing = [each for each in passing if _suits(each, compared, turns_alike)]
     passing = [each for each in passing if not any(_is_worse(each, other) for other in passing)]
     causes = [_cause(each, compared, settings) for each in passing]
     fewest = min((len(cause.mistakes) for cause in causes), default=0)
-    if not fewest:
+    # Some pair of mistakes fits any single relation.
+    if not fewest or (fewest > 1 and not (compared.turns and len(compared.weighed))):
         return ()
     causes = [cause for cause in causes if len(cause.mistakes) == fewest]
     causes.sort(key=lambda cause: _OF_THE_QUATERNION.isdisjoint(cause.mistakes))
@@ -122,7 +128,11 @@ def _explanations(compared: Comparison, motion: Motion, free: Array) -> Iterator
     for z_down in (compared.z_down, not compared.z_down) if len(compared.weighed) else (compared.z_down,):
         of_accel = _accel_fits(compared, motion, forces, z_down)
         pairs = [*product(_simplest(of_gyro), _simplest(of_accel))]
-        alike = [(gyro, accel) for gyro, accel in product(of_gyro, of_accel) if gyro.axes == accel.axes != RIGHT_AXES]
+        alike = [
+            (gyro, accel)
+            for gyro, accel in product(of_gyro, of_accel)
+            if gyro.axes == accel.axes != RIGHT_AXES
+        ]
         alike.sort(key=lambda pair: pair[0].axes != FRD)
         pairs += [pair for pair in alike[:1] if not any(pair[0] is g and pair[1] is a for g, a in pairs)]
         yield from (_Explanation(motion, z_down, gyro, accel) for gyro, accel in pairs)
@@ -163,7 +173,9 @@ def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: boo
         return [_Fit(np.zeros(1))]
     tilts = compared.tilts(forces, z_down)
     # A remedy that only just passes is likelier to be near some other fault.
-    passes = (lasting(tilts).max(axis=1) <= compared.tolerance) & (median(tilts, axis=1) < compared.tolerance / 2)
+    passes = (lasting(tilts).max(axis=1) <= compared.tolerance) & (
+        median(tilts, axis=1) < compared.tolerance / 2
+    )
     passes[0] = lasting(tilts[0]).max() <= compared.tolerance
     fits = [_Fit(tilts[each], ALL_AXES[each]) for each in _not_worse(tilts, passes, _SAME_TILT)]
     fits.sort(key=lambda fit: (fit.axes != RIGHT_AXES, fit.axes != NEGATED))
@@ -172,7 +184,7 @@ def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: boo
     errors = motion.table.blocks.accel - motion.world_z * (-GRAVITY if z_down else GRAVITY)
     offset = median(errors[compared.weighed])
     left = compared.tilts(motion.force - motion.table.block_means(motion.attitude @ offset), z_down)
-    if lengths(offset) < _LARGEST_OFFSET and lasting(left).max() <= compared.tolerance / 2:
+    if lengths(offset) < LIMITS.largest_offset and lasting(left).max() <= compared.tolerance / 2:
         fits.append(_Fit(left, offset=offset))
     return fits
 
@@ -197,7 +209,8 @@ def _suits(explanation: _Explanation, compared: Comparison, turns_alike: bool | 
     if turns_alike is None or not compared.turns:
         return True
     now, then = (
-        np.einsum("ij,ij->i", each.motion.rates, each.motion.world_z)[compared.turns.rows] * (-1 if each.z_down else 1)
+        np.einsum("ij,ij->i", each.motion.rates, each.motion.world_z)[compared.turns.rows]
+        * (-1 if each.z_down else 1)
         for each in (compared, explanation)
     )
     likeness = now @ then / (lengths(now) * lengths(then))
@@ -239,19 +252,28 @@ def of_the_scale(scale: float) -> list[str]:
 
 
 def worded(
-    mistakes: list[str], changes: dict[str, object], gyro: Axes, accel: Axes, scale: float, offset: float = 0.0
+    mistakes: list[str],
+    changes: dict[str, object],
+    gyro: Axes,
+    accel: Axes,
+    scale: float,
+    offset: float = 0.0,
 ) -> Cause:
     facts = {"gyro": axes_in_words(gyro), "accel": axes_in_words(accel), "scale": scale, "offset": offset}
     return Cause(tuple(mistakes), " and ".join(_WORDS[name].format(**facts) for name in mistakes), changes)
 
 
 def _may_be_the_orientation(causes: list[Cause], compared: Comparison, turns_alike: bool | None) -> bool:
-    """A driver can build an orientation wrongly in endless ways. Only the other two parts can rule that out."""
+    """An orientation can be wrong in endless ways. Only the other two parts can rule that out."""
     mistakes = {name for cause in causes for name in cause.mistakes} - {"gyro_in_degrees"}
     if not mistakes:
         return False
     is_compound = len(_OF_THE_QUATERNION.intersection(causes[0].mistakes)) > 1
-    if is_compound or mistakes & {"frd_vectors", "sensor_axes"} or not (compared.turns and len(compared.weighed)):
+    if (
+        is_compound
+        or mistakes & {"frd_vectors", "sensor_axes"}
+        or not (compared.turns and len(compared.weighed))
+    ):
         return True
     is_vouched_for = turns_alike and mistakes.isdisjoint(("gyro_scale", "accel_bias"))
     if mistakes <= _OF_THE_QUATERNION or is_vouched_for:
@@ -262,4 +284,4 @@ def _may_be_the_orientation(causes: list[Cause], compared: Comparison, turns_ali
 def has_tilted(forces: Array) -> bool:
     """Whether the direction of (B, 3) forces varies enough for gravity to show turns about every axis."""
     ups = forces / lengths(forces)[:, None]
-    return bool(median(lengths(ups - median(ups))) > LIMITS.tilted)
+    return bool(len(ups) and median(lengths(ups - median(ups))) > LIMITS.tilted)

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from quat_gpu_node.batch import Samples
-from quat_gpu_node.health.measure.tally import Count, Tally
 
 FIELDS = {
     "orientation": "orientation_covariance",
     "gyro": "angular_velocity_covariance",
     "accel": "linear_acceleration_covariance",
-}
-BAD_VARIANCES: dict[str, Count] = {
-    "orientation": "bad_orientation_covariance",
-    "gyro": "bad_gyro_covariance",
-    "accel": "bad_accel_covariance",
 }
 
 
@@ -26,6 +21,8 @@ class Fields:
         self._variances = dict.fromkeys(FIELDS, (math.nan,) * 3)
         """Of the latest message."""
         self._good: dict[str, bytes] = {}
+        self.bad: Counter[str] = Counter()
+        """How many samples had a variance that is NaN, infinite or negative."""
         self.frame_id: str | None = None
 
     @property
@@ -49,8 +46,8 @@ class Fields:
             for part, variances in self._variances.items()
         }
 
-    def add(self, samples: Samples, tally: Tally) -> None:
-        for part, count in BAD_VARIANCES.items():
+    def add(self, samples: Samples) -> None:
+        for part in FIELDS:
             if (covariances := samples.extras.get(f"{part}_covariance")) is None:
                 if part != "orientation" and part not in samples.extras:
                     self._variances[part] = (-1,) * 3
@@ -61,6 +58,6 @@ class Fields:
                 continue
             self._variances[part] = tuple(variances[-1].tolist())
             is_bad = ~((variances >= 0) & (variances < math.inf)).all(axis=1) & (variances[:, 0] != -1)
-            tally.sums[count] += int(np.count_nonzero(is_bad))
+            self.bad[part] += int(np.count_nonzero(is_bad))
             self._good[part] = b"" if is_bad[-1] else variances[-1].tobytes()
         self.frame_id = samples.frames_of(-1).frame_id

@@ -8,7 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, Unknown, excess, lengths, median, spread_evenly, typical
+from quat_gpu_node.imu.estimate import (
+    FEWEST_BLOCKS,
+    Estimate,
+    Observation,
+    Quantity,
+    Unknown,
+    excess,
+    lengths,
+    median,
+    spread_evenly,
+    typical,
+)
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.regression import fit_linear
 from quat_gpu_node.imu.table import GRAVITY, Table
@@ -66,12 +77,23 @@ def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight
     left = np.abs(np.clip(gravity.value, least, np.maximum(least, most)) / gravity.value - 1)
     is_steady = not excess(blocks.time[works], left, LIMITS.gravity_share[0]) and median(mean / most) > 0.7
     # Forces that cancel out over the whole are motion, such as hopping.
-    if is_off.mean() > 0.5 and least.mean() < 1.1 * GRAVITY and most.mean() > 0.9 * GRAVITY and np.ptp(np.sign(nearest[is_off] - GRAVITY)):
+    if (
+        is_off.mean() > 0.5
+        and least.mean() < 1.1 * GRAVITY
+        and most.mean() > 0.9 * GRAVITY
+        and np.ptp(np.sign(nearest[is_off] - GRAVITY))
+    ):
         return Weight(gravity, None, is_steady=True)
-    return Weight(gravity, wrong._replace(size=float(median(np.where(nearest > GRAVITY, least, most)[is_off]))), bool(is_steady))
+    return Weight(
+        gravity,
+        wrong._replace(size=float(median(np.where(nearest > GRAVITY, least, most)[is_off]))),
+        bool(is_steady),
+    )
 
 
-def measure_offset(blocks: Table, works: Array, at_rest: Array, ups: Array | None) -> tuple[Quantity, Quantity]:
+def measure_offset(
+    blocks: Table, works: Array, at_rest: Array, ups: Array | None
+) -> tuple[Quantity, Quantity]:
     """The scale and offset in reading = scale × (truth + offset), from the vertical force alone.
 
     Level accelerations then do not matter. Rests on several sides are best. Otherwise it takes calm blocks,
@@ -82,7 +104,11 @@ def measure_offset(blocks: Table, works: Array, at_rest: Array, ups: Array | Non
     if _is_spread(directions[rows]):
         ups = None
     else:
-        rows = np.flatnonzero(works & (lengths(blocks.gyro) < _CALM_RATE) & np.isfinite(directions if ups is None else ups).all(axis=1))
+        rows = np.flatnonzero(
+            works
+            & (lengths(blocks.gyro) < _CALM_RATE)
+            & np.isfinite(directions if ups is None else ups).all(axis=1)
+        )
         if not _is_spread(directions[rows]):
             return _SIX_SIDES, _SIX_SIDES
     # The attitudes take turns in the parts that give the bounds, since each of them is needed.
@@ -94,7 +120,9 @@ def measure_offset(blocks: Table, works: Array, at_rest: Array, ups: Array | Non
         vertical = vertical / lengths(vertical)[:, None]
         # Over a block that turns, the mean force is shorter than gravity.
         shortening = 1 - np.square(np.cross(blocks.gyro[rows], vertical)).sum(axis=1) / 24
-        fit = fit_linear(np.column_stack((GRAVITY * shortening, vertical)), np.einsum("ij,ij->i", forces, vertical))
+        fit = fit_linear(
+            np.column_stack((GRAVITY * shortening, vertical)), np.einsum("ij,ij->i", forces, vertical)
+        )
         scale, offset = float(fit.value[0]), fit.value[1:]
     # What is left comes from axes that differ in scale, and does not average out.
     bounds = np.hypot(fit.bound(lambda value: value), fit.noise * np.array([1 / GRAVITY, 1, 1, 1]))

@@ -23,6 +23,7 @@ class Limits:
     held_s: float = 0.09
     gyro_bias: tuple[float, float] = (radians(1.5), radians(4))
     gravity_share: tuple[float, float] = (0.1, 0.2)
+    largest_offset: float = 6.5
     accel_bias: tuple[float, float] = (1.0, 2.5)
     gyro_noise: tuple[float, float] = (radians(3), radians(8))
     accel_noise: tuple[float, float] = (2.0, 5.0)
@@ -35,11 +36,13 @@ class Limits:
     """Between gravity and where the gyro puts it, 2 s later."""
     frozen: float = radians(10)
     delay_s: tuple[float, float] = (0.15, 0.4)
+    gross_heading: float = radians(45)
     drift_s: int = 12
 
     field_tesla: tuple[float, float] = (5e-6, 5e-4)
     """The Earth's field is well within this range."""
-    field_share: float = 0.1
+    field_share: tuple[float, float] = (0.1, 0.3)
+    """Of a note and of a warning."""
     field_dip: float = radians(10)
     iron_error: float = radians(6)
 

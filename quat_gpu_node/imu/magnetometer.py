@@ -8,10 +8,25 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Observation, is_clearly_worse, lengths, median, spread_evenly
+from quat_gpu_node.imu.estimate import (
+    FEWEST_BLOCKS,
+    Observation,
+    is_clearly_worse,
+    lengths,
+    median,
+    spread_evenly,
+)
 from quat_gpu_node.imu.iron import Iron, fit_iron
 from quat_gpu_node.imu.limits import LIMITS
-from quat_gpu_node.imu.remedies import ALL_AXES, MATRICES, Cause, axes_in_words, turning_the_field, undoing_in_the_field
+from quat_gpu_node.imu.remedies import (
+    ALL_AXES,
+    MATRICES,
+    Cause,
+    axes_in_words,
+    turning_the_field,
+    undoing_in_the_field,
+)
+from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import Table
 from quat_gpu_node.settings import Settings
 
@@ -38,7 +53,9 @@ class Magnetometer(NamedTuple):
     """Its size is the largest change of the strength, as a share of it."""
 
 
-def fit_magnetometer(table: Table, gyro: Array | None, at_rest: Array, settings: Settings) -> Magnetometer | None:
+def fit_magnetometer(
+    table: Table, gyro: Array | None, at_rest: Array, settings: Settings
+) -> Steps[Magnetometer | None]:
     """`gyro` has (N, 3) rates that can be trusted. None without readings."""
     is_heard = np.isfinite(table.field).all(axis=1)
     if np.count_nonzero(is_heard) < FEWEST_BLOCKS:
@@ -46,7 +63,9 @@ def fit_magnetometer(table: Table, gyro: Array | None, at_rest: Array, settings:
     field, up = table.field[is_heard], np.nan_to_num(table.accel).mean(axis=0)
     strength = float(median(lengths(field)))
     turns_otherwise, causes = (False, ()) if gyro is None else _against_the_gyro(table, gyro, settings)
+    yield
     iron = fit_iron(field, up if up.any() else None)
+    yield
     disturbance = _disturbance(table.blocks, at_rest, strength)
     return Magnetometer(strength, _unit(strength, settings), turns_otherwise, causes, iron, disturbance)
 
@@ -91,7 +110,11 @@ def _against_the_gyro(table: Table, gyro: Array, settings: Settings) -> tuple[bo
     ups = np.einsum("ani,ni->a", after[rivals] - irons[rivals, None], forces[rows])
     ordered = [ALL_AXES[place] for place in rivals[ups.argsort()]]
     causes = (
-        Cause(("mag_axes",), f"{side} of the equator, its {axes_in_words(axes)}", turning_the_field(settings, axes))
+        Cause(
+            ("mag_axes",),
+            f"{side} of the equator, its {axes_in_words(axes)}",
+            turning_the_field(settings, axes),
+        )
         for side, axes in zip(("north", "south"), ordered, strict=False)
     )
     return True, tuple(causes)
@@ -101,7 +124,7 @@ def _disturbance(blocks: Table, at_rest: Array, strength: float) -> Observation 
     """By vqf's own limits, of the strength and of the dip. The dip shows only at rest."""
     strengths = lengths(blocks.field)
     changes = np.abs(strengths / strength - 1)
-    is_off = changes > LIMITS.field_share
+    is_off = changes > LIMITS.field_share[0]
     dips = np.arcsin(np.einsum("ij,ij->i", blocks.field, blocks.accel) / strengths / lengths(blocks.accel))
     if (is_calm := at_rest & np.isfinite(dips)).any():
         is_off |= is_calm & (np.abs(dips - median(dips[is_calm])) > LIMITS.field_dip)

@@ -10,8 +10,19 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.imu import orientation, signals
-from quat_gpu_node.imu.causes import Comparison, find_causes
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, Unknown, excess, lengths, median, spread_evenly, typical
+from quat_gpu_node.imu.causes import Comparison, find_causes, has_tilted
+from quat_gpu_node.imu.estimate import (
+    FEWEST_BLOCKS,
+    Estimate,
+    Observation,
+    Quantity,
+    Unknown,
+    excess,
+    lengths,
+    median,
+    spread_evenly,
+    typical,
+)
 from quat_gpu_node.imu.gravity import Weight, measure_offset, weigh
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.magnetometer import Magnetometer, fit_magnetometer
@@ -19,6 +30,7 @@ from quat_gpu_node.imu.orientation import Motion, Reading
 from quat_gpu_node.imu.raw import fit_raw
 from quat_gpu_node.imu.remedies import Cause, correction
 from quat_gpu_node.imu.signals import SENSORS, Signal
+from quat_gpu_node.imu.steps import Steps, completed
 from quat_gpu_node.imu.table import Table
 from quat_gpu_node.settings import Settings
 
@@ -50,11 +62,13 @@ class Witness(NamedTuple):
 
 
 class Disagreement(NamedTuple):
-    """Between the parts of an IMU. The sizes are in radians, and for the turns a share of them."""
+    """Between the parts of an IMU. The sizes are in radians, and for the turn in rad/s."""
 
     tilt: Observation | None = None
     turn: Observation | None = None
     raw: Observation | None = None
+    share: float = 0.0
+    """Of the turn, by which the gyro misses it."""
 
 
 class Agreement(NamedTuple):
@@ -64,6 +78,7 @@ class Agreement(NamedTuple):
     causes: tuple[Cause, ...] = ()
     is_shown: bool = False
     """The motion was enough to compare all the parts."""
+    has_tilted: bool = False
     unturned_axes: str = "xyz"
     gravity_error: float | None = None
     gyro_error: float | None = None
@@ -143,16 +158,21 @@ class Model:
         return self.agreement.drift
 
 
-@np.errstate(all="ignore")
-def fit_model(table: Table, setup: Setup, witness: Witness = Witness()) -> Model:  # noqa: B008 - a tuple
+def fit_model(table: Table, setup: Setup, witness: Witness | None = None) -> Model:
+    return completed(fitting(table, setup, witness or Witness()))
+
+
+def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
     blocks, settings = table.blocks, setup.settings
     motion = Motion(table, Reading(setup.order, settings.invert))
     is_oriented = np.isfinite(motion.rates).all(axis=1) & setup.has_orientation
     has_orientation = bool(is_oriented.any())
+    yield
 
     # Each sensor by itself.
     gyro, accel = (signals.read_signal(table, name, has_orientation=has_orientation) for name in SENSORS)
     at_rest = signals.find_rest(blocks, witness.moves, has_orientation=has_orientation)
+    yield
     bias = typical(blocks.gyro[at_rest & gyro.works], _REST)
     rest_reading = bias.value if isinstance(bias, Estimate) else np.zeros(3)
     turning = np.where((gyro.works & is_oriented & ~at_rest)[:, None], blocks.gyro - rest_reading, 0)
@@ -160,33 +180,48 @@ def fit_model(table: Table, setup: Setup, witness: Witness = Witness()) -> Model
     is_oriented &= ~is_frozen
     weight = weigh(table, accel.works, at_rest, np.where(is_oriented, motion.force[:, 2], np.nan))
     has_gravity = accel.works & weight.shows_gravity
+    yield
 
     # The parts against each other.
     if np.count_nonzero(is_oriented) >= FEWEST_BLOCKS:
         usable = is_oriented & gyro.works, is_oriented & has_gravity
-        agreement = _compare(motion, setup, witness, *usable, at_rest & is_oriented, bias, weight.unit)
+        agreement = yield from _compare(
+            motion, setup, witness, *usable, at_rest & is_oriented, bias, weight.unit
+        )
     else:
-        raw = fit_raw(table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings)
-        agreement = Agreement(Disagreement(raw=raw.miss) if raw.miss else None, raw.causes, raw.is_shown)
+        raw = yield from fit_raw(
+            table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings
+        )
+        agreement = Agreement(
+            Disagreement(raw=raw.miss) if raw.miss else None,
+            raw.causes,
+            raw.is_shown,
+            has_tilted(blocks.accel[has_gravity]),
+        )
 
     # What holds only if they agree.
+    yield
     scale: Quantity = _DISAGREES
     offset: Quantity = _DISAGREES
     if not agreement.disagreement:
         ups = motion.world_z * np.where(is_oriented, np.sign(motion.force[:, 2]), np.nan)[:, None]
         scale, offset = measure_offset(blocks, has_gravity, at_rest, ups if is_oriented.any() else None)
+    yield
     is_trusted = gyro.works.all() and not agreement.disagreement
-    magnetometer = fit_magnetometer(table, table.gyro - rest_reading if is_trusted else None, at_rest, settings)
+    magnetometer = yield from fit_magnetometer(
+        table, table.gyro - rest_reading if is_trusted else None, at_rest, settings
+    )
     bias = bias if isinstance(bias, Estimate) else agreement.gyro_bias
-    return Model(
-        table, setup, witness, motion, gyro, accel, at_rest, frozen, weight, agreement, bias, scale, offset, magnetometer
-    )  # fmt: skip
+    sensors = gyro, accel, at_rest, frozen, weight
+    return Model(table, setup, witness, motion, *sensors, agreement, bias, scale, offset, magnetometer)
 
 
 def remedied(model: Model, cause: Cause) -> Model:
     """The model of the same samples under the cause's settings."""
     table, before = model.table, model.setup
-    changes = {name: tuple(value) if isinstance(value, list) else value for name, value in cause.settings.items()}
+    changes = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in cause.settings.items()
+    }
     settings = replace(before.settings, **changes)  # type: ignore[arg-type]
     for name, axes in SENSORS.items():
         table = table.corrected(axes, *correction(before.settings, settings, name))
@@ -205,20 +240,25 @@ def _compare(
     at_rest: Array,
     bias: Quantity,
     gravity: float,
-) -> Agreement:
+) -> Steps[Agreement]:
     """The orientation against the gyro and against gravity."""
     table, time = motion.table, motion.table.blocks.time
     refresh_s = signals.refresh_seconds(table)
     delay = orientation.measure_delay(table, has_gyro, refresh_s)
     found = Agreement(delay=delay, gyro_scale=_DISAGREES, drift=_DISAGREES)
 
+    yield
     turn = tilt = None
+    share = 0.0
     if turns := orientation.find_turns(motion, has_gyro, bias, delay, refresh_s):
         rates = motion.rates[turns.rows]
-        turn = excess(time[turns.rows], turns.shares(rates), LIMITS.gyro_miss[0])
+        shares, misses = turns.shares(rates), turns.misses(rates)
+        if turn := excess(time[turns.rows], shares, LIMITS.gyro_miss[0]):
+            share, turn = turn.size, turn._replace(size=float(median(misses[shares > LIMITS.gyro_miss[0]])))
         unturned = "".join(np.array([*"xyz"])[np.abs(rates).sum(axis=0) < LIMITS.least_turn])
-        found = found._replace(gyro_error=float(median(turns.misses(rates))), unturned_axes=unturned)
+        found = found._replace(gyro_error=float(median(misses)), unturned_axes=unturned)
 
+    yield
     late_s = refresh_s + (abs(delay.value) if isinstance(delay, Estimate) else 0)
     leeway = late_s * lengths(np.cross(motion.rates, motion.world_z))
     weighed, tolerance = np.flatnonzero(has_gravity), math.radians(setup.settings.gravity_tolerance_deg)
@@ -226,15 +266,28 @@ def _compare(
         forces = motion.force[weighed]
         up = max(_verticals(setup), key=lambda up: float((forces @ up).sum()))
         tilt = excess(time[weighed], orientation.tilts_from(up, forces, gravity, leeway[weighed]), tolerance)
-        found = found._replace(gravity_error=float(median(orientation.angles_from(up, forces))), is_shown=bool(turns))
+        found = found._replace(has_tilted=has_tilted(table.blocks.accel[weighed]))
+        found = found._replace(
+            gravity_error=float(median(orientation.angles_from(up, forces))), is_shown=bool(turns)
+        )
     else:
         weighed = weighed[:0]
 
+    yield
     if turn or tilt:
         some_turns = turns and turns.take(spread_evenly(np.arange(len(turns.rows)), _MOST_SEARCHED))
-        compared = Comparison(motion, setup.is_ned, some_turns, spread_evenly(weighed, _MOST_SEARCHED), gravity, leeway, tolerance)
-        causes = find_causes(compared, setup.settings, witness.turns_alike)
-        return found._replace(disagreement=Disagreement(tilt, turn), causes=causes)
+        compared = Comparison(
+            motion,
+            setup.is_ned,
+            some_turns,
+            spread_evenly(weighed, _MOST_SEARCHED),
+            gravity,
+            leeway,
+            tolerance,
+        )
+        causes = yield from find_causes(compared, setup.settings, witness.turns_alike)
+        disagreement = Disagreement(tilt, turn, share=share)
+        return found._replace(disagreement=disagreement, causes=causes)
     errors = (orientation.gyro_at(table, delay) - motion.rates)[has_gyro]
     return found._replace(
         gyro_scale=orientation.measure_scale(turns, rates) if turns else Unknown("turn it by 30° over 3 s"),

@@ -126,18 +126,29 @@ def gyro_at(table: Table, delay: Quantity) -> Array:
     return table.block_means(np.column_stack(columns))
 
 
-def find_turns(motion: Motion, usable: Array, bias: Quantity, delay: Quantity, refresh_s: float) -> Turns | None:
+def find_turns(
+    motion: Motion, usable: Array, bias: Quantity, delay: Quantity, refresh_s: float
+) -> Turns | None:
     """None unless they add up to enough to compare."""
     blocks, rates = motion.table.blocks, lengths(motion.rates)
     gyro = gyro_at(motion.table, delay) - (bias.value if isinstance(bias, Estimate) else 0)
     sizes = np.maximum(rates, lengths(gyro))
-    rows = np.flatnonzero(usable & (sizes > LIMITS.moving) & (blocks.seconds > 0.5))
+    rows = np.flatnonzero(
+        usable & ~_has_a_jump(motion.table) & (sizes > LIMITS.moving) & (blocks.seconds > 0.5)
+    )
     if len(rows) < FEWEST_BLOCKS or sizes[rows].sum() < LIMITS.least_turn:
         return None
     noise = lengths(blocks.white[:, GYRO]) / np.sqrt(blocks.count)
     changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
     slack = 2 * noise + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
     return Turns(rows, gyro[rows], slack[rows], has_bias=isinstance(bias, Unknown))
+
+
+def _has_a_jump(table: Table) -> Array:
+    """(B,) True where one span holds nearly all of a block's turn. That is a finding of the stream."""
+    angles = np.nan_to_num(table.turn) * table.seconds
+    totals = np.bincount(table.block, angles)[table.block]
+    return np.bincount(table.block, (angles > LIMITS.frozen) & (angles > 0.8 * totals)) > 0
 
 
 def angles_from(up: Array, forces: Array) -> Array:

@@ -14,16 +14,26 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.imu.causes import DEGREES, has_tilted, of_the_scale, worded
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Observation, is_clearly_worse, lengths, median, spread_evenly
+from quat_gpu_node.imu.estimate import (
+    FEWEST_BLOCKS,
+    Observation,
+    is_clearly_worse,
+    lengths,
+    median,
+    spread_evenly,
+)
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.remedies import ALL_AXES, MATRICES, RIGHT_AXES, Axes, Cause, matrix_of, undoing
+from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import Table
 from quat_gpu_node.settings import Settings
 
 _SEGMENT_S, _MOST_SEGMENTS = 6, 30
 _SAME_MISS = math.radians(1.5)
 _CANDIDATES = [(axes, scale) for scale in (1.0, DEGREES) for axes in ALL_AXES]
-_CANDIDATES += [(RIGHT_AXES, scale) for scale in (1 / DEGREES, *(2 ** (n / 6) for n in range(-12, 13) if abs(n) > 1))]
+_CANDIDATES += [
+    (RIGHT_AXES, scale) for scale in (1 / DEGREES, *(2 ** (n / 6) for n in range(-12, 13) if abs(n) > 1))
+]
 _CORRECTIONS = np.array([matrix_of(axes).T / scale for axes, scale in _CANDIDATES])
 _AS_IT_IS_AND_IGNORED = np.array([np.eye(3), np.zeros((3, 3))])
 _OTHERWISE = Cause(("misaligned",), "the two sensors are misaligned in another way", {})
@@ -46,7 +56,7 @@ class _Segments(NamedTuple):
     forces: Array
     seconds: Array
 
-    def misses(self, corrections: Array, gravity: float) -> Array:
+    def misses(self, corrections: Array, gravity: float) -> Steps[Array]:
         """(C, S) radians, for each of (C, 3, 3) corrections of the gyro."""
         phase = (np.arange(self.seconds.shape[1]) + 0.5) / self.seconds.shape[1]
         weights = np.sin(np.pi * np.clip([1.5 * phase, 1.5 * phase - 0.5], 0, 1))[:, None] ** 2 * self.seconds
@@ -57,7 +67,10 @@ class _Segments(NamedTuple):
         steps = np.einsum("cij,skj->kics", corrections, halves).astype(np.float32)[:, :, None]
         angles = np.maximum(np.sqrt(np.square(steps).sum(axis=1, keepdims=True)), 1e-9)
         sums = pushes[0]
-        for axis, cosine, sine, push in zip(steps / angles, np.cos(angles), np.sin(angles), pushes[1:], strict=True):
+        for axis, cosine, sine, push in zip(
+            steps / angles, np.cos(angles), np.sin(angles), pushes[1:], strict=True
+        ):
+            yield
             along = axis * (axis * sums).sum(axis=0)
             across = sums[[1, 2, 0]] * axis[[2, 0, 1]] - sums[[2, 0, 1]] * axis[[1, 2, 0]]
             sums = along + cosine * (sums - along) + sine * across + push
@@ -67,7 +80,9 @@ class _Segments(NamedTuple):
         return np.asarray(np.sqrt(lengths(early - late) ** 2 + np.square(shortfall).sum(axis=0)))
 
 
-def fit_raw(table: Table, usable: Array, at_rest: Array, bias: Array, gravity: float, settings: Settings) -> RawFit:
+def fit_raw(
+    table: Table, usable: Array, at_rest: Array, bias: Array, gravity: float, settings: Settings
+) -> Steps[RawFit]:
     """`usable` and `at_rest` are of the blocks, and `gravity` is in the accelerometer's units."""
     segments = _moving_segments(table, usable, at_rest, bias)
     if len(segments.times) <= FEWEST_BLOCKS:
@@ -75,13 +90,15 @@ def fit_raw(table: Table, usable: Array, at_rest: Array, bias: Array, gravity: f
     # Accelerations do not average out in a long turn, which shows as a force that stays above gravity.
     force = lengths(segments.forces).mean(axis=1) / gravity
     excuse = 2 * np.sqrt(np.maximum(np.square(force / 1.02) - 1, 0))
-    own, without_gyro = segments.misses(_AS_IT_IS_AND_IGNORED, gravity)
+    own, without_gyro = yield from segments.misses(_AS_IT_IS_AND_IGNORED, gravity)
     unexcused = np.maximum(own - excuse, 0)
     if unexcused.mean() < LIMITS.raw_miss / 4:
         return RawFit(is_shown=_follows_gravity(own, without_gyro))
 
-    misses = segments.misses(_CORRECTIONS, gravity)
-    passes = is_clearly_worse(unexcused, misses, _SAME_MISS) & (median(misses - excuse, axis=1) < LIMITS.raw_miss / 2)
+    misses = yield from segments.misses(_CORRECTIONS, gravity)
+    passes = is_clearly_worse(unexcused, misses, _SAME_MISS) & (
+        median(misses - excuse, axis=1) < LIMITS.raw_miss / 2
+    )
     is_gross = median(unexcused) > LIMITS.raw_miss
     for place, (_, scale) in enumerate(_CANDIDATES):
         # A multicopter's force stays along its Z, so any scale that mutes the gyro seems to help.
@@ -91,7 +108,9 @@ def fit_raw(table: Table, usable: Array, at_rest: Array, bias: Array, gravity: f
         return RawFit(is_shown=_follows_gravity(own, without_gyro))
     best = misses[np.where(passes, misses.mean(axis=1), np.inf).argmin()]
     rivals = np.flatnonzero(passes & ~is_clearly_worse(misses, best, _SAME_MISS))
-    rivals = sorted(rivals, key=lambda each: (_count_mistakes(*_CANDIDATES[each]), misses[each].mean() // _SAME_MISS))
+    rivals = sorted(
+        rivals, key=lambda each: (_count_mistakes(*_CANDIDATES[each]), misses[each].mean() // _SAME_MISS)
+    )
     seen = Observation.of(segments.times, float(own.mean()))
     seen = seen._replace(end_s=seen.end_s + _SEGMENT_S - 1)
     is_tilted = has_tilted(segments.forces.mean(axis=1)) or _follows_gravity(best, without_gyro)
@@ -106,7 +125,10 @@ def _moving_segments(table: Table, usable: Array, at_rest: Array, bias: Array) -
     is_whole = table.time[rows[:, -1]] - table.time[rows[:, 0]] < seconds.sum(axis=1)
     ups = table.accel / lengths(table.accel)[:, None]
     moves = np.where(at_rest[table.block], 0, lengths(turns))[rows].sum(axis=1) > LIMITS.tilted
-    moves |= lengths(ups[rows[:, : size // 3]].mean(axis=1) - ups[rows[:, -size // 3 :]].mean(axis=1)) > LIMITS.tilted
+    moves |= (
+        lengths(ups[rows[:, : size // 3]].mean(axis=1) - ups[rows[:, -size // 3 :]].mean(axis=1))
+        > LIMITS.tilted
+    )
     rows = spread_evenly(rows[is_whole & moves & usable[table.block][rows].all(axis=1)], _MOST_SEGMENTS)
     return _Segments(table.time[rows[:, 0]], turns[rows], table.accel[rows], table.seconds[rows])
 

@@ -28,7 +28,9 @@ def matrix_of(axes: Axes) -> Array:
     return np.asarray(np.eye(3)[np.abs(axes) - 1] * np.sign(axes)[:, None])
 
 
-_SIGNED = (np.multiply(order, signs) for order in permutations(RIGHT_AXES) for signs in product((1, -1), repeat=3))
+_SIGNED = (
+    np.multiply(order, signs) for order in permutations(RIGHT_AXES) for signs in product((1, -1), repeat=3)
+)
 ALL_AXES: list[Axes] = sorted((tuple(axes.tolist()) for axes in _SIGNED), key=_changes)
 """Those with the fewest changes come first."""
 MATRICES = np.array([matrix_of(axes) for axes in ALL_AXES])

@@ -15,6 +15,7 @@ from quat_gpu_node.imu.table import ACCEL, GRAVITY, GYRO, Table
 SENSORS = {"gyro": GYRO, "accel": ACCEL}
 _ABSURD = 1e6
 _SAME_QUATERNION = 1e-5
+_SLOWEST_FOR_NOISE_HZ = 18
 _STEADY = np.array([math.radians(0.2), 0.005])
 """At rest, the change from one block to the next: in rad/s, and as a share of the force."""
 _VIBRATION = np.array([math.radians(0.3), 0.01])
@@ -112,7 +113,9 @@ def _clipping(table: Table, sensor: str, works: Array) -> Observation | None:
         is_clipped |= is_extreme[:, axis] & (has_noise and is_piled_up)
     if not is_clipped.any():
         return None
-    return Observation.of(table.blocks.time[np.unique(table.block[is_clipped])], float(peaks[is_clipped].max()))
+    return Observation.of(
+        table.blocks.time[np.unique(table.block[is_clipped])], float(peaks[is_clipped].max())
+    )
 
 
 def holding(blocks: Table) -> tuple[float, float] | None:
@@ -132,7 +135,9 @@ def find_rest(blocks: Table, moves: Array | None, *, has_orientation: bool) -> A
     `moves` is 1 where odometry or GPS shows motion, 0 where it shows none, and else NaN.
     """
     means = np.nan_to_num(blocks.mean).reshape(-1, 2, 3)
-    white, deviation = (np.nan_to_num(each).reshape(-1, 2, 3).max(axis=2) for each in (blocks.white, np.sqrt(blocks.variance)))
+    white, deviation = (
+        np.nan_to_num(each).reshape(-1, 2, 3).max(axis=2) for each in (blocks.white, np.sqrt(blocks.variance))
+    )
     rate, force = lengths(means).T
     units = np.column_stack((np.ones(len(blocks)), force))
     chance = 4 * white / np.sqrt(blocks.count)[:, None]
@@ -189,7 +194,11 @@ def measure_noise(table: Table, sensor: str, works: Array, at_rest: Array, limit
     white, deviation = blocks.white[:, axes].max(axis=1), np.sqrt(blocks.variance[:, axes].max(axis=1))
     fast = np.sqrt(table.block_means(table.variance[:, axes]).max(axis=1))
     # Quick motion is neither, and changes the readings from span to span too.
-    rough = np.maximum(np.where(white > deviation / 2, white, 0), np.where(fast > 0.85 * deviation, fast / 3, 0))
+    rough = np.maximum(
+        np.where(white > deviation / 2, white, 0), np.where(fast > 0.85 * deviation, fast / 3, 0)
+    )
+    # Sampled slowly, any motion looks like noise.
+    rough[blocks.count < _SLOWEST_FOR_NOISE_HZ * blocks.seconds] = 0
     is_of_rest = np.count_nonzero(works & at_rest) >= FEWEST_BLOCKS
     noises = np.sort(deviation[works & at_rest] if is_of_rest else white[works])
     calmest = float(noises[len(noises) // 4]) if len(noises) >= FEWEST_BLOCKS else None

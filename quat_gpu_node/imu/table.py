@@ -106,11 +106,17 @@ class Table:
 
     def corrected(self, sensor: slice, matrix: Array, offset: Array) -> Table:
         """With matrix @ reading + offset for one sensor. The matrix only scales and reorders axes."""
-        columns = {name: getattr(self, name).copy() for name in ("mean", "variance", "white", "lowest", "highest")}
+        columns = {
+            name: getattr(self, name).copy() for name in ("mean", "variance", "white", "lowest", "highest")
+        }
         order, gains = np.abs(matrix).argmax(axis=1), matrix.sum(axis=1)
-        mean, variance, white, lowest, highest = (each[:, sensor][:, order] * gains for each in columns.values())
+        mean, variance, white, lowest, highest = (
+            each[:, sensor][:, order] * gains for each in columns.values()
+        )
         ends = np.minimum(lowest, highest) + offset, np.maximum(lowest, highest) + offset
-        for column, new in zip(columns.values(), (mean + offset, variance * gains, np.abs(white), *ends), strict=True):
+        for column, new in zip(
+            columns.values(), (mean + offset, variance * gains, np.abs(white), *ends), strict=True
+        ):
             column[:, sensor] = new
         return replace(self, **columns)
 

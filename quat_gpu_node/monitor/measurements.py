@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.health.thresholds import LIMITS as STREAMS
+from quat_gpu_node.imu.limits import LIMITS
 
 
 class ShownValue(NamedTuple):
@@ -15,7 +17,7 @@ class ShownValue(NamedTuple):
     """Where a finding begins. Empty if no finding judges this value."""
 
 
-def _in_motion(limits: tuple[float, float], unit: str) -> str:
+def _in_motion(limits: Sequence[float], unit: str) -> str:
     return f"limit {limits[0]:g}{unit} at rest, {limits[1]:g}{unit} in motion"
 
 
@@ -33,20 +35,24 @@ _MEASUREMENTS = {
     "gyro_error_deg": (
         "Orientation vs. gyro",
         "{:.1f}°/s",
-        f"limit {LIMITS.gyro_miss[0]:.0%} of the rate, plus 3°/s",
+        f"limit {LIMITS.gyro_miss[0]:.0%} of the rate",
     ),
-    "gyro_scale": ("Gyro scale", "{:.2f}", f"limits {1 / LIMITS.gyro_scale:.2f} and {LIMITS.gyro_scale:.2f}"),
-    "gyro_bias_deg_s": ("Gyro bias", "{:.2f}°/s", f"limit {LIMITS.gyro_bias_deg_s[0]:g}°/s"),
-    "gyro_noise_deg_s": ("Gyro noise", "{:.3f}°/s", _in_motion(LIMITS.gyro_noise_deg_s, "°/s")),
+    "gyro_scale": ("Gyro scale", "{:.2f}", f"limit 1 ± {LIMITS.gyro_miss[0]:.0%}"),
+    "gyro_bias_deg_s": ("Gyro bias", "{:.2f}°/s", f"limit {math.degrees(LIMITS.gyro_bias[0]):g}°/s"),
+    "gyro_noise_deg_s": (
+        "Gyro noise",
+        "{:.3f}°/s",
+        _in_motion([*map(math.degrees, LIMITS.gyro_noise)], "°/s"),
+    ),
     "gyro_stated_noise_deg_s": ("Gyro noise in the covariance", "{:.3f}°/s", _UNDERSTATED),
     "accel_noise_m_s2": ("Accelerometer noise", "{:.3f} m/s²", _in_motion(LIMITS.accel_noise, " m/s²")),
     "accel_stated_noise_m_s2": ("Accelerometer noise in the covariance", "{:.3f} m/s²", _UNDERSTATED),
     "drift_deg_per_min": ("Heading drift", "{:.1f}°/min", "limit {drift_deg_per_min:g}°/min"),
-    "stamp_latency_s": ("Stamp latency", "{:.3f} s", f"limit {LIMITS.late_s:g} s"),
+    "stamp_latency_s": ("Stamp latency", "{:.3f} s", f"limit {STREAMS.late_s:g} s"),
     "relative_rms_deg": (
         "RMS angle to the reference",
         "{:.3f}°",
-        f"limit {LIMITS.relative_rms_deg[0]:g}° in a recording",
+        f"limit {STREAMS.relative_rms_deg[0]:g}° in a recording",
     ),
     "relative_worst_deg": ("Largest angle to the reference", "{:.3f}°", ""),
 }
@@ -59,7 +65,7 @@ def measurements(values: Mapping[str, object], limits: Mapping[str, float]) -> l
     for name, (label, form, limit) in _MEASUREMENTS.items():
         if not (text := str(values.get(name, ""))):
             continue
-        if name == "stamp_latency_s" and abs(float(text)) >= LIMITS.other_clock_s:
+        if name == "stamp_latency_s" and abs(float(text)) >= STREAMS.other_clock_s:
             text, limit = "unknown (another clock)", ""
         elif form:
             text = form.format(float(text))

@@ -126,7 +126,10 @@ def _of_clipping(run: OfflineRun, topics: list[TopicReport]) -> list[Finding]:
     """A flight log holds means of its readings, in which the audit may not see what the logger marked."""
     known = {each.code for topic in topics for each in topic.status.findings}
     counts = sum((Counter(reader.clipped) for reader in run.readers), Counter[str]())
-    marked = (finding(f"{part}_saturated", "logged", samples=count) for part, count in counts.items())
+    marked = (
+        finding("saturated", "logged", sensor="gyro" if part == "gyro" else "accelerometer", samples=count)
+        for part, count in counts.items()
+    )
     return [each for each in marked if each.code not in known]
 
 

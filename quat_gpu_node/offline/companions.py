@@ -13,7 +13,6 @@ from difflib import SequenceMatcher
 
 from quat_gpu_node.batch import Samples, Source
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.health.catalog import FIELD_CODES
 from quat_gpu_node.messages import NO_QUATERNION, motion_extras
 from quat_gpu_node.offline.read_ahead import ReadAhead
 from quat_gpu_node.offline.topic_selection import Catalog, listed
@@ -82,7 +81,7 @@ def with_found_companions(
 ) -> tuple[Settings, list[str]]:
     """The settings with the companions that share an IMU's frame, and a note on each.
 
-    A field that is found is only checked: it makes no heading absolute, and its faults are notes.
+    A field that is found is only checked: it makes no heading absolute.
     """
     imus = [topic for topic, source in sources.items() if source.type_name == IMU_TYPE]
     kinds = {
@@ -101,8 +100,7 @@ def with_found_companions(
         }
         for vector in filter(is_open.get, is_open):
             if name := next(_nearest(topic, vector, firsts, kinds), ""):
-                ignored = {"ignore": (*own.ignore, *FIELD_CODES)} if vector == "mag" else {}
-                per_topic[topic] = {**per_topic.get(topic, {}), f"{vector}_topic": name, **ignored}
+                per_topic[topic] = {**per_topic.get(topic, {}), f"{vector}_topic": name}
                 notes.append(f"{topic}: took {name} as its {vector}_topic, because their frames match")
     return replace(settings, per_topic=per_topic), notes
 

@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
-from quat_gpu_node.estimators.inertial import GRAVITY
+from quat_gpu_node.imu.table import GRAVITY
 from quat_gpu_node.settings import Settings
 
 _RECENT = 64

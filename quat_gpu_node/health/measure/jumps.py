@@ -15,14 +15,10 @@ from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.thresholds import LIMITS
 
-TIME, RUN, BROKEN = 0, 1, 2
-"""`BROKEN` is 1 where the step to this sample tells nothing of the motion."""
-QUAT, GYRO, ACCEL, VECTORS = slice(3, 7), slice(7, 10), slice(10, 13), slice(7, 13)
-ORIENTED = 13
-"""0 where an IMU has no orientation, and the identity stands in for it."""
+TIME, RUN = 0, 1
+QUAT, GYRO = slice(2, 6), slice(6, 9)
 FASTEST_GYRO = math.radians(4000)
 """The widest range of any gyro, in rad/s."""
-_IDENTITY = np.eye(4)[:, 3:]
 LONGEST_STEP_S = 0.3
 _SLACK_S = 0.15
 """Covers a filter's delay, stamps taken in bursts, and an orientation that is updated less often."""
@@ -35,35 +31,24 @@ _SIDE = 2
 """How many steps on each side show how fast a body without a gyro turns."""
 
 
-def usable_columns(
-    samples: Samples, seconds: Array, runs: Array | int, refused: Array | None, *, is_raw: bool
-) -> Array:
-    """The samples with an orientation: (14, N) for an IMU, else (7, N). An unreported vector is NaN.
-
-    If an IMU `is_raw` so far, the samples before its first orientation are kept too, for their vectors.
-    """
+def usable_columns(samples: Samples, seconds: Array, runs: Array | int, refused: Array | None) -> Array:
+    """The samples with an orientation: (9, N) for an IMU, else (6, N). An unreported gyro is NaN."""
     extras = samples.extras
-    columns = np.empty((ORIENTED + 1 if "gyro" in extras else QUAT.stop, len(samples)))
-    columns[TIME], columns[RUN], columns[BROKEN] = seconds, runs, 0
+    columns = np.empty((GYRO.stop if "gyro" in extras else QUAT.stop, len(samples)))
+    columns[TIME], columns[RUN] = seconds, runs
     quat = columns[QUAT]
     quat[:] = samples.quat.T
     quat /= (lengths := np.sqrt(np.einsum("ij,ij->j", quat, quat)))
     if "gyro" in extras:
-        columns[ORIENTED] = 1
-        for name, rows in (("gyro", GYRO), ("accel", ACCEL)):
-            columns[rows] = extras[name].T if name in extras else np.nan
-            if (covariance := extras.get(f"{name}_covariance")) is not None and covariance[:, 0].min() < 0:
-                columns[rows, covariance[:, 0] == -1] = np.nan
+        columns[GYRO] = extras["gyro"].T
+        if (covariance := extras.get("gyro_covariance")) is not None and covariance[:, 0].min() < 0:
+            columns[GYRO, covariance[:, 0] == -1] = np.nan
     usable = (lengths > 1e-150) & (lengths < np.inf)
     for left_out in (samples.no_orientation, refused):
         if left_out is not None:
             usable &= ~left_out
     if usable.all():
         return columns
-    if is_raw and "gyro" in extras:
-        raw = slice(int(usable.argmax()) if usable.any() else None)
-        columns[QUAT, raw], columns[ORIENTED, raw], usable[raw] = _IDENTITY, 0, True
-        columns[RUN, raw] -= 0.5
     return columns[:, usable]
 
 
@@ -86,14 +71,13 @@ class Jumps:
         self._holds_s: deque[float] = deque(maxlen=LIMITS.held_steps)
         """For how long the quaternion had stayed the same before each of the latest steps that moved it."""
 
-    def add(self, columns: Array, tally: Tally) -> Array:
-        """Gives the samples that are now judged, with `BROKEN` set."""
+    def add(self, columns: Array, tally: Tally) -> None:
         before = columns[:, :1].repeat(_SIDE + 1, axis=1) if self._tail is None else self._tail
         columns = np.concatenate((before, columns), axis=1)
         judged = columns[:, _SIDE + 1 : -_SIDE]
         self._tail = columns[:, judged.shape[1] :].copy()
         if not judged.shape[1]:
-            return judged
+            return
         intervals, new_run = columns[: RUN + 1, 1:] - columns[: RUN + 1, :-1]
         broken = np.logical_or(new_run, intervals > LONGEST_STEP_S)
         cosines = np.abs(np.einsum("ij,ij->j", columns[QUAT, 1:], columns[QUAT, :-1]))
@@ -106,17 +90,13 @@ class Jumps:
             angles = np.where(broken, 0, 2 * np.arccos(np.minimum(cosines, 1)))
             jumps = self._jumps(columns, angles, intervals)
             tally.events("jumps", np.degrees(angles[jumps]), columns[TIME, jumps + 1])
-            broken[jumps] = True
-        judged[BROKEN] = broken[_SIDE:-_SIDE]
-        return judged
 
-    def finish(self, tally: Tally) -> Array | None:
+    def finish(self, tally: Tally) -> None:
         """Judge the last steps as if the body then stood still."""
         if self._tail is None:
-            return None
-        judged = self.add(self._tail[:, -1:].repeat(_SIDE, axis=1), tally)
+            return
+        self.add(self._tail[:, -1:].repeat(_SIDE, axis=1), tally)
         self._tail = self._tail[:, -_SIDE - 1 :]
-        return judged
 
     def _note_holds(self, times: Array, cosines: Array, tally: Tally) -> None:
         """Take the cosines of N steps between N + 1 times."""

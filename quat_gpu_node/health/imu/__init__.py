@@ -1,1 +1,0 @@
-"""An IMU's orientation against its own gyro and accelerometer."""
