@@ -181,5 +181,9 @@ def _search(head: Head, passed_over: set[int]) -> list[Group]:
                 # Its row and a zero have unit length too, and so has the last row of a 4x4 matrix.
                 free = [is_free and not 0 <= at - start < stride**2 for at, is_free in enumerate(free)]
     runs = [tuple(range(at, at + 4)) for at in range(len(free) - 3) if all(free[at : at + 4])]
-    runs = sorted((run for run in runs if head.is_rotation(run)), key=head.rotation_error)
-    return found + list(map(Group, runs))
+    errors = {run: head.rotation_error(run) for run in runs if head.is_rotation(run)}
+    # A small neighbour can stand in for a small component, but then the length is far less exact.
+    for run in sorted(errors, key=errors.__getitem__):
+        if not any(set(run) & set(other) and errors[other] < errors[run] / 100 for other in errors):
+            found.append(Group(run))
+    return found

@@ -175,6 +175,8 @@ class TableReader(Reader):
                     pairs[name] |= {pair for pair in samples.frames if pair.child_frame_id}
                     if pairs[name] or np.isfinite(samples.extras.get("position", np.nan)).any():
                         self._imus.discard(name)
+                    if samples.frames[1:] and not pairs[name]:
+                        self._note("the rows of several sensors are mixed; their frame_id tells them apart")
                     if len(pairs[name]) > 1 or (pairs[name] and name.endswith("/tf")):
                         self._has_bodies.add(name)
                     if name in self._has_bodies or not pairs[name]:

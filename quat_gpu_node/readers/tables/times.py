@@ -116,7 +116,7 @@ def find_clocks(
     received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
     label, term = head.label(stamp), found[stamp].clock[0]
     note = ""
-    if len(found) > 1 and not _is_plain(names[stamp]):
+    if len(found) > 1 and not any(found[stamp].fit[:2]):
         note = f"the time is column {label}; for another, give --columns time=COLUMN"
     elif term.unit_ns == NS_PER_SECOND and not (layout.unit_ns or stated_unit(names[stamp])):
         step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
@@ -279,7 +279,7 @@ def _candidate(head: Head, clock: TimeTerms, name: str, orientation: str, is_sur
         raise InputError(f"column {label} does not increase; if it is the time, give --columns time={label}")
     path, own_path = (re.split("[/.]", each)[:-1] for each in (name, orientation))
     shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
-    fit = (is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
+    fit = (is_sure, is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
     return _TimeColumn(clock, fit, len(head.rows) if is_sure else len(cells))
 
 

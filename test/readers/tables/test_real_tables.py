@@ -18,6 +18,7 @@ from quat_gpu_node.errors import InputError
 
 NORTH_TO_ENU = (0, 0, 90)
 PUBLIC = {
+    "unnamed": ("JinyaoZhu/vive_benchmark", "vins_result_no_loop.csv", "abcf8e9e8f"),
     "physics toolbox": (
         "Anis-Bouaziz/Movement-Data-Analysis-with-R-Physics-toolbox-suit",
         "input_files/BOUAZIZ_BAGBAG_RADDAOUI_INPUT_N.csv",
@@ -144,6 +145,11 @@ def test_a_tum_trajectory_without_a_header_follows_the_ground_truth():
     assert np.degrees(error.magnitude()).max() < 3
 
 
+def test_an_unnamed_quaternion_is_found_between_a_small_position_and_velocity():
+    found = read_file(real("unnamed"), order="wxyz").xyzw
+    np.testing.assert_array_equal(found, numbers("unnamed", skiprows=0, usecols=(5, 6, 7, 4)))
+
+
 def test_kitti_gives_its_matrices():
     matrices = Rotation.from_quat(read_file(real("kitti_00.txt")).xyzw).as_matrix()
     expected = np.loadtxt(real("kitti_00.txt")).reshape(-1, 3, 4)[:, :, :3]
@@ -204,7 +210,9 @@ def test_witmotion_is_enu_and_its_milliseconds_lack_their_zeros():
     ours = rotations("witmotion")
     assert degrees_from([0, 0, 1], ours.apply(named("witmotion", "Acc{}(g)", delimiter="\t"))) < 5
     require_north(ours.apply(named("witmotion", "H{}(uT)", delimiter="\t")), 10)
-    stamps = by_python(real("witmotion")).columns["stamp_ns"]
+    read = by_python(real("witmotion"))
+    stamps = read.columns["stamp_ns"]
+    assert len(set(read.columns["frame_id"])) == 2 and "frame_id" in read.said
     assert np.diff(stamps).min() >= 0 and stamps[0] % 10**9 == 36 * 10**6
 
 
