@@ -51,6 +51,8 @@ SI_FACTORS = {
     }.items()
 }
 """For each quantity, the factor to SI units of each `unit_key`."""
+UNIT_CHOICES = {"angle": "rad deg", "gyro": "rad/s deg/s", "accel": "m/s2 g mg", "mag": "T uT nT G mG"}
+"""The units that messages offer."""
 
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
 _SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")

@@ -20,13 +20,12 @@ from quat_gpu_node.column_names import VECTOR_UNITS
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, RecordedTopic, Span
+from quat_gpu_node.timeline.history import Columns, History
 from quat_gpu_node.timeline.period import Pace
 
 _BLOCK_ROWS = 1 << 16
 _MAX_MICROSECONDS = 2**53 - 1
 _PERIODS_IN_A_GAP, _SHORTEST_GAP_NS = 5, NS_PER_SECOND // 10
-_REBOOT_NS = NS_PER_SECOND
-"""A step back in time of more than this is a reboot. Messages are never so far out of order."""
 
 
 class Companions(NamedTuple):
@@ -115,12 +114,15 @@ class FlightLog(Reader):
         for other in (
             self._decode(name, "", {}) for name in (imu, mag) if wanted and name not in ("", topic)
         ):
-            between = _Neighbours.of(other, samples)
-            vectors = {n: between.blend(other.extras[n]) for n in VECTOR_UNITS if n in other.extras} | vectors
+            before, after, fraction = _brackets(other, samples)
+            for name, values in other.extras.items():
+                vectors.setdefault(name, values[before] + fraction * (values[after] - values[before]))
         samples.extras |= imu_extras(vectors, len(samples), wanted)
         if topic != imu:
             return samples
-        _add_attitude(samples, self._decode(attitude, "", {}) if attitude else samples.take(slice(0)))
+        if not attitude:
+            return replace(samples, no_orientation=np.ones(len(samples), bool))
+        _add_attitude(samples, self._decode(attitude, "", {}))
         if self._settings.vectors or self._settings.for_topic(topic).fuse or samples.no_orientation is None:
             return samples
         # The IMU is logged before the estimator starts, and more often. That is no fault of its own.
@@ -142,54 +144,36 @@ def without_orientation(stamp_ns: Array, log_time_ns: Array, vectors: dict[str, 
     return Samples(np.broadcast_to(np.nan, (len(stamp_ns), 4)), stamp_ns, log_time_ns, extras=vectors)
 
 
-class _Neighbours(NamedTuple):
-    """For each of N times, the rows of another topic before and after it."""
+def _brackets(other: Samples, samples: Samples) -> tuple[Array, Array, Array]:
+    """For N samples: the other topic's rows before and after each, and the (N, 1) fraction of the way.
 
-    before: Array
-    after: Array
-    fraction: Array
-    """(N, 1): each time's place between its two rows, from 0 to 1. NaN where there is no pair."""
-
-    @staticmethod
-    def of(other: Samples, samples: Samples) -> _Neighbours:
-        if not len(other):
-            none = np.zeros(len(samples), int)
-            return _Neighbours(none, none, np.full((len(samples), 1), np.nan))
-        # Stamps count from the boot, so each boot is moved past the one before it.
-        stamps = np.concatenate((other.stamp_ns, samples.stamp_ns))
-        order = np.argsort(np.concatenate((other.log_time_ns, samples.log_time_ns)), kind="stable")
-        steps = np.diff(stamps[order], prepend=stamps[order[0]])
-        stamps[order] += np.cumsum(np.where(steps < -_REBOOT_NS, 1000 * NS_PER_SECOND - steps, 0))
-        rows = np.argsort(stamps[: len(other)], kind="stable")
-        known, times = stamps[rows], stamps[len(other) :]
-
-        before = (np.searchsorted(known, times, "right") - 1).clip(0)
-        after = np.minimum(before + 1, len(known) - 1)
-        since, interval = times - known[before], known[after] - known[before]
-        longest_ns = max(_PERIODS_IN_A_GAP * Pace.of(np.diff(known)).period_ns, _SHORTEST_GAP_NS)
-        is_inside = (since == 0) | ((since > 0) & (since < interval) & (interval <= longest_ns))
-        fraction = np.where(is_inside, since / np.maximum(interval, 1), np.nan)
-        return _Neighbours(rows[before], rows[after], fraction[:, None])
-
-    def blend(self, values: Array) -> Array:
-        """Interpolate the other topic's (M, 3) values at the N times, giving (N, 3)."""
-        if not len(values):
-            return self.fraction.repeat(3, axis=1)
-        first = values[self.before]
-        return np.asarray(first + self.fraction * (values[self.after] - first))
+    That is NaN where there is no pair in the same boot. The other topic must have rows.
+    """
+    history, rows, count = History(), np.arange(len(other), dtype=np.int32), len(other)
+    # Only its times are needed. Its labels are the rows, which it may sort.
+    history.extend(
+        Columns(
+            other.stamp_ns, other.log_time_ns, np.zeros((count, 4), np.float32), np.empty((count, 0)), rows
+        )
+    )
+    longest_ns = max(_PERIODS_IN_A_GAP * Pace.of(np.diff(other.stamp_ns)).period_ns, _SHORTEST_GAP_NS)
+    before, after, fraction, is_inside = history.brackets(
+        samples.stamp_ns, samples.log_time_ns, int(longest_ns)
+    )
+    rows = history.columns.label
+    return rows[before], rows[after], np.where(is_inside, fraction, np.nan)[:, None]
 
 
 def _add_attitude(samples: Samples, attitude: Samples) -> None:
     """Interpolate the attitude at the IMU's times, along the short arc but not across an estimator reset."""
-    before, after, fraction = _Neighbours.of(attitude, samples)
-    if len(attitude):
-        first, second = attitude.quat[before], attitude.quat[after]
-        if (resets := attitude.extras.get("reset_counter")) is not None:
-            samples.extras["reset_counter"] = resets[before]
-            second = np.where((resets[before] == resets[after])[:, None], second, first)
-        with np.errstate(all="ignore"):
-            sign = np.copysign(1, np.einsum("ij,ij->i", first, second))[:, None]
-            quat = first + fraction * (sign * second - first)
-            samples.quat = quat / np.linalg.norm(quat, axis=1, keepdims=True)
+    before, after, fraction = _brackets(attitude, samples)
+    first, second = attitude.quat[before], attitude.quat[after]
+    if (resets := attitude.extras.get("reset_counter")) is not None:
+        samples.extras["reset_counter"] = resets[before]
+        second = np.where((resets[before] == resets[after])[:, None], second, first)
+    with np.errstate(all="ignore"):
+        sign = np.copysign(1, np.einsum("ij,ij->i", first, second))[:, None]
+        quat = first + fraction * (sign * second - first)
+        samples.quat = quat / np.linalg.norm(quat, axis=1, keepdims=True)
     is_lacking = np.isnan(fraction[:, 0])
     samples.no_orientation = is_lacking if is_lacking.any() else None

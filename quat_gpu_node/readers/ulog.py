@@ -180,15 +180,9 @@ class ULogReader(FlightLog):
                 elif end > limit or not _is_sound(data, at, end, sizes):
                     if at == latest_end and ends_in_padding(data, at):
                         latest.pop()
-                    end = min(_next_data(data, at, sizes), limit)
-                    if end < limit:
-                        self.report(
-                            f"{self.path}: the ULog is corrupt at byte {at:,}, so messages are lost there"
-                        )
-                    elif end == len(data):
-                        self.report(
-                            f"{self.path}: the ULog is cut short inside a message, and the rest is lost"
-                        )
+                    is_cut, end = end > limit, min(_next_data(data, at, sizes), limit)
+                    if not (is_cut and end == limit < len(data)):
+                        self.report(f"{self.path}: the ULog is corrupt or cut short at byte {at:,}")
                 elif kind == b"A" and (found := _SUBSCRIPTION.fullmatch(data[at:end])):
                     instance, id_, name = ord(found[1]), _number(found[2]), found[3].decode()
                     topic = f"/{name}_{instance}" if instance else f"/{name}"

@@ -9,18 +9,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from quat_gpu_node.angles import SEQUENCES
-from quat_gpu_node.column_names import SI_FACTORS, VECTOR_COLUMNS, stated_unit, unit_key
+from quat_gpu_node.column_names import SI_FACTORS, UNIT_CHOICES, VECTOR_COLUMNS, stated_unit, unit_key
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.head import Head, number
 
 _ANGLES = ("roll", "pitch", "yaw")
 _ROLES = {*"xyzw", *_ANGLES, *chain.from_iterable(VECTOR_COLUMNS.values())}
-_UNITS = {
-    "gyro": "rad/s or deg/s",
-    "accel": "m/s2, g or mg",
-    "mag": "T, uT, nT, G or mG",
-    "angle": "rad or deg",
-}
 
 
 @dataclass
@@ -72,9 +66,9 @@ def parse_choice(columns: str | Sequence[str | int] | None, head: Head) -> Colum
 
 def _take_value(choice: ColumnChoice, key: str, value: str) -> bool:
     """Store a unit, an Euler sequence or a rate. False if the key is none of those."""
-    if key.endswith("_unit") and (quantity := key.removesuffix("_unit")) in _UNITS:
+    if key.endswith("_unit") and (quantity := key.removesuffix("_unit")) in UNIT_CHOICES:
         factor = SI_FACTORS[quantity].get(unit_key(value), number(value))
-        is_good, expected = 0 < abs(factor) < math.inf, f"{_UNITS[quantity]}, or the factor to the first"
+        is_good, expected = 0 < abs(factor) < math.inf, f"one of {UNIT_CHOICES[quantity]}, or a factor"
         choice.units[quantity] = factor
     elif key == "euler":
         is_good = value in SEQUENCES and not SEQUENCES[value].is_repeated

@@ -71,9 +71,7 @@ def find_columns(
     labels = [
         _nearest(pattern, names, min(columns)) for pattern in ("topic", layout.frame, ".*child_frame_id")
     ]
-    after = max(columns) + 1
-    is_covariance = re.search("orientation_covariance_?0$", "".join(names[after : after + 1]))
-    covariance = [after] if is_covariance and (head.numbers([after]) == -1).any() else []
+    covariance = [max(columns) + 1] if orientation and head.marked_missing(names, columns) else []
     # The rows of other sensors are blank here. Ours are all samples, and an untimed row keeps its place.
     needs_gyro = "gyro" in vectors and any(own.fuse or own.vectors for own in settings)
     required = (*columns, *vectors["gyro"].columns) if needs_gyro else columns

@@ -94,6 +94,12 @@ class Head:
         error = self.rotation_error(columns)
         return if_no_values if math.isnan(error) else error < _TOLERANCE
 
+    def marked_missing(self, names: Sequence[str], columns: Sequence[int]) -> float:
+        """The share of rows in which the covariance after these columns of an `Imu` says "not reported"."""
+        after = max(columns) + 1
+        is_covariance = re.search(r"covariance\W?_?0\W?$", "".join(names[after : after + 1]))
+        return float(np.mean(self.numbers([after]) == -1)) if is_covariance and self.rows else 0.0
+
     def label(self, *columns: int) -> str:
         """What to call columns in `--columns`: their names if those are safe to type, else their numbers."""
         names = [self.names[column] if self.names else "" for column in columns]

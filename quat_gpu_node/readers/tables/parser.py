@@ -56,12 +56,7 @@ class RowParser:
 
     @cached_property
     def _float_columns(self) -> list[int]:
-        return [
-            *self.orientation,
-            *self.covariance,
-            *self.required,
-            *chain.from_iterable(self.vectors.values()),
-        ]
+        return list(chain(self.orientation, self.covariance, self.required, *self.vectors.values()))
 
     @cached_property
     def _numeric(self) -> set[int]:
@@ -150,6 +145,8 @@ class RowParser:
     def _tidy(self, row: str, line: int) -> list[str]:
         """The cells, with numbers as Arrow reads them; none for a blank row, a comment or the header."""
         head, cells = self.head, split(row, self.head.separator)
+        if "\n" in row and row.count('"') % 2:
+            raise InputError(f"line {line} has a quote that is never closed")
         if not any(cells) or cells[: head.width] == head.names:
             return []
         if is_comment(row, cells):
@@ -267,7 +264,7 @@ def _distinct(encoded: pa.DictionaryArray) -> Labels:
     code_of: dict[str, int] = {}
     # A leading apostrophe keeps a spreadsheet from taking a name for a formula.
     names = (re.sub("^'(?=[-=+@])", "", name.strip()) for name in encoded.dictionary.to_pylist())
-    codes = [code_of.setdefault(name.replace("\r", "\n"), len(code_of)) for name in names]
+    codes = [code_of.setdefault(name, len(code_of)) for name in names]
     return np.array(codes, np.int64)[_values(encoded.indices, np.int32)], list(code_of)
 
 

@@ -24,7 +24,7 @@ from quat_gpu_node.readers.tables.columns import find_columns
 from quat_gpu_node.readers.tables.head import MISSING, read_head
 from quat_gpu_node.readers.tables.layouts import find_layout
 from quat_gpu_node.readers.tables.parser import RowParser
-from quat_gpu_node.readers.tables.text import Lines, read_lines, whole_rows
+from quat_gpu_node.readers.tables.text import Lines, read_lines
 from quat_gpu_node.readers.tables.times import TableClock
 from quat_gpu_node.readers.tables.vectors import gyro_unit_by_gravity, taken_as, unknown_unit
 from quat_gpu_node.text import counted
@@ -195,14 +195,16 @@ class TableReader(Reader):
 
     def _rows(self) -> Iterator[Lines]:
         """The text below the header, without the lines that are damaged."""
-        head, above, has_ended = self._table.parser.head, "", False
-        blocks = map(self._without_zero_bytes, read_lines(self.path, len(head.preamble) + 1))
-        for lines in whole_rows(blocks, head.separator):
+        parser, above, has_ended = self._table.parser, "", False
+        for lines in map(self._without_zero_bytes, read_lines(self.path, len(parser.head.preamble) + 1)):
             if lines.progress == 1:
                 lines, has_ended = self._without_remarks(lines, has_ended)
-            if lines.text[-1:] not in ("", "\n") and self._table.parser.is_cut(lines, above):
-                self.report(f"{self.path}: the last line, {lines.first_line}, is cut short and was left out")
-            elif lines.text:
+            if lines.text[-1:] not in ("", "\n"):
+                *_, (line, last) = lines.rows(parser.head.separator)
+                if parser.is_cut(Lines(last, line), above + (whole := lines.text.removesuffix(last))):
+                    self.report(f"{self.path}: the last line, {line}, is cut short and was left out")
+                    lines = lines._replace(text=whole)
+            if lines.text:
                 yield lines
             above = lines.text
 

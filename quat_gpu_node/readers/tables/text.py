@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +17,13 @@ from quat_gpu_node.errors import InputError
 
 BLOCK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 20
-LONGEST_CELL = 1 << 17
-"""The most characters in a quoted cell that has several lines."""
+_LONGEST_CELL = csv.field_size_limit()
+_MAY_OPEN_CELL = re.compile('(?! *(# |%|//))[^\0"]*"[^\0]*$')
+"""A line with a quote, unless it is a comment or damaged."""
 
 
 class Lines(NamedTuple):
-    """Whole lines, or else the file's last line if it has no line end."""
+    """Whole rows. Only the last of a file may lack its line end."""
 
     text: str
     first_line: int
@@ -29,13 +32,16 @@ class Lines(NamedTuple):
     progress: float = 0.0
 
     def rows(self, separator: str) -> Iterator[tuple[int, str]]:
-        """Each row with its line number, and with `\\r` for a line break inside quotes."""
-        line = self.first_line
-        for row in (_join_quoted(self.text, separator)[0] if '"' in self.text else self.text).split("\n"):
-            if "\r" in row and len(row) > LONGEST_CELL:
-                raise InputError(f"line {line} has a quote that is never closed")
-            yield line, row
-            line += 1 + row.count("\r")
+        """Each row with its line number. A quoted cell may have several lines."""
+        lines, start = self.text.split("\n"), 0
+        fed = (line if at > start or _MAY_OPEN_CELL.match(line) else "" for at, line in enumerate(lines))
+        reader = csv.reader(fed, delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # The cell is too long, so the rest is one bad row.
+            for _ in reader:
+                yield self.first_line + start, "\n".join(lines[start : reader.line_num])
+                start = reader.line_num
+        if lines[start:]:
+            yield self.first_line + start, "\n".join(lines[start:])
 
 
 def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
@@ -49,7 +55,7 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
         line, rest = 1, ""
         for piece in pieces:
             text = rest + newlines.decode(piece)
-            end = text.rfind("\n") + 1
+            end = _end_of_rows(text)
             if line == 1 and re.search(r"[\x00-\x08]", "".join(text[:256].split("\n")[:2])):
                 raise InputError(
                     "it is a binary file, but not a supported recording; unpack it, or save it as CSV"
@@ -64,40 +70,15 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
             if len(rest) > LONGEST_LINE:
                 raise InputError(f"line {line} is longer than {LONGEST_LINE:,} characters")
         if rest and line >= first_line:
-            yield Lines(rest + newlines.decode("", final=True), line, 0, 1.0)
+            rest += newlines.decode("", final=True)
+            yield Lines(rest, line, rest.count("\n"), 1.0)
 
 
-def _join_quoted(text: str, separator: str) -> tuple[str, int]:
-    """The text with `\\r` for each line break inside quotes, and where a row with an open quote starts."""
-    comment_or_quote = rf'(?m)^ *(?:# |%|//).*|(?<![^{separator}\n]) *"[^"]*(?:""[^"]*)*(?:"|(\Z))'
-    is_open = any(match[1] is not None for match in re.finditer(comment_or_quote, text))
-    text = re.sub(comment_or_quote, lambda match: match[0].replace("\n", "\r"), text)
-    return text, text.rfind("\n") + 1 if is_open else len(text)
-
-
-def whole_rows(blocks: Iterable[Lines], separator: str) -> Iterator[Lines]:
-    """The same text, with a row whose quotes are still open at the end of a block moved into the next."""
-    held = Lines("", 1)
-    for block in blocks:
-        if held.text:
-            block = Lines(
-                held.text + block.text, held.first_line, held.line_ends + block.line_ends, block.progress
-            )
-            held = Lines("", 1)
-        if '"' in block.text and _has_odd_quotes(block.text):
-            _, end = _join_quoted(block.text, separator)
-            above = block.text.count("\n", 0, end)
-            held = Lines(block.text[end:], block.first_line + above, block.line_ends - above)
-            block = block._replace(text=block.text[:end], line_ends=above)
-        if block.text:
-            yield block
-        if len(held.text) > LONGEST_CELL:
-            break
-    if held.text:
-        raise InputError(f"line {held.first_line} has a quote that is never closed")
-
-
-def _has_odd_quotes(text: str) -> bool:
-    """Whether a line ends inside quotes. Only the last lines count, as a longer cell is refused anyway."""
-    data = np.frombuffer(text[text.rfind("\n", 0, -LONGEST_CELL) + 1 :].encode(), np.uint8)
-    return bool((np.flatnonzero(data == ord('"')).searchsorted(np.flatnonzero(data == ord("\n"))) & 1).any())
+def _end_of_rows(text: str) -> int:
+    """The end of the last line outside quotes. A quote that stays open for long is a plain character."""
+    end = even = text.rfind("\n") + 1
+    quotes = text.count('"', 0, end) if '"' in text else 0
+    while quotes % 2 and end - even < _LONGEST_CELL:
+        start = text.rfind("\n", 0, even - 1) + 1
+        quotes, even = quotes - text.count('"', start, even), start
+    return end if quotes % 2 else even

@@ -2,7 +2,7 @@
 
 A column can be the time if its name is a word for time, is a unit, or ends in one. Without a header, only
 the first column is tried. Among several, a plain name wins, then the time of the orientation's own message,
-then the finest resolution. The first of these that applies gives the unit:
+then one that changes in most rows. The first of these that applies gives the unit:
 
 - ISO 8601 dates, or times of day.
 - The format, the name or a row of units.
@@ -66,14 +66,6 @@ TimeTerms = tuple[TimeTerm, ...]
 """The columns to add up; none where the table has no usable time."""
 
 
-class _TimeColumn(NamedTuple):
-    clock: TimeTerms
-    fit: tuple[int, ...]
-    """A score: the larger it is, the likelier this column is the orientation's stamp."""
-    distinct: int
-    """How many different times the first rows have."""
-
-
 def find_clocks(
     head: Head, layout: KnownTable, chosen: dict[int, int | None], orientation: Sequence[int]
 ) -> tuple[TimeTerms, TimeTerms, str]:
@@ -87,14 +79,16 @@ def find_clocks(
     # The rows of other topics say nothing about this one's times.
     own = [row for row in head.rows if row[orientation[0]].lower() not in MISSING]
     head, reasons = replace(head, first_rows=own or head.rows), []
-    found: dict[int, _TimeColumn] = {}
+    found: dict[int, TimeTerms] = {}
+    ranks: dict[int, tuple[int, ...]] = {}
     taken = set(orientation)
     for column, name in enumerate(names):
         is_sure = bool(layout.time and re.fullmatch(layout.time, name, re.IGNORECASE))
         if column not in taken and (is_sure or _may_be_time(name)):
             try:
                 clock = _clock(head, layout, names, column)
-                found[column] = _candidate(head, clock, name, names[orientation[0]], is_sure)
+                ranks[column] = _rank(head, clock, names, min(orientation), is_sure)
+                found[column] = clock
                 taken.update(term.column for term in clock)
             except InputError as reason:
                 reasons.append(reason)
@@ -102,29 +96,17 @@ def find_clocks(
         for error in (reason for reason in reasons if isinstance(reason, _BadTimeError)):
             raise error
         return (), (), f"stamps are 0, because {reasons[0]}" if reasons else _NO_TIME
-    finest = max(candidate.distinct for candidate in found.values())
-
-    def rank(column: int) -> tuple[int, ...]:
-        """A column's rank as the stamp. Of equal ones, the nearest before the orientation wins."""
-        clock, fit, distinct = found[column]
-        is_stamp = bool({"stamp", "sample"} & set(words(names[column])))
-        place = column if is_stamp and column < min(orientation) else -column
-        return *fit, 2 * distinct > finest, is_stamp, len(clock), place
-
-    stamp = max(found, key=rank)
-    _require_whole_time(head, names, stamp, {column: own.clock for column, own in found.items()})
+    stamp = max(ranks, key=ranks.__getitem__)
+    _require_whole_time(head, names, stamp, found)
     received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
-    label, term = head.label(stamp), found[stamp].clock[0]
-    note = ""
-    if len(found) > 1 and not any(found[stamp].fit[:2]):
+    label, note = head.label(stamp), ""
+    if len(found) > 1 and not any(ranks[stamp][:2]):
         note = f"the time is column {label}; for another, give --columns time=COLUMN"
-    elif term.unit_ns == NS_PER_SECOND and not (layout.unit_ns or stated_unit(names[stamp])):
-        step, middle = _step_and_middle(head.numbers([term.column])[:, 0])
+    elif found[stamp][0].unit_ns == NS_PER_SECOND and not (layout.unit_ns or stated_unit(names[stamp])):
+        step, middle = _step_and_middle(head.numbers([stamp])[:, 0])
         if step >= _SHORTEST_STEP_MS and middle < _UNIX_SECONDS[0]:
-            note = (
-                f"column {label} is taken as seconds; if it is milliseconds, give --columns time_ms={label}"
-            )
-    return found[stamp].clock, found[(received or [stamp])[0]].clock, note
+            note = f"column {label} is taken as seconds; for milliseconds, give --columns time_ms={label}"
+    return found[stamp], found[(received or [stamp])[0]], note
 
 
 def _require_whole_time(head: Head, names: Sequence[str], stamp: int, clocks: dict[int, TimeTerms]) -> None:
@@ -261,9 +243,12 @@ def _unstated_unit(head: Head, layout: KnownTable, name: str, values: Array) -> 
     return NS_PER_SECOND if head.names and is_clear and not is_days else None
 
 
-def _candidate(head: Head, clock: TimeTerms, name: str, orientation: str, is_sure: bool) -> _TimeColumn:
-    """Judge a column as a time. Raises `InputError` if its first rows cannot be a clock's values."""
-    label, is_plain = head.label(clock[0].column), is_sure or _is_plain(name)
+def _rank(
+    head: Head, clock: TimeTerms, names: Sequence[str], orientation: int, is_sure: bool
+) -> tuple[int, ...]:
+    """How likely a column is the stamp. Raises `InputError` if its first rows cannot be a clock's values."""
+    column, name = clock[0].column, names[clock[0].column]
+    label, is_plain = head.label(column), is_sure or _is_plain(name)
     cells = {tuple(row[term.column].lower() for term in clock) for row in head.rows}
     cells = {parts for parts in cells if parts[0] not in MISSING}
     times = head.numbers([term.column for term in clock]) @ [float(term.unit_ns) for term in clock]
@@ -277,10 +262,13 @@ def _candidate(head: Head, clock: TimeTerms, name: str, orientation: str, is_sur
     # The rows of several sensors may be out of order, but not by half of the whole span.
     if not is_plain and len(times) and (np.maximum.accumulate(times) - times).max() > np.ptp(times) / 2:
         raise InputError(f"column {label} does not increase; if it is the time, give --columns time={label}")
-    path, own_path = (re.split("[/.]", each)[:-1] for each in (name, orientation))
+    path, own_path = (re.split("[/.]", each)[:-1] for each in (name, names[orientation]))
     shared_levels = sum(path[:n] == own_path[:n] for n in range(1, len(path) + 1))
-    fit = (is_sure, is_plain, is_sure or not is_constant, shared_levels, "header" in words(name))
-    return _TimeColumn(clock, fit, len(head.rows) if is_sure else len(cells))
+    is_fine, is_stamp = is_sure or 2 * len(cells) > len(times), bool({"stamp", "sample"} & set(words(name)))
+    # Of equal ones, the nearest before the orientation wins.
+    place = column if is_stamp and column < orientation else -column
+    fit = is_sure, is_plain, is_sure or not is_constant, shared_levels, "header" in words(name)
+    return *fit, is_fine, is_stamp, len(clock), place
 
 
 def _step_and_middle(values: Array) -> tuple[float, float]:

@@ -11,6 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.column_names import (
     SI_FACTORS,
+    UNIT_CHOICES,
     VECTOR_UNITS,
     Group,
     bracketed_unit,
@@ -60,7 +61,6 @@ _PLAUSIBLE: dict[str, dict[str, tuple[float, float]]] = {
     "mag": {"T": (5e-6, 5e-4), "G": (0.05, 0.75), "a.u.": (0.75, 5), "uT": (5, 150), "mG": (150, 5e3)},
 }
 """If no unit is stated, take the first whose range holds the size of the first rows' values."""
-_CHOICES = {"gyro": ("deg/s", "rad/s"), "accel": ("g", "m/s2"), "mag": ("uT", "G")}
 _TILTING_NS = NS_PER_SECOND // 2
 """The span over which a gyro is compared with gravity."""
 
@@ -92,7 +92,7 @@ def find_vectors(head: Head, layout: KnownTable, choice: ColumnChoice, field: st
             example = ",".join(f"{vector}_{a}={head.label(c)}" for a, c in zip("xyz", own[0], strict=True))
             note = f"{len(own)} sets of columns could be the {vector}; choose one, as in --columns {example}"
             found[vector] = Vector(own[0], note=note)
-        elif own and not _is_marked_missing(head, names, own[0]):
+        elif own and head.marked_missing(names, own[0]) < 1:
             header = names[own[0][0]] if names else ""
             unit = bracketed_unit(header)
             known = SI_FACTORS[vector].get(unit_key(unit or layout.units.get(vector, name.unit)))
@@ -119,13 +119,6 @@ def _named(
         if own:
             return name, [c for c in own if set(words(field)) <= set(said[c].split())] or own
     return _VectorName(vector, ""), []
-
-
-def _is_marked_missing(head: Head, names: Sequence[str], columns: tuple[int, ...]) -> bool:
-    """Whether the covariance of an exported `Imu` says that this vector is not reported."""
-    after = max(columns) + 1
-    is_covariance = re.search(r"covariance\W?_?0\W?$", "".join(names[after : after + 1]))
-    return bool(is_covariance and head.rows and (head.numbers([after]) == -1).all())
 
 
 def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> Vector:
@@ -156,7 +149,7 @@ def taken_as(vector: str, columns: tuple[int, ...], head: Head, unit: str) -> Ve
 
 
 def _advice(vector: str) -> str:
-    return "give --columns " + " or ".join(f"{vector}_unit={unit}" for unit in _CHOICES[vector])
+    return "give --columns " + " or ".join(f"{vector}_unit={unit}" for unit in UNIT_CHOICES[vector].split())
 
 
 def gyro_unit_by_gravity(time_ns: Array, gyro: Array, accel: Array) -> str:
@@ -167,7 +160,7 @@ def gyro_unit_by_gravity(time_ns: Array, gyro: Array, accel: Array) -> str:
         turned = np.nancumsum(steps, axis=0)
         later = np.searchsorted(time_ns, time_ns + _TILTING_NS).clip(max=len(time_ns) - 1)
         seen, predicted = up[later] - up, turned[later] - turned
-        for unit in _CHOICES["gyro"]:
+        for unit in UNIT_CHOICES["gyro"].split():
             error = seen - predicted * SI_FACTORS["gyro"][unit_key(unit)]
             if np.nansum(error**2) < np.nansum(seen**2) / 2:
                 return unit
