@@ -18,6 +18,7 @@ from recording_inputs import cached_input
 from recordings import (
     ANGLE_TOLERANCE,
     BENCH,
+    SMALL_BAG,
     best_run,
     check_agreement,
     prepare,
@@ -30,6 +31,13 @@ MOUNT = "--mount-rpy-deg " + " ".join(map(str, MOUNT_DEG))
 QUAT_GPU = ["-m", "quat_gpu_node"]
 COMPARED_EVERY = 101
 LARGE = 6
+LIBRARIES = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import moderngl, numpy, pyarrow.parquet
+moderngl.create_context(standalone=True, backend="egl", require=430)
+os._exit(0)
+"""
 
 
 class Job(NamedTuple):
@@ -135,12 +143,22 @@ def start_up(options, folder):
     ]
 
 
+def small_bag(options, folder):
+    """Against the floor of any program that starts the same three libraries."""
+    out = folder / "ours.parquet"
+    convert = [*QUAT_GPU, "convert", cached_input(options.scratch, "imu_zstd.mcap", SMALL_BAG), "-o", out]
+    ours, floor = (best_run(command, out, options.repeat) for command in (convert, ["-c", LIBRARIES]))
+    title = "A small bag, against only starting NumPy, Arrow and OpenGL"
+    return [title, f"{SMALL_BAG:,}", *timings(ours, floor), f"{ours.seconds / floor.seconds:.2f} of its time"]
+
+
 def main():
     rotating = f"{MOUNT} --convention ned_frd --unwrap"
     others = {
         "settings": partial(against_plain, "Mount, convention and unwrap, against none", rotating),
         "fuse": partial(against_plain, "`--fuse`, against none", "--fuse"),
         "help": start_up,
+        "floor": small_bag,
     }
     options = prepare(argparse.ArgumentParser(description=__doc__), JOBS | others, 500_000)
     print_headings(["Job", "Rows in", "`quat-gpu`", "Its peak memory", "The peer", "Speed"])

@@ -2,11 +2,18 @@
 
 import os
 import sys
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
 BATCH = 50_000
-VECTORS = ("gyro", "angular_velocity"), ("accel", "linear_acceleration")
+IMU_VECTORS = {"gyro_": ["angular_velocity"], "accel_": ["linear_acceleration"]}
+ODOMETRY_VECTORS = {
+    "": ["pose", "pose", "position"],
+    "velocity_": ["twist", "twist", "linear"],
+    "gyro_": ["twist", "twist", "angular"],
+}
+"""The start of the columns' names, and the path of their vector."""
 
 
 def merely_read(bag, _topic, _out):
@@ -70,7 +77,9 @@ def roboto(bag, topic, out):
 
 
 def roboto_vectors(bag, topic, out):
-    write_parquet(out, roboto_tables(bag, topic, vectors=VECTORS))
+    write_parquet(
+        out, roboto_tables(bag, topic, vectors=ODOMETRY_VECTORS if topic == "/odom" else IMU_VECTORS)
+    )
 
 
 def roboto_threads(bag, topic, out):
@@ -93,15 +102,15 @@ def roboto_threads(bag, topic, out):
         write_parquet(out, (table for part in parts for table in part))
 
 
-def roboto_tables(bag, topic, rows=None, vectors=()):
+def roboto_tables(bag, topic, rows=None, vectors=None):
     import mcap_codec
     import numpy as np
 
-    fields = (
-        [["transforms"]]
-        if topic == "/tf"
-        else [["header"], ["orientation"], *([field] for _, field in vectors)]
-    )
+    vectors = vectors or {}
+    fields = {
+        "/tf": [["transforms"]],
+        "/odom": [["header"], ["child_frame_id"], ["pose", "pose", "orientation"]],
+    }.get(topic, [["header"], ["orientation"]])
     unused = [["transforms", "transform", "translation"]]
     with (
         bag.open("rb") as file,
@@ -109,7 +118,7 @@ def roboto_tables(bag, topic, rows=None, vectors=()):
             lambda offset, length: os.pread(file.fileno(), length, offset),
             bag.stat().st_size,
             channel=mcap_codec.TopicName(topic),
-            projection=mcap_codec.Projection(include=fields, exclude=unused),
+            projection=mcap_codec.Projection(include=[*fields, *vectors.values()], exclude=unused),
             timestamp=mcap_codec.TimestampSource("message_log_time"),
             row_number_range=rows,
         ) as cursor,
@@ -121,14 +130,19 @@ def roboto_tables(bag, topic, rows=None, vectors=()):
                 tf = batch["transforms"].flatten()
                 header, children = tf.field("header"), tf.field("child_frame_id")
                 quat = tf.field("transform").field("rotation")
+            elif topic == "/odom":
+                header, children = batch["header"], batch["child_frame_id"]
+                quat = batch["pose"].field("pose").field("orientation")
             else:
                 header, children, quat = batch["header"], [""] * len(batch), batch["orientation"]
             sec, nanosec = (part.to_numpy().astype(np.int64) for part in header.field("stamp").flatten())
             quat = np.column_stack([quat.field(axis).to_numpy() for axis in "xyzw"])
             table = angles_table(header.field("frame_id"), children, sec * 10**9 + nanosec, times, quat)
-            for name, field in vectors:
+            for prefix, (first, *inner) in vectors.items():
+                vector = reduce(lambda struct, name: struct.field(name), inner, batch[first])
                 for axis in "xyz":
-                    table = table.append_column(f"{name}_{axis}", batch[field].field(axis).cast("float32"))
+                    values = vector.field(axis).cast("float32" if prefix else "float64")
+                    table = table.append_column(prefix + axis, values)
             yield table
 
 

@@ -8,11 +8,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
-from recording_inputs import IMU, cached_input
+from recording_inputs import IMU, ODOMETRY, cached_input
+from recording_peers import IMU_VECTORS, ODOMETRY_VECTORS
 from recordings import BENCH, best_run, check_agreement, prepare, print_headings, print_row
 
 CONVERT = ["-m", "quat_gpu_node", "convert"]
-READINGS = [f"{name}_{axis}" for name in ("gyro", "accel") for axis in "xyz"]
+BAGS = {
+    "Imu": ("imu.mcap", IMU[0], IMU_VECTORS),
+    "Odometry": ("odometry.mcap", ODOMETRY[0], ODOMETRY_VECTORS),
+}
 
 
 def write_table(path, count):
@@ -28,11 +32,11 @@ def write_table(path, count):
 def measure(kind, count, options, folder):
     """The cells of one row."""
     ours, theirs = folder / "ours.parquet", folder / "theirs.parquet"
-    path = (
-        cached_input(options.scratch, "imu.mcap", count)
-        if kind == "MCAP"
-        else write_table(folder / "imu.csv", count)
-    )
+    if kind in BAGS:
+        file, topic, vectors = BAGS[kind]
+        path = cached_input(options.scratch, file, count)
+    else:
+        path = write_table(folder / "imu.csv", count)
     plain, full = (
         best_run([*CONVERT, path, *more, "-o", ours], ours, options.repeat) for more in ([], ["--vectors"])
     )
@@ -44,13 +48,13 @@ def measure(kind, count, options, folder):
         f"{full.megabytes:.0f} MB",
     ]
     cells.append(f"{full.cpu_seconds / plain.cpu_seconds:.2f}")
-    if kind != "MCAP":
+    if kind not in BAGS:
         return [*cells, ""]
     peer = best_run(
-        [BENCH / "recording_peers.py", "roboto_vectors", path, IMU[0], theirs], theirs, options.repeat
+        [BENCH / "recording_peers.py", "roboto_vectors", path, topic, theirs], theirs, options.repeat
     )
     check_agreement(ours, theirs)
-    for name in READINGS:
+    for name in (prefix + axis for prefix in vectors for axis in "xyz"):
         if not np.array_equal(*(parquet.read_table(each, columns=[name])[name] for each in (ours, theirs))):
             sys.exit(f"the two disagree on {name}")
     ratios = f"**{peer.seconds / full.seconds:.1f}x**, {peer.cpu_seconds / full.cpu_seconds:.1f}x in CPU time"
@@ -58,7 +62,7 @@ def measure(kind, count, options, folder):
 
 
 def main():
-    options = prepare(argparse.ArgumentParser(description=__doc__), ["MCAP", "CSV"], 3_000_000)
+    options = prepare(argparse.ArgumentParser(description=__doc__), [*BAGS, "CSV"], 3_000_000)
     print_headings(
         [
             "Input",
@@ -72,8 +76,7 @@ def main():
     )
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         for kind in options.cases:
-            for count in (options.messages // 3, options.messages):
-                print_row(measure(kind, count, options, Path(folder)))
+            print_row(measure(kind, options.messages, options, Path(folder)))
 
 
 if __name__ == "__main__":
