@@ -12,7 +12,8 @@ from typing import TypeVar
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
-THREADS = min(os.cpu_count() or 1, 4)
+most_threads = os.cpu_count() or 1
+"""With 0, the caller does the work itself. That is quicker where other processes fill every core."""
 _TICK_S = 0.2
 
 
@@ -21,7 +22,7 @@ def prefetch(
     work: Callable[[Job], Outcome],
     jobs: Iterable[Job],
     *,
-    threads: int = THREADS,
+    threads: int = 4,
     weight: Callable[[Job], float] = lambda _: 1,
     tick: Callable[[], None] = lambda: None,
 ) -> Iterator[Iterator[Outcome]]:
@@ -30,6 +31,9 @@ def prefetch(
     `weight` is the memory that a job takes, as a multiple of the usual. `tick` is called on the caller's
     thread before each outcome, and now and then during a long wait. `jobs` is iterated on that thread too.
     """
+    if not (threads := min(threads, most_threads)):
+        yield map(work, jobs)
+        return
     pool, remaining = ThreadPoolExecutor(threads), iter(jobs)
     pending: deque[tuple[Future[Outcome], float]] = deque()
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from quat_gpu_node.errors import QuatGpuError
 from quat_gpu_node.offline.fleet.jobs import Job, Outcome
+from quat_gpu_node.readers import prefetch
 
 # A rerun that has nothing to do never imports Pebble or multiprocessing.
 if TYPE_CHECKING:
@@ -102,16 +103,19 @@ def run_locally(
 def _initialize(threads: int) -> None:
     for name in "LP_NUM_THREADS", "OMP_NUM_THREADS":  # llvmpipe's and Arrow's.
         os.environ.setdefault(name, str(threads))
+    if threads == 1:
+        prefetch.most_threads = 0
     os.dup2(2, 1)  # What a driver prints must not get into `check --json`.
-    # Pebble's own handler would leave scratch files behind.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 
 
 def _run(job: Job) -> Outcome:
     signal.alarm(0)
+    # Pebble's own handler would leave scratch files behind. Ours would disturb a worker that is ending.
+    between_jobs = signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         return job.run()
     except SystemExit:  # Pebble would send it as the result, and wait for another job.
         os._exit(1)
     finally:
+        signal.signal(signal.SIGTERM, between_jobs)
         signal.alarm(_IDLE_S)  # On a cluster, a run that was killed cannot end its processes.
