@@ -82,12 +82,12 @@ class Walk:
         message, slots, spans, size = self._message, self._slots, self._spans, len(self._message)
         first_row, read_length = len(slots[0]), self._read_length
         for step in items.steps:
-            if step.marks:
-                for slot, distances in step.marks:
-                    slots[slot].append(at + distances[at % PHASES])
-            at += step.advance[at % PHASES]
+            start, at = at, at + step.advance[at % PHASES]
             if at > size:
                 raise MalformedError(_TOO_SHORT)
+            if step.marks:
+                for slot, distances in step.marks:
+                    slots[slot].append(start + distances[start % PHASES])
             if step.skipped_size:
                 spans.append((at - 4, at))
                 at += read_length(message, at - 4)[0] * step.skipped_size
