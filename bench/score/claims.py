@@ -95,6 +95,7 @@ MISTAKES = {
     "gyro_in_degrees": "gyro_scale",
     "heading": "world_frame quaternion_other estimator mag_iron mag_disturbance mag_other",
     "iron": "mag_iron",
+    "turntable": "motion",
     "mag_unit": "mag_other",
     "orientation": f"{_OF_THE_ORIENTATION} quaternion_degrees estimator",
     "misaligned": "gyro_other accel_other",

@@ -17,7 +17,7 @@ import numpy as np
 from quat_gpu_node.batch import Array
 from quat_gpu_node.imu.estimate import is_clearly_worse, lasting, lengths, median
 from quat_gpu_node.imu.limits import LIMITS
-from quat_gpu_node.imu.orientation import Motion, Reading, Turns, tilts_from
+from quat_gpu_node.imu.orientation import SAME_MISS, Motion, Reading, Turns, tilts_from
 from quat_gpu_node.imu.remedies import (
     ALL_AXES,
     FRD,
@@ -35,7 +35,7 @@ from quat_gpu_node.settings import Settings
 
 DEGREES = math.degrees(1)
 _MOST_CAUSES = 4
-_SAME_MISS, _SAME_TILT = math.radians(0.3), math.radians(2)
+_SAME_TILT = math.radians(2)
 _SAME_SHARE = 0.05
 """Of the turn. The axes of a sound gyro differ in scale and direction by less."""
 _WORDS = {
@@ -56,7 +56,7 @@ _WORDS = {
     "accel_bias": "the accelerometer has an offset of {offset:.1f} m/s²",
 }
 _OF_THE_QUATERNION = {"wxyz", "xyzw", "inverse", "not_inverse", "ned_frd", "enu_flu", "ned_orientation"}
-_WRONG_ORIENTATION = Cause(("orientation",), "the driver computes the orientation wrongly", {})
+_WRONG_ORIENTATION = Cause(("orientation",), "the orientation is built wrongly", {})
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Comparison:
     leeway: Array
     """(B,) the tilt that a delay explains."""
     tolerance: float
+    """The tilt that a remedy may leave."""
 
     def tilts(self, forces: Array, z_down: bool) -> Array:
         up = np.array([0, 0, -1 if z_down else 1])
@@ -79,7 +80,7 @@ class Comparison:
 
 
 class _Fit(NamedTuple):
-    """A correction of one sensor, and the misses that it leaves in each block."""
+    """A correction of one sensor, and the misses that it leaves, by axis and block."""
 
     misses: Array
     axes: Axes = RIGHT_AXES
@@ -109,15 +110,21 @@ def find_causes(
     passing = [each for each in passing if _suits(each, compared, turns_alike)]
     passing = [each for each in passing if not any(_is_worse(each, other) for other in passing)]
     causes = [_cause(each, compared, settings) for each in passing]
+    # Beside another mistake, other axes in both sensors would explain any order of the four numbers.
+    causes = [cause for cause in causes if len(cause.mistakes) < 2 or not _moves_both_sensors(cause)]
     fewest = min((len(cause.mistakes) for cause in causes), default=0)
     # Some pair of mistakes fits any single relation.
     if not fewest or (fewest > 1 and not (compared.turns and len(compared.weighed))):
         return ()
     causes = [cause for cause in causes if len(cause.mistakes) == fewest]
-    causes.sort(key=lambda cause: _OF_THE_QUATERNION.isdisjoint(cause.mistakes))
+    causes.sort(key=lambda cause: len(set(cause.mistakes) - _OF_THE_QUATERNION))
     if _may_be_the_orientation(causes, compared, turns_alike):
         return (*causes[: _MOST_CAUSES - 1], _WRONG_ORIENTATION)
     return tuple(causes[:_MOST_CAUSES])
+
+
+def _moves_both_sensors(cause: Cause) -> bool:
+    return "sensor_axes" in cause.mistakes or {"gyro_axes", "accelerometer_axes"} <= set(cause.mistakes)
 
 
 def _explanations(compared: Comparison, motion: Motion, free: Array) -> Iterator[_Explanation]:
@@ -145,7 +152,7 @@ def _simplest(fits: list[_Fit]) -> list[_Fit]:
 
 def _gyro_fits(turns: Turns | None, motion: Motion, free: Array) -> list[_Fit]:
     if not turns:
-        return [_Fit(np.zeros(1))]
+        return [_Fit(np.zeros((1, 1)))]
     rates = motion.rates[turns.rows]
     scale = float(median(lengths(turns.gyro) / np.maximum(lengths(rates), 1e-9)))
     if abs(scale / DEGREES - 1) < LIMITS.gyro_miss[0]:
@@ -153,30 +160,27 @@ def _gyro_fits(turns: Turns | None, motion: Motion, free: Array) -> list[_Fit]:
     elif abs(math.log(scale or 1)) < LIMITS.gyro_miss[0] / 2:
         scale = 1.0
     on_axes = np.einsum("aij,tj->ati", MATRICES, rates)
-    misses = turns.misses(on_axes, scale)
+    misses = turns.errors(on_axes, scale)
     passes = lasting(turns.shares(on_axes, scale)).max(axis=1) <= LIMITS.gyro_miss[0]
-    passes &= ~is_clearly_worse(misses - _SAME_SHARE * lengths(rates), free / scale, _SAME_MISS)
-    return [_Fit(misses[each], ALL_AXES[each], scale) for each in _not_worse(misses, passes, _SAME_MISS)]
+    passes &= ~is_clearly_worse(misses - _SAME_SHARE * lengths(rates), free / scale, SAME_MISS).any(axis=1)
+    return [_Fit(misses[each], ALL_AXES[each], scale) for each in _not_worse(misses, passes, SAME_MISS)]
 
 
 def _misses_of_a_free_matrix(turns: Turns | None, motions: list[Motion]) -> Array:
-    """(T,) in the gyro's units, under the reading that then fits best."""
+    """(3, T) in the gyro's units, under the reading that then fits best."""
     if not turns or len(turns.rows) < 12:
         return np.full(1, 1e9)
     designs = [np.column_stack((each.rates[turns.rows], np.ones(len(turns.rows)))) for each in motions]
     fits = (design @ np.linalg.lstsq(design, turns.gyro, rcond=None)[0] for design in designs)
-    return min((lengths(fit - turns.gyro) for fit in fits), key=np.sum)
+    return min((np.abs(fit - turns.gyro).T for fit in fits), key=np.sum)
 
 
 def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: bool) -> list[_Fit]:
     if not len(compared.weighed):
-        return [_Fit(np.zeros(1))]
+        return [_Fit(np.zeros((1, 1)))]
     tilts = compared.tilts(forces, z_down)
-    # A remedy that only just passes is likelier to be near some other fault.
-    passes = (lasting(tilts).max(axis=1) <= compared.tolerance) & (
-        median(tilts, axis=1) < compared.tolerance / 2
-    )
-    passes[0] = lasting(tilts[0]).max() <= compared.tolerance
+    passes = lasting(tilts).max(axis=1) <= compared.tolerance
+    tilts = tilts[:, None]
     fits = [_Fit(tilts[each], ALL_AXES[each]) for each in _not_worse(tilts, passes, _SAME_TILT)]
     fits.sort(key=lambda fit: (fit.axes != RIGHT_AXES, fit.axes != NEGATED))
     if passes[0] or (motion.reading, z_down) != (compared.motion.reading, compared.z_down):
@@ -184,21 +188,21 @@ def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: boo
     errors = motion.table.blocks.accel - motion.world_z * (-GRAVITY if z_down else GRAVITY)
     offset = median(errors[compared.weighed])
     left = compared.tilts(motion.force - motion.table.block_means(motion.attitude @ offset), z_down)
-    if lengths(offset) < LIMITS.largest_offset and lasting(left).max() <= compared.tolerance / 2:
-        fits.append(_Fit(left, offset=offset))
+    if lengths(offset) < LIMITS.largest_offset and lasting(left).max() <= compared.tolerance / 3:
+        fits.append(_Fit(left[None], offset=offset))
     return fits
 
 
 def _not_worse(misses: Array, passes: Array, slack: float) -> list[int]:
-    best = misses[np.where(passes, misses.mean(axis=1), np.inf).argmin()]
-    return [int(each) for each in np.flatnonzero(passes & ~is_clearly_worse(misses, best, slack))]
+    best = misses[np.where(passes, misses.mean(axis=(1, 2)), np.inf).argmin()]
+    return [int(each) for each in np.flatnonzero(passes & ~is_clearly_worse(misses, best, slack).any(axis=1))]
 
 
 def _is_worse(one: _Explanation, other: _Explanation) -> bool:
     """In one relation, and no better in the other."""
     worse, better = (
-        is_clearly_worse(a.gyro.misses, b.gyro.misses, _SAME_MISS)
-        or is_clearly_worse(a.accel.misses, b.accel.misses, _SAME_TILT)
+        is_clearly_worse(a.gyro.misses, b.gyro.misses, SAME_MISS).any()
+        or is_clearly_worse(a.accel.misses, b.accel.misses, _SAME_TILT).any()
         for a, b in ((one, other), (other, one))
     )
     return bool(worse and not better)
@@ -221,17 +225,23 @@ def _cause(explanation: _Explanation, compared: Comparison, settings: Settings) 
     motion, z_down, gyro, accel = explanation
     own, (order, invert) = compared.motion.reading, motion.reading
     mistakes: list[str] = []
-    changes: dict[str, object] = {}
     if order != own.order:
-        mistakes, changes["order"] = [order], order
+        mistakes.append(order)
     if invert != own.invert:
-        mistakes, changes["invert"] = [*mistakes, "inverse" if invert else "not_inverse"], invert
-    if z_down != compared.z_down:
-        changes["convention"] = "ned_frd" if z_down else "enu_flu"
+        mistakes.append("inverse" if invert else "not_inverse")
+    # The advice is whole by itself, so it repeats what is rightly set.
+    convention = "ned_frd" if z_down else "enu_flu"
+    is_needed = {
+        "order": "wxyz" in (order, own.order),
+        "invert": invert or own.invert,
+        "convention": z_down or compared.z_down,
+    }
+    needed = zip(is_needed, (order, invert, convention), strict=True)
+    changes: dict[str, object] = {name: value for name, value in needed if is_needed[name]}
     if gyro.axes == accel.axes == FRD:
         mistakes.append("ned_orientation" if z_down else "frd_vectors")
     else:
-        mistakes += [str(changes["convention"])] if "convention" in changes else []
+        mistakes += [convention] if z_down != compared.z_down else []
         mistakes += _of_the_axes(gyro.axes, accel.axes)
     mistakes += of_the_scale(gyro.scale)
     mistakes += ["accel_bias"] if accel.offset.any() else []
@@ -268,7 +278,7 @@ def _may_be_the_orientation(causes: list[Cause], compared: Comparison, turns_ali
     mistakes = {name for cause in causes for name in cause.mistakes} - {"gyro_in_degrees"}
     if not mistakes:
         return False
-    is_compound = len(_OF_THE_QUATERNION.intersection(causes[0].mistakes)) > 1
+    is_compound = len({"wxyz", "inverse", "ned_frd", "ned_orientation"}.intersection(causes[0].mistakes)) > 1
     if (
         is_compound
         or mistakes & {"frd_vectors", "sensor_axes"}

@@ -14,18 +14,17 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.finding import Advice, Finding, Level, finding
-from quat_gpu_node.imu import rules  # noqa: F401 - it declares the codes
 from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Unknown, lengths, median
 from quat_gpu_node.imu.fields import FIELDS, Fields
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.model import Model, remedied
 from quat_gpu_node.imu.remedies import Cause, undoing, undoing_in_the_field
+from quat_gpu_node.imu.rules import TILT_ALL_WAYS
 from quat_gpu_node.imu.signals import Noise, holding, measure_noise
 from quat_gpu_node.imu.table import GRAVITY
 from quat_gpu_node.text import in_a_list
 from quat_gpu_node.timeline.axis import Placement, start_text
 
-_TILT_ALL_WAYS = "tilt it by 45° in all directions, for 20 s"
 _RECENT_S = 10
 """The node shows an outage for so long after it has ended."""
 _FEW_CHANGES = 6
@@ -87,11 +86,12 @@ def findings(model: Model | None, fields: Fields, context: Context) -> list[Find
         motion = "record 3 s of stamped samples, at 2 Hz or more"
         return [finding("unchecked", parts="its gyro and accelerometer", motion=motion)]
     found = [*_of_outages(model, fields, context), *_of_disagreement(model, context)]
+    found += _of_magnetometer(model, context)
     if model.causes:
         # A sensor's own faults show only on its right axes, and in its right unit.
         context = context._replace(needed_first=model.proven.settings if model.proven else None)
         model = remedied(model, model.causes[0])
-    for judge in (_of_orientation, _of_gyro_bias, _of_accelerometer, _of_magnetometer):
+    for judge in (_of_orientation, _of_gyro_bias, _of_accelerometer):
         found += judge(model, context)
     found += _of_readings(model, fields, context)
     if not any(each.code in ("convention", "disagreement") for each in found):
@@ -133,12 +133,8 @@ def _state(model: Model) -> str:
 
 def _are_twins(causes: Sequence[Cause]) -> bool:
     """A world with Z down and a negated accelerometer give the same numbers in any motion."""
-    has_both = (
-        len(causes) > 1
-        and "convention" in causes[0].settings
-        and "negated_accelerometer" in causes[1].mistakes
-    )
-    return has_both and all(cause.settings for cause in causes)
+    names = [set(cause.mistakes) for cause in causes[:2]]
+    return len(causes) > 1 and bool(names[0] & {"ned_frd", "enu_flu"}) and "negated_accelerometer" in names[1]
 
 
 def _of_outages(model: Model, fields: Fields, context: Context) -> Iterator[Finding]:
@@ -156,39 +152,43 @@ def _of_outages(model: Model, fields: Fields, context: Context) -> Iterator[Find
 def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
     if not model.disagreement:
         return
-    tilt, turn, raw, share = model.disagreement
+    tilt, turn, raw, spin, share = model.disagreement
     tolerance = math.radians(model.setup.settings.gravity_tolerance_deg)
     words, numbers, is_gross = [], {}, False
     if tilt:
-        words.append(f"the orientation is {math.degrees(tilt.size):.0f}° from gravity")
-        numbers["gravity_error_deg"], is_gross = math.degrees(tilt.size), tilt.size > 1.5 * tolerance
+        words.append(f"{math.degrees(tilt.size):.0f}° from gravity")
+        numbers["gravity_error_deg"], is_gross = (
+            math.degrees(tilt.size),
+            tilt.size > LIMITS.gross_tilt * tolerance,
+        )
     if turn:
         miss_deg_s = math.degrees(turn.size)
-        words.append(f"the gyro is {miss_deg_s:.1f}°/s from the orientation's turn")
+        words.append(f"{miss_deg_s:.1f}°/s from the gyro")
         numbers["gyro_error_deg"], is_gross = miss_deg_s, is_gross or share > LIMITS.gyro_miss[1]
     if raw:
-        words.append(f"the gyro is {math.degrees(raw.size):.0f}° from how gravity moves in 2 s")
-        numbers["gravity_error_deg"], is_gross = math.degrees(raw.size), raw.size > LIMITS.raw_miss
-    longest = max(filter(None, (tilt, turn, raw)), key=lambda seen: seen.end_s - seen.start_s)
+        words.append(f"{math.degrees(raw.size):.0f}° from how gravity moves in 2 s")
+        numbers["gravity_error_deg"], is_gross = math.degrees(raw.size), raw.size > LIMITS.tilted
+    if spin:
+        words.append(f"at {math.degrees(spin.size):,.0f}°/s, with no centripetal force")
+        numbers["deg_s"], is_gross = math.degrees(spin.size), True
+    longest = max(filter(None, (tilt, turn, raw, spin)), key=lambda seen: seen.end_s - seen.start_s)
     facts = context.when(longest, model) | numbers
-    facts["seen"] = ", and ".join(words) + ("" if model.causes else facts["when"])
+    subject = "the gyro" if raw or spin else "the orientation"
+    facts["seen"] = f"{subject} is {' and '.join(words)}" + ("" if model.causes else facts["when"])
     level = Level.ERROR if is_gross else Level.WARN
     if not model.causes:
         yield finding("disagreement", level=level, **facts)
     elif model.proven:
         yield finding("convention", level=level, **facts, **context.advice(model.causes))
     else:
-        case = "twins" if _are_twins(model.causes) else "undecided"
         others = [cause.words for cause in model.causes[1:]]
-        other = others[0] if case == "twins" or len(others) == 1 else f"one of {len(others)} other causes"
-        test = (
-            "point each axis up in turn: the accelerometer must read +9.8 on it"
-            if model.agreement.has_tilted
-            else _TILT_ALL_WAYS
-        )
-        yield finding(
-            "convention", case, level=level, other=other, test=test, **facts, **context.advice(model.causes)
-        )
+        case, other = "undecided", others[0] if len(others) == 1 else f"one of {len(others)} other causes"
+        if _are_twins(model.causes):
+            case, other = "twins", others[0]
+        elif model.agreement.has_tilted:
+            is_of_vectors = not {"gyro_axes", "accel_axes"}.isdisjoint(model.causes[0].settings)
+            case = "or_quaternion" if is_of_vectors else "or_heading"
+        yield finding("convention", case, level=level, other=other, **facts, **context.advice(model.causes))
 
 
 def _of_orientation(model: Model, context: Context) -> Iterator[Finding]:
@@ -321,20 +321,16 @@ def _of_magnetometer(model: Model, context: Context) -> Iterator[Finding]:
     # An autopilot logs zeros for a magnetometer that it does not have.
     if not (field := model.magnetometer) or not (field.strength or context.is_message):
         return
-    context, level = (
-        context._replace(needed_first={}),
-        Level.ERROR if model.setup.settings.fuse else Level.WARN,
-    )
-    lowest, highest = LIMITS.field_tesla
+    level = Level.ERROR if model.setup.settings.fuse else Level.WARN
+    (lowest, highest), iron = LIMITS.field_tesla, field.iron
     if field.unit:
         yield finding("mag_field", "unit", tesla=field.strength, **context.advice([field.unit]))
     elif not lowest < field.strength < highest:
         yield finding("mag_field", "strength", tesla=field.strength)
-    iron = field.iron
-    if field.causes:
+    elif field.causes:
         other = field.causes[-1].settings.get("mag_axes", "")
         yield finding("mag_axes", "explained", level=level, other=other, **context.advice(field.causes))
-    elif iron and iron.heading_error > LIMITS.iron_error and iron.miss_before > 2 * iron.miss_after:
+    elif iron and iron.heading_error > LIMITS.iron_error and iron.is_needed:
         cause = Cause(
             ("iron",),
             "the magnetometer is not calibrated",
@@ -368,7 +364,7 @@ def _of_unchecked(model: Model) -> Iterator[Finding]:
     }
     if works["gyro"] and agreement.gyro_error is None and not agreement.is_shown:
         is_raw = agreement.gravity_error is None
-        motions["the gyro's axes and scale"] = _TILT_ALL_WAYS if is_raw else "turn it by 30° over 3 s"
+        motions["the gyro's axes and scale"] = TILT_ALL_WAYS if is_raw else "turn it by 30° over 5 s"
     elif agreement.gyro_error is not None and agreement.unturned_axes:
         axes = in_a_list(list(agreement.unturned_axes))
         motions[f"the gyro's {axes}"] = f"rotate it by 30° about {axes}"

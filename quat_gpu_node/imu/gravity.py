@@ -22,12 +22,14 @@ from quat_gpu_node.imu.estimate import (
 )
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.regression import fit_linear
-from quat_gpu_node.imu.table import GRAVITY, Table
+from quat_gpu_node.imu.table import ACCEL, GRAVITY, Table
 
 _STRONGEST_TURN = 4.0
 """In g. No vehicle keeps up a larger force."""
+_FASTEST = 100.0
+"""Of a vehicle, in m/s."""
 _CALM_RATE = math.radians(90)
-_LEAST_SPREAD = 0.15
+_LEAST_SPREAD = 0.1
 """Of the vertical's direction, along each axis."""
 _SIX_SIDES = Unknown("rest it for 5 s on each of its six sides")
 
@@ -59,36 +61,33 @@ def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight
     blocks, needs = table.blocks, "keep it still for 3 s"
     if np.count_nonzero(works) < FEWEST_BLOCKS:
         return Weight(Unknown(needs), None, is_steady=False)
-    most, mean = table.block_means(lengths(table.accel)[:, None])[works, 0], lengths(blocks.accel[works])
-    is_straight = at_rest[works] | (lengths(blocks.gyro[works]) < LIMITS.moving)
-    least = np.where(is_straight, mean, np.fmax(np.abs(vertical[works]), mean / _STRONGEST_TURN))
-    nearest = np.clip(GRAVITY, least, np.maximum(least, most))
-    wrong = excess(blocks.time[works], np.abs(nearest / GRAVITY - 1), LIMITS.gravity_share[0])
+    sizes = lengths(table.accel)[:, None]
+    most, squares = table.block_means(np.hstack((sizes, sizes**2)))[works].T
+    time, mean = blocks.time[works], lengths(blocks.accel[works])
+    centripetal = np.where(at_rest[works], 0, _FASTEST * lengths(blocks.gyro[works]))
+    least = np.fmax(
+        np.sqrt(mean**2 - centripetal**2), np.fmax(np.abs(vertical[works]), mean / _STRONGEST_TURN)
+    )
+    # Noise moves a block's mean, and so does a force that swings, as in hopping.
+    slack = blocks.chance(ACCEL)[works] + np.minimum(np.sqrt(np.abs(squares - most**2)) / 2, GRAVITY / 4)
 
+    def misses(gravity: float) -> Array:
+        return np.asarray((np.maximum(least - gravity, gravity - most) - slack) / gravity)
+
+    wrong = excess(time, misses(GRAVITY), LIMITS.gravity_share[0])
     gravity = typical(mean[at_rest[works]], needs)
     if isinstance(gravity, Unknown):
-        is_known = is_straight | (np.abs(vertical[works]) > 0.7 * mean)
-        gravity = typical(least[is_known], needs)
-    if isinstance(gravity, Unknown) and wrong:
-        gravity = typical(most, needs)
+        # A tilted orientation also has a vertical force that is less than the whole.
+        is_known = (least > 0.98 * mean) | (np.abs(least / GRAVITY - 1) < 0.03)
+        gravity = typical(most if wrong and is_known.sum() < FEWEST_BLOCKS else least[is_known], needs)
     if not (wrong and isinstance(gravity, Estimate)):
         return Weight(gravity, None, is_steady=True)
-    is_off = np.abs(nearest / GRAVITY - 1) > LIMITS.gravity_share[0]
-    left = np.abs(np.clip(gravity.value, least, np.maximum(least, most)) / gravity.value - 1)
-    is_steady = not excess(blocks.time[works], left, LIMITS.gravity_share[0]) and median(mean / most) > 0.7
-    # Forces that cancel out over the whole are motion, such as hopping.
-    if (
-        is_off.mean() > 0.5
-        and least.mean() < 1.1 * GRAVITY
-        and most.mean() > 0.9 * GRAVITY
-        and np.ptp(np.sign(nearest[is_off] - GRAVITY))
-    ):
-        return Weight(gravity, None, is_steady=True)
-    return Weight(
-        gravity,
-        wrong._replace(size=float(median(np.where(nearest > GRAVITY, least, most)[is_off]))),
-        bool(is_steady),
+    whole = np.sqrt(mean**2 + blocks.variance[works, ACCEL].sum(axis=1))
+    is_steady = (
+        not excess(time, misses(gravity.value), LIMITS.gravity_share[0]) and median(mean / whole) > 0.75
     )
+    size = median(np.where(least > GRAVITY, least, most)[misses(GRAVITY) > LIMITS.gravity_share[0]])
+    return Weight(gravity, wrong._replace(size=float(size)), bool(is_steady))
 
 
 def measure_offset(
@@ -124,6 +123,8 @@ def measure_offset(
             np.column_stack((GRAVITY * shortening, vertical)), np.einsum("ij,ij->i", forces, vertical)
         )
         scale, offset = float(fit.value[0]), fit.value[1:]
+    if fit.noise > LIMITS.accel_bias[0] / 4:
+        return _SIX_SIDES, _SIX_SIDES
     # What is left comes from axes that differ in scale, and does not average out.
     bounds = np.hypot(fit.bound(lambda value: value), fit.noise * np.array([1 / GRAVITY, 1, 1, 1]))
     return Estimate(scale, float(bounds[0])), Estimate(offset / scale, bounds[1:] / abs(scale))

@@ -38,9 +38,14 @@ class Iron(NamedTuple):
     """Of the corrected field, or of its level part."""
     miss_before: float
     miss_after: float
-    """The RMS change of that strength, as a share of it."""
+    """The RMS change of the whole field's strength, as a share of it."""
     heading_error: float
     """The largest angle between a reading and its correction, in radians."""
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether the correction makes the field's strength clearly steadier."""
+        return self.miss_before > 2 * self.miss_after
 
     def corrected(self, field: Array) -> Array:
         """(N, 3) readings without the iron."""
@@ -115,6 +120,11 @@ def _fit(field: Array, axes: Array) -> Iron | None:
         is_round and miss < _LARGEST_MISS and max(bias_bound.max() / strength, matrix_bound) < _LARGEST_BOUND
     ):
         return None
+    # A slope or a lean moves the level part of a sound field too, but leaves its whole strength alone.
+    published, true = (
+        np.linalg.norm(field, axis=1),
+        np.linalg.norm((field - bias(fit.value)) @ matrix(fit.value), axis=1),
+    )
     cosines = np.einsum("ni,ni->n", points, directions) / np.maximum(before, 1e-300)
     return Iron(
         bias(fit.value),
@@ -123,8 +133,8 @@ def _fit(field: Array, axes: Array) -> Iron | None:
         matrix_bound,
         size == 2,
         strength,
-        float(before.std() / strength),
-        miss,
+        float(published.std() / true.mean()),
+        float(true.std() / true.mean()),
         math.acos(min(max(cosines.min(), -1), 1)),
     )
 

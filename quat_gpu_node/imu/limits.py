@@ -12,8 +12,9 @@ class Limits:
 
     resting: float = radians(1)
     moving: float = radians(3)
+    least_turn_s: int = 5
     least_turn: float = radians(30)
-    """The total turn that is needed before two sources of rotation can be compared."""
+    """The time and the total turn that are needed before two sources of rotation can be compared."""
     tilted: float = radians(15)
     """Gravity tells of the gyro only if its direction varies by so much."""
     largest_bias: float = radians(12)
@@ -32,6 +33,10 @@ class Limits:
 
     gyro_miss: tuple[float, float] = (0.2, 0.5)
     """As shares of the turn."""
+    gross_tilt: float = 1.5
+    """In `gravity_tolerance_deg`."""
+    spinning: float = radians(360)
+    """A rate above this is doubted if the accelerometer feels no centripetal force."""
     raw_miss: float = radians(20)
     """Between gravity and where the gyro puts it, 2 s later."""
     frozen: float = radians(10)

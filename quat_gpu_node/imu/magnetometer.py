@@ -50,7 +50,7 @@ class Magnetometer(NamedTuple):
     """Of that: the axes under which it turns as the gyro does."""
     iron: Iron | None
     disturbance: Observation | None
-    """Its size is the largest change of the strength, as a share of it."""
+    """Its size is the largest change of the field, as a share of its strength."""
 
 
 def fit_magnetometer(
@@ -127,7 +127,8 @@ def _disturbance(blocks: Table, at_rest: Array, strength: float) -> Observation 
     is_off = changes > LIMITS.field_share[0]
     dips = np.arcsin(np.einsum("ij,ij->i", blocks.field, blocks.accel) / strengths / lengths(blocks.accel))
     if (is_calm := at_rest & np.isfinite(dips)).any():
-        is_off |= is_calm & (np.abs(dips - median(dips[is_calm])) > LIMITS.field_dip)
+        turns = np.where(is_calm, np.abs(dips - median(dips[is_calm])), 0)
+        is_off, changes = is_off | (turns > LIMITS.field_dip), np.hypot(changes, turns)
     if np.count_nonzero(is_off) < FEWEST_BLOCKS:
         return None
     return Observation.of(blocks.time[is_off], float(changes[is_off].max()))

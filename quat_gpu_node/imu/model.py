@@ -31,7 +31,7 @@ from quat_gpu_node.imu.raw import fit_raw
 from quat_gpu_node.imu.remedies import Cause, correction
 from quat_gpu_node.imu.signals import SENSORS, Signal
 from quat_gpu_node.imu.steps import Steps, completed
-from quat_gpu_node.imu.table import Table
+from quat_gpu_node.imu.table import ACCEL, Table
 from quat_gpu_node.settings import Settings
 
 _MOST_SEARCHED = 240
@@ -62,11 +62,12 @@ class Witness(NamedTuple):
 
 
 class Disagreement(NamedTuple):
-    """Between the parts of an IMU. The sizes are in radians, and for the turn in rad/s."""
+    """Between the parts of an IMU. The sizes are in radians, and for the turn and a raw spin in rad/s."""
 
     tilt: Observation | None = None
     turn: Observation | None = None
     raw: Observation | None = None
+    spin: Observation | None = None
     share: float = 0.0
     """Of the turn, by which the gyro misses it."""
 
@@ -192,12 +193,8 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
         raw = yield from fit_raw(
             table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings
         )
-        agreement = Agreement(
-            Disagreement(raw=raw.miss) if raw.miss else None,
-            raw.causes,
-            raw.is_shown,
-            has_tilted(blocks.accel[has_gravity]),
-        )
+        disagreement = Disagreement(raw=raw.miss, spin=raw.spin) if raw.miss or raw.spin else None
+        agreement = Agreement(disagreement, raw.causes, raw.is_shown, has_tilted(blocks.accel[has_gravity]))
 
     # What holds only if they agree.
     yield
@@ -245,22 +242,26 @@ def _compare(
     table, time = motion.table, motion.table.blocks.time
     refresh_s = signals.refresh_seconds(table)
     delay = orientation.measure_delay(table, has_gyro, refresh_s)
-    found = Agreement(delay=delay, gyro_scale=_DISAGREES, drift=_DISAGREES)
+    found = Agreement(delay=_DISAGREES, gyro_scale=_DISAGREES, drift=_DISAGREES)
 
     yield
     turn = tilt = None
     share = 0.0
-    if turns := orientation.find_turns(motion, has_gyro, bias, delay, refresh_s):
+    if turns := orientation.find_turns(
+        motion, has_gyro, bias, delay, refresh_s, gravity if has_gravity.any() else math.inf
+    ):
         rates = motion.rates[turns.rows]
         shares, misses = turns.shares(rates), turns.misses(rates)
         if turn := excess(time[turns.rows], shares, LIMITS.gyro_miss[0]):
             share, turn = turn.size, turn._replace(size=float(median(misses[shares > LIMITS.gyro_miss[0]])))
+        if turns.follows_other_axes(rates):
+            share, turn = 1.0, turn or Observation.of(time[turns.rows], float(misses.mean()))
         unturned = "".join(np.array([*"xyz"])[np.abs(rates).sum(axis=0) < LIMITS.least_turn])
         found = found._replace(gyro_error=float(median(misses)), unturned_axes=unturned)
 
     yield
     late_s = refresh_s + (abs(delay.value) if isinstance(delay, Estimate) else 0)
-    leeway = late_s * lengths(np.cross(motion.rates, motion.world_z))
+    leeway = late_s * lengths(np.cross(motion.rates, motion.world_z)) + table.blocks.chance(ACCEL) / gravity
     weighed, tolerance = np.flatnonzero(has_gravity), math.radians(setup.settings.gravity_tolerance_deg)
     if len(weighed) >= FEWEST_BLOCKS:
         forces = motion.force[weighed]
@@ -275,6 +276,8 @@ def _compare(
 
     yield
     if turn or tilt:
+        # A remedy must take away an error, and may leave a warning.
+        tolerance *= LIMITS.gross_tilt if turn or (tilt and tilt.size > LIMITS.gross_tilt * tolerance) else 1
         some_turns = turns and turns.take(spread_evenly(np.arange(len(turns.rows)), _MOST_SEARCHED))
         compared = Comparison(
             motion,
@@ -290,7 +293,8 @@ def _compare(
         return found._replace(disagreement=disagreement, causes=causes)
     errors = (orientation.gyro_at(table, delay) - motion.rates)[has_gyro]
     return found._replace(
-        gyro_scale=orientation.measure_scale(turns, rates) if turns else Unknown("turn it by 30° over 3 s"),
+        delay=delay,
+        gyro_scale=orientation.measure_scale(turns, rates) if turns else Unknown("turn it by 30° over 5 s"),
         gyro_bias=typical(errors if len(errors) >= LIMITS.drift_s else errors[:0], _REST),
         drift=orientation.measure_drift(motion, at_rest & has_gyro),
     )

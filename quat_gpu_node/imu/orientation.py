@@ -15,13 +15,24 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Quantity, Unknown, lengths, median, typical
+from quat_gpu_node.imu.estimate import (
+    Estimate,
+    Quantity,
+    Unknown,
+    is_clearly_worse,
+    lengths,
+    median,
+    typical,
+)
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.table import GYRO, Table
 
 _LONGEST_DELAY = 12
 """In spans."""
 _DELAY_PART = 32
+SAME_MISS = math.radians(0.3)
+_FILTER_GAIN = 0.3
+"""Per second."""
 _TIMING_S = 0.03
 """By so much the orientation and the gyro of a sound sensor may differ in time, from moment to moment."""
 
@@ -97,24 +108,38 @@ class Turns:
     """(T, 3) without its bias at rest, and moved to the orientation's time."""
     slack: Array
     """(T,) the miss that its noise and its timing explain."""
+    pull: Array
+    """(T,) the rate at which an acceleration may turn a filter's orientation."""
     has_bias: bool
     """There was no rest, so the bias must be fitted."""
 
-    def misses(self, rates: Array, scale: float = 1.0) -> Array:
-        """(..., T) against (..., T, 3) rates, which are on the gyro's axes."""
+    def errors(self, rates: Array, scale: float = 1.0) -> Array:
+        """(..., 3, T) the size of each axis's error against (..., T, 3) rates, which are on its axes."""
         errors = self.gyro / scale - rates
         if self.has_bias:
             errors -= median(errors, axis=-2).clip(-LIMITS.largest_bias, LIMITS.largest_bias)[..., None, :]
-        return lengths(errors)
+        return np.asarray(np.abs(errors).swapaxes(-1, -2))
+
+    def misses(self, rates: Array, scale: float = 1.0) -> Array:
+        """(..., T) the same over all axes."""
+        return lengths(self.errors(rates, scale).swapaxes(-1, -2))
+
+    def follows_other_axes(self, rates: Array) -> bool:
+        """Whether an axis fits some other far better. That shows for one which turns little, too."""
+        others = np.array([sign * np.roll(rates, shift, axis=1) for shift in range(3) for sign in (1, -1)])
+        errors = self.errors(others)
+        return bool(is_clearly_worse(errors[0], 2 * errors[1:], SAME_MISS).any())
 
     def shares(self, rates: Array, scale: float = 1.0) -> Array:
         """The misses beyond the slack, as shares of the smaller of the two turns."""
         turns = np.maximum(np.minimum(lengths(rates), lengths(self.gyro) / scale), LIMITS.moving)
-        slack = self.slack / scale + LIMITS.resting / 2
+        slack = self.slack / scale + self.pull + LIMITS.resting / 2
         return np.asarray(np.sqrt(np.maximum(self.misses(rates, scale) ** 2 - slack**2, 0)) / turns)
 
     def take(self, rows: Array) -> Turns:
-        return replace(self, rows=self.rows[rows], gyro=self.gyro[rows], slack=self.slack[rows])
+        return replace(
+            self, rows=self.rows[rows], gyro=self.gyro[rows], slack=self.slack[rows], pull=self.pull[rows]
+        )
 
 
 def gyro_at(table: Table, delay: Quantity) -> Array:
@@ -127,7 +152,7 @@ def gyro_at(table: Table, delay: Quantity) -> Array:
 
 
 def find_turns(
-    motion: Motion, usable: Array, bias: Quantity, delay: Quantity, refresh_s: float
+    motion: Motion, usable: Array, bias: Quantity, delay: Quantity, refresh_s: float, gravity: float
 ) -> Turns | None:
     """None unless they add up to enough to compare."""
     blocks, rates = motion.table.blocks, lengths(motion.rates)
@@ -136,12 +161,12 @@ def find_turns(
     rows = np.flatnonzero(
         usable & ~_has_a_jump(motion.table) & (sizes > LIMITS.moving) & (blocks.seconds > 0.5)
     )
-    if len(rows) < FEWEST_BLOCKS or sizes[rows].sum() < LIMITS.least_turn:
+    if len(rows) < LIMITS.least_turn_s or sizes[rows].sum() < LIMITS.least_turn:
         return None
-    noise = lengths(blocks.white[:, GYRO]) / np.sqrt(blocks.count)
     changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
-    slack = 2 * noise + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
-    return Turns(rows, gyro[rows], slack[rows], has_bias=isinstance(bias, Unknown))
+    slack = blocks.chance(GYRO) + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
+    pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, gravity)).clip(0, LIMITS.tilted)
+    return Turns(rows, gyro[rows], slack[rows], pull[rows], has_bias=isinstance(bias, Unknown))
 
 
 def _has_a_jump(table: Table) -> Array:
@@ -155,11 +180,16 @@ def angles_from(up: Array, forces: Array) -> Array:
     return np.asarray(np.arccos(np.clip(forces @ up / np.maximum(lengths(forces), 1e-12), -1, 1)))
 
 
+def _bank_angles(forces: Array, gravity: float) -> Array:
+    """From the vertical, if a level acceleration is what makes each force larger than gravity."""
+    return np.asarray(np.arccos(np.minimum(gravity / lengths(forces), 1)))
+
+
 def tilts_from(up: Array, forces: Array, gravity: float, leeway: Array) -> Array:
     """The angles of (..., B, 3) forces from `up`, less what a level acceleration explains, as in a turn."""
     angles = angles_from(up, forces)
-    banks = np.arccos(np.minimum(1.01 * gravity / lengths(forces), 1))
-    return np.asarray(np.maximum(np.minimum(angles, np.abs(angles - banks)) - leeway, 0))
+    banks = _bank_angles(forces, 1.01 * gravity)
+    return np.asarray(np.maximum(angles - banks - leeway, 0))
 
 
 def measure_delay(table: Table, usable: Array, refresh_s: float) -> Quantity:
@@ -178,6 +208,8 @@ def measure_delay(table: Table, usable: Array, refresh_s: float) -> Quantity:
     best = np.nan_to_num(misfits + 0.005 * np.abs(lags), nan=2)[:, 1:-1].argmin(axis=1) + 1
     before, middle, after = (misfits[np.arange(len(best)), best + step] for step in (-1, 0, 1))
     vertices = lags[best] + ((before - after) / (before - 2 * middle + after) / 2).clip(-1, 1)
+    if np.count_nonzero(middle < 0.1) < len(middle) / 3:
+        return unknown
     found = typical(vertices[middle < 0.1] * float(median(table.seconds)), unknown.needs)
     return replace(found, bound=found.bound + refresh_s / 2) if isinstance(found, Estimate) else found
 
@@ -207,8 +239,14 @@ def measure_scale(turns: Turns, rates: Array) -> Quantity:
 
 def measure_drift(motion: Motion, at_rest: Array) -> Quantity:
     """Rad/s about the vertical. Means of three blocks show a heading that moves in coarse steps too."""
-    rates = np.einsum("ij,ij->i", motion.rates[at_rest], motion.world_z[at_rest])
-    needs = f"keep it still for {LIMITS.drift_s} s"
-    if len(rates) < LIMITS.drift_s:
+    needs, count = f"keep it still for {LIMITS.drift_s} s", np.count_nonzero(at_rest) // 3
+    if 3 * count < LIMITS.drift_s:
         return Unknown(needs)
-    return typical(rates[: len(rates) // 3 * 3].reshape(-1, 3).mean(axis=1), needs)
+    heading, gyro = (
+        np.einsum("ij,ij->i", each, motion.world_z)[at_rest][: 3 * count].reshape(-1, 3).mean(axis=1)
+        for each in (motion.rates, motion.table.blocks.gyro)
+    )
+    found = typical(heading, needs)
+    assert isinstance(found, Estimate)
+    # A body that floats turns slowly and unevenly, and the gyro sees that.
+    return replace(found, bound=found.bound + 2 * gyro.std())

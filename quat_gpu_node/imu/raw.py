@@ -36,6 +36,7 @@ _CANDIDATES += [
 ]
 _CORRECTIONS = np.array([matrix_of(axes).T / scale for axes, scale in _CANDIDATES])
 _AS_IT_IS_AND_IGNORED = np.array([np.eye(3), np.zeros((3, 3))])
+_TURNTABLE = Cause(("turntable",), "it is on the axis of a turntable", {})
 _OTHERWISE = Cause(("misaligned",), "the two sensors are misaligned in another way", {})
 
 
@@ -45,6 +46,8 @@ class RawFit(NamedTuple):
     causes: tuple[Cause, ...] = ()
     is_shown: bool = False
     """The sensor has tilted, and the gyro has followed that."""
+    spin: Observation | None = None
+    """A rate that the force does not bear out."""
 
 
 class _Segments(NamedTuple):
@@ -85,6 +88,16 @@ def fit_raw(
 ) -> Steps[RawFit]:
     """`usable` and `at_rest` are of the blocks, and `gravity` is in the accelerometer's units."""
     segments = _moving_segments(table, usable, at_rest, bias)
+    fit = yield from _against_gravity(segments, gravity, settings)
+    rates, forces = lengths(table.blocks.gyro), lengths(table.blocks.accel)
+    spins = usable & (rates > LIMITS.spinning) & (np.abs(forces / gravity - 1) < LIMITS.gravity_share[0] / 3)
+    if fit.miss or fit.is_shown or np.count_nonzero(spins) < FEWEST_BLOCKS:
+        return fit
+    causes = *_causes([(RIGHT_AXES, DEGREES)], settings, is_tilted=False), _TURNTABLE
+    return RawFit(causes=causes, spin=Observation.of(table.blocks.time[spins], float(median(rates[spins]))))
+
+
+def _against_gravity(segments: _Segments, gravity: float, settings: Settings) -> Steps[RawFit]:
     if len(segments.times) <= FEWEST_BLOCKS:
         return RawFit()
     # Accelerations do not average out in a long turn, which shows as a force that stays above gravity.
@@ -100,9 +113,10 @@ def fit_raw(
         median(misses - excuse, axis=1) < LIMITS.raw_miss / 2
     )
     is_gross = median(unexcused) > LIMITS.raw_miss
+    spins = lengths(segments.turns).sum() > LIMITS.spinning / 3 * segments.seconds.sum()
     for place, (_, scale) in enumerate(_CANDIDATES):
         # A multicopter's force stays along its Z, so any scale that mutes the gyro seems to help.
-        if scale != 1 and passes[place] and not (scale == DEGREES and is_gross):
+        if scale != 1 and passes[place] and not (scale == DEGREES and is_gross and spins):
             passes[place] = _follows_gravity(misses[place], without_gyro)
     if not (passes.any() or is_gross):
         return RawFit(is_shown=_follows_gravity(own, without_gyro))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from quat_gpu_node.finding import Level, Rule, error, note, rule, warning
 
 SECTIONS: dict[str, list[Rule]] = {}
+TILT_ALL_WAYS = "tilt it by 45° in all directions, for 20 s"
 
 
 def _dead(part: str, name: str, covariance: str) -> Rule:
@@ -125,13 +126,14 @@ SECTIONS["Each sensor of an IMU"] = [
     ),
 ]
 
+_EITHER = "{seen}: {cause}, or else {other}"
 SECTIONS["The parts of an IMU against each other"] = [
     rule(
         "disagreement",
         "For about 12 s, the orientation is `gravity_tolerance_deg` from gravity, or the gyro misses "
-        "{imu.gyro_miss[0]:.0%} of its turn. An error from 1.5 times that angle, or {imu.gyro_miss[1]:.0%}. "
-        "In a raw IMU, the gyro does not follow gravity",
-        error("{seen}", "no setting mends that: check the sensor and its driver"),
+        "{imu.gyro_miss[0]:.0%} of its turn. An error from {imu.gross_tilt} times that angle, or from "
+        "{imu.gyro_miss[1]:.0%}. In a raw IMU, the gyro does not follow gravity",
+        error("{seen}", "check the sensor, its calibration and its driver"),
         unfit_from=Level.WARN,
         plot="gravity",
     ),
@@ -139,9 +141,13 @@ SECTIONS["The parts of an IMU against each other"] = [
         "convention",
         "The same, and [a cause](imu-audit.md#causes) has passed the test",
         error("{seen}: {cause}", "{remedy}"),
-        undecided=error("{seen}: {cause}, or else {other}", "to decide, {test}"),
+        undecided=error(_EITHER, f"to decide, {TILT_ALL_WAYS}"),
+        or_quaternion=error(
+            _EITHER, "point each axis up: unless the accelerometer reads +9.8 on it, {remedy}"
+        ),
+        or_heading=error(_EITHER, "{remedy}, and then check the angles against a known attitude"),
         twins=error(
-            "{seen}: {cause}, or else {other}",
+            _EITHER,
             "turn the sensor to the left, seen from above: if yaw falls, {remedy}",
         ),
         unfit_from=Level.WARN,
@@ -184,7 +190,7 @@ SECTIONS["The parts of an IMU against each other"] = [
     rule(
         "unchecked",
         "What was not checked, and the motion that it needs",
-        note("not checked: {parts}", "{motion}"),
+        note("unchecked: {parts}", "{motion}"),
     ),
 ]
 
@@ -219,11 +225,11 @@ SECTIONS["An IMU's other topics"] = [
     ),
     rule(
         "mag_field",
-        "The field is not in tesla, or iron turns it by {imu.iron_error:deg}°. Or for 3 s its strength is "
-        "{imu.field_share[1]:.0%} from the usual: a note from {imu.field_share[0]:.0%}, or from "
+        "The field is not in tesla, or iron turns it by {imu.iron_error:deg}°. Or for 3 s it is "
+        "{imu.field_share[1]:.0%} from the usual: a note from {imu.field_share[0]:.0%} of its strength, or "
         "{imu.field_dip:deg}° of dip at rest",
         warning(
-            "the magnetic field varied for {seconds} s, in strength by up to {share:.0%}{when}",
+            "the magnetic field varied for {seconds} s, by up to {share:.0%}{when}",
             "look for steel, magnets and motor cables near the sensor",
         ),
         iron=warning("iron on the robot turns the magnetic field by up to {error_deg:.0f}°", "{remedy}"),

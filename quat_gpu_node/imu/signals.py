@@ -67,7 +67,7 @@ def _stuck(blocks: Table, sensor: str, has_orientation: bool) -> dict[str, Array
     is_as_before = np.diff(lowest, axis=0, prepend=np.nan) == 0
     up, is_noisy = blocks.accel / lengths(blocks.accel)[:, None], _is_noisy(blocks)
     if sensor == "gyro":
-        moves = np.abs(blocks.turn - lengths(blocks.gyro)) > LIMITS.moving
+        moves = np.abs(blocks.turn - lengths(blocks.gyro)) > 2 * LIMITS.moving
         if not has_orientation:
             tips = lengths(np.diff(up, axis=0, prepend=np.nan))
             moves = tips > np.where(is_noisy[:, ACCEL].all(axis=1), LIMITS.resting, 3 * LIMITS.moving)
@@ -76,13 +76,17 @@ def _stuck(blocks: Table, sensor: str, has_orientation: bool) -> dict[str, Array
         is_tipped = lengths(np.cross(blocks.gyro, up)) > LIMITS.moving
         is_shaken = blocks.variance[:, GYRO].sum(axis=1) > LIMITS.resting**2
         moves = is_zero | (is_shaken & (is_tipped | is_noisy[:, GYRO].all(axis=1)))
-    had_noise = is_noisy.all(axis=1).cumsum() >= FEWEST_BLOCKS
-    has_stopped = had_noise & (blocks.lowest == blocks.highest).all(axis=1) & blocks.gyro.any(axis=1)
+    had_noise = np.cumsum(is_noisy.sum(axis=1) >= 4) >= FEWEST_BLOCKS
+    has_stopped = (
+        (is_noisy.all(axis=1).cumsum() >= FEWEST_BLOCKS)
+        & (blocks.lowest == blocks.highest).all(axis=1)
+        & blocks.gyro.any(axis=1)
+    )
     is_dead = _runs_with(is_flat.all(axis=1), is_as_before.all(axis=1), moves | has_stopped, FEWEST_BLOCKS)
     found = {"all zero": is_dead & is_zero, "stuck at one value": is_dead & ~is_zero}
 
     unit = lengths(blocks.accel)[:, None] if sensor == "accel" else 1
-    others_move = ((ranges > 2 * LIMITS.resting * unit).sum(axis=1) == 2) & (is_noisy.sum(axis=1) >= 3)
+    others_move = ((ranges > 2 * LIMITS.resting * unit).sum(axis=1) == 2) & had_noise
     for axis, name in enumerate("xyz"):
         stays = _runs_with(is_flat[:, axis], is_as_before[:, axis], others_move, LIMITS.stuck_axis_s)
         found[f"stuck in its {name} axis"] = stays & ~is_dead
@@ -108,7 +112,7 @@ def _clipping(table: Table, sensor: str, works: Array) -> Observation | None:
     is_extreme = (peaks == limits) & (limits > _LOWEST_RANGE[sensor])
     for axis in np.flatnonzero(is_extreme.sum(axis=0) > FEWEST_BLOCKS):
         values, counts = np.unique(peaks[peaks[:, axis] > 0.8 * limits[axis], axis], return_counts=True)
-        has_noise = _is_noisy(table.blocks)[:, SENSORS[sensor]][:, axis].mean() > 0.1
+        has_noise = _is_noisy(table.blocks)[:, SENSORS[sensor]][:, axis].sum() >= FEWEST_BLOCKS
         is_piled_up = len(values) > 1 and counts[-1] > 3 * counts[:-1].max() + counts[-4:-1].sum()
         is_clipped |= is_extreme[:, axis] & (has_noise and is_piled_up)
     if not is_clipped.any():
@@ -152,11 +156,11 @@ def find_rest(blocks: Table, moves: Array | None, *, has_orientation: bool) -> A
         is_moving |= np.minimum(blocks.turn, rate) > LIMITS.resting
     if moves is not None:
         is_moving = np.where(np.isnan(moves), is_moving, moves > 0)
-    rests &= ~is_moving
+    steady_rates, rests = np.sort(rate[rests]), rests & ~is_moving
     if np.count_nonzero(rests) < FEWEST_BLOCKS:
         return np.zeros(len(blocks), bool)
     # A bias does not go away, so a steady reading above the slowest ones is a turn.
-    is_slow = rate < np.sort(rate[rests])[FEWEST_BLOCKS - 1] + LIMITS.resting + chance[:, 0]
+    is_slow = rate < steady_rates[FEWEST_BLOCKS - 1] + LIMITS.resting + chance[:, 0]
     if has_orientation:
         is_slow |= blocks.turn < LIMITS.resting
     return np.asarray(rests & is_slow)
@@ -189,14 +193,14 @@ def refresh_seconds(table: Table) -> float:
 
 
 def measure_noise(table: Table, sensor: str, works: Array, at_rest: Array, limit: float) -> Noise:
-    """`limit` is that of the white noise in motion. Smoother vibration may be three times as large."""
+    """`limit` is that of white noise in motion. A force may vibrate smoothly by three times as much."""
     blocks, axes = table.blocks, SENSORS[sensor]
     white, deviation = blocks.white[:, axes].max(axis=1), np.sqrt(blocks.variance[:, axes].max(axis=1))
     fast = np.sqrt(table.block_means(table.variance[:, axes]).max(axis=1))
     # Quick motion is neither, and changes the readings from span to span too.
-    rough = np.maximum(
-        np.where(white > deviation / 2, white, 0), np.where(fast > 0.85 * deviation, fast / 3, 0)
-    )
+    rough = np.where(white > deviation / 2, white, 0)
+    if sensor == "accel":
+        rough = np.maximum(rough, np.where(fast > 0.85 * deviation, fast / 3, 0))
     # Sampled slowly, any motion looks like noise.
     rough[blocks.count < _SLOWEST_FOR_NOISE_HZ * blocks.seconds] = 0
     is_of_rest = np.count_nonzero(works & at_rest) >= FEWEST_BLOCKS

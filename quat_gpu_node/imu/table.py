@@ -104,6 +104,10 @@ class Table:
             highest=np.maximum.reduceat(self.highest, firsts),
         )
 
+    def chance(self, sensor: slice) -> Array:
+        """How far white noise may have moved each row's mean."""
+        return np.asarray(2 * self.white[:, sensor].max(axis=1) / np.sqrt(self.count))
+
     def corrected(self, sensor: slice, matrix: Array, offset: Array) -> Table:
         """With matrix @ reading + offset for one sensor. The matrix only scales and reorders axes."""
         columns = {
