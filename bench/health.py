@@ -5,10 +5,10 @@ usage: python bench/health.py
 
 import argparse
 import compileall
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from recording_inputs import cached_input
@@ -35,10 +35,16 @@ def offline(scratch, count):
 
 
 def seconds_of(*arguments):
-    start = time.perf_counter()
+    """The CPU time of all its threads."""
+    start = children_seconds()
     ended = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True)
     assert ended.returncode in (0, 1) and not ended.stderr, ended.stderr
-    return time.perf_counter() - start
+    return children_seconds() - start
+
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def main():

@@ -14,6 +14,7 @@ PACKAGE = ROOT / "quat_gpu_node"
 OPEN_TO_ALL = {
     "errors",
     "text",
+    "finding",
     "angles",
     "settings",
     "batch",

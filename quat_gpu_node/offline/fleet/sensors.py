@@ -37,23 +37,17 @@ class _Unit(NamedTuple):
     """The smallest difference that matters."""
     least_share: float = 0.5
     """The smallest difference that matters, as a share of the usual value."""
-    ideal: float | None = 0.0
-    """The best value; further from it is worse. With None, any change is worse."""
-    is_timing: bool = False
+    ideal: float = 0.0
+    """The best value; further from it is worse."""
 
 
-_UNITS = {
-    "_deg_s": _Unit("°/s", 0.5),
-    "_deg_per_min": _Unit("°/min", 2.0),
-    "_deg": _Unit("°", 3.0),
+_COMPARED = {
+    "gyro_bias_deg_s": _Unit("°/s", 0.5),
+    "gyro_scale": _Unit("", 0.05, 0.0, ideal=1.0),
     "gravity_m_s2": _Unit(" m/s²", 0.3, 0.0, ideal=9.81),
-    "_m_s2": _Unit(" m/s²", 0.3),
-    "_scale": _Unit("", 0.05, 0.0, ideal=1.0),
-    "_hz": _Unit(" Hz", 1.0, 0.2, ideal=None, is_timing=True),
-    "_ms": _Unit(" ms", 20.0, is_timing=True),
-    "_latency_s": _Unit(" s", 0.05, is_timing=True),
+    "drift_deg_per_min": _Unit("°/min", 2.0),
 }
-"""Limits by the end of a value's name. Counts are not compared: they grow with a recording's length."""
+"""The values that belong to a sensor. Noise, errors and timing depend on the route and the load too."""
 
 
 class Sensor(NamedTuple):
@@ -83,7 +77,6 @@ class Pattern(NamedTuple):
     message: str
     size: float
     """The difference, in multiples of the least that matters."""
-    is_timing: bool
 
     def as_json(self) -> Json:
         return {"sensor": self.sensor.label, "code": self.code, "value": self.value, "message": self.message}
@@ -101,19 +94,16 @@ def sensors_of(outcome: Outcome) -> Iterator[Sensor]:
 
 
 def patterns(outcomes: Sequence[Outcome]) -> list[Pattern]:
-    """Find the patterns. Those of sensors come before those of timing, and then the largest first."""
+    """Find the patterns. The largest come first."""
     sensors = [sensor for outcome in outcomes for sensor in sensors_of(outcome)]
     sensors.sort(key=lambda sensor: sensor.start_ns or 0)
     robots = _robots([outcome.recording for outcome in outcomes])
-    lacking = [*_missing_or_slow(sensors, outcomes)]
-    slow = {(each.sensor.recording, each.sensor.label, each.value) for each in lacking}
-    apart = _search(sensors, _kind, _apart)
     found = [
-        *lacking,
+        *_missing_or_slow(sensors, outcomes),
         *_search(sensors, lambda sensor: (robots[sensor.recording], sensor.label), _worsening),
-        *(each for each in apart if (each.sensor.recording, each.sensor.label, each.value) not in slow),
+        *_search(sensors, _kind, _apart),
     ]
-    return sorted(found, key=lambda pattern: (pattern.is_timing, -pattern.size))
+    return sorted(found, key=lambda pattern: -pattern.size)
 
 
 def _kind(sensor: Sensor) -> tuple[str, str]:
@@ -159,11 +149,11 @@ def _missing_or_slow(sensors: Iterable[Sensor], outcomes: Sequence[Outcome]) -> 
                 others=sum(count >= expected for count in counts.values()),
                 recordings=len(checked),
             )
-            yield Pattern(absent, found.code, "samples", found.message, math.inf, False)
+            yield Pattern(absent, found.code, "samples", found.message, math.inf)
         for sensor, rate in zip(alike, rates, strict=True):
             if 0 < rate < LIMITS.fleet_slow_share * usual and len(alike) > LIMITS.fleet_others:
                 found = finding("slow_sensor", rate_hz=rate, usual_hz=usual)
-                yield Pattern(sensor, found.code, "rate_hz", found.message, usual / rate, False)
+                yield Pattern(sensor, found.code, "rate_hz", found.message, usual / rate)
 
 
 def _robots(recordings: Sequence[str]) -> dict[str, Hashable]:
@@ -188,14 +178,12 @@ def _search(
     """Judge each value of each group of sensors with the same key."""
     groups = defaultdict(list)
     for sensor in sensors:
-        group = key(sensor)
-        for name, value in sensor.status["values"].items():
-            if isinstance(value, float) and math.isfinite(value):
-                groups[group, name].append(sensor)
+        for name in _COMPARED:
+            if name in sensor.status["values"]:
+                groups[key(sensor), name].append(sensor)
     for (_, name), members in groups.items():
-        unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), None)
-        if unit and len(members) >= _FEWEST:
-            yield from judge(members, name, unit)
+        if len(members) >= _FEWEST:
+            yield from judge(members, name, _COMPARED[name])
 
 
 def _worsening(runs: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
@@ -209,7 +197,7 @@ def _worsening(runs: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
     if correlation > _TREND_T / math.sqrt(_TREND_T**2 + len(runs) - 2):
         change = f"{'rose' if values[-1] > values[0] else 'fell'} from {values[0]:.3g} to {values[-1]:.3g}"
         message = f"{name} {change}{unit.symbol} over {len(runs):,} runs, since {runs[0].recording}"
-        yield Pattern(runs[-1], "worsens", name, message, size, unit.is_timing)
+        yield Pattern(runs[-1], "worsens", name, message, size)
 
 
 def _apart(alike: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
@@ -221,7 +209,7 @@ def _apart(alike: list[Sensor], name: str, unit: _Unit) -> Iterator[Pattern]:
     for place, size in sizes.items() if len(sizes) <= _LARGEST_MINORITY * len(alike) else ():
         others = f"{usual:.3g}{unit.symbol} for similar sensors in the fleet"
         message = f"{name} is {values[place]:.3g}{unit.symbol}, compared with {others}"
-        yield Pattern(alike[place], "stands_apart", name, message, size, unit.is_timing)
+        yield Pattern(alike[place], "stands_apart", name, message, size)
 
 
 def _values(sensors: list[Sensor], name: str) -> Array:
@@ -229,7 +217,5 @@ def _values(sensors: list[Sensor], name: str) -> Array:
 
 
 def _size(value: float, usual: float, unit: _Unit) -> float:
-    difference = (
-        abs(value - usual) if unit.ideal is None else abs(value - unit.ideal) - abs(usual - unit.ideal)
-    )
+    difference = abs(value - unit.ideal) - abs(usual - unit.ideal)
     return float(difference / max(unit.least, unit.least_share * usual))

@@ -28,7 +28,7 @@ _VERDICTS = ("failed", "damaged", "error", "warning", "unchecked", "ok")
 _KIND = "quat-gpu check"
 _TABLES = (".csv", ".parquet")
 _NOT_THE_SENSOR = {
-    *("gaps", "zero_stamps", "repeated_stamps", "backward_stamps", "latency"),
+    *("gaps", "zero_stamps", "repeated_stamps", "backward_stamps", "latency", "other_clock"),
     *("unmatched", "gimbal_lock", "near_lock"),
 }
 """Findings on timing, or on the angles. They rank below those that make the orientation itself wrong."""
@@ -129,8 +129,7 @@ def _ranked(outcome: Outcome, own: list[Pattern], ignore: Sequence[str]) -> tupl
     """A recording's key in the ranking, and its entry in the summary.
 
     The order is: failed, damaged, errors, a sensor's warnings, a sensor's patterns, warnings of timing or
-    gimbal lock, patterns of timing, unchecked, ok. Within each: by errors, by how unusual a sensor is, and
-    by warnings.
+    gimbal lock, unchecked, ok. Within each: by errors, by how unusual a sensor is, and by warnings.
     """
     topics = outcome.result.get("topics", [])
     found = [("", finding) for finding in outcome.result.get("findings", [])]
@@ -147,7 +146,6 @@ def _ranked(outcome: Outcome, own: list[Pattern], ignore: Sequence[str]) -> tupl
         return [f"{each.sensor.label}: {each.message}" for each in chosen]
 
     lacks = told(each for each in own if each.code in RULES and each.code not in ignore)
-    of_sensors, of_timing = (told(each for each in own if each.is_timing == is_so) for is_so in (False, True))
     failure = [outcome.error] if outcome.error else []
     errors = messages(Level.ERROR, True), messages(Level.ERROR, False)
     warnings = lacks + messages(Level.WARN, True), messages(Level.WARN, False)
@@ -157,21 +155,11 @@ def _ranked(outcome: Outcome, own: list[Pattern], ignore: Sequence[str]) -> tupl
         for finding in topic["findings"]
         if finding["code"] == "unchecked" == topic.get("state")
     ]
-    causes = [
-        failure,
-        outcome.damage,
-        *errors,
-        warnings[0],
-        of_sensors,
-        warnings[1],
-        of_timing,
-        unchecked,
-        [""],
-    ]
+    causes = [failure, outcome.damage, *errors, warnings[0], told(own), warnings[1], unchecked, [""]]
     place, worst = next((place, each[0]) for place, each in enumerate(causes) if each)
     error_count, warning_count = sum(map(len, errors)), sum(map(len, warnings))
     has = failure, outcome.damage, error_count, warning_count, unchecked, True
-    size = max((each.size for each in own if not each.is_timing), default=0.0)
+    size = max((each.size for each in own), default=0.0)
     return [place, -error_count, -size, -len(warnings[0]), -warning_count], {
         "recording": outcome.recording,
         "verdict": next(compress(_VERDICTS, has)),

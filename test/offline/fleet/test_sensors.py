@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from support.recordings import shared_recording
 
+import quat_gpu_node as qg
 from quat_gpu_node.offline.fleet.jobs import Outcome
 from quat_gpu_node.offline.fleet.sensors import patterns
 
@@ -49,6 +51,15 @@ def test_a_sensor_stands_apart_only_from_its_like_and_only_by_a_difference_that_
     fleet = [outcome(f"{n}/a.mcap", 1, f"/robot{n}/imu", **usual | own) for n, own in enumerate(odd)]
     fleet += [outcome(f"{n}/b.mcap", 1, "/camera/imu", samples=100, **{BIAS: 2.0}) for n in range(3)]
     assert found(fleet) == [("stands_apart", "2/a.mcap", BIAS), ("slow_sensor", "1/a.mcap", "rate_hz")]
+
+
+def test_short_cuts_of_one_sound_recording_are_no_outliers():
+    path = shared_recording("husky.bag")
+    cuts = [
+        Outcome(f"{start}/a.bag", result=qg.check(path, start=start, end=start + 20))
+        for start in range(0, 380, 20)
+    ]
+    assert not found(cuts)
 
 
 def test_noise_makes_no_pattern_and_does_not_hide_one():
