@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,62 +14,89 @@ import yaml
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.monitor.result import ResultPanel, Table, Value
+from quat_gpu_node.settings import from_keywords
+from quat_gpu_node.settings.parameter_file import matches
 from quat_gpu_node.text import duration, printable
 
+INTERVALS = "Each ± is a 95% interval, from how far the parts of the recording disagree."
 _KALIBR = {"accelerometer": "accel", "gyroscope": "gyro"}
 _LONG_REST_S = 3600
 
 
 def parameter_file(calibration: Calibration, source: str) -> str:
-    """The text of a ROS parameter file. `source` names the recording."""
-    imus = calibration.imus
-    lines = [*_comment(f"Measured by quat-gpu calibrate from {source}. Each ± is a 95% interval.", 0)]
-    lines += ["/**:", "  ros__parameters:"]
-    shared = {**calibration.shared, "topics": [imu.topic for imu in imus]}
-    lines += (f"    {name}: {_as_yaml(value)}" for name, value in shared.items())
-    if len(imus) == 1:
-        lines += _of_imu(imus[0], 4)
-    else:
+    """The parameter file that was given, with each IMU's changes under `per_topic`. `source` is the recording."""
+    sections: dict[str, dict[str, Any]] = {}
+    for pattern, parameters in calibration.sections:
+        sections.setdefault(pattern, {}).update(parameters)
+    ours = [pattern for pattern in sections if matches(pattern, calibration.node)] or ["/**"]
+    given = {name: value for pattern in ours for name, value in sections.setdefault(pattern, {}).items()}
+    last = sections[ours[-1]]
+    last |= {name: value for name, value in calibration.shared.items() if value != given.get(name)}
+    if given.get("topics") or given.get("tf_pairs"):
+        topics = from_keywords({"topics": given.get("topics") or []}).topics
+        last["topics"] = list(dict.fromkeys((*topics, *(imu.key or imu.topic for imu in calibration.imus))))
+
+    lines = comment(f"Measured by quat-gpu calibrate from {source}. {INTERVALS}")
+    for pattern, parameters in sections.items():
         # ROS refuses a section that has no parameter.
-        lines += ["    per_topic:"] * any(imu.settings for imu in imus)
-        for imu in imus:
-            lines += [f"      {'# ' * (not imu.settings)}{_as_yaml(imu.topic)}:", *_of_imu(imu, 8)]
+        own = [*_section(parameters, calibration.imus if parameters is last else [])]
+        lines += [f"{_as_key(pattern)}:", "  ros__parameters:", *(own or ["    device: auto"])]
+    for imu in calibration.imus:
+        lines += _remarks(imu)
     return "\n".join(lines) + "\n"
 
 
-def _of_imu(imu: ImuCalibration, indent: int) -> Iterator[str]:
-    for name, value in imu.settings.items():
-        if measured := imu.measurements.get(name):
-            figures = "" if measured.uncertainty is None else measured.text
-            yield from ("", *_comment(": ".join(filter(None, (figures, measured.remark))), indent))
-        yield f"{' ' * indent}{name}: {_as_yaml(value)}"
-    others = {name: each for name, each in imu.measurements.items() if name not in imu.settings}
-    for title, sentences in (
-        (
-            "Also measured:",
-            [
-                f"{name}: {each.text}" + f" ({each.remark})" * bool(each.remark)
-                for name, each in others.items()
-            ],
-        ),
-        ("Left out:", [f"{name}: {why}" for name, why in imu.left_out.items()]),
-        ("check still finds:", [f"{each.level.label}: {each.message}" for each in imu.remaining]),
-    ):
-        yield from ("", *_comment(title, indent)) if sentences else ()
+def _section(parameters: dict[str, Any], imus: list[ImuCalibration]) -> Iterator[str]:
+    per_topic: dict[str, dict[str, Any]] = {}
+    for name, value in parameters.items():
+        if name.startswith("per_topic."):
+            topic, _, setting = name.removeprefix("per_topic.").rpartition(".")
+            per_topic.setdefault(topic, {})[setting] = value
+        elif value is not None:
+            yield f"    {_as_key(name)}: {as_yaml(value)}"
+    by_key = {imu.key or imu.topic: imu for imu in imus if imu.options or imu.changed}
+    for key, imu in by_key.items():
+        per_topic[key] = per_topic.get(key, {}) | imu.options | imu.changed
+    if per_topic:
+        yield "    per_topic:"
+    for key, settings in per_topic.items():
+        yield f"      {_as_key(key)}:"
+        for name, value in settings.items():
+            if key in by_key and name in by_key[key].changed and (measured := by_key[key].measurements.get(name)):
+                figures = "" if measured.uncertainty is None else measured.text
+                yield from comment(": ".join(filter(None, (figures, measured.remark))), 8)
+            yield f"        {name}: {as_yaml(value)}"
+
+
+def _remarks(imu: ImuCalibration) -> Iterator[str]:
+    others = {name: each for name, each in imu.measurements.items() if name not in imu.changed}
+    groups = {
+        "check still finds": [f"{each.level.label}: {each.message}" for each in imu.remaining],
+        "also measured": [f"{name}: {each.text}" for name, each in others.items()],
+        "left out": [f"{name}: {why}" for name, why in imu.left_out.items()],
+    }
+    for title, sentences in groups.items():
+        if sentences:
+            yield from ("", *comment(f"{imu.topic}: {title}"))
         for sentence in sentences:
-            yield from _comment(sentence, indent, "- ")
+            yield from comment(sentence, 0, "- ")
 
 
-def _comment(text: str, indent: int, bullet: str = "") -> list[str]:
+def comment(text: str, indent: int = 0, bullet: str = "") -> list[str]:
     first, later = (f"{' ' * indent}# {mark}" for mark in (bullet, " " * len(bullet)))
-    return textwrap.wrap(printable(text), 110, initial_indent=first, subsequent_indent=later)
+    return textwrap.wrap(printable(text.replace("\n", "; ")), 110, initial_indent=first, subsequent_indent=later)
 
 
-def _as_yaml(value: Any) -> str:
+def as_yaml(value: Any) -> str:
     """A value as YAML that both ROS and PyYAML read as the same type."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_as_yaml, value))}]"
-    return json.dumps(value) if isinstance(value, str) else str(yaml.safe_dump([value])[2:].strip())
+        return f"[{', '.join(map(as_yaml, value))}]"
+    style = '"' if isinstance(value, str) else None
+    return str(yaml.safe_dump([value], default_style=style, width=math.inf, allow_unicode=True)[2:].strip())
+
+
+def _as_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_/][\w/*.]*", name, re.ASCII) else as_yaml(name)
 
 
 def kalibr_file(calibration: Calibration) -> str:
@@ -91,21 +118,23 @@ def kalibr_file(calibration: Calibration) -> str:
                     f"Kalibr needs the {sensor}'s {term.replace('_', ' ')}, which {rest} does not show: "
                     "record two hours or more at rest"
                 )
-            lines.append(f"{sensor}_{term}: {_as_yaml(value)}  # {remark}")
-    lines += [f"rostopic: {_as_yaml(imu.topic)}", f"update_rate: {round(imu.rate_hz, 1)}"]
+            lines.append(f"{sensor}_{term}: {as_yaml(value)}  # {remark}")
+    lines += [f"rostopic: {as_yaml(imu.topic)}", f"update_rate: {round(imu.rate_hz, 1)}"]
     return "\n".join(lines) + "\n"
 
 
-def page_result(calibration: Calibration) -> ResultPanel:
+def page_result(calibration: Calibration, source: str) -> ResultPanel:
     tables = []
     for imu in calibration.imus:
-        groups: dict[str, list[Value]] = {"settings": [], "also measured": []}
+        groups: dict[str, list[Value]] = {"changed": [], "also measured": []}
         for name, each in imu.measurements.items():
-            groups["settings" if name in imu.settings else "also measured"].append(
+            groups["changed" if name in imu.changed else "also measured"].append(
                 Value(name, each.text, remark=each.remark)
             )
         groups["left out"] = [Value(name, why) for name, why in imu.left_out.items()]
         tables += [Table(f"{imu.topic}: {title}", values) for title, values in groups.items() if values]
+    text = Value("parameters", parameter_file(calibration, source), remark=INTERVALS)
+    tables.append(Table("The file", [text]))
     charts = [
         chart if len(calibration.imus) == 1 else replace(chart, title=f"{imu.topic}: {chart.title}")
         for imu in calibration.imus

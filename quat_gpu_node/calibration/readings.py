@@ -1,63 +1,58 @@
-"""All samples of one stream, kept as a recording is checked."""
+"""What the pipeline really gives for an IMU, kept while a recording is checked."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from functools import cached_property
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch
+from quat_gpu_node.imu.drive import Drive
+from quat_gpu_node.imu.motion import angle_between, heading_of, interpolated, usual_direction, wrapped
+from quat_gpu_node.timeline.runs import in_order, longest_run
 
-_VECTORS = ("gyro", "accel", "mag")
+_STEP_NS = NS_PER_SECOND // 4
 
 
 class Readings:
-    """One stream's samples, on the sensor's true axes and under the settings so far. NaN is unknown."""
+    """All readings of the gyro and the accelerometer, and four of the output's orientations a second."""
 
     def __init__(self) -> None:
-        self._parts: defaultdict[str, list[Array]] = defaultdict(list)
+        self._inertial: list[tuple[Array, Array]] = []
+        self._output: list[tuple[Array, Array]] = []
 
     def add(self, batch: Batch) -> None:
         """Take a batch with its quaternions."""
-        samples = batch.samples
-        self._parts["time"].append(samples.time_ns)
-        is_usable = batch.result.flags & UNUSABLE == 0
-        self._parts["quat"].append(np.where(is_usable, batch.result.quat.T, np.float32("nan")))
-        for name in _VECTORS:
-            if name in samples.extras:
-                self._parts[name].append(samples.extras[name].T.astype(np.float32, order="C"))
+        time_ns, extras = batch.samples.time_ns, batch.samples.extras
+        if "gyro" in extras and "accel" in extras:
+            self._inertial.append((time_ns, np.hstack((extras["gyro"], extras["accel"])).astype(np.float32)))
+        rows = np.flatnonzero(np.diff(time_ns // _STEP_NS, prepend=-1))
+        rows = rows[batch.result.flags[rows] & UNUSABLE == 0]
+        self._output.append((time_ns[rows], batch.result.quat[rows]))
 
-    def __len__(self) -> int:
-        return len(self.time_ns)
+    def inertial(self, start_s: float, end_s: float) -> Iterator[Array]:
+        """The (N,) readings between two stamps, for each of the six axes."""
+        rows = [(start_s <= time_ns / NS_PER_SECOND) & (time_ns / NS_PER_SECOND <= end_s) for time_ns, _ in self._inertial]
+        for axis in range(6):
+            yield np.concatenate([values[own, axis] for own, (_, values) in zip(rows, self._inertial, strict=True)])
 
-    @cached_property
-    def time_ns(self) -> Array:
-        return np.concatenate(self._parts.pop("time", []) or [np.empty(0, np.int64)])
+    def errors(self, drive: Drive, is_of_body: bool) -> tuple[float, float]:
+        """The output's usual tilt, and its usual angle from the GPS course. NaN where that is not known.
 
-    @cached_property
-    def quat(self) -> Array:
-        """(4, N) in the output's frames."""
-        return self._joined("quat")
+        An output in the sensor's frame is turned by the stated mount, as whoever uses it would.
+        """
+        from scipy.spatial.transform import Rotation
 
-    @cached_property
-    def inertial(self) -> Array:
-        """(6, N) the gyro and the accelerometer. Empty if the stream has none."""
-        parts = zip(self._parts.pop("gyro", ()), self._parts.pop("accel", ()), strict=False)
-        self._parts["inertial"] = [np.vstack(both) for both in parts]
-        return self._joined("inertial")
-
-    @cached_property
-    def mag(self) -> Array:
-        """(3, N), or empty."""
-        return self._joined("mag")
-
-    @cached_property
-    def rate_hz(self) -> float:
-        """The sample rate, leaving out gaps. It is 0 if the stamps do not advance."""
-        steps = np.diff(self.time_ns[:: 1 + (len(self) > 200) * 15]) / (1 + (len(self) > 200) * 15)
-        steps = steps[np.abs(steps - np.median(steps)) <= np.median(steps) / 2] if len(steps) else steps
-        return NS_PER_SECOND / float(steps.mean()) if len(steps) and steps.mean() > 0 else 0.0
-
-    def _joined(self, name: str) -> Array:
-        return np.concatenate(self._parts.pop(name, []) or [np.empty((0, 0))], axis=1)
+        if not (drive.stated.is_the_output and any(len(time_ns) for time_ns, _ in self._output)):
+            return math.nan, math.nan
+        time_ns, quat = (np.concatenate(each) for each in zip(*self._output, strict=True))
+        rows = in_order(time_ns, longest_run(time_ns))
+        attitude = Rotation.from_quat(quat[rows]).as_matrix()
+        attitude = attitude if is_of_body else attitude @ drive.stated.matrix.T
+        tilt = angle_between(usual_direction(attitude[:, 2]), np.eye(3)[2])
+        if not (course := drive.course):
+            return tilt, math.nan
+        yaw = interpolated(time_ns[rows] / NS_PER_SECOND, heading_of(attitude, np.eye(3)[0]), course.times)
+        misses = np.exp(1j * (course.headings + course.differences - yaw))
+        return tilt, abs(float(wrapped(np.angle(np.nansum(misses)))))

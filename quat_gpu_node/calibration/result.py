@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from quat_gpu_node.batch import Array
 from quat_gpu_node.health.status import Finding, Level
-from quat_gpu_node.monitor.result import Chart, Series, Value
+from quat_gpu_node.imu.drive import Drive
+from quat_gpu_node.imu.settings import Measured
+from quat_gpu_node.monitor.result import Chart, Value
+from quat_gpu_node.settings import NODE_NAME
+from quat_gpu_node.settings.parameter_file import Section
+
+_TO_RECORD = {
+    "gyro_bias": "10 s at rest",
+    "mount_rpy_deg": "five minutes of starts, stops and turns, with odometry",
+    "world_rpy_deg": "straight stretches in several directions, with GPS",
+    "time_offset": "turns to both sides, with odometry",
+}
 
 
 @dataclass(frozen=True)
@@ -24,10 +34,13 @@ class Measurement:
 
     @property
     def text(self) -> str:
-        """The value with its unit and uncertainty."""
+        """The value with its unit and uncertainty. A matrix has a line for each row."""
         if isinstance(self.value, str | bool):
             return self.value if isinstance(self.value, str) else str(self.value).lower()
-        return Value("", self.value, self.unit, self.uncertainty).text
+        if self.unit == "T":
+            return Value("", np.multiply(self.value, 1e6), "µT", np.multiply(self.uncertainty, 1e6)).text
+        value = np.reshape(self.value, (3, 3)) if np.size(self.value) == 9 else self.value
+        return Value("", value, self.unit, self.uncertainty).text
 
 
 @dataclass
@@ -35,46 +48,47 @@ class ImuCalibration:
     topic: str
     rate_hz: float = 0.0
     settings: dict[str, Any] = field(default_factory=dict)
-    """Keywords for `read`, and parameters for the node: what was given, and what was measured."""
+    """Keywords for `read`, and parameters for the node: what was given, and what was changed."""
+    changed: dict[str, Any] = field(default_factory=dict)
+    """The settings that the recording called for."""
     measurements: dict[str, Measurement] = field(default_factory=dict)
-    """Those that are written have the name of their setting."""
+    """Those of a setting have its name, whether or not it was changed."""
     left_out: dict[str, str] = field(default_factory=dict)
     """What the recording does not show, each with the reason and what would show it."""
+    found: list[Finding] = field(default_factory=list)
     remaining: list[Finding] = field(default_factory=list)
-    """What `check` still finds under `settings`."""
+    """What `check` found under the given settings, and what it still finds under `settings`."""
     allan: dict[str, Any] = field(default_factory=dict)
     """`tau_s`, and for each of those the three Allan deviations of `gyro` and of `accel`, in SI units."""
     charts: list[Chart] = field(default_factory=list, repr=False)
+    drive: Drive | None = field(default=None, repr=False)
+    heading: str = "unchecked"
+    """As `check` gives it under `settings`."""
+    key: str = field(default="", repr=False)
+    """The topic as the user spelt it, which may be relative to the node's namespace."""
+    options: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The settings that were given beside the parameter file."""
 
-    def note(
-        self, name: str, value: Any, unit: str = "", uncertainty: ArrayLike | None = None, remark: str = ""
-    ) -> None:
-        """Add a measurement, without a setting."""
-        self.measurements[name] = Measurement(_plain(value, 6), unit, _plain(uncertainty, 2), remark)
-        self.left_out.pop(name, None)
+    def add(self, measured: Measured) -> None:
+        bound = plain(measured.bound, 2)
+        self.measurements[measured.name] = Measurement(plain(measured.value), measured.unit, bound, measured.remark)
 
-    def set(
-        self, name: str, value: Any, unit: str = "", uncertainty: ArrayLike | None = None, remark: str = ""
-    ) -> None:
-        """Add a measurement, and the setting of its name."""
-        self.note(name, value, unit, uncertainty, remark)
-        self.settings[name] = self.measurements[name].value
-
-
-def before_and_after(x: ArrayLike, before: Array, after: Array) -> list[Series]:
-    """A series for each axis of two (N, 3) arrays."""
-    return [
-        Series(f"{axis} {when}", x, values, "dashed" if vectors is before else "line")
-        for when, vectors in (("before", before), ("after", after))
-        for axis, values in zip("xyz", vectors.T, strict=True)
-    ]
+    @property
+    def next_drive(self) -> list[str]:
+        """What one more recording needs, to show what this one did not."""
+        is_relative = self.heading == "relative"
+        names = self.left_out.keys() - ({"world_rpy_deg"} if is_relative else set())
+        return [motion for name, motion in _TO_RECORD.items() if name in names]
 
 
 @dataclass(frozen=True)
 class Calibration:
     imus: list[ImuCalibration]
-    shared: dict[str, Any]
+    shared: dict[str, Any] = field(default_factory=dict)
     """The node's settings that were given, and cannot be set for one topic."""
+    sections: list[Section] = field(default_factory=list)
+    """Of the parameter file that was given."""
+    node: str = f"/{NODE_NAME}"
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -88,8 +102,12 @@ class Calibration:
         return max((each.level for imu in self.imus for each in imu.remaining), default=Level.OK)
 
 
-def _plain(value: Any, digits: int) -> Any:
+def plain(value: Any, digits: int = 6) -> Any:
+    """Numbers as Python's own, to so many digits. A large one keeps four decimals, as a time offset must."""
     if value is None or isinstance(value, str | bool):
         return value
-    numbers = [float(f"{each:.{digits}g}") + 0.0 for each in np.ravel(value)]
+    numbers = [
+        round(each, 4) if digits > 2 and 100 < abs(each) < math.inf else float(f"{each:.{digits}g}") + 0.0
+        for each in np.ravel(value).astype(float).tolist()
+    ]
     return numbers if np.ndim(value) else numbers[0]

@@ -13,7 +13,7 @@ from quat_gpu_node.cli import inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, say, show
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.text import printable
+from quat_gpu_node.text import counted, printable
 
 if TYPE_CHECKING:
     from quat_gpu_node.calibration.result import Calibration, ImuCalibration
@@ -22,85 +22,99 @@ if TYPE_CHECKING:
 
 SUMMARY = "Measure each IMU's conventions, mount, heading, iron and noise, and write a parameter file."
 _PAGES, _PARAMETER_FILES = (".html", ".htm"), (".yaml", ".yml")
+_IN_JSON = ("topic", "rate_hz", "settings", "changed", "left_out", "heading", "allan")
 
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("result").add_argument
-    add("-o", "--output", metavar="OUT", type=Path, help="Write a parameter file (.yaml), or a page (.html).")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        metavar="OUT",
+        type=Path,
+        help="Write a parameter file (.yaml), or a page (.html). Can be repeated.",
+    )
+    add("--ekf", metavar="OUT.yaml", type=Path, help="Write parameters for robot_localization.")
     add("--kalibr", metavar="OUT.yaml", type=Path, help="Write Kalibr's IMU file, from a long rest.")
     add("--json", action="store_true", help="Print the result as JSON.")
     add("--force", action="store_true", help="Replace the output files if they exist.")
     inputs.add_arguments(parser)
+    inputs.add_witnesses(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    from quat_gpu_node.calibration.files import kalibr_file
     from quat_gpu_node.health.status import Level
     from quat_gpu_node.offline.calibrate import find_calibration
     from quat_gpu_node.writers.destination import staged
 
-    output, kalibr, request = options.output, options.kalibr, inputs.request_of(options)
-    if output and output.suffix.lower() not in _PAGES + _PARAMETER_FILES:
-        raise OutputError(f"{output} must end in .yaml for a parameter file, or in .html for a page")
-    if output and kalibr and output.resolve() == kalibr.resolve():
-        raise OutputError("-o and --kalibr must be different files")
-    # Both are staged first, so that a file which cannot be written is refused before the work.
-    with ExitStack() as of_kalibr:
-        with ExitStack() as of_output:
-            scratch = {
-                path: stack.enter_context(
-                    staged(path, folder=False, force=options.force, inputs=request.inputs)
-                )
-                for path, stack in ((output, of_output), (kalibr, of_kalibr))
-                if path
-            }
-            with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
-                found = find_calibration(request, remarks, on_progress)
-            lines = (printable(line) for imu in found.imus for line in _lines(imu))
-            show(json.dumps(_as_json(found), indent=2) if options.json else "\n".join(lines).rstrip())
-            if output:
-                _write(found, scratch[output], request, remarks)
-        if output:
-            say(f"wrote {output}")
-        if kalibr:
-            scratch[kalibr].write_text(kalibr_file(found), encoding="utf-8")
-    if kalibr:
-        say(f"wrote {kalibr}")
+    request = inputs.request_of(options)
+    for path in options.output:
+        if path.suffix.lower() not in _PAGES + _PARAMETER_FILES:
+            raise OutputError(f"{path} must end in .yaml for a parameter file, or in .html for a page")
+    paths = [*options.output, *filter(None, (options.ekf, options.kalibr))]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise OutputError("-o, --ekf and --kalibr must all be different files")
+    with ExitStack() as every:
+        # All are staged first, so that a file which cannot be written is refused before the work.
+        stages = {path: every.enter_context(ExitStack()) for path in paths}
+        scratch = {
+            path: stage.enter_context(staged(path, folder=False, force=options.force, inputs=request.inputs))
+            for path, stage in stages.items()
+        }
+        with inputs.stating_remarks() as remarks, progress_bar() as on_progress:
+            found = find_calibration(request, remarks, on_progress, for_filter=bool(options.ekf))
+        lines = (printable(line) for imu in found.imus for line in _lines(imu))
+        show(json.dumps(_as_json(found), indent=2) if options.json else "\n".join(lines).rstrip())
+        for path, stage in stages.items():
+            kind = {options.ekf: "ekf", options.kalibr: "kalibr"}.get(path, path.suffix.lower())
+            _write(found, kind, scratch[path], request, remarks)
+            stage.close()
+            say(f"wrote {path}")
     if remarks.damage:
         return status.DAMAGED
     return status.FOUND_A_FAULT if found.level == Level.ERROR else status.DONE
 
 
-def _write(found: Calibration, path: Path, request: Request, remarks: Remarks) -> None:
-    from quat_gpu_node.calibration.files import page_result, parameter_file
+def _write(found: Calibration, kind: str, path: Path, request: Request, remarks: Remarks) -> None:
+    from quat_gpu_node.calibration.ekf import ekf_file
+    from quat_gpu_node.calibration.files import kalibr_file, page_result, parameter_file
 
-    if path.suffix.lower() in _PAGES:
+    source = ", ".join(each.absolute().name for each in request.paths)
+    if remarks.damage:
+        source += " (damaged)"
+    if kind in _PAGES:
         from quat_gpu_node.monitor.scene import Note
         from quat_gpu_node.offline.report import write_result
 
         notes = [Note(imu.topic, each.level, each.message) for imu in found.imus for each in imu.remaining]
-        write_result(request, page_result(found), path, remarks, notes)
+        write_result(request, page_result(found, source), path, remarks, notes)
+    elif kind == "kalibr":
+        path.write_text(kalibr_file(found), encoding="utf-8")
     else:
-        source = ", ".join(each.absolute().name for each in request.paths) + " (damaged)" * bool(
-            remarks.damage
-        )
-        path.write_text(parameter_file(found, source), encoding="utf-8")
+        path.write_text((ekf_file if kind == "ekf" else parameter_file)(found, source), encoding="utf-8")
 
 
 def _lines(imu: ImuCalibration) -> Iterator[str]:
-    yield imu.topic
-    for title, is_set in (("Settings, with 95% intervals:", True), ("Also measured:", False)):
-        rows = [
-            (f"  {name}", each.text)
-            for name, each in imu.measurements.items()
-            if (name in imu.settings) == is_set
-        ]
-        yield from (title, *aligned(rows, "<<")) if rows else ()
-    yield from (
-        ("Left out:", *(f"  {name}: {why}" for name, why in imu.left_out.items())) if imu.left_out else ()
-    )
-    yield "With these settings, check finds" + (":" if imu.remaining else " nothing.")
-    yield from (f"  {each.level.label}: {each.message} [{each.code}]" for each in imu.remaining)
+    """The verdict first: what was wrong, what the file changes, and what remains."""
+    rows = {name: (f"  {name}", each.text.replace("\n", "; ")) for name, each in imu.measurements.items()}
+    changed = [row for name, row in rows.items() if name in imu.changed]
+    others = [row for name, row in rows.items() if name not in imu.changed]
+    lasting = {each.code for each in imu.remaining}
+    groups = {
+        "What was wrong:": [f"  {each.fault}" for each in imu.found if each.code not in lasting],
+        "The file changes, with 95% intervals:": [*aligned(changed, "<<")] if changed else [],
+        "What remains:": [f"  {each.level.label}: {each.message} [{each.code}]" for each in imu.remaining],
+        "To measure the rest, record one drive with:": [f"  {motion}" for motion in imu.next_drive],
+        "Also measured:": [*aligned(others, "<<")] if others else [],
+        "Left out:": [f"  {name}: {why}" for name, why in imu.left_out.items()],
+    }
+    changes = f"{counted(len(changed), 'setting')} to change" if changed else "no setting to change"
+    yield f"{imu.topic}: {changes}, and check then has {counted(len(imu.remaining), 'finding')}."
+    for title, lines in groups.items():
+        if lines:
+            yield from (title, *lines)
     yield ""
 
 
@@ -109,8 +123,9 @@ def _as_json(found: Calibration) -> dict[str, object]:
 
     imus = [
         {
-            **{name: value for name, value in vars(imu).items() if name != "charts"},
+            **{name: getattr(imu, name) for name in _IN_JSON},
             "measurements": {name: vars(each) for name, each in imu.measurements.items()},
+            "found": findings_as_json(imu.found),
             "remaining": findings_as_json(imu.remaining),
         }
         for imu in found.imus

@@ -78,6 +78,18 @@ def add_arguments(parser: Parser) -> None:
         parser.add_setting(group, replace(DECLARATIONS[name], name=f"relative_{name}", help=text))
 
 
+def add_witnesses(parser: Parser) -> None:
+    parser.add_argument(
+        "--reference",
+        dest="witnesses",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="TOPIC",
+        help="The Odometry and NavSatFix topics to compare each IMU with. Default: those that move with it.",
+    )
+
+
 def request_of(options: argparse.Namespace) -> Request:
     """What the parsed options ask to have read."""
     from quat_gpu_node.offline.request import make_request
@@ -94,9 +106,9 @@ def request_of(options: argparse.Namespace) -> Request:
         "relative_input",
         "relative_columns",
     )
-    request = make_request(
-        options.inputs, given_settings(options) | relative, **{name: given[name] for name in names}
-    )
+    reading = {name: given[name] for name in names}
+    keywords = given_settings(options) | relative
+    request = make_request(options.inputs, keywords, reference=given.get("witnesses", ()), **reading)
     for path in request.inputs:
         with suppress(OSError):
             if stat.S_ISREG((output := os.fstat(1)).st_mode) and os.path.samestat(output, path.stat()):

@@ -37,6 +37,9 @@ class Request:
     relative_columns: Columns = None
     relative_settings: Mapping[str, Any] = field(default_factory=dict)
     """Of the `relative_to` stream alone."""
+    params_node: str | None = None
+    witnesses: tuple[str, ...] = ()
+    """The odometry and GPS topics that judge an IMU. If there are none, the recording decides."""
 
     @property
     def inputs(self) -> list[Path]:
@@ -57,6 +60,7 @@ def make_request(
     columns: Columns = None,
     relative_input: Paths = (),
     relative_columns: Columns = None,
+    reference: str | Sequence[str] = (),
 ) -> Request:
     """Check the options, before any recording is opened. `keywords` are settings.
 
@@ -101,6 +105,8 @@ def make_request(
         relative_paths,
         relative_columns,
         relative,
+        params_node,
+        (reference,) if isinstance(reference, str) else tuple(reference),
     )
 
 

@@ -34,7 +34,7 @@ def from_parameter_file(
     Without `node`, it is the one quat_gpu_node that the file speaks of.
     """
     try:
-        sections = _sections(path)
+        sections = sections_of(path)
         node = "/" + node.strip("/") if node else _only_node([pattern for pattern, _ in sections])
         keywords = _keywords(sections, node)
         from_keywords(keywords)
@@ -55,11 +55,11 @@ def check_sections(paths: Sequence[Path], node: str) -> str:
     patterns: list[str] = []
     for path in paths:
         try:
-            patterns += [pattern for pattern, _ in _sections(path)]
+            patterns += [pattern for pattern, _ in sections_of(path)]
         except SettingsError as error:
             raise SettingsError(f"{path}: {error}") from None
     name, files = node.rpartition("/")[2], ", ".join(map(str, paths))
-    applying = [pattern for pattern in patterns if _matches(pattern, node)]
+    applying = [pattern for pattern in patterns if matches(pattern, node)]
     if f"/{name}" in patterns and not any(pattern.endswith(f"/{name}") for pattern in applying):
         raise SettingsError(
             f"no section of {files} applies to {node} by name: "
@@ -74,7 +74,7 @@ def check_sections(paths: Sequence[Path], node: str) -> str:
     return problem
 
 
-def _sections(path: Path) -> list[Section]:
+def sections_of(path: Path) -> list[Section]:
     try:
         # Nodes, not objects: ROS types its scalars by rules of its own.
         documents = list(yaml.compose_all(path.read_bytes(), yaml.BaseLoader))
@@ -153,18 +153,18 @@ def _only_node(patterns: list[str]) -> str:
         if namespaces:
             return f"{namespaces[0]}/{NODE_NAME}"
         for pattern in named:
-            if not _matches(pattern, f"/{NODE_NAME}"):
+            if not matches(pattern, f"/{NODE_NAME}"):
                 raise SettingsError(f"{pattern} needs a namespace; give the node's name with --params-node")
     return f"/{NODE_NAME}"
 
 
-def _matches(pattern: str, node: str) -> bool:
+def matches(pattern: str, node: str) -> bool:
     parts = (_WILDCARDS.get(part, re.escape(f"/{part}")) for part in pattern.split("/")[1:])
     return re.fullmatch("".join(parts), node) is not None
 
 
 def _keywords(sections: list[Section], node: str) -> dict[str, Any]:
-    ours = [parameters for pattern, parameters in sections if _matches(pattern, node)]
+    ours = [parameters for pattern, parameters in sections if matches(pattern, node)]
     if not ours:
         others = ", ".join(dict.fromkeys(pattern for pattern, _ in sections))
         hint = f", only for {others}; name the node with --params-node" if others else ""

@@ -51,7 +51,7 @@ def settings_key(request: Request, options: object) -> str:
     settings = request.settings
     values = {name: getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.offline}
     reading = request.namespace, request.start, request.end, request.columns
-    reference = request.relative_columns, request.relative_settings
+    reference = request.relative_columns, request.relative_settings, request.witnesses
     definitions = sorted(_definitions(request.msg_paths))
     versions = FORMAT_VERSION, installed_version()
     return _digest([versions, options, values, settings.per_topic, reading, reference, definitions])

@@ -1,4 +1,4 @@
-"""A sensor's noise at rest: the overlapping Allan deviation, and the terms of IEEE 952 that it shows."""
+"""A sensor's noise: its deviation in use, its overlapping Allan deviation, and the terms of IEEE 952."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate
+from quat_gpu_node.imu.model import Model
+from quat_gpu_node.imu.regression import mean_with_bound
 
 _CHUNK = 1 << 15
 """Samples at a time, which stay in the processor's cache."""
-_FEWEST_CLUSTERS = 5
+_FEWEST_CLUSTERS, _LONGEST_KNOCK_S = 5, 4
 _SHORTEST_FITTED_S = 0.15
 """Below this, a sensor's own low-pass filter lowers the curve."""
 _FLICKER = math.sqrt(2 * math.log(2) / math.pi)
@@ -21,22 +24,35 @@ _WORTH_A_TERM = 6.0
 """The fall in chi squared for which the flat term is fitted too."""
 
 
-class Term(NamedTuple):
-    """A value, and the half width of its 95% interval."""
-
-    value: float
-    bound: float
-
-
 class Noise(NamedTuple):
     """The noise of one axis, whose unit is u. A term is None if the rest was too short to show it."""
 
-    density: Term
+    density: Estimate
     """u/√Hz."""
-    bias_instability: Term | None
+    bias_instability: Estimate | None
     """u: the lowest point of the curve, divided by 0.664."""
-    random_walk: Term | None
+    random_walk: Estimate | None
     """u·√Hz."""
+
+
+def deviation(model: Model, axes: slice) -> tuple[Estimate, bool]:
+    """Of each axis while the sensor moves, or else at rest; and whether it is of the rest."""
+    table, works = model.table, model.has_gyro & model.has_accel
+    is_of_rest = np.count_nonzero(works & ~model.at_rest) < max(FEWEST_BLOCKS, len(works) / 10)
+    # A slow sensor has too few samples in a span for a variance, and vibration need not be white.
+    within = np.where(table.count[:, None] > FEWEST_BLOCKS, table.variance[:, axes], 0)
+    variances = np.maximum(table.block_means(within), np.square(table.blocks.white[:, axes]))
+    mean, bound = mean_with_bound(variances[works & (model.at_rest == is_of_rest)])
+    return Estimate(np.sqrt(mean), np.sqrt(mean + bound) - np.sqrt(mean)), bool(is_of_rest)
+
+
+def longest_rest(model: Model) -> tuple[float, float]:
+    """Its first and last stamp, in seconds. A short knock does not end it."""
+    blocks, rows = model.table.blocks, np.flatnonzero(model.at_rest)
+    if not len(rows):
+        return 0.0, 0.0
+    rows = max(np.split(rows, np.flatnonzero(np.diff(rows) > _LONGEST_KNOCK_S) + 1), key=len)
+    return float(blocks.stamp[rows[0]]), float(blocks.stamp[rows[-1]] + blocks.seconds[rows[-1]])
 
 
 def cluster_sizes(count: int) -> Array:
@@ -76,16 +92,16 @@ def fit_noise(taus: Array, deviations: Array, seconds: float) -> Noise | None:
     if not terms[0] > 0:
         return None
 
-    def root(place: int) -> Term:
+    def root(place: int) -> Estimate:
         value = math.sqrt(terms[place])
-        return Term(value, value - math.sqrt(max(terms[place] - bounds[place], 0)))
+        return Estimate(value, value - math.sqrt(max(terms[place] - bounds[place], 0)))
 
     lowest = int((variances * (1 + errors)).argmin())
     floor = math.sqrt(variances[lowest]) / _FLICKER
     has_floor = variances[lowest] > 1.5 * terms[0] / taus[lowest] and lowest < len(taus) - 1
     return Noise(
         root(0),
-        Term(floor, floor * float(errors[lowest])) if has_floor else None,
+        Estimate(floor, floor * float(errors[lowest])) if has_floor else None,
         root(1) if terms[1] > bounds[1] else None,
     )
 

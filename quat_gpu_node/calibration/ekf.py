@@ -1,0 +1,106 @@
+"""Parameters for robot_localization, which fuse only what the recording has shown to be sound."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from quat_gpu_node.calibration.files import as_yaml, comment
+from quat_gpu_node.calibration.result import Calibration, ImuCalibration
+from quat_gpu_node.errors import InputError
+from quat_gpu_node.imu.drive import GROSS_TILT, WRONG_ANGLE, Drive
+from quat_gpu_node.imu.settings import Evidence, Measured
+from quat_gpu_node.outputs.topics import CORRECTED, output_prefix
+
+_STATE = ("x y z", "roll pitch yaw", "vx vy vz", "vroll vpitch vyaw", "ax ay az")
+_FASTEST_HZ = 30.0
+
+
+def frame_for_the_filter(evidence: Evidence) -> Iterator[Measured]:
+    """robot_localization silently drops an IMU whose frame TF does not join to the robot's."""
+    stated, settings, tilts = evidence.drive.stated, evidence.settings, evidence.drive.tilts
+    if settings.output_frame or settings.target_frame:
+        return
+    if stated.source == "TF" or (tilts and max(tilts) < GROSS_TILT):
+        name = "target_frame" if stated.source == "TF" else "output_frame"
+        remark = "so that the filter gets the IMU in the robot's frame"
+        yield Measured(name, stated.base_frame, remark=remark, changes={name: stated.base_frame})
+
+
+def ekf_file(calibration: Calibration, source: str) -> str:
+    """Raises `InputError` unless there is one IMU, which is sound and has odometry beside it."""
+    imu, *others = calibration.imus
+    if others:
+        raise InputError("--ekf is for one IMU: choose it with --topic")
+    if not (drive := imu.drive):
+        raise InputError(f"--ekf needs an IMU that can be trusted: {next(iter(imu.left_out.values()))}")
+    base = drive.stated.base_frame
+    odometry = next((w.odometry for w in drive.wheels if w.is_witness and w.odometry.base_frame == base), None)
+    if not odometry or any(each.code == "odometry_differs" and "factor" not in each.numbers for each in imu.remaining):
+        raise InputError("--ekf needs Odometry that has a child_frame_id, and that moves as the IMU does")
+    if base not in (imu.settings.get("output_frame"), imu.settings.get("target_frame")):
+        raise InputError(f"--ekf needs the IMU in {base}, but {imu.left_out.get('mount_rpy_deg', 'it is not')}")
+
+    is_planar = bool(np.median(np.abs(odometry.up[:, :2])) == 0)
+    corrected = output_prefix(imu.topic, node=calibration.node) + CORRECTED.name
+    has_heading, why = _judge_heading(imu, drive)
+    of_imu = ["vyaw", *(() if is_planar else ("roll", "pitch", "vroll", "vpitch")), *["yaw"] * has_heading]
+    parameters = {
+        "frequency": min(float(round(imu.rate_hz)), _FASTEST_HZ),
+        "two_d_mode": is_planar,
+        "odom_frame": (world := odometry.world_frame.lstrip("/") or "odom"),
+        "base_link_frame": base.lstrip("/"),
+        "world_frame": world,
+    }
+    if world.endswith("map"):
+        parameters |= {"map_frame": world, "odom_frame": world.removesuffix("map") + "odom"}
+    lines = [
+        *comment(
+            f"Written by quat-gpu calibrate from {source}. Run quat_gpu_node with the parameter file of the same "
+            f"run, which also sets the IMU's covariances. The filter publishes {world} to {base} on /tf, so "
+            "turn that off in the odometry's publisher."
+        ),
+        "/**/ekf_filter_node:",
+        "  ros__parameters:",
+        *(f"    {name}: {as_yaml(value)}" for name, value in parameters.items()),
+        *_input(
+            "odom0",
+            odometry.topic,
+            ("vx", "vy") if is_planar else ("vx", "vy", "vz"),
+            "The speed only: the pose is its sum, and wheels slip in turns.",
+        ),
+        *_input("imu0", corrected, of_imu, f"The gyro gives the turns. {why}"),
+    ]
+    if drive.receivers:
+        lines += _navsat(drive.receivers[0].track.topic, corrected, imu.heading)
+    return "\n".join(lines) + "\n"
+
+
+def _judge_heading(imu: ImuCalibration, drive: Drive) -> tuple[bool, str]:
+    course = drive.course
+    if not (course and imu.heading in ("consistent", "wrong")):
+        return False, "The yaw is not fused: no GPS course has shown that it counts from east."
+    worst = abs(course.offset.value) + course.bend.value
+    if imu.heading == "wrong" or worst > WRONG_ANGLE:
+        return False, f"The yaw is not fused: it is up to {np.degrees(worst):.0f}° from the GPS course."
+    return True, "The yaw is fused: it agrees with the GPS course in all directions that were driven."
+
+
+def _input(name: str, topic: str, fused: Collection[str], why: str) -> Iterator[str]:
+    yield from ("", *comment(why, 4), f"    {name}: {as_yaml(topic)}", f"    {name}_config: [")
+    for row in _STATE:
+        flags = ", ".join(as_yaml(each in fused) for each in row.split())
+        yield f"      {flags}{']' if row == _STATE[-1] else ','}  # {row}"
+    yield f"    {name}_queue_size: 20"
+
+
+def _navsat(fix_topic: str, corrected: str, heading: str) -> Iterator[str]:
+    text = f"Remap gps/fix to {fix_topic}, and imu to {corrected}. "
+    if heading == "consistent":
+        text += "That yaw already counts from true east."
+    else:
+        text += f"It takes the first yaw as true, and check finds this heading {heading}: mend that first."
+    yield from ("", *comment(text), "/**/navsat_transform_node:", "  ros__parameters:")
+    parameters = {"yaw_offset": 0.0, "magnetic_declination_radians": 0.0, "use_odometry_yaw": False}
+    yield from (f"    {name}: {as_yaml(value)}" for name, value in parameters.items())

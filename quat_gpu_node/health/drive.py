@@ -1,0 +1,164 @@
+"""Each IMU of a recording against its odometry and GPS: the findings of `imu/drive.py`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import numpy as np
+
+from quat_gpu_node.compute.rotations import matrix_to_rpy_deg
+from quat_gpu_node.health.catalog import finding
+from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.health.stream import StreamHealth
+from quat_gpu_node.health.topic import TopicReport
+from quat_gpu_node.imu.drive import (
+    GROSS_TILT,
+    GROSS_YAW,
+    TURN_SCALE,
+    WRONG_ANGLE,
+    Drive,
+    Mounts,
+    fit_drive,
+    is_readable,
+    relative_because,
+    stated_mount,
+)
+from quat_gpu_node.imu.estimate import Estimate
+from quat_gpu_node.imu.motion import Motion
+from quat_gpu_node.imu.mount import Mount
+from quat_gpu_node.imu.remedies import NEGATED, undoing
+from quat_gpu_node.imu.travel import Travel
+from quat_gpu_node.imu.witnesses import Wheels, examine_gps, examine_odometry, testimony
+from quat_gpu_node.settings import Settings
+
+
+def imu_of(report: TopicReport) -> StreamHealth | None:
+    stream = report.streams.get(None)
+    return stream.health if stream and stream.health.audit else None
+
+
+@np.errstate(all="ignore")
+def with_drive(
+    report: TopicReport, travel: Travel, mounts: Mounts, imus: Collection[str]
+) -> tuple[TopicReport, Drive | None]:
+    """An IMU's report under what its witnesses say, and its drive. `imus` names all of the recording's."""
+    imu, subject = imu_of(report), report.subject
+    if not (imu and imu.audit and imu.audit.model and len((motion := Motion.of(imu.audit.model)).time) > 2):
+        return report, None
+    odometries, tracks = travel.beside(subject.topic, imus)
+    wheels = [examine_odometry(motion, each) for each in odometries]
+    receivers = [examine_gps(motion, each) for each in tracks]
+    found, values = report.streams[None].status.findings, {}
+    if wheels or receivers:
+        old, new, values = imu.audit.heed(testimony(imu.audit.model.table.blocks, wheels, receivers))
+        found = [each for each in found if each.code not in {replaced.code for replaced in old}] + new
+    found = [*found, *(each for one in wheels for each in _of_odometry(one))]
+    if not is_readable(imu.audit.model):
+        return report.with_findings(None, found, **values), None
+
+    stated_in = partial(stated_mount, subject.settings, subject.is_ned, imu.frames.frame_id, mounts)
+    drive = fit_drive(Motion.of(imu.audit.model), wheels, receivers, stated_in)
+    relative = relative_because(subject.settings, imu.audit.fields.yaw_variance, imu.audit.model)
+    of_heading = [*_of_bend(drive), *_of_course(drive, subject.topic, subject.settings, relative)]
+    found += [*_of_turns(drive, subject.topic, subject.settings), *_of_mount(drive, subject.topic), *of_heading]
+    if any(each.level for each in of_heading):
+        values["heading"] = "wrong"
+    elif relative:
+        values["heading"] = "relative"
+    elif (error := drive.heading_error) and abs(error.value) + error.bound < GROSS_TILT:
+        values["heading"] = "consistent"
+    return report.with_findings(None, found, **values), drive
+
+
+def _of_odometry(wheels: Wheels) -> Iterator[Finding]:
+    if wheels.fault:
+        odometry = wheels.odometry
+        yield finding("odometry_broken", wheels.fault, other=odometry.topic, rate=odometry.fastest_turn)
+
+
+def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]:
+    for wheels in drive.wheels:
+        turns, other = wheels.by_gyro, wheels.odometry.topic
+        if wheels.fault or not turns:
+            continue
+        if drive.has_negated_force:
+            changes = undoing(settings, "accel", axes=NEGATED)
+            advice = Advice.to_set(topic, ("negated_accelerometer",), "the accelerometer is negated", changes)
+            yield finding("odometry_differs", "force", advice=[advice], other=other, remedy=advice.how(topic, ""))
+            return
+        if turns.is_opposed:
+            yield finding("odometry_differs", other=other)
+        elif turns.gain.exceeds(0, np.clip(turns.gain.value, 1 / TURN_SCALE, TURN_SCALE)):
+            yield finding("odometry_differs", "scale", other=other, factor=turns.gain.value)
+    if drive.speed and drive.is_half_turned and drive.stated.source:
+        yield finding("odometry_differs", "speed", other=drive.speed.topic, source=drive.stated.source)
+
+
+def _of_mount(drive: Drive, topic: str) -> Iterator[Finding]:
+    mount, source = drive.mount, drive.stated.source
+    if isinstance(mount, Mount) and not drive.has_moved:
+        assert drive.mount_error
+        assert drive.speed
+        tilt, yaw = drive.mount_error
+        if drive.is_half_turned and drive.mount_doubt:
+            return
+        if not (tilt.exceeds(WRONG_ANGLE) or yaw.exceeds(WRONG_ANGLE)):
+            return
+        angles = [round(angle, 1) + 0.0 for angle in matrix_to_rpy_deg(mount.matrix)]
+        advice = Advice.to_set(topic, ("mount",), "the sensor is mounted otherwise", {"mount_rpy_deg": angles})
+        is_gross = tilt.exceeds(GROSS_TILT) or yaw.exceeds(GROSS_YAW)
+        yield finding(
+            "mount",
+            "" if source else "unset",
+            level=Level.ERROR if source and is_gross else None,
+            advice=[] if drive.mount_doubt or not drive.stated.is_the_output else [advice],
+            roll_deg=angles[0],
+            pitch_deg=angles[1],
+            yaw_deg=angles[2],
+            off_deg=math.degrees(min(math.hypot(tilt.value, yaw.value), math.pi)),
+            other=drive.speed.topic,
+            source=source,
+        )
+    elif source and drive.tilts and max(drive.tilts) > GROSS_TILT + WRONG_ANGLE / 2:
+        yield finding("mount", "tilt", off_deg=math.degrees(max(drive.tilts)), source=source)
+
+
+def _of_bend(drive: Drive) -> Iterator[Finding]:
+    bend, course = drive.bend, drive.course
+    if isinstance(bend, Estimate) and bend.exceeds(WRONG_ANGLE):
+        yield finding("heading_bent", size_deg=math.degrees(bend.value), other="the gyro")
+    # A current also turns the course by direction, but not where wheels give the speed.
+    elif course and drive.speed and not drive.speed.averaged_s and course.bend.exceeds(WRONG_ANGLE):
+        other = f"the GPS course in {course.topic}"
+        yield finding("heading_bent", size_deg=math.degrees(course.bend.value), other=other)
+
+
+def _of_course(drive: Drive, topic: str, settings: Settings, relative: str) -> Iterator[Finding]:
+    course, error = drive.course, drive.heading_error
+    if not (course and error and (error.exceeds(WRONG_ANGLE) or drive.drifts)):
+        return
+    is_measured = isinstance(drive.mount, Mount)
+    if is_measured and drive.is_heading_right_as_stated:
+        return
+    # To a GPS alone, a robot that only reverses looks like one whose heading is half a turn off.
+    if not is_measured and drive.speed and drive.speed.averaged_s and abs(error.value) > math.pi - GROSS_YAW:
+        return
+    world = {"world_rpy_deg": drive.world_after(settings)}
+    advice = Advice.to_set(topic, ("heading",), "yaw counts from elsewhere", world)
+    if relative:
+        case, level = "relative", Level.OK
+    else:
+        case, level = "drifts" if drive.drifts else "", Level.ERROR if error.exceeds(GROSS_YAW) else Level.WARN
+    yield finding(
+        "heading_offset",
+        case,
+        level=level,
+        advice=[] if case or drive.world_doubt else [advice],
+        offset_deg=math.degrees(error.value),
+        bound_deg=math.degrees(error.bound),
+        drift_deg=math.degrees(course.drift.value),
+        other=course.topic,
+        cause=relative,
+    )
