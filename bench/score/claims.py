@@ -70,6 +70,8 @@ CLAIMS = {
     "turn_scale": Claim("turns_differ", is_between_streams=True),
     "mount": Claim("mount_differs"),
     "other_clock": Claim("stamps_off", is_between_streams=True),
+    "odometry_broken": Claim("odometry_wrong", is_between_streams=True),
+    "odometry_differs": Claim("turns_differ odometry_wrong mount_differs", is_between_streams=True),
     "own_parent": Claim("tf_broken"),
     "heading_offset": Claim("heading_off heading_bent"),
     "heading_bent": Claim("heading_bent"),

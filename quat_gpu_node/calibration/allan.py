@@ -44,4 +44,6 @@ def measure_allan(found: ImuCalibration, model: Model, readings: Readings) -> No
             if term:
                 found.add(Measured(f"{part}_{name}", term.value, term_unit, term.bound))
             else:
-                found.left_out[f"{part}_{name}"] = f"{duration(seconds)} of rest do not show it: record longer"
+                found.left_out[f"{part}_{name}"] = (
+                    f"{duration(seconds)} of rest do not show it: record longer"
+                )

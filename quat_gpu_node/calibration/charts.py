@@ -47,13 +47,16 @@ def charts_of(measured: Measured, evidence: Evidence) -> Iterator[Chart]:
     elif measured.name == "world_rpy_deg" and (course := drive.course):
         differences = {"before": course.differences, "after": course.differences - course.offset.value}
         series = [
-            Series(when, np.degrees(course.headings), np.degrees(each), "dots") for when, each in differences.items()
+            Series(when, np.degrees(course.headings), np.degrees(each), "dots")
+            for when, each in differences.items()
         ]
         yield Chart("The GPS course less the yaw", "yaw (°)", "difference (°)", series)
 
 
 def _slopes(time: Array, totals: Array, at: Array, seconds: float = _AVERAGED_S) -> Array:
-    return np.asarray(np.diff(interpolated(time, totals, at[:, None] + (-seconds / 2, seconds / 2)))[:, 0] / seconds)
+    return np.asarray(
+        np.diff(interpolated(time, totals, at[:, None] + (-seconds / 2, seconds / 2)))[:, 0] / seconds
+    )
 
 
 def _of_turns(drive: Drive, offset_s: float) -> Chart:
@@ -69,7 +72,12 @@ def _of_turns(drive: Drive, offset_s: float) -> Chart:
         "gyro after": (motion.time + offset_s, motion.turned),
     }
     series = [
-        Series(label, shown, np.degrees(_slopes(*curve, time, 0.4)), "dashed" if label == "gyro before" else "line")
+        Series(
+            label,
+            shown,
+            np.degrees(_slopes(*curve, time, 0.4)),
+            "dashed" if label == "gyro before" else "line",
+        )
         for label, curve in curves.items()
     ]
     return Chart("The time offset: the rate of turn", "time (s)", "°/s", series)

@@ -36,11 +36,17 @@ def ekf_file(calibration: Calibration, source: str) -> str:
     if not (drive := imu.drive):
         raise InputError(f"--ekf needs an IMU that can be trusted: {next(iter(imu.left_out.values()))}")
     base = drive.stated.base_frame
-    odometry = next((w.odometry for w in drive.wheels if w.is_witness and w.odometry.base_frame == base), None)
-    if not odometry or any(each.code == "odometry_differs" and "factor" not in each.numbers for each in imu.remaining):
+    odometry = next(
+        (w.odometry for w in drive.wheels if w.is_witness and w.odometry.base_frame == base), None
+    )
+    if not odometry or any(
+        each.code == "odometry_differs" and "factor" not in each.numbers for each in imu.remaining
+    ):
         raise InputError("--ekf needs Odometry that has a child_frame_id, and that moves as the IMU does")
     if base not in (imu.settings.get("output_frame"), imu.settings.get("target_frame")):
-        raise InputError(f"--ekf needs the IMU in {base}, but {imu.left_out.get('mount_rpy_deg', 'it is not')}")
+        raise InputError(
+            f"--ekf needs the IMU in {base}, but {imu.left_out.get('mount_rpy_deg', 'it is not')}"
+        )
 
     is_planar = bool(np.median(np.abs(odometry.up[:, :2])) == 0)
     corrected = output_prefix(imu.topic, node=calibration.node) + CORRECTED.name
@@ -57,9 +63,9 @@ def ekf_file(calibration: Calibration, source: str) -> str:
         parameters |= {"map_frame": world, "odom_frame": world.removesuffix("map") + "odom"}
     lines = [
         *comment(
-            f"Written by quat-gpu calibrate from {source}. Run quat_gpu_node with the parameter file of the same "
-            f"run, which also sets the IMU's covariances. The filter publishes {world} to {base} on /tf, so "
-            "turn that off in the odometry's publisher."
+            f"Written by quat-gpu calibrate from {source}. Run quat_gpu_node with the parameter file of "
+            f"the same run, which sets the IMU's covariances. The filter publishes {world} to {base} on /tf, "
+            "so turn that off in the odometry's publisher."
         ),
         "/**/ekf_filter_node:",
         "  ros__parameters:",

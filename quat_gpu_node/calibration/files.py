@@ -24,7 +24,7 @@ _LONG_REST_S = 3600
 
 
 def parameter_file(calibration: Calibration, source: str) -> str:
-    """The parameter file that was given, with each IMU's changes under `per_topic`. `source` is the recording."""
+    """The parameter file that was given, with each IMU's changes under `per_topic`."""
     sections: dict[str, dict[str, Any]] = {}
     for pattern, parameters in calibration.sections:
         sections.setdefault(pattern, {}).update(parameters)
@@ -62,7 +62,11 @@ def _section(parameters: dict[str, Any], imus: list[ImuCalibration]) -> Iterator
     for key, settings in per_topic.items():
         yield f"      {_as_key(key)}:"
         for name, value in settings.items():
-            if key in by_key and name in by_key[key].changed and (measured := by_key[key].measurements.get(name)):
+            if (
+                key in by_key
+                and name in by_key[key].changed
+                and (measured := by_key[key].measurements.get(name))
+            ):
                 figures = "" if measured.uncertainty is None else measured.text
                 yield from comment(": ".join(filter(None, (figures, measured.remark))), 8)
             yield f"        {name}: {as_yaml(value)}"
@@ -84,7 +88,9 @@ def _remarks(imu: ImuCalibration) -> Iterator[str]:
 
 def comment(text: str, indent: int = 0, bullet: str = "") -> list[str]:
     first, later = (f"{' ' * indent}# {mark}" for mark in (bullet, " " * len(bullet)))
-    return textwrap.wrap(printable(text.replace("\n", "; ")), 110, initial_indent=first, subsequent_indent=later)
+    return textwrap.wrap(
+        printable(text.replace("\n", "; ")), 110, initial_indent=first, subsequent_indent=later
+    )
 
 
 def as_yaml(value: Any) -> str:

@@ -33,9 +33,14 @@ class Readings:
 
     def inertial(self, start_s: float, end_s: float) -> Iterator[Array]:
         """The (N,) readings between two stamps, for each of the six axes."""
-        rows = [(start_s <= time_ns / NS_PER_SECOND) & (time_ns / NS_PER_SECOND <= end_s) for time_ns, _ in self._inertial]
+        rows = [
+            (start_s <= time_ns / NS_PER_SECOND) & (time_ns / NS_PER_SECOND <= end_s)
+            for time_ns, _ in self._inertial
+        ]
         for axis in range(6):
-            yield np.concatenate([values[own, axis] for own, (_, values) in zip(rows, self._inertial, strict=True)])
+            yield np.concatenate(
+                [values[own, axis] for own, (_, values) in zip(rows, self._inertial, strict=True)]
+            )
 
     def errors(self, drive: Drive, is_of_body: bool) -> tuple[float, float]:
         """The output's usual tilt, and its usual angle from the GPS course. NaN where that is not known.

@@ -71,7 +71,9 @@ class ImuCalibration:
 
     def add(self, measured: Measured) -> None:
         bound = plain(measured.bound, 2)
-        self.measurements[measured.name] = Measurement(plain(measured.value), measured.unit, bound, measured.remark)
+        self.measurements[measured.name] = Measurement(
+            plain(measured.value), measured.unit, bound, measured.remark
+        )
 
     @property
     def next_drive(self) -> list[str]:

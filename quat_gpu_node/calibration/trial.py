@@ -1,4 +1,4 @@
-"""One IMU's settings on trial: each is kept only if the recording, read again under it, is the better for it."""
+"""One IMU's settings on trial: each is kept only if the recording is the better for it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,15 @@ from quat_gpu_node.imu.settings import Evidence, LeftOut, Measured, propose
 TOO_SHORT = "that takes 3 s of an IMU's stamped samples, at 4 Hz or more"
 _OF_READINGS = {"order", "invert", "convention", "mag_axes"}
 _OF_READINGS |= {f"{part}_{what}" for part in ("gyro", "accel") for what in ("axes", "scale", "bias")}
-_SUSPECTS = ("world_rpy_deg", "mount_rpy_deg", "time_offset", "mag_bias", "accel_bias", "gyro_scale", "gyro_bias")
+_SUSPECTS = (
+    "world_rpy_deg",
+    "mount_rpy_deg",
+    "time_offset",
+    "mag_bias",
+    "accel_bias",
+    "gyro_scale",
+    "gyro_bias",
+)
 """If the output gets worse, settings are dropped in this order."""
 _OF_TRUE_ANGLES = {"gimbal_lock", "near_lock", "tilt"}
 """Findings that right angles may bring."""
@@ -42,7 +50,9 @@ class Pass(NamedTuple):
     def output_errors(self) -> tuple[float, float]:
         assert self.evidence
         settings = self.evidence.settings
-        return self.readings.errors(self.evidence.drive, bool(settings.target_frame or any(settings.mount_rpy_deg)))
+        return self.readings.errors(
+            self.evidence.drive, bool(settings.target_frame or any(settings.mount_rpy_deg))
+        )
 
 
 class Trial:
@@ -67,8 +77,10 @@ class Trial:
             self._dropped[suspect] = f"it was tried, but {why}"
             self._trying = [each for each in self._trying if each.name != suspect]
         elif self._trying:
+            done = {name for each in self._kept for name in each.changes}
+            done -= {name for each in self._trying for name in each.changes}
             for each in self._measure(self._best):
-                if isinstance(each, Measured) and any(each.name in tried.changes for tried in self._trying):
+                if isinstance(each, Measured) and each.name in {*self.imu.changed, "urdf_error"} - done:
                     self._proof[each.name] = each, self._best.evidence
             self._best, self._kept, self._trying = latest, self._kept + self._trying, []
         if not self._trying:
@@ -89,7 +101,9 @@ class Trial:
         imu, best = self.imu, self._best
         assert best
         latest = list(self._measure(best))
-        proof = {each.name: (each, best.evidence) for each in latest if isinstance(each, Measured)} | self._proof
+        proof = {
+            each.name: (each, best.evidence) for each in latest if isinstance(each, Measured)
+        } | self._proof
         for measured, evidence in proof.values():
             imu.add(measured)
             if evidence and measured.bound is not None:
@@ -97,7 +111,10 @@ class Trial:
         left_out = {each.name: each.why for each in latest if isinstance(each, LeftOut)} | self._dropped
         imu.left_out = {name: why for name, why in left_out.items() if name not in imu.changed}
         imu.settings = {name: value for name, value in (imu.settings | imu.changed).items() if value != ""}
-        imu.remaining, imu.heading = _needing_action(best), str(best.status.values.get("heading", "unchecked"))
+        imu.remaining, imu.heading = (
+            _needing_action(best),
+            str(best.status.values.get("heading", "unchecked")),
+        )
         rate: Any = best.status.values.get("rate_hz", 0.0)
         imu.rate_hz = float(rate)
         if best.evidence:
@@ -111,7 +128,12 @@ class Trial:
             return
         for found in worst_first(of.status.findings):
             changes = found.advice[0].settings if len(found.advice) == 1 else {}
-            if found.level and changes and changes.keys() <= _OF_READINGS and not changes.keys() & self._dropped:
+            if (
+                found.level
+                and changes
+                and changes.keys() <= _OF_READINGS
+                and not changes.keys() & self._dropped
+            ):
                 (first, value), *others = changes.items()
                 yield Measured(first, value, remark=found.advice[0].cause, changes=changes)
                 yield from (Measured(name, value, remark=found.advice[0].cause) for name, value in others)
@@ -128,9 +150,13 @@ class Trial:
 
     def _objection(self, before: Pass, after: Pass) -> str:
         """Why the settings on trial did not make the output better."""
-        if advised := [f for f in before.alarms.values() if any(a.settings == self._trying[0].changes for a in f.advice)]:
+        if advised := [
+            f for f in before.alarms.values() if any(a.settings == self._trying[0].changes for a in f.advice)
+        ]:
             # Right readings may uncover other faults, so only this one counts.
-            is_mended = advised[0].code not in after.alarms or after.alarms[advised[0].code].level < advised[0].level
+            is_mended = (
+                advised[0].code not in after.alarms or after.alarms[advised[0].code].level < advised[0].level
+            )
             return "" if is_mended else f"check still finds [{advised[0].code}]"
         if not after.evidence:
             return "the IMU's parts then disagree"
@@ -138,7 +164,10 @@ class Trial:
             return ""  # There was no output before.
         if new := after.alarms.keys() - before.alarms.keys() - _OF_TRUE_ANGLES:
             return f"check then finds [{min(new)}]"
-        if any(now > was + _OUTPUT_NOISE for was, now in zip(before.output_errors, after.output_errors, strict=True)):
+        if any(
+            now > was + _OUTPUT_NOISE
+            for was, now in zip(before.output_errors, after.output_errors, strict=True)
+        ):
             return "the output is then further from gravity or from the GPS course"
         return ""
 

@@ -13,6 +13,7 @@ from quat_gpu_node.finding import error as _error
 from quat_gpu_node.finding import note as _note
 from quat_gpu_node.finding import rule as _rule
 from quat_gpu_node.finding import warning as _warning
+from quat_gpu_node.imu.drive_rules import DRIVE_RULES
 from quat_gpu_node.imu.rules import SECTIONS as IMU_SECTIONS
 
 __all__ = ["RULES", "SECTIONS", "explained", "fill", "finding"]
@@ -235,41 +236,9 @@ SECTIONS["Timing"] = [
 
 
 SECTIONS.update(IMU_SECTIONS)
+SECTIONS["An IMU on a drive"] = DRIVE_RULES
 
 SECTIONS["Several streams"] = [
-    _rule(
-        "turns_against",
-        "An IMU agrees with itself, but turns left when the other streams turn right",
-        _error(
-            "it turns the other way from {others}{when}",
-            "turn the robot to the left, seen from above: the stream whose yaw falls is wrong",
-        ),
-        plot="angles",
-    ),
-    _rule(
-        "turn_scale",
-        "Odometry and an IMU turn the same way, but differ by a factor of {t.turn_scale}",
-        _warning(
-            "{other} turns {factor:.2g} times as far as this IMU",
-            "turn the robot through one full circle: the stream that does not give 360° is wrong",
-        ),
-        odometry=_warning(
-            "{other} turns {factor:.2g} times as far as this IMU, which {witness} agrees with",
-            "calibrate the odometry's wheel separation",
-        ),
-        plot="angles",
-    ),
-    _rule(
-        "mount",
-        "With the mount in `/tf_static`, an IMU's tilt is over {t.wrong_mount_deg:g}° from the odometry's",
-        _error(
-            "the mount of {sensor} in TF gives {base} a roll of {roll_deg:.0f}° and a pitch of "
-            "{pitch_deg:.0f}°, which is {off_deg:.0f}° from the tilt in {other}",
-            "compare the URDF with how the IMU is mounted",
-        ),
-        hides=("not_upright",),
-        plot="tilt",
-    ),
     _rule(
         "own_parent",
         "A transform has the same frame as its parent and its child",
@@ -288,63 +257,6 @@ SECTIONS["Several streams"] = [
         ),
         unfit_from=None,
         plot="angles",
-    ),
-]
-
-_COURSE = "the GPS course in {other} is {offset_deg:.0f}° from the yaw"
-_MOUNT = "driving, by {other}, shows a mount of ({roll_deg:.0f}, {pitch_deg:.0f}, {yaw_deg:.0f})°"
-_MAGNETOMETER = "calibrate the magnetometer, and keep it away from motors and steel"
-SECTIONS["The heading"] = [
-    _rule(
-        "heading_offset",
-        "The course of a `NavSatFix` differs from the yaw by {t.wrong_heading:deg}°, as a constant, by "
-        "direction or over time. Only a note if the heading is relative",
-        _warning(_COURSE, "if its heading is magnetic, {remedy}"),
-        or_mount=_warning(
-            _COURSE + ", so the heading is wrong or the sensor is mounted turned",
-            "record starts, stops and turns with odometry, and run quat-gpu calibrate",
-        ),
-        varies=_warning(
-            _COURSE + ", and {lowest_deg:.0f}° to {highest_deg:.0f}° depending on the direction",
-            _MAGNETOMETER,
-        ),
-        drifts=_warning(
-            _COURSE + ", and that drifted by {drift_deg:.0f}°", "do not use its yaw as an absolute heading"
-        ),
-        relative=_note(
-            _COURSE + ", which is relative: {cause}", "take the heading for navsat_transform from elsewhere"
-        ),
-        unfit_from=None,
-        plot="course",
-    ),
-    _rule(
-        "heading_bent",
-        "Against the gyro, the heading has an error of {t.bent_heading:deg}° that repeats in each full turn",
-        _warning(
-            "against the gyro, the heading is off by up to {size_deg:.0f}°, by direction", _MAGNETOMETER
-        ),
-        unfit_from=Level.WARN,
-        plot="rates",
-    ),
-    _rule(
-        "heading_moves",
-        "After a turn, the heading moves on by {t.pulled_heading:deg}° while the gyro is still",
-        _warning(
-            "the heading moves without the gyro ({count:#time}, by up to {largest_deg:.0f}°)", _MAGNETOMETER
-        ),
-        hides=("disagreement", "drift", "turn_scale"),
-        unfit_from=Level.WARN,
-        plot="rates",
-    ),
-    _rule(
-        "mount_yaw",
-        "The forward and centripetal acceleration lie {t.wrong_heading:deg}° from where the mount puts them",
-        _warning(_MOUNT + ", which is {off_deg:.0f}° from mount_rpy_deg", "{remedy}"),
-        tf=_warning(_MOUNT + ", which is {off_deg:.0f}° from the one in TF", "correct the URDF"),
-        unset=_note(_MOUNT, "for the robot's angles, {remedy}"),
-        hides=("not_upright",),
-        unfit_from=Level.WARN,
-        plot="accel",
     ),
 ]
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from quat_gpu_node.compute.rotations import matrix_to_rpy_deg
-from quat_gpu_node.health.catalog import finding
-from quat_gpu_node.health.status import Advice, Finding, Level
+from quat_gpu_node.finding import Advice, Finding, Level, finding
 from quat_gpu_node.health.stream import StreamHealth
-from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.imu.drive import (
     GROSS_TILT,
     GROSS_YAW,
@@ -25,7 +23,7 @@ from quat_gpu_node.imu.drive import (
     relative_because,
     stated_mount,
 )
-from quat_gpu_node.imu.estimate import Estimate
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate
 from quat_gpu_node.imu.motion import Motion
 from quat_gpu_node.imu.mount import Mount
 from quat_gpu_node.imu.remedies import NEGATED, undoing
@@ -34,48 +32,54 @@ from quat_gpu_node.imu.witnesses import Wheels, examine_gps, examine_odometry, t
 from quat_gpu_node.settings import Settings
 
 
-def imu_of(report: TopicReport) -> StreamHealth | None:
-    stream = report.streams.get(None)
-    return stream.health if stream and stream.health.audit else None
-
-
 @np.errstate(all="ignore")
 def with_drive(
-    report: TopicReport, travel: Travel, mounts: Mounts, imus: Collection[str]
-) -> tuple[TopicReport, Drive | None]:
-    """An IMU's report under what its witnesses say, and its drive. `imus` names all of the recording's."""
-    imu, subject = imu_of(report), report.subject
-    if not (imu and imu.audit and imu.audit.model and len((motion := Motion.of(imu.audit.model)).time) > 2):
-        return report, None
-    odometries, tracks = travel.beside(subject.topic, imus)
+    imu: StreamHealth, found: list[Finding], travel: Travel, mounts: Mounts
+) -> tuple[list[Finding], dict[str, object], Drive | None]:
+    """An IMU's findings and further values, under what its witnesses say; and its drive."""
+    audit, subject, settings = imu.audit, imu.subject, imu.subject.settings
+    values: dict[str, object] = {}
+    if not (audit and audit.model and len((motion := Motion.of(audit.model)).time) > FEWEST_BLOCKS):
+        return found, values, None
+    odometries, tracks = travel.beside(subject.topic)
     wheels = [examine_odometry(motion, each) for each in odometries]
     receivers = [examine_gps(motion, each) for each in tracks]
-    found, values = report.streams[None].status.findings, {}
     if wheels or receivers:
-        old, new, values = imu.audit.heed(testimony(imu.audit.model.table.blocks, wheels, receivers))
-        found = [each for each in found if each.code not in {replaced.code for replaced in old}] + new
-    found = [*found, *(each for one in wheels for each in _of_odometry(one))]
-    if not is_readable(imu.audit.model):
-        return report.with_findings(None, found, **values), None
+        old, new, values = audit.heed(testimony(audit.model.table.blocks, wheels, receivers))
+        found = [each for each in found if each.code not in {replaced.code for replaced in old}]
+        found, values, motion = [*found, *new, *_of_odometry(wheels)], dict(values), Motion.of(audit.model)
+    if not is_readable(audit.model):
+        return found, values, None
 
-    stated_in = partial(stated_mount, subject.settings, subject.is_ned, imu.frames.frame_id, mounts)
-    drive = fit_drive(Motion.of(imu.audit.model), wheels, receivers, stated_in)
-    relative = relative_because(subject.settings, imu.audit.fields.yaw_variance, imu.audit.model)
-    of_heading = [*_of_bend(drive), *_of_course(drive, subject.topic, subject.settings, relative)]
-    found += [*_of_turns(drive, subject.topic, subject.settings), *_of_mount(drive, subject.topic), *of_heading]
+    drive = fit_drive(
+        motion,
+        wheels,
+        receivers,
+        partial(stated_mount, settings, subject.is_ned, imu.frames.frame_id, mounts),
+    )
+    relative = relative_because(settings, audit.fields.yaw_variance, audit.model)
+    of_mount = [*_of_mount(drive, subject.topic)]
+    of_heading = [*_of_bend(drive), *_of_course(drive, subject.topic, settings, relative)]
+    error = drive.heading_error
     if any(each.level for each in of_heading):
         values["heading"] = "wrong"
-    elif relative:
-        values["heading"] = "relative"
-    elif (error := drive.heading_error) and abs(error.value) + error.bound < GROSS_TILT:
+    elif error and abs(error.value) + error.bound < GROSS_TILT and not of_heading:
         values["heading"] = "consistent"
-    return report.with_findings(None, found, **values), drive
+    elif relative and of_heading:
+        values["heading"] = "relative"
+    if of_mount:  # It says more than that the sensor is not upright.
+        found = [each for each in found if each.code != "not_upright"]
+    return [*found, *_of_turns(drive, subject.topic, settings), *of_mount, *of_heading], values, drive
 
 
-def _of_odometry(wheels: Wheels) -> Iterator[Finding]:
-    if wheels.fault:
-        odometry = wheels.odometry
-        yield finding("odometry_broken", wheels.fault, other=odometry.topic, rate=odometry.fastest_turn)
+def _of_odometry(wheels: list[Wheels]) -> Iterator[Finding]:
+    for odometry, fault in ((each.odometry, each.fault) for each in wheels if each.fault):
+        yield finding(
+            "odometry_broken",
+            "still" if fault == "still" else "",
+            other=odometry.topic,
+            rate=odometry.fastest_turn,
+        )
 
 
 def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]:
@@ -86,7 +90,9 @@ def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]
         if drive.has_negated_force:
             changes = undoing(settings, "accel", axes=NEGATED)
             advice = Advice.to_set(topic, ("negated_accelerometer",), "the accelerometer is negated", changes)
-            yield finding("odometry_differs", "force", advice=[advice], other=other, remedy=advice.how(topic, ""))
+            yield finding(
+                "odometry_differs", "force", advice=[advice], other=other, remedy=advice.how(topic, "")
+            )
             return
         if turns.is_opposed:
             yield finding("odometry_differs", other=other)
@@ -107,7 +113,9 @@ def _of_mount(drive: Drive, topic: str) -> Iterator[Finding]:
         if not (tilt.exceeds(WRONG_ANGLE) or yaw.exceeds(WRONG_ANGLE)):
             return
         angles = [round(angle, 1) + 0.0 for angle in matrix_to_rpy_deg(mount.matrix)]
-        advice = Advice.to_set(topic, ("mount",), "the sensor is mounted otherwise", {"mount_rpy_deg": angles})
+        advice = Advice.to_set(
+            topic, ("mount",), "the sensor is mounted otherwise", {"mount_rpy_deg": angles}
+        )
         is_gross = tilt.exceeds(GROSS_TILT) or yaw.exceeds(GROSS_YAW)
         yield finding(
             "mount",
@@ -145,12 +153,15 @@ def _of_course(drive: Drive, topic: str, settings: Settings, relative: str) -> I
     # To a GPS alone, a robot that only reverses looks like one whose heading is half a turn off.
     if not is_measured and drive.speed and drive.speed.averaged_s and abs(error.value) > math.pi - GROSS_YAW:
         return
-    world = {"world_rpy_deg": drive.world_after(settings)}
+    world: dict[str, object] = {"world_rpy_deg": drive.world_after(settings)}
     advice = Advice.to_set(topic, ("heading",), "yaw counts from elsewhere", world)
     if relative:
         case, level = "relative", Level.OK
     else:
-        case, level = "drifts" if drive.drifts else "", Level.ERROR if error.exceeds(GROSS_YAW) else Level.WARN
+        case, level = (
+            "drifts" if drive.drifts else "",
+            Level.ERROR if error.exceeds(GROSS_YAW) else Level.WARN,
+        )
     yield finding(
         "heading_offset",
         case,

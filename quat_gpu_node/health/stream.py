@@ -12,7 +12,6 @@ from quat_gpu_node.health import findings
 from quat_gpu_node.health.catalog import finding, makes_unfit
 from quat_gpu_node.health.lock import of_lock
 from quat_gpu_node.health.measure.episodes import FlagLog
-from quat_gpu_node.health.measure.excerpt import Excerpt
 from quat_gpu_node.health.measure.jumps import Jumps, holds_a_vector, usable_columns
 from quat_gpu_node.health.measure.tally import MOST_JUMPS, Count, Ledger, Tally
 from quat_gpu_node.health.measure.timing import Timing
@@ -69,8 +68,6 @@ class StreamHealth:
         subject, settings = self.subject, self.subject.settings
         setup = Setup(settings, subject.order, subject.is_ned, has_orientation=not settings.fuse)
         self.audit = Audit(setup, subject.lookback.reports) if subject.role is Role.IMU else None
-        self.excerpt: Excerpt | None = None
-        """Only of an IMU or of odometry, in a recording."""
 
     @property
     def role(self) -> Role:
@@ -127,9 +124,6 @@ class StreamHealth:
             resumed_s = self._resumed_at(samples, seconds, last_log_time_ns)
             if self.audit and subject.lookback.is_live and (resumed_s or tally["restarts"] > restarts):
                 self._start_audit()
-            if self.is_imu_or_odometry and not subject.lookback.is_live:
-                self.excerpt = self.excerpt or Excerpt()
-                self.excerpt.add(samples)
             if columns.shape[1]:
                 self._jumps.add(columns, tally)
                 self._stamp_jumps()

@@ -49,74 +49,15 @@ class Thresholds:
     upright_deg: float = 45.0
     """An axis that never leaned further than this may be the vertical one."""
 
-    # An IMU's states, in a window of one second.
-    fewest_windows: int = 3
-    """The fewest windows that count as evidence."""
-    resting: float = radians(1)
-    moving: float = radians(3)
-    turning: float = radians(5)
-    least_turn: float = radians(30)
-    """The total turn that is needed before two sources of rotation can be compared."""
-    largest_bias: float = radians(10)
-    """A steady reading of the gyro below this may be its bias."""
-    sustained_force: float = 1.04
-    """A force that stays at this multiple of gravity is that of a turn."""
-    absurd: float = 1e6
-
     # Its sensors.
-    stuck_axis_windows: int = 10
-    frozen_deg: float = 10.0
-    gyro_bias_deg_s: tuple[float, float] = (1.5, 4.0)
-    gyro_scale: float = 1.2
-    """A gyro's scale is wrong from this factor on, or from its inverse."""
-    spinning: float = radians(360)
-    """A rate above this is doubted if the accelerometer feels no centripetal force."""
-    too_fast: float = radians(1000)
     gravity_share: tuple[float, float] = (0.1, 0.2)
-    accel_bias: tuple[float, float] = (1.0, 3.0)
-    gyro_noise_deg_s: tuple[float, float] = (3.0, 8.0)
     accel_noise: tuple[float, float] = (2.0, 5.0)
     """The limits at rest and in motion, here and for the gyro's noise."""
-    noisy_windows: int = 10
-    """The fewest noisy windows for a finding, as a few seconds of fast motion look like noise."""
-    vibration: float = 15.0
-    """The RMS of an axis's acceleration within eighths of a second."""
     understated_noise: float = 3.0
-    clipped_samples: int = 3
-    """The fewest samples at the extreme, in one window, that show clipping."""
 
     # Its parts against each other.
     gyro_miss: tuple[float, float] = (0.45, 0.7)
     """How much of the turn the gyro may miss, as shares of it."""
-    plain_tilt: float = radians(45)
-    """No manoeuvre or filter explains so large an error against gravity."""
-    delay_s: tuple[float, float] = (0.15, 0.4)
-    part_windows: int = 25
-    most_parts: int = 6
-    """The most parts in which a recording is judged, besides as a whole."""
-
-    # Its magnetometer.
-    field_turn: float = radians(180)
-    """In all, before the field's axes are judged."""
-    iron_error: float = radians(6)
-    field_share: float = 0.1
-    field_dip: float = radians(10)
-    disturbed_s: float = 2.0
-
-    # Against the other streams.
-    same_body: float = 0.7
-    """The least correlation of two streams' turns, of either sign."""
-    same_body_in_a_part: float = 0.9
-    compared_seconds: int = 30
-    """Of turning: the length of a part, and all that the node remembers."""
-    turn_scale: float = 1.3
-    wrong_mount_deg: float = 45.0
-
-    # The heading. Each must be passed by more than the uncertainty of its measurement.
-    wrong_heading: float = radians(5)
-    """Against the GPS course, and of the mount against driving."""
-    bent_heading: float = radians(3)
-    pulled_heading: float = radians(15)
 
     # Against a fleet.
     fleet_others: int = 2

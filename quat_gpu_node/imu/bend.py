@@ -28,7 +28,9 @@ def fit_bend(motion: Motion) -> Quantity:
     by_gyro = halves[1:] + halves[:-1]
     is_calm = lengths(np.diff(attitude[:, 2], axis=0)) < _FASTEST_TIP * seconds
     is_calm &= (ups @ motion.up > math.cos(_MOST_TILT)) & (np.abs(by_gyro) < _FASTEST_TURN * seconds)
-    seconds, by_heading, by_gyro, yaw = (each[is_calm] for each in (seconds, by_heading, by_gyro, motion.yaw[1:]))
+    seconds, by_heading, by_gyro, yaw = (
+        each[is_calm] for each in (seconds, by_heading, by_gyro, motion.yaw[1:])
+    )
 
     progress = (np.abs(by_gyro) / _PIECE + seconds / _PIECE_S).cumsum()
     starts = np.unique(np.floor(progress), return_index=True)[1]

@@ -94,7 +94,7 @@ class Drive:
 
     @property
     def is_heading_right_as_stated(self) -> bool:
-        """Whether the course, which needs no accelerometer, is for the stated mount and against the measured."""
+        """Whether the course, which needs no accelerometer, fits the stated mount and not the measured."""
         if not (self.course and self.mount_error) or self.mount_error[0].value > GROSS_TILT:
             return False
         yaw = self.mount_error[1].value
@@ -130,7 +130,11 @@ class Drive:
             return "its tilt changed during the recording: fasten it, and drive on level ground"
         if self.is_half_turned and (self.stated.source or self.speed.forward_share < _MOSTLY):
             return f"it points backwards, or the speed in {name} has the wrong sign: drive forwards, and look"
-        if self.speed.averaged_s and self.speed.forward_share < _MOSTLY and max(tilt.value, abs(yaw.value)) > GROSS_YAW:
+        if (
+            self.speed.averaged_s
+            and self.speed.forward_share < _MOSTLY
+            and max(tilt.value, abs(yaw.value)) > GROSS_YAW
+        ):
             return f"{name} cannot tell the front from the back: drive only forwards, or record odometry"
         axis = self.mount.turn_axis
         if is_of_tf and tilt.exceeds(0) and angle_between(axis.value, self.stated.matrix[2]) < axis.bound:
@@ -140,7 +144,9 @@ class Drive:
         # Only the IMU's own heading does not depend on the accelerometer.
         off = self.course.offset.value if self.course and not self.drifts else math.nan
         if is_of_tf and not abs(off) < min(abs(yaw.value) / 2, GROSS_TILT):
-            return "only the accelerometer contradicts TF: measure the mount, or record GPS and a true heading"
+            return (
+                "only the accelerometer contradicts TF: measure the mount, or record GPS and a true heading"
+            )
         if self.is_heading_right_as_stated:
             return "the heading fits the GPS course as it is, so the accelerometer's axes may be wrong"
         return ""
@@ -149,7 +155,9 @@ class Drive:
     def world_doubt(self) -> str:
         """Why no `world_rpy_deg` is known to mend the heading."""
         if not self.course:
-            return "no GPS course checks the heading: drive straight in several directions, and record NavSatFix"
+            return (
+                "no GPS course checks the heading: drive straight in several directions, and record NavSatFix"
+            )
         if self.drifts:
             return "the heading drifts from the GPS course, so no constant corrects it"
         if not self.mount_error:
@@ -190,7 +198,9 @@ def fit_drive(
     motion: Motion, wheels: list[Wheels], receivers: list[Gps], stated_in: Callable[[str], Stated]
 ) -> Drive:
     """`stated_in` gives the mount in a base frame, or in the usual one."""
-    wheels = sorted(wheels, key=lambda w: (not w.is_witness, "base" not in w.odometry.base_frame, w.is_derived))
+    wheels = sorted(
+        wheels, key=lambda w: (not w.is_witness, "base" not in w.odometry.base_frame, w.is_derived)
+    )
     whole = [each for each in wheels if not (each.fault or each.is_unrelated)]
     stated = stated_in(whole[0].odometry.base_frame if whole else "")
     whole = [each for each in whole if each.odometry.base_frame == whole[0].odometry.base_frame]
@@ -210,7 +220,10 @@ def fit_drive(
     speed, mount = _best_mount(motion, speeds)
     drive = replace(drive, speed=speed, mount=mount)
     if speed.averaged_s and isinstance(mount, Mount) and drive.is_half_turned:
-        speed, mount = speed._replace(velocity=-speed.velocity), mount._replace(matrix=_HALF_TURN @ mount.matrix)
+        speed, mount = (
+            speed._replace(velocity=-speed.velocity),
+            mount._replace(matrix=_HALF_TURN @ mount.matrix),
+        )
         drive = replace(drive, speed=speed, mount=mount)
 
     forward = mount.matrix[0] if isinstance(mount, Mount) else stated.matrix[0]
@@ -235,7 +248,7 @@ def stated_mount(settings: Settings, is_ned: bool, frame_id: str, mounts: Mounts
     if not (sensor and (mount := mounts(base, sensor))):
         return Stated(base, np.eye(3), "", is_the_output)
     matrix = rotations.to_matrix(mount)
-    # TF describes the sensor's raw axes. Without `target_frame`, an upright link may describe the turned ones.
+    # TF describes the raw axes. Without `target_frame`, an upright link may describe the turned ones.
     if is_ned and (settings.target_frame or matrix[2, 2] < 0):
         matrix = matrix @ FLU_FROM_FRD
     return Stated(base, matrix, "TF", is_the_output)

@@ -1,16 +1,18 @@
 """The findings that need a whole drive, with odometry or GPS."""
 
-from quat_gpu_node.finding import SECTIONS, Level, error, note, rule, warning
+from quat_gpu_node.finding import Level, error, note, rule, warning
 
 _MOUNT = "driving, by {other}, shows a mount of ({roll_deg:.0f}, {pitch_deg:.0f}, {yaw_deg:.0f})°"
 _COURSE = "the yaw is {offset_deg:.0f}° from the GPS course in {other}"
 
-SECTIONS["An IMU on a drive"] = [
+DRIVE_RULES = [
     rule(
         "odometry_broken",
         "Odometry contradicts itself, so no IMU is compared with it",
-        warning("the pose in {other} moves, but its twist does not", "fill in the twist, which filters use"),
-        impossible=warning("the twist in {other} has a peak of {rate:.0f} rad/s", "check its publisher"),
+        warning("the twist in {other} has a peak of {rate:.0f} rad/s", "check its publisher"),
+        still=warning(
+            "the pose in {other} moves, but its twist does not", "fill in the twist, which filters use"
+        ),
         unfit_from=None,
     ),
     rule(
@@ -37,11 +39,11 @@ SECTIONS["An IMU on a drive"] = [
     ),
     rule(
         "mount",
-        "Driving shows a mount that is 5° from the one in TF or in `mount_rpy_deg`. An error from 15° of tilt or "
-        "45° of yaw, and a note if no mount is stated",
+        "Driving shows a mount that is 5° from the one in TF or in `mount_rpy_deg`. An error from 15° of "
+        "tilt or 45° of yaw, and a note if no mount is stated",
         warning(_MOUNT + ", which is {off_deg:.0f}° from the one in {source}", "run quat-gpu calibrate"),
         tilt=error(
-            "with the mount in {source}, the robot is tilted by {off_deg:.0f}° for a third of the recording or more",
+            "with the mount in {source}, the robot is tilted by {off_deg:.0f}° for a third of the time",
             "unless it was on such a slope, check how the IMU is fastened",
         ),
         unset=note(_MOUNT, "for the robot's angles, run quat-gpu calibrate"),
@@ -50,8 +52,8 @@ SECTIONS["An IMU on a drive"] = [
     ),
     rule(
         "heading_offset",
-        "The yaw is 5° from the course of a `NavSatFix`, or drifts from it by 10°. An error from 45°, and a note "
-        "if the heading is relative",
+        "The yaw is 5° from the course of a `NavSatFix`, or drifts from it by 10°. An error from 45°, "
+        "and a note if the heading is relative",
         warning(_COURSE, "run quat-gpu calibrate"),
         drifts=warning(
             _COURSE + ", and that drifted by {drift_deg:.0f}°", "do not use its yaw as an absolute heading"

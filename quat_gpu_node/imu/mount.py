@@ -176,7 +176,9 @@ def _fit_up(motion: Motion, speeds: Array, forward: Array) -> tuple[Estimate, Es
     def fit(vectors: Array, design: Array, expected: Array, least_bound: float) -> Estimate:
         fits = [fit_linear(design, vectors @ axis, expected, least_noise=0.02) for axis in level]
         bound = max(float(each.bound(lambda value: value[0])) for each in fits)
-        return Estimate(unit(motion.up + [each.value[0] for each in fits] @ level), math.hypot(bound, least_bound))
+        return Estimate(
+            unit(motion.up + [each.value[0] for each in fits] @ level), math.hypot(bound, least_bound)
+        )
 
     # A slope stays in the world while the robot turns, whereas the mount turns with it.
     by_gravity = fit(

@@ -86,7 +86,9 @@ def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
     bias = model.gyro_bias
     if not (model.at_rest.any() and isinstance(bias, Estimate)):
         yield LeftOut("gyro_bias", "there is no rest: keep the robot still for 10 s")
-    elif bias.exceeds(LIMITS.gyro_bias[0]) and not model.setup.has_orientation and model.witness.moves is None:
+    elif (
+        bias.exceeds(LIMITS.gyro_bias[0]) and not model.setup.has_orientation and model.witness.moves is None
+    ):
         yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest on its side too")
     else:
         is_shown = np.abs(bias.value) > bias.bound + _LEAST_BIAS
@@ -97,7 +99,12 @@ def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
 
 def _scales(model: Model) -> Iterator[Measured | LeftOut]:
     """On level ground an offset looks like a tilt, and the gyro's scale like a bent heading."""
-    settings, scale, offset, gyro = model.setup.settings, model.accel_scale, model.accel_offset, model.gyro_scale
+    settings, scale, offset, gyro = (
+        model.setup.settings,
+        model.accel_scale,
+        model.accel_offset,
+        model.gyro_scale,
+    )
     if not (isinstance(scale, Estimate) and isinstance(offset, Estimate) and _has_rested_on_all_axes(model)):
         yield LeftOut("accel_bias", "it needs 5 s of rest on each of the sensor's six sides")
         return
@@ -135,7 +142,9 @@ def _iron(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     field = evidence.model.table.field[np.isfinite(evidence.model.table.field).all(axis=1)]
     before, after = (lengths(each).std() / lengths(each).mean() for each in (field, iron.corrected(field)))
     remark = f"the field's strength varies by {before:.1%}, and without the iron by {after:.1%}"
-    is_shown = (np.abs(iron.bias) > iron.bias_bound).any() or np.abs(iron.matrix - np.eye(3)).max() > iron.matrix_bound
+    is_shown = (np.abs(iron.bias) > iron.bias_bound).any() or np.abs(
+        iron.matrix - np.eye(3)
+    ).max() > iron.matrix_bound
     if not (is_shown and iron.heading_error > _LEAST_IRON and after < 0.8 * before):
         yield Measured("iron", "none", remark=remark)
         return
@@ -144,7 +153,9 @@ def _iron(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     if evidence.model.setup.has_orientation:
         remark += ". Only fuse uses it, and not the IMU's own orientation"
     unit = "T" if iron.strength < LIMITS.field_tesla[1] else "in the driver's unit"
-    yield Measured("mag_bias", whole.get("mag_bias", settings.mag_bias), unit, iron.bias_bound, remark, changes)
+    yield Measured(
+        "mag_bias", whole.get("mag_bias", settings.mag_bias), unit, iron.bias_bound, remark, changes
+    )
     matrix = whole.get("mag_matrix", settings.mag_matrix)
     yield Measured("mag_matrix", matrix, "", iron.matrix_bound, "soft iron, row by row")
 
@@ -164,11 +175,15 @@ def _time_offset(drive: Drive, settings: Settings) -> Iterator[Measured | LeftOu
         yield Measured("orientation_time_offset", settings.time_offset + other.value, "s", other.bound)
         offset = max(offset, other, key=lambda each: each.value)
     whole = settings.time_offset + offset.value
-    if offset.exceeds(0) and (why := _clock_doubt(offset.value, drive.motion.latency_s, wheels.odometry.latency_s)):
+    if offset.exceeds(0) and (
+        why := _clock_doubt(offset.value, drive.motion.latency_s, wheels.odometry.latency_s)
+    ):
         yield Measured("odometry_time_offset", -offset.value, "s", offset.bound, f"of {name}, to this IMU")
         yield LeftOut("time_offset", f"{why}: check the stamps of {name}")
         return
-    yield _setting("time_offset", whole, "s", offset.bound, f"its turns against those in {name}", offset.exceeds(0))
+    yield _setting(
+        "time_offset", whole, "s", offset.bound, f"its turns against those in {name}", offset.exceeds(0)
+    )
 
 
 def _clock_doubt(offset_s: float, own_latency_s: float, other_latency_s: float) -> str:
@@ -200,7 +215,9 @@ def _mount(drive: Drive, model: Model) -> Iterator[Measured | LeftOut]:
     angles = _angles_deg(matrix, mount.tilt_bound)
     bounds = np.degrees([mount.tilt_bound, mount.tilt_bound, mount.yaw_bound])
     remark = f"from gravity and from driving, by {drive.speed.topic}. The bounds are about the robot's axes"
-    doubt = drive.mount_doubt if stated.is_the_output else f"the output is not of {stated.base_frame}: correct TF"
+    doubt = (
+        drive.mount_doubt if stated.is_the_output else f"the output is not of {stated.base_frame}: correct TF"
+    )
     if is_needed and doubt:
         yield Measured("mount_by_driving", angles, "°", bounds, remark)
         yield LeftOut("mount_rpy_deg", doubt)
@@ -210,10 +227,9 @@ def _mount(drive: Drive, model: Model) -> Iterator[Measured | LeftOut]:
         # A URDF describes the sensor's own axes, before any turn from FRD to FLU.
         urdf = _angles_deg(matrix @ FLU_FROM_FRD if model.setup.is_ned else matrix, mount.tilt_bound)
         yield Measured("urdf_rpy", np.radians(urdf).round(4), "rad", remark="the same, for a URDF's joint")
-    if stated.source:
-        name = "urdf_error" if stated.source == "TF" else "given_mount_error"
+    if stated.source == "TF":
         angle = min(math.degrees(math.hypot(tilt.value, yaw.value)), 180)
-        yield Measured(name, angle, "°", bounds.max(), "how far that mount is from the measured one")
+        yield Measured("urdf_error", angle, "°", bounds.max(), "how far the mount in TF is from the measured one")
 
 
 def _angles_deg(matrix: Any, tilt_bound: float) -> Sequence[float]:

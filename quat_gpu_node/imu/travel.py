@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -68,9 +68,9 @@ class Track(NamedTuple):
 class Travel:
     """Keeps about twelve rows a second of each topic."""
 
-    def __init__(self, is_named: bool = False) -> None:
-        self._is_named = is_named
-        """The user chose the topics, so their names do not matter."""
+    def __init__(self, imus: Collection[str] = ()) -> None:
+        """A topic is left to the one of the recording's `imus` whose namespace it shares."""
+        self._imus = imus
         self._parts: defaultdict[str, list[Samples]] = defaultdict(list)
         self._fastest: defaultdict[str, float] = defaultdict(float)
         self._ned: set[str] = set()
@@ -87,17 +87,18 @@ class Travel:
         rows = np.flatnonzero(np.diff(samples.time_ns // _STEP_NS, prepend=-1))
         self._parts[topic].append(samples.take(rows))
 
-    def beside(self, imu: str, imus: Collection[str]) -> tuple[list[Odometry], list[Track]]:
-        """Those that may be of the same robot as this one of the recording's IMUs, the nearest first."""
+    def beside(self, imu: str) -> tuple[list[Odometry], list[Track]]:
+        """Those that may be of the same robot as this IMU, the nearest first."""
 
         def shared(one: str, other: str) -> int:
-            return len(commonprefix([one.strip("/").split("/")[:-1], other.strip("/").split("/")[:-1]]))
+            pairs = zip(one.strip("/").split("/")[:-1], other.strip("/").split("/")[:-1], strict=False)
+            return len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
 
         nearness = {topic: shared(topic, imu) for topic in self._parts}
         odometries, tracks = [], []
         for topic in sorted(nearness, key=lambda topic: (-nearness[topic], topic)):
-            is_of_another = any(shared(topic, other) > nearness[topic] for other in imus)
-            if is_of_another and nearness[topic] < max(nearness.values()) and not self._is_named:
+            is_of_another = any(shared(topic, other) > nearness[topic] for other in self._imus)
+            if is_of_another and nearness[topic] < max(nearness.values()):
                 continue
             samples = Samples.join(self._parts[topic])
             samples = samples.take(in_order(samples.time_ns, longest_run(samples.time_ns)))

@@ -69,7 +69,7 @@ class Wheels(NamedTuple):
     odometry: Odometry
     speed: Speed
     fault: str
-    """Why it contradicts itself: `no_twist` or `impossible`."""
+    """Why it contradicts itself: its twist is `still` or `impossible`."""
     is_derived: bool
     """Its heading is the IMU's own, as a filter's is. Its speed may still be the wheels'."""
     by_gyro: Turns | None
@@ -124,7 +124,7 @@ def examine_odometry(motion: Motion, odometry: Odometry) -> Wheels:
     if odometry.fastest_turn > _FASTEST_TURN:
         fault = "impossible"
     elif odometry.distance_m > max(_LEAST_DISTANCE_M, by_twist / _LEAST_TWIST_SHARE):
-        fault = "no_twist"
+        fault = "still"
 
     start = _clock_difference(motion, odometry.latency_s)
     by_gyro = _compare_turns(motion.time, motion.turned, odometry, start)

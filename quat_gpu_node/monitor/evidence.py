@@ -12,7 +12,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.column_names import VECTOR_UNITS
-from quat_gpu_node.estimators.motion import wrapped
+from quat_gpu_node.imu.motion import wrapped
 from quat_gpu_node.monitor.rows import GAP, rows_of
 
 ROW_TYPES = {

@@ -15,7 +15,6 @@ from quat_gpu_node.calibration.readings import Readings
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
 from quat_gpu_node.calibration.trial import TOO_SHORT, Pass, Trial
 from quat_gpu_node.errors import InputError, SettingsError
-from quat_gpu_node.health.drive import imu_of
 from quat_gpu_node.imu.settings import Evidence
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.companions import with_found_companions
@@ -58,7 +57,9 @@ def find_calibration(
             remarks.damage += own.damage
         if not any(each.has_samples for each in passes.values()):
             raise InputError(f"there is nothing to measure: {TOO_SHORT}")
-        if not sum(trial.take(passes[trial.imu.topic], is_last=number == _MOST_PASSES - 1) for trial in trials):
+        if not sum(
+            trial.take(passes[trial.imu.topic], is_last=number == _MOST_PASSES - 1) for trial in trials
+        ):
             break
     for trial in trials:
         trial.finish()
@@ -86,10 +87,11 @@ def _read_under(
     )
     passes = {}
     for report in checkup.topics:
-        topic, imu, evidence = report.subject.topic, imu_of(report), None
-        model = imu.audit.model if imu and imu.audit else None
-        if imu and imu.audit and model and (drive := checkup.drives.get(topic)):
-            evidence = Evidence(topic, model, drive, imu.audit.fields, report.subject.source.is_message)
+        topic, whole, evidence = report.subject.topic, report.streams.get(None), None
+        audit = whole.health.audit if whole else None
+        model = audit.model if audit else None
+        if audit and model and (drive := checkup.drives.get(topic)):
+            evidence = Evidence(topic, model, drive, audit.fields, report.subject.source.is_message)
         passes[topic] = Pass(report.status, evidence, readings[topic], model is not None)
     return passes
 
@@ -106,7 +108,9 @@ def _as_given(request: Request) -> Calibration:
         keys = {full_name(name): name for name in (*named, *settings.per_topic)}
         node = "/" + (request.params_node or f"{request.namespace}/{NODE_NAME}").strip("/")
         of_file = from_parameter_file(request.params_file, node, {})[0] if request.params_file else Settings()
-        given, of_file = (replace(each, topics=topics).with_full_names(full_name) for each in (settings, of_file))
+        given, of_file = (
+            replace(each, topics=topics).with_full_names(full_name) for each in (settings, of_file)
+        )
     imus = [
         ImuCalibration(
             topic,

@@ -12,19 +12,20 @@ from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.health.assessment import Recording, assess
 from quat_gpu_node.health.catalog import finding, ignoring, of_unknown_codes
-from quat_gpu_node.health.heading import Heading
 from quat_gpu_node.health.lookback import Lookback
-from quat_gpu_node.health.measure.travel import TRAVEL_EXTRAS, Travel
 from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
 from quat_gpu_node.health.topic import StreamReport, TopicReport
+from quat_gpu_node.imu.drive import Drive
+from quat_gpu_node.imu.travel import TRAVEL_EXTRAS, Travel
 from quat_gpu_node.messages import NO_QUATERNION, Decoder, motion_extras
 from quat_gpu_node.offline.companions import with_found_companions
 from quat_gpu_node.offline.request import Request
 from quat_gpu_node.offline.run import OfflineRun, Progress, open_run
 from quat_gpu_node.offline.run_summary import Remarks
-from quat_gpu_node.offline.topic_selection import with_stored_forms
+from quat_gpu_node.offline.topic_selection import listed, with_stored_forms
 from quat_gpu_node.outputs.topics import is_output
-from quat_gpu_node.pipeline.companion import companion_topics
+from quat_gpu_node.pipeline.companion import IMU_TYPE, companion_topics
+from quat_gpu_node.pipeline.time_offset import shifted
 from quat_gpu_node.tf.buffer import Buffer, transform_extras
 
 _EVENT_SIZES = {"gaps": "seconds", "jumps": "degrees"}
@@ -38,8 +39,8 @@ class Checkup:
     """Of the recording as a whole."""
     zeros_ns: dict[str, int | None]
     """By topic, the log time that its seconds count from."""
-    headings: dict[str, Heading]
-    """By IMU, where its heading could be measured."""
+    drives: dict[str, Drive]
+    """By IMU, where its readings can be trusted."""
 
     @property
     def level(self) -> Level:
@@ -83,7 +84,12 @@ def check(
             Buffer(is_complete=True),
             any(source.kind is Kind.IMU for source in run.sources.values()),
         )
-        travel, decoders = Travel(), _decoders_beside(run) if has_imu else {}
+        witnesses = _witnesses(run)
+        imus = [name for name, kind in run.catalog.types.items() if kind == IMU_TYPE]
+        travel, decoders = (
+            Travel(() if request.witnesses else imus),
+            _decoders_beside(run, witnesses) if has_imu else {},
+        )
         with run.batches(
             want, decoders, extras=_audit_extras if has_imu else None, lookback=Lookback.WHOLE
         ) as blocks:
@@ -92,23 +98,26 @@ def check(
                 for topic, samples in (*block.samples.items(), *beside.items()):
                     if topic.endswith("tf_static") and "position" in samples.extras:
                         tree.learn_static(samples)
-                    elif not samples.quat.shape[1]:
-                        travel.add(topic, samples)
+                for topic in beside.keys() & witnesses:
+                    own = run.settings.for_topic(topic)
+                    travel.add(
+                        topic, shifted(beside[topic], own.time_offset), is_ned=own.convention == "ned_frd"
+                    )
                 for batch in batches:
                     on_batch(batch, run.sources[batch.topic])
 
     # The run's notes repeat some findings, for the commands that print no others.
-    listed = {
+    repeated = {
         f"{topic.status.name}: {item.message}"
         for topic in run.reports.values()
         for item in topic.status.findings
     }
-    remarks.notes[:] = (note for note in remarks.notes if note not in listed)
+    remarks.notes[:] = (note for note in remarks.notes if note not in repeated)
     remarks.notes += of_unknown_codes(request.settings.ignored_codes())
     recording = Recording(tree.mount, travel, _dropouts(run))
-    topics, found, headings = assess(list(run.reports.values()), recording)
+    topics, found, drives = assess(list(run.reports.values()), recording)
     found += _of_clipping(run, topics)
-    return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, headings)
+    return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, drives)
 
 
 def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
@@ -137,15 +146,27 @@ def _audit_extras(source: Source) -> dict[str, str]:
     return motion_extras(source, markers=False) | transform_extras(source)
 
 
-def _decoders_beside(run: OfflineRun) -> dict[str, Decoder]:
-    """For what an IMU is compared with, whichever topics are checked: GPS, odometry and `/tf_static`."""
+def _witnesses(run: OfflineRun) -> list[str]:
+    """The odometry and GPS that an IMU may be compared with, whichever topics are checked."""
+    catalog = run.catalog
+    every = [name for name, kind in catalog.types.items() if kind in TRAVEL_EXTRAS]
+    named = [*map(catalog.full_name, run.request.witnesses)]
+    if unknown := [name for name in named if name not in every]:
+        advice = f"it can be {listed(every)}" if every else "the recording has none"
+        raise InputError(f"--reference {unknown[0]} is no Odometry or NavSatFix topic; {advice}")
+    return named or [name for name in every if not is_output(name, catalog)]
+
+
+def _decoders_beside(run: OfflineRun, witnesses: list[str]) -> dict[str, Decoder]:
+    """For the witnesses and `/tf_static`."""
     decoders = {}
     for reader in run.readers:
         for name, topic in reader.topics.items():
-            # Without one of them, the heading merely stays unchecked.
+            # Without one of them, the drive merely stays unchecked.
             with suppress(InputError):
-                if topic.type_name in TRAVEL_EXTRAS and not is_output(name, run.catalog):
-                    field, extras = NO_QUATERNION, TRAVEL_EXTRAS[topic.type_name]
+                if name in witnesses:
+                    extras = TRAVEL_EXTRAS[topic.type_name]
+                    field = "" if "velocity" in extras else NO_QUATERNION
                 elif name.endswith("tf_static") and name not in run.sources:
                     field, extras = "", transform_extras(reader.describe(name, ""))
                 else:

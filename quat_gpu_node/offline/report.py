@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from quat_gpu_node.batch import Batch, Frames, Kind, Source, Want
+from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
 from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.thresholds import limits_of
@@ -128,9 +128,9 @@ def scene_of(
         for number, (topic, pair) in enumerate(keys)
     ]
     for view, key in zip(streams, keys, strict=True):
-        heading = None if view.angles.is_difference else checkup.headings.get(key[0])
-        if heading and heading.course and heading.course_log_ns is not None:
-            course, log_ns = heading.course, heading.course_log_ns
+        drive = None if view.angles.is_difference else checkup.drives.get(key[0])
+        if drive and (course := drive.course):
+            log_ns = ((course.times + drive.motion.latency_s) * NS_PER_SECOND).astype(np.int64)
             seconds = placements[key].of_samples(np.zeros_like(log_ns), log_ns)
             rows = course_rows(seconds, course.headings, course.headings + course.differences)
             view.evidence["course"] = Rows(rows, len(rows))

@@ -24,7 +24,7 @@ OPEN_TO_ALL = {
     "frame_pairs",
     "column_names",
 }
-OPEN_TO_ALL |= {"timeline", "estimators", "imu", "version"}
+OPEN_TO_ALL |= {"timeline", "version"}
 PACKAGES = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2]
 ROWS = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", PACKAGES, re.MULTILINE)
 ALLOWED = {name: set(re.findall(r"`(\w+)`", imports)) for name, imports in ROWS}

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-from support.driving import Drive
-
 from quat_gpu_node.estimators.course import fit_course
 from quat_gpu_node.estimators.heading import Turns, fit_bend
 from quat_gpu_node.estimators.mount import fit_mount
+from scipy.spatial.transform import Rotation
+from support.driving import Drive
 
 
 def test_five_minutes_give_any_mount_and_heading_within_two_degrees_and_within_the_bounds():

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-
 from quat_gpu_node.estimators.iron import fit_iron
+from scipy.spatial.transform import Rotation
 
 EARTH = np.array([0, 20e-6, -44e-6])
 HARD = np.array([31e-6, -12e-6, 55e-6])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from quat_gpu_node.estimators.noise import allan_deviation, cluster_sizes, fit_noise
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from quat_gpu_node.health.measure.travel import Travel
 from support import motion
 from support.health import IMU, START_NS, TOPIC, Discard, alarms, findings, samples_of
 
@@ -11,7 +12,6 @@ from quat_gpu_node.batch import Frames, Kind, Source
 from quat_gpu_node.compute import open_device
 from quat_gpu_node.health.assessment import Recording, assess
 from quat_gpu_node.health.lookback import Lookback
-from quat_gpu_node.health.measure.travel import Travel
 from quat_gpu_node.pipeline import Pipeline
 from quat_gpu_node.settings import from_keywords
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from quat_gpu_node.estimators.motion import Fixes, Motion, Speed
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
-
-from quat_gpu_node.estimators.motion import Fixes, Motion, Speed
 
 GRAVITY = 9.80665
 EARTH_FIELD = np.array([0, 20e-6, -44e-6])

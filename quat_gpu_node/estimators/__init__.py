@@ -1,1 +1,0 @@
-"""Pure functions of arrays that measure a sensor, for both `check` and `calibrate`."""
