@@ -90,6 +90,8 @@ def _judge_heading(imu: ImuCalibration, drive: Drive) -> tuple[bool, str]:
     worst = abs(course.offset.value) + course.bend.value
     if imu.heading == "wrong" or worst > WRONG_ANGLE:
         return False, f"The yaw is not fused: it is up to {np.degrees(worst):.0f}° from the GPS course."
+    if course.offset.bound > WRONG_ANGLE:
+        return False, "The yaw is not fused: the drive had too few directions to show that it is true."
     return True, "The yaw is fused: it agrees with the GPS course in all directions that were driven."
 
 

@@ -174,7 +174,7 @@ class Trial:
 
 def _fusion(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     settings, magnetometer = evidence.settings, evidence.model.magnetometer
-    if evidence.model.setup.has_orientation or settings.fuse:
+    if evidence.has_orientation or settings.fuse:
         return
     if not find_spec("vqf"):
         yield LeftOut("fuse", "the IMU has no orientation, and estimating one needs vqf: run pip install vqf")

@@ -98,7 +98,7 @@ def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]
             yield finding("odometry_differs", other=other)
         elif turns.gain.exceeds(0, np.clip(turns.gain.value, 1 / TURN_SCALE, TURN_SCALE)):
             yield finding("odometry_differs", "scale", other=other, factor=turns.gain.value)
-    if drive.speed and drive.is_half_turned and drive.stated.source:
+    if drive.speed and not drive.speed.averaged_s and drive.is_half_turned and drive.stated.source:
         yield finding("odometry_differs", "speed", other=drive.speed.topic, source=drive.stated.source)
 
 
@@ -116,11 +116,10 @@ def _of_mount(drive: Drive, topic: str) -> Iterator[Finding]:
         advice = Advice.to_set(
             topic, ("mount",), "the sensor is mounted otherwise", {"mount_rpy_deg": angles}
         )
-        is_gross = tilt.exceeds(GROSS_TILT) or yaw.exceeds(GROSS_YAW)
         yield finding(
             "mount",
             "" if source else "unset",
-            level=Level.ERROR if source and is_gross else None,
+            level=Level.ERROR if source and drive.is_gross else None,
             advice=[] if drive.mount_doubt or not drive.stated.is_the_output else [advice],
             roll_deg=angles[0],
             pitch_deg=angles[1],
@@ -128,6 +127,7 @@ def _of_mount(drive: Drive, topic: str) -> Iterator[Finding]:
             off_deg=math.degrees(min(math.hypot(tilt.value, yaw.value), math.pi)),
             other=drive.speed.topic,
             source=source,
+            remedy=drive.mount_doubt or "run quat-gpu calibrate",
         )
     elif source and drive.tilts and max(drive.tilts) > GROSS_TILT + WRONG_ANGLE / 2:
         yield finding("mount", "tilt", off_deg=math.degrees(max(drive.tilts)), source=source)
@@ -172,4 +172,5 @@ def _of_course(drive: Drive, topic: str, settings: Settings, relative: str) -> I
         drift_deg=math.degrees(course.drift.value),
         other=course.topic,
         cause=relative,
+        remedy=drive.world_doubt or "run quat-gpu calibrate",
     )

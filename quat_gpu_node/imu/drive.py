@@ -17,7 +17,7 @@ from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.imu.bend import fit_bend
 from quat_gpu_node.imu.course import Course, fit_course
-from quat_gpu_node.imu.estimate import Estimate, Quantity, Unknown
+from quat_gpu_node.imu.estimate import Estimate, Quantity, Unknown, lengths, median
 from quat_gpu_node.imu.model import Model
 from quat_gpu_node.imu.motion import FLU_FROM_FRD, Motion, angle_between, unit, usual_direction, wrapped
 from quat_gpu_node.imu.mount import DRIVE_MORE, Mount, fit_mount, leans
@@ -32,7 +32,6 @@ TURN_SCALE = 1.3
 _ZERO_AT_START = math.radians(1)
 _MOSTLY = 0.8
 """A robot that drives this share of its distance one way is taken to drive forwards."""
-_HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 _NO_WITNESS = Unknown("no odometry or GPS moves with it: record Odometry or NavSatFix while it drives")
 
 
@@ -82,6 +81,12 @@ class Drive:
         return Estimate(tilt, self.mount.tilt_bound), Estimate(yaw, self.mount.yaw_bound)
 
     @property
+    def is_gross(self) -> bool:
+        """Whether the stated mount is grossly wrong."""
+        error = self.mount_error
+        return bool(error and (error[0].exceeds(GROSS_TILT) or error[1].exceeds(GROSS_YAW)))
+
+    @property
     def is_half_turned(self) -> bool:
         """Whether the stated mount would be about right if the witness's speed had the other sign."""
         error = self.mount_error
@@ -128,14 +133,11 @@ class Drive:
         name, is_of_tf = self.speed.topic, self.stated.source == "TF"
         if self.has_moved:
             return "its tilt changed during the recording: fasten it, and drive on level ground"
-        if self.is_half_turned and (self.stated.source or self.speed.forward_share < _MOSTLY):
-            return f"it points backwards, or the speed in {name} has the wrong sign: drive forwards, and look"
-        if (
-            self.speed.averaged_s
-            and self.speed.forward_share < _MOSTLY
-            and max(tilt.value, abs(yaw.value)) > GROSS_YAW
-        ):
-            return f"{name} cannot tell the front from the back: drive only forwards, or record odometry"
+        is_gps, is_one_way = bool(self.speed.averaged_s), self.speed.forward_share > _MOSTLY
+        if is_gps and (self.is_half_turned or (self.is_gross and not is_one_way)):
+            return f"{name} cannot tell the front from the back: record odometry"
+        if self.is_half_turned and (self.stated.source or not is_one_way):
+            return f"it points backwards, or the speed in {name} has the wrong sign: check that sign"
         axis = self.mount.turn_axis
         if is_of_tf and tilt.exceeds(0) and angle_between(axis.value, self.stated.matrix[2]) < axis.bound:
             return "only the accelerometer contradicts TF, and it may have an offset: make two full turns"
@@ -176,8 +178,10 @@ class Drive:
 
 def is_readable(model: Model) -> bool:
     """Whether the gyro and the accelerometer mean what they should, so that a drive can be fitted."""
-    has_gravity = isinstance(model.gravity, Estimate) and not model.gravity.exceeds(GRAVITY / 5, GRAVITY)
-    return bool(model.is_sound and has_gravity and (model.has_gyro & model.has_accel).mean() > _MOSTLY)
+    works = model.has_gyro & model.has_accel
+    if not (model.is_sound and works.mean() > _MOSTLY):
+        return False
+    return bool(abs(median(lengths(model.table.accel[works[model.table.block]])) / GRAVITY - 1) < 1 / 3)
 
 
 def relative_because(settings: Settings, yaw_variance: float, model: Model | None = None) -> str:
@@ -219,12 +223,6 @@ def fit_drive(
         return replace(drive, mount=_why_no_speed(wheels, receivers))
     speed, mount = _best_mount(motion, speeds)
     drive = replace(drive, speed=speed, mount=mount)
-    if speed.averaged_s and isinstance(mount, Mount) and drive.is_half_turned:
-        speed, mount = (
-            speed._replace(velocity=-speed.velocity),
-            mount._replace(matrix=_HALF_TURN @ mount.matrix),
-        )
-        drive = replace(drive, speed=speed, mount=mount)
 
     forward = mount.matrix[0] if isinstance(mount, Mount) else stated.matrix[0]
     if abs(forward @ motion.up) > math.sin(GROSS_YAW):

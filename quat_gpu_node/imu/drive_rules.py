@@ -41,12 +41,12 @@ DRIVE_RULES = [
         "mount",
         "Driving shows a mount that is 5° from the one in TF or in `mount_rpy_deg`. An error from 15° of "
         "tilt or 45° of yaw, and a note if no mount is stated",
-        warning(_MOUNT + ", which is {off_deg:.0f}° from the one in {source}", "run quat-gpu calibrate"),
+        warning(_MOUNT + ", which is {off_deg:.0f}° from the one in {source}", "{remedy}"),
         tilt=error(
             "with the mount in {source}, the robot is tilted by {off_deg:.0f}° for a third of the time",
             "unless it was on such a slope, check how the IMU is fastened",
         ),
-        unset=note(_MOUNT, "for the robot's angles, run quat-gpu calibrate"),
+        unset=note(_MOUNT, "{remedy}"),
         unfit_from=Level.WARN,
         plot="accel",
     ),
@@ -54,7 +54,7 @@ DRIVE_RULES = [
         "heading_offset",
         "The yaw is 5° from the course of a `NavSatFix`, or drifts from it by 10°. An error from 45°, "
         "and a note if the heading is relative",
-        warning(_COURSE, "run quat-gpu calibrate"),
+        warning(_COURSE, "{remedy}"),
         drifts=warning(
             _COURSE + ", and that drifted by {drift_deg:.0f}°", "do not use its yaw as an absolute heading"
         ),

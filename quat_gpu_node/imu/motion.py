@@ -56,10 +56,11 @@ class Motion:
         axes = FLU_FROM_FRD if is_ned else np.eye(3)
         signs = np.diag(axes)
         bias = model.gyro_bias.value * signs if isinstance(model.gyro_bias, Estimate) else 0.0
+        is_oriented = model.setup.has_orientation or settings.fuse
         return Motion(
             time,
             np.where(follows, table.seconds, np.nan),
-            rotations.to_matrix(world) @ model.attitude[rows] * signs,
+            rotations.to_matrix(world) @ model.attitude[rows] * (signs if is_oriented else np.nan),
             table.gyro * signs - bias,
             table.accel * signs,
             float(np.median(table.log_time - table.stamp)),

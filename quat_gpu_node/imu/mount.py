@@ -35,6 +35,8 @@ _GAINS = 0.5, 1.5
 _LEANING = 0.6
 _LARGEST_BOUND = math.radians(15)
 _USUAL_SLOPE = _USUAL_TRIM = math.radians(3)
+_TRIM_SPEED = 2.5
+"""M/s. A slower vehicle trims less."""
 _USUAL_ACCEL_BIAS, _USUAL_SKEW = math.radians(1.2), math.radians(0.5)
 """95% bounds that no motion lowers: the accelerometer's bias, and skewed sensor axes."""
 
@@ -170,7 +172,7 @@ def _fit_up(motion: Motion, speeds: Array, forward: Array) -> tuple[Estimate, Es
     # A boat trims with its speed, and a two-wheeler or a multicopter leans into its acceleration.
     pace, ones = speeds / np.abs(speeds).max(), np.ones(len(rows))
     shapes = np.column_stack((ones, pace, pace**2, speeding[rows] / GRAVITY, speeds * rates / GRAVITY))
-    usual = np.array([1.0, _USUAL_TRIM, _USUAL_TRIM, 1.0, 1.0])
+    usual = np.array([1.0, *[_USUAL_TRIM * min(np.abs(speeds).max() / _TRIM_SPEED, 1) ** 2] * 2, 1.0, 1.0])
     level = level_axes(motion.up)
 
     def fit(vectors: Array, design: Array, expected: Array, least_bound: float) -> Estimate:

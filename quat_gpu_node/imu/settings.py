@@ -63,6 +63,11 @@ class Evidence(NamedTuple):
     def settings(self) -> Settings:
         return self.model.setup.settings
 
+    @property
+    def has_orientation(self) -> bool:
+        """Whether it has one of its own."""
+        return self.model.setup.has_orientation and bool(np.isfinite(self.model.attitude).any())
+
 
 def propose(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     """For an IMU whose axes and units are right."""
@@ -86,9 +91,8 @@ def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
     bias = model.gyro_bias
     if not (model.at_rest.any() and isinstance(bias, Estimate)):
         yield LeftOut("gyro_bias", "there is no rest: keep the robot still for 10 s")
-    elif (
-        bias.exceeds(LIMITS.gyro_bias[0]) and not model.setup.has_orientation and model.witness.moves is None
-    ):
+    elif bias.exceeds(LIMITS.gyro_bias[0]):
+        # `check` advises so large a bias wherever it can tell it from a turn.
         yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest on its side too")
     else:
         is_shown = np.abs(bias.value) > bias.bound + _LEAST_BIAS
@@ -146,11 +150,12 @@ def _iron(evidence: Evidence) -> Iterator[Measured | LeftOut]:
         iron.matrix - np.eye(3)
     ).max() > iron.matrix_bound
     if not (is_shown and iron.heading_error > _LEAST_IRON and after < 0.8 * before):
-        yield Measured("iron", "none", remark=remark)
+        if not any(settings.mag_bias):
+            yield Measured("iron", "none", remark=remark)
         return
     whole = undoing_in_the_field(settings, iron.matrix, iron.bias)
     changes = {"mag_topic": settings.mag_topic or evidence.topic, **whole}
-    if evidence.model.setup.has_orientation:
+    if evidence.has_orientation:
         remark += ". Only fuse uses it, and not the IMU's own orientation"
     unit = "T" if iron.strength < LIMITS.field_tesla[1] else "in the driver's unit"
     yield Measured(
@@ -229,7 +234,9 @@ def _mount(drive: Drive, model: Model) -> Iterator[Measured | LeftOut]:
         yield Measured("urdf_rpy", np.radians(urdf).round(4), "rad", remark="the same, for a URDF's joint")
     if stated.source == "TF":
         angle = min(math.degrees(math.hypot(tilt.value, yaw.value)), 180)
-        yield Measured("urdf_error", angle, "°", bounds.max(), "how far the mount in TF is from the measured one")
+        yield Measured(
+            "urdf_error", angle, "°", bounds.max(), "how far the mount in TF is from the measured one"
+        )
 
 
 def _angles_deg(matrix: Any, tilt_bound: float) -> Sequence[float]:
@@ -278,7 +285,7 @@ def _deviations(evidence: Evidence) -> Iterator[Measured]:
         if value.all():
             yield _setting(f"{part}_stddev", value, UNITS[part], noise.bound, remark, is_needed)
 
-    if model.setup.has_orientation and evidence.is_message:
+    if evidence.has_orientation and evidence.is_message:
         course = evidence.drive.course
         bend = course.bend if course else evidence.drive.bend
         swing = bend.value / math.sqrt(2) if isinstance(bend, Estimate) and bend.exceeds(0) else 0.0

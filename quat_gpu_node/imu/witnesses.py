@@ -26,7 +26,7 @@ _TURNING, _LEAST_TURN = math.radians(2), math.radians(30)
 _ALIKE = 0.8
 """The least correlation of two streams of one body."""
 _LEAST_TIME_BOUND_S = 0.003
-_DERIVED = math.radians(0.5)
+_DERIVED = math.radians(0.15)
 """Two independent headings part by more than this during a drive."""
 _FASTEST_TURN, _LEAST_DISTANCE_M, _LEAST_TWIST_SHARE = 50.0, 1.0, 0.1
 _COURSE_WINDOW_S = 30
@@ -99,7 +99,9 @@ def testimony(blocks: Table, wheels: list[Wheels], receivers: list[Gps]) -> Witn
     """What the IMU's model needs to know: when the robot moved, and which way it turned."""
     time, moves, turns = blocks.stamp + blocks.seconds / 2, np.full(len(blocks), np.nan), {}
     for gps in receivers:
-        moves[gps.ground_speed.at(time) > _MOVING_BY_GPS] = 1
+        # Between fixes too, since a tunnel is no rest.
+        speed = gps.ground_speed
+        moves[np.interp(time, speed.time, np.nan_to_num(speed.velocity[:, 0])) > _MOVING_BY_GPS] = 1
         if gps.turns_alike is not None:
             turns[gps.track.topic] = gps.turns_alike
     for each in wheels:

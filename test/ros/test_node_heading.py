@@ -11,6 +11,7 @@ from support.ros_messages import imu
 
 from quat_gpu_node.calibration.files import parameter_file
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
+from quat_gpu_node.imu.settings import Measured
 
 
 def test_an_imu_is_judged_alone(robot):
@@ -28,13 +29,16 @@ def test_an_imu_is_judged_alone(robot):
 def test_the_node_takes_a_calibration_s_file_as_it_is(robot, topics):
     imus = [ImuCalibration(topic) for topic in topics]
     for each in imus:
-        each.set("gyro_bias", [1e-5, 0, -2], "rad/s", 1e-6)
-        each.set("gyro_axes", "y,x,-z", remark="a remark: with # marks")
-        each.set("time_offset", 1, "s", 0.01)
-        each.set("invert", True)
+        each.changed = {
+            "gyro_bias": [1e-5, 0.0, -2.0],
+            "gyro_axes": "y,x,-z",
+            "time_offset": 1.0,
+            "invert": True,
+        }
+        each.add(Measured("gyro_bias", each.changed["gyro_bias"], "rad/s", 1e-6, "a remark: with # marks"))
     (path := robot.folder / "robot.yaml").write_text(parameter_file(Calibration(imus, {}), "a\nb"), "utf-8")
     robot.start("--params-file", str(path))
     for topic in topics:
         robot.feed(Imu, topic)
         settings = robot.status(topic, lambda status: "settings" in status.values).values["settings"]
-        assert yaml.safe_load(f"{{{settings}}}") == imus[0].settings
+        assert yaml.safe_load(f"{{{settings}}}") == imus[0].changed

@@ -41,13 +41,38 @@ def imu_series(seconds, imu, topic="/imu/data", yaw_variance=1e-4, imu_late_s=0)
     return series(topic, messages.IMU, serialize, seconds, *imu, late_s=imu_late_s)
 
 
-def drive_messages(
-    drive, *, odometry=True, gps=True, field=None, tf_mount=None, imu=None, fix_status=0, **more
-):
-    """In the order of time. `imu` replaces the drive's own, and `more` is for `imu_series`."""
+def in_ned(imu):
+    """The same quaternions, gyro and force from a sensor that uses NED and FRD."""
+    quat, gyro, force = imu
+    world, body = Rotation.from_quat([1, 1, 0, 0]), Rotation.from_quat([1, 0, 0, 0])
+    return (world * Rotation.from_quat(quat) * body).as_quat(), body.apply(gyro), body.apply(force)
 
-    def of_wheels(quat, velocity):
-        return messages.odometry(quat, twist={"twist": (velocity,)})
+
+def odometry_series(
+    drive, topic="/odom", velocity=np.positive, turn_scale=1, peak_rate=0, late_s=0, yaw=None
+):
+    """`velocity` changes the twist, and `yaw` replaces the drive's."""
+
+    def serialize(quat, position, linear, angular):
+        return messages.odometry(quat, position=position, twist={"twist": (linear, angular)})
+
+    rows, linear = drive.odometry
+    yaw = (drive.yaw if yaw is None else yaw)[rows]
+    quat = Rotation.from_rotvec(np.outer(turn_scale * (yaw - yaw[0]), [0, 0, 1])).as_quat()
+    position = np.column_stack((drive.track.real, drive.track.imag, 0 * drive.time))[rows]
+    angular = np.outer(turn_scale * drive.turn_rate[rows], [0, 0, 1])
+    angular[len(rows) // 2, 2] += peak_rate
+    columns = quat, position, velocity(linear), angular
+    return series(topic, messages.ODOMETRY, serialize, drive.time[rows], *columns, late_s=late_s)
+
+
+def drive_messages(
+    drive, *, odometry=True, gps=True, field=None, tf_mount=None, imu=None, fix_status=0, namespace="", **more
+):
+    """In the order of time. `imu` replaces the drive's own.
+
+    `odometry` may be keywords for `odometry_series`, and `more` is for `imu_series`.
+    """
 
     def of_gps(place):
         return messages.serialize(FIX, (messages.header(0, "gps"), (fix_status, 1), *place))
@@ -55,14 +80,12 @@ def drive_messages(
     def of_field(vector):
         return messages.serialize(MAG, (messages.header(0, "imu"), vector))
 
-    found = imu_series(drive.time, imu or drive.imu, **more)
+    found = imu_series(drive.time, imu or drive.imu, f"{namespace}/imu/data", **more)
     if odometry:
-        rows, velocity = drive.odometry
-        quat = Rotation.from_rotvec(np.outer(drive.yaw[rows] - drive.yaw[0], [0, 0, 1])).as_quat()
-        found += series("/odom", messages.ODOMETRY, of_wheels, drive.time[rows], quat, velocity)
+        found += odometry_series(drive, f"{namespace}/odom", **({} if odometry is True else odometry))
     if gps:
         rows, *place = drive.gps
-        found += series("/fix", FIX, of_gps, drive.time[rows], np.column_stack(place))
+        found += series(f"{namespace}/fix", FIX, of_gps, drive.time[rows], np.column_stack(place))
     if field is not None:
         found += series("/imu/mag", MAG, of_field, drive.time, field)
     if tf_mount is not None:

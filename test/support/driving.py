@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from quat_gpu_node.estimators.motion import Fixes, Motion, Speed
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
@@ -37,6 +36,11 @@ class Drive:
     """A function of the time that gives the angle between the velocity and the nose."""
     current: complex = 0
     leans: bool = False
+    one_way: bool = False
+    """It turns only to the left."""
+    steady: tuple = ()
+    """A speed and a rate of turn that it keeps throughout."""
+    slope_deg: float = 0
     gps_wander: float = 1.5
     gps_jitter: float = 0.1
 
@@ -49,6 +53,9 @@ class Drive:
         speeds *= np.where(rng.random(count) < self.reversing, -1, 1)
         rates = rng.uniform(0.1, 0.45, count) * rng.choice([-1, 0, 0, 1], count) * (speeds != 0)
         speeds[0] = rates[0] = 0
+        rates = np.abs(rates) if self.one_way else rates
+        if self.steady:
+            speeds[:], rates[:] = self.steady
         self.speed, self.turn_rate = (gaussian_filter1d(x[legs], 0.6 * self.rate) for x in (speeds, rates))
         self.yaw = rng.uniform(-3, 3) + self._integral(self.turn_rate)
         self.body_velocity = self.speed * np.exp(1j * np.radians(self.sideways(time) if self.sideways else 0))
@@ -61,7 +68,7 @@ class Drive:
             np.sin(distance[:, None] * rng.uniform(0.3, 3, 4) + rng.uniform(0, 7, 4)).sum(1) for _ in "xy"
         ]
         tilt = np.radians(0.7) * np.column_stack((*bumps, 0 * time))
-        self.slope = Rotation.from_rotvec([*np.radians(rng.normal(0, 1, 2)), 0])
+        self.slope = Rotation.from_rotvec([*np.radians(rng.normal((self.slope_deg, 0), 1)), 0])
         self.body = (
             self.slope * Rotation.from_rotvec(np.outer(self.yaw, [0, 0, 1])) * Rotation.from_rotvec(tilt)
         )
@@ -121,27 +128,6 @@ class Drive:
         rng, rows = np.random.default_rng([self.seed, 3]), np.arange(0, len(self.time), int(self.rate / 10))
         velocity = self.body_velocity[rows] * (rng.normal(1, 0.02) + rng.normal(0, 0.02, len(rows)))
         return rows, np.column_stack((velocity.real, velocity.imag, 0 * rows))
-
-    def motion(self, steps_a_second=5):
-        quat, gyro, force = self.imu
-        rows = np.arange(0, len(self.time), int(self.rate / steps_a_second))
-        totals = self._integral(np.hstack((gyro, force)))[rows]
-        means = np.diff(totals, axis=0, prepend=np.nan) * steps_a_second
-        return Motion(self.time[rows], Rotation.from_quat(quat[rows]).as_matrix(), means[:, :3], means[:, 3:])
-
-    def fixes(self):
-        rows, latitude, longitude = self.gps
-        columns = {
-            "latitude": latitude,
-            "longitude": longitude,
-            "fix_status": 0 * rows,
-            "fix_variance": 0 * rows,
-        }
-        return Fixes.of(self.time[rows], columns)
-
-    def wheels(self):
-        rows, velocity = self.odometry
-        return Speed.of_odometry(self.time[rows], velocity)
 
     def field(self, hard=(0, 0, 0), soft=None):
         """(N, 3) tesla, as a magnetometer in the sensor's axes reads it."""

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from quat_gpu_node.estimators.noise import allan_deviation, cluster_sizes, fit_noise
+
+from quat_gpu_node.imu.noise import allan_deviation, cluster_sizes, fit_noise
 
 
 def resting(seed, seconds, rate=10, density=2e-4, walk=2e-5):
@@ -28,7 +29,7 @@ def test_two_hours_give_the_density_and_the_random_walk_within_their_bounds():
         ([f.density for f in fits], 2e-4, 0.05),
         ([f.random_walk for f in fits], 2e-5, 0.3),
     ):
-        values, bounds = np.transpose(terms)
+        values, bounds = np.transpose([(term.value, term.bound) for term in terms])
         np.testing.assert_allclose(values, truth, rtol=share)
         assert (np.abs(values - truth) < bounds).mean() >= 0.9
 
