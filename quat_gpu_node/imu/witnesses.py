@@ -112,7 +112,8 @@ def testimony(blocks: Table, wheels: list[Wheels], receivers: list[Gps]) -> Witn
         turn = np.diff(interpolated(own_time, each.odometry.yaw, time[:, None] + (-0.5, 0.5)))[:, 0]
         is_moving = (speed > _MOVING_BY_WHEELS) | (np.abs(turn) > _TURNING / 4)
         moves = np.fmax(moves, np.where(np.isfinite(speed + turn), is_moving, np.nan))
-        if each.by_orientation and not each.is_derived:
+        # A copy of the orientation would turn alike whatever the truth is.
+        if each.by_orientation and (each.by_orientation.gain.value < 0 or not each.is_derived):
             turns[each.odometry.topic] = each.by_orientation.gain.value > 0
     if len(set(turns.values())) != 1:
         return Witness(moves=moves)

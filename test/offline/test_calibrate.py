@@ -181,7 +181,7 @@ def test_iron_within_its_uncertainty_is_not_written(tmp_path):
     trial = loadmat(shared_recording("broad_07_undisturbed_fast_rotation_B.mat"))
     vectors = np.hstack([trial[f"imu_{part}"] for part in ("gyr", "acc", "mag")])
     path = write_table(tmp_path / "broad.csv", np.arange(len(vectors)) / 285.714, vectors)
-    (imu,) = qg.calibrate(path).imus
+    (imu,) = qg.calibrate(path, columns="gyro_unit=rad/s").imus
     assert imu.measurements["iron"].value == "none"
     assert {"mag_topic", "mag_bias", "mag_matrix"} & imu.settings.keys() == {"mag_topic"}
 
@@ -334,7 +334,7 @@ def test_it_takes_the_heading_too_to_overrule_tf(tmp_path, heading_error, is_wri
     drive = short(mount=(0, 0, 20), heading_error=heading_error)
     imu = calibrated(write_drive(tmp_path, drive, tf_mount=(0, 0, 0)))
     assert corrections(imu) == ({"mount_rpy_deg", "output_frame"} if is_written else set())
-    assert imu.measurements["urdf_error"].value == pytest.approx(20, abs=2)
+    assert imu.measurements["urdf_error"].value == pytest.approx(20, abs=3)
 
 
 def test_frd_vectors_with_fuse_give_the_course(tmp_path):

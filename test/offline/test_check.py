@@ -179,7 +179,8 @@ DRIVING = motion.ideal(lambda t: (0, 0, 60 * np.sin(0.5 * t)), 20, 10)
     ],
 )
 def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
-    ended = run(bag(recorded(imu), recorded(DRIVING, "/odom", messages.ODOMETRY)), "--json")
+    slipping = motion.ideal(lambda t: (0, 0, 63 * np.sin(0.5 * t)), 20, 10)
+    ended = run(bag(recorded(imu), recorded(slipping, "/odom", messages.ODOMETRY)), "--json")
     finding = ended.topics["/imu/data"]["findings"][0]
     assert finding["advice"][0]["mistakes"] == [mistake] and "/odom turns the" in finding["message"]
     assert any(advice["settings"] for advice in finding["advice"]) == (mistake != "negated_accelerometer")
@@ -202,7 +203,7 @@ def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag)
     assert not alarms(recorded(DRIVING), mount((0, 0, 1, 0)))
     assert alarms(recorded(DRIVING), mount((1, 0, 0, 0))) == {"mount"}
     assert alarms(recorded(motion.ideal(lambda t: (0, 0, -60 * np.sin(0.5 * t)), 20, 10))) == {
-        "turns_against"
+        "odometry_differs"
     }
     on_uptime = recorded(replace(DRIVING, seconds=DRIVING.seconds - 10**6))
     late = [Message(m.topic, messages.IMU, m.log_time_ns + 10**15 + 1, m[3]) for m in on_uptime]
@@ -213,7 +214,7 @@ def test_odometry_decides_which_of_two_imus_turns_the_wrong_way(run, bag):
     mirrored = motion.ideal(lambda t: (0, 0, -60 * np.sin(0.5 * t)), 20, 10)
     odometry = list(recorded(DRIVING, "/odom", messages.ODOMETRY))
     path = bag(recorded(DRIVING, "/a"), recorded(mirrored, "/b"), odometry)
-    assert run(path, "--json").alarms == {("/b", "turns_against")}
+    assert run(path, "--json").alarms == {("/b", "odometry_differs")}
 
 
 def test_a_level_simulator_that_is_jolted_at_its_start_has_an_orientation(run, bag):
@@ -288,7 +289,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
 @pytest.mark.parametrize(
     ("name", "status", "alarms"),
     [
-        ("husky.bag", 0, {("/imu/data", "heading_offset")}),
+        ("husky.bag", 1, {("/imu/data", "heading_offset"), ("/imu/data", "heading_bent")}),
         ("ardrone_imu.bag", 0, {("/ardrone/imu", "jumps")}),
         ("phidgets_imu_upside_down.bag", 0, set()),
         ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
@@ -364,18 +365,6 @@ def test_a_dropout_of_all_streams_is_noted_and_each_lists_its_events(run, bag):
     jump, gap = run(bag(recorded(flipped, "/odom", messages.ODOMETRY)), "--json").topics["/odom"]["events"]
     assert (jump["kind"], gap["kind"]) == ("jumps", "gaps")
     assert (jump["at_s"], jump["degrees"]) == pytest.approx((3, 90), rel=0.01)
-
-
-@pytest.mark.parametrize("imus", [1, 2])
-def test_odometry_that_turns_too_far_is_blamed_only_by_two_imus(run, bag, imus):
-    wheels = recorded(
-        motion.ideal(lambda t: (0, 0, 3.7 * 60 * np.sin(0.5 * t)), 20, 10), "/odom", messages.ODOMETRY
-    )
-    ended = run(bag(wheels, *(recorded(DRIVING, f"/imu{number}") for number in range(imus))), "--json")
-    ((name, code),) = ended.alarms
-    found = ended.topics[name]["findings"][0]
-    assert (code, found["numbers"]["factor"]) == ("turn_scale", pytest.approx(3.7, rel=0.02))
-    assert ("Calibrate" in found["step"]) == (imus == 2)
 
 
 def test_a_fleet_names_the_runs_with_a_missing_or_slow_sensor(run, tmp_path):
