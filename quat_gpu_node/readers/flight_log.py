@@ -100,6 +100,9 @@ class FlightLog(Reader):
             self.progress = (number + 1) / (len(edges) + 1)
             yield Block(self, {t: whole[t].take(own) for t, own in rows.items() if own.stop > own.start})
 
+    def _report_loss(self, offset: int) -> None:
+        self.report(f"{self.path}: the log is corrupt or cut short at byte {offset:,}, so messages are lost")
+
     def _imu_of(self, attitude: str) -> str:
         return next((imu for imu, own in self._imus.items() if own.attitude == attitude), "")
 
@@ -111,9 +114,8 @@ class FlightLog(Reader):
             return samples
         imu = topic if topic in self._imus else self._imu_of(topic)
         attitude, mag = self._imus[imu]
-        for other in (
-            self._decode(name, "", {}) for name in (imu, mag) if wanted and name not in ("", topic)
-        ):
+        for other_topic in [name for name in (imu, mag) if wanted and name not in ("", topic)]:
+            other = self._decode(other_topic, "", {})
             before, after, fraction = _brackets(other, samples)
             for name, values in other.extras.items():
                 vectors.setdefault(name, values[before] + fraction * (values[after] - values[before]))
@@ -149,17 +151,12 @@ def _brackets(other: Samples, samples: Samples) -> tuple[Array, Array, Array]:
 
     That is NaN where there is no pair in the same boot. The other topic must have rows.
     """
-    history, rows, count = History(), np.arange(len(other), dtype=np.int32), len(other)
     # Only its times are needed. Its labels are the rows, which it may sort.
-    history.extend(
-        Columns(
-            other.stamp_ns, other.log_time_ns, np.zeros((count, 4), np.float32), np.empty((count, 0)), rows
-        )
-    )
-    longest_ns = max(_PERIODS_IN_A_GAP * Pace.of(np.diff(other.stamp_ns)).period_ns, _SHORTEST_GAP_NS)
-    before, after, fraction, is_inside = history.brackets(
-        samples.stamp_ns, samples.log_time_ns, int(longest_ns)
-    )
+    history, rows = History(), np.arange(len(other), dtype=np.int32)
+    no_pose = np.zeros((len(rows), 4), np.float32), np.empty((len(rows), 0))
+    history.extend(Columns(other.stamp_ns, other.log_time_ns, *no_pose, rows))
+    gap_ns = int(max(_PERIODS_IN_A_GAP * Pace.of(np.diff(other.stamp_ns)).period_ns, _SHORTEST_GAP_NS))
+    before, after, fraction, is_inside = history.brackets(samples.stamp_ns, samples.log_time_ns, gap_ns)
     rows = history.columns.label
     return rows[before], rows[after], np.where(is_inside, fraction, np.nan)[:, None]
 

@@ -17,7 +17,6 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from itertools import pairwise, takewhile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from pyulog import ULog
@@ -58,14 +57,6 @@ _NUMBERS = {
 }
 
 
-class _Logged(NamedTuple):
-    """A topic that the logger subscribed to."""
-
-    format: str
-    starts: array[int]
-    """The offset of each message's fields in the file."""
-
-
 class ULogReader(FlightLog):
     """Reads a PX4 log. Topics have uORB names, such as `/vehicle_attitude`; instance 1 is `/NAME_1`."""
 
@@ -82,31 +73,31 @@ class ULogReader(FlightLog):
         except Exception as error:  # pyulog's types differ from one release to the next.
             raise InputError(f"cannot read {path} as a ULog: {error}") from error
         self._formats = head.message_formats
-        self._logged: dict[str, _Logged] = {}
+        self._names: dict[str, str] = {}
+        self._starts: dict[str, array[int]] = {}
+        """For each topic, its format's name, and where the fields of each message start."""
         self._find_messages()
-        self._logged = {topic: own for topic, own in sorted(self._logged.items()) if own.starts}
-        if self.damage and not self._logged:
+        counts = {topic: len(starts) for topic, starts in sorted(self._starts.items()) if starts}
+        if self.damage and not counts:
             raise InputError(f"{path} is a ULog that is corrupt or cut short, and gives no orientation")
-        topics = [
-            RecordedTopic(t, _type_name(own.format), len(own.starts)) for t, own in self._logged.items()
-        ]
-        companions = Companions(*(topic if topic in self._logged else "" for topic in (_ATTITUDE, _MAG)))
-        has_imu = _IMU in self._logged and {"gyro_rad", "accelerometer_m_s2"} <= self._fields(_IMU)
+        topics = [RecordedTopic(topic, _type_name(self._names[topic]), n) for topic, n in counts.items()]
+        companions = Companions(*(topic if topic in counts else "" for topic in (_ATTITUDE, _MAG)))
+        has_imu = _IMU in counts and {"gyro_rad", "accelerometer_m_s2"} <= self._fields(_IMU)
         self._list(topics, {_IMU: companions} if has_imu else {}, bool(companions.attitude))
         # A topic's first message may be far older than the log, which starts with the latest of each.
-        firsts = (self._timestamp(own.starts[0]) for own in self._logged.values())
+        firsts = (self._timestamp(self._starts[topic][0]) for topic in counts)
         self.start_ns = int(microseconds_as_ns(np.array(head.start_timestamp or min(firsts, default=0))))
         if lost_ms := round(1000 * sum(seconds for _, seconds in self.dropouts)):
             self.notes.append(f"PX4's logger could not keep up, and skipped {lost_ms:,} ms in total")
 
     def _describe(self, topic: str, field: str) -> Source:
-        source = describe(self._definition(self._logged[topic].format), field)
+        source = describe(self._definition(self._names[topic]), field)
         if "timestamp" not in self._fields(topic) or "." in source.field:
             raise InputError(f"{source.type_name} has no timestamp, or its quaternion is in a nested type")
         return source
 
     def _fields(self, topic: str) -> set[str]:
-        format_ = self._formats.get(self._logged[topic].format)
+        format_ = self._formats.get(self._names[topic])
         return {name for _, _, name in format_.fields} if format_ else set()
 
     def _decode(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
@@ -132,18 +123,16 @@ class ULogReader(FlightLog):
             for name, (field, factor) in _VECTORS.items()
             if field in columns
         }
-        stamp_ns = microseconds_as_ns(columns.get("timestamp_sample", columns["timestamp"]))
+        stamp_ns = microseconds_as_ns(columns.get("timestamp_sample", samples.log_time_ns // 1000))
         return without_orientation(stamp_ns, samples.log_time_ns, vectors)
 
     def _columns(self, topic: str, field: str, extras: Mapping[str, str]) -> Samples:
-        definition = self._definition(self._logged[topic].format)
-        starts = np.frombuffer(self._logged[topic].starts, np.int64)
+        definition = self._definition(self._names[topic])
+        starts = np.frombuffer(self._starts[topic], np.int64)
         sizes, no_times = np.full_like(starts, _size(definition)), np.zeros_like(starts)
-        decoder = Decoder(
-            definition, field=field, encoding="ros1", extras={**extras, "timestamp": "timestamp"}
-        )
+        decoder = Decoder(definition, field=field, encoding="ros1", extras={**extras, "time": "timestamp"})
         samples = decoder.decode(Serialized(np.frombuffer(self._data, np.uint8), starts, sizes, no_times))
-        return replace(samples, log_time_ns=microseconds_as_ns(samples.extras["timestamp"]))
+        return replace(samples, log_time_ns=microseconds_as_ns(samples.extras.pop("time")))
 
     def _definition(self, name: str) -> Definition:
         def fields(name: str, nested: Callable[[str], Definition]) -> Iterator[Field]:
@@ -151,9 +140,8 @@ class ULogReader(FlightLog):
                 raise InputError(f"{self.path} does not define {name}")
             for type_name, length, field in self._formats[name].fields:
                 # A single value has the length 0 or 1, depending on pyulog's release.
-                yield Field(
-                    field, _NUMBERS.get(type_name) or nested(type_name), length if length > 1 else None
-                )
+                kind = _NUMBERS.get(type_name) or nested(type_name)
+                yield Field(field, kind, length if length > 1 else None)
 
         logged = list(resolve(name, fields).fields)
         while logged and logged[-1].name.startswith("_padding"):  # It is left out of the log.
@@ -161,7 +149,7 @@ class ULogReader(FlightLog):
         return Definition(_type_name(name), tuple(logged))
 
     def _find_messages(self) -> None:
-        """Fill `_logged` with the intact messages, and report any damage and dropouts."""
+        """Fill `_starts` with the intact messages, and report any damage and dropouts."""
         data, unpack = self._data, _MESSAGE_START.unpack_from
         flags = _FLAGS.unpack(data[: _FLAGS.size].ljust(_FLAGS.size))
         # After a crash, PX4 appends a report, whether or not the last message was whole.
@@ -182,12 +170,12 @@ class ULogReader(FlightLog):
                         latest.pop()
                     is_cut, end = end > limit, min(_next_data(data, at, sizes), limit)
                     if not (is_cut and end == limit < len(data)):
-                        self.report(f"{self.path}: the ULog is corrupt or cut short at byte {at:,}")
+                        self._report_loss(at)
                 elif kind == b"A" and (found := _SUBSCRIPTION.fullmatch(data[at:end])):
                     instance, id_, name = ord(found[1]), _number(found[2]), found[3].decode()
                     topic = f"/{name}_{instance}" if instance else f"/{name}"
-                    starts[id_] = self._logged.setdefault(topic, _Logged(name, array("q"))).starts
-                    sizes[id_] = self._sizes(name)
+                    self._names[topic], sizes[id_] = name, self._sizes(name)
+                    starts[id_] = self._starts.setdefault(topic, array("q"))
                 elif kind == b"O" and latest:
                     # It lasts `id_` milliseconds, and follows the latest message.
                     self.dropouts.append((self._timestamp(latest[-1]) * 1000, id_ / 1000))

@@ -48,12 +48,11 @@ class DataFlashReader(ArduPilotLog):
         marks = find_marks(data, _HEAD_BYTES, lambda heads: (heads[:, 0] == 0xA3) & (heads[:, 1] == 0x95))
         lengths = self._read_formats(marks[(data[marks + 2] == _FMT_TYPE) & (marks + _FMT.size <= len(data))])
         marks = marks[lengths[data[marks + 2]] > 0]
-        records = chain(marks, lengths[data[marks + 2]], data)
-        for loss in records.losses(data):
-            self.report(f"{self.path}: {loss}")
+        starts, ends, losses = chain(marks, lengths[data[marks + 2]], data)
+        for offset in losses:
+            self._report_loss(offset)
         # There is no checksum, and the damage may have begun inside the message before it.
-        is_followed = np.append(records.ends[:-1] == records.starts[1:], True)
-        self._starts = records.starts[is_followed[: len(records.starts)]]
+        self._starts = starts[np.append(ends[:-1] == starts[1:], True)[: len(starts)]]
         self._types = data[self._starts + 2]
         self._pauses_ns = self._disarmed_spans()
         streams: dict[str, MessageSeries] = {}

@@ -3,35 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.readers.flight_log import ends_in_padding
-from quat_gpu_node.text import counted
 
 _BLOCK_BYTES = 1 << 22
-
-
-class RecordOffsets(NamedTuple):
-    """Where each intact record of a log starts and ends, in file order."""
-
-    starts: Array
-    ends: Array
-
-    def losses(self, data: Array) -> list[str]:
-        """Damage messages for bytes between the records, and for a cut record at the end."""
-        gaps = self.starts - np.append(0, self.ends[:-1])
-        end, losses = self.ends[-1] if len(gaps) else 0, []
-        if len(places := np.flatnonzero(gaps)):
-            first = self.starts[places[0]] - gaps[places[0]]
-            where = f"{counted(len(places), 'place')}, first at byte {first:,}"
-            losses.append(f"the log is corrupt in {where}, so messages are lost")
-        # Flash memory is written in whole pages, and the rest of the last is blank.
-        if not np.isin(data[end:], (0, 255)).all():
-            losses.append("the log is cut short inside a message, and the rest is lost")
-        return losses
 
 
 def packed_dtype(names: Iterable[str], codes: Iterable[str]) -> np.dtype[Any]:
@@ -48,16 +27,18 @@ def find_marks(data: Array, size: int, is_mark: Callable[[Array], Array]) -> Arr
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-def chain(starts: Array, lengths: Array, data: Array) -> RecordOffsets:
-    """The whole records among candidates, some of which are merely bytes inside another record."""
+def chain(starts: Array, lengths: Array, data: Array) -> tuple[Array, Array, Array]:
+    """The starts and ends of the whole records among candidates, and the offsets at which bytes are lost.
+
+    Some candidates are merely bytes inside another record.
+    """
     is_whole = starts + lengths <= len(data)
     starts, ends = starts[is_whole], (starts + lengths)[is_whole]
     is_record, resume = np.ones(len(starts), bool), 0
     # Few candidates overlap the next, so only those are visited.
     overlapping = np.flatnonzero(ends[:-1] > starts[1:])
-    for row, following in zip(
-        overlapping.tolist(), starts.searchsorted(ends[overlapping]).tolist(), strict=True
-    ):
+    nexts = starts.searchsorted(ends[overlapping])
+    for row, following in zip(overlapping.tolist(), nexts.tolist(), strict=True):
         if row < resume:
             continue
         # Bytes are missing from one that ends nowhere near the start of another.
@@ -67,5 +48,8 @@ def chain(starts: Array, lengths: Array, data: Array) -> RecordOffsets:
             is_record[row] = False
     starts, ends = starts[is_record], ends[is_record]
     if len(ends) and ends_in_padding(data, int(ends[-1])):
-        return RecordOffsets(starts[:-1], ends[:-1])
-    return RecordOffsets(starts, ends)
+        starts, ends = starts[:-1], ends[:-1]
+    expected = np.append(0, ends)
+    # Flash memory is written in whole pages, and the rest of the last is blank.
+    is_cut = not np.isin(data[expected[-1] :], (0, 255)).all()
+    return starts, ends, expected[np.append(starts != expected[:-1], is_cut)]

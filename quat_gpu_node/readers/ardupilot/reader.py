@@ -56,10 +56,8 @@ class ArduPilotLog(FlightLog):
         }
         compass = "/MAG" if "/MAG" in streams else ""
         # Before Plane 4.2, only its frame class made a tailsitter.
-        is_tailsitter = (
-            self._parameter(b"Q_TAILSIT_ENABLE")
-            or self._parameter(b"Q_FRAME_CLASS") == _TAILSITTER_FRAME_CLASS
-        )
+        frame_class = self._parameter(b"Q_FRAME_CLASS")
+        is_tailsitter = self._parameter(b"Q_TAILSIT_ENABLE") or frame_class == _TAILSITTER_FRAME_CLASS
         if is_tailsitter:
             self.notes.append(_TAILSITTER)
         imus = {

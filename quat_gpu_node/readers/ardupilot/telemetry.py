@@ -12,7 +12,6 @@ from quat_gpu_node.readers.ardupilot.framing import chain, find_marks, packed_dt
 from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageSeries
 from quat_gpu_node.readers.bags.records import gather
 from quat_gpu_node.readers.flight_log import microseconds_as_ns
-from quat_gpu_node.text import counted
 
 _TIME_BYTES, _CRC_BYTES, _SIGNATURE_BYTES = 8, 2, 13
 _V1, _V2 = 0xFE, 0xFD
@@ -51,10 +50,10 @@ class TelemetryReader(ArduPilotLog):
         hours = gather(data, marks - _TIME_BYTES, 4).view("<u4")
         has_grown = (np.diff(marks) < lengths[:-1]) & (hours[:-1] == hours[1:]) & (hours[1:] != 0)
         is_sound = np.append(~has_grown, True)[: len(marks)]
-        records = chain(marks[is_sound] - _TIME_BYTES, lengths[is_sound], data)
-        for loss in records.losses(data):
-            self.report(f"{self.path}: {loss}")
-        self._starts = starts = records.starts + _TIME_BYTES
+        starts, _, losses = chain(marks[is_sound] - _TIME_BYTES, lengths[is_sound], data)
+        for offset in losses:
+            self._report_loss(offset)
+        self._starts = starts = starts + _TIME_BYTES
         is_v2 = data[starts] == _V2
         self._ids = data[starts + 5].astype(np.int64)
         self._ids[is_v2] = gather(data, starts[is_v2] + 7, 4).view("<u4") & 0xFFFFFF
@@ -89,8 +88,8 @@ class TelemetryReader(ArduPilotLog):
         spans = zip(starts.tolist(), ends.tolist(), strict=True)
         computed = [mavlink.x25crc(data[start + 1 : end].tobytes() + extra).crc for start, end in spans]
         is_intact: Array = gather(self._data, ends, _CRC_BYTES).view("<u2") == np.array(computed, int)
-        if lost := int(np.count_nonzero(~is_intact)):
-            self.report(f"{self.path}: {counted(lost, f'{message} message')} with a wrong checksum left out")
+        for offset in starts[~is_intact]:
+            self._report_loss(offset)
         return np.asarray(starts[is_intact])
 
     def _fields(self, message: str, starts: Array) -> dict[str, Array]:
@@ -100,9 +99,8 @@ class TelemetryReader(ArduPilotLog):
         # MAVLink 2 leaves out a payload's final zeros, and MAVLink 1 the later fields.
         payloads = np.zeros((len(starts), dtype.itemsize), np.uint8)
         for size, own in rows_by_code(data[starts + 1].clip(1, dtype.itemsize)):
-            payloads[own, :size] = (
-                gather(data, self._payloads(starts[own]), size).view(np.uint8).reshape(-1, size)
-            )
+            present = gather(data, self._payloads(starts[own]), size)
+            payloads[own, :size] = present.view(np.uint8).reshape(-1, size)
         return {name: payloads.view(dtype)[name][:, 0] for name in type_.ordered_fieldnames}
 
     def _series(self, meaning: Meaning, starts: Array) -> MessageSeries:

@@ -35,12 +35,6 @@ class TableColumns:
     pose: dict[str, tuple[int, ...]]
     """The columns of a position and a twist, where the layout says which they are."""
 
-    @property
-    def starts_with_identity(self) -> bool:
-        """Whether the first row's quaternion has a one and three zeros."""
-        first = self.parser.head.numbers(self.parser.orientation)[:1].ravel()
-        return sorted(first.tolist()) == [0, 0, 0, 1]
-
 
 def find_columns(
     head: Head, layout: KnownTable, choice: ColumnChoice, settings: Sequence[Settings]
@@ -68,9 +62,8 @@ def find_columns(
 
     names = ["_".join(words(name)) for name in head.names or layout.columns.split()][: head.width]
     names = ["" if at in (*columns, *choice.times) else name for at, name in enumerate(names)]
-    labels = [
-        _nearest(pattern, names, min(columns)) for pattern in ("topic", layout.frame, ".*child_frame_id")
-    ]
+    patterns = ("topic", layout.frame, ".*child_frame_id")
+    labels = [_nearest(pattern, names, min(columns)) for pattern in patterns]
     covariance = [max(columns) + 1] if orientation and head.marked_missing(names, columns) else []
     # The rows of other sensors are blank here. Ours are all samples, and an untimed row keeps its place.
     needs_gyro = "gyro" in vectors and any(own.fuse or own.vectors for own in settings)
@@ -79,15 +72,10 @@ def find_columns(
         required = ()
     parser = RowParser(head, columns, stamp, log_time, labels, covariance, required)
     angles = angle_convention(head, layout, choice, orientation) if len(orientation) == 3 else (1.0, "", "")
-    return TableColumns(
-        parser, bool(orientation), order, vectors, rate_hz, note, *angles, _pose(head, layout)
-    )
-
-
-def _pose(head: Head, layout: KnownTable) -> dict[str, tuple[int, ...]]:
-    names = head.names if layout.name == "quat-gpu" else layout.columns.split()
+    names = list(head.names) if layout.name == "quat-gpu" else layout.columns.split()
     pose = {name: tuple(map(names.index, own)) for name, own in POSE_COLUMNS.items() if {*own} <= {*names}}
-    return pose if "position" in pose else {}
+    pose = pose if "position" in pose else {}
+    return TableColumns(parser, bool(orientation), order, vectors, rate_hz, note, *angles, pose)
 
 
 def _nearest(pattern: str, names: Sequence[str], orientation: int) -> int | None:

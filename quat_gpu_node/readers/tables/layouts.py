@@ -37,7 +37,7 @@ class KnownTable:
     unit_ns: int | None = None  # Also that of other times, where their values suit it.
     time_edits: tuple[tuple[str, str], ...] = ()  # Patterns and replacements that make a time ISO 8601.
     rate: str = ""  # A pattern that finds the sample rate above the header, for a table without times.
-    counter: str = ""  # A pattern for the name of the column that then counts the samples in 16 bits.
+    counters: tuple[str, ...] = ()  # The names of the column that then counts the samples in 16 bits.
     frame: str = ".*(?<!child_)frame_id"  # A pattern for the words of the column that names the sensor.
     convention: str = "enu_flu"  # Empty where only the user can say.
     is_inverse: bool = False
@@ -78,7 +78,7 @@ _XSENS = KnownTable(
     time="SampleTimeFine",
     unit_ns=10**5,
     rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
-    counter="(Packet)?Counter",
+    counters=("Counter", "PacketCounter"),
 )
 _WITMOTION = KnownTable(
     "WitMotion",
@@ -97,14 +97,14 @@ _WITMOTION = KnownTable(
 )
 _DATAFLASH = KnownTable(
     "mavlogdump",
-    "(.*,)?TimeUS,(.*,)?(GyrX|Roll|Q1),.*",
+    "(.*,)?Time[UM]S,(.*,)?(GyrX|Roll|Q1),.*",
     quaternion="q",
     order="wxyz",
     angles="Roll",
     no_reading="GX",  # The EKF's estimate of the gyro's bias.
     euler="ZYX",
     units={**VECTOR_UNITS, "angle": "deg"},
-    time="TimeUS",
+    time="Time[UM]S",
     frame="i|c",
     convention="ned_frd",
     counts_from_boot=True,
@@ -122,6 +122,7 @@ _PX4_NED = {"pose_frame": 1, "local_frame": 0}
 _TUM = KnownTable("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
 _POSE_MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 _Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
+_NGIMU_HEADER = r'^"?Time \(s\)\W+W\W+X\W+Y\W+Z\W*$'
 _IS_INVERSE = "as NGIMU stores the inverse, it is inverted; if not, give --columns w=2,x=3,y=4,z=5"
 _FROM_NORTH = "its yaw counts from north; for ENU, as in ROS, add --world-rpy-deg 0 0 90"
 _CAMERA_AXES = (
@@ -151,13 +152,7 @@ LAYOUTS = [
     replace(_XSENS, preamble='^"?//.*system: NWU|^"?Counter\\W', axes=_FROM_NORTH),
     _XSENS,
     KnownTable("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
-    KnownTable(
-        "NGIMU",
-        preamble=r'^"?Time \(s\)\W+W\W+X\W+Y\W+Z\W*$',
-        is_inverse=True,
-        note=_IS_INVERSE,
-        axes=_FROM_NORTH,
-    ),
+    KnownTable("NGIMU", preamble=_NGIMU_HEADER, is_inverse=True, note=_IS_INVERSE, axes=_FROM_NORTH),
     KnownTable("x-IMU3", r"Timestamp \(us\),W Element,.*", axes=_FROM_NORTH),
     _WITMOTION,
     KnownTable("Physics Toolbox", "time,gFx,.*", units={"gyro": "rad/s"}),

@@ -85,7 +85,7 @@ class RowParser:
         rows = (split(line, self.head.separator) for line in above.rsplit("\n", 11)[-11:])
         before, end = list(filter(self.head.fits, rows)), self.head.width - 1
         if not (row and before) or len(row[end]) >= min(len(cells[end]) for cells in before):
-            return last.text.endswith(("\0", "\ufffd"))  # After a loss of power, 0x00 or 0xFF pads a file.
+            return last.text.endswith("\ufffd")  # Blank flash memory reads as 0xFF, which is no character.
         if end in self.orientation and len(self.orientation) > 3:
             # A shorter value is no proof. The length must be off by more than the row's rounding explains.
             values = [[number(cells[column]) for column in self.orientation] for cells in [*before, row]]

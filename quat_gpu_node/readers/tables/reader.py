@@ -26,7 +26,7 @@ from quat_gpu_node.readers.tables.layouts import find_layout
 from quat_gpu_node.readers.tables.parser import RowParser
 from quat_gpu_node.readers.tables.text import Lines, read_lines
 from quat_gpu_node.readers.tables.times import TableClock
-from quat_gpu_node.readers.tables.vectors import gyro_unit_by_gravity, taken_as, unknown_unit
+from quat_gpu_node.readers.tables.vectors import gyro_unit_by_gravity, taken_as
 from quat_gpu_node.text import counted
 
 _LISTED_TOPICS = 50
@@ -120,8 +120,9 @@ class TableReader(Reader):
 
     def _wanted(self, source: Source, extras: Extras | None) -> Mapping[str, str]:
         """The extras to read. With an identity they include the vectors, to test for a placeholder."""
-        wanted = extras(source) if extras else {}
-        return {**motion_extras(source), **wanted} if self._table.starts_with_identity else wanted
+        wanted, parser = extras(source) if extras else {}, self._table.parser
+        first = parser.head.numbers(parser.orientation)[:1].ravel()
+        return {**motion_extras(source), **wanted} if sorted(first.tolist()) == [0, 0, 0, 1] else wanted
 
     def _with_vectors(self) -> RowParser:
         """The parser that reads the vectors too. An audit goes on without one that cannot be read."""
@@ -129,11 +130,9 @@ class TableReader(Reader):
         owns = [settings.for_topic(topic) for topic in self.topics]
         is_used = settings.vectors or any(own.fuse for own in owns)
         gyro = table.vectors.get("gyro")
-        if gyro and gyro.lacks_unit and all(own.gyro_scale == 1 for own in owns):
-            if unit := self._gyro_unit():
-                table.vectors["gyro"] = taken_as("gyro", gyro.columns, table.parser.head, unit)
-            elif is_used:
-                table.vectors["gyro"] = unknown_unit("gyro", gyro.columns, table.parser.head)
+        is_open = gyro and gyro.lacks_unit and all(own.gyro_scale == 1 for own in owns)
+        if gyro and is_open and ((unit := self._gyro_unit()) or is_used):
+            table.vectors["gyro"] = taken_as("gyro", gyro.columns, table.parser.head, unit)
         for name, vector in table.vectors.items():
             if (is_used or not table.has_orientation) and name != "mag" and not vector.factor:
                 raise InputError(vector.note)
@@ -195,37 +194,35 @@ class TableReader(Reader):
 
     def _rows(self) -> Iterator[Lines]:
         """The text below the header, without the lines that are damaged."""
-        parser, above, has_ended = self._table.parser, "", False
+        parser = self._table.parser
         for lines in map(self._without_zero_bytes, read_lines(self.path, len(parser.head.preamble) + 1)):
             if lines.progress == 1:
-                lines, has_ended = self._without_remarks(lines, has_ended)
+                lines = self._without_remarks(lines)
             if lines.text[-1:] not in ("", "\n"):
                 *_, (line, last) = lines.rows(parser.head.separator)
-                if parser.is_cut(Lines(last, line), above + (whole := lines.text.removesuffix(last))):
+                if parser.is_cut(Lines(last, line), above := lines.text.removesuffix(last)):
                     self.report(f"{self.path}: the last line, {line}, is cut short and was left out")
-                    lines = lines._replace(text=whole)
+                    lines = lines._replace(text=above)
             if lines.text:
                 yield lines
-            above = lines.text
 
-    def _without_remarks(self, lines: Lines, has_ended: bool) -> tuple[Lines, bool]:
-        """The last lines without any remarks below an empty row, and whether the table has ended in them."""
-        head, text = self._table.parser.head, lines.text
-        rows = text[-_LONGEST_REMARKS:].splitlines(keepends=True)
-        is_empty = [not row.strip(head.separator + " \n") for row in rows]
-        end = len(rows)
-        while end and (is_empty[end - 1] or head.is_remark(rows[end - 1])):
-            end -= 1
-        if not (has_ended and end == 0):
-            end = next((at for at in range(end, len(rows)) if is_empty[at]), len(rows))
-        if remarks := "".join(rows[end:]).strip(head.separator + " \n"):
+    def _without_remarks(self, lines: Lines) -> Lines:
+        """The last block without any remarks below an empty row."""
+        head, end = self._table.parser.head, len(lines.text)
+        start, blank = end, head.separator + " \n"
+        for row in reversed(lines.text[-_LONGEST_REMARKS:].splitlines(keepends=True)):
+            start -= len(row)
+            if not row.strip(blank):
+                end = start
+            elif not head.is_remark(row):
+                break
+        if remarks := lines.text[end:].strip(blank):
             self._note(f"the remarks below the table are left out: {remarks[:40]!r}")
-        kept = text.removesuffix("".join(rows[end:]))
-        return lines._replace(text=kept, line_ends=kept.count("\n")), end < len(rows)
+        return lines._replace(text=lines.text[:end], line_ends=lines.line_ends - lines.text.count("\n", end))
 
     def _without_zero_bytes(self, lines: Lines) -> Lines:
         """A lost disk block reads as zeros, which join the start of one row to the end of a later one."""
-        if "\0" not in lines.text or not lines.line_ends:
+        if "\0" not in lines.text:
             return lines
         rows = lines.text.split("\n")
         for line, row in enumerate(rows, lines.first_line):

@@ -54,24 +54,22 @@ def read_lines(path: Path, first_line: int = 1) -> Generator[Lines, None, None]:
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         line, rest = 1, ""
         for piece in pieces:
-            text = rest + newlines.decode(piece)
-            end = _end_of_rows(text)
+            is_last = not file.peek(1)
+            text = rest + newlines.decode(piece + "".join(pieces) if is_last else piece, final=is_last)
+            end = len(text) if is_last else _end_of_rows(text)
             if line == 1 and re.search(r"[\x00-\x08]", "".join(text[:256].split("\n")[:2])):
                 raise InputError(
                     "it is a binary file, but not a supported recording; unpack it, or save it as CSV"
                 )
             text, rest = text[:end], text[end:]
             start = max(line, first_line)
-            below = text.split("\n", start - line)[-1]
+            below = "".join(text.split("\n", start - line)[start - line :])
             # This is several times faster than `str.count`.
             line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
             if below:
                 yield Lines(below, start, line - start, file.tell() / max(size, file.tell()))
             if len(rest) > LONGEST_LINE:
                 raise InputError(f"line {line} is longer than {LONGEST_LINE:,} characters")
-        if rest and line >= first_line:
-            rest += newlines.decode("", final=True)
-            yield Lines(rest, line, rest.count("\n"), 1.0)
 
 
 def _end_of_rows(text: str) -> int:

@@ -158,9 +158,7 @@ class TableClock:
 def stated_rate(head: Head, layout: KnownTable) -> tuple[float, TimeTerms]:
     """The sample rate that the lines above the header state, else 0, and the column that counts samples."""
     found = layout.rate and re.search(layout.rate, "\n".join(head.preamble), re.IGNORECASE)
-    counters = [
-        TimeTerm(at) for at, name in enumerate(head.names) if name and re.fullmatch(layout.counter, name)
-    ]
+    counters = [TimeTerm(at) for at, name in enumerate(head.names) if name in layout.counters]
     return number(found[1]) if found and number(found[1]) > 1e-3 else 0.0, tuple(counters[:1])
 
 
@@ -168,9 +166,8 @@ def _may_be_time(name: str) -> bool:
     said = set(words(name))
     if any(map(_NOT_A_CLOCK.fullmatch, said)) or re.fullmatch(r"T\W*[(\[]\W*[CFK]\W*", name):
         return False
-    in_brackets = re.search(r"[(\[](\w+)[)\]]$", name.lower())
     is_unit = len(said) == 1 and said <= UNITS.keys() - {"s", "min"}
-    return bool(said & _TIME_WORDS or is_unit or (in_brackets and in_brackets[1] in UNITS))
+    return bool(said & _TIME_WORDS or is_unit or bracketed_unit(name).lower() in UNITS)
 
 
 def _is_plain(name: str) -> bool:

@@ -133,19 +133,15 @@ def _assumed(vector: str, columns: tuple[int, ...], head: Head, is_si: bool) -> 
     # A gyro at rest looks the same in every unit, so only its peak and the accelerometer are evidence.
     size = float(sizes.max() if vector == "gyro" else np.median(sizes)) if sizes.size else 0.0
     units = [unit for unit, (least, most) in _PLAUSIBLE[vector].items() if least <= size < most]
-    if not units or (vector == "gyro" and not is_si):
-        return unknown_unit(vector, columns, head)
-    return taken_as(vector, columns, head, units[0])._replace(lacks_unit=True)
-
-
-def unknown_unit(vector: str, columns: tuple[int, ...], head: Head) -> Vector:
-    note = f"the unit of the {vector} in {head.label(*columns)} is not known; {_advice(vector)}"
-    return Vector(columns, 0.0, note, lacks_unit=True)
+    unit = units[0] if units and (is_si or vector != "gyro") else ""
+    return taken_as(vector, columns, head, unit)._replace(lacks_unit=True)
 
 
 def taken_as(vector: str, columns: tuple[int, ...], head: Head, unit: str) -> Vector:
-    note = f"the {vector} in {head.label(*columns)} is taken to be in {unit}; to state it, {_advice(vector)}"
-    return Vector(columns, SI_FACTORS[vector][unit_key(unit)], note)
+    """A vector whose values suggest this unit. Without one, it cannot be read."""
+    found = f"is taken to be {unit}" if unit else "is not known"
+    note = f"the unit of the {vector} in {head.label(*columns)} {found}; {_advice(vector)}"
+    return Vector(columns, SI_FACTORS[vector].get(unit_key(unit), 0.0), note)
 
 
 def _advice(vector: str) -> str:

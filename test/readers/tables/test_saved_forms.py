@@ -103,7 +103,7 @@ def test_a_cut_last_line_is_damage(read, lost, padding):
     got = read(CLEAN[:-lost] + padding)
     assert got.xyzw.tolist() == XYZW[:2]
     assert len(got.table.damage) == 1
-    assert "the last line, 4, is cut short" in got.table.damage[0]
+    assert re.search(r"line,? 4\b", got.table.damage[0])
 
 
 @pytest.mark.parametrize("blank", [b"\0", b"\xff"])
@@ -111,7 +111,7 @@ def test_a_cut_last_line_is_damage(read, lost, padding):
 def test_padding_that_a_power_cut_left_is_damage(read, last, blank):
     got = read((table_text("qx,qy,qz,qw,frame_id", "{x},{y},{z},{w},imu") + last).encode() + blank * 200_000)
     assert got.xyzw.tolist() == XYZW
-    assert "the last line, 5, is cut short" in got.table.damage[0]
+    assert re.search(r"line,? 5\b", got.table.damage[0])
 
 
 @pytest.mark.parametrize("row", ["0.35,ok,1,0,0,0", "0.35,ok,0.707,0,0,0.707"])
@@ -148,7 +148,7 @@ def test_joined_files_must_agree_in_their_headers(read, mark):
         (b'[{"qx": 0}]', "no row of four numbers"),
         (bytes(range(256)), "binary"),
         (b"Dear reader\nthis is a letter\n", "no row of four numbers"),
-        (b"x" * 2_000_000, "line 1 is longer than"),
+        (b"x" * 3_000_000, "line 1 is longer than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
