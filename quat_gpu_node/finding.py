@@ -72,6 +72,8 @@ class Finding:
     """The causes and their fixes. Several are alternatives that the data cannot tell apart."""
     step: str = ""
     """The message's last sentence. Empty if there is nothing to do."""
+    plot: str = ""
+    """The evidence, where that is not its rule's."""
 
     @property
     def fault(self) -> str:
@@ -165,6 +167,7 @@ def finding(
     level: Level | None = None,
     is_harmless: bool = False,
     advice: Iterable[Advice] = (),
+    plot: str = "",
     **facts: object,
 ) -> Finding:
     """A rule's case, filled in. The facts that are numbers are also its `numbers`.
@@ -181,6 +184,7 @@ def finding(
         {name: value for name, value in facts.items() if isinstance(value, int | float)},
         tuple(advice),
         step,
+        plot,
     )
 
 

@@ -63,7 +63,7 @@ CLAIMS = {
     "not_upright": Claim("mount_differs"),
     "accel_silent": Claim("stops gaps stamps_off", is_between_streams=True),
     "mag_silent": Claim("field_dead stops gaps stamps_off", is_between_streams=True),
-    "mag_axes": Claim("field_differs"),
+    "mag_axes": Claim("field_differs", "mag_axes"),
     "mag_uncalibrated": Claim("field_varies field_differs", "mag_iron"),
     "mag_disturbed": Claim("field_varies"),
     "turns_against": Claim("turns_differ", is_between_streams=True),

@@ -149,4 +149,8 @@ def _latest(table: Table) -> Table:
     )
     is_kept = blocks.time > blocks.time[-1] - _LIVE_S
     is_kept[np.flatnonzero(has_moved)[-_LIVE_S:]] = True
+    # Only the noise that it once had shows that a sensor at rest is stuck.
+    is_kept[np.flatnonzero(blocks.variance.all(axis=1) & blocks.white.all(axis=1))[-2 * FEWEST_BLOCKS :]] = (
+        True
+    )
     return table[is_kept[table.block]]

@@ -110,7 +110,8 @@ def excess(times: Array, values: Array, limit: float) -> Observation | None:
     is_above = (stretches > limit)[np.arange(len(values)) * len(stretches) // len(values)]
     # It may begin and end within the neighbouring stretches.
     is_near = np.convolve(is_above, np.ones(_STRETCH + 1))[_STRETCH // 2 :][: len(values)] > 0
-    return Observation.of(times[is_near & (values > limit)], float(stretches.max()))
+    size = float(stretches.max())
+    return Observation.of(times[is_near & (values > max(limit, size / 3))], size)
 
 
 def spread_evenly(rows: Array, most: int) -> Array:

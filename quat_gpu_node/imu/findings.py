@@ -173,6 +173,7 @@ def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
         numbers["deg_s"], is_gross = math.degrees(spin.size), True
     longest = max(filter(None, (tilt, turn, raw, spin)), key=lambda seen: seen.end_s - seen.start_s)
     facts = context.when(longest, model) | numbers
+    facts["plot"] = "gravity" if tilt or raw else "rates"
     subject = "the gyro" if raw or spin else "the orientation"
     facts["seen"] = f"{subject} is {' and '.join(words)}" + ("" if model.causes else facts["when"])
     level = Level.ERROR if is_gross else Level.WARN
@@ -248,10 +249,14 @@ def _of_accelerometer(model: Model, context: Context) -> Iterator[Finding]:
         size = float(lengths(offset.value))
         level = Level.of(size, LIMITS.accel_bias)
         yield finding(
-            "accel_bias", level=level, m_s2=size, vector=_spelt(offset.value), **context.advice([cause])
+            "accel_scale",
+            "offset",
+            level=level,
+            m_s2=size,
+            vector=_spelt(offset.value),
+            **context.advice([cause]),
         )
-        if gain == 1:
-            return
+        return
     if not weight.wrong:
         return
     gain = weight.unit / GRAVITY
@@ -294,7 +299,7 @@ def _of_readings(model: Model, fields: Fields, context: Context) -> Iterator[Fin
         yield finding("held_readings", is_harmless=is_harmless, refresh_hz=rates[0], rate_hz=rates[1])
     for part, signal in (("gyro", model.gyro), ("accel", model.accel)):
         sensor, noise, stated = _SENSORS[part], _noise(model, part), fields.deviations[part]
-        facts: dict[str, Any] = {"sensor": sensor.name, "unit": sensor.unit}
+        facts: dict[str, Any] = {"sensor": sensor.name, "unit": sensor.unit, "plot": part}
         if seen := signal.clipping:
             yield finding("saturated", limit=seen.size * sensor.per_si, **facts, **context.when(seen, model))
         at_rest = (noise.calmest or 0) / _unit(model, part) if noise.is_of_rest else 0
@@ -302,7 +307,7 @@ def _of_readings(model: Model, fields: Fields, context: Context) -> Iterator[Fin
             yield finding("noise", noise=at_rest * sensor.per_si, **facts)
         elif seen := noise.in_motion:
             # Rough ground, a landing or a walk shake a sound sensor for a while.
-            level = Level.WARN if seen.seconds > len(model.table.blocks) / 2 else Level.OK
+            level = Level.WARN if seen.seconds > np.count_nonzero(~model.at_rest) / 2 else Level.OK
             facts |= context.when(seen, model)
             yield finding("noise", "moving", level=level, noise=seen.size * sensor.per_si, **facts)
         elif at_rest > LIMITS.understated_noise * stated > 0:
@@ -329,7 +334,7 @@ def _of_magnetometer(model: Model, context: Context) -> Iterator[Finding]:
         yield finding("mag_field", "strength", tesla=field.strength)
     elif field.causes:
         other = field.causes[-1].settings.get("mag_axes", "")
-        yield finding("mag_axes", "explained", level=level, other=other, **context.advice(field.causes))
+        yield finding("mag_field", "axes", level=level, other=other, **context.advice(field.causes))
     elif iron and iron.heading_error > LIMITS.iron_error and iron.is_needed:
         cause = Cause(
             ("iron",),
@@ -340,7 +345,7 @@ def _of_magnetometer(model: Model, context: Context) -> Iterator[Finding]:
             "mag_field", "iron", error_deg=math.degrees(iron.heading_error), **context.advice([cause])
         )
     elif field.turns_otherwise:
-        yield finding("mag_axes", level=level)
+        yield finding("mag_field", "turns", level=level)
     elif seen := field.disturbance:
         level = Level.WARN if seen.size > LIMITS.field_share[1] else Level.OK
         yield finding("mag_field", level=level, share=seen.size, **context.when(seen, model))

@@ -22,6 +22,7 @@ from quat_gpu_node.imu.estimate import (
 )
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.regression import fit_linear
+from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import ACCEL, GRAVITY, Table
 
 _STRONGEST_TURN = 4.0
@@ -69,7 +70,7 @@ def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight
         np.sqrt(mean**2 - centripetal**2), np.fmax(np.abs(vertical[works]), mean / _STRONGEST_TURN)
     )
     # Noise moves a block's mean, and so does a force that swings, as in hopping.
-    slack = blocks.chance(ACCEL)[works] + np.minimum(np.sqrt(np.abs(squares - most**2)) / 2, GRAVITY / 4)
+    slack = blocks.chance(ACCEL)[works] + np.minimum(np.sqrt(np.abs(squares - most**2)) / 2, GRAVITY / 3)
 
     def misses(gravity: float) -> Array:
         return np.asarray((np.maximum(least - gravity, gravity - most) - slack) / gravity)
@@ -92,7 +93,7 @@ def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight
 
 def measure_offset(
     blocks: Table, works: Array, at_rest: Array, ups: Array | None
-) -> tuple[Quantity, Quantity]:
+) -> Steps[tuple[Quantity, Quantity]]:
     """The scale and offset in reading = scale × (truth + offset), from the vertical force alone.
 
     Level accelerations then do not matter. Rests on several sides are best. Otherwise it takes calm blocks,
@@ -115,6 +116,7 @@ def measure_offset(
     rows = rows[np.argsort(np.arange(len(rows)) % 12, kind="stable")]
     forces, offset = blocks.accel[rows], np.zeros(3)
     for _ in range(3 if ups is None else 1):
+        yield
         vertical = forces - offset if ups is None else ups[rows]
         vertical = vertical / lengths(vertical)[:, None]
         # Over a block that turns, the mean force is shorter than gravity.

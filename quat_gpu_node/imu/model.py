@@ -201,8 +201,9 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
     scale: Quantity = _DISAGREES
     offset: Quantity = _DISAGREES
     if not agreement.disagreement:
+        is_timely = is_oriented.any() and not agreement.delay.exceeds(LIMITS.held_s)
         ups = motion.world_z * np.where(is_oriented, np.sign(motion.force[:, 2]), np.nan)[:, None]
-        scale, offset = measure_offset(blocks, has_gravity, at_rest, ups if is_oriented.any() else None)
+        scale, offset = yield from measure_offset(blocks, has_gravity, at_rest, ups if is_timely else None)
     yield
     is_trusted = gyro.works.all() and not agreement.disagreement
     magnetometer = yield from fit_magnetometer(

@@ -30,6 +30,7 @@ from quat_gpu_node.imu.table import GYRO, Table
 _LONGEST_DELAY = 12
 """In spans."""
 _DELAY_PART = 32
+_LARGEST_MISFIT = 0.15
 SAME_MISS = math.radians(0.3)
 _FILTER_GAIN = 0.3
 """Per second."""
@@ -206,11 +207,13 @@ def measure_delay(table: Table, usable: Array, refresh_s: float) -> Quantity:
     # Periodic motion fits at several lags: take the nearest.
     lags = np.arange(-_LONGEST_DELAY, _LONGEST_DELAY + 1)
     best = np.nan_to_num(misfits + 0.005 * np.abs(lags), nan=2)[:, 1:-1].argmin(axis=1) + 1
+    # The lowest point of a parabola through the best lag and its neighbours.
     before, middle, after = (misfits[np.arange(len(best)), best + step] for step in (-1, 0, 1))
-    vertices = lags[best] + ((before - after) / (before - 2 * middle + after) / 2).clip(-1, 1)
-    if np.count_nonzero(middle < 0.1) < len(middle) / 3:
+    steps = ((before - after) / (before - 2 * middle + after) / 2).clip(-1, 1)
+    fits = middle - (before - after) * steps / 4 < _LARGEST_MISFIT
+    if np.count_nonzero(fits) < len(fits) / 3:
         return unknown
-    found = typical(vertices[middle < 0.1] * float(median(table.seconds)), unknown.needs)
+    found = typical((lags[best] + steps)[fits] * float(median(table.seconds)), unknown.needs)
     return replace(found, bound=found.bound + refresh_s / 2) if isinstance(found, Estimate) else found
 
 

@@ -86,7 +86,8 @@ SECTIONS["Each sensor of an IMU"] = [
     rule(
         "accel_scale",
         "The force differs from gravity by {imu.gravity_share[0]:.0%}, and no motion explains that; an error "
-        "from {imu.gravity_share[1]:.0%}. With `fuse`, readings in g are a note",
+        "from {imu.gravity_share[1]:.0%}. Or several attitudes show an offset of {imu.accel_bias[0]:g} m/s². "
+        "With `fuse`, readings in g are a note",
         error(_FORCE, "check the sensor, and that its driver keeps gravity, as REP 145 requires"),
         explained=error(_FORCE + ": {cause}", "{remedy}"),
         either=error(
@@ -96,15 +97,9 @@ SECTIONS["Each sensor of an IMU"] = [
         fused=note(
             "the accelerometer is in g. The estimate is right, but corrected keeps that unit", "{remedy}"
         ),
+        offset=error("the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})", "{remedy}"),
         unfit_from=Level.OK,
         plot="accel",
-    ),
-    rule(
-        "accel_bias",
-        "In several attitudes, the accelerometer has an offset of {imu.accel_bias[0]:g} m/s²; an error from "
-        "{imu.accel_bias[1]:g} m/s²",
-        error("the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})", "{remedy}"),
-        plot="gravity",
     ),
     rule(
         "covariance",
@@ -214,24 +209,16 @@ SECTIONS["An IMU's other topics"] = [
         unfit_from=None,
     ),
     rule(
-        "mag_axes",
-        "The field does not turn as the gyro does. An error with `fuse`",
-        warning(
-            _TURNS_OTHERWISE, "check that it is read. To find its axes, tilt it by 45° in all directions"
-        ),
-        explained=warning(_TURNS_OTHERWISE + ": {cause}", "{remedy}. In the south, the axes are {other}"),
-        plot="mag",
-        unfit_from=None,
-    ),
-    rule(
         "mag_field",
-        "The field is not in tesla, or iron turns it by {imu.iron_error:deg}°. Or for 3 s it is "
-        "{imu.field_share[1]:.0%} from the usual: a note from {imu.field_share[0]:.0%} of its strength, or "
-        "{imu.field_dip:deg}° of dip at rest",
+        "The field does not turn as the gyro does, which is an error with `fuse`. Or it is not in tesla, or "
+        "iron turns it by {imu.iron_error:deg}°. Or for 3 s it is {imu.field_share[1]:.0%} from the usual: a "
+        "note from {imu.field_share[0]:.0%} of its strength, or {imu.field_dip:deg}° of dip at rest",
         warning(
             "the magnetic field varied for {seconds} s, by up to {share:.0%}{when}",
             "look for steel, magnets and motor cables near the sensor",
         ),
+        turns=warning(_TURNS_OTHERWISE, f"check that it is read. To find its axes, {TILT_ALL_WAYS}"),
+        axes=warning(_TURNS_OTHERWISE + ": {cause}", "{remedy}. In the south, the axes are {other}"),
         iron=warning("iron on the robot turns the magnetic field by up to {error_deg:.0f}°", "{remedy}"),
         strength=warning(_STRENGTH, "check the unit in its driver"),
         unit=warning(_STRENGTH + ": {cause}", "{remedy}"),

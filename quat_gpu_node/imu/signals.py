@@ -108,12 +108,15 @@ def _clipping(table: Table, sensor: str, works: Array) -> Observation | None:
     """Far more spans reach an axis's extreme than share any other value, as coarse digits make them do."""
     peaks = np.maximum(table.highest[:, SENSORS[sensor]], -table.lowest[:, SENSORS[sensor]])
     peaks[~works[table.block]] = 0
+    ranges = (table.highest - table.lowest)[:, SENSORS[sensor]]
     limits, is_clipped = peaks.max(axis=0), np.zeros(len(table), bool)
     is_extreme = (peaks == limits) & (limits > _LOWEST_RANGE[sensor])
     for axis in np.flatnonzero(is_extreme.sum(axis=0) > FEWEST_BLOCKS):
         values, counts = np.unique(peaks[peaks[:, axis] > 0.8 * limits[axis], axis], return_counts=True)
         has_noise = _is_noisy(table.blocks)[:, SENSORS[sensor]][:, axis].sum() >= FEWEST_BLOCKS
-        is_piled_up = len(values) > 1 and counts[-1] > 3 * counts[:-1].max() + counts[-4:-1].sum()
+        is_piled_up = counts[-1] > 3 * counts[:-1].max(initial=0) + counts[-4:-1].sum()
+        if len(values) == 1:
+            is_piled_up = median(ranges[is_extreme[:, axis], axis]) > limits[axis] / 2
         is_clipped |= is_extreme[:, axis] & (has_noise and is_piled_up)
     if not is_clipped.any():
         return None

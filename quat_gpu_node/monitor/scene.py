@@ -151,7 +151,9 @@ class Note:
         commands = dict.fromkeys((*_QUOTED.findall(finding.message), *advised))
         shown = tuple(command for command in commands if command in finding.message)
         at, plot = finding.numbers.get("at_s"), RULES[finding.code].plot if finding.code in RULES else ""
-        return Note(about, finding.level, finding.message, age, at, finding.code, stream, shown, plot)
+        return Note(
+            about, finding.level, finding.message, age, at, finding.code, stream, shown, finding.plot or plot
+        )
 
 
 @dataclass

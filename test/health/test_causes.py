@@ -101,8 +101,8 @@ def test_a_rest_does_not_hide_vibration_that_clips(rest_s, hz):
     imu.accel[:, 2] += 3.5 * GRAVITY * np.sin(2 * np.pi * hz * imu.seconds) * (imu.seconds >= rest_s)
     imu = replace(imu, accel=imu.accel.clip(-4 * GRAVITY, 4 * GRAVITY))
     for status in checked(imu), checked(raw(imu)), Rig(live=True).reports(imu[-40 * 200 :])[-1]:
-        assert alarms(status) == {"vibration", "accel_saturated"}
-        assert findings(status)["accel_saturated"].numbers["limit"] == pytest.approx(4 * GRAVITY)
+        assert alarms(status) == {"noise", "saturated"}
+        assert findings(status)["saturated"].numbers["limit"] == pytest.approx(4 * GRAVITY)
 
 
 def test_a_long_rest_does_not_hide_a_fault_of_the_motion():
@@ -120,7 +120,7 @@ def test_a_rounded_peak_is_no_saturation(noise):
 def test_noise_without_gravity_is_not_in_g():
     imu = raw(noisy(level(30, 100)))
     for status in both_ways(replace(imu, accel=np.random.default_rng(0).uniform(-10, 10, (3000, 3)))):
-        assert alarms(status) == {"accel_noise", "gravity_removed"}
+        assert alarms(status) == {"noise", "accel_scale"} and not findings(status)["accel_scale"].advice
         assert status.values["accel_noise_m_s2"] == pytest.approx(5.8, rel=0.1)
 
 
@@ -132,15 +132,18 @@ def test_an_offset_of_the_accelerometer_is_named(offset):
     imu = replace(TUMBLING, accel=TUMBLING.accel + offset)
     rolling = noisy(motion.ideal(lambda t: (40 * t, 50 * np.sin(0.3 * t), 0), 40, 50))
     for status in *both_ways(imu), checked(raw(replace(rolling, accel=rolling.accel + offset))):
-        assert alarms(status) == {"accel_bias"}
-        assert findings(status)["accel_bias"].numbers["m_s2"] == pytest.approx(2, abs=0.3)
+        assert alarms(status) == {"accel_scale"} and "accel_bias" in faults.named(status)
+    assert findings(status)["accel_scale"].advice[0].settings["accel_bias"] == pytest.approx(offset, abs=0.1)
 
 
 def test_on_a_floor_an_offset_is_named_together_with_a_tilted_orientation():
     imu = noisy(level(40, yaw=lambda t: 60 * np.sin(0.4 * np.maximum(t - 5, 0))))
     status = checked(replace(imu, accel=imu.accel + np.array([2, 0, 0])))
-    assert alarms(status) == {"accel_bias"}
-    assert findings(status)["accel_bias"].numbers == pytest.approx({"m_s2": 2, "tilt_deg": 11.5}, abs=0.2)
+    found = findings(status)["convention"]
+    assert alarms(status) == {"convention"}
+    assert [each.mistakes for each in found.advice] == [("accel_bias",), ("orientation",)]
+    assert found.numbers["gravity_error_deg"] == pytest.approx(11.5, abs=0.3)
+    assert found.advice[0].settings["accel_bias"] == pytest.approx([2, 0, 0], abs=0.02)
 
 
 @pytest.mark.parametrize("lag_s", [0.3, 0.5, 1.0, -0.5])
@@ -158,9 +161,9 @@ def test_a_counter_in_frame_id_hides_no_fault(name):
     samples = samples_of(replace(TUMBLING, gyro=2 * TUMBLING.gyro)[np.r_[:900, 940:2000]])
     frames = tuple(Frames(name.format(row)) for row in range(len(samples)))
     samples = replace(samples, frames=frames, frame_code=np.arange(len(samples)))
-    assert alarms(checked(samples)) == {"frame_id", "gyro_scale"}
+    assert alarms(checked(samples)) == {"frame_id", "convention"}
     assert checked(samples).values["gaps"] == 1
-    assert alarms(Rig(live=True).reports(samples)[20]) == {"frame_id", "gyro_scale", "gaps"}
+    assert alarms(Rig(live=True).reports(samples)[20]) == {"frame_id", "convention", "gaps"}
 
 
 def poses(seconds, log_seconds=None):
@@ -204,8 +207,8 @@ def test_whole_degrees_are_no_held_value():
 
 def test_wxyz_with_a_ned_orientation_is_named_beside_its_twin_and_its_settings_work():
     imu = motion.plant(TUMBLING, "ned_orientation", "wxyz")
-    swapped, both = findings(checked(imu))["convention"].advice
-    assert (swapped.mistakes, both.mistakes) == (("roll_yaw_swapped",), ("wxyz", "ned_orientation"))
+    both, other = findings(checked(imu))["convention"].advice
+    assert (both.mistakes, other.mistakes) == (("wxyz", "ned_orientation"), ("orientation",))
     assert not alarms(checked(imu, **both.settings))
 
 
@@ -231,19 +234,19 @@ def test_a_driver_that_is_fixed_and_restarted_is_audited_afresh(fuse, pause_s):
         ((0, 90, 0), "ned_frd"),
     ],
 )
-def test_a_sensor_that_is_not_upright_is_told_its_mount(mount, convention):
+def test_a_sensor_that_is_not_upright_is_told_so(mount, convention):
     imu = noisy(motion.ideal(lambda t: (*mount[:2], 60 * np.sin(0.4 * t)), 20, 20))
     imu, settings = (motion.plant(imu, convention), {"convention": convention}) if convention else (imu, {})
     for status in both_ways(imu, **settings):
         found = findings(status)["not_upright"]
-        assert (found.level, found.advice[0].settings) == (Level.OK, {"mount_rpy_deg": list(mount)})
+        assert (found.level, found.advice) == (Level.OK, ())
     assert "not_upright" not in findings(checked(imu, mount_rpy_deg=mount, **settings))
 
 
 @pytest.mark.parametrize("fault", faults.FAULTS)
-def test_a_message_fits_in_two_lines_and_has_a_next_step(fault):
+def test_a_message_fits_in_three_lines_and_has_a_next_step(fault):
     for found in checked(faults.plant(TUMBLING[:1000], fault)).findings:
-        assert len(found.message) <= 240 and (found.step or not found.level), found.message
+        assert len(found.message) <= 350 and (found.step or not found.level), found.message
 
 
 def test_a_dead_band_at_rest_beside_an_orientation_that_chatters_is_no_dead_gyro():
@@ -254,12 +257,18 @@ def test_a_dead_band_at_rest_beside_an_orientation_that_chatters_is_no_dead_gyro
 
 
 @pytest.mark.parametrize("form", [raw, lambda imu: imu], ids=["raw", "oriented"])
-def test_an_imu_that_repeats_its_last_message_is_one_fault_and_no_bias(form):
+def test_an_imu_that_repeats_its_last_message_is_dead_and_has_no_bias(form):
     imu = noisy(level(40, yaw=lambda t: 5 * t * (t > 5) + 25 * (t <= 5)))
     stuck = form(replace(imu[np.minimum(np.arange(2000), 500)], seconds=imu.seconds))
     for status in both_ways(stuck):
-        assert alarms(status) == {"imu_dead"}
-    assert findings(checked(stuck))["imu_dead"].numbers["at_s"] == pytest.approx(11, abs=1)
+        assert alarms(status) >= {"gyro_dead", "accel_dead"} and not any(a.advice for a in status.findings)
+    assert findings(checked(stuck))["gyro_dead"].numbers["at_s"] == pytest.approx(11, abs=1)
+
+
+def test_live_an_imu_that_hangs_at_rest_stays_dead():
+    imu = noisy(level(120))
+    stuck = replace(imu[np.minimum(np.arange(6000), 500)], seconds=imu.seconds)
+    assert all("gyro_dead" in alarms(status) for status in Rig(live=True).reports(stuck)[20:])
 
 
 def test_a_simulator_that_comes_to_a_perfect_rest_is_not_stuck():

@@ -14,6 +14,7 @@ from quat_gpu_node.health.status import Level
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 TUMBLING = motion.tumbling()
 LEVEL = motion.ideal(lambda t: (0, 0, 30 * t))
+WITHOUT_A_SETTING = {"yzwx", "xyz_angles", "roll_yaw_swapped", "roll_pitch_swapped"}
 
 
 def suspects(status):
@@ -28,22 +29,27 @@ def test_simulated_sensors_raise_no_alarm_and_their_mistakes_are_named(kind, see
     for mistake in motion.MISTAKES:
         status = checked(plant(sensor, mistake))
         if motion.can_be_told(flawless, mistake):
-            assert (mistake,) in suspects(status)
+            assert status.level == Level.ERROR
+            assert mistake in WITHOUT_A_SETTING or (mistake,) in suspects(status)
         assert outcome(status, mistake) != "wrong" or not outright_settings(status)
 
 
-@pytest.mark.parametrize("mistake", motion.MISTAKES)
-def test_each_mistake_is_an_error_with_the_disagreement_before_and_after(mistake):
+@pytest.mark.parametrize("mistake", [name for name in motion.MISTAKES if name not in WITHOUT_A_SETTING])
+def test_each_mistake_is_an_error_that_its_settings_take_away(mistake):
+    imu = plant(TUMBLING, mistake)
+    found = findings(checked(imu))["convention"]
+    rivals = {"frd_vectors": {"orientation"}, **dict.fromkeys(motion.TWINS, motion.TWINS)}.get(mistake, set())
+    assert {each.mistakes for each in found.advice} == {(name,) for name in {mistake, *rivals}}
+    assert found.level == Level.ERROR
+    values = checked(imu, **found.advice[0].settings).values
+    assert values["convention"] == "consistent"
+    assert max(values["gravity_error_deg"], values["gyro_error_deg"]) < 0.5
+
+
+@pytest.mark.parametrize("mistake", sorted(WITHOUT_A_SETTING))
+def test_a_mistake_that_no_setting_undoes_is_an_error_without_an_outright_setting(mistake):
     status = checked(plant(TUMBLING, mistake))
-    finding = findings(status)["convention"]
-    alike = {(name,) for name in (motion.TWINS if mistake in motion.TWINS else [mistake])}
-    assert suspects(status) == alike | ({("wxyz", "ned_orientation")} if "roll_yaw" in mistake else set())
-    assert finding.level == Level.ERROR
-    assert max(finding.numbers["gravity_error_deg"], finding.numbers["gyro_error_deg"]) > 20
-    assert max(finding.numbers["gravity_error_deg_after"], finding.numbers["gyro_error_deg_after"]) < 0.5
-    assert bool(finding.advice[0].settings) == (
-        mistake in {"wxyz", "inverse", "ned_orientation", "frd_vectors", "gyro_in_degrees", *motion.TWINS}
-    )
+    assert status.level == Level.ERROR and not outright_settings(status)
 
 
 def test_the_disagreement_with_gravity_is_the_true_angle():
@@ -72,8 +78,8 @@ def test_the_advice_is_complete_whatever_is_set_already(truth):
 
 def test_the_option_and_the_parameter_are_spelt_out():
     finding = findings(checked(plant(TUMBLING, "wxyz"), invert=True))["convention"]
-    assert f"--topic {TOPIC} --no-invert --order wxyz" in finding.message
-    assert finding.advice[0].parameter == f"per_topic: {{{TOPIC}: {{invert: false, order: wxyz}}}}"
+    assert f"--topic {TOPIC} --order wxyz --no-invert" in finding.message
+    assert finding.advice[0].parameter == f"per_topic: {{{TOPIC}: {{order: wxyz, invert: false}}}}"
 
 
 @pytest.mark.parametrize(
@@ -105,8 +111,8 @@ def test_a_ned_orientation_beside_flu_vectors_needs_their_axes_too():
 def test_a_robot_that_never_tilts_leaves_the_cause_open():
     status = checked(plant(LEVEL, "inverse"))
     assert (status.level, status.values["convention"]) == (Level.ERROR, "undecided")
-    assert suspects(status) == {("inverse",), ("ned_orientation",), ("gyro_axes",), ("yaw_clockwise",)}
-    assert "tilt the sensor" in status.message and "--" not in status.message
+    assert suspects(status) == {("inverse",), ("ned_orientation",), ("gyro_axes",), ("orientation",)}
+    assert "tilt it" in status.message and "--" not in status.message
     assert checked(LEVEL).values["convention"] == "consistent"
 
 
@@ -118,8 +124,8 @@ def test_nothing_is_advised_at_rest(gyro):
     assert checked(still).state == "unchecked" and checked(still).message.startswith("unchecked")
     status = checked(plant(still, "wxyz"))
     assert status.values["convention"] == "undecided" and ("wxyz",) in suspects(status)
-    assert not any(advice.settings for advice in findings(status)["convention"].advice)
-    assert "tilt the sensor" in status.message
+    assert not outright_settings(status)
+    assert "tilt it" in status.message
 
 
 @pytest.mark.parametrize("vector", ["gyro", "accel"])
@@ -144,7 +150,7 @@ def test_unusable_vectors_are_no_evidence(vector, fault):
 def test_an_accelerometer_without_gravity_is_no_evidence_even_when_shaken():
     shaken = np.outer((TUMBLING.seconds > 5) & (TUMBLING.seconds < 10), [9.0, 0, 0])
     noise = np.random.default_rng(0).normal(0, 0.02, shaken.shape)
-    assert remarks(checked(replace(TUMBLING, accel=shaken + noise))) == {"gravity_removed"}
+    assert remarks(checked(replace(TUMBLING, accel=shaken + noise))) == {"accel_scale"}
 
 
 def test_live_the_finding_holds_at_rest_and_clears_with_the_setting():

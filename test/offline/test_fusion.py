@@ -381,7 +381,7 @@ def test_health_never_vouches_for_an_estimate_but_sees_one_that_fails():
         assert not alarms(status) and "gyro_scale" not in status.values
         assert status.values["convention"] == status.values["rep_145"] == "unchecked"
     status = Rig(fuse=True).feed(replace(TUMBLING, gyro=TUMBLING.gyro[:, [1, 0, 2]])).status()
-    assert "x and y are swapped" in findings(status)["axes_mismatch"].message
+    assert "x and y are swapped" in findings(status)["convention"].message
 
 
 @needs_vqf

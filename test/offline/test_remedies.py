@@ -108,23 +108,23 @@ def of_field(samples, live=False, **settings):
 FIELD = field_of(SOUND) + np.random.default_rng(0).normal(0, 3e-7, SOUND.gyro.shape)
 SPOILT_FIELDS = {
     "mag_axes": FIELD[:, [1, 0, 2]] * [1, 1, -1] + 1e-6,
-    "mag_uncalibrated": FIELD @ [[1.1, 0.05, 0], [0.05, 0.9, 0], [0, 0, 1.01]] + [2e-5, -1e-5, 5e-6],
+    "iron": FIELD @ [[1.1, 0.05, 0], [0.05, 0.9, 0], [0, 0, 1.01]] + [2e-5, -1e-5, 5e-6],
 }
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("code", SPOILT_FIELDS)
-def test_a_field_on_other_axes_or_with_iron_gets_its_setting(code, live):
-    samples = with_field(SOUND, SPOILT_FIELDS[code])
+@pytest.mark.parametrize("mistake", SPOILT_FIELDS)
+def test_a_field_on_other_axes_or_with_iron_gets_its_setting(mistake, live):
+    samples = with_field(SOUND, SPOILT_FIELDS[mistake])
     found = of_field(samples, live)
-    assert found.keys() == {code}
+    assert found.keys() == {"mag_field"} and found["mag_field"].advice[0].mistakes == (mistake,)
     settings = pasted(found.values())
     assert not of_field(samples, live, **settings)
     np.testing.assert_allclose(recovered(samples.extras, settings)["mag"], FIELD, atol=2e-6)
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize(("code", "factor"), [("mag_disturbed", 1.4), ("mag_silent", np.nan)])
+@pytest.mark.parametrize(("code", "factor"), [("mag_field", 1.4), ("mag_silent", np.nan)])
 def test_a_field_that_changes_or_stops_is_reported(code, factor, live):
     field = np.where(SOUND.seconds[:, None] > 25, FIELD * factor, FIELD)
     assert of_field(with_field(SOUND, field), live).keys() == {code}
@@ -133,7 +133,7 @@ def test_a_field_that_changes_or_stops_is_reported(code, factor, live):
 def test_on_level_ground_mirrored_axes_are_noticed_but_not_guessed():
     level = motion.ideal(lambda t: (0, 0, 200 * np.sin(t / 4)), 30.0, 50)
     assert not of_field(with_field(level, field_of(level)))
-    assert not of_field(with_field(level, field_of(level) * [1, -1, 1]))["mag_axes"].advice
+    assert not of_field(with_field(level, field_of(level) * [1, -1, 1]))["mag_field"].advice
 
 
 @pytest.mark.parametrize("trial", ["07_undisturbed_fast_rotation_B", "16_undisturbed_fast_translation_B"])

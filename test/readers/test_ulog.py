@@ -204,4 +204,4 @@ def test_the_imu_has_the_attitude_but_not_across_a_reset_or_a_gap(saved):
 def test_check_shows_vibration_that_clips(saved, capfd, amplitude, status):
     path = saved(flight(lambda row: np.clip(-9.8 + amplitude * np.sin(row * 2.3), -156.9, 156.9)))
     assert main(["check", str(path), "--strict"]) == status
-    assert capfd.readouterr().out.count("[accel_saturated]") == status
+    assert capfd.readouterr().out.count("[saturated]") == status

@@ -107,5 +107,5 @@ def test_a_mount_s_interval_is_about_the_robot_s_axes():
 
 def test_the_unjudged_are_shown_and_are_in_no_share():
     truth = StreamTruth(["quaternion"], [Seen("jumps", True)])
-    pairs = report.judged([trial(truth, finding("jumps"), finding("frozen"), finding("gyro_noise"))])
+    pairs = report.judged([trial(truth, finding("jumps"), finding("frozen"), finding("noise"))])
     assert f"| {report.QUESTIONS['observation']} | 1 of 2 (50%), 1 unjudged |" in report.summary({"": pairs})

@@ -17,7 +17,6 @@ REAL = {
     "BROAD 07": ("broad_07_undisturbed_fast_rotation_B.mat", None),
     "BROAD 16": ("broad_16_undisturbed_fast_translation_B.mat", None),
 }
-_OF_AXES = {"convention", "axes_mismatch"}
 OF_THE_MOTION = {"gimbal_lock", "near_lock"}
 
 
@@ -82,30 +81,31 @@ def _planted(mistake):
 
 # Each is the part that it spoils, how to plant it, and the code or the mistake that names it.
 FAULTS = {
-    "gravity removed": ("accel", _without_gravity, "gravity_removed"),
+    "gravity removed": ("accel", _without_gravity, "accel_scale"),
     **{f"{part} zero": (part, _of(part, np.zeros_like), f"{part}_dead") for part in ("gyro", "accel")},
     **{f"{part} NaN": (part, _of(part, lambda v: v * np.nan), f"{part}_dead") for part in ("gyro", "accel")},
     **{f"{part} stuck": (part, _of(part, _stuck), f"{part}_dead") for part in ("gyro", "accel")},
     "accel in g": ("accel", _of("accel", lambda v: v / motion.GRAVITY), "accel_scale"),
     "accel times 1.3": ("accel", _of("accel", lambda v: v * 1.3), "accel_scale"),
-    "accel noise": ("accel", _of("accel", _noisy(6)), "accel_noise"),
+    "accel noise": ("accel", _of("accel", _noisy(6)), "noise"),
     "accel negated": ("accel", _planted("negated_accelerometer"), "negated_accelerometer"),
     "accel y, z swapped": ("accel", _of("accel", lambda v: v[:, [0, 2, 1]]), "accelerometer_axes"),
     "gyro bias 2": ("gyro", _of("gyro", lambda v: v + np.radians([0, 0, 2])), "gyro_bias"),
     "gyro bias 5": ("gyro", _of("gyro", lambda v: v + np.radians([-5, 0, 0])), "gyro_bias"),
     "gyro half scale": ("gyro", _of("gyro", lambda v: v / 2), "gyro_scale"),
     "gyro in degrees": ("gyro", _planted("gyro_in_degrees"), "gyro_in_degrees"),
-    "gyro noise": ("gyro", _of("gyro", _noisy(0.2)), "gyro_noise"),
-    "gyro clipped": ("gyro", _of("gyro", _clipped), "gyro_saturated"),
+    "gyro noise": ("gyro", _of("gyro", _noisy(0.2)), "noise"),
+    "gyro clipped": ("gyro", _of("gyro", _clipped), "saturated"),
     "gyro x negated": ("gyro", _of("gyro", lambda v: v * [-1, 1, 1]), "gyro_axes"),
     "gyro y negated": ("gyro", _of("gyro", lambda v: v * [1, -1, 1]), "gyro_axes"),
     "gyro z negated": ("gyro", _of("gyro", lambda v: v * [1, 1, -1]), "gyro_axes"),
     "gyro y, z negated": ("gyro", _of("gyro", lambda v: v * [1, -1, -1]), "gyro_axes"),
     "gyro x, y swapped": ("gyro", _of("gyro", lambda v: v[:, [1, 0, 2]]), "gyro_axes"),
-    **{name: ("quat", _planted(name), name) for name in ("wxyz", "inverse", "ned_frd", "roll_yaw_swapped")},
-    "yaw clockwise": ("quat", _built([1, 1, -1]), "yaw_clockwise"),
-    "shuffled": ("quat", _of("quat", lambda quat: quat[:, [2, 0, 1, 3]]), "shuffled"),
-    "degrees as radians": ("quat", _built(180 / np.pi), "degrees_as_radians"),
+    **{name: ("quat", _planted(name), name) for name in ("wxyz", "inverse", "ned_frd")},
+    "roll_yaw_swapped": ("quat", _planted("roll_yaw_swapped"), "orientation"),
+    "yaw clockwise": ("quat", _built([1, 1, -1]), "orientation"),
+    "shuffled": ("quat", _of("quat", lambda quat: quat[:, [2, 0, 1, 3]]), "orientation"),
+    "degrees as radians": ("quat", _built(180 / np.pi), "disagreement"),
     "angles in x, y, z": (
         "quat",
         _angles(lambda a: np.column_stack((a, np.ones(len(a))))),
@@ -121,22 +121,17 @@ def plant(imu, *faults):
     return imu
 
 
-def is_named(fault, status):
-    """Without an orientation to compare with, a gyro in degrees is a finding of its own."""
-    in_degrees = any(item.code == "gyro_scale" and "in degrees" in item.message for item in status.findings)
-    return FAULTS[fault][2] in named(status) or (fault == "gyro in degrees" and in_degrees)
-
-
 def named(status):
     """The codes of its alarms, and the mistakes that it names or suspects."""
     alarms = [finding for finding in status.findings if finding.level]
-    advice = [item for finding in alarms if finding.code in _OF_AXES for item in finding.advice]
-    both = {"gyro_dead", "accel_dead"} if any(finding.code == "imu_dead" for finding in alarms) else set()
-    return both | {finding.code for finding in alarms} | {name for item in advice for name in item.mistakes}
+    codes = {finding.code for finding in alarms}
+    # With no cause named, the orientation is among the suspects.
+    codes |= {"orientation"} if "disagreement" in codes else set()
+    return codes | {name for finding in alarms for item in finding.advice for name in item.mistakes}
 
 
 def outright_settings(status):
     """What is advised with no test for the user to make first."""
     finding = findings(status).get("convention")
-    is_outright = finding and " falls, " not in finding.message and len(finding.advice) == 1
+    is_outright = finding and len(finding.advice) == 1
     return finding.advice[0].settings if is_outright else {}
