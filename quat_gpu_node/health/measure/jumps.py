@@ -74,12 +74,9 @@ class Jumps:
     def add(self, columns: Array, tally: Tally) -> None:
         before = columns[:, :1].repeat(_SIDE + 1, axis=1) if self._tail is None else self._tail
         columns = np.concatenate((before, columns), axis=1)
-        judged = columns[:, _SIDE + 1 : -_SIDE]
-        self._tail = columns[:, judged.shape[1] :].copy()
-        if not judged.shape[1]:
+        self._tail = columns[:, -2 * _SIDE - 1 :].copy()
+        if columns.shape[1] == self._tail.shape[1]:
             return
-        intervals, new_run = columns[: RUN + 1, 1:] - columns[: RUN + 1, :-1]
-        broken = np.logical_or(new_run, intervals > LONGEST_STEP_S)
         cosines = np.abs(np.einsum("ij,ij->j", columns[QUAT, 1:], columns[QUAT, :-1]))
         lowest = cosines.min()
         if lowest < _MOVED:
@@ -87,7 +84,9 @@ class Jumps:
         if lowest < math.cos(LIMITS.return_step / 2):
             _count_returns(columns[QUAT], cosines, tally)
         if lowest < math.cos(self._jump / 2):
-            angles = np.where(broken, 0, 2 * np.arccos(np.minimum(cosines, 1)))
+            intervals, new_run = np.diff(columns[: RUN + 1])
+            is_broken = np.logical_or(new_run, intervals > LONGEST_STEP_S)
+            angles = np.where(is_broken, 0, 2 * np.arccos(np.minimum(cosines, 1)))
             jumps = self._jumps(columns, angles, intervals)
             tally.events("jumps", np.degrees(angles[jumps]), columns[TIME, jumps + 1])
 

@@ -21,10 +21,6 @@ Count = Literal[
     "jumps", "resets", "gaps", "restarts", "zero_stamps", "repeated_stamps", "backward_stamps",
     "intervals", "interval_seconds", "interval_squares", "gap_seconds",
     "frame_changes", "moving_steps", "held_steps", "held_seconds", "held_squares",
-    "frozen_windows", "frozen_seconds", "frozen_deg", "spikes", "vibration", "gyro_clipped", "accel_clipped",
-    "gyro_nan", "gyro_zero", "gyro_stuck", "accel_nan", "accel_zero", "accel_stuck",
-    "gyro_x", "gyro_y", "gyro_z", "accel_x", "accel_y", "accel_z",
-    "bad_orientation_covariance", "bad_gyro_covariance", "bad_accel_covariance",
     "duplicates", "returns", "return_squares", "onward_steps", "not_a_quaternion", "refused",
     "lost", "malformed", "unmatched", "unmounted", "at_tf_edge",
 ]  # fmt: skip
