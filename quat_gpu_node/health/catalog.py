@@ -159,8 +159,9 @@ SECTIONS["Timing"] = [
     ),
     _rule(
         "no_data",
-        "A steady stream, or a named one, has been silent for `stale_seconds`. It is an error if that is an "
-        "outage, with `min_rate_hz`, and if a named topic has no sample in a recording",
+        "A steady stream, or a named one, has been silent for `stale_seconds`, or a sensor has sent only "
+        "duplicates. It is an error if that is an outage, "
+        "with `min_rate_hz`, and if a named topic has no sample in a recording",
         _warning("no data for {seconds:.1f} s", "check its publisher"),
         ended=_warning(
             "no data in the last {seconds:duration} of the recording", "check why its source stopped"

@@ -271,6 +271,8 @@ class TopicHealth:
         # A frame pair can also fall silent while the others on its topic go on.
         end_ns = self.last_log_time_ns if end_ns is None else end_ns
         seconds = (end_ns - stream.last_log_time_ns) / NS_PER_SECOND if stream.last_log_time_ns else 0.0
+        if subject.is_sensor:  # A driver may go on sending the last message of a dead sensor.
+            seconds += stream.timing.repeating_ns / NS_PER_SECOND
         seconds = max(seconds, 0.0) + (connection.unexplained_silence if connection else 0.0)
         if seconds <= subject.settings.stale_seconds or (connection and not _can_hear(connection)):
             return None

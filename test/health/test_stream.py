@@ -148,6 +148,14 @@ def test_the_level_of_a_gap_follows_its_length(seconds, level):
     assert findings(checked(imu[(imu.seconds < 20) | (imu.seconds > 20 + seconds)]))["gaps"].level == level
 
 
+def test_a_driver_that_sends_its_last_message_again_and_again_has_stopped():
+    samples = samples_of(motion.tumbling(30))
+    resent = replace(samples.take(np.minimum(np.arange(3000), 1500)), log_time_ns=samples.log_time_ns)
+    for status in checked(resent), Rig(live=True).reports(resent)[-1]:
+        found = findings(status)["no_data"]
+        assert (found.level, found.numbers["seconds"]) == (Level.ERROR, pytest.approx(14.99))
+
+
 def test_an_orientation_that_turns_invalid_halfway_is_an_error():
     imu = replace(TURNING, quat=np.where(TURNING.seconds[:, None] < 10, TURNING.quat, np.nan))
     assert findings(checked(imu))["invalid"].level == Level.ERROR

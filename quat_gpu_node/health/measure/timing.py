@@ -23,6 +23,8 @@ class Timing:
         self._source = source
         self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
         self.last_ns = self.last_log_ns = 0
+        self.repeating_ns = 0
+        """For how much log time only duplicates of one sample have come."""
         self._frames: set[Frames] = set()
         self._origin_ns: int | None = None
         self._bridged_s = 0.0
@@ -78,6 +80,8 @@ class Timing:
             tally.events("restarts", -steps_ns[restarts] / NS_PER_SECOND, (seconds - waits)[restarts])
             fresh = ~comparable | restarts
             counted = self._disorder(samples, steps_ns, seconds, ~fresh, tally)
+        else:
+            self.repeating_ns = 0
         if counted is None:
             self._measure(steps_ns, ALL_ROWS, seconds, samples, tally)
         elif counted.any():
@@ -137,6 +141,8 @@ class Timing:
         duplicates = repeated & (checksums == np.append(self._last_checksum, checksums[:-1]))
         tally.sums["repeated_stamps"] += int(np.count_nonzero(repeated))
         tally.sums["duplicates"] += int(np.count_nonzero(duplicates))
+        log_ns = np.append(self.last_log_ns - self.repeating_ns, samples.log_time_ns[~duplicates])
+        self.repeating_ns = int(samples.log_time_ns[-1] - log_ns[-1])
         log_time_moves = samples.log_time_ns[-1] - samples.log_time_ns[0] > NS_PER_SECOND // 2
         if np.count_nonzero(repeated & ~duplicates) > len(samples) / 2 and log_time_moves:
             self._is_coarse = True
