@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -150,12 +150,8 @@ class TopicHealth:
         self, named: bool, frames: FrameState | None, connection: Connection | None, end_ns: int | None
     ) -> TopicReport:
         """See `Pipeline.report`. `frames` is None while the topic is not read."""
-        subject, zeroed = self._subject, bool(frames and frames.is_zeroed)
-        settings, node_name = (
-            subject.settings if subject else _DEFAULTS,
-            connection.node_name if connection else "",
-        )
-        behind_s = connection.behind_seconds if connection else 0.0
+        subject, settings, zeroed = self._subject, self._settings, bool(frames and frames.is_zeroed)
+        node_name, behind_s = (connection.node_name, connection.behind_seconds) if connection else ("", 0.0)
         streams = {}
         for pair, stream in self._streams.items():
             name = f"{self._topic} {_label(pair)}" if pair else self._topic
@@ -166,7 +162,8 @@ class TopicHealth:
         # What is still missing is only a warning at first, since its publisher may start after the node.
         is_starting = connection and connection.age_seconds < LIMITS.startup_s and not self._has_orientation
         worst = Level.WARN if is_starting else Level.ERROR
-        found, values = self._own(named, frames, connection, worst)
+        found = [*self._of_connection(named, frames, connection, worst)] if connection else []
+        found += self._of_results(named, connection, worst)
         if subject and subject.tilt_limit_deg(named):
             every = [*found, *(each for status in streams.values() for each in status.findings)]
             is_guarded = self._guards_tilt(named)
@@ -175,72 +172,89 @@ class TopicHealth:
             )
 
         def shown(status: Status) -> Status:
-            return (
-                replace(status, findings=ignoring(settings.ignore, status.findings))
-                if settings.ignore
-                else status
-            )
+            return replace(status, findings=ignoring(settings.ignore, status.findings))
 
         reports = {pair: StreamReport(shown(status), self._streams[pair]) for pair, status in streams.items()}
-        return TopicReport(shown(Status(self._topic, found, values)), reports, subject)
+        return TopicReport(
+            shown(Status(self._topic, found, self._values(frames, connection))), reports, subject
+        )
 
-    def _own(
-        self, named: bool, frames: FrameState | None, connection: Connection | None, worst: Level
-    ) -> tuple[list[Finding], dict[str, object]]:
-        """The findings and values of the topic as a whole. `worst` limits the level of what is missing."""
-        subject, counters = self._subject, self.counters
-        settings = subject.settings if subject else _DEFAULTS
-        found: list[Finding] = []
-        values: dict[str, object] = {}
-        if connection:
-            type_name = subject.source.type_name if subject and frames else ""
-            absence = Level.ERROR if named else self._silence_level if self.was_steady else Level.OK
-            found += findings.of_connection(connection, type_name, min(absence, worst))
-            found += connection.findings
-        if subject and not self._lookback:
-            found += self._of_counts(subject)
-        if not self._lookback:
-            values["samples"] = self._flag_counts["samples"]
-        found += [finding("gyro_dead", "fused")] if counters.lacks_gyro else []
-        found += map(findings.of_tf_fault, counters.tf_faults)
+    def _of_connection(
+        self, named: bool, frames: FrameState | None, connection: Connection, worst: Level
+    ) -> Iterator[Finding]:
+        """`worst` limits the level of what is missing."""
+        type_name = self._subject.source.type_name if self._subject and frames else ""
+        absence = Level.ERROR if named else self._silence_level if self.was_steady else Level.OK
+        yield from findings.of_connection(connection, type_name, min(absence, worst))
+        yield from connection.findings
+        if frames and frames.unnamed:
+            level = Level.WARN if frames.corrected_was_asked else Level.OK
+            yield finding("unnamed_frame", level=level, settings=" and ".join(frames.unnamed))
 
-        # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
-        lost = counters.lost + (connection.lost + counters.overflowed if connection else 0)
-        unmounted = counters.unmounted + (0 if connection else counters.overflowed)
-        skipped: dict[Count, int] = {"lost": lost, "malformed": counters.malformed, "unmounted": unmounted}
-        skipped |= {"unmatched": counters.unmatched, "at_tf_edge": counters.at_tf_edge}
+    def _of_results(self, named: bool, connection: Connection | None, worst: Level) -> Iterator[Finding]:
+        """Findings on what became of the topic's messages."""
+        settings, counters, counts = self._settings, self.counters, self._flag_counts
+        if self._subject and not self._lookback:
+            if counts["samples"] and not counts.usable:
+                remedy = findings.without_orientation(self._subject, "")
+                yield findings.of_no_orientation(counts, remedy, named=False)
+            if settings.fuse:
+                yield findings.of_fusion(settings)
+        if counters.lacks_gyro:
+            yield finding("gyro_dead", "fused")
+        yield from map(findings.of_tf_fault, counters.tf_faults)
+
         if connection and connection.behind_seconds > settings.stale_seconds:
             counters = replace(counters, silent_link="")  # Its transforms may still be in the queue.
-        is_exact = not (connection and connection.lost_is_lower_bound)
-        if has_skipped := counters.waiting or counters.silent_link or any(skipped.values()):
+        skipped = self._skipped(connection)
+        if counters.waiting or counters.silent_link or any(skipped.values()):
             for name, total in skipped.items():
                 self._ledger.open.sums[name] = total - self._ledger.total[name]
-            level = worst if named else Level.WARN
-            found += findings.of_skipping(
+            level, is_exact = (
+                worst if named else Level.WARN,
+                not (connection and connection.lost_is_lower_bound),
+            )
+            yield from findings.of_skipping(
                 self._ledger.close(), counters, settings.relative_to, level, lost_is_exact=is_exact
             )
-        has_samples = values.get("samples") or any(
-            each.ledger.total["samples"] for each in self._streams.values()
-        )
-        if not (has_samples or has_skipped):
-            found += self._of_no_sample(named, connection, settings.stale_seconds, worst)
+        elif not (counts["samples"] or any(each.ledger.total["samples"] for each in self._streams.values())):
+            yield from self._of_no_sample(named, connection, worst)
 
+        # In the node, relative_to also gives the angle of a joint, which may be anything.
+        rms_deg = math.degrees(counters.agreement.rms)
+        if self._lookback is Lookback.WHOLE and (level := Level.of(rms_deg, LIMITS.relative_rms_deg)):
+            yield finding("differs", level=level, other=settings.relative_to, rms_deg=rms_deg)
+
+    def _skipped(self, connection: Connection | None) -> dict[Count, int]:
+        counters = self.counters
+        names: tuple[Count, ...] = ("lost", "malformed", "unmounted", "unmatched", "at_tf_edge")
+        skipped = {name: getattr(counters, name) for name in names}
+        # A subscription loses what leaves a full queue. Without one, all of TF up to then had been read.
+        if connection:
+            skipped["lost"] += connection.lost + counters.overflowed
+        else:
+            skipped["unmounted"] += counters.overflowed
+        return skipped
+
+    def _values(self, frames: FrameState | None, connection: Connection | None) -> dict[str, object]:
+        subject, settings, counters = self._subject, self._settings, self.counters
+        values: dict[str, object] = {} if self._lookback else {"samples": self._flag_counts["samples"]}
         if settings.relative_to:
             values["unmatched"] = counters.unmatched
             if (agreement := counters.agreement).matched:
                 values["matched"] = agreement.matched
-                values["relative_rms_deg"] = rms_deg = math.degrees(agreement.rms)
+                values["relative_rms_deg"] = math.degrees(agreement.rms)
                 values["relative_worst_deg"] = math.degrees(agreement.worst)
-                # In the node, relative_to also gives the angle of a joint, which may be anything.
-                if self._lookback is Lookback.WHOLE and (level := Level.of(rms_deg, LIMITS.relative_rms_deg)):
-                    found.append(finding("differs", level=level, other=settings.relative_to, rms_deg=rms_deg))
-        if connection:
-            values |= {"lost": lost, "lost_is_lower_bound": not is_exact, "malformed": counters.malformed}
-            values |= {"publishers": connection.publishers, "behind_s": connection.behind_seconds}
-        if connection and frames and subject:
-            if frames.unnamed:
-                level = Level.WARN if frames.corrected_was_asked else Level.OK
-                found.append(finding("unnamed_frame", level=level, settings=" and ".join(frames.unnamed)))
+        if not connection:
+            return values
+        values |= {
+            "lost": self._skipped(connection)["lost"],
+            "lost_is_lower_bound": connection.lost_is_lower_bound,
+            "malformed": counters.malformed,
+            "publishers": connection.publishers,
+            "behind_s": connection.behind_seconds,
+        }
+        if frames and subject:
             values |= {
                 "type": subject.source.type_name,
                 "settings": subject.summary,
@@ -249,19 +263,15 @@ class TopicHealth:
             values |= settings.angle_convention.as_settings()
             values |= {LIMIT_PREFIX + name: limit for name, limit in limits_of(settings).items()}
             values["reliability"] = "reliable" if connection.reliable else "best_effort"
-        return found, values
+        return values
 
-    def _of_counts(self, subject: Subject) -> Iterator[Finding]:
-        """The notes of a topic whose samples are only counted."""
-        counts = self._flag_counts
-        if counts["samples"] and not counts.usable:
-            yield findings.of_no_orientation(counts, findings.without_orientation(subject, ""), named=False)
-        if subject.settings.fuse:
-            yield findings.of_fusion(subject.settings)
+    @property
+    def _settings(self) -> Settings:
+        return self._subject.settings if self._subject else _DEFAULTS
 
     @property
     def _silence_level(self) -> Level:
-        return Level.ERROR if self._subject and self._subject.settings.min_rate_hz else Level.WARN
+        return Level.ERROR if self._settings.min_rate_hz else Level.WARN
 
     def _of_silence(
         self, pair: Frames | None, named: bool, connection: Connection | None, end_ns: int | None
@@ -289,18 +299,16 @@ class TopicHealth:
         is_harmless = not (is_wanted or (stream.is_vital(named) and not subject.source.is_telemetry))
         return finding("no_data", case, level=level, is_harmless=is_harmless, seconds=seconds)
 
-    def _of_no_sample(
-        self, named: bool, connection: Connection | None, stale_seconds: float, worst: Level
-    ) -> Iterable[Finding]:
+    def _of_no_sample(self, named: bool, connection: Connection | None, worst: Level) -> Iterator[Finding]:
         if not connection:
-            return [finding("no_data", "never")] if named else []
-        if not _can_hear(connection) or connection.unexplained_silence <= stale_seconds:
-            return []
-        is_rated = bool(self._subject and self._subject.is_sensor and self._subject.settings.min_rate_hz)
-        is_expected = named or is_rated or self._guards_tilt(named)
-        return [
-            finding("no_data", "not_yet", level=min(self._silence_level, worst), is_harmless=not is_expected)
-        ]
+            if named:
+                yield finding("no_data", "never")
+        elif _can_hear(connection) and connection.unexplained_silence > self._settings.stale_seconds:
+            is_rated = self._subject and self._subject.is_sensor and self._settings.min_rate_hz
+            is_expected = named or is_rated or self._guards_tilt(named)
+            yield finding(
+                "no_data", "not_yet", level=min(self._silence_level, worst), is_harmless=not is_expected
+            )
 
     def _guards_tilt(self, named: bool) -> bool:
         """Whether the tilt limit applies. A discovered pose may be a goal, until it has kept a pace."""
