@@ -111,8 +111,6 @@ class Rule:
     meaning: str
     """For the manual: a template in which `t` is the limits of streams, and `imu` those of an IMU."""
     cases: dict[str, Case]
-    hides: tuple[str, ...]
-    """The codes of the findings that this fault causes. They are left out when it is reported."""
     unfit_from: Level | None
     """From this level on, it makes an IMU unfit by REP 145."""
     blinds_tilt: bool
@@ -131,13 +129,12 @@ def rule(
     meaning: str,
     usual: Case,
     *,
-    hides: tuple[str, ...] = (),
     unfit_from: Level | None = Level.ERROR,
     blinds_tilt: bool = False,
     plot: str = "",
     **cases: Case,
 ) -> Rule:
-    RULES[code] = Rule(code, meaning, {"": usual, **cases}, hides, unfit_from, blinds_tilt, plot)
+    RULES[code] = Rule(code, meaning, {"": usual, **cases}, unfit_from, blinds_tilt, plot)
     return RULES[code]
 
 

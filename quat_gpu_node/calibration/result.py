@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from quat_gpu_node.health.status import Finding, Level
+from quat_gpu_node.finding import Finding, Level
 from quat_gpu_node.imu.drive import Drive
 from quat_gpu_node.imu.settings import Measured
 from quat_gpu_node.monitor.result import Chart, Value

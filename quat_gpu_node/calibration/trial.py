@@ -12,7 +12,8 @@ from quat_gpu_node.calibration.charts import charts_of
 from quat_gpu_node.calibration.ekf import frame_for_the_filter
 from quat_gpu_node.calibration.readings import Readings
 from quat_gpu_node.calibration.result import ImuCalibration, plain
-from quat_gpu_node.health.status import Finding, Status, worst_first
+from quat_gpu_node.finding import Finding, worst_first
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.imu.settings import Evidence, LeftOut, Measured, propose
 
 TOO_SHORT = "that takes 3 s of an IMU's stamped samples, at 4 Hz or more"

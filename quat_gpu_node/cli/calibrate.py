@@ -45,7 +45,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from quat_gpu_node.health.status import Level
+    from quat_gpu_node.finding import Level
     from quat_gpu_node.offline.calibrate import find_calibration
     from quat_gpu_node.writers.destination import staged
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from quat_gpu_node.cli import fleet, inputs, status
 from quat_gpu_node.cli.parser import Parser
 from quat_gpu_node.cli.terminal import aligned, progress_bar, show
-from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.finding import Finding, Level
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.text import printable
 
 if TYPE_CHECKING:

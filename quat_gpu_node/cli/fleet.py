@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _TIME_LIMIT_S = 3600.0
 _LONGEST_LIMIT_S = 1e6
 _MOST_PATTERNS = 10
-_ORDER = ("missing_sensor", "slow_sensor", "worsens", "stands_apart")
+_ORDER = ("missing_sensor", "low_rate", "worsens", "stands_apart")
 _COUNTS = ("errors", "warnings", "samples")
 
 

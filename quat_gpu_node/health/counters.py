@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.health.status import Finding
+from quat_gpu_node.finding import Finding
 
 
 @dataclass

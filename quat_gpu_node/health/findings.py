@@ -11,12 +11,13 @@ from typing import Any
 
 from quat_gpu_node.batch import Frames
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.finding import Finding, Level, param_set
 from quat_gpu_node.health.catalog import RULES, finding
 from quat_gpu_node.health.counters import Connection, TfFault, TopicCounters
 from quat_gpu_node.health.measure.episodes import Episodes
 from quat_gpu_node.health.measure.tally import Tally, Worst
 from quat_gpu_node.health.role import Role, Subject
-from quat_gpu_node.health.status import Finding, Level, Status, param_set
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement
@@ -226,5 +227,5 @@ def device_status(device: Device, first_name: str, inputs: int) -> Status:
     found = [finding("device", name=device.name)]
     found += [finding("device_note", level=level, why=note) for note in device.notes]
     if not inputs:
-        found.append(finding("no_input"))
+        found.append(finding("no_publisher", "any"))
     return Status("device", found, {"device": device.name, "kind": device.kind, "inputs": inputs})

@@ -27,11 +27,11 @@ from quat_gpu_node.compute.rotations import (
     to_matrix,
     to_rpy_deg,
 )
+from quat_gpu_node.finding import Advice, Finding, Level
 from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.measure.episodes import FlagLog, MatrixRange
 from quat_gpu_node.health.measure.tally import Tally
 from quat_gpu_node.health.role import Subject
-from quat_gpu_node.health.status import Advice, Finding, Level
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.axis import Placement

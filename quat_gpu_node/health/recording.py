@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from quat_gpu_node.batch import NS_PER_SECOND
+from quat_gpu_node.finding import Finding
 from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.findings import event_facts
 from quat_gpu_node.health.measure.tally import Worst
-from quat_gpu_node.health.status import Finding
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import StreamReport, TopicReport
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from quat_gpu_node.batch import Kind, Source
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.finding import Level
 from quat_gpu_node.health.lookback import Lookback
-from quat_gpu_node.health.status import Level
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.settings import Settings
 

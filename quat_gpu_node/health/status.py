@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from quat_gpu_node.finding import Advice, Finding, Level, param_set, worst_first
-
-__all__ = ["Advice", "Finding", "Level", "Status", "param_set", "worst_first"]
+from quat_gpu_node.finding import Finding, Level
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Frames, Kind, Samples
+from quat_gpu_node.finding import Finding
 from quat_gpu_node.health import findings
 from quat_gpu_node.health.catalog import finding, makes_unfit
 from quat_gpu_node.health.lock import of_lock
@@ -16,7 +17,7 @@ from quat_gpu_node.health.measure.jumps import Jumps, holds_a_vector, usable_col
 from quat_gpu_node.health.measure.tally import MOST_JUMPS, Count, Ledger, Tally
 from quat_gpu_node.health.measure.timing import Timing
 from quat_gpu_node.health.role import Role, Subject, may_jump
-from quat_gpu_node.health.status import Finding, Status
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.imu.audit import Audit
 from quat_gpu_node.imu.findings import Context
@@ -219,7 +220,7 @@ class StreamHealth:
                 total, findings.without_orientation(subject, node_name), named=named
             )
         elif findings.is_no_quaternion(recent):
-            yield finding("not_a_quaternion", samples=recent["not_a_quaternion"])
+            yield finding("no_orientation", "vector", samples=recent["not_a_quaternion"])
         else:
             # A wheel passes through gimbal lock twice a turn, and markers often have a quaternion of zero.
             is_aside = not (named or subject.source.by_default)

@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Samples, Source
 from quat_gpu_node.compute.device import Device
+from quat_gpu_node.finding import Finding, Level, worst_first
 from quat_gpu_node.health import findings
-from quat_gpu_node.health.catalog import finding, ignoring, makes_unfit, without_effects
+from quat_gpu_node.health.catalog import finding, ignoring, makes_unfit
 from quat_gpu_node.health.counters import Connection, FrameState, TopicCounters
 from quat_gpu_node.health.lookback import Lookback
 from quat_gpu_node.health.measure.episodes import Episode
 from quat_gpu_node.health.measure.tally import Count, Ledger, Tally, Worst
 from quat_gpu_node.health.role import Role, Subject
-from quat_gpu_node.health.status import Finding, Level, Status, worst_first
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.stream import COUNTS, StreamHealth
 from quat_gpu_node.health.thresholds import LIMIT_PREFIX, LIMITS, limits_of
 from quat_gpu_node.settings import Settings
@@ -70,7 +71,7 @@ class TopicReport:
 
     def with_findings(self, pair: Frames | None, found: list[Finding], **values: object) -> TopicReport:
         """A copy with other findings, and further values, for one stream."""
-        (old, health), found = self.streams[pair], without_effects(found)
+        old, health = self.streams[pair]
         if "rep_145" in old.values and any(map(makes_unfit, found)):
             values["rep_145"] = "unfit"
         status = Status(old.name, ignoring(self.subject.settings.ignore, found), old.values | values)

@@ -11,8 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames
+from quat_gpu_node.finding import Finding, Level
 from quat_gpu_node.health.measure.tally import MOST_JUMPS
-from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.thresholds import LIMIT_PREFIX, limits_of
 from quat_gpu_node.monitor.events import Events, unwarned
 from quat_gpu_node.monitor.evidence import Evidence

@@ -12,8 +12,8 @@ import numpy as np
 
 from quat_gpu_node.angles import AngleConvention
 from quat_gpu_node.batch import Array, Batch
+from quat_gpu_node.finding import Finding, Level
 from quat_gpu_node.health.catalog import RULES
-from quat_gpu_node.health.status import Finding, Level
 from quat_gpu_node.monitor.measurements import ShownValue
 from quat_gpu_node.monitor.result import ResultPanel
 

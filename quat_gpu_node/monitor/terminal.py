@@ -11,7 +11,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.finding import Level
 from quat_gpu_node.monitor.board import Board, Wanted
 from quat_gpu_node.monitor.scene import Note, Scene, StreamView
 from quat_gpu_node.monitor.sparklines import SECONDS_SHOWN, lock_strip, sparkline

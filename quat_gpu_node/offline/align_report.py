@@ -9,7 +9,7 @@ from typing import Any
 
 from quat_gpu_node.alignment.stream import lengths
 from quat_gpu_node.batch import Batch, Source, Want
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.finding import Level
 from quat_gpu_node.monitor.digest import Digest
 from quat_gpu_node.monitor.document import document
 from quat_gpu_node.monitor.result import Chart, ResultPanel, Series, Table, Value

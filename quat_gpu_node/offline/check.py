@@ -10,10 +10,11 @@ from typing import Any
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.finding import Advice, Finding, Level, worst_first
 from quat_gpu_node.health.assessment import Recording, assess
 from quat_gpu_node.health.catalog import finding, ignoring, of_unknown_codes
 from quat_gpu_node.health.lookback import Lookback
-from quat_gpu_node.health.status import Advice, Finding, Level, Status, worst_first
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.topic import StreamReport, TopicReport
 from quat_gpu_node.imu.drive import Drive
 from quat_gpu_node.imu.travel import TRAVEL_EXTRAS, Travel

@@ -13,7 +13,7 @@ import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Frames, Kind, Source, Want
 from quat_gpu_node.errors import InputError, OutputError
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.finding import Level
 from quat_gpu_node.health.thresholds import limits_of
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.monitor.digest import Digest, Key, StreamDigest, placed_rows

@@ -11,7 +11,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
 
 from quat_gpu_node.batch import NS_PER_SECOND
-from quat_gpu_node.health.status import Finding, Level, Status
+from quat_gpu_node.finding import Finding, Level
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.messages.encoder import LITTLE_ENDIAN_CDR
 
 TOPIC = "/diagnostics"

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from quat_gpu_node.health.catalog import RULES, finding
+from quat_gpu_node.health.catalog import finding
 
 ROOT = Path(__file__).parents[2]
 
@@ -12,11 +12,6 @@ ROOT = Path(__file__).parents[2]
 def test_the_reference_page_is_what_the_catalog_gives():
     page = subprocess.check_output([sys.executable, ROOT / "scripts/findings_page.py"], text=True)
     assert (ROOT / "docs/findings.md").read_text() == page
-
-
-def test_a_rule_hides_only_rules_that_do_not_hide_it():
-    for rule in RULES.values():
-        assert not any(rule.code in RULES[effect].hides for effect in rule.hides), rule.code
 
 
 def test_a_message_is_the_fault_and_then_the_step_and_names_stay_text():

@@ -185,7 +185,7 @@ def test_stamps_an_hour_from_the_log_times_are_a_note():
 def test_a_vector_is_not_a_quaternion(noise):
     field = np.array([5, -10, -45, 0]) + np.random.default_rng(0).normal(0, noise, (2000, 4)) * [1, 1, 1, 0]
     for status in both_ways(replace(TUMBLING, quat=field)):
-        assert alarms(status) == {"not_a_quaternion"}
+        assert alarms(status) == {"no_orientation"}
 
 
 @pytest.mark.parametrize("vectors", [True, False])

@@ -381,14 +381,12 @@ def test_a_fleet_names_the_runs_with_a_missing_or_slow_sensor(run, tmp_path):
     told = {row["recording"]: (row["verdict"], *(each["code"] for each in row["patterns"])) for row in rows}
     assert told == {
         "c.mcap": ("warning", "missing_sensor"),
-        "d.mcap": ("warning", "slow_sensor"),
+        "d.mcap": ("warning", "low_rate"),
         "a.mcap": ("ok",),
         "b.mcap": ("ok",),
     }
     assert ended.status == 1 and "missing_sensor" in (tmp_path / "health.csv").read_text()
-    assert (
-        run(tmp_path, "--strict", "-j1", "--ignore", "missing_sensor", "--ignore", "slow_sensor").status == 0
-    )
+    assert run(tmp_path, "--strict", "-j1", "--ignore", "missing_sensor", "--ignore", "low_rate").status == 0
 
 
 def test_the_same_words_on_several_topics_are_printed_once(run, bag):

@@ -13,7 +13,7 @@ from support.ros_messages import header, imu, stamp_ns
 
 def test_lock_and_near_lock_warn_but_a_discovered_raw_imu_does_not(robot):
     robot.start(device="cpu", near_lock_deg=60)
-    assert robot.finding("device", "no_input")["kind"] == "cpu"
+    assert robot.finding("device", "no_publisher")["kind"] == "cpu"
     publisher, steep, raw = (robot.advertise(Imu, topic) for topic in ("/imu", "/steep", "/imu/data_raw"))
     robot.heard(publisher, steep, raw)
     steep.publish(imu((0, 65, 0)))

@@ -109,7 +109,7 @@ FAULTS = {
     "angles in x, y, z": (
         "quat",
         _angles(lambda a: np.column_stack((a, np.ones(len(a))))),
-        "not_a_quaternion",
+        "no_orientation",
     ),
 }
 

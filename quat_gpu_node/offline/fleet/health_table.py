@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quat_gpu_node.errors import OutputError
-from quat_gpu_node.health.status import Level
+from quat_gpu_node.finding import Level
 from quat_gpu_node.offline.fleet.jobs import Json, Outcome
 from quat_gpu_node.offline.fleet.sensors import Sensor, sensors_of
 from quat_gpu_node.readers.source import FORMAT_VERSION

@@ -152,7 +152,7 @@ def _missing_or_slow(sensors: Iterable[Sensor], outcomes: Sequence[Outcome]) -> 
             yield Pattern(absent, found.code, "samples", found.message, math.inf)
         for sensor, rate in zip(alike, rates, strict=True):
             if 0 < rate < LIMITS.fleet_slow_share * usual and len(alike) > LIMITS.fleet_others:
-                found = finding("slow_sensor", rate_hz=rate, usual_hz=usual)
+                found = finding("low_rate", "fleet", rate_hz=rate, usual_hz=usual)
                 yield Pattern(sensor, found.code, "rate_hz", found.message, usual / rate)
 
 

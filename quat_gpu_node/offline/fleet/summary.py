@@ -12,8 +12,8 @@ from pathlib import Path
 
 from quat_gpu_node.batch import Batch, Source
 from quat_gpu_node.errors import OutputError
+from quat_gpu_node.finding import Level
 from quat_gpu_node.health.catalog import RULES
-from quat_gpu_node.health.status import Level
 from quat_gpu_node.offline.check import check
 from quat_gpu_node.offline.fleet.cache import open_journal
 from quat_gpu_node.offline.fleet.jobs import Job, Json, Outcome

@@ -18,9 +18,9 @@ from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND, Frames, Kind, Source
 from quat_gpu_node.errors import InputError
+from quat_gpu_node.finding import Finding
 from quat_gpu_node.frame_pairs import MOVING_TRANSFORMS, STATIC_TRANSFORMS, plain_name
 from quat_gpu_node.health.catalog import finding
-from quat_gpu_node.health.status import Finding
 from quat_gpu_node.messages import NO_QUATERNION, Decoder, describe
 from quat_gpu_node.messages.encoder import Template
 from quat_gpu_node.outputs.corrected import corrected_extras, corrected_type

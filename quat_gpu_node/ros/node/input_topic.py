@@ -15,10 +15,11 @@ from typing import Protocol, cast
 from rclpy.node import Node
 
 from quat_gpu_node.batch import NS_PER_SECOND, Source
+from quat_gpu_node.finding import Finding
 from quat_gpu_node.health.catalog import finding
 from quat_gpu_node.health.counters import Connection
 from quat_gpu_node.health.measure.losses import Losses
-from quat_gpu_node.health.status import Finding, Status
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.topic import TopicReport
 from quat_gpu_node.messages import Definition, describe
 from quat_gpu_node.messages.definition import all_fields

@@ -12,7 +12,8 @@ from rclpy.publisher import Publisher
 
 from quat_gpu_node.batch import Frames, Source
 from quat_gpu_node.errors import InputError
-from quat_gpu_node.health.status import Level, Status
+from quat_gpu_node.finding import Level
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.outputs.topics import (
     BATCH,
     Output,

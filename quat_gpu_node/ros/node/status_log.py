@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from quat_gpu_node.health.status import Level, Status, worst_first
+from quat_gpu_node.finding import Level, worst_first
+from quat_gpu_node.health.status import Status
 from quat_gpu_node.text import printable
 
 SHORTEST_HOLD, LONGEST_HOLD = 2, 300

@@ -50,7 +50,7 @@ def test_a_sensor_stands_apart_only_from_its_like_and_only_by_a_difference_that_
     odd = [{BIAS: 0.4}, {"rate_hz": 100.0}, {BIAS: 1.5}, {"gravity_error_deg": 0.0}, {"samples": 10**6}, {}]
     fleet = [outcome(f"{n}/a.mcap", 1, f"/robot{n}/imu", **usual | own) for n, own in enumerate(odd)]
     fleet += [outcome(f"{n}/b.mcap", 1, "/camera/imu", samples=100, **{BIAS: 2.0}) for n in range(3)]
-    assert found(fleet) == [("stands_apart", "2/a.mcap", BIAS), ("slow_sensor", "1/a.mcap", "rate_hz")]
+    assert found(fleet) == [("stands_apart", "2/a.mcap", BIAS), ("low_rate", "1/a.mcap", "rate_hz")]
 
 
 def test_short_cuts_of_one_sound_recording_are_no_outliers():
