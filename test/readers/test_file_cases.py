@@ -62,12 +62,12 @@ def test_zero_bytes_in_the_middle_are_damage(convert, tmp_path, first_row, colum
     assert (read.status, read.columns["stamp_ns"]) == (3, kept)
 
 
-@pytest.mark.parametrize("cell", ['"1,23{}.5"', "1{} ms"])
+@pytest.mark.parametrize("cell", ['"1,23{}.5"', "1{} ms", "1\u202f23{}"])
 @pytest.mark.parametrize("plain_rows", [0, 3])
 def test_a_formatted_time_is_an_error_that_names_it(convert, tmp_path, cell, plain_rows):
     times = [f"0.0{row}" for row in range(plain_rows)] + [cell.format(row) for row in range(5)]
     read = convert(table(tmp_path, "time,qx,qy,qz,qw", (f"{time},0,0,0,1" for time in times)))
-    assert read.status == 2 and cell.format(0).strip('"') in read.said
+    assert read.status == 2 and repr(cell.format(0).strip('"')) in read.said
 
 
 def test_the_time_may_be_any_column(convert, tmp_path):

@@ -168,7 +168,7 @@ for _names, _cells, _covariances in _ECHOED:
 
 def find_layout(head: Head, path: Path) -> tuple[KnownTable, Head]:
     """The known table that matches (a blank one if none does), and the head with its column names."""
-    row = ",".join(re.sub("[, ]", ".", cell) for row in head.rows[:1] for cell in row[: head.width])
+    row = ",".join(re.sub(r"[,\s]", ".", cell) for row in head.rows[:1] for cell in row[: head.width])
     matching = (
         layout
         for layout in LAYOUTS

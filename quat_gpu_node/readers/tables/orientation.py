@@ -119,7 +119,7 @@ def _angles(head: Head, layout: KnownTable) -> list[Group]:
     if not layout.angles:
         return [group for group in groups if not _NOT_AN_ANGLE.search(group.stem)]
     groups += named_vectors(head.names)
-    return [group for group in groups if re.fullmatch(layout.angles, head.names[group.columns[0]])][:1]
+    return [g for g in groups if re.fullmatch(layout.angles, head.names[g.columns[0]], re.IGNORECASE)][:1]
 
 
 def _with_known_axes(xyzw: tuple[int, ...], listed: Sequence[int], order: str, head: Head) -> Orientation:

@@ -81,6 +81,13 @@ def test_xsens_has_w_first_and_ticks_at_10_khz_and_is_asked_about_ned(read):
     assert read(text.replace("ENU", "NED"), convention="ned_frd").xyzw.tolist() == XYZW
 
 
+def test_a_layout_is_known_in_capitals_and_with_a_line_break_in_its_first_row(read):
+    header = "TIMEUS,ROLL,PITCH,YAW,NOTE,ALT"
+    with pytest.raises(InputError, match="contains angles"):
+        read(table_text(header, '{i},1,2,3,"a\nb",0'), order="wxyz")
+    assert read(table_text("TimeUS,Q1,Q2,Q3,Q4,note", '{i},{w},{x},{y},{z},"a\nb"')).xyzw.tolist() == XYZW
+
+
 def test_increments_are_no_orientation(read):
     header, row = "dq_W,dq_X,dq_Y,dq_Z", "1,0,0,0"
     assert (
