@@ -13,6 +13,7 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -37,9 +38,9 @@ class Contender:
         tasks = Path(f"/proc/{self.node.pid}/task").glob("*/schedstat")
         return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
-    def megabytes(self):
+    def megabytes(self, field="VmRSS"):
         lines = Path(f"/proc/{self.node.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
     def run(self, rate, seconds):
         """Send at that rate over all the topics together. Every answer is checked."""
@@ -49,7 +50,7 @@ class Contender:
         assert run.worst_error < 2e-6, run
         run.cpu_us = (self.cpu_seconds() - before) / run.sent * 1e6
         run.kept_up = run.received == run.sent and run.slowest < LAGGING_SECONDS
-        run.megabytes = self.megabytes()
+        run.megabytes, run.own_megabytes = self.megabytes(), self.megabytes("RssAnon")
         return run
 
 
@@ -175,11 +176,11 @@ def main():
     print(f"| Measure | {OURS} | rclcpp | Textbook rclpy |\n|---|--:|--:|--:|")
     if "cpu" in options.only:
         runs = {(n, rate): steady("", rate, seconds, n) for n in (1, 8) for rate in (200, 1000)}
-        for share in ("p50", "p99"):
-            row(
-                f"{share} latency, 1 × 1,000 Hz", [r and getattr(r, share) * 1e6 for r in runs[1, 1000]], "µs"
-            )
+        for count, share in product((1, 8), ("p50", "p99")):
+            latencies = [run and getattr(run, share) * 1e6 for run in runs[count, 1000]]
+            row(f"{share} latency, {count} × 1,000 Hz", latencies, "µs")
         row("Memory, 8 × 1,000 Hz", [run and run.megabytes for run in runs[8, 1000]], "MB")
+        row("The same, without shared libraries", [run and run.own_megabytes for run in runs[8, 1000]], "MB")
     for count, rate in ((1, 200), (1, 1000), (8, 1000)) if "features" in options.only else ():
         steady(", a mount and `unwrap`", rate, seconds, count, parameters=MOUNTED, **against_cpp)
         for also in ("corrected", "batch"):

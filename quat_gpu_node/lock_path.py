@@ -15,7 +15,7 @@ import numpy as np
 
 from quat_gpu_node.angles import EulerSequence
 from quat_gpu_node.batch import NS_PER_SECOND, Array, Samples, Source
-from quat_gpu_node.plan import NO_PLAN, Plan, marks
+from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.settings import Settings
 from quat_gpu_node.timeline.period import WINDOW, Dropouts
 from quat_gpu_node.timeline.runs import is_jump_back
@@ -23,6 +23,7 @@ from quat_gpu_node.timeline.runs import is_jump_back
 _ROUNDING = 1e-6
 """Of a sum of four float32 products."""
 _WINDOW_BYTES = 8 * WINDOW
+_MOST_BYTES = 3 * _WINDOW_BYTES
 
 
 def distance_to_lock(sequence: EulerSequence, quat: Array) -> Array:
@@ -72,18 +73,15 @@ class Steps:
         self, source: Source, settings: Settings, samples: Samples, quat: Array, plan: Plan
     ) -> list[int]:
         """The rows whose step passes within `lock_threshold`. The plan then holds for the same rows."""
-        before = np.empty_like(quat)
-        plan.copy(before[:1], self._last)
-        if len(quat) > 1:
-            plan.copy(before[1:], quat[:-1])
-        any_may_pass, may_pass = marks(len(quat))
+        before = self._last if len(quat) == 1 else plan.compute(np.concatenate, (self._last, quat[:-1]))
+        may_pass = np.empty(len(quat), bool)
         formula = _may_pass(settings.angle_convention.sequence, settings.lock_threshold)
         plan.each_row(formula, may_pass, before, quat)
+        plan.expect(may_pass.data.tobytes)
+        if not len(rows := np.flatnonzero(may_pass)):
+            return []
 
         def find() -> list[int]:
-            if 1 not in any_may_pass:
-                return []
-            rows = np.flatnonzero(may_pass)
             passes = np.cos(self.closest(source, settings, samples, quat, rows)) > settings.lock_threshold
             return [*rows[passes].tolist()]
 
@@ -92,16 +90,23 @@ class Steps:
 
     def remember(self, samples: Samples, quat: Array, plan: Plan = NO_PLAN) -> None:
         """Go on from the last of these rows."""
-        plan.copy(self._last, quat[-1:])
-        plan.do(self._keep_times, samples.stamp_ns.tobytes, samples.log_time_ns.tobytes)
+        stamps, log_times, stamp_ns, log_time_ns = (
+            self._stamps,
+            self._log_times,
+            samples.stamp_ns,
+            samples.log_time_ns,
+        )
 
-    def _keep_times(self, stamps: Callable[[], bytes], log_times: Callable[[], bytes]) -> None:
-        self._stamps += stamps()
-        self._log_times += log_times()
-        if len(self._stamps) > 3 * _WINDOW_BYTES:
-            # Whole windows, so that the pace is measured at the same samples as in the diagnostics.
-            old = (len(self._stamps) // _WINDOW_BYTES - 2) * _WINDOW_BYTES
-            del self._stamps[:old], self._log_times[:old]
+        def keep_times() -> None:
+            stamps.extend(stamp_ns.tobytes())
+            log_times.extend(log_time_ns.tobytes())
+            if len(stamps) > _MOST_BYTES:
+                # Whole windows, so that the pace is measured at the same samples as in the diagnostics.
+                old = (len(stamps) // _WINDOW_BYTES - 2) * _WINDOW_BYTES
+                del stamps[:old], log_times[:old]
+
+        plan.copy(self._last, quat[-1:])
+        plan.do(keep_times)
 
     def _follows(self, source: Source, settings: Settings, samples: Samples) -> Array:
         """True for each row that follows the one before it with no gap or restart."""

@@ -63,8 +63,7 @@ class Plan:
     def log(self, log: SampleLog, samples: Samples) -> None:
         """Add the rows to a log. No `expect` may follow."""
         if self.reusable:
-            (record_type, pack), add = packer(samples), log.add_records
-            self.do(lambda: add(record_type, pack()))
+            self.do(log.adder(samples))
         else:
             log.add(samples)
 
@@ -161,12 +160,6 @@ def reader(array: Array) -> Callable[[], Sequence[float]]:
 def writer(array: Array) -> Callable[..., None]:
     """What fills a contiguous array from separate numbers."""
     return partial(_struct_of(array).pack_into, _bytes_of(array), 0)
-
-
-def marks(count: int) -> tuple[bytearray, Array]:
-    """Booleans as bytes and as an array, in one buffer. Searching a few bytes is quicker than `any`."""
-    buffer = bytearray(count)
-    return buffer, np.frombuffer(buffer, bool)
 
 
 def _struct_of(array: Array) -> Struct:

@@ -108,29 +108,39 @@ class SampleLog:
 
     def add(self, samples: Samples) -> None:
         if len(samples) <= FEW_ROWS:
-            self.add_records(*pack(samples))
+            record_type, data = pack(samples)
+            if record_type is not self._type:
+                self._start(record_type)
+            self._records += data
+            self.size += len(data)
         else:
-            self._end_records()
+            self._start(None)
             self._parts.append(samples)
             self.size += len(samples) * _taken_apart(samples)[0].dtype.itemsize
 
-    def add_records(self, record_type: RecordType, data: bytes) -> None:
-        if record_type is not self._type:
-            self._end_records()
-            self._type = record_type
-        self._records += data
-        self.size += len(data)
+    def adder(self, samples: Samples) -> Callable[[], None]:
+        """What adds the rows that these arrays hold at each call."""
+        record_type, pack_rows = packer(samples)
+        size = len(samples) * record_type.dtype.itemsize
+
+        def add() -> None:
+            if record_type is not self._type:
+                self._start(record_type)
+            self._records += pack_rows()
+            self.size += size
+
+        return add
 
     def take(self) -> Iterator[Samples]:
         """Empty the log. Batches that follow each other and have the same extras are joined."""
-        self._end_records()
+        self._start(None)
         parts, self._parts, self.size = self._parts, [], 0
         alike = groupby(
             parts, lambda part: [(name, values.shape[1:]) for name, values in part.extras.items()]
         )
         return (Samples.join(list(group)) for _, group in alike)
 
-    def _end_records(self) -> None:
+    def _start(self, record_type: RecordType | None) -> None:
         if self._type and self._records:
             self._parts.append(self._type.view(self._records))
-            self._records = bytearray()
+        self._type, self._records = record_type, bytearray()

@@ -14,7 +14,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.lock_path import Steps
-from quat_gpu_node.plan import NO_PLAN, Plan, marks
+from quat_gpu_node.plan import NO_PLAN, Plan
 from quat_gpu_node.timeline.runs import JUMP_BACK_NS
 
 _HYSTERESIS_DEG, _HYSTERESIS_SHARE = 2.0, 0.1
@@ -32,7 +32,7 @@ class SignKeeper:
     def apply(self, quat: Array, plan: Plan = NO_PLAN) -> Array:
         """(N, 4) float32 in and out."""
         before = _previous_rows(quat, self._last, plan)
-        signed, (any_flips, flips) = np.empty_like(before), marks(len(quat))
+        signed, (any_flips, flips) = np.empty_like(before), _marks(len(quat))
         plan.each_row(_is_opposite, flips, quat, before)
         plan.copy(signed, quat)
 
@@ -68,7 +68,7 @@ class Unwrapper:
         """(N, 3) float32 to float64. Counting starts afresh where time jumps back, or at `restarts`."""
         before = _previous_rows(rpy, self._last, plan)
         before_ns = _previous_rows(time_ns, self._last_time_ns, plan)
-        offsets, unwrapped, (any_events, events) = np.empty(rpy.shape), np.empty(rpy.shape), marks(len(rpy))
+        offsets, unwrapped, (any_events, events) = np.empty(rpy.shape), np.empty(rpy.shape), _marks(len(rpy))
         plan.each_row(_wraps_or_jumps_back, events, rpy, before, time_ns, before_ns)
         plan.copy(offsets, self._offset[None])
 
@@ -153,3 +153,9 @@ def _previous_rows(column: Array, last: Array, plan: Plan) -> Array:
         plan.copy(before[1:], column[:-1])
     plan.copy(last[None], column[-1:])
     return before
+
+
+def _marks(count: int) -> tuple[bytearray, Array]:
+    """Booleans as an array and as bytes, in one buffer. Searching a few bytes is quicker than `any`."""
+    marks = bytearray(count)
+    return marks, np.frombuffer(marks, bool)

@@ -24,17 +24,11 @@ class Report:
         return self.steps - before
 
 
-def test_a_report_on_time_takes_one_step_after_each_batch():
+def test_a_report_on_time_takes_one_step_in_each_turn():
     report = Report()
     due_ns = report.scheduler.due_ns
     assert [report.steps_of_a_turn(due_ns + turn * 700 * US) for turn in range(101)] == [1] * 100 + [0]
     assert report.scheduler.due_ns == due_ns + SECOND
-
-
-def test_the_samples_that_a_step_held_up_come_before_the_next_step():
-    report = Report()
-    report.steps_of_a_turn(report.scheduler.due_ns)
-    assert report.now_ns < report.scheduler.due_ns < report.now_ns + MS
 
 
 def test_a_late_report_gets_as_much_time_as_the_batch_before_it_took():

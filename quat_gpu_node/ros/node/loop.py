@@ -146,31 +146,35 @@ class Loop:
             self._transforms.close()
 
     def _work(self, stop: threading.Event, own_window: float) -> None:
-        wait, behind = self._wait_set.wait, self._behind
-        due_ns = late_ns = now_ns = 0
+        wait, behind, scheduler = self._wait_set.wait, self._behind, self._scheduler
+        due_ns = attend_ns = now_ns = 0
         ready: list[Read] = []
         while True:
             if now_ns >= due_ns or self._woken:
                 if stop.is_set():
                     return
-                due_ns, late_ns = self._attend()
-                window = own_window or self._pipeline.settings.batch_window
-                now_ns = time.monotonic_ns()
-            before, idle_ns = ready, time.monotonic_ns() + _IDLE_NS
-            ready = wait(0 if behind or now_ns > late_ns else late_ns - now_ns)
+                if now_ns >= attend_ns or self._woken:
+                    attend_ns = self._attend()
+                    window = own_window or self._pipeline.settings.batch_window
+                if now_ns >= scheduler.due_ns and (not ready or now_ns >= scheduler.late_ns):
+                    scheduler.take_turn()
+                due_ns = 0 if self._woken else min(attend_ns, scheduler.due_ns)
+            before, waiting_ns = ready, time.monotonic_ns()
+            ready = wait(0 if behind or waiting_ns > due_ns else due_ns - waiting_ns)
+            now_ns = time.monotonic_ns()
+            was_idle = now_ns - waiting_ns > _IDLE_NS
             if behind:
                 before = ready = [*{**behind, **dict.fromkeys(ready)}]
                 behind.clear()
-                idle_ns = END_OF_TIME_NS
+                was_idle = False
             elif window and ready:
                 self._sleep(window, stop)
                 before = ready = wait(0)
-                idle_ns = END_OF_TIME_NS
-            now_ns = time.monotonic_ns()
+                now_ns, was_idle = time.monotonic_ns(), False
             if now_ns >= self._recount_ns:
                 self._count_subscribers(now_ns)
             for read in ready:
-                if read(now_ns, now_ns > idle_ns or read not in before):
+                if read(now_ns, was_idle or read not in before):
                     self._set_aside(read, now_ns)
 
     def _count_subscribers(self, now_ns: int) -> None:
@@ -206,8 +210,8 @@ class Loop:
         if len(self._paused) < count:
             self._wait_set.leave_out(self._paused)
 
-    def _attend(self) -> tuple[int, int]:
-        """Run the periodic work. Returns its next due time, and its deadline."""
+    def _attend(self) -> int:
+        """Run the periodic work, except for the report. Returns its next due time."""
         self._woken = False
         now_ns = time.monotonic_ns()
         if self._paused and (now_ns >= self._batch_ns or self._graph_changed or self._calls):
@@ -224,11 +228,8 @@ class Loop:
                 self._watch_inputs()
                 done_ns = time.monotonic_ns()
                 self._review_ns = done_ns + min((done_ns - now_ns) * _PAUSE_PER_REVIEW, _LONGEST_PAUSE_NS)
-        if now_ns >= self._scheduler.due_ns:
-            self._scheduler.take_turn()
         latest_ns = self._review_ns if self._graph_changed else now_ns + self._longest_wait_ns
-        latest_ns = min(latest_ns, self._batch_ns) if self._paused else latest_ns
-        return min(self._scheduler.due_ns, latest_ns), min(self._scheduler.late_ns, latest_ns)
+        return min(latest_ns, self._batch_ns) if self._paused else latest_ns
 
     def _watch_silence(self, now_ns: int) -> None:
         since_ns, self._watched_ns = now_ns - (self._watched_ns or now_ns), now_ns
@@ -250,11 +251,12 @@ class Loop:
     def _report(self) -> Iterator[None]:
         self._clock.refresh()
         self._read_paused(resumes=True)
+        self._watch_silence(time.monotonic_ns())
         # A row's match may be among the messages that are still to be read.
         read_until_ns, self._reported_ns = 0 if self._behind else self._reported_ns, self._clock.now_ns()
         self._pipeline.expire(self._reported_ns, read_until_ns)
         if self._discovery.needs_review() or (self._transforms and self._transforms.needs_review):
-            self._graph_changed = True
+            self._graph_changed = self._woken = True
         yield
         reports = []
         for input in self._discovery.listed():

@@ -9,16 +9,14 @@ from quat_gpu_node.batch import NS_PER_SECOND
 
 _PERIOD_NS = NS_PER_SECOND
 _SLACK_NS = NS_PER_SECOND // 10
-_REST_NS = NS_PER_SECOND // 2000
-"""Between two turns, the samples that the first held up are served."""
 _TURN_NS = NS_PER_SECOND // 20_000
 
 
 class Scheduler:
     """Runs a job once a second. The job is a generator that yields wherever it may pause.
 
-    It advances by one short turn after each batch, when the next sample is furthest off. Once it is late it
-    gets as much time as the batches do, so that a flood cannot starve it.
+    It advances by one short turn whenever no sample waits. Once it is late it gets as much time as the
+    batches do, so that a flood cannot starve it.
     """
 
     def __init__(
@@ -26,11 +24,14 @@ class Scheduler:
     ) -> None:
         self._job, self._now_ns = job, now_ns
         self._running: Iterator[None] | None = None
-        self.late_ns = now_ns() + _PERIOD_NS
-        """The time from which the job should no longer wait for a batch."""
-        self.due_ns = self.late_ns - _SLACK_NS
-        """When `take_turn` next has work."""
+        self.due_ns = now_ns() + _PERIOD_NS - _SLACK_NS
+        """When the job is due. From then until it is done, `take_turn` has work."""
         self._paused_ns = 0
+
+    @property
+    def late_ns(self) -> int:
+        """The time from which the job should no longer give way to every sample."""
+        return self.due_ns + _SLACK_NS
 
     def take_turn(self) -> None:
         now_ns = self._now_ns()
@@ -39,9 +40,7 @@ class Scheduler:
         for _ in self._running:
             self._paused_ns = self._now_ns()
             if self._paused_ns >= until_ns:
-                self.due_ns = min(self._paused_ns + _REST_NS, self.late_ns)
                 return
         self._running = None
         # Seconds that were missed are skipped.
-        self.late_ns += _PERIOD_NS * (1 + (now_ns + _SLACK_NS - self.late_ns) // _PERIOD_NS)
-        self.due_ns = self.late_ns - _SLACK_NS
+        self.due_ns += _PERIOD_NS * (1 + (now_ns - self.due_ns) // _PERIOD_NS)
