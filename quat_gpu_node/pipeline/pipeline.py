@@ -71,6 +71,7 @@ class Pipeline:
         if len(samples):
             topic.process(samples)
             topic.feed.catch_up()
+            topic.update_counters()
 
     # Topics and settings.
 

@@ -188,19 +188,19 @@ class Topic:
         """End the topic. Rows that are still waiting count as lost."""
         self.unjoined.release(END_OF_TIME_NS)
         self.feed.catch_up()
-        self._update_counters()
+        self.update_counters()
         if self._matching.follow(None, 0.0):
             self._matching.restart()
         self.health.counters.lost += self.mounting.queue.clear()
 
     def describe(self) -> FrameState:
         """For a report."""
-        self._update_counters()
+        self.update_counters()
         d = self.state.refreshed()
         unnamed = d.rotations.unnamed_frames if corrected_type(self.source) else ()
         return FrameState(bool(d.zeros), unnamed, d.delivery.corrected)
 
-    def _update_counters(self) -> None:
+    def update_counters(self) -> None:
         counters = self.health.counters
         counters.lacks_gyro = bool(self.imu and self.imu.fusion and self.imu.fusion.lacks_gyro)
         counters.overflowed += self.mounting.queue.take_overflowed()
