@@ -172,7 +172,7 @@ def _misses_of_a_free_matrix(turns: Turns | None, motions: list[Motion]) -> Arra
         return np.full(1, 1e9)
     designs = [np.column_stack((each.rates[turns.rows], np.ones(len(turns.rows)))) for each in motions]
     fits = (design @ np.linalg.lstsq(design, turns.gyro, rcond=None)[0] for design in designs)
-    return min((np.abs(fit - turns.gyro).T for fit in fits), key=np.sum)
+    return np.asarray(min((np.abs(fit - turns.gyro).T for fit in fits), key=np.sum))
 
 
 def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: bool) -> list[_Fit]:

@@ -172,7 +172,7 @@ def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
         words.append(f"at {math.degrees(spin.size):,.0f}°/s, with no centripetal force")
         numbers["deg_s"], is_gross = math.degrees(spin.size), True
     longest = max(filter(None, (tilt, turn, raw, spin)), key=lambda seen: seen.end_s - seen.start_s)
-    facts = context.when(longest, model) | numbers
+    facts: dict[str, Any] = context.when(longest, model) | numbers
     facts["plot"] = "gravity" if tilt or raw else "rates"
     subject = "the gyro" if raw or spin else "the orientation"
     facts["seen"] = f"{subject} is {' and '.join(words)}" + ("" if model.causes else facts["when"])
@@ -260,7 +260,10 @@ def _of_accelerometer(model: Model, context: Context) -> Iterator[Finding]:
     if not weight.wrong:
         return
     gain = weight.unit / GRAVITY
-    facts = context.when(weight.wrong, model) | {"gravity_m_s2": weight.wrong.size, "scale": gain}
+    facts: dict[str, Any] = context.when(weight.wrong, model) | {
+        "gravity_m_s2": weight.wrong.size,
+        "scale": gain,
+    }
     level = max(Level.of(abs(weight.wrong.size / GRAVITY - 1), LIMITS.gravity_share), Level.WARN)
     if not (weight.is_steady and weight.shows_gravity) or model.disagreement:
         yield finding("accel_scale", level=level, **facts)

@@ -121,9 +121,9 @@ def _against_gravity(segments: _Segments, gravity: float, settings: Settings) ->
     if not (passes.any() or is_gross):
         return RawFit(is_shown=_follows_gravity(own, without_gyro))
     best = misses[np.where(passes, misses.mean(axis=1), np.inf).argmin()]
-    rivals = np.flatnonzero(passes & ~is_clearly_worse(misses, best, _SAME_MISS))
+    standing = np.flatnonzero(passes & ~is_clearly_worse(misses, best, _SAME_MISS))
     rivals = sorted(
-        rivals, key=lambda each: (_count_mistakes(*_CANDIDATES[each]), misses[each].mean() // _SAME_MISS)
+        standing, key=lambda each: (_count_mistakes(*_CANDIDATES[each]), misses[each].mean() // _SAME_MISS)
     )
     seen = Observation.of(segments.times, float(own.mean()))
     seen = seen._replace(end_s=seen.end_s + _SEGMENT_S - 1)

@@ -206,7 +206,7 @@ def measure_noise(table: Table, sensor: str, works: Array, at_rest: Array, limit
         rough = np.maximum(rough, np.where(fast > 0.85 * deviation, fast / 3, 0))
     # Sampled slowly, any motion looks like noise.
     rough[blocks.count < _SLOWEST_FOR_NOISE_HZ * blocks.seconds] = 0
-    is_of_rest = np.count_nonzero(works & at_rest) >= FEWEST_BLOCKS
+    is_of_rest = int(np.count_nonzero(works & at_rest)) >= FEWEST_BLOCKS
     noises = np.sort(deviation[works & at_rest] if is_of_rest else white[works])
     calmest = float(noises[len(noises) // 4]) if len(noises) >= FEWEST_BLOCKS else None
     if seen := excess(blocks.time[works], rough[works], limit):
