@@ -197,13 +197,19 @@ def _heading(drive, imu):
     fit, *_ = np.linalg.lstsq(np.transpose(terms), error, rcond=0.05)
     yield "heading_bent", np.degrees(np.abs(fit[:4] @ terms[:4]).max())
 
-    if fix := drive.streams.get("fix"):
-        velocity = _gps_velocity(fix, time)
-        speed = drive.motion.velocity[rows, 0]
-        ahead = (orientation * _stated(drive).inv()).apply([1, 0, 0]) * np.sign(speed)[:, None]
-        angles = np.angle((velocity[:, 0] + 1j * velocity[:, 1]) * (ahead[:, 0] - 1j * ahead[:, 1]), deg=True)
-        is_straight = (np.abs(speed) > 0.2) & (np.abs(drive.motion.rate[rows, 2]) < 0.1)
-        yield "heading_off", np.percentile(np.abs(angles[is_straight]), 85) if is_straight.any() else 0
+    if "fix" in drive.streams:
+        # Where no mount is stated, the yaw may be meant with the real one or with none.
+        mounts = [drive.mount, Rotation.identity()] if drive.stated_mount is None else [drive.stated_mount]
+        yield "heading_off", max(_course_error(drive, time, orientation * mount.inv()) for mount in mounts)
+
+
+def _course_error(drive, time, attitude):
+    rows, velocity = drive.index(time), _gps_velocity(drive.streams["fix"], time)
+    speed = drive.motion.velocity[rows, 0]
+    ahead = attitude.apply([1, 0, 0]) * np.sign(speed)[:, None]
+    angles = np.angle((velocity[:, 0] + 1j * velocity[:, 1]) * (ahead[:, 0] - 1j * ahead[:, 1]), deg=True)
+    is_straight = (np.abs(speed) > 0.2) & (np.abs(drive.motion.rate[rows, 2]) < 0.1)
+    return np.percentile(np.abs(angles[is_straight]), 85) if is_straight.any() else 0
 
 
 def _gps_velocity(fix, time):
@@ -211,12 +217,8 @@ def _gps_velocity(fix, time):
     return np.column_stack([np.interp(time, fix["time"], axis) for axis in velocity.T])
 
 
-def _stated(drive):
-    return Rotation.identity() if drive.stated_mount is None else drive.stated_mount
-
-
 def _mount_error(drive):
-    error = drive.mount * _stated(drive).inv()
+    error = drive.mount if drive.stated_mount is None else drive.mount * drive.stated_mount.inv()
     return max(np.degrees(error.magnitude()), 3 * tilt_deg(error.apply([0, 0, 1])))
 
 

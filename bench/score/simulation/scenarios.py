@@ -121,7 +121,9 @@ def scenario(number, seed=0):
         )
     starts_late = fault and fault.can_start_late and rng.random() < 0.2
     start = rng.uniform(0.2, 0.6) if starts_late else 0.0
-    return Scenario(number, role, robot, fault, start, rng.uniform(2, 6) if rng.random() < 0.1 else 0.0)
+    # A fault of the recorder would have to be in the follower's topics too.
+    has_follower = rng.random() < 0.1 and not (fault and "recorder" in (fault.witness, fault.cause))
+    return Scenario(number, role, robot, fault, start, rng.uniform(2, 6) if has_follower else 0.0)
 
 
 def shows_its_setting(drive, fault):
