@@ -179,10 +179,23 @@ class StreamHealth:
 
     def _status(self, name: str, named: bool, zeroed: bool, node_name: str, behind_s: float) -> Status:
         recent = self.ledger.close().placed(self.placement)
-        found = [*self._findings(recent, named, zeroed, node_name), *self._of_timing(recent, named, behind_s)]
-        values = self._values(recent)
+        subject, values = self.subject, self._values(recent)
+        of_audit, measured = self._of_audit(recent, zeroed, node_name)
+        # Without its accelerometer, `fuse` gives no orientation: that is one fault.
+        is_starved = subject.settings.fuse and any(each.code == "accel_silent" for each in of_audit)
+        found = [*self._findings(recent, named, zeroed, node_name)]
+        found = [each for each in found if not (is_starved and each.code in ("invalid", "no_orientation"))]
+        found += (*self._of_timing(recent, named, behind_s), *of_audit)
+        if measured and subject.source.is_message:
+            is_unfit, is_checked = any(map(makes_unfit, found)), measured["convention"] == "consistent"
+            measured = measured | {"rep_145": "unfit" if is_unfit else "fit" if is_checked else "unchecked"}
+        return Status(name, found, values | measured)
+
+    def _of_audit(
+        self, recent: Tally, zeroed: bool, node_name: str
+    ) -> tuple[list[Finding], dict[str, object]]:
         if not (self.audit and self.ledger.total["samples"]):
-            return Status(name, found, values)
+            return [], {}
         subject = self.subject
         context = Context(
             subject.topic,
@@ -193,14 +206,7 @@ class StreamHealth:
             takes_a_mount=subject.takes_a_mount and not zeroed,
         )
         is_false = self.is_placeholder or findings.is_no_quaternion(recent)
-        of_audit, measured = self.audit.report(context, recent["frame_changes"], is_false_quaternion=is_false)
-        found, values = found + of_audit, values | measured
-        if self.subject.source.is_message:
-            is_unfit = any(map(makes_unfit, found))
-            values["rep_145"] = (
-                "unfit" if is_unfit else "fit" if values["convention"] == "consistent" else "unchecked"
-            )
-        return Status(name, found, values)
+        return self.audit.report(context, recent["frame_changes"], is_false_quaternion=is_false)
 
     def _findings(self, recent: Tally, named: bool, zeroed: bool, node_name: str) -> Iterator[Finding]:
         """Findings on the orientation."""

@@ -59,6 +59,17 @@ _OF_THE_QUATERNION = {"wxyz", "xyzw", "inverse", "not_inverse", "ned_frd", "enu_
 _WRONG_ORIENTATION = Cause(("orientation",), "the orientation is built wrongly", {})
 
 
+class Witness(NamedTuple):
+    """What odometry or GPS says of the same body."""
+
+    name: str = ""
+    moves: Array | None = None
+    """For each block: 1 in motion, 0 while it stands, and NaN where that is unknown."""
+    turns_alike: bool | None = None
+    """Whether it turns the same way as the orientation's yaw."""
+    turns_as_far: bool = False
+
+
 @dataclass(frozen=True)
 class Comparison:
     """An IMU's orientation, and what it is compared with."""
@@ -95,10 +106,7 @@ class _Explanation(NamedTuple):
     accel: _Fit
 
 
-def find_causes(
-    compared: Comparison, settings: Settings, turns_alike: bool | None
-) -> Steps[tuple[Cause, ...]]:
-    """`turns_alike` is whether another stream turns the same way as the yaw does now."""
+def find_causes(compared: Comparison, settings: Settings, witness: Witness) -> Steps[tuple[Cause, ...]]:
     own, table = compared.motion.reading, compared.motion.table
     readings = dict.fromkeys([own, *map(Reading._make, product(("xyzw", "wxyz"), (False, True)))])
     motions = [Motion(table, reading) for reading in readings]
@@ -107,7 +115,7 @@ def find_causes(
     for motion in motions:
         yield
         passing += _explanations(compared, motion, free)
-    passing = [each for each in passing if _suits(each, compared, turns_alike)]
+    passing = [each for each in passing if _suits(each, compared, witness.turns_alike)]
     passing = [each for each in passing if not any(_is_worse(each, other) for other in passing)]
     causes = [_cause(each, compared, settings) for each in passing]
     # Beside another mistake, other axes in both sensors would explain any order of the four numbers.
@@ -118,7 +126,7 @@ def find_causes(
         return ()
     causes = [cause for cause in causes if len(cause.mistakes) == fewest]
     causes.sort(key=lambda cause: len(set(cause.mistakes) - _OF_THE_QUATERNION))
-    if _may_be_the_orientation(causes, compared, turns_alike):
+    if _may_be_the_orientation(causes, compared, witness):
         return (*causes[: _MOST_CAUSES - 1], _WRONG_ORIENTATION)
     return tuple(causes[:_MOST_CAUSES])
 
@@ -273,7 +281,7 @@ def worded(
     return Cause(tuple(mistakes), " and ".join(_WORDS[name].format(**facts) for name in mistakes), changes)
 
 
-def _may_be_the_orientation(causes: list[Cause], compared: Comparison, turns_alike: bool | None) -> bool:
+def _may_be_the_orientation(causes: list[Cause], compared: Comparison, witness: Witness) -> bool:
     """An orientation can be wrong in endless ways. Only the other two parts can rule that out."""
     mistakes = {name for cause in causes for name in cause.mistakes} - {"gyro_in_degrees"}
     if not mistakes:
@@ -285,8 +293,8 @@ def _may_be_the_orientation(causes: list[Cause], compared: Comparison, turns_ali
         or not (compared.turns and len(compared.weighed))
     ):
         return True
-    is_vouched_for = turns_alike and mistakes.isdisjoint(("gyro_scale", "accel_bias"))
-    if mistakes <= _OF_THE_QUATERNION or is_vouched_for:
+    is_vouched_for = witness.turns_as_far if "gyro_scale" in mistakes else witness.turns_alike
+    if mistakes <= _OF_THE_QUATERNION or (is_vouched_for and "accel_bias" not in mistakes):
         return False
     return not has_tilted(compared.motion.table.blocks.accel[compared.weighed])
 

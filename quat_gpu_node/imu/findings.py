@@ -25,8 +25,7 @@ from quat_gpu_node.imu.table import GRAVITY
 from quat_gpu_node.text import in_a_list
 from quat_gpu_node.timeline.axis import Placement, start_text
 
-_RECENT_S = 10
-"""The node shows an outage for so long after it has ended."""
+_RECENT_S = 5
 _FEW_CHANGES = 6
 _ATTITUDES = {0: "on its end", 1: "on its side", 2: "upside down"}
 
@@ -55,21 +54,25 @@ class Context(NamedTuple):
     is_message: bool = True
     takes_a_mount: bool = True
     needed_first: Mapping[str, object] | None = {}
-    """The settings that any further advice builds on. None if those are not decided."""
+    """The settings that any further advice builds on. None if those are open: only a scale holds then."""
 
     def when(self, seen: Observation, model: Model) -> dict[str, Any]:
         """The facts of an observation's time. Its words are empty if it lasts throughout."""
         ends = np.array([seen.start_s, seen.end_s])
-        start, end = (self.placement.of_seconds(ends) if self.placement else ends).tolist()
+        start, end = (self.placement.of_seconds(ends) if self.placement else ends).clip(0).tolist()
         is_throughout = seen.seconds > 0.8 * len(model.table.blocks) or self.is_live
         when = "" if is_throughout else f", between {start_text(start)} and {start_text(end)}"
         return {"at_s": start, "end_s": end, "seconds": seen.seconds, "when": when}
 
+    def is_over(self, seen: Observation, model: Model) -> bool:
+        """The node keeps old motion as evidence, but shows an event only for a while."""
+        return self.is_live and seen.end_s < model.table.time[-1] - _RECENT_S
+
     def advice(self, causes: Sequence[Cause]) -> dict[str, Any]:
         """The facts of these causes, with the first one's remedy."""
         advice = [
-            Advice.to_set(self.topic, mistakes, words, {**self.needed_first, **settings})
-            if settings and self.needed_first is not None
+            Advice.to_set(self.topic, mistakes, words, {**(self.needed_first or {}), **settings})
+            if settings and (self.needed_first is not None or settings.keys() == {"accel_scale"})
             else Advice(mistakes, words)
             for mistakes, words, settings in causes
         ]
@@ -144,7 +147,7 @@ def _of_outages(model: Model, fields: Fields, context: Context) -> Iterator[Find
         if not signal.outage or (is_absent and "stuck" not in signal.outage.how):
             continue
         how, seen = signal.outage
-        if not (context.is_live and seen.end_s < model.table.time[-1] - _RECENT_S):
+        if not context.is_over(seen, model):
             case = "briefly" if seen.seconds < FEWEST_BLOCKS else "absent" if how == "all zero" else ""
             yield finding(f"{part}_dead", case, how=how, **context.when(seen, model))
 
@@ -176,6 +179,10 @@ def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
     facts["plot"] = "gravity" if tilt or raw else "rates"
     subject = "the gyro" if raw or spin else "the orientation"
     facts["seen"] = f"{subject} is {' and '.join(words)}" + ("" if model.causes else facts["when"])
+    if model.causes and model.witness.turns_alike is not None:
+        facts["seen"] += (
+            f", and {model.witness.name} turns the {'same' if model.witness.turns_alike else 'other'} way"
+        )
     level = Level.ERROR if is_gross else Level.WARN
     if not model.causes:
         yield finding("disagreement", level=level, **facts)
@@ -193,7 +200,7 @@ def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
 
 
 def _of_orientation(model: Model, context: Context) -> Iterator[Finding]:
-    if model.frozen and model.frozen.size > LIMITS.frozen:
+    if model.frozen and model.frozen.size > LIMITS.frozen and not context.is_over(model.frozen, model):
         yield finding("frozen", turn_deg=math.degrees(model.frozen.size), **context.when(model.frozen, model))
     if isinstance(delay := model.delay, Estimate) and delay.exceeds(LIMITS.delay_s[0]):
         late, early = "the orientation", "the gyro"

@@ -30,8 +30,8 @@ from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import Table
 from quat_gpu_node.settings import Settings
 
-_STEP = 3
-"""The spans between two readings that are compared."""
+_SLOW_STEP, _FAST = 3, math.radians(45)
+"""The spans between two readings that are compared, unless the sensor turns faster than this."""
 _LARGEST_STEP = 0.7
 """Radians. A larger turn between two readings is not small enough to be linear."""
 _LARGEST_MISS = 0.6
@@ -80,12 +80,13 @@ def _unit(strength: float, settings: Settings) -> Cause | None:
 
 def _against_the_gyro(table: Table, gyro: Array, settings: Settings) -> tuple[bool, tuple[Cause, ...]]:
     """A steady field turns against the gyro: Δm = (m − iron) × turn. Its negative does too."""
+    step = 1 if lengths(gyro).mean() > _FAST else _SLOW_STEP
     integrals = np.vstack((np.zeros(3), np.cumsum(np.nan_to_num(gyro) * table.seconds[:, None], axis=0)))[:-1]
     # A held reading belongs to the moment when it was measured.
-    integrals = (integrals - gyro * table.field_age[:, None])[::_STEP]
-    field, forces, turns = table.field[::_STEP], table.accel[::_STEP], np.diff(integrals, axis=0)
-    seconds = np.diff(table.time[::_STEP])
-    is_whole = seconds < 1.5 * _STEP * median(table.seconds)
+    integrals = (integrals - gyro * table.field_age[:, None])[::step]
+    field, forces, turns = table.field[::step], table.accel[::step], np.diff(integrals, axis=0)
+    seconds = np.diff(table.time[::step])
+    is_whole = seconds < 1.5 * step * median(table.seconds)
     is_clear = (lengths(turns) > 2 * LIMITS.moving * seconds) & (lengths(turns) < _LARGEST_STEP)
     rows = np.flatnonzero(is_whole & is_clear & np.isfinite(field[1:] + field[:-1]).all(axis=1))
     if lengths(turns[rows]).sum() < math.pi:

@@ -10,7 +10,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.imu import orientation, signals
-from quat_gpu_node.imu.causes import Comparison, find_causes, has_tilted
+from quat_gpu_node.imu.causes import Comparison, Witness, find_causes, has_tilted
 from quat_gpu_node.imu.estimate import (
     FEWEST_BLOCKS,
     Estimate,
@@ -49,16 +49,6 @@ class Setup(NamedTuple):
     is_ned: bool
     has_orientation: bool
     """The quaternion is a source of its own: no placeholder, and not estimated by `fuse`."""
-
-
-class Witness(NamedTuple):
-    """What odometry or GPS says of the same body."""
-
-    name: str = ""
-    moves: Array | None = None
-    """For each block: 1 in motion, 0 while it stands, and NaN where that is unknown."""
-    turns_alike: bool | None = None
-    """Whether it turns the same way as the orientation's yaw."""
 
 
 class Disagreement(NamedTuple):
@@ -226,7 +216,7 @@ def remedied(model: Model, cause: Cause) -> Model:
     order = settings.order if "order" in changes else before.order
     is_ned = settings.convention == "ned_frd" if "convention" in changes else before.is_ned
     setup = Setup(settings, order, is_ned, before.has_orientation)
-    return fit_model(table, setup, model.witness._replace(turns_alike=None))
+    return fit_model(table, setup, Witness(moves=model.witness.moves))
 
 
 def _compare(
@@ -289,7 +279,7 @@ def _compare(
             leeway,
             tolerance,
         )
-        causes = yield from find_causes(compared, setup.settings, witness.turns_alike)
+        causes = yield from find_causes(compared, setup.settings, witness)
         disagreement = Disagreement(tilt, turn, share=share)
         return found._replace(disagreement=disagreement, causes=causes)
     errors = (orientation.gyro_at(table, delay) - motion.rates)[has_gyro]

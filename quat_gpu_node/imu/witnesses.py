@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
+from quat_gpu_node.imu.causes import Witness
 from quat_gpu_node.imu.estimate import Estimate, lengths
-from quat_gpu_node.imu.model import Witness
 from quat_gpu_node.imu.motion import LONGEST_STEP_S, Motion, interpolated
 from quat_gpu_node.imu.regression import fit_linear
 from quat_gpu_node.imu.table import Table
@@ -25,6 +25,7 @@ _TURNING, _LEAST_TURN = math.radians(2), math.radians(30)
 """Per second, and in total."""
 _ALIKE = 0.8
 """The least correlation of two streams of one body."""
+_AS_FAR = 0.1
 _LEAST_TIME_BOUND_S = 0.003
 _DERIVED = math.radians(0.15)
 """Two independent headings part by more than this during a drive."""
@@ -118,7 +119,12 @@ def testimony(blocks: Table, wheels: list[Wheels], receivers: list[Gps]) -> Witn
     if len(set(turns.values())) != 1:
         return Witness(moves=moves)
     name, turns_alike = turns.popitem()
-    return Witness(name, moves, turns_alike)
+    gains = (
+        each.by_orientation.gain for each in wheels if each.by_orientation and each.odometry.topic == name
+    )
+    return Witness(
+        name, moves, turns_alike, any(abs(gain.value - 1) + gain.bound < _AS_FAR for gain in gains)
+    )
 
 
 def examine_odometry(motion: Motion, odometry: Odometry) -> Wheels:

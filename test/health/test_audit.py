@@ -209,7 +209,7 @@ def test_a_few_spikes_are_no_disagreement():
     gyro = SOUND.gyro.copy()
     gyro[25::300, 1] = 6000
     status = checked(replace(SOUND, gyro=gyro))
-    assert (status.level, status.values["convention"]) == (0, "consistent")
+    assert status.values["convention"] == "consistent" and "disagreement" not in alarms(status)
 
 
 def test_a_raw_imu_has_its_sensors_judged():

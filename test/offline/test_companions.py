@@ -154,7 +154,8 @@ def test_a_silent_accelerometer_is_the_only_fault(tmp_path, rows, fuse):
     assert set().union(*map(alarms, statuses[11:])) == {"accel_silent"}
     assert bool(alarms(statuses[-1])) == (rows is STOPS)
     (topic,) = qg.check(write_bag(tmp_path / "in.mcap", arrivals), **settings)["topics"]
-    assert [each["code"] for each in topic["findings"] if each["level"] != "OK"] == ["accel_silent"]
+    raw = [] if fuse else ["no_orientation"]
+    assert [each["code"] for each in topic["findings"] if each["level"] != "OK"] == [*raw, "accel_silent"]
 
 
 @pytest.mark.parametrize("convention", ["enu_flu", "ned_frd"])
