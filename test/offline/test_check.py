@@ -24,7 +24,7 @@ from quat_gpu_node.offline.run_summary import Remarks
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
 TUMBLING = motion.tumbling(10, 25)
-MADE_UP = ("not_unit", "disagreement", "accel_scale", "gyro_scale")
+MADE_UP = ("not_unit", "convention", "accel_scale", "gyro_dead")
 """Of a sample file whose IMU is filled with test signals."""
 
 
@@ -290,8 +290,8 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
     ("name", "status", "alarms"),
     [
         ("husky.bag", 1, {("/imu/data", "heading_offset"), ("/imu/data", "heading_bent")}),
-        ("ardrone_imu.bag", 0, {("/ardrone/imu", "jumps")}),
-        ("phidgets_imu_upside_down.bag", 0, set()),
+        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("jumps", "disagreement", "mag_field")}),
+        ("phidgets_imu_upside_down.bag", 0, {("/imu/data_raw", "mag_field")}),
         ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
         ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
         ("tf_example", 0, set()),
@@ -300,7 +300,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
         ("kitti_00.txt", 0, {("/kitti_00", "gimbal_lock")}),
         ("tum_fr1_xyz.txt", 0, set()),
         ("ngimu.csv", 0, set()),
-        ("xsens.txt", 0, set()),
+        ("xsens.txt", 0, {("/xsens", "mag_field")}),
     ],
 )
 def test_real_recordings_have_only_their_true_findings(run, name, status, alarms):
