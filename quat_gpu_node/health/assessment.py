@@ -21,6 +21,8 @@ class Recording(NamedTuple):
     travel: Travel
     dropouts: Sequence[tuple[float, float]] = ()
     """Those that its logger noted, as their starts on the recording's axis and their lengths."""
+    start_s: float = 0.0
+    """Where the part that was read begins."""
 
 
 class Assessment(NamedTuple):
@@ -48,7 +50,8 @@ def assess(topics: list[TopicReport], recording: Recording | None = None) -> Ass
             found = [_unless_completed(each, whole.health, streams) for each in found]
             report = report.with_findings(None, found, **values)
         judged.append(report)
-    return Assessment(judged, judge_recording(judged, recording.dropouts) if recording else [], drives)
+    of_all = judge_recording(judged, recording.dropouts, recording.start_s) if recording else []
+    return Assessment(judged, of_all, drives)
 
 
 def _unless_completed(found: Finding, imu: StreamHealth, streams: list[StreamReport]) -> Finding:

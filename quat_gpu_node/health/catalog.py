@@ -166,10 +166,14 @@ SECTIONS["Timing"] = [
         "no_data",
         "A steady stream, or a named one, has been silent for `stale_seconds`, or a sensor has sent only "
         "duplicates. It is an error if that is an outage, "
-        "with `min_rate_hz`, and if a named topic has no sample in a recording",
+        "with `min_rate_hz`, and if a named topic has no sample in a recording. A late start is "
+        "reported if it takes {t.startup_s:g} s and {t.outage_share:.0%} of a recording",
         warning("no data for {seconds:.1f} s", "check its publisher"),
         ended=warning(
             "no data in the last {seconds:duration} of the recording", "check why its source stopped"
+        ),
+        started=error(
+            "{stream} has no data in the first {seconds:duration}", "check why its source started late"
         ),
         paused=warning("no data for {seconds:.1f} s: /clock has stopped", "resume the simulation or the bag"),
         not_yet=warning("no data yet, although it has a publisher", "check that publisher"),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.finding import Finding
 from quat_gpu_node.health.catalog import finding
@@ -13,8 +15,13 @@ from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.health.topic import StreamReport, TopicReport
 
 
-def judge_recording(topics: list[TopicReport], dropouts: Sequence[tuple[float, float]]) -> list[Finding]:
-    """`dropouts` are those that the logger noted: their starts on the recording's axis, and their lengths."""
+def judge_recording(
+    topics: list[TopicReport], dropouts: Sequence[tuple[float, float]], start_s: float
+) -> list[Finding]:
+    """`dropouts` are those that the logger noted: their starts on the recording's axis, and their lengths.
+
+    `start_s` is where the part that was read begins.
+    """
     found = []
     moving = [topic for topic in topics if not topic.subject.is_static] or topics
     # A raw IMU is a sensor to check, although it gives no angles.
@@ -29,7 +36,7 @@ def judge_recording(topics: list[TopicReport], dropouts: Sequence[tuple[float, f
         found.append(_of_gaps("logger", [Worst(seconds, at_s) for at_s, seconds in dropouts]))
     elif shared := _shared_gaps(steady):
         found.append(_of_gaps("everywhere", shared))
-    return [*found, *_of_clocks(steady)]
+    return [*found, *_of_late_starts(steady, start_s), *_of_clocks(steady)]
 
 
 def _of_gaps(case: str, gaps: list[Worst]) -> Finding:
@@ -46,6 +53,16 @@ def _shared_gaps(streams: list[StreamReport]) -> list[Worst]:
             one for one in shared if any(0 < one.at_s + one.size / 2 - gap.at_s < gap.size for gap in gaps)
         ]
     return shared
+
+
+def _of_late_starts(streams: list[StreamReport], start_s: float) -> Iterator[Finding]:
+    """Drivers take a while to start, so only a long absence counts."""
+    for status, health in streams:
+        subject = health.subject
+        if health.placement and subject.is_sensor and subject.source.is_message:
+            first_s, last_s = (health.placement.of_seconds(np.array([-np.inf, np.inf])) - start_s).tolist()
+            if first_s > max(LIMITS.startup_s, LIMITS.outage_share * last_s, subject.settings.stale_seconds):
+                yield finding("no_data", "started", stream=status.name, seconds=first_s)
 
 
 def _of_clocks(streams: list[StreamReport]) -> Iterator[Finding]:

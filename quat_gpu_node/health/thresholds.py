@@ -23,7 +23,7 @@ class Thresholds:
     outage_share: float = 0.25
     """A sensor without an orientation for so long, or for so much of a recording, has failed."""
     startup_s: float = 30.0
-    """For so long, the node waits for the rest of the robot to start."""
+    """A robot may take so long to start."""
     restart_s: float = 1.0
     """After a longer silence, an IMU's driver may have been restarted, so the node audits it afresh."""
     frame_names: int = 8

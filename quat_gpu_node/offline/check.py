@@ -115,7 +115,7 @@ def check(
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in repeated)
     remarks.notes += of_unknown_codes(request.settings.ignored_codes())
-    recording = Recording(tree.mount, travel, _dropouts(run))
+    recording = Recording(tree.mount, travel, _dropouts(run), request.start or 0.0)
     topics, found, drives = assess(list(run.reports.values()), recording)
     found += _of_clipping(run, topics)
     return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, drives)

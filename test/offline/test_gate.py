@@ -49,6 +49,14 @@ def test_an_imu_that_stops_halfway_fails(gate, topics):
     assert gate(kept, *topics, "--end", "150", "--strict") == (0, {})
 
 
+@pytest.mark.parametrize(("late_s", "expected"), [(15, (0, {})), (150, (1, {"no_data": "ERROR"}))])
+def test_an_imu_may_start_a_little_late(gate, late_s, expected):
+    first_ns = START_NS + late_s * 10**9
+    kept = [m for m in drive_messages(TONIGHT) if m.topic != "/imu/data" or m.log_time_ns > first_ns]
+    assert gate(kept, "--topic", "/imu/data") == expected
+    assert gate(kept, "--start", "150") == (0, {})
+
+
 @pytest.mark.parametrize(
     "change", [{"mount": (20, 0, 90)}, {"mount": (180, 0, 90)}, {"heading_error": 120}], ids=str
 )
