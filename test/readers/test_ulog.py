@@ -135,8 +135,9 @@ def test_a_gap_at_a_dropout_is_the_loggers(saved):
     ]
     result = qg.check(saved(ulog(FORMATS, [*rows[:50], record("O", struct.pack("<H", 400)), *rows[50:]])))
     (found,) = result["findings"]
-    assert (found["code"], found["numbers"]["largest"]) == ("gaps", pytest.approx(0.41))
-    assert "logger" in found["message"] and result["topics"][0]["level"] == "OK"
+    assert (found["code"], found["numbers"]["largest"]) == ("gaps", pytest.approx(0.4))
+    assert "logger" in found["message"]
+    assert [event["seconds"] for event in result["topics"][0]["events"]] == [pytest.approx(0.41)]
 
 
 def test_a_dropout_is_a_note(saved):

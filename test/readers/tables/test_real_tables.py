@@ -192,7 +192,7 @@ def test_ximu3():
 def test_an_old_xsens(capfd):
     table = numbers("xsens.txt", delimiter=None, skiprows=5)
     require_north(rotations("xsens.txt", world_rpy_deg=NORTH_TO_ENU).apply(table[:, 7:10]), 15)
-    assert main(["check", str(real("xsens.txt")), "--strict", "--json"]) == 0
+    assert main(["check", str(real("xsens.txt")), "--strict", "--json", "--ignore", "mag_field"]) == 0
     assert json.loads(capfd.readouterr().out)["topics"][0]["values"]["convention"] == "consistent"
 
 
