@@ -6,6 +6,7 @@ its sample really stands for. The numbers do not depend on where batches are cut
 - `order` and `invert` have no effect on an estimate.
 - A reading that is NaN, impossibly large or marked −1, or an acceleration of exactly zero, is invalid.
   So is a gyro's sample for which `accel_topic` has none: by itself, a gyro soon loses the tilt.
+  Its turn still counts once the accelerometer is back.
 - A gyro that has read only zeros while the sensor tilted by 20° is an error. In the node, its samples are
   invalid until it reads a turn.
 - Stamps in bursts, or a backlog after a stall of up to 5 s, are integrated over the mean period.
@@ -19,9 +20,10 @@ its sample really stands for. The numbers do not depend on where batches are cut
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable
 from importlib.util import find_spec
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +54,7 @@ _RELATIVE = _COVARIANCES[:1]
 _MOST_FRAMES = 64
 _PERIOD_TOLERANCE = 0.05
 _MOST_PERIODS = 16
+_MOST_RATES_IN_A_GAP = 8192
 """One sample is filled out to at most this many."""
 _LARGEST_DOUBT = math.radians(10)
 _REST_GYRO_DEG_S, _REST_FORCE_IN_G = 2.0, 0.5 / 9.81
@@ -161,7 +164,9 @@ class Fusion:
         gyro, accel, gyro_marker, accel_marker = (samples.extras[name] for name in _EXTRAS)
         squared_rate, squared_force = (np.einsum("ij,ij->i", each, each) for each in (gyro, accel))
         has_force = (squared_force > 0.0) & (squared_force < _STRONGEST_FORCE**2) & (accel_marker != -1.0)
-        usable = has_force & (squared_rate < FASTEST_GYRO**2) & (gyro_marker != -1.0)
+        usable = (squared_rate < FASTEST_GYRO**2) & (gyro_marker != -1.0)
+        if "accel_age" not in samples.extras:
+            usable &= has_force
         if not self._has_turned:
             usable &= ~self._without_gyro(usable & (squared_rate > 0), has_force, accel)
         # With the force negated, vqf's world has Z down.
@@ -174,13 +179,16 @@ class Fusion:
             references = np.hstack((references, np.where(is_fresh[:, None], field, 0.0)))
         time_ns, quat, runs = samples.time_ns, np.full((len(samples), 4), np.nan), np.full(len(samples), -1)
         for frames, rows in samples.rows_by_frames():
-            if 0 in usable.tobytes():
-                rows = np.arange(len(samples))[rows][usable[rows]]
             if frames not in self._filters:
                 if len(self._filters) == _MOST_FRAMES:
                     self.new_runs.discard(self._filters.popitem()[1].run)
                 self._filters[frames] = _Filter(90.0 if self.form.z_down else 0.0, self._start_run)
-            quat[rows], runs[rows] = self._filters[frames].update(time_ns[rows], gyro[rows], references[rows])
+            own = self._filters[frames]
+            for part in _split_by(has_force, rows, usable):
+                if has_force[part][0]:
+                    quat[part], runs[part] = own.update(time_ns[part], gyro[part], references[part])
+                else:
+                    own.rates_in_gap.extend(zip(time_ns[part].tolist(), gyro[part].tolist(), strict=True))
         return quat, runs
 
     def _without_gyro(self, turns: Array, has_force: Array, accel: Array) -> Array:
@@ -201,6 +209,14 @@ class Fusion:
         if not self.form.is_absolute:
             self.new_runs.add(run)
         return run
+
+
+def _split_by(has_force: Array, rows: Rows, usable: Array) -> list[Rows]:
+    """The usable ones of the rows, cut wherever the force comes or goes."""
+    if len(usable) and usable.all() and has_force.all():
+        return [rows]
+    places = np.arange(len(usable))[rows][usable[rows]]
+    return [*np.split(places, np.flatnonzero(np.diff(has_force[places])) + 1)] if len(places) else []
 
 
 def _field_of(samples: Samples) -> Array:
@@ -230,6 +246,8 @@ class _Filter:
         self._last_references: Any = np.zeros(3)
         self._since_gap: list[Array] = []
         """Rows of a gyro and its references, kept while they may prove to be a backlog."""
+        self.rates_in_gap: deque[tuple[int, list[float]]] = deque(maxlen=_MOST_RATES_IN_A_GAP)
+        """The times and rates that came without a force since the last `update`."""
 
     def update_one(self, time_ns: int, gyro: list[float], references: list[float]) -> Array | None:
         """The (4,) estimate for one ordinary row, or None if the row must go to `update`."""
@@ -246,7 +264,7 @@ class _Filter:
     def update(self, time_ns: Array, gyro: Array, references: Array) -> tuple[Array, Array]:
         """(N, 4) as w, x, y, z, and the (N,) runs, from (N, 3) rad/s."""
         quat, runs, end = np.empty((len(time_ns), 4)), np.empty(len(time_ns), int), 0
-        for event, steps_ns in self._clock.stretches(time_ns) if len(time_ns) else ():
+        for event, steps_ns in self._clock.stretches(time_ns):
             if event is StepKind.GAP or (event is StepKind.START and self._clock.may_be_backlog):
                 self._before_gap, self._run_before_gap = (self._vqf.state, self._period_ns), self.run
                 self._since_gap = [np.hstack((gyro[end : end + 1], references[end : end + 1]))] * (
@@ -259,14 +277,16 @@ class _Filter:
             for part in [steps_ns] if first is None else filter(len, np.split(steps_ns, [first + 1])):
                 rows = slice(end, end := end + len(part))
                 rates, own = gyro[rows], references[rows]
-                quat[rows] = (
-                    self._start(own[0]) if event is StepKind.START else self._follow(event, part, rates, own)
-                )
+                if event is StepKind.START:
+                    quat[rows] = self._start(own[0])
+                else:
+                    quat[rows] = self._follow(event, int(time_ns[rows.start]), part, rates, own)
                 self._last_gyro, self._last_references, runs[rows] = rates[-1].copy(), own[-1], self.run
                 if first is not None and self.run < 0:
                     self.run = runs[end - 1] = self._start_run()
                     # By itself, vqf rejects no disturbance until the sensor has turned quickly for 5 s.
                     self._vqf.setMagRef(*self._vqf.state["magNormDip"])
+        self.rates_in_gap.clear()
         return quat, runs
 
     @staticmethod
@@ -294,7 +314,7 @@ class _Filter:
         quat: Array = self._vqf.getQuat9D() if len(references) > 3 else self._vqf.getQuat6D()
         return quat
 
-    def _follow(self, event: StepKind, steps_ns: Array, gyro: Array, references: Array) -> Any:
+    def _follow(self, event: StepKind, time_ns: int, steps_ns: Array, gyro: Array, references: Array) -> Any:
         if self._clock.pace is not self._pace:
             self._resume(self._vqf.state, self._period_ns)
         if event is StepKind.BACKLOG:
@@ -304,7 +324,7 @@ class _Filter:
         elif self._clock.may_be_backlog:
             self._since_gap.append(np.hstack((gyro, references)))
         if event is StepKind.GAP:
-            return self._cross_gap(float(steps_ns[0]), gyro[0], references[0])
+            return self._cross_gap(time_ns - round(steps_ns[0]), time_ns, gyro[0], references[0])
         return np.nan if self._clock.has_stopped else self._integrate(steps_ns, gyro, references)
 
     def _resume(self, state: dict[str, Any], period_ns: float) -> None:
@@ -349,13 +369,17 @@ class _Filter:
         ]
         return self._vqf.updateBatch(rates.T.copy(), *vectors)["quat9D" if vectors[1:] else "quat6D"][ends]
 
-    def _cross_gap(self, gap_ns: float, gyro: Array, references: Array) -> Array:
-        """Turn at the mean of the rates on both sides. Keep that tilt unless the force gives a surer one."""
-        state, doubt = self._before_gap[0], math.inf
-        if gap_ns <= LONGEST_STEP_NS:
-            rate = (gyro + self._last_gyro) / 2 - state["bias"]
-            self._vqf.updateGyr(state["bias"] + rate * (gap_ns / self._period_ns))
-            doubt = math.dist(gyro, self._last_gyro) * gap_ns / NS_PER_SECOND
+    def _cross_gap(self, start_ns: int, end_ns: int, gyro: Array, references: Array) -> Array:
+        """Turn at the mean of each two known rates. Keep that tilt unless the force gives a surer one."""
+        state = self._before_gap[0]
+        doubt = 0.0 if end_ns - start_ns <= LONGEST_STEP_NS else math.inf
+        between = [(ns, rate) for ns, rate in self.rates_in_gap if start_ns < ns < end_ns]
+        known = [(start_ns, self._last_gyro), *between, (end_ns, gyro)]
+        for (before_ns, before), (after_ns, after) in pairwise(known):
+            if (step_ns := after_ns - before_ns) <= LONGEST_STEP_NS:
+                rate = np.add(before, after) / 2 - state["bias"]
+                self._vqf.updateGyr(state["bias"] + rate * (step_ns / self._period_ns))
+                doubt += math.dist(before, after) * step_ns / NS_PER_SECOND
         # A force that is 1 g off in size is about half a radian off in direction.
         gravity = math.hypot(*state["lastAccLp"])
         if (doubt - _LARGEST_DOUBT) * gravity > abs(math.hypot(*references[:3]) - gravity) / 2:

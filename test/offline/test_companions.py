@@ -119,6 +119,21 @@ def test_without_its_accelerometer_there_is_no_orientation(tmp_path):
     assert errors_deg(xyzw(got[500].orientation), truth.quat[500]) < 0.5 and len(got) == 1000
 
 
+@pytest.mark.parametrize(("axis", "seconds"), [(2, 2.0), (2, 0.6), (0, 0.6)])
+def test_a_turn_while_the_accelerometer_is_silent_is_not_lost(tmp_path, axis, seconds):
+    def angles(t):
+        done = np.clip((t - 2.15) / (seconds - 0.2), 0, 1)
+        return tuple(20 * (1 - np.cos(np.pi * done)) * (each == axis) for each in range(3))
+
+    truth = motion.ideal(angles, 5.0, 200)
+    arrivals = sent(truth, slice(None), (truth.seconds < 2) | (truth.seconds > 2 + seconds))
+    offline = by_python(write_bag(tmp_path / "in.mcap", arrivals), **SPLIT).quats
+    for quats in offline, live(arrivals, **SPLIT)[0]:
+        is_valid = ~np.isnan(quats[:, 0])
+        assert is_valid[-50:].all() and not is_valid[430:510].any()
+        assert errors_deg(quats[is_valid], truth.quat[is_valid]).max() < 1
+
+
 RESTING = motion.ideal(lambda t: (0, 0, 0), 40.0, 50)
 RESTING.gyro[:, 0] = 0.02
 STOPS, RESTARTS = slice(0, 480), np.r_[0:480, 900:2000]
