@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Bool
@@ -119,3 +120,11 @@ def test_silence_counts_in_the_seconds_of_a_slow_simulation(robot, use_sim_time)
         assert any(message.data for message in tilted[first_state:]) != use_sim_time
         sensor_runs = False
         assert "/clock" not in until(lambda: reports[-1].findings.get("no_data"), "the silence")
+
+
+def test_a_negative_clock_does_not_stop_a_node_that_does_not_follow_it(robot):
+    node, clock = robot.start(topics=["/imu"]), robot.advertise(Clock, "/clock")
+    robot.heard(clock)
+    clock.publish(Clock(clock=Time(sec=-1)))
+    robot.next_report()
+    assert node.stop() == 0

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
-from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
+from quat_gpu_node.batch import NS_PER_SECOND
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.ros.raw_subscription import RawSubscription
 
@@ -86,7 +86,9 @@ class ReceiveClock:
                 )
             return None
         for message, _ in self._unfollowed.take():
-            return int(Time.from_msg(deserialize_message(message, Clock).clock).nanoseconds)
+            # rclpy's `Time` refuses a negative time.
+            clock = deserialize_message(message, Clock).clock
+            return int(clock.sec * NS_PER_SECOND + clock.nanosec)
         return self._readings[-1][1] if self._readings else 0
 
     def now_ns(self) -> int:
