@@ -1,8 +1,9 @@
 """How near a stream comes to gimbal lock between its samples.
 
 A *step* is the shortest rotation from one sample to the next. None leads across a gap, a restart or a sample
-without an orientation. The cosine of the distance to lock is one entry of the rotation matrix. That is a
-quadratic form of the quaternion, so along a step it is a sinusoid, whose extremes are known exactly.
+without an orientation, and a table without times has none. The cosine of the distance to lock is one entry
+of the rotation matrix. That is a quadratic form of the quaternion, so along a step it is a sinusoid, whose
+extremes are known exactly.
 """
 
 from __future__ import annotations
@@ -119,6 +120,8 @@ class Steps:
         follows = ~is_jump_back(intervals_ns) & (intervals_ns <= longest_ns)
         if len(follows):
             follows[Dropouts(settings.dropout_seconds).find(intervals_ns)] = False
+        # Rows without times may be in any order.
+        follows &= (time_ns[:-1] != 0) | (time_ns[1:] != 0)
         return np.concatenate(([False], follows))[-len(samples) :]
 
 

@@ -35,7 +35,7 @@ class StreamDigest:
         self.timeless = not first.samples.time_ns.any()
         """It is a table without times, so each row is drawn as one second."""
         self.has_orientation = False
-        self._events = Events()
+        self._events = Events(has_steps=not self.timeless)
         self._evidence = Evidence() if with_evidence and not self.angles.is_difference else None
         self.evidence: dict[str, Thinner] = {}
 

@@ -25,7 +25,8 @@ _ANY_MARK = sum(_FLAGS.values()) | _THROUGH_LOCK | UNUSABLE | DROPOUT
 class Events:
     """One stream's events. Each kind is named by the code of the finding that counts it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_steps: bool = True) -> None:
+        self._has_steps = has_steps
         self._spans = {kind: np.zeros(0, _SPAN) for kind in (*_FLAGS, "invalid", "gaps")}
         self._open: set[str] = set()
         """The kinds whose latest event includes the latest row."""
@@ -68,6 +69,7 @@ class Events:
         sizes = np.abs(rows["rpy"][:, angles.middle] - angles.midway)
         is_passing = marks & _THROUGH_LOCK != 0
         is_joined = (marks & (GAP | AFTER_INVALID | UNUSABLE) == 0) & before["quat"].any(axis=1)
+        is_joined &= self._has_steps
         steps = np.flatnonzero(is_passing | is_joined & ((marks | before["marks"]) & _AT_A_POLE != 0))
         on_the_way = sizes.copy()
         closest = closest_approach(SEQUENCES[angles.sequence], before["quat"][steps], rows["quat"][steps])

@@ -173,7 +173,9 @@ def _skip_timing_without_times(run: OfflineRun) -> None:
     """Without times, no step can be called too fast. The other timing rules pass over stamps of zero."""
     per_topic = dict(run.settings.per_topic)
     for reader in run.without_times():
-        run.remarks.notes.append(f"{reader.path}: without times, its rate, gaps and jumps are not checked")
+        run.remarks.notes.append(
+            f"{reader.path}: without times, its rate, gaps and jumps are not checked, nor locks between rows"
+        )
         per_topic |= {topic: {**per_topic.get(topic, {}), "jump_deg": 180.0} for topic in reader.topics}
     run.settings = replace(run.settings, per_topic=per_topic)
 

@@ -174,7 +174,7 @@ class Topic:
         """After either stream was zeroed or rotated, no row from before may meet one from after."""
         self.feed.catch_up()
         self._matching.restart()
-        self.state.change(alignments={})
+        self.state.change(alignments={}, streams=defaultdict(Continuity))
 
     # Rows that wait, and reports.
 

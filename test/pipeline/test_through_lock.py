@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation, Slerp
 from support import messages
 from support.messages import IMU, PATH, TF, imu
-from support.piping import MS, Rig, turn
+from support.piping import MS, Rig, degrees, turn
 
 from quat_gpu_node import Flag
 from quat_gpu_node.angles import SEQUENCES
@@ -16,6 +16,7 @@ from quat_gpu_node.lock_path import closest_approach
 from quat_gpu_node.monitor.events import Events
 from quat_gpu_node.monitor.rows import Plotter
 from quat_gpu_node.monitor.scene import Angles
+from quat_gpu_node.settings import from_keywords
 from quat_gpu_node.timeline.live_axis import LiveAxis
 
 NAMES = sorted({sequence.name for sequence in SEQUENCES.values()})
@@ -167,3 +168,30 @@ def test_a_path_has_steps_within_each_message_and_a_pose_array_has_none():
     array = "geometry_msgs/msg/PoseArray"
     poses = messages.serialize(array, (messages.header(), [((), BEFORE), ((), AFTER)]))
     assert passes(Rig({"/poses": array}).send("/poses", [poses])) == []
+
+
+def test_no_step_leads_across_a_change_of_the_reference():
+    rig = Rig({"/imu": IMU, "/base": IMU}, per_topic={"/imu": {"relative_to": "/base"}})
+
+    def compared(stamp_ns):
+        rig.receive("/base", [imu(tuple(turn(0, 0, 1).as_quat()), stamp_ns)], [stamp_ns])
+        return rig.receive("/imu", [imu(tuple(turn(0, 80, 1).as_quat()), stamp_ns)], [stamp_ns])
+
+    batches = compared(10 * MS)
+    per_topic = {"/imu": {"relative_to": "/base"}, "/base": {"mount_rpy_deg": [0, 20, 0]}}
+    rig.pipeline.change(from_keywords({"topics": ["/imu", "/base"], "per_topic": per_topic}))
+    batches += compared(20 * MS)
+    np.testing.assert_allclose(np.abs(degrees(batches)), [(0, 80, 0), (180, 80, 180)], atol=1e-3)
+    assert passes(batches) == []
+
+
+@pytest.mark.parametrize(("step_ms", "closest_deg"), [(10, 0.0), (0, 2.0)], ids=["timed", "untimed"])
+def test_rows_without_times_have_no_steps(step_ms, closest_deg):
+    rig = Rig({"/imu": IMU}, Lookback.WHOLE)
+    (batch,) = rig.receive("/imu", [imu(BEFORE, 0), imu(AFTER, step_ms * MS)], [0, 0])
+    assert passes([batch]) == ([1] if step_ms else [])
+    episode = rig.pipeline.report("/imu", named=True).streams[None].episodes[-1]
+    events = Events(has_steps=bool(step_ms))
+    events.add(Plotter(LiveAxis(0)).rows(batch), Angles.of(batch))
+    event = events.listed()[-1]
+    np.testing.assert_allclose([episode.closest_deg, np.degrees(event.size)], closest_deg, atol=1e-3)
