@@ -168,7 +168,7 @@ def _gyro_fits(turns: Turns | None, motion: Motion, free: Array) -> list[_Fit]:
     elif abs(math.log(scale or 1)) < LIMITS.gyro_miss[0] / 2:
         scale = 1.0
     on_axes = np.einsum("aij,tj->ati", MATRICES, rates)
-    misses = turns.errors(on_axes, scale)
+    misses = np.maximum(turns.errors(on_axes, scale) - turns.pull, 0)
     passes = lasting(turns.shares(on_axes, scale)).max(axis=1) <= LIMITS.gyro_miss[0]
     passes &= ~is_clearly_worse(misses - _SAME_SHARE * lengths(rates), free / scale, SAME_MISS).any(axis=1)
     return [_Fit(misses[each], ALL_AXES[each], scale) for each in _not_worse(misses, passes, SAME_MISS)]

@@ -54,9 +54,12 @@ class Magnetometer(NamedTuple):
 
 
 def fit_magnetometer(
-    table: Table, gyro: Array | None, at_rest: Array, settings: Settings
+    table: Table, gyro: Array | None, shows_dip: Array, settings: Settings
 ) -> Steps[Magnetometer | None]:
-    """`gyro` has (N, 3) rates that can be trusted. None without readings."""
+    """`gyro` has (N, 3) rates that can be trusted, and in the blocks `shows_dip` the force is gravity.
+
+    None without readings.
+    """
     is_heard = np.isfinite(table.field).all(axis=1)
     if np.count_nonzero(is_heard) < FEWEST_BLOCKS:
         return None
@@ -66,7 +69,7 @@ def fit_magnetometer(
     yield
     iron = fit_iron(field, up if up.any() else None)
     yield
-    disturbance = _disturbance(table.blocks, at_rest, strength)
+    disturbance = _disturbance(table.blocks, shows_dip, strength)
     return Magnetometer(strength, _unit(strength, settings), turns_otherwise, causes, iron, disturbance)
 
 
@@ -121,15 +124,15 @@ def _against_the_gyro(table: Table, gyro: Array, settings: Settings) -> tuple[bo
     return True, tuple(causes)
 
 
-def _disturbance(blocks: Table, at_rest: Array, strength: float) -> Observation | None:
+def _disturbance(blocks: Table, shows_dip: Array, strength: float) -> Observation | None:
     """By vqf's own limits, of the strength and of the dip. The dip shows only at rest."""
     strengths = lengths(blocks.field)
     changes = np.abs(strengths / strength - 1)
     is_off = changes > LIMITS.field_share[0]
     dips = np.arcsin(np.einsum("ij,ij->i", blocks.field, blocks.accel) / strengths / lengths(blocks.accel))
-    if (is_calm := at_rest & np.isfinite(dips)).any():
+    if (is_calm := shows_dip & np.isfinite(dips)).any():
         turns = np.where(is_calm, np.abs(dips - median(dips[is_calm])), 0)
         is_off, changes = is_off | (turns > LIMITS.field_dip), np.hypot(changes, turns)
-    if np.count_nonzero(is_off) < FEWEST_BLOCKS:
+    if np.count_nonzero(is_off) <= FEWEST_BLOCKS:
         return None
     return Observation.of(blocks.time[is_off], float(changes[is_off].max()))

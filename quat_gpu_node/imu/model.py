@@ -180,6 +180,7 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
             motion, setup, witness, *usable, at_rest & is_oriented, bias, weight.unit
         )
     else:
+        has_gravity &= lengths(blocks.accel) ** 2 + blocks.variance[:, ACCEL].sum(axis=1) > weight.unit**2 / 4
         raw = yield from fit_raw(
             table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings
         )
@@ -195,9 +196,10 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
         ups = motion.world_z * np.where(is_oriented, np.sign(motion.force[:, 2]), np.nan)[:, None]
         scale, offset = yield from measure_offset(blocks, has_gravity, at_rest, ups if is_timely else None)
     yield
+    shows_dip = at_rest & (not (agreement.disagreement or weight.wrong))
     is_trusted = gyro.works.all() and not agreement.disagreement
     magnetometer = yield from fit_magnetometer(
-        table, table.gyro - rest_reading if is_trusted else None, at_rest, settings
+        table, table.gyro - rest_reading if is_trusted else None, shows_dip, settings
     )
     bias = bias if isinstance(bias, Estimate) else agreement.gyro_bias
     sensors = gyro, accel, at_rest, frozen, weight
@@ -232,7 +234,7 @@ def _compare(
     """The orientation against the gyro and against gravity."""
     table, time = motion.table, motion.table.blocks.time
     refresh_s = signals.refresh_seconds(table)
-    delay = orientation.measure_delay(table, has_gyro, refresh_s)
+    delay = orientation.measure_delay(motion, has_gyro, refresh_s)
     found = Agreement(delay=_DISAGREES, gyro_scale=_DISAGREES, drift=_DISAGREES)
 
     yield

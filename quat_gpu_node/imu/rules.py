@@ -211,7 +211,7 @@ SECTIONS["An IMU's other topics"] = [
     rule(
         "mag_field",
         "The field does not turn as the gyro does, which is an error with `fuse`. Or it is not in tesla, or "
-        "iron turns it by {imu.iron_error:deg}°. Or for 3 s it is {imu.field_share[1]:.0%} from the usual: a "
+        "iron turns it by {imu.iron_error:deg}°. Or for 4 s it is {imu.field_share[1]:.0%} from the usual: a "
         "note from {imu.field_share[0]:.0%} of its strength, or {imu.field_dip:deg}° of dip at rest",
         warning(
             "the magnetic field varied for {seconds} s, by up to {share:.0%}{when}",

@@ -115,7 +115,7 @@ def check(
     }
     remarks.notes[:] = (note for note in remarks.notes if note not in repeated)
     remarks.notes += of_unknown_codes(request.settings.ignored_codes())
-    recording = Recording(tree.mount, travel, _dropouts(run))
+    recording = Recording(tree.mount, travel, _dropouts(run), request.start or 0.0)
     topics, found, drives = assess(list(run.reports.values()), recording)
     found += _of_clipping(run, topics)
     return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, drives)
@@ -200,7 +200,9 @@ def _skip_timing_without_times(run: OfflineRun) -> None:
     """Without times, no step can be called too fast. The other timing rules pass over stamps of zero."""
     per_topic = dict(run.settings.per_topic)
     for reader in run.without_times():
-        run.remarks.notes.append(f"{reader.path}: without times, its rate, gaps and jumps are not checked")
+        run.remarks.notes.append(
+            f"{reader.path}: without times, its rate, gaps and jumps are not checked, nor locks between rows"
+        )
         per_topic |= {topic: {**per_topic.get(topic, {}), "jump_deg": 180.0} for topic in reader.topics}
     run.settings = replace(run.settings, per_topic=per_topic)
 
