@@ -187,7 +187,9 @@ def _accel_fits(compared: Comparison, motion: Motion, forces: Array, z_down: boo
     if not len(compared.weighed):
         return [_Fit(np.zeros((1, 1)))]
     tilts = compared.tilts(forces, z_down)
-    passes = lasting(tilts).max(axis=1) <= compared.tolerance
+    worst = lasting(tilts).max(axis=1)
+    # Among so many axes, some take a little off any other fault.
+    passes = (worst <= compared.tolerance) & ((worst < worst[0] / 3) | (worst[0] <= compared.tolerance))
     tilts = tilts[:, None]
     fits = [_Fit(tilts[each], ALL_AXES[each]) for each in _not_worse(tilts, passes, _SAME_TILT)]
     fits.sort(key=lambda fit: (fit.axes != RIGHT_AXES, fit.axes != NEGATED))

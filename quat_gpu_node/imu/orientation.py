@@ -172,7 +172,7 @@ def find_turns(
         return None
     changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
     slack = blocks.chance(GYRO) + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
-    pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, gravity)).clip(0, LIMITS.tilted)
+    pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, 1.005 * gravity)).clip(0, LIMITS.tilted)
     return Turns(rows, gyro[rows], slack[rows], pull[rows], has_bias=isinstance(bias, Unknown))
 
 

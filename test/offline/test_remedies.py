@@ -126,7 +126,7 @@ def test_a_field_on_other_axes_or_with_iron_gets_its_setting(mistake, live):
 @pytest.mark.parametrize("live", [False, True])
 @pytest.mark.parametrize(("code", "factor"), [("mag_field", 1.4), ("mag_silent", np.nan)])
 def test_a_field_that_changes_or_stops_is_reported(code, factor, live):
-    field = np.where(SOUND.seconds[:, None] > 25, FIELD * factor, FIELD)
+    field = np.where(SOUND.seconds[:, None] > 22, FIELD * factor, FIELD)
     assert of_field(with_field(SOUND, field), live).keys() == {code}
 
 
