@@ -45,7 +45,7 @@ def fit_bend(motion: Motion) -> Quantity:
         return _UNKNOWN
     pieces[~has_turned, -4:] = 0
     fit = fit_linear(pieces[:, 1:], pieces[:, 0] - pieces[:, 1], _USUAL, least_noise=math.radians(0.5))
-    if np.median(np.abs(fit.residuals[has_turned])) > _PIECE / 4 or not -0.5 < fit.value[0] < 1:
+    if np.median(np.abs(fit.residuals[has_turned])) > _PIECE / 10 or not -0.5 < fit.value[0] < 1:
         return _UNKNOWN
     curve = waves @ fit.value[3:]
     between = (waves[curve.argmax()] - waves[curve.argmin()]) / 2

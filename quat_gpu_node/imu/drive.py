@@ -264,6 +264,9 @@ def _best_mount(motion: Motion, speeds: list[Speed]) -> tuple[Speed, Mount | Unk
 def _why_no_speed(wheels: list[Wheels], receivers: list[Gps]) -> Unknown:
     if any(gps.speed for gps in receivers):
         return Unknown("it leans as a multicopter does, which need not fly where it points: record Odometry")
+    for each in wheels:
+        if each.fault:
+            return Unknown(f"the twist in {each.odometry.topic} is {each.fault}: mend that, or record GPS")
     if names := [each.odometry.topic for each in wheels] + [gps.track.topic for gps in receivers]:
         return Unknown(f"the motion in {', '.join(names)} is not this IMU's, or there is too little of it")
     return _NO_WITNESS

@@ -88,12 +88,14 @@ def _setting(
 
 def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
     # An estimator's attitude has errors that pass for a bias, so only a rest shows it.
-    bias = model.gyro_bias
+    bias, moves = model.gyro_bias, model.witness.moves
+    turns = model.drift.exceeds(math.radians(model.setup.settings.drift_deg_per_min) / 60)
+    stands = moves is not None and (moves[model.at_rest] == 0).any()
     if not (model.at_rest.any() and isinstance(bias, Estimate)):
         yield LeftOut("gyro_bias", "there is no rest: keep the robot still for 10 s")
-    elif bias.exceeds(LIMITS.gyro_bias[0]):
-        # `check` advises so large a bias wherever it can tell it from a turn.
-        yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest on its side too")
+    elif bias.exceeds(LIMITS.gyro_bias[0]) or (turns and not stands):
+        # `check` advises a large bias wherever it can tell it from a turn.
+        yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest with odometry")
     else:
         is_shown = np.abs(bias.value) > bias.bound + _LEAST_BIAS
         whole = model.setup.settings.gyro_bias + bias.value * (is_shown if is_shown.any() else 1)

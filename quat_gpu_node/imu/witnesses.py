@@ -100,8 +100,8 @@ def testimony(blocks: Table, wheels: list[Wheels], receivers: list[Gps]) -> Witn
     time, moves, turns = blocks.stamp + blocks.seconds / 2, np.full(len(blocks), np.nan), {}
     for gps in receivers:
         # Between fixes too, since a tunnel is no rest.
-        speed = gps.ground_speed
-        moves[np.interp(time, speed.time, np.nan_to_num(speed.velocity[:, 0])) > _MOVING_BY_GPS] = 1
+        ground = gps.ground_speed
+        moves[np.interp(time, ground.time, np.nan_to_num(ground.velocity[:, 0])) > _MOVING_BY_GPS] = 1
         if gps.turns_alike is not None:
             turns[gps.track.topic] = gps.turns_alike
     for each in wheels:
@@ -141,14 +141,16 @@ def examine_odometry(motion: Motion, odometry: Odometry) -> Wheels:
         if found and np.isfinite(own).any()
     )
     both_turn = min(np.ptp(motion.turned), np.ptp(odometry.yaw)) > 2 * _LEAST_TURN
+    # navsat_transform gives only positions, and that is no fault.
+    has_only_positions = fault == "still" and not np.ptp(odometry.yaw)
     return Wheels(
         odometry,
         Speed(odometry.topic, time, odometry.velocity),
-        fault,
+        "" if has_only_positions else fault,
         any(parting < _DERIVED for parting in partings),
         by_gyro,
         by_orientation,
-        bool(both_turn and not found),
+        bool(has_only_positions or (both_turn and not found)),
     )
 
 

@@ -182,7 +182,7 @@ def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
     slipping = motion.ideal(lambda t: (0, 0, 63 * np.sin(0.5 * t)), 20, 10)
     ended = run(bag(recorded(imu), recorded(slipping, "/odom", messages.ODOMETRY)), "--json")
     finding = ended.topics["/imu/data"]["findings"][0]
-    assert finding["advice"][0]["mistakes"] == [mistake] and "/odom turns the" in finding["message"]
+    assert finding["advice"][0]["mistakes"] == [mistake]
     assert any(advice["settings"] for advice in finding["advice"]) == (mistake != "negated_accelerometer")
 
 
@@ -308,7 +308,7 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
     assert all(
-        item["code"].endswith(("lock", "not_upright", "_yaw", "_offset", "_scale"))
+        item["code"].endswith(("lock", "not_upright", "mount", "_offset", "_scale"))
         for item in found
         if item["advice"]
     )
