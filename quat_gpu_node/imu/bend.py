@@ -16,6 +16,8 @@ _PIECE, _PIECE_S, _FEWEST_PIECES = math.radians(15), 4.0, 12
 """A piece ends after this turn or this time."""
 _USUAL = np.array([0.3, 0.1, 0.3, 0.5, 0.5, 0.15, 0.15])
 """The gyro's error of scale and its bias, the heading's lag, and the `harmonics`."""
+_LONGEST_SPAN_S = 0.21
+"""A gyro that is logged more slowly misses turns."""
 _UNKNOWN = Unknown("make two full turns")
 
 
@@ -34,7 +36,7 @@ def fit_bend(motion: Motion) -> Quantity:
 
     progress = (np.abs(by_gyro) / _PIECE + seconds / _PIECE_S).cumsum()
     starts = np.unique(np.floor(progress), return_index=True)[1]
-    if len(starts) < _FEWEST_PIECES:
+    if len(starts) < _FEWEST_PIECES or np.median(seconds) > _LONGEST_SPAN_S:
         return _UNKNOWN
     waves = harmonics(yaw)
     steps = by_heading, by_gyro, seconds, np.gradient(by_gyro / seconds), waves - harmonics(yaw - by_heading)
@@ -45,7 +47,7 @@ def fit_bend(motion: Motion) -> Quantity:
         return _UNKNOWN
     pieces[~has_turned, -4:] = 0
     fit = fit_linear(pieces[:, 1:], pieces[:, 0] - pieces[:, 1], _USUAL, least_noise=math.radians(0.5))
-    if np.median(np.abs(fit.residuals[has_turned])) > _PIECE / 10 or not -0.5 < fit.value[0] < 1:
+    if np.median(np.abs(fit.residuals[has_turned])) > _PIECE / 4 or not -0.5 < fit.value[0] < 1:
         return _UNKNOWN
     curve = waves @ fit.value[3:]
     between = (waves[curve.argmax()] - waves[curve.argmin()]) / 2
