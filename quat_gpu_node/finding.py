@@ -72,6 +72,8 @@ class Finding:
     """The causes and their fixes. Several are alternatives that the data cannot tell apart."""
     step: str = ""
     """The message's last sentence. Empty if there is nothing to do."""
+    plot: str = ""
+    """The evidence, where that is not its rule's."""
 
     @property
     def fault(self) -> str:
@@ -111,8 +113,6 @@ class Rule:
     meaning: str
     """For the manual: a template in which `t` is the limits of streams, and `imu` those of an IMU."""
     cases: dict[str, Case]
-    hides: tuple[str, ...]
-    """The codes of the findings that this fault causes. They are left out when it is reported."""
     unfit_from: Level | None
     """From this level on, it makes an IMU unfit by REP 145."""
     blinds_tilt: bool
@@ -131,13 +131,12 @@ def rule(
     meaning: str,
     usual: Case,
     *,
-    hides: tuple[str, ...] = (),
     unfit_from: Level | None = Level.ERROR,
     blinds_tilt: bool = False,
     plot: str = "",
     **cases: Case,
 ) -> Rule:
-    RULES[code] = Rule(code, meaning, {"": usual, **cases}, hides, unfit_from, blinds_tilt, plot)
+    RULES[code] = Rule(code, meaning, {"": usual, **cases}, unfit_from, blinds_tilt, plot)
     return RULES[code]
 
 
@@ -165,6 +164,7 @@ def finding(
     level: Level | None = None,
     is_harmless: bool = False,
     advice: Iterable[Advice] = (),
+    plot: str = "",
     **facts: object,
 ) -> Finding:
     """A rule's case, filled in. The facts that are numbers are also its `numbers`.
@@ -181,6 +181,7 @@ def finding(
         {name: value for name, value in facts.items() if isinstance(value, int | float)},
         tuple(advice),
         step,
+        plot,
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from quat_gpu_node.finding import Level, Rule, error, note, rule, warning
 
 SECTIONS: dict[str, list[Rule]] = {}
+TILT_ALL_WAYS = "tilt it by 45° in all directions, for 20 s"
 
 
 def _dead(part: str, name: str, covariance: str) -> Rule:
@@ -85,7 +86,8 @@ SECTIONS["Each sensor of an IMU"] = [
     rule(
         "accel_scale",
         "The force differs from gravity by {imu.gravity_share[0]:.0%}, and no motion explains that; an error "
-        "from {imu.gravity_share[1]:.0%}. With `fuse`, readings in g are a note",
+        "from {imu.gravity_share[1]:.0%}. Or several attitudes show an offset of {imu.accel_bias[0]:g} m/s². "
+        "With `fuse`, readings in g are a note",
         error(_FORCE, "check the sensor, and that its driver keeps gravity, as REP 145 requires"),
         explained=error(_FORCE + ": {cause}", "{remedy}"),
         either=error(
@@ -95,15 +97,9 @@ SECTIONS["Each sensor of an IMU"] = [
         fused=note(
             "the accelerometer is in g. The estimate is right, but corrected keeps that unit", "{remedy}"
         ),
+        offset=error("the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})", "{remedy}"),
         unfit_from=Level.OK,
         plot="accel",
-    ),
-    rule(
-        "accel_bias",
-        "In several attitudes, the accelerometer has an offset of {imu.accel_bias[0]:g} m/s²; an error from "
-        "{imu.accel_bias[1]:g} m/s²",
-        error("the accelerometer has an offset of {m_s2:.1f} m/s² (x, y, z: {vector})", "{remedy}"),
-        plot="gravity",
     ),
     rule(
         "covariance",
@@ -125,13 +121,14 @@ SECTIONS["Each sensor of an IMU"] = [
     ),
 ]
 
+_EITHER = "{seen}: {cause}, or else {other}"
 SECTIONS["The parts of an IMU against each other"] = [
     rule(
         "disagreement",
         "For about 12 s, the orientation is `gravity_tolerance_deg` from gravity, or the gyro misses "
-        "{imu.gyro_miss[0]:.0%} of its turn. An error from 1.5 times that angle, or {imu.gyro_miss[1]:.0%}. "
-        "In a raw IMU, the gyro does not follow gravity",
-        error("{seen}", "no setting mends that: check the sensor and its driver"),
+        "{imu.gyro_miss[0]:.0%} of its turn. An error from {imu.gross_tilt} times that angle, or from "
+        "{imu.gyro_miss[1]:.0%}. In a raw IMU, the gyro does not follow gravity",
+        error("{seen}", "check the sensor, its calibration and its driver"),
         unfit_from=Level.WARN,
         plot="gravity",
     ),
@@ -139,9 +136,13 @@ SECTIONS["The parts of an IMU against each other"] = [
         "convention",
         "The same, and [a cause](imu-audit.md#causes) has passed the test",
         error("{seen}: {cause}", "{remedy}"),
-        undecided=error("{seen}: {cause}, or else {other}", "to decide, {test}"),
+        undecided=error(_EITHER, f"to decide, {TILT_ALL_WAYS}"),
+        or_quaternion=error(
+            _EITHER, "point each axis up: unless the accelerometer reads +9.8 on it, {remedy}"
+        ),
+        or_heading=error(_EITHER, "{remedy}, and then check the angles against a known attitude"),
         twins=error(
-            "{seen}: {cause}, or else {other}",
+            _EITHER,
             "turn the sensor to the left, seen from above: if yaw falls, {remedy}",
         ),
         unfit_from=Level.WARN,
@@ -184,7 +185,7 @@ SECTIONS["The parts of an IMU against each other"] = [
     rule(
         "unchecked",
         "What was not checked, and the motion that it needs",
-        note("not checked: {parts}", "{motion}"),
+        note("unchecked: {parts}", "{motion}"),
     ),
 ]
 
@@ -208,24 +209,16 @@ SECTIONS["An IMU's other topics"] = [
         unfit_from=None,
     ),
     rule(
-        "mag_axes",
-        "The field does not turn as the gyro does. An error with `fuse`",
-        warning(
-            _TURNS_OTHERWISE, "check that it is read. To find its axes, tilt it by 45° in all directions"
-        ),
-        explained=warning(_TURNS_OTHERWISE + ": {cause}", "{remedy}. In the south, the axes are {other}"),
-        plot="mag",
-        unfit_from=None,
-    ),
-    rule(
         "mag_field",
-        "The field is not in tesla, or iron turns it by {imu.iron_error:deg}°. Or for 3 s its strength is "
-        "{imu.field_share[1]:.0%} from the usual: a note from {imu.field_share[0]:.0%}, or from "
-        "{imu.field_dip:deg}° of dip at rest",
+        "The field does not turn as the gyro does, which is an error with `fuse`. Or it is not in tesla, or "
+        "iron turns it by {imu.iron_error:deg}°. Or for 3 s it is {imu.field_share[1]:.0%} from the usual: a "
+        "note from {imu.field_share[0]:.0%} of its strength, or {imu.field_dip:deg}° of dip at rest",
         warning(
-            "the magnetic field varied for {seconds} s, in strength by up to {share:.0%}{when}",
+            "the magnetic field varied for {seconds} s, by up to {share:.0%}{when}",
             "look for steel, magnets and motor cables near the sensor",
         ),
+        turns=warning(_TURNS_OTHERWISE, f"check that it is read. To find its axes, {TILT_ALL_WAYS}"),
+        axes=warning(_TURNS_OTHERWISE + ": {cause}", "{remedy}. In the south, the axes are {other}"),
         iron=warning("iron on the robot turns the magnetic field by up to {error_deg:.0f}°", "{remedy}"),
         strength=warning(_STRENGTH, "check the unit in its driver"),
         unit=warning(_STRENGTH + ": {cause}", "{remedy}"),
