@@ -31,6 +31,7 @@ _SUSPECTS = (
 """If the output gets worse, settings are dropped in this order."""
 _OF_TRUE_ANGLES = {"gimbal_lock", "near_lock", "tilt"}
 """Findings that right angles may bring."""
+_OTHER_CAUSES = {"jumps", "orientation_noise", "disagreement", "odometry_differs"}
 _OUTPUT_NOISE = math.radians(3)
 
 
@@ -151,14 +152,13 @@ class Trial:
 
     def _objection(self, before: Pass, after: Pass) -> str:
         """Why the settings on trial did not make the output better."""
-        if advised := [
-            f for f in before.alarms.values() if any(a.settings == self._trying[0].changes for a in f.advice)
-        ]:
-            # Right readings may uncover other faults, so only this one counts.
-            is_mended = (
-                advised[0].code not in after.alarms or after.alarms[advised[0].code].level < advised[0].level
-            )
-            return "" if is_mended else f"check still finds [{advised[0].code}]"
+        for found in before.alarms.values():
+            if any(advice.settings == self._trying[0].changes for advice in found.advice):
+                # Right readings may uncover other faults. Beside a mere warning, those may be its true cause.
+                codes = {found.code} | (_OTHER_CAUSES if found.level < Level.ERROR else set())
+                left = [each for each in _needing_action(after) if each.code in codes]
+                left = [each for each in left if each.code != found.code or each.level >= found.level]
+                return f"check then finds [{left[0].code}]" if left else ""
         if not after.evidence:
             return "the IMU's parts then disagree"
         if any(each.name == "fuse" for each in self._trying):

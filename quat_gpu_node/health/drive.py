@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,7 @@ from quat_gpu_node.imu.drive import (
     Drive,
     Mounts,
     fit_drive,
+    has_iron,
     is_readable,
     relative_because,
     stated_mount,
@@ -57,6 +59,7 @@ def with_drive(
         receivers,
         partial(stated_mount, settings, subject.is_ned, imu.frames.frame_id, mounts),
     )
+    drive = replace(drive, has_iron=has_iron(audit.model))
     relative = relative_because(settings, audit.fields.yaw_variance, audit.model)
     of_mount = [*_of_mount(drive, subject.topic)]
     of_heading = [*_of_bend(drive), *_of_course(drive, subject.topic, settings, relative)]

@@ -23,7 +23,8 @@ _ONE_DIRECTION = 0.9
 """The length of the mean of the headings' unit vectors: within about ±45°."""
 _USUAL_BEND, _USUAL_CURRENT = math.radians(8), math.radians(20)
 """Errors by direction, which pass for an offset where few directions were driven."""
-_LEAST_BOUND = math.radians(0.5)
+_USUAL_SCALE = 0.005
+_LEAST_BOUND = math.radians(0.8)
 """For what no fit shows, such as wheels that are out of line."""
 
 
@@ -48,10 +49,30 @@ def fit_course(motion: Motion, forward: Array, gps: Gps, speed: Speed, bend: Qua
 
     None unless the robot went where it pointed.
     """
-    track, heading, has_odometry = gps.track, heading_of(motion.attitude, forward), not speed.averaged_s
+    heading = heading_of(motion.attitude, forward)
+    # A slow robot needs longer stretches to outrun a fix that wanders.
+    fits = (_fit(motion, heading, gps, speed, bend, metres) for metres in (_SHORTEST_M, 3 * _SHORTEST_M))
+    return next(filter(None, fits), None)
+
+
+def fit_turn_bias(motion: Motion, gps: Gps, speed: Speed) -> Estimate | None:
+    """The gyro's remaining bias about the vertical, in rad/s, from how its heading drifts from the course."""
+    heading = motion.turned - motion.turn_rate * motion.step_s / 2
+    if not (course := _fit(motion, heading, gps, speed, Estimate(0.0, _LEAST_BOUND), _SHORTEST_M)):
+        return None
+    seconds = float(np.ptp(course.times))
+    # Its noise and its scale move the heading too, and no part of the drive shows that by itself.
+    bound = math.hypot(2 * course.drift.bound, _USUAL_SCALE * np.ptp(motion.turned))
+    return Estimate(-course.drift.value / seconds, bound / seconds)
+
+
+def _fit(
+    motion: Motion, heading: Array, gps: Gps, speed: Speed, bend: Quantity, metres: float
+) -> Course | None:
+    track, has_odometry = gps.track, not speed.averaged_s
     ahead, aside = (speed.at(motion.middle, axis) * motion.step_s for axis in range(2))
     steps = ahead * np.exp(1j * heading)
-    ends = _ends_of_stretches(gps)
+    ends = _ends_of_stretches(gps, metres)
 
     def over_each(totals: Array) -> Array:
         return np.diff(interpolated(motion.time, totals, track.time[ends]))
@@ -102,10 +123,10 @@ def fit_course(motion: Motion, forward: Array, gps: Gps, speed: Speed, bend: Qua
     )
 
 
-def _ends_of_stretches(gps: Gps) -> Array:
+def _ends_of_stretches(gps: Gps, metres: float) -> Array:
     """Rows of the track at even times, far enough apart at the usual speed for the jitter not to matter."""
     speeds = gps.ground_speed.velocity[:, 0]
     speeds = speeds[speeds > SLOWEST]
     jitter = np.median(np.abs(np.diff(gps.track.position, 2))) / 3
-    seconds = max(_SHORTEST_M, _JITTERS * jitter) / np.median(speeds) if len(speeds) else _LONGEST_S
+    seconds = max(metres, _JITTERS * jitter) / np.median(speeds) if len(speeds) else _LONGEST_S
     return np.unique(np.floor(gps.track.time / np.clip(seconds, 1, _LONGEST_S)), return_index=True)[1]

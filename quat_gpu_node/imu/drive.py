@@ -16,7 +16,7 @@ from quat_gpu_node.batch import Array
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.compute.device import Quaternion
 from quat_gpu_node.imu.bend import fit_bend
-from quat_gpu_node.imu.course import Course, fit_course
+from quat_gpu_node.imu.course import Course, fit_course, fit_turn_bias
 from quat_gpu_node.imu.estimate import Estimate, Quantity, Unknown, lengths, median
 from quat_gpu_node.imu.model import Model
 from quat_gpu_node.imu.motion import FLU_FROM_FRD, Motion, angle_between, unit, usual_direction, wrapped
@@ -66,6 +66,19 @@ class Drive:
     """For each third of the recording, how far the stated mount puts gravity from the robot's vertical."""
     has_negated_force: bool = False
     """With the accelerometer negated, and only so, TF and odometry both agree with the IMU."""
+    has_iron: bool = False
+    """Its magnetic field is so distorted that a heading from it is wrong by direction."""
+
+    @property
+    def gyro_bias(self) -> Estimate | None:
+        """About `motion.up`, by the GPS course, which checks the whole drive and not only its rests."""
+        if not (
+            self.speed
+            and self.receivers
+            and (left := fit_turn_bias(self.motion, self.receivers[0], self.speed))
+        ):
+            return None
+        return Estimate(left.value + float(np.sum(self.motion.gyro_bias * self.motion.up)), left.bound)
 
     @property
     def timekeeper(self) -> Wheels | None:
@@ -162,6 +175,8 @@ class Drive:
             )
         if self.drifts:
             return "the heading drifts from the GPS course, so no constant corrects it"
+        if self.has_iron:
+            return "iron distorts the magnetic field, which may explain it: calibrate the magnetometer first"
         if not self.mount_error:
             return f"a turned mount and a wrong heading both fit: {DRIVE_MORE}"
         tilt, yaw = self.mount_error
@@ -182,6 +197,11 @@ def is_readable(model: Model) -> bool:
     if not (model.is_sound and works.mean() > _MOSTLY):
         return False
     return bool(abs(median(lengths(model.table.accel[works[model.table.block]])) / GRAVITY - 1) < 1 / 3)
+
+
+def has_iron(model: Model) -> bool:
+    field = model.magnetometer
+    return bool(field and field.iron and field.iron.heading_error > GROSS_TILT)
 
 
 def relative_because(settings: Settings, yaw_variance: float, model: Model | None = None) -> str:
@@ -217,7 +237,7 @@ def fit_drive(
     speeds = [each.speed for each in whole if each.is_witness and np.median(each.odometry.up[:, 2]) > 0.9]
     # A multicopter need not fly where it points. A slow robot on bumps seems to lean too, but it has wheels.
     speeds += [gps.speed for gps in receivers if gps.speed and (whole or not leans(motion, gps.speed))]
-    if whole or speeds:
+    if whole or receivers:
         drive = replace(drive, tilts=_tilts(motion, stated, whole[0] if whole else None))
     if not speeds:
         return replace(drive, mount=_why_no_speed(wheels, receivers))

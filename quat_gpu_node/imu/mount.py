@@ -50,6 +50,8 @@ class Mount(NamedTuple):
     yaw_bound: float
     turn_axis: Estimate
     """(3,) up by the gyro alone."""
+    lag_s: float
+    """By how much the speed follows the accelerometer."""
 
     def error_of(self, other: Array) -> tuple[float, float]:
         """By how much another (3, 3) mount tilts the robot, and turns its front to the left."""
@@ -81,7 +83,7 @@ def fit_mount(motion: Motion, speed: Speed) -> Mount | Unknown:
     yaw_bound = math.hypot(float(fit.bound(lambda value: unit(value[_FORWARD]) @ left)), _USUAL_SKEW)
     if not yaw_bound < _LARGEST_BOUND:
         return Unknown(f"the parts of the drive disagree on which way is forward: {DRIVE_MORE}")
-    return Mount(np.array([np.cross(left, up), left, up]), weights.sum() ** -0.5, yaw_bound, turn_axis)
+    return Mount(np.array([np.cross(left, up), left, up]), weights.sum() ** -0.5, yaw_bound, turn_axis, lag)
 
 
 def leans(motion: Motion, speed: Speed) -> bool:

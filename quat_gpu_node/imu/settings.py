@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quat_gpu_node.batch import Array
 from quat_gpu_node.compute.rotations import from_rpy, matrix_to_rpy_deg, to_matrix
 from quat_gpu_node.imu.drive import GROSS_TILT, Drive, relative_because
 from quat_gpu_node.imu.estimate import Estimate, lengths
@@ -30,7 +31,7 @@ _LEAST_BIAS, _LEAST_OFFSET, _LEAST_SCALE, _LEAST_IRON = math.radians(0.005), 0.0
 """Smaller errors change from one start to the next."""
 _LEAST_ORIENTATION_STDDEV = np.radians([1.0, 1.0, 5.0])
 """A filter is much smoother than it is right."""
-_WIDEST_TIME_BOUND_S, _OTHER_CLOCK_S = 0.05, 1.0
+_WIDEST_TIME_BOUND_S, _LATE_S, _OTHER_CLOCK_S = 0.05, 0.08, 1.0
 
 
 class Measured(NamedTuple):
@@ -71,10 +72,10 @@ class Evidence(NamedTuple):
 
 def propose(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     """For an IMU whose axes and units are right."""
-    yield from _gyro_bias(evidence.model)
+    yield from _gyro_bias(evidence.model, evidence.drive)
     yield from _scales(evidence.model)
     yield from _iron(evidence)
-    yield from _time_offset(evidence.drive, evidence.settings)
+    yield from _time_offset(evidence)
     yield from _mount(evidence.drive, evidence.model)
     yield from _world(evidence)
     yield from _deviations(evidence)
@@ -86,7 +87,7 @@ def _setting(
     return Measured(name, value, unit, bound, remark, {name: value, **others} if is_needed else {})
 
 
-def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
+def _gyro_bias(model: Model, drive: Drive) -> Iterator[Measured | LeftOut]:
     # An estimator's attitude has errors that pass for a bias, so only a rest shows it.
     bias, moves = model.gyro_bias, model.witness.moves
     turns = model.drift.exceeds(math.radians(model.setup.settings.drift_deg_per_min) / 60)
@@ -97,10 +98,22 @@ def _gyro_bias(model: Model) -> Iterator[Measured | LeftOut]:
         # `check` advises a large bias wherever it can tell it from a turn.
         yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest with odometry")
     else:
-        is_shown = np.abs(bias.value) > bias.bound + _LEAST_BIAS
+        if by_course := drive.gyro_bias:
+            bias = _combined(
+                bias, by_course, drive.motion.up * (np.diag(FLU_FROM_FRD) if model.setup.is_ned else 1)
+            )
+        is_shown = np.abs(bias.value) > np.maximum(bias.bound, _LEAST_BIAS)
         whole = model.setup.settings.gyro_bias + bias.value * (is_shown if is_shown.any() else 1)
         remark = "the gyro's reading at rest. It changes with the temperature, and from one start to the next"
         yield _setting("gyro_bias", whole, "rad/s", bias.bound, remark, bool(is_shown.any()))
+
+
+def _combined(vector: Estimate, along: Estimate, axis: Array) -> Estimate:
+    """A (3,) estimate, with a second measurement of its part along one axis."""
+    variances = np.square(vector.bound)
+    gains = variances * axis / (variances @ axis**2 + along.bound**2)
+    value = vector.value + gains * (along.value - vector.value @ axis)
+    return Estimate(value, np.sqrt(variances * (1 - gains * axis)))
 
 
 def _scales(model: Model) -> Iterator[Measured | LeftOut]:
@@ -167,7 +180,8 @@ def _iron(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     yield Measured("mag_matrix", matrix, "", iron.matrix_bound, "soft iron, row by row")
 
 
-def _time_offset(drive: Drive, settings: Settings) -> Iterator[Measured | LeftOut]:
+def _time_offset(evidence: Evidence) -> Iterator[Measured | LeftOut]:
+    drive, settings = evidence.drive, evidence.settings
     wheels = drive.timekeeper
     if not (wheels and wheels.by_gyro):
         yield LeftOut("time_offset", "no odometry of its own turns with it: record the wheels' Odometry")
@@ -177,10 +191,20 @@ def _time_offset(drive: Drive, settings: Settings) -> Iterator[Measured | LeftOu
         yield LeftOut("time_offset", f"the parts of the drive disagree on the delay to {name}")
         return
     # One stamp serves the gyro and the orientation, so it moves only as far as both need.
-    if wheels.by_orientation and (other := wheels.by_orientation.offset).exceeds(offset.bound, offset.value):
+    if (
+        evidence.has_orientation
+        and wheels.by_orientation
+        and (other := wheels.by_orientation.offset).exceeds(offset.bound, offset.value)
+    ):
         yield Measured("gyro_time_offset", settings.time_offset + offset.value, "s", offset.bound)
         yield Measured("orientation_time_offset", settings.time_offset + other.value, "s", other.bound)
         offset = max(offset, other, key=lambda each: each.value)
+    elif not evidence.has_orientation:
+        late_s = abs(offset.value - drive.motion.latency_s + wheels.odometry.latency_s)
+        if late_s > _LATE_S and not (isinstance(drive.mount, Mount) and abs(drive.mount.lag_s) < late_s / 2):
+            yield Measured("gyro_time_offset", settings.time_offset + offset.value, "s", offset.bound)
+            yield LeftOut("time_offset", "the accelerometer does not confirm the gyro's delay")
+            return
     whole = settings.time_offset + offset.value
     if offset.exceeds(0) and (
         why := _clock_doubt(offset.value, drive.motion.latency_s, wheels.odometry.latency_s)
@@ -241,7 +265,7 @@ def _mount(drive: Drive, model: Model) -> Iterator[Measured | LeftOut]:
         )
 
 
-def _angles_deg(matrix: Any, tilt_bound: float) -> Sequence[float]:
+def _angles_deg(matrix: Array, tilt_bound: float) -> Sequence[float]:
     """A sensor on its end has no roll of its own, so noise would share the turn out between roll and yaw."""
     angles = matrix_to_rpy_deg(matrix)
     if math.pi / 2 - abs(math.radians(angles[1])) < tilt_bound:
