@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from quat_gpu_node.batch import NS_PER_SECOND, UNUSABLE, Array, Batch
-from quat_gpu_node.imu.drive import Drive
+from quat_gpu_node.imu.drive import GROSS_TILT, Drive
 from quat_gpu_node.imu.motion import angle_between, heading_of, interpolated, usual_direction, wrapped
 from quat_gpu_node.timeline.runs import in_order, longest_run
 
@@ -23,13 +23,13 @@ class Readings:
         self._output: list[tuple[Array, Array]] = []
 
     def add(self, batch: Batch) -> None:
-        """Take a batch with its quaternions."""
+        """Take a batch with its matrices."""
         time_ns, extras = batch.samples.time_ns, batch.samples.extras
         if "gyro" in extras and "accel" in extras:
             self._inertial.append((time_ns, np.hstack((extras["gyro"], extras["accel"])).astype(np.float32)))
         rows = np.flatnonzero(np.diff(time_ns // _STEP_NS, prepend=-1))
         rows = rows[batch.result.flags[rows] & UNUSABLE == 0]
-        self._output.append((time_ns[rows], batch.result.quat[rows]))
+        self._output.append((time_ns[rows], batch.result.matrix[rows]))
 
     def inertial(self, start_s: float, end_s: float) -> Iterator[Array]:
         """The (N,) readings between two stamps, for each of the six axes."""
@@ -47,16 +47,14 @@ class Readings:
 
         An output in the sensor's frame is turned by the stated mount, as whoever uses it would.
         """
-        from scipy.spatial.transform import Rotation
-
         if not (drive.stated.is_the_output and any(len(time_ns) for time_ns, _ in self._output)):
             return math.nan, math.nan
-        time_ns, quat = (np.concatenate(each) for each in zip(*self._output, strict=True))
+        time_ns, matrices = (np.concatenate(each) for each in zip(*self._output, strict=True))
         rows = in_order(time_ns, longest_run(time_ns))
-        attitude = Rotation.from_quat(quat[rows]).as_matrix()
-        attitude = attitude if is_of_body else attitude @ drive.stated.matrix.T
+        attitude = matrices[rows] if is_of_body else matrices[rows] @ drive.stated.matrix.T
         tilt = angle_between(usual_direction(attitude[:, 2]), np.eye(3)[2])
-        if not (course := drive.course):
+        # Under a gross tilt, a yaw is right or wrong by chance.
+        if tilt > GROSS_TILT or not (course := drive.course):
             return tilt, math.nan
         yaw = interpolated(time_ns[rows] / NS_PER_SECOND, heading_of(attitude, np.eye(3)[0]), course.times)
         misses = np.exp(1j * (course.headings + course.differences - yaw))

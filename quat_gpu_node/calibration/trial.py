@@ -12,7 +12,7 @@ from quat_gpu_node.calibration.charts import charts_of
 from quat_gpu_node.calibration.ekf import frame_for_the_filter
 from quat_gpu_node.calibration.readings import Readings
 from quat_gpu_node.calibration.result import ImuCalibration, plain
-from quat_gpu_node.finding import Finding, worst_first
+from quat_gpu_node.finding import Finding, Level, worst_first
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.imu.settings import Evidence, LeftOut, Measured, propose
 
@@ -52,9 +52,9 @@ class Pass(NamedTuple):
     def output_errors(self) -> tuple[float, float]:
         assert self.evidence
         settings = self.evidence.settings
-        return self.readings.errors(
-            self.evidence.drive, bool(settings.target_frame or any(settings.mount_rpy_deg))
-        )
+        is_of_body = bool(settings.target_frame or any(settings.mount_rpy_deg))
+        tilt, heading = self.readings.errors(self.evidence.drive, is_of_body)
+        return tilt, math.nan if self.evidence.relative_because else heading
 
 
 class Trial:

@@ -200,8 +200,12 @@ def is_readable(model: Model) -> bool:
 
 
 def has_iron(model: Model) -> bool:
-    field = model.magnetometer
-    return bool(field and field.iron and field.iron.heading_error > GROSS_TILT)
+    field, settings = model.magnetometer, model.setup.settings
+    if not field:
+        return False
+    # The settings take the iron out of the field, but not out of the IMU's own heading.
+    removed = 0 if settings.fuse else lengths(np.reshape(settings.mag_matrix, (3, 3)) @ settings.mag_bias)
+    return bool(removed > field.strength / 10 or (field.iron and field.iron.heading_error > GROSS_TILT))
 
 
 def relative_because(settings: Settings, yaw_variance: float, model: Model | None = None) -> str:

@@ -116,8 +116,11 @@ def interpolated(time: Array, values: Array, at: Array) -> Array:
     """The (N,) values at other times. NaN outside the samples or in a gap."""
     if len(time) < 2:
         return np.full(at.shape, np.nan)
-    gaps = np.diff(time, prepend=-np.inf, append=np.inf)[np.searchsorted(time, at)]
-    return np.where(gaps < LONGEST_STEP_S, np.interp(at, time, values), np.nan)
+    after = np.searchsorted(time, at).clip(1, len(time) - 1)
+    start, seconds = time[after - 1], time[after] - time[after - 1]
+    share = (at - start) / seconds
+    found = values[after - 1] + share * (values[after] - values[after - 1])
+    return np.where((seconds < LONGEST_STEP_S) & (share >= 0) & (share <= 1), found, np.nan)
 
 
 def unit(vector: Array) -> Array:

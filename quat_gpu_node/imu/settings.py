@@ -65,6 +65,10 @@ class Evidence(NamedTuple):
         return self.model.setup.settings
 
     @property
+    def relative_because(self) -> str:
+        return relative_because(self.settings, self.fields.yaw_variance, self.model)
+
+    @property
     def has_orientation(self) -> bool:
         """Whether it has one of its own."""
         return self.model.setup.has_orientation and bool(np.isfinite(self.model.attitude).any())
@@ -201,7 +205,10 @@ def _time_offset(evidence: Evidence) -> Iterator[Measured | LeftOut]:
         offset = max(offset, other, key=lambda each: each.value)
     elif not evidence.has_orientation:
         late_s = abs(offset.value - drive.motion.latency_s + wheels.odometry.latency_s)
-        if late_s > _LATE_S and not (isinstance(drive.mount, Mount) and abs(drive.mount.lag_s) < late_s / 2):
+        lag_s = (
+            drive.mount.lag_s if isinstance(drive.mount, Mount) and drive.speed is wheels.speed else math.inf
+        )
+        if late_s > _LATE_S and abs(lag_s) > late_s / 2:
             yield Measured("gyro_time_offset", settings.time_offset + offset.value, "s", offset.bound)
             yield LeftOut("time_offset", "the accelerometer does not confirm the gyro's delay")
             return
@@ -275,7 +282,7 @@ def _angles_deg(matrix: Array, tilt_bound: float) -> Sequence[float]:
 
 def _world(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     drive, settings = evidence.drive, evidence.settings
-    if relative := relative_because(settings, evidence.fields.yaw_variance, evidence.model):
+    if relative := evidence.relative_because:
         yield LeftOut("world_rpy_deg", f"the heading is relative, because {relative}")
         return
     if drive.world_doubt:

@@ -20,7 +20,7 @@ SLOWEST = 0.25
 _SAME_CLOCK_S = 0.5
 _LAGS_S = np.linspace(-1, 1, 21)
 """Once the log times have tied two clocks, a stream of the same body is no further off than this."""
-_WINDOW_S, _MOST_WINDOWS, _WINDOWS_IN_A_PART = 0.5, 4000, 100
+_WINDOW_S, _MOST_WINDOWS, _WINDOWS_IN_A_PART = 0.5, 1500, 100
 _TURNING, _LEAST_TURN = math.radians(2), math.radians(30)
 """Per second, and in total."""
 _ALIKE = 0.8

@@ -83,7 +83,7 @@ def _read_under(
         remarks,
         on_progress,
         lambda batch, _: readings[batch.topic].add(batch),
-        Want.RPY | Want.QUAT,
+        Want.MATRIX,
     )
     passes = {}
     for report in checkup.topics:

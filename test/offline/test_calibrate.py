@@ -472,6 +472,22 @@ def test_an_offset_that_check_advises_is_written(tmp_path):
     assert "gyro_bias" not in found.settings
 
 
+@pytest.mark.parametrize("yaw_variance", [1e-4, 1e6], ids=["absolute", "relative"])
+def test_a_mount_that_takes_an_absolute_yaw_from_the_course_is_dropped(tmp_path, yaw_variance):
+    """Iron rules out `world_rpy_deg`, and the heading's error happens to offset most of the mount."""
+    drive = short(mount=(0, 0, 60), heading_error=45)
+    imu = calibrated(write_drive(tmp_path, drive, field=drive.field(HARD), yaw_variance=yaw_variance))
+    assert ("mount_rpy_deg" in imu.settings) == (yaw_variance > 1)
+    assert "world_rpy_deg" not in imu.settings
+
+
+def test_a_delay_of_a_raw_imu_s_gyro_alone_is_no_time_offset(tmp_path):
+    quat, gyro, force = short().imu
+    imu = calibrated(write_drive(tmp_path, short(), imu=(0 * quat, np.roll(gyro, 6, axis=0), force)))
+    assert imu.measurements["gyro_time_offset"].value == pytest.approx(-0.3, abs=0.02)
+    assert "time_offset" not in imu.settings
+
+
 def test_a_mount_on_its_end_is_written_without_roll(tmp_path):
     imu = calibrated(write_drive(tmp_path, short(mount=(0, 90, 90))))
     assert imu.settings["mount_rpy_deg"] == pytest.approx([0, 90, 90], abs=2)
