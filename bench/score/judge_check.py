@@ -1,6 +1,7 @@
 """Verdicts on what `check` said."""
 
 from bench.score.claims import CLAIMS, causes_named, is_short
+from bench.score.judge_numbers import has_its_numbers
 from bench.score.judge_settings import harm_by_label
 from bench.score.outputs import harmed, is_mended, worse
 from bench.score.product import findings_of
@@ -10,7 +11,10 @@ from bench.score.verdict import Verdict, changes
 
 
 def judge_check(trial):
-    yield Verdict("read", "refused" not in trial.checkup, trial.checkup.get("refused", ""))
+    is_read = "refused" not in trial.checkup
+    yield Verdict("read", is_read, trial.checkup.get("refused", ""))
+    crashes = [each["refused"] for each in (trial.checkup, trial.calibration) if each.get("crashed")]
+    yield Verdict("no crash", not crashes, "; ".join(crashes))
     findings = findings_of(trial.checkup)
     alarms = [(stream, each) for stream, each in findings if each["level"] != "OK"]
     for stream, finding in alarms:
@@ -23,7 +27,7 @@ def judge_check(trial):
     if trial.has_setting and faults:
         yield _of_setting(trial, alarms)
     if not any(row.action for row in truth_of(trial.streams, "").seen):
-        yield Verdict("passes", not alarms, ", ".join(each["code"] for _, each in alarms))
+        yield Verdict("passes", is_read and not alarms, ", ".join(each["code"] for _, each in alarms))
 
 
 def _of_alarm(trial, stream, finding):
@@ -35,7 +39,8 @@ def _of_alarm(trial, stream, finding):
         seen = truth_of(trial.streams, "").seen if claim.is_between_streams else truth.seen
         rows = [row for row in seen if row.what in observations]
         if rows or all(ASPECT_OF[what] in truth.sound for what in observations):
-            observation, action = bool(rows), any(row.action for row in rows)
+            observation = any(has_its_numbers(finding, row) for row in rows)
+            action = any(row.action for row in rows)
 
         if not rows and trial.role == "real" and "gaps" in observations and is_short(finding):
             observation = None

@@ -62,8 +62,8 @@ def error_before(truth, name):
 
 
 def harm_by_label(truth, settings):
-    """Whether the settings are harmless, or None if the label knows none of them; and why not."""
-    harms, is_judged = [], False
+    """Whether the settings are harmless, or None if the label does not know them all; and why not."""
+    harms, unknown = [], set(settings)
     if changed := [name for name in READINGS if name in settings]:
         disagreements = "gravity_differs", "rotation_differs", "gyro_differs_from_gravity", "turns_differ"
         if "gravity" not in truth.sound or _needs_action(truth, *disagreements):
@@ -73,13 +73,13 @@ def harm_by_label(truth, settings):
         truth = replace(truth, truth={"gyro_bias": _UNLISTED_BIAS} | truth.truth)
     for name in NO_CHANGE.keys() & settings.keys():
         if measured := error_of(truth, name, settings[name]):
-            is_judged = True
+            unknown.remove(name)
             after, before = np.linalg.norm(measured[0]), error_before(truth, name)
             if after > before + measured[1] + _NOISE[name]:
                 harms.append(f"{name} {settings[name]}: the error was {before:.3g}, and is {after:.3g}")
     if harms:
         return False, "; ".join(harms)
-    return True if is_judged else None, ""
+    return None if unknown else True, ""
 
 
 def _rotation(rpy_deg):

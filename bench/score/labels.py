@@ -6,7 +6,7 @@ usage: python -m bench.score.labels FILE...    checks label files
 import hashlib
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -14,6 +14,8 @@ import yaml
 from bench.score.truth import ASPECT_OF, ASPECTS, CAUSES, PLATFORMS, QUANTITIES, Known, Seen, StreamTruth
 
 LABEL_FILES = sorted(Path(__file__).with_name("labels").glob("*.yaml"))
+_FLIGHT_LOGS = (".bin", ".tlog", ".ulg")
+"""Their labels count time from the IMU's first sample, so a time from the log's start cannot be judged."""
 
 
 @dataclass
@@ -63,6 +65,9 @@ def load(paths=LABEL_FILES):
 def _label(entry):
     label = Label(**entry | {"streams": {key: _stream(**each) for key, each in entry["streams"].items()}})
     label.options = [str(option) for option in label.options]
+    if label.path.lower().endswith(_FLIGHT_LOGS):
+        for stream in label.streams.values():
+            stream.seen = [replace(row, when=None) for row in stream.seen]
     _require([label.platform], PLATFORMS)
     if not re.fullmatch("[0-9a-f]{40}", label.blob):
         raise ValueError("a blob has 40 digits")

@@ -7,7 +7,8 @@ from bench.score.simulation.bag import EPOCH_NS, nanoseconds
 from bench.score.simulation.observations import means, tilt_deg, yaw_of
 from bench.score.simulation.sensors import odometry_pose
 
-GROSS_TILT_DEG = 15
+GROSS_TILT_DEG, GROSS_HEADING_DEG = 15, 45
+FIELD_NOISE_DEG = 1.0
 NOISE = {"tilt": 0.5, "orientation": 1.0, "gyro": 0.3, "accel": 0.1, "time": 0.01, "odometry": 0.5}
 """A change of each mean error that is no change. They are in °, °/s, m/s² and s."""
 
@@ -18,8 +19,13 @@ def worse(before, after):
 
 
 def harmed(before, after):
-    """Under a gross tilt the heading was right or wrong by chance, so only the other errors can grow."""
-    return [name for name in worse(before, after) if name != "orientation" or before["tilt"] < GROSS_TILT_DEG]
+    """A grossly tilted and turned orientation had its heading by chance, so that may get worse."""
+    was_chance = before["tilt"] >= GROSS_TILT_DEG and before["orientation"] >= GROSS_HEADING_DEG
+    harms = [name for name in worse(before, after) if name != "orientation" or not was_chance]
+    # The field is not among `NOISE`, since settings that mend the IMU need not mend its magnetometer.
+    if after.get("field", 0) > 1.1 * before.get("field", np.inf) + FIELD_NOISE_DEG:
+        harms.append("field")
+    return harms
 
 
 def is_mended(before, after, sound):
@@ -45,6 +51,9 @@ def imu_errors(drive, columns, settings):
         misses = np.linalg.norm(means(time, vectors - true[rows]), axis=1)
         errors[name] = unit * np.nanmean(misses) if np.isfinite(misses).any() else np.inf
 
+    if "mag" in drive.streams:
+        errors["field"] = field_error(drive, settings)
+
     quat = _quat(columns)
     is_valid = np.isfinite(quat).all(axis=1)
     if not is_valid.any():
@@ -58,6 +67,18 @@ def imu_errors(drive, columns, settings):
     ):
         errors[name] = (angles.sum() + 180 * np.count_nonzero(~is_valid)) / len(quat)
     return errors
+
+
+def field_error(drive, settings):
+    """The mean error of a compass that knows the true tilt, under the magnetometer's settings."""
+    mag = drive.streams["mag"]
+    axes = [axis.strip() for axis in settings.get("mag_axes", "x,y,z").split(",")]
+    signs = [-1 if axis.startswith("-") else 1 for axis in axes]
+    field = mag["field"][:, ["xyz".index(axis[-1]) for axis in axes]] * signs - settings.get("mag_bias", 0)
+    field = field @ np.reshape(settings.get("mag_matrix", np.eye(3)), (3, 3)).T
+    attitude = drive.motion.attitude[drive.index(mag["time"])] * drive.mount
+    east, north, _ = means(mag["time"], attitude.apply(field)).T
+    return np.degrees(np.abs(np.arctan2(east, north))).mean()
 
 
 def odometry_error(drive, columns):

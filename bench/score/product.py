@@ -23,7 +23,7 @@ def command(*arguments):
         except SystemExit:
             pass
         except Exception as error:
-            return {"refused": f"it crashed with {error!r}"}
+            return {"refused": f"it crashed with {error!r}", "crashed": True}
     return json.loads(printed.getvalue()) if printed.getvalue() else {"refused": said.getvalue().strip()}
 
 

@@ -7,6 +7,7 @@ from bench.score.judge_check import judge_check
 
 QUESTIONS = {
     "read": "Recordings that `check` reads",
+    "no crash": "Recordings on which neither command crashes",
     "observation": "Warnings and errors whose observation is true",
     "cause": "Those that name a cause, and a true one",
     "whole": "Those that are true in all that they say",

@@ -95,11 +95,14 @@ class Seen:
     """A careful user would change something."""
     size: str = ""
     when: list[float] | None = None
+    """From and to, in seconds from the recording's start."""
     cause: str | None = None
     gross: bool = False
     """An orientation or a vector is missing, or is wrong by 15° of tilt or 45° of heading."""
     faint: bool = False
     """It may be reported, but need not be."""
+    amount: float | None = None
+    """The size as a number, in the unit of the simulation's `SCALES`."""
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,9 @@ def test_a_file_does_harm_beyond_noise_unless_the_heading_was_chance():
         (SOUND, SOUND | {"orientation": 92}, False),
         (SOUND, SOUND | {"time": 20}, False),
         (tilted, SOUND | {"orientation": 100}, True),
+        (SOUND | {"tilt": 16, "orientation": 16}, SOUND | {"orientation": 180}, False),
+        (SOUND | {"field": 0.1}, SOUND | {"field": 0.9}, True),
+        (SOUND | {"field": 0.1}, SOUND | {"field": 4}, False),
     ):
         errors = {"before": before, "file": after}
         found = answers(judge_calibrate, StreamTruth(), role="open", topic="/imu", errors=errors)
@@ -95,6 +98,8 @@ def test_a_real_file_is_judged_by_the_known_quantities():
         ({"world_rpy_deg": [0, 0, -66]}, False),
         ({"invert": True}, False),
         ({"time_offset": 3}, None),
+        ({"time_offset": 3, "gyro_scale": 0.99}, None),
+        ({"time_offset": 3, "gyro_scale": 0.91}, False),
     ):
         assert answers(judge_calibrate, truth, settings=settings)["harmless file"] is is_harmless
 
@@ -109,3 +114,28 @@ def test_the_unjudged_are_shown_and_are_in_no_share():
     truth = StreamTruth(["quaternion"], [Seen("jumps", True)])
     pairs = report.judged([trial(truth, finding("jumps"), finding("frozen"), finding("gyro_noise"))])
     assert f"| {report.QUESTIONS['observation']} | 1 of 2 (50%), 1 unjudged |" in report.summary({"": pairs})
+
+
+def test_an_observation_with_a_wrong_size_or_time_is_false():
+    truth = StreamTruth(["timing"], [Seen("gaps", True, when=[60, 64], amount=4)])
+    for numbers, is_true in (
+        ({"largest": 4.1, "at_s": 59.5}, True),
+        ({"largest": 40, "at_s": 60}, False),
+        ({"largest": 0.4, "at_s": 60}, False),
+        ({"largest": 4, "at_s": 20}, False),
+        ({"largest": 4, "at_s": 90}, False),
+        ({"largest": 4, "at_s": 50, "end_s": 75}, True),
+    ):
+        found = answers(judge_check, truth, finding("gaps") | {"numbers": numbers})
+        assert found["observation"] is found["whole"] is is_true
+
+
+def test_a_crash_is_counted_and_is_no_pass():
+    crash, silent = {"refused": "it crashed", "crashed": True}, {"findings": []}
+    for checkup, calibration, expected in (
+        (silent, {"refused": "there is nothing to measure"}, [True, True]),
+        (silent, crash, [False, True]),
+        (crash, {}, [False, False]),
+    ):
+        found = {each.question: each.is_good for each in judge_check(Trial("", "", {}, checkup, calibration))}
+        assert [found["no crash"], found["passes"]] == expected

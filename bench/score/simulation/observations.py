@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import correlate, correlation_lags
+from scipy.signal import correlate
 from scipy.spatial.transform import Rotation
 
 from bench.score.simulation.motion import G
@@ -175,10 +175,13 @@ def _orientation(drive, imu):
     yield "rotation_differs", _miss(means(time, rate), means(time, gyro))
 
     one, other = (_norm(each) - _norm(each).mean() for each in (rate, np.nan_to_num(gyro)))
-    likeness, lags = correlate(one, other), correlation_lags(len(one), len(other)) * np.median(steps)
-    likeness[np.abs(lags) > 2] = 0
-    if likeness.max() > 0.6 * _norm(one) * _norm(other):
-        yield "rotation_delayed", abs(lags[likeness.argmax()])
+    # Each lag gets as many samples, and its own scale. Else a broad peak moves towards no lag.
+    reach = round(2 / np.median(steps))
+    middle = one[reach:-reach]
+    lengths = np.sqrt(correlate(other**2, np.ones(len(middle)), "valid"))
+    likeness = correlate(other, middle, "valid") / (lengths * _norm(middle))
+    if likeness.max() > 0.6:
+        yield "rotation_delayed", abs(likeness.argmax() - reach) * np.median(steps)
 
 
 def _heading(drive, imu):

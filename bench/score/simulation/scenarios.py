@@ -151,10 +151,12 @@ def truth_of_drive(namespace, drive, sound, fault=None, start=0.0):
             is_open = what == "heading_off" and (robot.heading == "relative" or robot.kind == "multicopter")
             gross = excess >= scale.gross and name == "imu" and fault.witness in _OF_THE_IMU and not is_open
             faint = excess < scale.clear or is_open or what == "lock" or fault.witness == "recorder"
-            seen.append(Seen(what, True, text, cause=fault.cause, gross=gross, faint=faint))
+            # What the sound drive has too may come at any time.
+            when = [start, drive.motion.time[-1]] if usual.get((name, what), 0) < scale.true else None
+            seen.append(Seen(what, True, text, when, fault.cause, gross, faint, amount=size))
         elif max(size, usual.get((name, what), 0)) >= scale.true:
             causes, action = _without_a_fault(robot, what)
-            seen += (Seen(what, action, text, cause=cause, faint=True) for cause in causes)
+            seen += (Seen(what, action, text, cause=cause, faint=True, amount=size) for cause in causes)
     if not fault:
         streams[namespace + TOPICS["imu"]].truth = _quantities(drive)
     return streams
