@@ -12,7 +12,7 @@ from quat_gpu_node.calibration.charts import charts_of
 from quat_gpu_node.calibration.ekf import frame_for_the_filter
 from quat_gpu_node.calibration.readings import Readings
 from quat_gpu_node.calibration.result import ImuCalibration, plain
-from quat_gpu_node.finding import Finding, worst_first
+from quat_gpu_node.finding import Finding, Level, worst_first
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.imu.settings import Evidence, LeftOut, Measured, propose
 
@@ -31,6 +31,7 @@ _SUSPECTS = (
 """If the output gets worse, settings are dropped in this order."""
 _OF_TRUE_ANGLES = {"gimbal_lock", "near_lock", "tilt"}
 """Findings that right angles may bring."""
+_OTHER_CAUSES = {"jumps", "orientation_noise", "disagreement", "odometry_differs"}
 _OUTPUT_NOISE = math.radians(3)
 
 
@@ -51,9 +52,9 @@ class Pass(NamedTuple):
     def output_errors(self) -> tuple[float, float]:
         assert self.evidence
         settings = self.evidence.settings
-        return self.readings.errors(
-            self.evidence.drive, bool(settings.target_frame or any(settings.mount_rpy_deg))
-        )
+        is_of_body = bool(settings.target_frame or any(settings.mount_rpy_deg))
+        tilt, heading = self.readings.errors(self.evidence.drive, is_of_body)
+        return tilt, math.nan if self.evidence.relative_because else heading
 
 
 class Trial:
@@ -151,14 +152,13 @@ class Trial:
 
     def _objection(self, before: Pass, after: Pass) -> str:
         """Why the settings on trial did not make the output better."""
-        if advised := [
-            f for f in before.alarms.values() if any(a.settings == self._trying[0].changes for a in f.advice)
-        ]:
-            # Right readings may uncover other faults, so only this one counts.
-            is_mended = (
-                advised[0].code not in after.alarms or after.alarms[advised[0].code].level < advised[0].level
-            )
-            return "" if is_mended else f"check still finds [{advised[0].code}]"
+        for found in before.alarms.values():
+            if any(advice.settings == self._trying[0].changes for advice in found.advice):
+                # Right readings may uncover other faults. Beside a mere warning, those may be its true cause.
+                codes = {found.code} | (_OTHER_CAUSES if found.level < Level.ERROR else set())
+                left = [each for each in _needing_action(after) if each.code in codes]
+                left = [each for each in left if each.code != found.code or each.level >= found.level]
+                return f"check then finds [{left[0].code}]" if left else ""
         if not after.evidence:
             return "the IMU's parts then disagree"
         if any(each.name == "fuse" for each in self._trying):

@@ -16,6 +16,8 @@ _PIECE, _PIECE_S, _FEWEST_PIECES = math.radians(15), 4.0, 12
 """A piece ends after this turn or this time."""
 _USUAL = np.array([0.3, 0.1, 0.3, 0.5, 0.5, 0.15, 0.15])
 """The gyro's error of scale and its bias, the heading's lag, and the `harmonics`."""
+_LONGEST_SPAN_S = 0.21
+"""A gyro that is logged more slowly misses turns."""
 _UNKNOWN = Unknown("make two full turns")
 
 
@@ -34,7 +36,7 @@ def fit_bend(motion: Motion) -> Quantity:
 
     progress = (np.abs(by_gyro) / _PIECE + seconds / _PIECE_S).cumsum()
     starts = np.unique(np.floor(progress), return_index=True)[1]
-    if len(starts) < _FEWEST_PIECES:
+    if len(starts) < _FEWEST_PIECES or np.median(seconds) > _LONGEST_SPAN_S:
         return _UNKNOWN
     waves = harmonics(yaw)
     steps = by_heading, by_gyro, seconds, np.gradient(by_gyro / seconds), waves - harmonics(yaw - by_heading)

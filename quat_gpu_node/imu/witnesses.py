@@ -20,7 +20,7 @@ SLOWEST = 0.25
 _SAME_CLOCK_S = 0.5
 _LAGS_S = np.linspace(-1, 1, 21)
 """Once the log times have tied two clocks, a stream of the same body is no further off than this."""
-_WINDOW_S, _MOST_WINDOWS, _WINDOWS_IN_A_PART = 0.5, 4000, 100
+_WINDOW_S, _MOST_WINDOWS, _WINDOWS_IN_A_PART = 0.5, 1500, 100
 _TURNING, _LEAST_TURN = math.radians(2), math.radians(30)
 """Per second, and in total."""
 _ALIKE = 0.8
@@ -101,8 +101,8 @@ def testimony(blocks: Table, wheels: list[Wheels], receivers: list[Gps]) -> Witn
     time, moves, turns = blocks.stamp + blocks.seconds / 2, np.full(len(blocks), np.nan), {}
     for gps in receivers:
         # Between fixes too, since a tunnel is no rest.
-        speed = gps.ground_speed
-        moves[np.interp(time, speed.time, np.nan_to_num(speed.velocity[:, 0])) > _MOVING_BY_GPS] = 1
+        ground = gps.ground_speed
+        moves[np.interp(time, ground.time, np.nan_to_num(ground.velocity[:, 0])) > _MOVING_BY_GPS] = 1
         if gps.turns_alike is not None:
             turns[gps.track.topic] = gps.turns_alike
     for each in wheels:
@@ -147,14 +147,16 @@ def examine_odometry(motion: Motion, odometry: Odometry) -> Wheels:
         if found and np.isfinite(own).any()
     )
     both_turn = min(np.ptp(motion.turned), np.ptp(odometry.yaw)) > 2 * _LEAST_TURN
+    # navsat_transform gives only positions, and that is no fault.
+    has_only_positions = fault == "still" and not np.ptp(odometry.yaw)
     return Wheels(
         odometry,
         Speed(odometry.topic, time, odometry.velocity),
-        fault,
+        "" if has_only_positions else fault,
         any(parting < _DERIVED for parting in partings),
         by_gyro,
         by_orientation,
-        bool(both_turn and not found),
+        bool(has_only_positions or (both_turn and not found)),
     )
 
 
