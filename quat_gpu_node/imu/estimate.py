@@ -105,6 +105,7 @@ def lasting(values: Array) -> Array:
 
 def excess(times: Array, values: Array, limit: float) -> Observation | None:
     """Where the blocks that start at these times stay above the limit. Its size is the worst stretch's."""
+    values = np.nan_to_num(values)
     if len(values) < FEWEST_BLOCKS or (stretches := lasting(values)).max() <= limit:
         return None
     is_above = (stretches > limit)[np.arange(len(values)) * len(stretches) // len(values)]

@@ -55,6 +55,8 @@ def read_signal(table: Table, sensor: str, *, has_orientation: bool) -> Signal:
     how = max(dead, key=lambda how: np.count_nonzero(dead[how]))
     outage = Outage(how, Observation.of(blocks.time[dead[how]])) if dead[how].any() else None
     works = ~np.any(list(dead.values()), axis=0)
+    if sensor == "accel":
+        works &= lengths(blocks.accel) > 0
     if not peaks[works].any():
         works[:] = False
     return Signal(works, outage, _clipping(table, sensor, works))

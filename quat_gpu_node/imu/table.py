@@ -20,6 +20,8 @@ SPANS_PER_SECOND = 8
 GYRO, ACCEL = slice(0, 3), slice(3, 6)
 """Of the columns that hold both sensors."""
 _LONGEST_STEP_S = 0.65
+_LARGEST_FIELD = 1e12
+"""In any unit."""
 _WHITE_PER_CURVATURE = math.sqrt(math.pi / 12)
 """The deviation of white noise, over the mean size of its second difference."""
 _TIME, _RUN, _STAMP, _LOG_TIME, _FIELD_AGE = range(5)
@@ -220,6 +222,7 @@ def _spans(columns: Array, edges: Array, sent: Array) -> Table:
     mean = sums(areas) / seconds
     variance = np.abs(sums(own * own) - 2 * mean * sums(own) + count * mean * mean) / count
     quats = at_edges[_QUAT].T / lengths(at_edges[_QUAT].T)[:, None]
+    field = at_edges[_FIELD, :-1].T
     return Table(
         time=at_edges[_TIME, :-1].copy(),
         stamp=at_edges[_STAMP, :-1] / NS_PER_SECOND,
@@ -235,6 +238,6 @@ def _spans(columns: Array, edges: Array, sent: Array) -> Table:
         white=(sums(np.abs(curvature, out=curvature)) * (_WHITE_PER_CURVATURE / count)).T,
         lowest=np.minimum.reduceat(own, starts, axis=1).T,
         highest=np.maximum.reduceat(own, starts, axis=1).T,
-        field=at_edges[_FIELD, :-1].T.copy(),
+        field=np.where(np.abs(field) < _LARGEST_FIELD, field, np.nan),
         field_age=at_edges[_FIELD_AGE, :-1].copy(),
     )
