@@ -156,7 +156,7 @@ def fit_model(table: Table, setup: Setup, witness: Witness | None = None) -> Mod
 def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
     blocks, settings = table.blocks, setup.settings
     motion = Motion(table, Reading(setup.order, settings.invert))
-    is_oriented = np.isfinite(motion.rates).all(axis=1) & setup.has_orientation
+    is_oriented = np.isfinite(motion.rates + motion.world_z).all(axis=1) & setup.has_orientation
     has_orientation = bool(is_oriented.any())
     yield
 

@@ -91,13 +91,16 @@ def _stuck(blocks: Table, sensor: str, has_orientation: bool) -> dict[str, Array
     others_move = ((ranges > 2 * LIMITS.resting * unit).sum(axis=1) == 2) & had_noise
     for axis, name in enumerate("xyz"):
         stays = _runs_with(is_flat[:, axis], is_as_before[:, axis], others_move, LIMITS.stuck_axis_s)
-        found[f"stuck in its {name} axis"] = stays & ~is_dead
+        # An axis that rests at its largest value, and moves below it, is clipped.
+        sizes = np.abs(lowest[:, axis])
+        is_clipped = (sizes > 0) & (sizes == sizes.max()) & ~is_flat[:, axis].all()
+        found[f"stuck in its {name} axis"] = stays & ~is_dead & ~is_clipped
     return found
 
 
 def _is_noisy(blocks: Table) -> Array:
     """(B, 6) False where smooth motion explains the readings."""
-    return np.asarray(np.square(4 * blocks.white) > blocks.variance) & (blocks.white > 0)
+    return np.asarray((np.square(4 * blocks.white) > blocks.variance) & (blocks.white > 0))
 
 
 def _runs_with(is_constant: Array, is_as_before: Array, is_proof: Array, fewest: int) -> Array:

@@ -290,7 +290,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
     ("name", "status", "alarms"),
     [
         ("husky.bag", 1, {("/imu/data", "heading_offset"), ("/imu/data", "heading_bent")}),
-        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("jumps", "disagreement", "mag_field")}),
+        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("jumps", "disagreement")}),
         ("phidgets_imu_upside_down.bag", 0, {("/imu/data_raw", "mag_field")}),
         ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
         ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
