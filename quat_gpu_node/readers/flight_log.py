@@ -9,7 +9,6 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from mmap import mmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.imu import imu_extras
 from quat_gpu_node.readers.source import ALL_TIME, Block, Extras, Reader, ReadOptions, RecordedTopic, Span
 from quat_gpu_node.timeline.history import Columns, History
-from quat_gpu_node.timeline.period import Pace
 
 _BLOCK_ROWS = 1 << 16
 _MAX_MICROSECONDS = 2**53 - 1
@@ -136,11 +134,6 @@ def microseconds_as_ns(times: Array) -> Array:
     return np.minimum(times.astype(np.uint64), _MAX_MICROSECONDS).astype(np.int64) * 1000
 
 
-def ends_in_padding(data: Array | mmap, end: int) -> bool:
-    """Whether the message before `end` may be cut short, and completed by the blank bytes of a page."""
-    return 0 < end < len(data) and bool(data[end - 1] == data[end]) and data[end] in (0, 255)
-
-
 def without_orientation(stamp_ns: Array, log_time_ns: Array, vectors: dict[str, Array]) -> Samples:
     """Samples that have times and extras, but no quaternion."""
     return Samples(np.broadcast_to(np.nan, (len(stamp_ns), 4)), stamp_ns, log_time_ns, extras=vectors)
@@ -155,7 +148,9 @@ def _brackets(other: Samples, samples: Samples) -> tuple[Array, Array, Array]:
     history, rows = History(), np.arange(len(other), dtype=np.int32)
     no_pose = np.zeros((len(rows), 4), np.float32), np.empty((len(rows), 0))
     history.extend(Columns(other.stamp_ns, other.log_time_ns, *no_pose, rows))
-    gap_ns = int(max(_PERIODS_IN_A_GAP * Pace.of(np.diff(other.stamp_ns)).period_ns, _SHORTEST_GAP_NS))
+    # A ground station may change a message's rate, so the period is that of the slower stretches.
+    steps = np.sort(np.diff(other.stamp_ns, prepend=other.stamp_ns[0]))
+    gap_ns = max(_PERIODS_IN_A_GAP * int(steps[9 * (len(steps) - 1) // 10]), _SHORTEST_GAP_NS)
     before, after, fraction, is_inside = history.brackets(samples.stamp_ns, samples.log_time_ns, gap_ns)
     rows = history.columns.label
     return rows[before], rows[after], np.where(is_inside, fraction, np.nan)[:, None]

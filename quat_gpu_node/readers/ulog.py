@@ -25,10 +25,10 @@ from quat_gpu_node.batch import Samples, Serialized, Source
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.messages import NO_QUATERNION, Decoder, describe
 from quat_gpu_node.messages.definition import Definition, Field, all_fields, resolve
+from quat_gpu_node.readers.bags.damage import is_torn
 from quat_gpu_node.readers.flight_log import (
     Companions,
     FlightLog,
-    ends_in_padding,
     microseconds_as_ns,
     without_orientation,
 )
@@ -166,7 +166,7 @@ class ULogReader(FlightLog):
                     latest, latest_end = starts[id_], end
                     latest.append(at + _MESSAGE_START.size)
                 elif end > limit or not _is_sound(data, at, end, sizes):
-                    if at == latest_end and ends_in_padding(data, at):
+                    if at == latest_end and is_torn(data[at - 1 : at + 1]):
                         latest.pop()
                     is_cut, end = end > limit, min(_next_data(data, at, sizes), limit)
                     if not (is_cut and end == limit < len(data)):

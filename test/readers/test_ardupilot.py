@@ -159,10 +159,19 @@ def test_an_imu_gets_the_attitude_of_its_own_boot(saved):
     np.testing.assert_allclose(read.columns["yaw"], np.arange(600) // 300, atol=1e-5)
 
 
+def test_an_imu_gets_an_attitude_whose_rate_changes(saved):
+    link, records = v2.MAVLink(None, 1, 1), []
+    for time in (1000 + np.cumsum([40] * 200 + [240] * 100)).tolist():
+        pair = link.attitude_encode(time, 0, 0, 0, 0, 0, 0), link.raw_imu_encode(time * 1000 + 9, *[1] * 9)
+        records += (struct.pack(">Q", RECEIVED_US + time * 1000) + message.pack(link) for message in pair)
+    assert len(by_python(saved(records), topics=["RAW_IMU"]).columns["yaw"]) == 299
+
+
 @pytest.mark.parametrize("log", [dataflash, telemetry])
 def test_damage_loses_only_the_messages_near_it(saved, convert, log):
     records = log()
-    assert convert(saved([*records, bytes(200)])).status == 0
+    # Only a log on board is written in pages.
+    assert convert(saved([*records, bytes(200)])).status == (0 if log is dataflash else 3)
     cut = convert(saved([*records[:-1], records[-1][:-3]]))
     assert (cut.status, len(cut.columns["yaw"])) == (3, 20) and "cut short" in cut.said
     for hole in ([records[16][:-9], bytes(300)], [records[16][:-9]]):
@@ -176,7 +185,7 @@ def test_damage_loses_only_the_messages_near_it(saved, convert, log):
 def test_padding_does_not_complete_a_cut_message(saved, log, blank):
     records = log(4)
     for last in range(len(records) - 4, len(records)):
-        for kept in range(2, len(records[last]) - 1):
+        for kept in range(1, len(records[last]) - 1):
             read = by_python(saved([*records[:last], records[last][:kept], blank * 400]), degrees=True)
             assert read.status == 3, (last, kept)
             np.testing.assert_allclose(read.degrees - ENU, 0, atol=1e-4)

@@ -14,6 +14,7 @@ from pymavlink.DFReader import FORMAT_TO_STRUCT
 from quat_gpu_node.batch import Array, rows_by_code
 from quat_gpu_node.readers.ardupilot.framing import chain, find_marks, packed_dtype
 from quat_gpu_node.readers.ardupilot.reader import ArduPilotLog, Meaning, MessageSeries
+from quat_gpu_node.readers.bags.damage import FILLERS
 from quat_gpu_node.readers.bags.records import gather
 from quat_gpu_node.readers.flight_log import microseconds_as_ns
 from quat_gpu_node.readers.source import ALL_TIME
@@ -49,6 +50,9 @@ class DataFlashReader(ArduPilotLog):
         lengths = self._read_formats(marks[(data[marks + 2] == _FMT_TYPE) & (marks + _FMT.size <= len(data))])
         marks = marks[lengths[data[marks + 2]] > 0]
         starts, ends, losses = chain(marks, lengths[data[marks + 2]], data)
+        # Flash memory is written in whole pages, and the rest of the last is blank.
+        if len(losses) and np.isin(data[losses[-1] :], list(FILLERS)).all():
+            losses = losses[:-1]
         for offset in losses:
             self._report_loss(offset)
         # There is no checksum, and the damage may have begun inside the message before it.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.readers.flight_log import ends_in_padding
+from quat_gpu_node.readers.bags.damage import is_torn
 
 _BLOCK_BYTES = 1 << 22
 
@@ -47,9 +47,7 @@ def chain(starts: Array, lengths: Array, data: Array) -> tuple[Array, Array, Arr
         else:
             is_record[row] = False
     starts, ends = starts[is_record], ends[is_record]
-    if len(ends) and ends_in_padding(data, int(ends[-1])):
+    if len(ends) and is_torn(data[ends[-1] - 1 : ends[-1] + 1].tobytes()):
         starts, ends = starts[:-1], ends[:-1]
     expected = np.append(0, ends)
-    # Flash memory is written in whole pages, and the rest of the last is blank.
-    is_cut = not np.isin(data[expected[-1] :], (0, 255)).all()
-    return starts, ends, expected[np.append(starts != expected[:-1], is_cut)]
+    return starts, ends, expected[np.append(starts, len(data)) != expected]
