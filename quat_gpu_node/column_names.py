@@ -35,8 +35,8 @@ SI_FACTORS = {
     for quantity, units in {
         "angle": {1.0: "rad rads radian radians", math.pi / 180: "deg degs degree degrees ?"},
         "gyro": {
-            1.0: "rad rads rads1 radsec radps radianss",
-            math.pi / 180: "deg degs degs1 degsec degps dps ?s degreess",
+            1.0: "rad rads rads1 radps radians radianss",
+            math.pi / 180: "deg degs degs1 degps dps ?s degrees degreess",
         },
         "accel": {1.0: "ms2 mss mps2 ms?", 9.80665: "g", 9.80665e-3: "mg"},
         # An arbitrary unit is about the Earth's field.
@@ -57,6 +57,8 @@ UNIT_CHOICES = {"angle": "rad deg", "gyro": "rad/s deg/s", "accel": "m/s2 g mg",
 _AXES = ("xyzw", "xyzs", "xyz0", "ijkw", "ijkr")
 _SAYS_ORIENTATION = re.compile(r"quat|orient|rotation|attitude|(^| )(q|ori|rot|att)( |$)")
 _SAID_OF_ANGLES = {*SI_FACTORS["angle"], "x", "y", "z", "phi", "theta", "psi"}
+_OTHER_UNIT = re.compile(r"rpm|rps|ft|fps2?|cm|mm|(m|milli|c|centi)(rad|deg|dps)")
+"""Words that are units even without brackets, but have no factor here."""
 _LONGEST_NAME = 200
 
 
@@ -95,9 +97,16 @@ def bracketed_unit(name: str) -> str:
     return found[1] if found and unit_key(found[1]) not in ("", "x", "y", "z", "0") else ""
 
 
+def written_unit(name: str) -> str:
+    """A reading's unit in brackets, or one that is not known, as in `roll_mrad` or `acc (ft/s²) x`."""
+    # Before the reading's own name, `ft` may be that of a force-torque sensor.
+    said = _unit_words(re.sub(r"(?i)^.*?(acc|gyr|angular|mag|roll)", "", name))
+    return bracketed_unit(name) or next(filter(_OTHER_UNIT.fullmatch, said), "")
+
+
 def stated_factor(quantity: str, name: str) -> float | None:
     """The factor to SI units, if a name such as `gyro_x_dps` or `Acc X (m/s²)` ends in a known unit."""
-    if unit := bracketed_unit(name):
+    if unit := written_unit(name):
         return SI_FACTORS[quantity].get(unit_key(unit))
     said = [word for word in _unit_words(name)[1:] if word not in ("x", "y", "z", "0")]
     endings = ("".join(said[start:]) for start in range(len(said)))
@@ -106,7 +115,8 @@ def stated_factor(quantity: str, name: str) -> float | None:
 
 def _unit_words(text: str) -> list[str]:
     plain = re.sub("[°º˚]", " deg ", text).translate(str.maketrans("²µμ", "2uu"))
-    return [word.replace("\ufffd", "?") for word in words(plain)]
+    said = (word.replace("\ufffd", "?") for word in words(plain) if word != "per")
+    return [re.sub(r"^sec(ond)?(?=\d?$)", "s", word) for word in said]
 
 
 def named_quaternions(names: Sequence[str]) -> list[Group]:

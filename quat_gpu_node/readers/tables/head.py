@@ -18,6 +18,7 @@ from quat_gpu_node.column_names import (
     named_angles,
     named_matrices,
     named_quaternions,
+    named_vectors,
     numbered_quaternions,
     unit_key,
 )
@@ -131,6 +132,10 @@ def read_head(text: str) -> Head:
     ]
     first_line, first = _first_numbers(rows) or (len(lines) + 1, [])
     above = [row for row in rows if row[0] < first_line]
+    # The first row may lack cells that the next ones have.
+    following = [cells for at, cells in rows if at > first_line][:2]
+    if following[1:] and len(first) < len(following[0]) == len(following[1]):
+        first = following[0]
     comments = [
         (at, comment_names(line, separator, first)) for at, line in enumerate(lines[: first_line - 1], 1)
     ]
@@ -248,5 +253,7 @@ def _is_numbering(cells: Sequence[str]) -> bool:
 
 def _is_units(cells: Sequence[str]) -> bool:
     has_unit = any(cell.strip("[]()").lower() in UNITS or re.fullmatch(r"-|\[.*\]", cell) for cell in cells)
-    names_orientation = named_quaternions(cells) or numbered_quaternions(cells) or named_matrices(cells)
-    return has_unit and not _numbers(cells) and not names_orientation
+    # A header may have a name that is also a unit, such as `millis` or `Second`.
+    groups = named_quaternions(cells) + numbered_quaternions(cells) + named_matrices(cells)
+    groups += named_angles(cells, ("roll", "pitch", "yaw")) + [g for g in named_vectors(cells) if g.stem]
+    return has_unit and not _numbers(cells) and not groups

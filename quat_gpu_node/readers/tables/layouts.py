@@ -75,17 +75,15 @@ _XSENS = KnownTable(
     order="wxyz",
     euler="ZYX",
     units={**VECTOR_UNITS, "mag": "a.u.", "angle": "deg"},
-    time="SampleTimeFine",
-    unit_ns=10**5,
     rate=r"(?:Sample|Update) rate: *([\d.]+) *Hz",
     counters=("Counter", "PacketCounter"),
 )
 _WITMOTION = KnownTable(
     "WitMotion",
-    r".*,(AsX|wx|Angular velocity X)\(.*,Angle ?X\(.*",
+    r".*,(AsX|Angular velocity X)\(.*,Angle ?X\(.*",
     angles=r"Angle ?X\(.*",
     euler="ZYX",
-    frame="device_name|address",
+    frame="device_name",
     # Such as 2024-1-5 9:3:7.45, or 9:3:7:45, which are both 45 ms past the second.
     time_edits=(
         (r"^(.*:.*:.*)[:.](\d)$", r"\1.00\2"),
@@ -97,7 +95,8 @@ _WITMOTION = KnownTable(
 )
 _DATAFLASH = KnownTable(
     "mavlogdump",
-    "(.*,)?Time[UM]S,(.*,)?(GyrX|Roll|Q1),.*",
+    # Anyone may log `timeMs,roll,pitch,yaw`, so that needs the program's own first column.
+    "timestamp,(.*,)?Time[UM]S,(.*,)?(GyrX|Roll|Q1),.*|(.*,)?TimeUS,(.*,)?(GyrX|DesRoll),.*",
     quaternion="q",
     order="wxyz",
     angles="Roll",
@@ -122,7 +121,7 @@ _PX4_NED = {"pose_frame": 1, "local_frame": 0}
 _TUM = KnownTable("TUM", row=f"{_N}(,{_N}){{7}}", columns=f"time {_POSE}", order="xyzw", unit_ns=10**9)
 _POSE_MATRIX = "r11 r12 r13 x r21 r22 r23 y r31 r32 r33 z"
 _Y_IS_UP = "Motive uses Y up by default; to get Z up, add --mount-rpy-deg 90 0 0 --world-rpy-deg 90 0 0"
-_NGIMU_HEADER = r'^"?Time \(s\)\W+W\W+X\W+Y\W+Z\W*$'
+_NGIMU_HEADER = r'^"?Time \(s\)\W+(?-i:W\W+X\W+Y\W+Z)\W*$'
 _IS_INVERSE = "as NGIMU stores the inverse, it is inverted; if not, give --columns w=2,x=3,y=4,z=5"
 _FROM_NORTH = "its yaw counts from north; for ENU, as in ROS, add --world-rpy-deg 0 0 90"
 _CAMERA_AXES = (
@@ -149,7 +148,8 @@ LAYOUTS = [
     _DATAFLASH,
     _MAVLINK,
     replace(_XSENS, preamble='^"?//.*system: NED', convention=""),
-    replace(_XSENS, preamble='^"?//.*system: NWU|^"?Counter\\W', axes=_FROM_NORTH),
+    # An MTw, whose profile is "human", has X towards north even where its file says ENU.
+    replace(_XSENS, preamble='^"?//.*(system: NWU|profile: human)|^"?Counter\\W', axes=_FROM_NORTH),
     _XSENS,
     KnownTable("x-IMU", r"Packet number,Roll \| Phi.*", euler="ZYX"),
     KnownTable("NGIMU", preamble=_NGIMU_HEADER, is_inverse=True, note=_IS_INVERSE, axes=_FROM_NORTH),

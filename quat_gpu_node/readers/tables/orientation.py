@@ -14,7 +14,6 @@ import numpy as np
 from quat_gpu_node.column_names import (
     SI_FACTORS,
     Group,
-    bracketed_unit,
     named_angles,
     named_matrices,
     named_quaternions,
@@ -23,6 +22,7 @@ from quat_gpu_node.column_names import (
     states_degrees,
     unit_key,
     words,
+    written_unit,
 )
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.readers.tables.choice import ColumnChoice
@@ -96,7 +96,7 @@ def angle_convention(
 ) -> tuple[float, str, str]:
     """For roll, pitch and yaw: the factor to radians, the Euler sequence, and a note on what was assumed."""
     name = head.names[columns[0]] if head.names else ""
-    in_degrees, stated = states_degrees(name), bracketed_unit(name)
+    in_degrees, stated = states_degrees(name), written_unit(name)
     unit = layout.units.get("angle", "") if in_degrees is None else "deg" if in_degrees else "rad"
     factor, assumed = choice.units.get("angle") or SI_FACTORS["angle"].get(unit_key(stated or unit)), {}
     if not factor:

@@ -29,10 +29,7 @@ from quat_gpu_node.readers.tables.layouts import KnownTable
 
 _TIME_WORDS = {"t", "ts", "time", "times", "stamp", "timestamp", "timestamps", "datetime", "elapsed", "epoch"}
 _NOT_A_CLOCK = re.compile("dt|delta|diff|step|offset|duration|exposure|interval|latency|delay|period|[xyz]")
-_NO_TIME = (
-    "stamps are 0, because no column has the name of a time; if a column is the time, "
-    "give --columns time_s=COLUMN, or for evenly spaced rows rate_hz=RATE"
-)
+_NO_TIME = "no column has the name of a time; if a column is the time, give --columns time_s=COLUMN"
 _LOG_TIMES = ("time", "__time", "log_time_ns")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?P<zone>Z|[+-]\d\d:?\d\d)?")
 _TIME_OF_DAY = r"^(\d\d:\d\d:\d\d)", r"1970-01-01 \1"
@@ -95,15 +92,19 @@ def find_clocks(
     if not found:
         for error in (reason for reason in reasons if isinstance(reason, _BadTimeError)):
             raise error
-        return (), (), f"stamps are 0, because {reasons[0]}" if reasons else _NO_TIME
+        why = reasons[0] if reasons else _NO_TIME
+        return (), (), f"stamps are 0, because {why}; for evenly spaced rows, give --columns rate_hz=RATE"
     stamp = max(ranks, key=ranks.__getitem__)
     _require_whole_time(head, names, stamp, found)
     received = [c for c in found if names[c].lower() in _LOG_TIMES + ("timestamp",) * bool(layout.time)]
     label, note = head.label(stamp), ""
-    if len(found) > 1 and not any(ranks[stamp][:2]):
+    times = head.numbers([stamp])[:, 0]
+    if found[stamp] == (TimeTerm(stamp, NS_PER_SECOND),) and _lacks_fraction(times):
+        note = f"column {label} has whole seconds; to add their fraction, give --columns time_s=A,time_ns=B"
+    elif len(found) > 1 and not any(ranks[stamp][:2]):
         note = f"the time is column {label}; for another, give --columns time=COLUMN"
     elif found[stamp][0].unit_ns == NS_PER_SECOND and not (layout.unit_ns or stated_unit(names[stamp])):
-        step, middle = _step_and_middle(head.numbers([stamp])[:, 0])
+        step, middle = _step_and_middle(times)
         if step >= _SHORTEST_STEP_MS and middle < _UNIX_SECONDS[0]:
             note = f"column {label} is taken as seconds; for milliseconds, give --columns time_ms={label}"
     return found[stamp], found[(received or [stamp])[0]], note
@@ -226,8 +227,7 @@ def _unstated_unit(head: Head, layout: KnownTable, name: str, values: Array) -> 
         scale = unit_ns / NS_PER_SECOND
         if _UNIX_SECONDS[0] < middle * scale < _UNIX_SECONDS[1] and step * scale <= _LONGEST_STEP_S:
             # Without a header, whole seconds that repeat may have their fraction in the next column.
-            lacks_fraction = scale == 1 and not head.names and len(np.unique(values)) < len(values)
-            return None if lacks_fraction and not _has_fractions(values) else unit_ns
+            return None if scale == 1 and not head.names and _lacks_fraction(values) else unit_ns
     if not _has_fractions(values):
         return 1 if layout.unit_ns == 1 else None
     # Further words in a name may state another unit.
@@ -274,6 +274,12 @@ def _step_and_middle(values: Array) -> tuple[float, float]:
     steps = np.diff(np.unique(values))
     step, middle = (float(np.median(some)) if some.size else 0.0 for some in (steps, values[values > 0]))
     return step, middle
+
+
+def _lacks_fraction(values: Array) -> bool:
+    """Whether these are whole numbers that repeat."""
+    values = values[values > 0]
+    return len(np.unique(values)) < len(values) and not _has_fractions(values)
 
 
 def _has_fractions(values: Array) -> bool:

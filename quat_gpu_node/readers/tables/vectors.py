@@ -14,12 +14,12 @@ from quat_gpu_node.column_names import (
     UNIT_CHOICES,
     VECTOR_UNITS,
     Group,
-    bracketed_unit,
     named_vectors,
     numbered_vectors,
     stated_factor,
     unit_key,
     words,
+    written_unit,
 )
 from quat_gpu_node.readers.tables.choice import ColumnChoice
 from quat_gpu_node.readers.tables.head import Head
@@ -94,7 +94,7 @@ def find_vectors(head: Head, layout: KnownTable, choice: ColumnChoice, field: st
             found[vector] = Vector(own[0], note=note)
         elif own and head.marked_missing(names, own[0]) < 1:
             header = names[own[0][0]] if names else ""
-            unit = bracketed_unit(header)
+            unit = written_unit(header)
             known = SI_FACTORS[vector].get(unit_key(unit or layout.units.get(vector, name.unit)))
             if factor := choice.units.get(vector) or stated_factor(vector, header) or known:
                 found[vector] = Vector(own[0], factor * name.sign)

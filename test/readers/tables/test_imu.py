@@ -162,9 +162,43 @@ def test_a_stated_unit_that_is_not_known_is_refused(imu, gyro, accel, has_own_ro
     np.testing.assert_allclose(imu(content, "gyro_unit=2,accel_unit=3").vectors, [*2 * GYRO, *3 * ACCEL])
 
 
-def test_so_is_that_of_angles(read):
-    with pytest.raises(InputError, match=r"cdeg.*angle_unit="):
-        read(text("time,roll (cdeg),pitch (cdeg),yaw (cdeg)", "100,200,300"))
+@pytest.mark.parametrize("unit", [" (cdeg)", "_cdeg", "_mrad"])
+def test_so_is_that_of_angles(read, unit):
+    with pytest.raises(InputError, match=r"(cdeg|mrad)' .*angle_unit="):
+        read(text(f"time,roll{unit},pitch{unit},yaw{unit}", "100,200,300"))
+
+
+@pytest.mark.parametrize(
+    ("gyro", "accel"),
+    [
+        ("angular_velocity_{}_rpm", "acc_{}_ms2"),
+        ("gyro_{}_rads", "acc_{}_ft_s2"),
+        ("gyro_{}_rads", "acc (cm/s2) {}"),
+    ],
+)
+def test_so_is_one_that_is_not_in_final_brackets(imu, gyro, accel):
+    with pytest.raises(InputError, match=r"'(rpm|ft|cm)'.*--columns"):
+        imu(text(f"time_s,{xyz(gyro)},{xyz(accel)}", cells(GYRO, ACCEL)))
+
+
+@pytest.mark.parametrize(
+    ("gyro", "accel"),
+    [("gyro_{} (degrees per second)", "acc_{} (m/sec^2)"), ("ft_gyro_{}_deg_per_s", "ft_acc_{}_m_per_s2")],
+)
+def test_a_unit_may_be_spelt_out_beside_a_time_that_is_named_by_its_unit(imu, gyro, accel):
+    got = imu(text(f"millis,{xyz(gyro)},{xyz(accel)}", cells(GYRO / DEG, ACCEL)))
+    np.testing.assert_allclose(got.vectors, [*GYRO, *ACCEL])
+
+
+def test_a_short_first_row_is_named_and_does_not_hide_the_header(imu):
+    header = f"time_s,{xyz('gyro_{}_rads')},{xyz('acc_{}_ms2')}\n0,1,2,3,"
+    with pytest.raises(InputError, match="line 2 has 5 cells where 7"):
+        imu(text(header, cells(GYRO, ACCEL)))
+
+
+def test_whole_seconds_that_repeat_are_noted(read):
+    rows = "".join(f"{5 + row // 10},{row % 10 * 10**8},0,0,0,1\n" for row in range(30))
+    assert "time_s=A,time_ns=B" in read("sec,nano,qx,qy,qz,qw\n" + rows).table.notes[0]
 
 
 @pytest.mark.parametrize("setting", ["fuse", "vectors"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pyulog import ULog
 from pyulog.ulog2csv import convert_ulog2csv
+from support.offline import by_python
 from support.recordings import shared_recording
 from support.tables import XYZW, read_file, table_text
 
@@ -70,11 +71,12 @@ def test_ros2_topic_echo_saved_with_tabs(read):
     assert (got.xyzw[0].tolist(), got.stamps[1] % 10**9) == ([0, 0, 0.258819, 0.965926], 20_000_000)
 
 
-def test_xsens_has_w_first_and_ticks_at_10_khz_and_is_asked_about_ned(read):
-    header = "// Coordinate system: ENU\nPacketCounter;SampleTimeFine;Quat_q0;Quat_q1;Quat_q2;Quat_q3"
+def test_xsens_has_w_first_and_is_asked_about_ned(read):
+    header = "// Update Rate: 50Hz\n// Coordinate system: ENU\nPacketCounter;SampleTimeFine;"
+    header += "Quat_q0;Quat_q1;Quat_q2;Quat_q3"
     text = table_text(header, "{i};5{i}00;{w};{x};{y};{z}")
     got = read(text)
-    assert (got.xyzw.tolist(), got.stamps[1], got.table.notes) == (XYZW, 510_000_000, [])
+    assert (got.xyzw.tolist(), got.stamps[1], got.table.notes) == (XYZW, 20_000_000, [])
     assert "--world-rpy-deg 0 0 90" in read(text.replace("ENU", "NWU")).table.notes[0]
     with pytest.raises(InputError, match="--convention"):
         read(text.replace("ENU", "NED"))
@@ -82,10 +84,27 @@ def test_xsens_has_w_first_and_ticks_at_10_khz_and_is_asked_about_ned(read):
 
 
 def test_a_layout_is_known_in_capitals_and_with_a_line_break_in_its_first_row(read):
-    header = "TIMEUS,ROLL,PITCH,YAW,NOTE,ALT"
+    header = "TIMESTAMP,TIMEUS,ROLL,PITCH,YAW,NOTE,ALT"
     with pytest.raises(InputError, match="contains angles"):
-        read(table_text(header, '{i},1,2,3,"a\nb",0'), order="wxyz")
-    assert read(table_text("TimeUS,Q1,Q2,Q3,Q4,note", '{i},{w},{x},{y},{z},"a\nb"')).xyzw.tolist() == XYZW
+        read(table_text(header, '{i},{i},1,2,3,"a\nb",0'), order="wxyz")
+    text = table_text("timestamp,TimeUS,Q1,Q2,Q3,Q4,note", '{i},{i},{w},{x},{y},{z},"a\nb"')
+    assert read(text).xyzw.tolist() == XYZW
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("timeMs,roll,pitch,yaw", "{i},0,0,90"),
+        ("TimeUS,Roll,Pitch,Yaw", "{i},0,0,90"),
+        ("millis,roll,pitch,yaw", "{i},0,0,90"),
+        ("time (s),w,x,y,z", "{i},0.70711,0,0,0.70711"),
+    ],
+)
+def test_a_user_s_own_header_is_no_known_layout(tmp_path, header, row):
+    (tmp_path / "log.csv").write_text(table_text(header, row))
+    np.testing.assert_allclose(
+        by_python(tmp_path / "log.csv", degrees=True).degrees - (0, 0, 90), 0, atol=1e-3
+    )
 
 
 def test_increments_are_no_orientation(read):

@@ -56,6 +56,22 @@ PUBLIC = {
         "OpenSenseExampleIMUData/MT_012005D6_009-001_00B421E6.txt",
         "644585690d",
     ),
+    "xsens all forms": (
+        "DanielHomm/XSens-Awinda-IMU-Recording-to-OpenSim-IK",
+        "example_data/IMU_Data/Dynamic/Walking/MT_012012B9_000-000_10B426DD.txt",
+        "4dc4eda6fd",
+    ),
+    "xsens counted": (
+        "opensim-org/opensim-core",
+        "OpenSim/Tests/shared/IMUData/Xsens/MT_012005D6_031-000_00B421AF.txt",
+        "7936f18afd",
+    ),
+    "xsens angles": (
+        "opensim-org/opensim-core",
+        "OpenSim/Tests/shared/IMUData/Xsens/MT2022_ACC_GYRO_ROT_EULER_TAB_00B42D4F.txt",
+        "f7cb0c8e81",
+    ),
+    "witmotion pc": ("ynt423/Fall-detetction-using-Imu-s", "data__1.csv", "ba276a6a3f"),
     "witmotion": ("gilblankenship/WitBluetooth_BWT901BLE5_0", "sensor_data/20250313092021.txt", "061c795e97"),
     "sensorlog": ("cloudpose/smartphone_driving_dataset", "dataset1_phone.csv", "6669e1fc74"),
     "motive": ("cmuphyscomp/hmv-s16", "python/rhinoscripts/sample_optitrack_take.csv", "77f01c4df0"),
@@ -196,7 +212,7 @@ def test_an_old_xsens(capfd):
     assert json.loads(capfd.readouterr().out)["topics"][0]["values"]["convention"] == "consistent"
 
 
-@pytest.mark.parametrize("name", ["ngimu.csv", "ximu3", "xsens.txt"])
+@pytest.mark.parametrize("name", ["ngimu.csv", "ximu3", "xsens.txt", "xsens all forms", "xsens counted"])
 def test_a_yaw_that_counts_from_north_is_noted_until_it_is_turned(name):
     assert "--world-rpy-deg 0 0 90" in by_python(real(name)).said
     assert "--world-rpy-deg" not in by_python(real(name), world_rpy_deg=NORTH_TO_ENU).said
@@ -204,6 +220,36 @@ def test_a_yaw_that_counts_from_north_is_noted_until_it_is_turned(name):
 
 def test_a_newer_xsens_s_matrix():
     require_up(rotations("xsens mtw").apply(numbers("xsens mtw", delimiter=None, skiprows=6)[:, 1:4]), 4)
+
+
+@pytest.mark.parametrize(("name", "above"), [("xsens all forms", 13), ("xsens counted", 6)])
+def test_an_mtw_counts_from_north_even_if_it_says_enu(name, above):
+    table = np.genfromtxt(real(name), delimiter="\t", skip_header=above - 1, names=True)
+    ours = rotations(name, world_rpy_deg=NORTH_TO_ENU)
+    forces, fields = (np.column_stack([table[f"{v}_{axis}"] for axis in "XYZ"]) for v in ("Acc", "Mag"))
+    assert degrees_from([0, 0, 1], ours.apply(forces)) < 2
+    require_north(ours.apply(fields), 15)
+
+
+def test_xsens_s_quaternion_and_angles_are_one_rotation():
+    ours = rotations("xsens all forms")
+    angles = rotations("xsens all forms", columns="roll=Roll,pitch=Pitch,yaw=Yaw")
+    assert np.degrees((ours * angles.inv()).magnitude()).max() < 0.01
+    vendor = numbers("xsens angles", delimiter="\t", skiprows=13)[:, -3:]
+    np.testing.assert_allclose(by_python(real("xsens angles"), degrees=True).degrees, vendor, atol=1e-3)
+
+
+def test_xsens_s_time_is_its_counter_at_a_rate_that_is_stated_or_asked_for():
+    assert set(np.diff(by_python(real("xsens counted")).columns["stamp_ns"])) == {10**7}
+    assert "rate_hz=" in by_python(real("xsens all forms")).said
+    stamps = by_python(real("xsens all forms"), columns="rate_hz=100").columns["stamp_ns"]
+    assert stamps[:2] == [13511 * 10**7, 13512 * 10**7]
+
+
+def test_witmotion_s_pc_program():
+    ours, table = rotations("witmotion pc"), numbers("witmotion pc", usecols=range(3, 15), encoding="utf-8")
+    assert degrees_from([0, 0, 1], ours.apply(table[:, :3])) < 5
+    require_north(ours.apply(table[:, 9:]), 10)
 
 
 def test_witmotion_is_enu_and_its_milliseconds_lack_their_zeros():
