@@ -36,8 +36,10 @@ def test_split_topics_give_the_robot_s_attitude_and_their_absence_stalls_nothing
     robot.next_report()
     for _, _, data in (each for each in arrivals if each[1] == GYRO):
         publishers[GYRO].publish(data)
-    got = Rotation.from_quat([xyzw(each.orientation) for each in gathered(corrected, 100)])
-    assert np.degrees((got * Rotation.from_quat(truth.quat).inv()).magnitude()).max() < 2
+    is_valid = [each.orientation_covariance[0] != -1 for each in gathered(corrected, 100)]
+    assert is_valid == [True] * 60 + [False] * 40, "the last acceleration holds for 0.1 s"
+    got = Rotation.from_quat([xyzw(each.orientation) for each in corrected[:60]])
+    assert np.degrees((got * Rotation.from_quat(truth.quat[:60]).inv()).magnitude()).max() < 2
     assert corrected[-1].linear_acceleration_covariance[0] == -1
 
 
