@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from quat_gpu_node.calibration.allan import measure_allan
 from quat_gpu_node.calibration.charts import charts_of
 from quat_gpu_node.calibration.ekf import frame_for_the_filter
@@ -16,7 +18,7 @@ from quat_gpu_node.finding import Finding, Level, worst_first
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.imu.settings import Evidence, LeftOut, Measured, propose
 
-TOO_SHORT = "that takes 3 s of an IMU's stamped samples, at 4 Hz or more"
+TOO_SHORT = "that takes 3 s of an IMU's stamped samples, at 2 Hz or more"
 _OF_READINGS = {"order", "invert", "convention", "mag_axes"}
 _OF_READINGS |= {f"{part}_{what}" for part in ("gyro", "accel") for what in ("axes", "scale", "bias")}
 _SUSPECTS = (
@@ -79,10 +81,10 @@ class Trial:
             self._dropped[suspect] = f"it was tried, but {why}"
             self._trying = [each for each in self._trying if each.name != suspect]
         elif self._trying:
-            done = {name for each in self._kept for name in each.changes}
-            done -= {name for each in self._trying for name in each.changes}
+            # The next pass shows these as already right, so this one has their evidence.
+            names = {"urdf_error", *(name for each in self._trying for name in each.changes)}
             for each in self._measure(self._best):
-                if isinstance(each, Measured) and each.name in {*self.imu.changed, "urdf_error"} - done:
+                if isinstance(each, Measured) and each.name in names:
                     self._proof[each.name] = each, self._best.evidence
             self._best, self._kept, self._trying = latest, self._kept + self._trying, []
         if not self._trying:
@@ -92,10 +94,6 @@ class Trial:
         if is_last:
             self._trying = []
         changes = {name: value for each in self._kept + self._trying for name, value in each.changes.items()}
-        if "mount_rpy_deg" in changes and not self.imu.settings.get("target_frame"):
-            changes.pop("target_frame", None)
-        elif "mount_rpy_deg" in changes:
-            changes["target_frame"] = ""
         self.imu.changed = {name: plain(value) for name, value in changes.items()}
         return bool(self._trying)
 
@@ -103,22 +101,17 @@ class Trial:
         imu, best = self.imu, self._best
         assert best
         latest = list(self._measure(best))
-        proof = {
-            each.name: (each, best.evidence) for each in latest if isinstance(each, Measured)
-        } | self._proof
-        for measured, evidence in proof.values():
+        proof = {each.name: (each, best.evidence) for each in latest if isinstance(each, Measured)}
+        for measured, evidence in (proof | self._proof).values():
             imu.add(measured)
             if evidence and measured.bound is not None:
                 imu.charts += charts_of(measured, evidence)
         left_out = {each.name: each.why for each in latest if isinstance(each, LeftOut)} | self._dropped
         imu.left_out = {name: why for name, why in left_out.items() if name not in imu.changed}
         imu.settings = {name: value for name, value in (imu.settings | imu.changed).items() if value != ""}
-        imu.remaining, imu.heading = (
-            _needing_action(best),
-            str(best.status.values.get("heading", "unchecked")),
-        )
-        rate: Any = best.status.values.get("rate_hz", 0.0)
-        imu.rate_hz = float(rate)
+        imu.remaining = _needing_action(best)
+        values: dict[str, Any] = best.status.values
+        imu.heading, imu.rate_hz = values.get("heading", "unchecked"), values.get("rate_hz", 0.0)
         if best.evidence:
             imu.drive = best.evidence.drive
             measure_allan(imu, best.evidence.model, best.readings)
@@ -130,12 +123,7 @@ class Trial:
             return
         for found in worst_first(of.status.findings):
             changes = found.advice[0].settings if len(found.advice) == 1 else {}
-            if (
-                found.level
-                and changes
-                and changes.keys() <= _OF_READINGS
-                and not changes.keys() & self._dropped
-            ):
+            if found.level and changes and changes.keys() <= _OF_READINGS - self._dropped.keys():
                 (first, value), *others = changes.items()
                 yield Measured(first, value, remark=found.advice[0].cause, changes=changes)
                 yield from (Measured(name, value, remark=found.advice[0].cause) for name, value in others)
@@ -145,9 +133,12 @@ class Trial:
             why = f"settle {codes} first" if codes else "the gyro or the accelerometer gives too little"
             yield LeftOut("all that depends on the axes and units", why)
             return
-        yield from propose(of.evidence)
-        yield from _fusion(of.evidence)
-        if self._for_filter:
+        proposed = [*propose(of.evidence), *_fusion(of.evidence)]
+        yield from proposed
+        names_a_frame = any(
+            isinstance(each, Measured) and "output_frame" in each.changes for each in proposed
+        )
+        if self._for_filter and not names_a_frame:
             yield from frame_for_the_filter(of.evidence)
 
     def _objection(self, before: Pass, after: Pass) -> str:
@@ -165,10 +156,7 @@ class Trial:
             return ""  # There was no output before.
         if new := after.alarms.keys() - before.alarms.keys() - _OF_TRUE_ANGLES:
             return f"check then finds [{min(new)}]"
-        if any(
-            now > was + _OUTPUT_NOISE
-            for was, now in zip(before.output_errors, after.output_errors, strict=True)
-        ):
+        if (np.subtract(after.output_errors, before.output_errors) > _OUTPUT_NOISE).any():
             return "the output is then further from gravity or from the GPS course"
         return ""
 

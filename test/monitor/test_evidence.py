@@ -114,7 +114,7 @@ def test_show_sets_the_huskys_yaw_beside_its_course(page, tmp_path):
     assert main(["report", str(shared_recording("husky.bag")), *options]) == 0
     page.open((tmp_path / "a.html").as_uri()).scrub(100)
     shown = float(page.figures()["yaw"][:-1].replace("−", "-"))
-    page.driver.find_element("xpath", "//li[contains(., 'GPS course')]//button").click()
+    page.driver.find_element("xpath", "//li[contains(., 'from the GPS course')]//button").click()
     page.wait_for(".figure h2", "heading")
     yaw, course = values(page)
     assert yaw == pytest.approx(shown, abs=5) and 95 < abs((course - yaw + 180) % 360 - 180) < 150

@@ -183,7 +183,7 @@ def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
     ended = run(bag(recorded(imu), recorded(slipping, "/odom", messages.ODOMETRY)), "--json")
     finding = ended.topics["/imu/data"]["findings"][0]
     assert finding["advice"][0]["mistakes"] == [mistake]
-    assert any(advice["settings"] for advice in finding["advice"]) == (mistake != "negated_accelerometer")
+    assert finding["advice"][0]["settings"]
 
 
 def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag):
