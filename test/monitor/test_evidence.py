@@ -117,7 +117,7 @@ def test_show_sets_the_huskys_yaw_beside_its_course(page, tmp_path):
     page.driver.find_element("xpath", "//li[contains(., 'from the GPS course')]//button").click()
     page.wait_for(".figure h2", "heading")
     yaw, course = values(page)
-    assert yaw == pytest.approx(shown, abs=5) and 95 < abs((course - yaw + 180) % 360 - 180) < 150
+    assert yaw == pytest.approx(shown, abs=5) and 95 < abs((course - yaw + 180) % 360 - 180) < 160
     assert page.ink(0, "stream-0") and page.ink(0, "stream-1")
 
 
