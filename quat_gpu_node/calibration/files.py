@@ -18,7 +18,7 @@ from quat_gpu_node.settings import from_keywords
 from quat_gpu_node.settings.parameter_file import matches
 from quat_gpu_node.text import duration, printable
 
-INTERVALS = "Each ± is a 95% interval, from how far the parts of the recording disagree."
+_INTERVALS = "Each ± is a 95% interval, from how far the parts of the recording disagree."
 _KALIBR = {"accelerometer": "accel", "gyroscope": "gyro"}
 _LONG_REST_S = 3600
 
@@ -36,7 +36,7 @@ def parameter_file(calibration: Calibration, source: str) -> str:
         topics = from_keywords({"topics": given.get("topics") or []}).topics
         last["topics"] = list(dict.fromkeys((*topics, *(imu.key or imu.topic for imu in calibration.imus))))
 
-    lines = comment(f"Measured by quat-gpu calibrate from {source}. {INTERVALS}")
+    lines = comment(f"Measured by quat-gpu calibrate from {source}. {_INTERVALS}")
     for pattern, parameters in sections.items():
         # ROS refuses a section that has no parameter.
         own = [*_section(parameters, calibration.imus if parameters is last else [])]
@@ -54,21 +54,23 @@ def _section(parameters: dict[str, Any], imus: list[ImuCalibration]) -> Iterator
             per_topic.setdefault(topic, {})[setting] = value
         elif value is not None:
             yield f"    {_as_key(name)}: {as_yaml(value)}"
-    by_key = {imu.key or imu.topic: imu for imu in imus if imu.options or imu.changed}
-    for key, imu in by_key.items():
-        per_topic[key] = per_topic.get(key, {}) | imu.options | imu.changed
+    remarks = {}
+    for imu in (imu for imu in imus if imu.options or imu.changed):
+        key = imu.key or imu.topic
+        own = per_topic[key] = per_topic.get(key, {}) | imu.options | imu.changed
+        # Beside a relative name, the IMU's other topics follow the namespace too.
+        for name in imu.changed.keys() & {"accel_topic", "mag_topic"}:
+            own[name] = own[name].removeprefix(imu.topic.removesuffix(key))
+        for name in imu.changed.keys() & imu.measurements:
+            measured = imu.measurements[name]
+            figures = "" if measured.uncertainty is None else f"{measured.text}: "
+            remarks[key, name] = figures + measured.remark
     if per_topic:
         yield "    per_topic:"
     for key, settings in per_topic.items():
         yield f"      {_as_key(key)}:"
         for name, value in settings.items():
-            if (
-                key in by_key
-                and name in by_key[key].changed
-                and (measured := by_key[key].measurements.get(name))
-            ):
-                figures = "" if measured.uncertainty is None else measured.text
-                yield from comment(": ".join(filter(None, (figures, measured.remark))), 8)
+            yield from comment(remarks.get((key, name), ""), 8)
             yield f"        {name}: {as_yaml(value)}"
 
 
@@ -139,11 +141,10 @@ def page_result(calibration: Calibration, source: str) -> ResultPanel:
             )
         groups["left out"] = [Value(name, why) for name, why in imu.left_out.items()]
         tables += [Table(f"{imu.topic}: {title}", values) for title, values in groups.items() if values]
-    text = Value("parameters", parameter_file(calibration, source), remark=INTERVALS)
-    tables.append(Table("The file", [text]))
+    tables.append(Table("The parameter file", [Value("", parameter_file(calibration, source))]))
     charts = [
         chart if len(calibration.imus) == 1 else replace(chart, title=f"{imu.topic}: {chart.title}")
         for imu in calibration.imus
         for chart in imu.charts
     ]
-    return ResultPanel("Calibration", tables, charts)
+    return ResultPanel("Calibration, with 95% intervals (±)", tables, charts)

@@ -260,7 +260,9 @@ def _mount(drive: Drive, model: Model) -> Iterator[Measured | LeftOut]:
         yield Measured("mount_by_driving", angles, "°", bounds, remark)
         yield LeftOut("mount_rpy_deg", doubt)
     else:
-        frames = {"target_frame": "", "output_frame": model.setup.settings.output_frame or stated.base_frame}
+        frames = {"output_frame": model.setup.settings.output_frame or stated.base_frame}
+        if model.setup.settings.target_frame:
+            frames["target_frame"] = ""
         yield _setting("mount_rpy_deg", angles, "°", bounds, remark, is_needed, **frames)
         # A URDF describes the sensor's own axes, before any turn from FRD to FLU.
         urdf = _angles_deg(matrix @ FLU_FROM_FRD if model.setup.is_ned else matrix, mount.tilt_bound)

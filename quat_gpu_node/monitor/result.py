@@ -52,6 +52,7 @@ def _rounded(number: float, error: float) -> str:
 class Table:
     title: str
     values: Sequence[Value]
+    """A single one without a label is the text of a file."""
 
 
 class Series:

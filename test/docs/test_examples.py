@@ -44,7 +44,7 @@ def commands(page):
 def inputs(tmp_path_factory):
     """Every file that an example names."""
     # A robot at rest, for long enough that `calibrate` has something to measure.
-    folder, quats = tmp_path_factory.mktemp("inputs"), [tuple(quat_of(0, 0, 5))] * 500
+    folder, quats = tmp_path_factory.mktemp("inputs"), [tuple(quat_of(0, 0, 5))] * 800
     times = [START_NS + row * STEP_NS for row in range(len(quats))]
     imu, truth = imu_messages(quats), imu_messages(quats, "/truth")
     odometry = [
@@ -56,7 +56,14 @@ def inputs(tmp_path_factory):
         for q, t in zip(quats, times, strict=True)
     ]
     (folder / "logs").mkdir()
-    for name in ("drive.mcap", "estimate.mcap", "b.mcap", "logs/monday.mcap", "logs/tuesday.mcap"):
+    for name in (
+        "drive.mcap",
+        "tonight.mcap",
+        "estimate.mcap",
+        "b.mcap",
+        "logs/monday.mcap",
+        "logs/tuesday.mcap",
+    ):
         write_mcap(folder / name, imu + odometry + transforms)
     write_mcap(folder / "truth.mcap", truth)
     turns = [tuple(quat_of(20 * np.sin(row / 17), 0, 50 * np.sin(row**1.3 / 90))) for row in range(300)]

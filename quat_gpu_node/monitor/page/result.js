@@ -16,7 +16,8 @@ export function drawResult({ title, tables, charts }, theme) {
 
 function table({ title, values }) {
   const row = ({ label, text, remark }) => html("div", "", html("dt", "", label), html("dd", "", text, html("small", "", remark)));
-  return html("section", "card", html("h2", "", title), html("dl", "values", ...values.map(row)));
+  const body = values[0]?.label === "" ? html("pre", "file", values[0].text) : html("dl", "values", ...values.map(row));
+  return html("section", "card", html("h2", "", title), body);
 }
 
 function card(packed, theme) {
