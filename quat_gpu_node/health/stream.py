@@ -19,9 +19,9 @@ from quat_gpu_node.health.measure.timing import Timing
 from quat_gpu_node.health.role import Role, Subject, may_jump
 from quat_gpu_node.health.status import Status
 from quat_gpu_node.health.thresholds import LIMITS
+from quat_gpu_node.imu.agreement import Setup
 from quat_gpu_node.imu.audit import Audit
 from quat_gpu_node.imu.findings import Context
-from quat_gpu_node.imu.model import Setup
 from quat_gpu_node.timeline.axis import Arrivals, Placement
 
 COUNTS: tuple[Count, ...] = (

@@ -12,13 +12,14 @@ import numpy as np
 
 from quat_gpu_node.batch import Array, Samples
 from quat_gpu_node.finding import Finding
+from quat_gpu_node.imu.agreement import Setup
 from quat_gpu_node.imu.causes import Witness
 from quat_gpu_node.imu.companions import Companions
 from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, lengths
 from quat_gpu_node.imu.fields import Fields
 from quat_gpu_node.imu.findings import Context, findings, of_fields, values
 from quat_gpu_node.imu.limits import LIMITS
-from quat_gpu_node.imu.model import Model, Setup, fit_model, fitting
+from quat_gpu_node.imu.model import Model, fit_model, fitting
 from quat_gpu_node.imu.steps import Steps, completed
 from quat_gpu_node.imu.table import Table, Tabulator
 

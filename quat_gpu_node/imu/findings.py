@@ -14,6 +14,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.finding import Advice, Finding, Level, finding
+from quat_gpu_node.imu.agreement import KEEP_STILL, TURN_IT
 from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Unknown, lengths, median
 from quat_gpu_node.imu.fields import FIELDS, Fields
 from quat_gpu_node.imu.limits import LIMITS
@@ -379,12 +380,12 @@ def _of_unchecked(model: Model) -> Iterator[Finding]:
     }
     if works["gyro"] and agreement.gyro_error is None and not agreement.is_shown:
         is_raw = agreement.gravity_error is None
-        motions["the gyro's axes and scale"] = TILT_ALL_WAYS if is_raw else "turn it by 30° over 5 s"
+        motions["the gyro's axes and scale"] = TILT_ALL_WAYS if is_raw else TURN_IT
     elif agreement.gyro_error is not None and agreement.unturned_axes:
         axes = in_a_list(list(agreement.unturned_axes))
         motions[f"the gyro's {axes}"] = f"rotate it by 30° about {axes}"
     if works["gyro"] and isinstance(model.gyro_bias, Unknown):
-        motions["the gyro's bias"] = "keep it still for 3 s"
+        motions["the gyro's bias"] = KEEP_STILL
     if works["accel"] and isinstance(model.gravity, Unknown):
         motions["the accelerometer's scale"] = model.gravity.needs
     if motions:

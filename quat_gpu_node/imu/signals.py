@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Observation, excess, lengths, median
+from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, excess, lengths, median
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.table import ACCEL, GRAVITY, GYRO, Table
 
@@ -181,9 +181,10 @@ def _banks(gyro: Array, force: Array) -> Array:
     return np.asarray(is_vertical & (lengths(force) > 1.04 * GRAVITY) & (lengths(gyro) > LIMITS.resting))
 
 
-def find_freezing(table: Table, gyro: Array) -> tuple[Array, Observation | None]:
-    """The blocks in which the quaternion stays the same while the (B, 3) `gyro` turns, and by how far."""
-    blocks, rates = table.blocks, lengths(gyro)
+def find_freezing(table: Table, usable: Array, bias: Quantity) -> tuple[Array, Observation | None]:
+    """The blocks in which the quaternion stays the same while the gyro turns, and by how far."""
+    blocks = table.blocks
+    rates = np.where(usable, lengths(blocks.gyro - (bias.value if isinstance(bias, Estimate) else 0)), 0)
     stays = table.block_means(table.turn[:, None])[:, 0] < _SAME_QUATERNION
     turns = rates > 2 * LIMITS.moving
     is_frozen = _runs_with(stays, np.append(False, stays[:-1]), turns, 2)
