@@ -63,6 +63,11 @@ def with_drive(
     relative = relative_because(settings, audit.fields.yaw_variance, audit.model)
     of_mount = [*_of_mount(drive, subject.topic)]
     of_heading = [*_of_bend(drive), *_of_course(drive, subject.topic, settings, relative)]
+    if any(each.advice for each in of_mount) and any(each.level for each in of_heading):
+        # Either setting alone may take the yaw further from the truth. `calibrate` gives both.
+        of_mount, of_heading = (
+            [replace(each, advice=()) for each in some] for some in (of_mount, of_heading)
+        )
     error = drive.heading_error
     if any(each.level for each in of_heading):
         values["heading"] = "wrong"
@@ -163,7 +168,9 @@ def _of_course(drive: Drive, topic: str, settings: Settings, relative: str) -> I
     else:
         case, level = (
             "drifts" if drive.drifts else "",
-            Level.ERROR if error.exceeds(GROSS_YAW) else Level.WARN,
+            Level.ERROR
+            if error.exceeds(GROSS_YAW - drive.drifts * abs(course.drift.value) / 2)
+            else Level.WARN,
         )
     yield finding(
         "heading_offset",

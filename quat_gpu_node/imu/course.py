@@ -13,17 +13,16 @@ from quat_gpu_node.imu.motion import Motion, harmonics, heading_of, interpolated
 from quat_gpu_node.imu.regression import fit_linear
 from quat_gpu_node.imu.witnesses import SLOWEST, Gps, Speed
 
-_SHORTEST_M, _JITTERS, _LONGEST_S = 3.0, 10, 20.0
-"""A stretch is this long in metres, and in the jitter of a fix."""
-_STRAIGHT = 0.96
-"""The chord of a stretch as a share of its length: a turn of about 55°."""
+_SHORT, _LONG = (3.0, 0.96), (4.5, 0.6)
+"""A stretch's length in metres, and its least chord as a share of that: a turn of about 55°, or of 180°."""
+_JITTERS, _LONGEST_S = 10, 20.0
 _FEWEST_STRETCHES = 8
 _LARGEST_SCATTER, _OUTLIER, _MOST_OUTLIERS = math.radians(20), math.radians(35), 0.2
 _ONE_DIRECTION = 0.9
 """The length of the mean of the headings' unit vectors: within about ±45°."""
 _USUAL_BEND, _USUAL_CURRENT = math.radians(8), math.radians(20)
 """Errors by direction, which pass for an offset where few directions were driven."""
-_USUAL_SCALE = 0.005
+_USUAL_SCALE, _USUAL_SIDESLIP = 0.005, math.radians(2)
 _LEAST_BOUND = math.radians(0.8)
 """For what no fit shows, such as wheels that are out of line."""
 
@@ -50,15 +49,15 @@ def fit_course(motion: Motion, forward: Array, gps: Gps, speed: Speed, bend: Qua
     None unless the robot went where it pointed.
     """
     heading = heading_of(motion.attitude, forward)
-    # A slow robot needs longer stretches to outrun a fix that wanders.
-    fits = (_fit(motion, heading, gps, speed, bend, metres) for metres in (_SHORTEST_M, 3 * _SHORTEST_M))
+    # A slow robot turns before it has outrun a fix that wanders, so it needs longer stretches.
+    fits = (_fit(motion, heading, gps, speed, bend, *stretch) for stretch in (_SHORT, _LONG))
     return next(filter(None, fits), None)
 
 
 def fit_turn_bias(motion: Motion, gps: Gps, speed: Speed) -> Estimate | None:
     """The gyro's remaining bias about the vertical, in rad/s, from how its heading drifts from the course."""
     heading = motion.turned - motion.turn_rate * motion.step_s / 2
-    if not (course := _fit(motion, heading, gps, speed, Estimate(0.0, _LEAST_BOUND), _SHORTEST_M)):
+    if not (course := _fit(motion, heading, gps, speed, Estimate(0.0, _LEAST_BOUND), *_SHORT)):
         return None
     seconds = float(np.ptp(course.times))
     # Its noise and its scale move the heading too, and no part of the drive shows that by itself.
@@ -67,7 +66,7 @@ def fit_turn_bias(motion: Motion, gps: Gps, speed: Speed) -> Estimate | None:
 
 
 def _fit(
-    motion: Motion, heading: Array, gps: Gps, speed: Speed, bend: Quantity, metres: float
+    motion: Motion, heading: Array, gps: Gps, speed: Speed, bend: Quantity, metres: float, straight: float
 ) -> Course | None:
     track, has_odometry = gps.track, not speed.averaged_s
     ahead, aside = (speed.at(motion.middle, axis) * motion.step_s for axis in range(2))
@@ -81,8 +80,8 @@ def _fit(
     length = over_each(np.nan_to_num(np.abs(ahead) + np.abs(aside) / 2).cumsum())
     moved, seconds = np.diff(track.position[ends]), np.diff(track.time[ends])
     is_usable = (over_each(np.isnan(steps).cumsum()) == 0) & (np.abs(moved) > SLOWEST * seconds)
-    is_usable &= np.abs(pointed) > np.maximum(_STRAIGHT * length, np.abs(moved) / 2)
-    is_usable &= (np.abs(moved) > np.maximum(_SHORTEST_M, np.abs(pointed)) / 2) & np.isfinite(turns)
+    is_usable &= np.abs(pointed) > np.maximum(straight * length, np.abs(moved) / 2)
+    is_usable &= (np.abs(moved) > np.maximum(metres, np.abs(pointed)) / 2) & np.isfinite(turns)
     if np.count_nonzero(is_usable) < _FEWEST_STRETCHES:
         return None
     pointed, moved, seconds, turns = (each[is_usable] for each in (pointed, moved, seconds, turns))
@@ -112,9 +111,10 @@ def _fit(
         return None
     curve, offset = waves @ fit.value[1:5], float(wrapped(fit.value[0]))
     between = (waves[curve.argmax()] - waves[curve.argmin()]) / 2
+    least_bound = _LEAST_BOUND if has_odometry else _USUAL_SIDESLIP
     return Course(
         track.topic,
-        Estimate(offset, math.hypot(float(fit.bound(lambda value: value[0])), _LEAST_BOUND)),
+        Estimate(offset, math.hypot(float(fit.bound(lambda value: value[0])), least_bound)),
         Estimate(float(between @ fit.value[1:5]), float(fit.bound(lambda value: between @ value[1:5]))),
         drift,
         middles,

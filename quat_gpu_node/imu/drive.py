@@ -152,15 +152,16 @@ class Drive:
         if self.is_half_turned and (self.stated.source or not is_one_way):
             return f"it points backwards, or the speed in {name} has the wrong sign: check that sign"
         axis = self.mount.turn_axis
-        if is_of_tf and tilt.exceeds(0) and angle_between(axis.value, self.stated.matrix[2]) < axis.bound:
-            return "only the accelerometer contradicts TF, and it may have an offset: make two full turns"
+        is_level = angle_between(axis.value, self.stated.matrix[2]) < 2 * axis.bound
+        if tilt.exceeds(0) and is_level and (is_of_tf or not yaw.exceeds(WRONG_ANGLE)):
+            return "only the accelerometer shows a tilt, and it may have an offset: make two full turns"
         if tilt.value > GROSS_TILT or not yaw.exceeds(0):
             return ""
         # Only the IMU's own heading does not depend on the accelerometer.
         off = self.course.offset.value if self.course and not self.drifts else math.nan
         if is_of_tf and not abs(off) < min(abs(yaw.value) / 2, GROSS_TILT):
             return (
-                "only the accelerometer contradicts TF: measure the mount, or record GPS and a true heading"
+                "that rests on the accelerometer and one speed: to overrule TF, record a true heading and GPS"
             )
         if self.is_heading_right_as_stated:
             return "the heading fits the GPS course as it is, so the accelerometer's axes may be wrong"
@@ -175,6 +176,17 @@ class Drive:
             )
         if self.drifts:
             return "the heading drifts from the GPS course, so no constant corrects it"
+        error, drift = self.heading_error, self.course.drift
+        bends = [
+            each.value
+            for each in (self.bend, self.course.bend)
+            if isinstance(each, Estimate) and each.exceeds(0)
+        ]
+        varies = max(bends, default=0) + (abs(drift.value) / 2 if drift.exceeds(0) else 0)
+        if error and error.exceeds(0) and abs(error.value) < varies:
+            return (
+                "the heading's error varies by more than its mean, so a constant would make it worse at times"
+            )
         if self.has_iron:
             return "iron distorts the magnetic field, which may explain it: calibrate the magnetometer first"
         if not self.mount_error:
@@ -299,7 +311,10 @@ def _why_no_speed(wheels: list[Wheels], receivers: list[Gps]) -> Unknown:
 def _tilts(motion: Motion, stated: Stated, wheels: Wheels | None) -> tuple[float, ...]:
     tilts = []
     for rows in np.array_split(np.arange(len(motion.time)), 3):
-        up, ups = stated.matrix @ usual_direction(motion.force[rows]), [np.array([0.0, 0.0, 1.0])]
+        # In a bend, the force is not gravity alone.
+        rates = np.nan_to_num(np.abs(motion.turn_rate[rows]))
+        straight = rows[rates <= np.percentile(rates, 30)]
+        up, ups = stated.matrix @ usual_direction(motion.force[straight]), [np.array([0.0, 0.0, 1.0])]
         if wheels:  # It may know the slope.
             first, last = np.searchsorted(wheels.speed.time, motion.time[rows[[0, -1]]])
             ups.append(usual_direction(wheels.odometry.up[first:last]))

@@ -230,7 +230,10 @@ def examine_gps(motion: Motion, track: Track) -> Gps:
     def speed_of(forward: Array) -> Speed:
         return Speed(track.topic, time, np.outer(forward, (1, 0, 0)), float(np.median(seconds)))
 
-    forward, likeness = along(motion.turned - motion.turn_rate * motion.step_s / 2)
+    # The gyro loses its heading in a gap, and with that which end was leading.
+    runs = np.cumsum(np.diff(motion.time, prepend=motion.time[0]) > 2 * _WINDOW_S)
+    heading = motion.turned - motion.turn_rate * motion.step_s / 2
+    forward, likeness = along(np.where(runs == np.bincount(runs).argmax(), heading, np.nan))
     speed = speed_of(forward if np.nansum(forward) > 0 else -forward) if likeness > _ALIKE**2 else None
     same, mirrored = along(motion.yaw)[1], along(-motion.yaw)[1]
     is_shown = min(same, mirrored) < _ALIKE**2 < _ALIKE < max(same, mirrored)

@@ -35,7 +35,7 @@ def test_the_husky_s_mount_and_heading():
     path = shared_recording("husky.bag")
     found, _ = judged(path, mount_rpy_deg=[90, 0, 0])
     assert found["mount"].level == ERROR
-    assert found["mount"].advice[0].settings["mount_rpy_deg"] == pytest.approx([90, 0, -90], abs=5)
+    assert found["mount"].numbers["yaw_deg"] == pytest.approx(-90, abs=5)
     found, values = judged(path, mount_rpy_deg=[90, 0, -90])
     assert found.keys() == {"heading_offset", "heading_bent"}
     assert found["heading_offset"].numbers["offset_deg"] == pytest.approx(114, abs=3)
