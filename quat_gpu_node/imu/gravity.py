@@ -78,9 +78,9 @@ def weigh(table: Table, works: Array, at_rest: Array, vertical: Array) -> Weight
     wrong = excess(time, misses(GRAVITY), LIMITS.gravity_share[0])
     gravity = typical(mean[at_rest[works]], needs)
     if isinstance(gravity, Unknown):
-        # A tilted orientation also has a vertical force that is less than the whole.
-        is_known = (least > 0.98 * mean) | (np.abs(least / GRAVITY - 1) < 0.03)
-        gravity = typical(most if wrong and is_known.sum() < FEWEST_BLOCKS else least[is_known], needs)
+        # Not the vertical force itself, which a tilted orientation makes too small.
+        is_known = least > 0.98 * mean
+        gravity = typical(most if wrong and is_known.sum() < FEWEST_BLOCKS else mean[is_known], needs)
     if not (wrong and isinstance(gravity, Estimate)):
         return Weight(gravity, None, is_steady=True)
     whole = np.sqrt(mean**2 + blocks.variance[works, ACCEL].sum(axis=1))

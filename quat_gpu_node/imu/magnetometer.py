@@ -30,8 +30,8 @@ from quat_gpu_node.imu.steps import Steps
 from quat_gpu_node.imu.table import Table
 from quat_gpu_node.settings import Settings
 
-_STEP = 3
-"""The spans between two readings that are compared."""
+_SLOW_STEP, _FAST = 3, math.radians(45)
+"""The spans between two readings that are compared, unless the sensor turns faster than this."""
 _LARGEST_STEP = 0.7
 """Radians. A larger turn between two readings is not small enough to be linear."""
 _LARGEST_MISS = 0.6
@@ -54,9 +54,12 @@ class Magnetometer(NamedTuple):
 
 
 def fit_magnetometer(
-    table: Table, gyro: Array | None, at_rest: Array, settings: Settings
+    table: Table, gyro: Array | None, shows_dip: Array, settings: Settings
 ) -> Steps[Magnetometer | None]:
-    """`gyro` has (N, 3) rates that can be trusted. None without readings."""
+    """`gyro` has (N, 3) rates that can be trusted, and in the blocks `shows_dip` the force is gravity.
+
+    None without readings.
+    """
     is_heard = np.isfinite(table.field).all(axis=1)
     if np.count_nonzero(is_heard) < FEWEST_BLOCKS:
         return None
@@ -66,7 +69,7 @@ def fit_magnetometer(
     yield
     iron = fit_iron(field, up if up.any() else None)
     yield
-    disturbance = _disturbance(table.blocks, at_rest, strength)
+    disturbance = _disturbance(table.blocks, shows_dip, strength)
     return Magnetometer(strength, _unit(strength, settings), turns_otherwise, causes, iron, disturbance)
 
 
@@ -80,12 +83,13 @@ def _unit(strength: float, settings: Settings) -> Cause | None:
 
 def _against_the_gyro(table: Table, gyro: Array, settings: Settings) -> tuple[bool, tuple[Cause, ...]]:
     """A steady field turns against the gyro: Δm = (m − iron) × turn. Its negative does too."""
+    step = 1 if lengths(gyro).mean() > _FAST else _SLOW_STEP
     integrals = np.vstack((np.zeros(3), np.cumsum(np.nan_to_num(gyro) * table.seconds[:, None], axis=0)))[:-1]
     # A held reading belongs to the moment when it was measured.
-    integrals = (integrals - gyro * table.field_age[:, None])[::_STEP]
-    field, forces, turns = table.field[::_STEP], table.accel[::_STEP], np.diff(integrals, axis=0)
-    seconds = np.diff(table.time[::_STEP])
-    is_whole = seconds < 1.5 * _STEP * median(table.seconds)
+    integrals = (integrals - gyro * table.field_age[:, None])[::step]
+    field, forces, turns = table.field[::step], table.accel[::step], np.diff(integrals, axis=0)
+    seconds = np.diff(table.time[::step])
+    is_whole = seconds < 1.5 * step * median(table.seconds)
     is_clear = (lengths(turns) > 2 * LIMITS.moving * seconds) & (lengths(turns) < _LARGEST_STEP)
     rows = np.flatnonzero(is_whole & is_clear & np.isfinite(field[1:] + field[:-1]).all(axis=1))
     if lengths(turns[rows]).sum() < math.pi:
@@ -120,15 +124,15 @@ def _against_the_gyro(table: Table, gyro: Array, settings: Settings) -> tuple[bo
     return True, tuple(causes)
 
 
-def _disturbance(blocks: Table, at_rest: Array, strength: float) -> Observation | None:
+def _disturbance(blocks: Table, shows_dip: Array, strength: float) -> Observation | None:
     """By vqf's own limits, of the strength and of the dip. The dip shows only at rest."""
     strengths = lengths(blocks.field)
     changes = np.abs(strengths / strength - 1)
     is_off = changes > LIMITS.field_share[0]
     dips = np.arcsin(np.einsum("ij,ij->i", blocks.field, blocks.accel) / strengths / lengths(blocks.accel))
-    if (is_calm := at_rest & np.isfinite(dips)).any():
+    if (is_calm := shows_dip & np.isfinite(dips)).any():
         turns = np.where(is_calm, np.abs(dips - median(dips[is_calm])), 0)
         is_off, changes = is_off | (turns > LIMITS.field_dip), np.hypot(changes, turns)
-    if np.count_nonzero(is_off) < FEWEST_BLOCKS:
+    if np.count_nonzero(is_off) <= FEWEST_BLOCKS:
         return None
     return Observation.of(blocks.time[is_off], float(changes[is_off].max()))

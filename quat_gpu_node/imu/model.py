@@ -10,7 +10,7 @@ import numpy as np
 
 from quat_gpu_node.batch import Array
 from quat_gpu_node.imu import orientation, signals
-from quat_gpu_node.imu.causes import Comparison, find_causes, has_tilted
+from quat_gpu_node.imu.causes import Comparison, Witness, find_causes, has_tilted
 from quat_gpu_node.imu.estimate import (
     FEWEST_BLOCKS,
     Estimate,
@@ -49,16 +49,6 @@ class Setup(NamedTuple):
     is_ned: bool
     has_orientation: bool
     """The quaternion is a source of its own: no placeholder, and not estimated by `fuse`."""
-
-
-class Witness(NamedTuple):
-    """What odometry or GPS says of the same body."""
-
-    name: str = ""
-    moves: Array | None = None
-    """For each block: 1 in motion, 0 while it stands, and NaN where that is unknown."""
-    turns_alike: bool | None = None
-    """Whether it turns the same way as the orientation's yaw."""
 
 
 class Disagreement(NamedTuple):
@@ -166,7 +156,7 @@ def fit_model(table: Table, setup: Setup, witness: Witness | None = None) -> Mod
 def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
     blocks, settings = table.blocks, setup.settings
     motion = Motion(table, Reading(setup.order, settings.invert))
-    is_oriented = np.isfinite(motion.rates).all(axis=1) & setup.has_orientation
+    is_oriented = np.isfinite(motion.rates + motion.world_z).all(axis=1) & setup.has_orientation
     has_orientation = bool(is_oriented.any())
     yield
 
@@ -190,6 +180,7 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
             motion, setup, witness, *usable, at_rest & is_oriented, bias, weight.unit
         )
     else:
+        has_gravity &= lengths(blocks.accel) ** 2 + blocks.variance[:, ACCEL].sum(axis=1) > weight.unit**2 / 4
         raw = yield from fit_raw(
             table, gyro.works & has_gravity, at_rest, rest_reading, weight.unit, settings
         )
@@ -205,9 +196,10 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
         ups = motion.world_z * np.where(is_oriented, np.sign(motion.force[:, 2]), np.nan)[:, None]
         scale, offset = yield from measure_offset(blocks, has_gravity, at_rest, ups if is_timely else None)
     yield
+    shows_dip = at_rest & (not (agreement.disagreement or weight.wrong))
     is_trusted = gyro.works.all() and not agreement.disagreement
     magnetometer = yield from fit_magnetometer(
-        table, table.gyro - rest_reading if is_trusted else None, at_rest, settings
+        table, table.gyro - rest_reading if is_trusted else None, shows_dip, settings
     )
     bias = bias if isinstance(bias, Estimate) else agreement.gyro_bias
     sensors = gyro, accel, at_rest, frozen, weight
@@ -226,7 +218,7 @@ def remedied(model: Model, cause: Cause) -> Model:
     order = settings.order if "order" in changes else before.order
     is_ned = settings.convention == "ned_frd" if "convention" in changes else before.is_ned
     setup = Setup(settings, order, is_ned, before.has_orientation)
-    return fit_model(table, setup, model.witness._replace(turns_alike=None))
+    return fit_model(table, setup, Witness(moves=model.witness.moves))
 
 
 def _compare(
@@ -242,7 +234,7 @@ def _compare(
     """The orientation against the gyro and against gravity."""
     table, time = motion.table, motion.table.blocks.time
     refresh_s = signals.refresh_seconds(table)
-    delay = orientation.measure_delay(table, has_gyro, refresh_s)
+    delay = orientation.measure_delay(motion, has_gyro, refresh_s)
     found = Agreement(delay=_DISAGREES, gyro_scale=_DISAGREES, drift=_DISAGREES)
 
     yield
@@ -289,7 +281,7 @@ def _compare(
             leeway,
             tolerance,
         )
-        causes = yield from find_causes(compared, setup.settings, witness.turns_alike)
+        causes = yield from find_causes(compared, setup.settings, witness)
         disagreement = Disagreement(tilt, turn, share=share)
         return found._replace(disagreement=disagreement, causes=causes)
     errors = (orientation.gyro_at(table, delay) - motion.rates)[has_gyro]

@@ -29,6 +29,8 @@ from quat_gpu_node.imu.table import GYRO, Table
 
 _LONGEST_DELAY = 12
 """In spans."""
+_SMOOTHING = np.hanning(9) / np.hanning(9).sum()
+"""It takes out a gait, which would fit at each multiple of its period."""
 _DELAY_PART = 32
 _LARGEST_MISFIT = 0.15
 SAME_MISS = math.radians(0.3)
@@ -68,12 +70,16 @@ class Motion:
     @cached_property
     def rates(self) -> Array:
         """(B, 3): what a gyro would read."""
+        return self.table.block_means(self.span_rates)
+
+    @cached_property
+    def span_rates(self) -> Array:
         (ax, ay, az, aw), (bx, by, bz, bw) = (each.T for each in self._ends)
         x = aw * bx - ax * bw - ay * bz + az * by
         y = aw * by + ax * bz - ay * bw - az * bx
         z = aw * bz - ax * by + ay * bx - az * bw
         axes = np.column_stack((x, y, z))
-        return self.table.block_means(axes * (self.table.turn / np.maximum(lengths(axes), 1e-12))[:, None])
+        return np.asarray(axes * (self.table.turn / np.maximum(lengths(axes), 1e-12))[:, None])
 
     @cached_property
     def world_z(self) -> Array:
@@ -129,7 +135,7 @@ class Turns:
         """Whether an axis fits some other far better. That shows for one which turns little, too."""
         others = np.array([sign * np.roll(rates, shift, axis=1) for shift in range(3) for sign in (1, -1)])
         errors = self.errors(others)
-        return bool(is_clearly_worse(errors[0], 2 * errors[1:], SAME_MISS).any())
+        return bool(is_clearly_worse(errors[0] - self.pull, 2 * errors[1:], SAME_MISS).any())
 
     def shares(self, rates: Array, scale: float = 1.0) -> Array:
         """The misses beyond the slack, as shares of the smaller of the two turns."""
@@ -166,7 +172,7 @@ def find_turns(
         return None
     changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
     slack = blocks.chance(GYRO) + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
-    pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, gravity)).clip(0, LIMITS.tilted)
+    pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, 1.005 * gravity)).clip(0, LIMITS.tilted)
     return Turns(rows, gyro[rows], slack[rows], pull[rows], has_bias=isinstance(bias, Unknown))
 
 
@@ -193,12 +199,15 @@ def tilts_from(up: Array, forces: Array, gravity: float, leeway: Array) -> Array
     return np.asarray(np.maximum(angles - banks - leeway, 0))
 
 
-def measure_delay(table: Table, usable: Array, refresh_s: float) -> Quantity:
+def measure_delay(motion: Motion, usable: Array, refresh_s: float) -> Quantity:
     """By how much the orientation follows the gyro. Only speeds are compared, so no axis or scale matters."""
+    table = motion.table
     unknown, width = Unknown("turn it to and fro for 15 s"), _DELAY_PART + 2 * _LONGEST_DELAY
     if len(table) < width:
         return unknown
-    speeds = np.where(usable[table.block], (lengths(table.gyro), table.turn), np.nan)
+    rates = np.where(usable[table.block, None], np.hstack((table.gyro, motion.span_rates)), np.nan)
+    smooth = np.array([np.convolve(axis, _SMOOTHING, "same") for axis in rates.T])
+    speeds = np.sqrt(np.square(smooth).reshape(2, 3, -1).sum(axis=1))
     gyro, turn = sliding_window_view(speeds, width, axis=1)[:, :: _DELAY_PART // 2]
     gyro = gyro[:, _LONGEST_DELAY:-_LONGEST_DELAY]
     parts = np.flatnonzero((turn.std(axis=1) > LIMITS.resting) & (gyro.std(axis=1) > 0))[:200]

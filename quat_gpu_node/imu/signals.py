@@ -55,6 +55,8 @@ def read_signal(table: Table, sensor: str, *, has_orientation: bool) -> Signal:
     how = max(dead, key=lambda how: np.count_nonzero(dead[how]))
     outage = Outage(how, Observation.of(blocks.time[dead[how]])) if dead[how].any() else None
     works = ~np.any(list(dead.values()), axis=0)
+    if sensor == "accel":
+        works &= lengths(blocks.accel) > 0
     if not peaks[works].any():
         works[:] = False
     return Signal(works, outage, _clipping(table, sensor, works))
@@ -89,13 +91,16 @@ def _stuck(blocks: Table, sensor: str, has_orientation: bool) -> dict[str, Array
     others_move = ((ranges > 2 * LIMITS.resting * unit).sum(axis=1) == 2) & had_noise
     for axis, name in enumerate("xyz"):
         stays = _runs_with(is_flat[:, axis], is_as_before[:, axis], others_move, LIMITS.stuck_axis_s)
-        found[f"stuck in its {name} axis"] = stays & ~is_dead
+        # An axis that rests at its largest value, and moves below it, is clipped.
+        sizes = np.abs(lowest[:, axis])
+        is_clipped = (sizes > 0) & (sizes == sizes.max()) & ~is_flat[:, axis].all()
+        found[f"stuck in its {name} axis"] = stays & ~is_dead & ~is_clipped
     return found
 
 
 def _is_noisy(blocks: Table) -> Array:
     """(B, 6) False where smooth motion explains the readings."""
-    return np.asarray(np.square(4 * blocks.white) > blocks.variance) & (blocks.white > 0)
+    return np.asarray((np.square(4 * blocks.white) > blocks.variance) & (blocks.white > 0))
 
 
 def _runs_with(is_constant: Array, is_as_before: Array, is_proof: Array, fewest: int) -> Array:

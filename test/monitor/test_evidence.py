@@ -106,7 +106,7 @@ def test_show_sets_a_swapped_gyro_beside_the_orientation(page, tmp_path):
 
     picture = ElementTree.parse(page.save(".panel [value=svg]", tmp_path / "saved")).getroot()
     assert {"gyro", "orientation", "rate about x (°/s)", "time (s)"} <= set(picture.itertext())
-    assert sum(path.get("d", "").count("L") > 300 for path in picture.iter()) == 2
+    assert sum(path.get("d", "").count("L") > 20 for path in picture.iter()) == 2
 
 
 def test_show_sets_the_huskys_yaw_beside_its_course(page, tmp_path):

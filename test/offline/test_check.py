@@ -182,8 +182,8 @@ def test_odometry_decides_which_part_of_an_imu_is_wrong(run, bag, imu, mistake):
     slipping = motion.ideal(lambda t: (0, 0, 63 * np.sin(0.5 * t)), 20, 10)
     ended = run(bag(recorded(imu), recorded(slipping, "/odom", messages.ODOMETRY)), "--json")
     finding = ended.topics["/imu/data"]["findings"][0]
-    assert finding["advice"][0]["mistakes"] == [mistake]
-    assert finding["advice"][0]["settings"]
+    assert finding["advice"][0]["mistakes"] == [mistake] and "/odom turns the" in finding["message"]
+    assert {each["mistakes"][0] for each in finding["advice"]} <= {mistake, "accelerometer_axes"}
 
 
 def test_an_imu_that_agrees_with_itself_is_judged_by_the_other_streams(run, bag):
@@ -290,7 +290,7 @@ def test_a_caller_gets_the_batches_and_the_episodes(bag):
     ("name", "status", "alarms"),
     [
         ("husky.bag", 1, {("/imu/data", "heading_offset"), ("/imu/data", "heading_bent")}),
-        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("jumps", "disagreement", "mag_field")}),
+        ("ardrone_imu.bag", 0, {("/ardrone/imu", code) for code in ("jumps", "disagreement")}),
         ("phidgets_imu_upside_down.bag", 0, {("/imu/data_raw", "mag_field")}),
         ("nav2_turtlebot.mcap", 0, {("/odom", "gaps"), ("/tf", "gaps")}),
         ("metadata_v2", 1, {("/pose", "not_unit"), *(("/imu", code) for code in MADE_UP)}),
@@ -308,9 +308,7 @@ def test_real_recordings_have_only_their_true_findings(run, name, status, alarms
     assert (ended.status, ended.alarms) == (status, alarms)
     found = [item for topic in ended.topics.values() for item in topic["findings"]]
     assert all(
-        item["code"].endswith(("lock", "not_upright", "mount", "_offset", "_scale"))
-        for item in found
-        if item["advice"] and name != "metadata_v2"
+        item["code"].endswith(("lock", "mount", "_offset", "convention")) for item in found if item["advice"]
     )
 
 
