@@ -164,10 +164,11 @@ SECTIONS["Timing"] = [
     ),
     rule(
         "no_data",
-        "A steady stream, or a named one, has been silent for `stale_seconds`, or a sensor has sent only "
-        "duplicates. It is an error if that is an outage, "
-        "with `min_rate_hz`, and if a named topic has no sample in a recording. A late start is "
-        "reported if it takes {t.startup_s:g} s and {t.outage_share:.0%} of a recording",
+        "A steady stream, or a named one, has been silent for `stale_seconds`, or any IMU or odometry for "
+        "{t.outage_s:g} s. Or a sensor has sent only duplicates. It is an error if that is an outage, "
+        "with `min_rate_hz`, and if a recording has no sample of a named topic or, when none is named, of "
+        "one in `per_topic`. A late start is reported if it takes {t.startup_s:g} s and "
+        "{t.outage_share:.0%} of a recording",
         warning("no data for {seconds:.1f} s", "check its publisher"),
         ended=warning(
             "no data in the last {seconds:duration} of the recording", "check why its source stopped"
@@ -178,6 +179,10 @@ SECTIONS["Timing"] = [
         paused=warning("no data for {seconds:.1f} s: /clock has stopped", "resume the simulation or the bag"),
         not_yet=warning("no data yet, although it has a publisher", "check that publisher"),
         never=error("it has no samples", "check --start and --end"),
+        absent=error(
+            "{stream} has settings in per_topic, but no samples",
+            "check its source, or name the topics that you need with --topic",
+        ),
         blinds_tilt=True,
     ),
     rule(

@@ -119,6 +119,11 @@ class TopicHealth:
         for stream in self._streams.values() if changed else ():
             stream.start_afresh(subject)
 
+    def forget_orientations(self) -> None:
+        """Later results are rotated otherwise, so no step leads to them from the earlier ones."""
+        for stream in self._streams.values():
+            stream.flags.start_afresh()
+
     def count(self, batch: Batch) -> None:
         """Take results, which have their matrices if there is a `lookback`."""
         assert self._subject
@@ -289,6 +294,8 @@ class TopicHealth:
             return None
         is_wanted = named or bool(subject.settings.min_rate_hz)
         is_expected = self._guards_tilt(named) or (is_wanted and (subject.is_sensor or stream.is_regular))
+        # A sensor may be slow, or may have died before it showed a pace.
+        is_expected |= subject.is_sensor and subject.source.is_message and seconds > LIMITS.outage_s
         if not (stream.keeps_a_pace or (is_expected and not pair and stream.role is not Role.LOCALISER)):
             return None
         level = self._silence_level

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from quat_gpu_node.batch import NS_PER_SECOND, Batch, Kind, Source, Want
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.finding import Advice, Finding, Level, worst_first
+from quat_gpu_node.frame_pairs import frames_of_pair
 from quat_gpu_node.health.assessment import Recording, assess
 from quat_gpu_node.health.catalog import finding, ignoring, of_unknown_codes
 from quat_gpu_node.health.lookback import Lookback
@@ -117,7 +118,7 @@ def check(
     remarks.notes += of_unknown_codes(request.settings.ignored_codes())
     recording = Recording(tree.mount, travel, _dropouts(run), request.start or 0.0)
     topics, found, drives = assess(list(run.reports.values()), recording)
-    found += _of_clipping(run, topics)
+    found += (*_of_clipping(run, topics), *_of_absent_topics(run))
     return Checkup(topics, ignoring(run.settings.ignore, found), run.zeros_ns, drives)
 
 
@@ -130,6 +131,17 @@ def _dropouts(run: OfflineRun) -> list[tuple[float, float]]:
         for time_ns, seconds in reader.dropouts
         if zero_ns is not None
     ]
+
+
+def _of_absent_topics(run: OfflineRun) -> Iterator[Finding]:
+    """Unless `topics` says what is needed, each topic with settings of its own is, as a calibrated IMU."""
+    given = run.request.settings
+    if given.topics:
+        return
+    for topic in map(run.catalog.full_name, given.per_topic):
+        is_empty = topic in run.reports and not run.reports[topic].streams
+        if is_empty or not (topic in run.catalog or frames_of_pair(topic)):
+            yield finding("no_data", "absent", stream=topic)
 
 
 def _of_clipping(run: OfflineRun, topics: list[TopicReport]) -> list[Finding]:

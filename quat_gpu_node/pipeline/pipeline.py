@@ -163,10 +163,13 @@ class Pipeline:
             reference.forget_past()
 
     def _restart(self, rotated: Collection[str]) -> None:
-        """Restart the comparisons of zeroed or rotated topics, so that old rows never match new ones."""
+        """Restart zeroed or rotated topics and their comparisons, so that old rows never meet new ones."""
         for name, topic in self.topics.items():
-            if topic.settings.relative_to and (name in rotated or topic.settings.relative_to in rotated):
-                topic.restart_comparison()
+            if name in rotated or topic.settings.relative_to in rotated:
+                if topic.settings.relative_to:
+                    topic.restart_comparison()
+                topic.feed.catch_up()
+                topic.health.forget_orientations()
         for name in self._references.keys() & rotated:
             self._references[name].history = History()
 

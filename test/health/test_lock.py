@@ -103,3 +103,11 @@ def test_live_it_says_how_long_ago():
         r"\(1 episode, (just now|\d+ s ago), ",
         lock(Rig(POSE, live=True).feed(poses(turning("Y", 90 * SWEEP))).status()).message,
     )
+
+
+def test_no_step_leads_across_a_zero():
+    rig, samples = Rig(POSE, live=True), poses(turning("Y", np.full(200, 95)))
+    rig.feed(samples.take(np.arange(100)))
+    rig.pipeline.zero("attitude")
+    values = rig.feed(samples.take(np.arange(100, 200))).status().values
+    assert values["near_lock_closest_deg"] == pytest.approx(5, abs=0.01)

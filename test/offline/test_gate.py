@@ -49,6 +49,15 @@ def test_an_imu_that_stops_halfway_fails(gate, topics):
     assert gate(kept, *topics, "--end", "150", "--strict") == (0, {})
 
 
+@pytest.mark.parametrize("samples", [0, 1, 2])
+def test_an_imu_that_is_absent_or_dies_at_once_fails(gate, samples):
+    messages = [*drive_messages(TONIGHT)]
+    of_imu = [m for m in messages if m.topic == "/imu/data"]
+    kept = [*of_imu[:samples], *(m for m in messages if m.topic != "/imu/data")]
+    assert gate(kept) == (1, {"no_data": "ERROR"})
+    assert gate(kept, "--topic", "/odom") == (0, {})
+
+
 @pytest.mark.parametrize(("late_s", "expected"), [(15, (0, {})), (150, (1, {"no_data": "ERROR"}))])
 def test_an_imu_may_start_a_little_late(gate, late_s, expected):
     first_ns = START_NS + late_s * 10**9
