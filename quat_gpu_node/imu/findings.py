@@ -61,7 +61,7 @@ class Context(NamedTuple):
         """The facts of an observation's time. Its words are empty if it lasts throughout."""
         ends = np.array([seen.start_s, seen.end_s])
         start, end = (self.placement.of_seconds(ends) if self.placement else ends).clip(0).tolist()
-        is_throughout = seen.seconds > 0.8 * len(model.table.blocks) or self.is_live
+        is_throughout = seen.end_s - seen.start_s > 0.95 * np.ptp(model.table.time) or self.is_live
         when = "" if is_throughout else f", between {start_text(start)} and {start_text(end)}"
         return {"at_s": start, "end_s": end, "seconds": seen.seconds, "when": when}
 
@@ -229,7 +229,8 @@ def _of_gyro_bias(model: Model, context: Context) -> Iterator[Finding]:
         level = Level.of(size * len(rests), (0, LIMITS.gross_heading))
         yield finding("drift", "or_bias", level=level, deg_per_min=math.degrees(size) * 60)
         return
-    settings = undoing(model.setup.settings, "gyro", offset=bias.value)
+    # Where the parts still disagree, the reading at rest may not be the gyro's bias throughout.
+    settings = {} if model.disagreement else undoing(model.setup.settings, "gyro", offset=bias.value)
     yield finding(
         "gyro_bias",
         level=Level.of(size, LIMITS.gyro_bias),

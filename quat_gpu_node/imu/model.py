@@ -24,7 +24,6 @@ from quat_gpu_node.imu.estimate import (
     Estimate,
     Observation,
     Quantity,
-    typical,
 )
 from quat_gpu_node.imu.gravity import Weight, measure_offset, weigh
 from quat_gpu_node.imu.limits import LIMITS
@@ -116,10 +115,12 @@ def fitting(table: Table, setup: Setup, witness: Witness) -> Steps[Model]:
     yield
 
     # Each part by itself.
-    gyro, accel = (signals.read_signal(table, name, has_orientation=has_orientation) for name in SENSORS)
+    gyro, accel = (
+        signals.read_signal(table, name, witness.moves, has_orientation=has_orientation) for name in SENSORS
+    )
     at_rest = signals.find_rest(blocks, witness.moves, has_orientation=has_orientation)
     yield
-    bias = typical(blocks.gyro[at_rest & gyro.works], KEEP_STILL)
+    bias = signals.measure_bias(blocks.gyro[at_rest & gyro.works], KEEP_STILL)
     is_frozen, frozen = signals.find_freezing(table, gyro.works & is_oriented & ~at_rest, bias)
     is_oriented &= ~is_frozen
     weight = weigh(table, accel.works, at_rest, np.where(is_oriented, motion.force[:, 2], np.nan))

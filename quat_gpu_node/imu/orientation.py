@@ -117,6 +117,8 @@ class Turns:
     """(T,) the miss that its noise and its timing explain."""
     pull: Array
     """(T,) the rate at which an acceleration may turn a filter's orientation."""
+    jitter: Array
+    """(T,) the miss that the orientation's own noise explains."""
     has_bias: bool
     """There was no rest, so the bias must be fitted."""
 
@@ -140,13 +142,13 @@ class Turns:
     def shares(self, rates: Array, scale: float = 1.0) -> Array:
         """The misses beyond the slack, as shares of the smaller of the two turns."""
         turns = np.maximum(np.minimum(lengths(rates), lengths(self.gyro) / scale), LIMITS.moving)
-        slack = self.slack / scale + self.pull + LIMITS.resting / 2
+        slack = self.slack / scale + self.pull + self.jitter + LIMITS.resting / 2
         return np.asarray(np.sqrt(np.maximum(self.misses(rates, scale) ** 2 - slack**2, 0)) / turns)
 
     def take(self, rows: Array) -> Turns:
-        return replace(
-            self, rows=self.rows[rows], gyro=self.gyro[rows], slack=self.slack[rows], pull=self.pull[rows]
-        )
+        columns = self.rows, self.gyro, self.slack, self.pull, self.jitter
+        rows, gyro, slack, pull, jitter = (each[rows] for each in columns)
+        return Turns(rows, gyro, slack, pull, jitter, self.has_bias)
 
 
 def gyro_at(table: Table, delay: Quantity) -> Array:
@@ -173,7 +175,10 @@ def find_turns(
     changes = np.sqrt(blocks.variance[:, GYRO].sum(axis=1))
     slack = blocks.chance(GYRO) + 2 * changes * (_TIMING_S + refresh_s / 2) + sizes * refresh_s
     pull = _FILTER_GAIN * np.nan_to_num(_bank_angles(blocks.accel, 1.005 * gravity)).clip(0, LIMITS.tilted)
-    return Turns(rows, gyro[rows], slack[rows], pull[rows], has_bias=isinstance(bias, Unknown))
+    # The noise of an orientation shows from span to span, and moves both ends of a block.
+    steps = lengths(np.diff(motion.span_rates, axis=0, append=motion.span_rates[-1:])) * motion.table.seconds
+    jitter = np.nan_to_num(motion.table.block_means(steps[:, None])[:, 0]).clip(0, 2 * LIMITS.moving)
+    return Turns(rows, gyro[rows], slack[rows], pull[rows], jitter[rows], has_bias=isinstance(bias, Unknown))
 
 
 def _has_a_jump(table: Table) -> Array:

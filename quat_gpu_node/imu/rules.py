@@ -88,7 +88,7 @@ SECTIONS["Each sensor of an IMU"] = [
         "The force differs from gravity by {imu.gravity_share[0]:.0%}, and no motion explains that; an error "
         "from {imu.gravity_share[1]:.0%}. Or several attitudes show an offset of {imu.accel_bias[0]:g} m/s². "
         "With `fuse`, readings in g are a note",
-        error(_FORCE, "check the sensor, and that its driver keeps gravity, as REP 145 requires"),
+        error(_FORCE, "check the sensor and its driver"),
         explained=error(_FORCE + ": {cause}", "{remedy}"),
         either=error(
             _FORCE + ": its scale is wrong, or it has an offset",

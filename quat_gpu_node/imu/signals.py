@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from quat_gpu_node.batch import Array
-from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate, Observation, Quantity, excess, lengths, median
+from quat_gpu_node.imu.estimate import (
+    FEWEST_BLOCKS,
+    Estimate,
+    Observation,
+    Quantity,
+    excess,
+    lengths,
+    median,
+    typical,
+)
 from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.table import ACCEL, GRAVITY, GYRO, Table
 
@@ -45,13 +54,18 @@ class Noise(NamedTuple):
     in_motion: Observation | None
 
 
-def read_signal(table: Table, sensor: str, *, has_orientation: bool) -> Signal:
+def read_signal(table: Table, sensor: str, travels: Array | None, *, has_orientation: bool) -> Signal:
+    """`travels` is 1 for the blocks in which odometry or GPS shows motion."""
     blocks, axes = table.blocks, SENSORS[sensor]
     lowest, highest = blocks.lowest[:, axes], blocks.highest[:, axes]
     peaks = np.maximum(highest, -lowest).max(axis=1)
     dead = {"NaN or impossibly large": ~(peaks < _ABSURD)}
     if (lowest == highest).any():
         dead |= _stuck(blocks, sensor, has_orientation)
+    # Even a simulator's readings change at some time during a drive.
+    has_driven = travels is not None and np.nansum(travels) >= LIMITS.stuck_axis_s
+    if has_driven and np.ptp(table.mean, axis=0).max() < 1e-9:
+        dead = {"stuck at one value": np.ones(len(blocks), bool)}
     how = max(dead, key=lambda how: np.count_nonzero(dead[how]))
     outage = Outage(how, Observation.of(blocks.time[dead[how]])) if dead[how].any() else None
     works = ~np.any(list(dead.values()), axis=0)
@@ -172,6 +186,14 @@ def find_rest(blocks: Table, moves: Array | None, *, has_orientation: bool) -> A
     if has_orientation:
         is_slow |= blocks.turn < LIMITS.resting
     return np.asarray(rests & is_slow)
+
+
+def measure_bias(readings: Array, needs: str) -> Quantity:
+    """From the gyro's (R, 3) readings at rest. If those change, the smallest are the sound ones."""
+    sizes = lengths(readings)
+    if len(sizes) >= FEWEST_BLOCKS and np.ptp(sizes) > LIMITS.moving:
+        readings = readings[sizes < np.sort(sizes)[FEWEST_BLOCKS - 1] + LIMITS.moving]
+    return typical(readings, needs)
 
 
 def _banks(gyro: Array, force: Array) -> Array:

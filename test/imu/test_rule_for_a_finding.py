@@ -112,3 +112,17 @@ def test_a_magnetometer_is_checked(change, mistakes):
 
 def test_a_sound_magnetometer_has_no_finding():
     assert not with_field(lambda field: field).findings
+
+
+def test_noise_on_the_quaternion_is_no_disagreement():
+    jitter = np.random.default_rng(0).normal(0, np.radians(1.2), DRIVING.gyro.shape)
+    slow = noisy(motion.ideal(lambda t: (0, 0, 20 + 15 * np.sin(0.4 * t)), 80, 50))
+    quat = (Rotation.from_quat(slow.quat) * Rotation.from_rotvec(jitter)).as_quat()
+    assert alarms(checked(replace(slow, quat=quat))) == {"orientation_noise"}
+
+
+def test_a_bias_that_begins_late_is_dated_and_gets_no_setting():
+    imu = noisy(motion.ideal(lambda t: (0, 0, 20 + 25 * np.sin(0.4 * np.clip(t - 5, 0, 70))), 100, 50))
+    status = checked(replace(imu, gyro=imu.gyro + np.outer(imu.seconds > 40, [0, 0, 0.1])))
+    assert findings(status)["disagreement"].numbers["at_s"] == pytest.approx(40, abs=3)
+    assert not any(each.advice for each in status.findings if each.level)
