@@ -82,9 +82,9 @@ class Trial:
             self._trying = [each for each in self._trying if each.name != suspect]
         elif self._trying:
             # The next pass shows these as already right, so this one has their evidence.
-            names = {"urdf_error", *(name for each in self._trying for name in each.changes)}
+            shown = {"urdf_error", *(name for each in self._trying for name in each.changes)}
             for each in self._measure(self._best):
-                if isinstance(each, Measured) and each.name in names:
+                if isinstance(each, Measured) and each.name in shown:
                     self._proof[each.name] = each, self._best.evidence
             self._best, self._kept, self._trying = latest, self._kept + self._trying, []
         if not self._trying:
