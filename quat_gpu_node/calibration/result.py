@@ -78,9 +78,15 @@ class ImuCalibration:
     @property
     def next_drive(self) -> list[str]:
         """What one more recording needs, to show what this one did not."""
-        is_relative = self.heading == "relative"
-        names = self.left_out.keys() - ({"world_rpy_deg"} if is_relative else set())
-        return [motion for name, motion in _TO_RECORD.items() if name in names]
+        drive = self.drive
+        is_measured = {
+            "mount_rpy_deg": drive and drive.mount_error,
+            "world_rpy_deg": self.heading == "relative" or (drive and drive.course),
+            "time_offset": drive and drive.timekeeper,
+        }
+        return [
+            what for name, what in _TO_RECORD.items() if name in self.left_out and not is_measured.get(name)
+        ]
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ from quat_gpu_node.imu.travel import Travel
 from quat_gpu_node.imu.witnesses import Wheels, examine_gps, examine_odometry, testimony
 from quat_gpu_node.settings import Settings
 
+_FAR_MORE = 5
+
 
 @np.errstate(all="ignore")
 def with_drive(
@@ -93,6 +95,9 @@ def _of_odometry(wheels: list[Wheels]) -> Iterator[Finding]:
 def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]:
     for wheels in drive.wheels:
         turns, other = wheels.by_gyro, wheels.odometry.topic
+        own, theirs = np.ptp(drive.motion.turned), np.ptp(wheels.odometry.yaw)
+        if not (turns or wheels.fault) and theirs > max(math.tau, _FAR_MORE * own):
+            yield finding("odometry_differs", "still", other=other, own=own, theirs=theirs)
         if wheels.fault or not turns:
             continue
         if drive.has_negated_force:
@@ -143,6 +148,8 @@ def _of_mount(drive: Drive, topic: str) -> Iterator[Finding]:
 
 def _of_bend(drive: Drive) -> Iterator[Finding]:
     bend, course = drive.bend, drive.course
+    if drive.drifts:
+        return
     if isinstance(bend, Estimate) and bend.exceeds(WRONG_ANGLE):
         yield finding("heading_bent", size_deg=math.degrees(bend.value), other="the gyro")
     # A current also turns the course by direction, but not where wheels give the speed.

@@ -16,7 +16,7 @@ from quat_gpu_node.imu.witnesses import SLOWEST, Gps, Speed
 _SHORT, _LONG = (3.0, 0.96), (4.5, 0.6)
 """A stretch's length in metres, and its least chord as a share of that: a turn of about 55°, or of 180°."""
 _JITTERS, _LONGEST_S = 10, 20.0
-_FEWEST_STRETCHES = 8
+_FEWEST_STRETCHES, _PARTS, _GROSS_STEP = 8, 8, math.radians(55)
 _LARGEST_SCATTER, _OUTLIER, _MOST_OUTLIERS = math.radians(20), math.radians(35), 0.2
 _ONE_DIRECTION = 0.9
 """The length of the mean of the headings' unit vectors: within about ±45°."""
@@ -90,6 +90,9 @@ def _fit(
     # In one direction only, a current looks just like a wrong heading.
     if not has_odometry and abs(np.exp(1j * headings).mean()) > _ONE_DIRECTION:
         return None
+    if step := _step(differences):
+        unbent = Estimate(0.0, math.pi)
+        return Course(track.topic, step[0], unbent, step[1], middles, wrapped(headings), differences)
     usual = np.angle(np.exp(1j * differences).mean())
     differences = usual + wrapped(differences - usual)
 
@@ -121,6 +124,19 @@ def _fit(
         wrapped(headings),
         differences + offset - fit.value[0],
     )
+
+
+def _step(differences: Array) -> tuple[Estimate, Estimate] | None:
+    """The larger offset and the change, if two parts are each steady but grossly apart.
+
+    Half a turn is left out, since that is also a speed that changes its sign.
+    """
+    parts = np.array_split(np.exp(1j * differences), min(_PARTS, len(differences) // _FEWEST_STRETCHES))
+    offsets = np.array([np.angle(part.mean()) for part in parts if abs(part.mean()) > _ONE_DIRECTION])
+    change = max(wrapped(offsets - offsets[:1]), key=abs, default=0.0)
+    if not _GROSS_STEP < abs(change) < math.pi - _LARGEST_SCATTER:
+        return None
+    return Estimate(float(max(offsets, key=abs)), _USUAL_BEND), Estimate(float(change), _USUAL_BEND)
 
 
 def _ends_of_stretches(gps: Gps, metres: float) -> Array:

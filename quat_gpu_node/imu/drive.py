@@ -149,7 +149,8 @@ class Drive:
         is_gps, is_one_way = bool(self.speed.averaged_s), self.speed.forward_share > _MOSTLY
         if is_gps and (self.is_half_turned or (self.is_gross and not is_one_way)):
             return f"{name} cannot tell the front from the back: record odometry"
-        if self.is_half_turned and (self.stated.source or not is_one_way):
+        only_reverses = self.is_gross and self.speed.forward_share < 1 - _MOSTLY
+        if only_reverses or (self.is_half_turned and (self.stated.source or not is_one_way)):
             return f"it points backwards, or the speed in {name} has the wrong sign: check that sign"
         axis = self.mount.turn_axis
         is_level = angle_between(axis.value, self.stated.matrix[2]) < 2 * axis.bound

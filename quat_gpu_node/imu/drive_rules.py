@@ -17,7 +17,7 @@ DRIVE_RULES = [
     ),
     rule(
         "odometry_differs",
-        "An IMU agrees with itself, but turns or accelerates the other way from odometry. "
+        "An IMU agrees with itself, but turns or accelerates the other way from odometry, or hardly turns. "
         "A warning if their turns differ by a factor of 1.3",
         error(
             "it turns the other way from {other}",
@@ -25,6 +25,10 @@ DRIVE_RULES = [
         ),
         scale=warning(
             "{other} turns {factor:.2g} times as far as this IMU",
+            "turn the robot through one full circle: the stream that does not give 360° is wrong",
+        ),
+        still=error(
+            "its gyro turns through {own:deg}°, while {other} turns through {theirs:deg}°",
             "turn the robot through one full circle: the stream that does not give 360° is wrong",
         ),
         speed=error(
@@ -43,7 +47,7 @@ DRIVE_RULES = [
         "tilt or 45° of yaw, and a note if no mount is stated",
         warning(_MOUNT + ", which is {off_deg:.0f}° from the one in {source}", "{remedy}"),
         tilt=error(
-            "with the mount in {source}, the robot is tilted by {off_deg:.0f}° for a third of the time",
+            "with the mount in {source}, the robot is tilted by {off_deg:.0f}° in all or a part of the drive",
             "unless it was on such a slope, check how the IMU is fastened",
         ),
         unset=note(_MOUNT, "{remedy}"),

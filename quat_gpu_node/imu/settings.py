@@ -94,11 +94,10 @@ def _setting(
 def _gyro_bias(model: Model, drive: Drive) -> Iterator[Measured | LeftOut]:
     # An estimator's attitude has errors that pass for a bias, so only a rest shows it.
     bias, moves = model.gyro_bias, model.witness.moves
-    turns = model.drift.exceeds(math.radians(model.setup.settings.drift_deg_per_min) / 60)
     stands = moves is not None and (moves[model.at_rest] == 0).any()
     if not (model.at_rest.any() and isinstance(bias, Estimate)):
         yield LeftOut("gyro_bias", "there is no rest: keep the robot still for 10 s")
-    elif bias.exceeds(LIMITS.gyro_bias[0]) or (turns and not stands):
+    elif bias.exceeds(LIMITS.gyro_bias[0]) or (_turns_along(model, bias) and not stands):
         # `check` advises a large bias wherever it can tell it from a turn.
         yield LeftOut("gyro_bias", "a bias and a steady turn both fit: record it at rest with odometry")
     else:
@@ -110,6 +109,12 @@ def _gyro_bias(model: Model, drive: Drive) -> Iterator[Measured | LeftOut]:
         whole = model.setup.settings.gyro_bias + bias.value * (is_shown if is_shown.any() else 1)
         remark = "the gyro's reading at rest. It changes with the temperature, and from one start to the next"
         yield _setting("gyro_bias", whole, "rad/s", bias.bound, remark, bool(is_shown.any()))
+
+
+def _turns_along(model: Model, bias: Estimate) -> bool:
+    """Whether the heading at rest turns by about as much as the gyro reads."""
+    least = max(math.radians(model.setup.settings.drift_deg_per_min) / 60, lengths(bias.value) / 2)
+    return isinstance(model.drift, Estimate) and abs(model.drift.value) > least
 
 
 def _combined(vector: Estimate, along: Estimate, axis: Array) -> Estimate:

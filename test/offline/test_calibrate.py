@@ -488,6 +488,11 @@ def test_a_delay_of_a_raw_imu_s_gyro_alone_is_no_time_offset(tmp_path):
     assert "time_offset" not in imu.settings
 
 
+def test_odometry_that_only_reverses_gives_no_mount(tmp_path):
+    imu = calibrated(write_drive(tmp_path, short(mount=MOUNT), odometry={"velocity": np.negative}))
+    assert (corrections(imu), imu.next_drive) == (set(), [])
+
+
 def test_a_mount_on_its_end_is_written_without_roll(tmp_path):
     imu = calibrated(write_drive(tmp_path, short(mount=(0, 90, 90))))
     assert imu.settings["mount_rpy_deg"] == pytest.approx([0, 90, 90], abs=2)

@@ -80,6 +80,20 @@ def test_the_level_of_a_wrong_mount_follows_its_size(tmp_path, true, in_tf, expe
     assert levels(path, mount_rpy_deg=true) == {}
 
 
+def test_a_heading_that_goes_wrong_during_the_drive_is_an_error(tmp_path):
+    before, after = drive().imu, drive(heading_error=90).imu
+    imu = np.vstack((before[0][:1100], after[0][1100:])), *before[1:]
+    found, _ = judged(write_drive(tmp_path, drive(), imu=imu))
+    assert {code: (each.level, each.advice) for code, each in found.items()} == {
+        "heading_offset": (ERROR, ())
+    }
+
+
+def test_an_imu_that_repeats_one_reading_while_the_robot_turns_is_an_error(tmp_path):
+    imu = [column[:1].repeat(len(column), axis=0) for column in drive().imu]
+    assert levels(write_drive(tmp_path, drive(one_way=True), imu=imu)) == {"odometry_differs": ERROR}
+
+
 def test_an_imu_that_is_knocked_during_the_drive_is_an_error(tmp_path):
     before, after = drive().imu, drive(mount=(25, 0, 0)).imu
     imu = [np.vstack((early[:1000], late[1000:])) for early, late in zip(before, after, strict=True)]
