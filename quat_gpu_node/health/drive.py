@@ -93,11 +93,15 @@ def _of_odometry(wheels: list[Wheels]) -> Iterator[Finding]:
 
 
 def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]:
+    # A steady reading may be a bias, so it does not count as a turn.
+    rates, steps = np.nan_to_num(drive.motion.turn_rate), np.nan_to_num(drive.motion.step_s)
+    own = np.ptp(np.cumsum((rates - np.median(rates)) * steps))
     for wheels in drive.wheels:
         turns, other = wheels.by_gyro, wheels.odometry.topic
-        own, theirs = np.ptp(drive.motion.turned), np.ptp(wheels.odometry.yaw)
-        if not (turns or wheels.fault) and theirs > max(math.tau, _FAR_MORE * own):
-            yield finding("odometry_differs", "still", other=other, own=own, theirs=theirs)
+        theirs = np.ptp(wheels.odometry.yaw)
+        if not (turns or wheels.fault) and theirs > max(math.pi, _FAR_MORE * own):
+            own_deg, other_deg = math.degrees(own), math.degrees(theirs)
+            yield finding("odometry_differs", "still", other=other, own_deg=own_deg, other_deg=other_deg)
         if wheels.fault or not turns:
             continue
         if drive.has_negated_force:
