@@ -28,7 +28,7 @@ DRIVE_RULES = [
             "turn the robot through one full circle: the stream that does not give 360° is wrong",
         ),
         still=error(
-            "beyond a steady rate, its gyro turns through {own_deg:.0f}°, and {other} through {other_deg:.0f}°",
+            "beyond a steady rate, it turns through {own_deg:.0f}°, and {other} through {other_deg:.0f}°",
             "turn the robot through one full circle: the stream that does not give 360° is wrong",
         ),
         speed=error(
