@@ -10,11 +10,17 @@ from quat_gpu_node.calibration.files import as_yaml, comment
 from quat_gpu_node.calibration.result import Calibration, ImuCalibration
 from quat_gpu_node.errors import InputError
 from quat_gpu_node.imu.drive import GROSS_TILT, WRONG_ANGLE, Drive
+from quat_gpu_node.imu.estimate import lengths
+from quat_gpu_node.imu.motion import interpolated
 from quat_gpu_node.imu.settings import Evidence, Measured
+from quat_gpu_node.imu.travel import Odometry
+from quat_gpu_node.imu.witnesses import SAME_CLOCK_S, SLOWEST, Wheels
 from quat_gpu_node.outputs.topics import CORRECTED, output_prefix
+from quat_gpu_node.text import duration
 
 _STATE = ("x y z", "roll pitch yaw", "vx vy vz", "vroll vpitch vyaw", "ax ay az")
-_FASTEST_HZ = 30.0
+_FASTEST_HZ, _SPEED_SCALE = 30.0, 1.3
+_OWN_OUTPUT = "/odometry/filtered"
 
 
 def frame_for_the_filter(evidence: Evidence) -> Iterator[Measured]:
@@ -36,31 +42,31 @@ def ekf_file(calibration: Calibration, source: str) -> str:
     if not (drive := imu.drive):
         raise InputError(f"--ekf needs an IMU that can be trusted: {next(iter(imu.left_out.values()))}")
     base = drive.stated.base_frame
-    odometry = next(
-        (w.odometry for w in drive.wheels if w.is_witness and w.odometry.base_frame == base), None
-    )
-    if not odometry or any(
-        each.code == "odometry_differs" and "factor" not in each.numbers for each in imu.remaining
-    ):
-        raise InputError("--ekf needs Odometry that has a child_frame_id, and that moves as the IMU does")
+    odometry = _sound_odometry(drive)
     if base not in (imu.settings.get("output_frame"), imu.settings.get("target_frame")):
         raise InputError(
             f"--ekf needs the IMU in {base}, but {imu.left_out.get('mount_rpy_deg', 'it is not')}"
         )
 
-    is_planar = bool(np.median(np.abs(odometry.up[:, :2])) == 0)
+    # Under a mount whose yaw is open, the sensor's roll may be the robot's pitch.
+    error = drive.mount_error
+    knows_front = not error[1].exceeds(WRONG_ANGLE) if error else bool(drive.stated.source)
+    is_planar = bool(np.median(np.abs(odometry.up[:, :2])) == 0) or not knows_front
     corrected = output_prefix(imu.topic, node=calibration.node) + CORRECTED.name
     has_heading, why = _judge_heading(imu, drive)
-    of_imu = ["vyaw", *(() if is_planar else ("roll", "pitch", "vroll", "vpitch")), *["yaw"] * has_heading]
+    of_imu = ["vyaw"] if is_planar else ["vyaw", "roll", "pitch", "vroll", "vpitch"]
+    if has_heading:
+        of_imu.append("yaw")
+    world = odometry.world_frame.lstrip("/")
+    if world in ("", "map"):  # The filter refuses an odom_frame that is also its map_frame.
+        world = "odom"
     parameters = {
         "frequency": min(float(round(imu.rate_hz)), _FASTEST_HZ),
         "two_d_mode": is_planar,
-        "odom_frame": (world := odometry.world_frame.lstrip("/") or "odom"),
+        "odom_frame": world,
         "base_link_frame": base.lstrip("/"),
         "world_frame": world,
     }
-    if world.endswith("map"):
-        parameters |= {"map_frame": world, "odom_frame": world.removesuffix("map") + "odom"}
     lines = [
         *comment(
             f"Written by quat-gpu calibrate from {source}. Run quat_gpu_node with the parameter file of "
@@ -81,6 +87,40 @@ def ekf_file(calibration: Calibration, source: str) -> str:
     if drive.receivers:
         lines += _navsat(drive.receivers[0].track.topic, corrected, imu.heading)
     return "\n".join(lines) + "\n"
+
+
+def _sound_odometry(drive: Drive) -> Odometry:
+    """The best whose speed the filter can use. Raises `InputError` if there is none."""
+    doubts = []
+    for wheels in drive.wheels:
+        if not (doubt := _doubt(wheels, drive)):
+            return wheels.odometry
+        doubts.append(f"{wheels.odometry.topic} {doubt}")
+    raise InputError(f"--ekf needs the wheels' Odometry, but {'; '.join(doubts) or 'the recording has none'}")
+
+
+def _doubt(wheels: Wheels, drive: Drive) -> str:
+    odometry, speed = wheels.odometry, wheels.speed
+    if odometry.topic.endswith(_OWN_OUTPUT):
+        return "is the filter's own output"
+    if not wheels.is_witness:
+        return "does not move as the IMU does"
+    if odometry.base_frame != drive.stated.base_frame:
+        return f"does not have {drive.stated.base_frame} as its child_frame_id"
+    if drive.is_half_turned:
+        return "accelerates the other way from the IMU: check the sign of its speed"
+    # The times of `speed` are on the IMU's clock.
+    if (apart_s := abs(odometry.time[0] - speed.time[0])) > SAME_CLOCK_S:
+        return f"is stamped {duration(apart_s)} from the IMU"
+    for gps in drive.receivers:
+        by_gps = gps.ground_speed.velocity[:, 0]
+        by_wheels = interpolated(speed.time, lengths(speed.velocity), gps.ground_speed.time)
+        moves = np.minimum(by_gps, by_wheels) > SLOWEST
+        # Only a receiver whose course follows the turns shows the speed, and not its own noise.
+        ratio = np.median(by_wheels[moves] / by_gps[moves]) if gps.speed and moves.any() else 1.0
+        if not 1 / _SPEED_SCALE < ratio < _SPEED_SCALE:
+            return f"has {ratio:.2g} times the speed of {gps.track.topic}"
+    return ""
 
 
 def _judge_heading(imu: ImuCalibration, drive: Drive) -> tuple[bool, str]:

@@ -88,9 +88,9 @@ class Trial:
                     self._proof[each.name] = each, self._best.evidence
             self._best, self._kept, self._trying = latest, self._kept + self._trying, []
         if not self._trying:
-            done = self._dropped.keys() | {each.name for each in self._kept if each.bound is not None}
+            # A kept setting may be refined, since a second run under the file would do so.
             measured = (each for each in self._measure(self._best) if isinstance(each, Measured))
-            self._trying = [each for each in measured if each.changes and each.name not in done]
+            self._trying = [each for each in measured if each.changes and each.name not in self._dropped]
         if is_last:
             self._trying = []
         changes = {name: value for each in self._kept + self._trying for name, value in each.changes.items()}

@@ -17,7 +17,7 @@ from quat_gpu_node.imu.travel import Odometry, Track
 
 SLOWEST = 0.25
 """M/s. Below this, a GPS does not show that the robot moves."""
-_SAME_CLOCK_S = 0.5
+SAME_CLOCK_S = 0.5
 _LAGS_S = np.linspace(-1, 1, 21)
 """Once the log times have tied two clocks, a stream of the same body is no further off than this."""
 _WINDOW_S, _MOST_WINDOWS, _WINDOWS_IN_A_PART = 0.5, 1500, 100
@@ -163,7 +163,7 @@ def examine_odometry(motion: Motion, odometry: Odometry) -> Wheels:
 def _clock_difference(motion: Motion, latency_s: float) -> float:
     """Another stream's stamps less the IMU's, if the log times show that they are of two clocks."""
     apart = motion.latency_s - latency_s
-    return apart if abs(apart) > _SAME_CLOCK_S else 0.0
+    return apart if abs(apart) > SAME_CLOCK_S else 0.0
 
 
 def _compare_turns(time: Array, turned: Array, odometry: Odometry, start: float) -> Turns | None:
