@@ -49,16 +49,6 @@ class Thresholds:
     upright_deg: float = 45.0
     """An axis that never leaned further than this may be the vertical one."""
 
-    # Its sensors.
-    gravity_share: tuple[float, float] = (0.1, 0.2)
-    accel_noise: tuple[float, float] = (2.0, 5.0)
-    """The limits at rest and in motion, here and for the gyro's noise."""
-    understated_noise: float = 3.0
-
-    # Its parts against each other.
-    gyro_miss: tuple[float, float] = (0.45, 0.7)
-    """How much of the turn the gyro may miss, as shares of it."""
-
     # Against a fleet.
     fleet_others: int = 2
     fleet_share_without: float = 0.34
