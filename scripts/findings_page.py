@@ -11,6 +11,7 @@ These are all the findings of [`check` and the node](diagnostics.md). The table 
 
 - A *stream* is a topic, or one frame pair of `/tf`. It is *steady* if its rate is 4 Hz or more.
 - A topic is *named* if you listed it in `topics` or with `--topic`.
+  In `check`, so is one whose `per_topic` settings include `world_rpy_deg` or `orientation_stddev`.
 - A flaw is *rare* if it affects less than {t.rare_share:.0%} of the samples, or of the time.
 - An *outage* is {t.outage_s:g} s, or {t.outage_share:.0%} of a recording, without an orientation from a
   named stream, or from a topic of an IMU, odometry or an autopilot.

@@ -144,8 +144,10 @@ SECTIONS["The quaternion and its angles"] = [
 SECTIONS["Timing"] = [
     rule(
         "gaps",
-        "An interval of a steady stream is longer than five periods and `dropout_seconds`. An error if it is "
-        "an outage. Only a note if gaps are rare and shorter than half of `stale_seconds`; and for a "
+        "An interval of a steady stream is longer than five periods and `dropout_seconds`, or that of any "
+        "IMU or odometry is over {t.outage_s:g} s. An error if it is an outage, or if gaps take "
+        "{t.outage_share:.0%} of a recording. "
+        "Only a note if gaps are rare and shorter than half of `stale_seconds`; and for a "
         "localiser, telemetry, and a link of `/tf` that is not odometry",
         warning(
             "its stamps have " + _EVENTS % ("gap", "duration"),

@@ -113,7 +113,9 @@ def of_gaps(tally: Tally, subject: Subject, role: Role, *, named: bool, is_aside
     if role is Role.LOCALISER:
         return finding("gaps", "at_rest", **facts)
     is_rare = tally["gap_seconds"] < LIMITS.rare_share * tally.seconds
-    level = subject.level_of_absence(largest_s, tally.seconds, named=named)
+    is_often_absent = tally["gap_seconds"] > LIMITS.outage_share * tally.seconds
+    absent_s = tally["gap_seconds"] if is_often_absent else largest_s
+    level = subject.level_of_absence(absent_s, tally.seconds, named=named)
     is_brief = is_rare and largest_s < subject.settings.stale_seconds / 2
     is_harmless = is_brief or is_aside or subject.source.is_telemetry
     return finding("gaps", level=level, is_harmless=is_harmless, **facts)

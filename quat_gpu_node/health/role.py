@@ -90,6 +90,11 @@ class Subject:
         return self.role in (Role.IMU, Role.ESTIMATOR)
 
     @property
+    def is_never_silent(self) -> bool:
+        """A sensor's topic, however slow. A table or telemetry may have lost what the sensor gave."""
+        return self.is_sensor and self.source.is_message
+
+    @property
     def order(self) -> str:
         return self.source.order if self.settings.order == "auto" else self.settings.order
 
@@ -109,8 +114,7 @@ class Subject:
         limit_s = LIMITS.outage_s
         if not self.lookback.is_live:
             limit_s = min(limit_s, LIMITS.outage_share * of_seconds)
-        # A table or a log of telemetry may have lost what the sensor did give.
-        is_needed = named or (self.is_sensor and self.source.is_message)
+        is_needed = named or self.is_never_silent
         return (
             Level.ERROR if is_needed and seconds > max(limit_s, self.settings.stale_seconds) else Level.WARN
         )

@@ -56,7 +56,7 @@ class StreamHealth:
     def _start(self, subject: Subject) -> None:
         self.subject = subject
         self._idle_status: Status | None = None
-        self.timing = Timing(subject.settings.dropout_seconds, subject.lookback, subject.source)
+        self.timing = Timing(subject)
         # The steps of an estimate that is made here are no fault of the sensor.
         self._jumps = Jumps(180.0 if subject.settings.fuse else subject.settings.jump_deg)
         self._latest_jumps: deque[str] = deque(maxlen=MOST_JUMPS)

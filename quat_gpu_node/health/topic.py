@@ -294,8 +294,7 @@ class TopicHealth:
             return None
         is_wanted = named or bool(subject.settings.min_rate_hz)
         is_expected = self._guards_tilt(named) or (is_wanted and (subject.is_sensor or stream.is_regular))
-        # A sensor may be slow, or may have died before it showed a pace.
-        is_expected |= subject.is_sensor and subject.source.is_message and seconds > LIMITS.outage_s
+        is_expected |= subject.is_never_silent and seconds > LIMITS.outage_s
         if not (stream.keeps_a_pace or (is_expected and not pair and stream.role is not Role.LOCALISER)):
             return None
         level = self._silence_level

@@ -51,6 +51,7 @@ Progress = Callable[[float], None]
 """Told the fraction that has been read."""
 Computed = tuple[Block, list[Batch]]
 """A block of samples, and what the pipeline made of them."""
+_ONLY_OF_AN_ORIENTATION = {"world_rpy_deg", "orientation_stddev"}
 _LONGEST_LEAD_NS = 60 * NS_PER_SECOND
 """A log time of 0 is the start of the recording if other messages follow within this.
 
@@ -342,7 +343,10 @@ class OfflineRun:
             # Tables that are read together need not share a clock.
             end_ns = max(ends_ns[self.zeros_ns.get(topic)], self._end_of_bags(topic))
             own_end_ns = None if self.catalog.is_standalone(topic) else end_ns
-            self.reports[topic] = pipeline.report(topic, named=topic in named, end_ns=own_end_ns)
+            # Without these, a calibrated IMU whose filter has failed would pass for a raw one.
+            is_oriented = self.settings.per_topic.get(topic, {}).keys() & _ONLY_OF_AN_ORIENTATION
+            is_named = topic in named or bool(lookback and is_oriented)
+            self.reports[topic] = pipeline.report(topic, named=is_named, end_ns=own_end_ns)
         misaligned = [topic for topic, seen in evidence.items() if seen.favours_alignment(pipeline.device)]
         summarise(self.reports, pipeline.device.name, self.remarks, misaligned, whole=self.span == ALL_TIME)
         self.remarks.notes += pipeline.device.notes[earlier_notes:]

@@ -148,6 +148,17 @@ def test_the_level_of_a_gap_follows_its_length(seconds, level):
     assert findings(checked(imu[(imu.seconds < 20) | (imu.seconds > 20 + seconds)]))["gaps"].level == level
 
 
+def test_a_slow_imu_has_outages_too():
+    imu = motion.ideal(lambda t: (0, 0, 20 * t), 100, 3)
+    assert not alarms(checked(imu[(imu.seconds < 20) | (imu.seconds > 23)]))
+    assert findings(checked(imu[(imu.seconds < 20) | (imu.seconds > 31)]))["gaps"].level == Level.ERROR
+
+
+def test_short_gaps_add_up_to_an_outage():
+    imu = motion.ideal(lambda t: (0, 0, 20 * t), 60, 20)
+    assert findings(checked(imu[imu.seconds % 8 < 4]))["gaps"].level == Level.ERROR
+
+
 def test_a_driver_that_sends_its_last_message_again_and_again_has_stopped():
     samples = samples_of(motion.tumbling(30))
     resent = replace(samples.take(np.minimum(np.arange(3000), 1500)), log_time_ns=samples.log_time_ns)

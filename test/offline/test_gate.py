@@ -1,7 +1,9 @@
 """`check --params-file robot.yaml` on later drives of a robot that was calibrated once."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from support.bags import write_mcap
 from support.drive_bags import START_NS, drive_messages, write_drive
@@ -56,6 +58,11 @@ def test_an_imu_that_is_absent_or_dies_at_once_fails(gate, samples):
     kept = [*of_imu[:samples], *(m for m in messages if m.topic != "/imu/data")]
     assert gate(kept) == (1, {"no_data": "ERROR"})
     assert gate(kept, "--topic", "/odom") == (0, {})
+
+
+def test_an_imu_that_has_lost_its_orientation_fails(gate):
+    imu = replace(TONIGHT.imu, quat=TONIGHT.imu.quat * np.nan)
+    assert gate(drive_messages(TONIGHT, imu=imu)) == (1, {"no_orientation": "ERROR"})
 
 
 @pytest.mark.parametrize(("late_s", "expected"), [(15, (0, {})), (150, (1, {"no_data": "ERROR"}))])

@@ -7,9 +7,9 @@ from collections import deque
 
 import numpy as np
 
-from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples, Source
-from quat_gpu_node.health.lookback import Lookback
+from quat_gpu_node.batch import ALL_ROWS, NS_PER_SECOND, Array, Frames, Rows, Samples
 from quat_gpu_node.health.measure.tally import Tally
+from quat_gpu_node.health.role import Subject
 from quat_gpu_node.health.thresholds import LIMITS
 from quat_gpu_node.timeline.period import Dropouts
 from quat_gpu_node.timeline.runs import intervals, is_jump_back
@@ -19,9 +19,10 @@ _BATCHES_TO_JUDGE_A_JUMP = 3
 
 
 class Timing:
-    def __init__(self, dropout_seconds: float, lookback: Lookback, source: Source) -> None:
-        self._source = source
-        self.dropouts, self._live = Dropouts(dropout_seconds), lookback.is_live
+    def __init__(self, subject: Subject) -> None:
+        lookback = subject.lookback
+        self._source, self._is_never_silent = subject.source, subject.is_never_silent
+        self.dropouts, self._live = Dropouts(subject.settings.dropout_seconds), lookback.is_live
         self.last_ns = self.last_log_ns = 0
         self.repeating_ns = 0
         """For how much log time only duplicates of one sample have come."""
@@ -153,7 +154,10 @@ class Timing:
     def _measure(self, steps_ns: Array, rows: Rows, seconds: Array, samples: Samples, tally: Tally) -> None:
         """`steps_ns` lead to these `rows` of the samples."""
         steps_s = steps_ns / NS_PER_SECOND
-        if len(long := self.dropouts.find(steps_ns)):
+        long = self.dropouts.find(steps_ns)
+        if self._is_never_silent and steps_s.max() > LIMITS.outage_s:
+            long = np.union1d(long, np.flatnonzero(steps_s > LIMITS.outage_s))
+        if len(long):
             middles_ns, is_gap = samples.stamp_ns[rows][long] - steps_ns[long] // 2, np.ones(len(long), bool)
             for start_ns, end_ns in self._source.pauses_ns:
                 is_gap &= (middles_ns < start_ns) | (middles_ns > end_ns)
