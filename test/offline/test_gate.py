@@ -1,7 +1,6 @@
 """`check --params-file robot.yaml` on later drives of a robot that was calibrated once."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -61,7 +60,8 @@ def test_an_imu_that_is_absent_or_dies_at_once_fails(gate, samples):
 
 
 def test_an_imu_that_has_lost_its_orientation_fails(gate):
-    imu = replace(TONIGHT.imu, quat=TONIGHT.imu.quat * np.nan)
+    quat, gyro, accel = TONIGHT.imu
+    imu = quat * np.nan, gyro, accel
     assert gate(drive_messages(TONIGHT, imu=imu)) == (1, {"no_orientation": "ERROR"})
 
 
