@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from support.bags import write_mcap
 from support.drive_bags import START_NS, drive_messages, write_drive
@@ -56,6 +57,12 @@ def test_an_imu_that_is_absent_or_dies_at_once_fails(gate, samples):
     kept = [*of_imu[:samples], *(m for m in messages if m.topic != "/imu/data")]
     assert gate(kept) == (1, {"no_data": "ERROR"})
     assert gate(kept, "--topic", "/odom") == (0, {})
+
+
+def test_an_imu_that_has_lost_its_orientation_fails(gate):
+    quat, gyro, accel = TONIGHT.imu
+    imu = quat * np.nan, gyro, accel
+    assert gate(drive_messages(TONIGHT, imu=imu)) == (1, {"no_orientation": "ERROR"})
 
 
 @pytest.mark.parametrize(("late_s", "expected"), [(15, (0, {})), (150, (1, {"no_data": "ERROR"}))])
