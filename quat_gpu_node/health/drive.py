@@ -187,7 +187,7 @@ def _of_course(drive: Drive, topic: str, settings: Settings, relative: str) -> I
         "heading_offset",
         case,
         level=level,
-        advice=[] if case or drive.world_doubt else [advice],
+        advice=[advice] if drive.needs_world and not (case or drive.world_doubt) else [],
         offset_deg=math.degrees(error.value),
         bound_deg=math.degrees(error.bound),
         drift_deg=math.degrees(course.drift.value),

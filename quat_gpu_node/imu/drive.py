@@ -197,6 +197,12 @@ class Drive:
             return "the mount is in doubt: settle that first"
         return ""
 
+    @property
+    def needs_world(self) -> bool:
+        """At twice its bound, a correction does no harm anywhere in its interval."""
+        error = self.heading_error
+        return bool(error and error.exceeds(error.bound))
+
     def world_after(self, settings: Settings) -> list[float]:
         """The `world_rpy_deg` under which the yaw is the course."""
         assert self.heading_error

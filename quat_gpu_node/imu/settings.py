@@ -23,7 +23,7 @@ from quat_gpu_node.imu.motion import FLU_FROM_FRD
 from quat_gpu_node.imu.mount import Mount
 from quat_gpu_node.imu.noise import deviation
 from quat_gpu_node.imu.remedies import undoing, undoing_in_the_field
-from quat_gpu_node.imu.signals import SENSORS
+from quat_gpu_node.imu.signals import SENSORS, holding
 from quat_gpu_node.settings import Settings
 
 UNITS = {"gyro": "rad/s", "accel": "m/s²"}
@@ -195,6 +195,9 @@ def _time_offset(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     if not (wheels and wheels.by_gyro):
         yield LeftOut("time_offset", "no odometry of its own turns with it: record the wheels' Odometry")
         return
+    if holding(evidence.model.table.blocks):
+        yield LeftOut("time_offset", "its readings are held, which makes them seem late: mend that first")
+        return
     name, offset = wheels.odometry.topic, wheels.by_gyro.offset
     if offset.bound > _WIDEST_TIME_BOUND_S:
         yield LeftOut("time_offset", f"the parts of the drive disagree on the delay to {name}")
@@ -304,7 +307,9 @@ def _world(evidence: Evidence) -> Iterator[Measured | LeftOut]:
             ". It lasts only if the heading is magnetic. To make sure, switch the IMU on facing another way, "
             "and run check with this file on a second drive"
         )
-    yield _setting("world_rpy_deg", whole, "°", [0, 0, math.degrees(error.bound)], remark, error.exceeds(0))
+    yield _setting("world_rpy_deg", whole, "°", [0, 0, math.degrees(error.bound)], remark, drive.needs_world)
+    if error.exceeds(0) and not drive.needs_world:
+        yield LeftOut("world_rpy_deg", "it is within twice its bound: drive further, in more directions")
     if not (settings.fuse or evidence.model.setup.is_ned or settings.invert or settings.order == "wxyz"):
         remark = f"navsat_transform's yaw_offset for {evidence.topic}, with magnetic_declination_radians at 0"
         yield Measured("navsat_yaw_offset", math.radians(whole[2]), "rad", error.bound, remark)

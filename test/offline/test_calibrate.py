@@ -493,6 +493,16 @@ def test_odometry_that_only_reverses_gives_no_mount(tmp_path):
     assert (corrections(imu), imu.next_drive) == (set(), [])
 
 
+def test_held_readings_are_no_time_offset(tmp_path):
+    quat, *vectors = short().imu
+    imu = calibrated(
+        write_drive(
+            tmp_path, short(), imu=(0 * quat, *(each[::6].repeat(6, 0)[: len(quat)] for each in vectors))
+        )
+    )
+    assert "time_offset" in imu.left_out.keys() - imu.settings.keys()
+
+
 def test_a_mount_on_its_end_is_written_without_roll(tmp_path):
     imu = calibrated(write_drive(tmp_path, short(mount=(0, 90, 90))))
     assert imu.settings["mount_rpy_deg"] == pytest.approx([0, 90, 90], abs=2)

@@ -89,8 +89,8 @@ def test_a_heading_that_goes_wrong_during_the_drive_is_an_error(tmp_path):
     }
 
 
-def test_an_imu_that_repeats_one_reading_while_the_robot_turns_is_an_error(tmp_path):
-    imu = [column[:1].repeat(len(column), axis=0) for column in drive().imu]
+def test_an_imu_that_hardly_turns_while_its_odometry_does_is_an_error(tmp_path):
+    imu = drive(top_speed=0).imu
     assert levels(write_drive(tmp_path, drive(one_way=True), imu=imu)) == {"odometry_differs": ERROR}
 
 
