@@ -109,6 +109,8 @@ def _doubt(wheels: Wheels, drive: Drive) -> str:
         return f"does not have {drive.stated.base_frame} as its child_frame_id"
     if drive.is_half_turned:
         return "accelerates the other way from the IMU: check the sign of its speed"
+    if not odometry.is_stamped:
+        return "has no stamps"
     # The times of `speed` are on the IMU's clock.
     if (apart_s := abs(odometry.time[0] - speed.time[0])) > SAME_CLOCK_S:
         return f"is stamped {duration(apart_s)} from the IMU"

@@ -207,7 +207,10 @@ def _time_offset(evidence: Evidence) -> Iterator[Measured | LeftOut]:
     ):
         yield Measured("gyro_time_offset", settings.time_offset + offset.value, "s", offset.bound)
         yield Measured("orientation_time_offset", settings.time_offset + other.value, "s", other.bound)
-        offset = max(offset, other, key=lambda each: each.value)
+        is_same_way = offset.value * other.value > 0
+        offset = min(offset, other, key=lambda each: abs(each.value))
+        if not is_same_way:
+            offset = Estimate(0.0, offset.bound)
     elif not evidence.has_orientation:
         late_s = abs(offset.value - drive.motion.latency_s + wheels.odometry.latency_s)
         lag_s = (
@@ -322,6 +325,8 @@ def _deviations(evidence: Evidence) -> Iterator[Measured]:
         is_needed = evidence.is_message and bool((noise.value - noise.bound > stated[part]).any())
         value = np.maximum(noise.value, stated[part]) if is_needed else noise.value
         remark = "at rest. Driving adds to it" if is_of_rest else "while it moves"
+        if (value > noise.value).any():
+            remark += ". An axis for which more was stated keeps that"
         if value.all():
             yield _setting(f"{part}_stddev", value, UNITS[part], noise.bound, remark, is_needed)
 

@@ -69,6 +69,8 @@ def read_signal(table: Table, sensor: str, travels: Array | None, *, has_orienta
     how = max(dead, key=lambda how: np.count_nonzero(dead[how]))
     outage = Outage(how, Observation.of(blocks.time[dead[how]])) if dead[how].any() else None
     works = ~np.any(list(dead.values()), axis=0)
+    # The mean and the noise also take in the first samples of the next block.
+    works &= lengths(blocks.mean[:, axes]) + lengths(blocks.white[:, axes]) < _ABSURD
     if sensor == "accel":
         works &= lengths(blocks.accel) > 0
     if not peaks[works].any():

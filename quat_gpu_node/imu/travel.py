@@ -31,6 +31,8 @@ TRAVEL_EXTRAS = {
 """The types that `Travel` takes, and the extras that they need."""
 _STEP_NS = NS_PER_SECOND // 12
 _NO_FIX, _WORST_FIX_M, _FEWEST_ROWS = -1, 15.0, 10
+_FASTEST = 1000.0
+"""M/s. A twist beyond this is no measurement."""
 _EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669438
 
 
@@ -53,6 +55,8 @@ class Odometry(NamedTuple):
     """How far its pose gets from where it usually is."""
     fastest_turn: float
     """The largest rate in its twist, in rad/s."""
+    is_stamped: bool
+    """False if its stamps are zero, so that `time` is the log time."""
 
 
 class Track(NamedTuple):
@@ -119,6 +123,7 @@ def _odometry(topic: str, samples: Samples, fastest_turn: float, is_ned: bool) -
     yaw = np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
     up = np.column_stack((2 * sign * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)))
     position, frames = np.nan_to_num(samples.extras["position"]), samples.frames_of(-1)
+    velocity = samples.extras["velocity"] * (1, sign, sign)
     return Odometry(
         topic,
         samples.time_ns / NS_PER_SECOND,
@@ -127,9 +132,10 @@ def _odometry(topic: str, samples: Samples, fastest_turn: float, is_ned: bool) -
         frames.frame_id,
         sign * np.unwrap(yaw),
         up,
-        samples.extras["velocity"] * (1, sign, sign),
+        np.where(np.abs(velocity) < _FASTEST, velocity, np.nan),
         float(np.percentile(lengths(position - np.median(position, axis=0)), 90)),
         fastest_turn,
+        bool(samples.stamp_ns.any()),
     )
 
 
@@ -137,7 +143,7 @@ def _track(topic: str, samples: Samples) -> Track:
     extras = samples.extras
     place = np.radians(extras["longitude"]) + 1j * np.radians(extras["latitude"])
     is_good = (extras["status"] != _NO_FIX) & ~(extras["variance"] > _WORST_FIX_M**2)
-    is_good &= np.isfinite(place) & (place != 0)
+    is_good &= (np.abs(place) < 2 * math.tau) & (place != 0)
     time, place = samples.time_ns[is_good] / NS_PER_SECOND, place[is_good]
     # A driver may repeat a fix until the next one, and a parked receiver may hold its fix for good.
     is_new = (np.diff(place, prepend=0) != 0) | (np.diff(np.floor(time / 2), prepend=-math.inf) != 0)

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from quat_gpu_node.batch import Kind, Want
 from quat_gpu_node.calibration.files import parameter_file
 from quat_gpu_node.calibration.readings import Readings
@@ -38,6 +40,7 @@ def calibrate(inputs: Paths, **options: Any) -> Calibration:
         return find_calibration(request_of_keywords(inputs, options), remarks)
 
 
+@np.errstate(all="ignore")
 def find_calibration(
     request: Request, remarks: Remarks, on_progress: Progress | None = None, *, for_filter: bool = False
 ) -> Calibration:

@@ -412,6 +412,35 @@ def test_a_late_gyro_beside_a_prompt_orientation_moves_neither(tmp_path):
     assert "time_offset" not in imu.changed
 
 
+def test_a_prompt_gyro_beside_an_early_orientation_moves_neither(tmp_path):
+    drive = Drive(1, seconds=120, rate=100)
+    quat, gyro, force = drive.imu
+    early = np.concatenate((quat[7:], quat[[-1] * 7]))
+    imu = calibrated(write_drive(tmp_path, drive, imu=(early, gyro, force)))
+    assert imu.measurements["orientation_time_offset"].value == pytest.approx(0.07, abs=0.015)
+    assert "time_offset" not in imu.changed
+
+
+@pytest.mark.parametrize(("name", "options"), [("ardusub.tlog", {}), ("husky.bag", {"start": 250})])
+def test_a_second_run_changes_nothing(name, options):
+    path = shared_recording(name)
+    assert calibrated(path, **qg.calibrate(path, **options).settings, **options).changed == {}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("value", [np.inf, np.nan, 1e200])
+def test_a_few_absurd_readings_do_not_stop_it(tmp_path, value):
+    def spoilt(vectors):
+        return np.where(np.arange(len(vectors))[:, None] % 201 == 0, value, vectors)
+
+    drive = short(mount=MOUNT)
+    quat, gyro, force = drive.imu
+    imu = calibrated(write_drive(tmp_path, drive, odometry={"velocity": spoilt}))
+    assert degrees_between(imu.changed["mount_rpy_deg"], MOUNT) < 3
+    imu = calibrated(write_drive(tmp_path, drive, imu=(quat, gyro, spoilt(force))))
+    assert "accel_dead" in {each.code for each in imu.remaining}
+
+
 def test_odometry_that_copies_the_imu_s_yaw_keeps_no_time(tmp_path):
     drive = short()
     yaw = np.unwrap(Rotation.from_quat(drive.imu[0]).as_euler("xyz")[:, 2])

@@ -37,3 +37,12 @@ def test_the_filter_does_not_read_its_own_output(tmp_path, drive):
 def test_odometry_that_the_recording_contradicts_gives_no_filter(tmp_path, drive, odometry):
     status, out = calibrate(write_drive(tmp_path, drive, odometry=odometry))
     assert (status, out.exists(), (tmp_path / "robot.yaml").exists()) == (2, False, True)
+
+
+def test_odometry_without_stamps_gives_no_filter(tmp_path, drive):
+    found = [
+        each._replace(value=each.value[:4] + bytes(8) + each.value[12:]) if each.topic == "/odom" else each
+        for each in drive_messages(drive)
+    ]
+    status, out = calibrate(write_mcap(tmp_path / "drive.mcap", found))
+    assert (status, out.exists()) == (2, False)
