@@ -11,6 +11,7 @@ import numpy as np
 from quat_gpu_node.batch import NS_PER_SECOND, Array
 from quat_gpu_node.compute import rotations
 from quat_gpu_node.imu.estimate import Estimate, lengths
+from quat_gpu_node.imu.signals import ABSURD
 from quat_gpu_node.timeline.runs import in_order, longest_run
 
 if TYPE_CHECKING:
@@ -57,12 +58,13 @@ class Motion:
         signs = np.diag(axes)
         bias = model.gyro_bias.value * signs if isinstance(model.gyro_bias, Estimate) else 0.0
         is_oriented = model.setup.has_orientation or settings.fuse
+        gyro, force = (np.where(np.abs(each) < ABSURD, each, np.nan) for each in (table.gyro, table.accel))
         return Motion(
             time,
             np.where(follows, table.seconds, np.nan),
             rotations.to_matrix(world) @ model.attitude[rows] * (signs if is_oriented else np.nan),
-            table.gyro * signs - bias,
-            table.accel * signs,
+            gyro * signs - bias,
+            force * signs,
             float(np.median(table.log_time - table.stamp)),
             bias,
         )

@@ -22,7 +22,7 @@ from quat_gpu_node.imu.limits import LIMITS
 from quat_gpu_node.imu.table import ACCEL, GRAVITY, GYRO, Table
 
 SENSORS = {"gyro": GYRO, "accel": ACCEL}
-_ABSURD = 1e6
+ABSURD = 1e6
 _SAME_QUATERNION = 1e-5
 _SLOWEST_FOR_NOISE_HZ = 18
 _STEADY = np.array([math.radians(0.2), 0.005])
@@ -59,7 +59,7 @@ def read_signal(table: Table, sensor: str, travels: Array | None, *, has_orienta
     blocks, axes = table.blocks, SENSORS[sensor]
     lowest, highest = blocks.lowest[:, axes], blocks.highest[:, axes]
     peaks = np.maximum(highest, -lowest).max(axis=1)
-    dead = {"NaN or impossibly large": ~(peaks < _ABSURD)}
+    dead = {"NaN or impossibly large": ~(peaks < ABSURD)}
     if (lowest == highest).any():
         dead |= _stuck(blocks, sensor, has_orientation)
     # Even a simulator's readings change at some time during a drive.
@@ -70,7 +70,7 @@ def read_signal(table: Table, sensor: str, travels: Array | None, *, has_orienta
     outage = Outage(how, Observation.of(blocks.time[dead[how]])) if dead[how].any() else None
     works = ~np.any(list(dead.values()), axis=0)
     # The mean and the noise also take in the first samples of the next block.
-    works &= lengths(blocks.mean[:, axes]) + lengths(blocks.white[:, axes]) < _ABSURD
+    works &= lengths(blocks.mean[:, axes]) + lengths(blocks.white[:, axes]) < ABSURD
     if sensor == "accel":
         works &= lengths(blocks.accel) > 0
     if not peaks[works].any():

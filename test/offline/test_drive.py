@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.bags import write_mcap
 from support.drive_bags import drive_messages, in_ned, odometry_series, write_drive
-from support.driving import Drive
+from support.driving import Drive, resting
 from support.recordings import shared_recording
 
 from quat_gpu_node.errors import InputError
@@ -89,8 +89,8 @@ def test_a_heading_that_goes_wrong_during_the_drive_is_an_error(tmp_path):
     }
 
 
-def test_an_imu_that_repeats_one_reading_while_the_robot_turns_is_an_error(tmp_path):
-    imu = [column[:1].repeat(len(column), axis=0) for column in drive().imu]
+def test_an_imu_that_lies_still_while_the_robot_turns_is_an_error(tmp_path):
+    _, imu = resting(0, 170, 10)
     assert levels(write_drive(tmp_path, drive(one_way=True), imu=imu)) == {"odometry_differs": ERROR}
 
 
