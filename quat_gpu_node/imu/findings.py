@@ -79,7 +79,7 @@ class Context(NamedTuple):
         ]
         first = advice[0]
         remedy = (
-            first.how(self.topic, self.node_name) if first.settings else "check again once the rest is mended"
+            first.how(self.topic, self.node_name) if first.settings else "mend the other faults, and check again"
         )
         return {"advice": advice, "cause": first.cause, "remedy": remedy}
 
@@ -167,7 +167,10 @@ def _of_disagreement(model: Model, context: Context) -> Iterator[Finding]:
         )
     if turn:
         miss_deg_s = math.degrees(turn.size)
-        words.append(f"{miss_deg_s:.1f}°/s from the gyro")
+        # A bias that comes or goes makes the part without it disagree.
+        has_bias = model.at_rest.any() and model.gyro_bias.exceeds(LIMITS.gyro_bias[0])
+        gyro = "the gyro less its reading at rest" if has_bias else "the gyro"
+        words.append(f"{miss_deg_s:.1f}°/s from {gyro}")
         numbers["gyro_error_deg"], is_gross = miss_deg_s, is_gross or share > LIMITS.gyro_miss[1]
     if raw:
         words.append(f"{math.degrees(raw.size):.0f}° from how gravity moves in 2 s")

@@ -33,7 +33,7 @@ def _dead(part: str, name: str, covariance: str) -> Rule:
     )
 
 
-_NOISE = "the {sensor} has {noise:.2g}{unit} of noise"
+_NOISE = "the {sensor} has {noise:.3g}{unit} of noise"
 _BIAS = "the gyro reads {vector}°/s on x, y and z {where}"
 _FORCE = "the accelerometer reads {gravity_m_s2:.3g} m/s² where gravity is 9.81{when}"
 SECTIONS["Each sensor of an IMU"] = [
