@@ -78,9 +78,7 @@ class Context(NamedTuple):
             for mistakes, words, settings in causes
         ]
         first = advice[0]
-        remedy = (
-            first.how(self.topic, self.node_name) if first.settings else "mend the other faults, and check again"
-        )
+        remedy = first.how(self.topic, self.node_name) if first.settings else "mend the other faults first"
         return {"advice": advice, "cause": first.cause, "remedy": remedy}
 
 

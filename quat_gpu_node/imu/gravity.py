@@ -109,7 +109,8 @@ def measure_offset(
             & (lengths(blocks.gyro) < _CALM_RATE)
             & np.isfinite(directions if ups is None else ups).all(axis=1)
         )
-        if not _is_spread(directions[rows]):
+        # Accelerations spread the force too, but only attitudes tell an offset from the scale.
+        if not (_is_spread(directions[rows]) and (ups is None or _is_spread(ups[rows]))):
             return _SIX_SIDES, _SIX_SIDES
     # The attitudes take turns in the parts that give the bounds, since each of them is needed.
     rows = spread_evenly(rows, 600)

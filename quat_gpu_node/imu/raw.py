@@ -114,9 +114,10 @@ def _against_gravity(segments: _Segments, gravity: float, settings: Settings) ->
     )
     is_gross = median(unexcused) > LIMITS.raw_miss
     spins = lengths(segments.turns).sum() > LIMITS.spinning / 3 * segments.seconds.sum()
+    spins_upright = spins and without_gyro.mean() <= LIMITS.tilted
     for place, (_, scale) in enumerate(_CANDIDATES):
         # A multicopter's force stays along its Z, so any scale that mutes the gyro seems to help.
-        if scale != 1 and passes[place] and not (scale == DEGREES and is_gross and spins):
+        if scale != 1 and passes[place] and not (scale == DEGREES and is_gross and spins_upright):
             passes[place] = _follows_gravity(misses[place], without_gyro)
     if not (passes.any() or is_gross):
         return RawFit(is_shown=_follows_gravity(own, without_gyro))

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import re
 import tracemalloc
 from dataclasses import replace
 from itertools import pairwise
@@ -204,14 +203,14 @@ def test_live_jumps_are_listed_by_their_stamps_even_across_a_restart(batch):
     assert [rig.status().values.get("latest_jumps") for _ in range(6)] == [f"{both} {both}"] * 5 + [None]
 
 
-def test_an_imus_outage_counts_from_the_recordings_start_and_live_says_how_long_ago():
+def test_an_imus_outage_counts_from_the_recordings_start_and_live_says_how_long_it_lasts():
     imu = motion.tumbling(13)
     imu.accel[500:] = np.nan
     pipeline = Rig().feed(imu).pipeline
     pipeline.count_from({TOPIC: START_NS - 100 * 10**9})
     report = pipeline.report(TOPIC, named=False)
     assert findings(report.status)["accel_dead"].numbers["at_s"] == pytest.approx(105, abs=1)
-    assert re.search(r"\d s ago", findings(Rig(live=True).reports(imu)[-1])["accel_dead"].message)
+    assert findings(Rig(live=True).reports(imu)[-1])["accel_dead"].numbers["seconds"] == 8
 
 
 def transforms(*bodies):
@@ -256,6 +255,9 @@ def test_it_does_not_matter_where_batches_are_cut(seed):
     assert cut.values.pop("convention") == whole.values.pop("convention") == "wrong"
     for name in ("gimbal_lock", "rep_145"):
         assert cut.values.pop(name) == whole.values.pop(name)
+    # The white noise of the last sample before a cut is that of the one before it.
+    for name in ("gyro_noise_deg_s", "accel_noise_m_s2"):
+        assert cut.values.pop(name) == pytest.approx(whole.values.pop(name), rel=0.01)
     assert cut.values == pytest.approx(whole.values, rel=1e-4)
     assert cut.message == whole.message
 

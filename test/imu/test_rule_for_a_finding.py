@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 from support import faults, motion
 from support.health import IMU, TOPIC, Rig, alarms, checked, findings, samples_of
+from support.recordings import shared_recording
 
 from quat_gpu_node.batch import Frames
 from quat_gpu_node.finding import Level
@@ -126,3 +128,28 @@ def test_a_bias_that_begins_late_is_dated_and_gets_no_setting():
     status = checked(replace(imu, gyro=imu.gyro + np.outer(imu.seconds > 40, [0, 0, 0.1])))
     assert findings(status)["disagreement"].numbers["at_s"] == pytest.approx(40, abs=3)
     assert not any(each.advice for each in status.findings if each.level)
+
+
+@pytest.mark.parametrize("step", [57, 71, 95])
+@pytest.mark.parametrize("is_raw", [False, True])
+def test_quick_motion_that_is_sampled_slowly_gets_no_setting(step, is_raw):
+    imu = faults.real_imu("BROAD 07")[::step]
+    status = checked(replace(imu, quat=0 * imu.quat) if is_raw else imu)
+    assert not {"convention", "accel_scale"} & alarms(status)
+
+
+def test_quick_motion_in_few_attitudes_shows_no_offset():
+    vqf = pytest.importorskip("vqf")
+    trial, rate = loadmat(shared_recording(faults.REAL["BROAD 07"][0])), 285.714
+    gyro, accel, field = (np.ascontiguousarray(trial[f"imu_{part}"], float) for part in ("gyr", "acc", "mag"))
+    quat = np.roll(vqf.offlineVQF(gyro, accel, field, 1 / rate)["quat9D"], -1, axis=1)
+    imu = motion.Imu(np.arange(len(quat)) / rate, quat, gyro, accel)
+    assert "accel_scale" not in alarms(checked(imu[::57]))
+
+
+def test_a_bias_that_begins_halfway_is_not_advised():
+    late_rest = noisy(motion.ideal(lambda t: (0, 0, 60 * np.sin(0.2 * np.minimum(t, 60))), 80, 50))
+    biased = late_rest.gyro + np.outer(late_rest.seconds > 40, [0, 0, 0.1])
+    status = checked(replace(late_rest, gyro=biased))
+    assert "less its reading at rest" in findings(status)["disagreement"].message
+    assert not faults.outright_settings(status)
