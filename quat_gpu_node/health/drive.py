@@ -26,7 +26,7 @@ from quat_gpu_node.imu.drive import (
     stated_mount,
 )
 from quat_gpu_node.imu.estimate import FEWEST_BLOCKS, Estimate
-from quat_gpu_node.imu.motion import Motion
+from quat_gpu_node.imu.motion import Motion, interpolated
 from quat_gpu_node.imu.mount import Mount
 from quat_gpu_node.imu.remedies import NEGATED, undoing
 from quat_gpu_node.imu.travel import Travel
@@ -98,7 +98,10 @@ def _of_turns(drive: Drive, topic: str, settings: Settings) -> Iterator[Finding]
     own = np.ptp(np.cumsum((rates - np.median(rates)) * steps))
     for wheels in drive.wheels:
         turns, other = wheels.by_gyro, wheels.odometry.topic
-        theirs = np.ptp(wheels.odometry.yaw)
+        # Only while the IMU gave data.
+        ends = drive.motion.time - np.array([steps, np.zeros(len(steps))])
+        before, after = interpolated(wheels.speed.time, wheels.odometry.yaw, ends)
+        theirs = np.ptp(np.nancumsum(after - before))
         if not (turns or wheels.fault) and theirs > max(math.pi, _FAR_MORE * own):
             own_deg, other_deg = math.degrees(own), math.degrees(theirs)
             yield finding("odometry_differs", "still", other=other, own_deg=own_deg, other_deg=other_deg)

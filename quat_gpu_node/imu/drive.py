@@ -30,6 +30,8 @@ Mounts = Callable[[str, str], "Quaternion | None"]
 WRONG_ANGLE, GROSS_TILT, GROSS_YAW = map(math.radians, (5, 15, 45))
 TURN_SCALE = 1.3
 _ZERO_AT_START = math.radians(1)
+_BRIEF_S, _STEEPEST_RAMP = 20, math.radians(35)
+"""A tilt that lasts only so long may be a ramp, unless it is steeper."""
 _MOSTLY = 0.8
 """A robot that drives this share of its distance one way is taken to drive forwards."""
 _NO_WITNESS = Unknown("no odometry or GPS moves with it: record Odometry or NavSatFix while it drives")
@@ -63,7 +65,8 @@ class Drive:
     bend: Quantity = _NO_WITNESS
     """The heading's error by direction, against the gyro."""
     tilts: tuple[float, ...] = ()
-    """For each third of the recording, how far the stated mount puts gravity from the robot's vertical."""
+    """How far the stated mount puts gravity from the robot's vertical: in each third of the recording, and
+    in any shorter part that is steeper than a ramp."""
     has_negated_force: bool = False
     """With the accelerometer negated, and only so, TF and odometry both agree with the IMU."""
     has_iron: bool = False
@@ -316,17 +319,23 @@ def _why_no_speed(wheels: list[Wheels], receivers: list[Gps]) -> Unknown:
 
 
 def _tilts(motion: Motion, stated: Stated, wheels: Wheels | None) -> tuple[float, ...]:
-    tilts = []
-    for rows in np.array_split(np.arange(len(motion.time)), 3):
-        # In a bend, the force is not gravity alone.
-        rates = np.nan_to_num(np.abs(motion.turn_rate[rows]))
-        straight = rows[rates <= np.percentile(rates, 30)]
-        up, ups = stated.matrix @ usual_direction(motion.force[straight]), [np.array([0.0, 0.0, 1.0])]
-        if wheels:  # It may know the slope.
-            first, last = np.searchsorted(wheels.speed.time, motion.time[rows[[0, -1]]])
-            ups.append(usual_direction(wheels.odometry.up[first:last]))
-        tilts.append(min(angle_between(up, each) for each in ups))
-    return tuple(tilts)
+    def of_parts(count: int) -> list[float]:
+        parts = np.array_split(np.arange(len(motion.time)), count)
+        return [_tilt(motion, rows, stated, wheels) for rows in parts]
+
+    thirds, brief = of_parts(3), of_parts(max(int(np.nansum(motion.step_s) / _BRIEF_S), 1))
+    return (*thirds, *(tilt for tilt in brief if tilt > min(thirds) + _STEEPEST_RAMP))
+
+
+def _tilt(motion: Motion, rows: Array, stated: Stated, wheels: Wheels | None) -> float:
+    # In a bend, the force is not gravity alone.
+    rates = np.nan_to_num(np.abs(motion.turn_rate[rows]))
+    straight = rows[rates <= np.percentile(rates, 30)]
+    up, ups = stated.matrix @ usual_direction(motion.force[straight]), [np.array([0.0, 0.0, 1.0])]
+    if wheels:  # It may know the slope.
+        first, last = np.searchsorted(wheels.speed.time, motion.time[rows[[0, -1]]])
+        ups.append(usual_direction(wheels.odometry.up[first:last]))
+    return min(angle_between(up, each) for each in ups)
 
 
 def _has_negated_force(motion: Motion, speed: Speed, stated: Stated) -> bool:

@@ -81,6 +81,19 @@ def test_a_knock_or_a_wrong_heading_fails(gate, change):
     assert (status, "ERROR" in found.values()) == (1, True)
 
 
+def test_a_knock_near_the_end_fails(gate):
+    is_late = TONIGHT.time[:, None] > TONIGHT.seconds - 40
+    knocked = Drive(1, **ROBOT | {"mount": (60, 0, 90)})
+    imu = [np.where(is_late, after, before) for before, after in zip(TONIGHT.imu, knocked.imu, strict=True)]
+    assert gate(drive_messages(TONIGHT, imu=imu))[1]["mount"] == "ERROR"
+
+
+def test_an_imu_that_stops_early_is_not_blamed_for_later_turns(gate):
+    stop_ns = START_NS + 10 * 10**9
+    kept = [m for m in drive_messages(TONIGHT) if m.topic != "/imu/data" or m.log_time_ns < stop_ns]
+    assert gate(kept) == (1, {"no_data": "ERROR"})
+
+
 def test_a_small_departure_fails_only_the_strict_gate(gate):
     messages = drive_messages(Drive(1, **ROBOT | {"heading_error": 50}))
     assert (gate(messages)[0], gate(messages, "--strict")[0]) == (0, 1)
