@@ -72,6 +72,9 @@ def run(options: argparse.Namespace) -> int:
             _write(found, kind, scratch[path], request, remarks)
             stage.close()
             say(f"wrote {path}")
+    has_file = any(path.suffix.lower() in _PARAMETER_FILES for path in options.output)
+    if options.ekf and not has_file and any(imu.changed for imu in found.imus):
+        say("note: the filter needs the node to run with these settings: write them with -o robot.yaml")
     if remarks.damage:
         return status.DAMAGED
     return status.FOUND_A_FAULT if found.level == Level.ERROR else status.DONE

@@ -135,6 +135,8 @@ def _scalar(item: yaml.Node) -> object:
             return int(text, base)
     if re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
         return float(text)
+    if re.fullmatch(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)", text):
+        return float(text.replace(".", ""))
     return _SWITCHES.get(text, text) if text else None
 
 

@@ -540,7 +540,7 @@ def test_another_target_frame_is_kept(tmp_path):
 def test_the_file_keeps_all_that_it_was_given_and_leaves_other_topics_alone(tmp_path):
     path, given, out = write_drive(tmp_path, short(mount=MOUNT)), tmp_path / "old.yaml", tmp_path / "new.yaml"
     ours = {"topics": ["/imu/data", "/odom"], "tf_pairs": ["map:base_link"], "batch_window": 0.02}
-    others = {"/driver": {"ros__parameters": {"port": "010", "gains": [1e-5, 2.0]}}}
+    others = {"/driver": {"ros__parameters": {"port": "010", "gains": [1e-5, np.inf]}}}
     per_topic = {"/imu/data": {"publish_tf": True}, "/odom": {"unwrap": True}}
     given.write_text(yaml.safe_dump({"/**": {"ros__parameters": {**ours, "per_topic": per_topic}}, **others}))
     assert run(path, "--params-file", given, "-o", out, "-o", tmp_path / "page.html") == 0

@@ -46,3 +46,8 @@ def test_odometry_without_stamps_gives_no_filter(tmp_path, drive):
     ]
     status, out = calibrate(write_mcap(tmp_path / "drive.mcap", found))
     assert (status, out.exists()) == (2, False)
+
+
+def test_a_filter_without_its_parameter_file_gets_a_note(tmp_path, drive, capfd):
+    assert main(["calibrate", str(write_drive(tmp_path, drive)), "--ekf", str(tmp_path / "ekf.yaml")]) == 0
+    assert "-o robot.yaml" in capfd.readouterr().err
