@@ -139,8 +139,13 @@ def _of_absent_topics(run: OfflineRun) -> Iterator[Finding]:
     if given.topics:
         return
     for topic in map(run.catalog.full_name, given.per_topic):
-        is_empty = topic in run.reports and not run.reports[topic].streams
-        if is_empty or not (topic in run.catalog or frames_of_pair(topic)):
+        if topic in run.reports:
+            is_absent = not run.reports[topic].streams
+        elif topic in run.catalog:
+            is_absent = run.catalog.is_empty(topic)
+        else:
+            is_absent = not frames_of_pair(topic)
+        if is_absent:
             yield finding("no_data", "absent", stream=topic)
 
 

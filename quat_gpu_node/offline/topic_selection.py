@@ -58,7 +58,7 @@ class Catalog:
     def transforms(self, topic: str) -> dict[str, Source]:
         """`/tf` or `/tf_static` as the recording spells it, and what it holds. Empty if it has none."""
         name = self.full_name(topic.lstrip("/"))
-        if name not in self or self._is_empty(name):
+        if name not in self or self.is_empty(name):
             return {}
         source = self.named(name, "")
         return {name: source} if source.kind is Kind.TRANSFORM else {}
@@ -100,7 +100,7 @@ class Catalog:
         undecodable: dict[str, list[tuple[str, UndecodableError]]] = {}
         for topic, holders in self._holders.items():
             is_candidate = is_output(topic, self) if outputs else is_default_name(topic, self)
-            if self._is_empty(topic) or not is_candidate:
+            if self.is_empty(topic) or not is_candidate:
                 continue
             own_field = settings.per_topic.get(topic, {}).get("field")
             try:
@@ -125,7 +125,7 @@ class Catalog:
         sources = {}
         for topic in self._holders:
             try:
-                if not (self._is_empty(topic) or is_output(topic, self)):
+                if not (self.is_empty(topic) or is_output(topic, self)):
                     sources[topic] = self.source(topic, settings.for_topic(topic).field)
             except SeveralQuaternionsError as error:
                 notes.append(f"skipped {topic}: {error}")
@@ -146,14 +146,14 @@ class Catalog:
             f"{self._title} has no {what}; {advice}" if has_others else f"{self._title}: {advice}"
         )
 
-    def _is_empty(self, topic: str) -> bool:
+    def is_empty(self, topic: str) -> bool:
         return all(reader.topics[topic].count == 0 for reader in self._holders[topic])
 
     def _alternatives(self) -> str:
         working, undecodable = [], None
         for topic in self._holders:
             try:
-                if not self._is_empty(topic):
+                if not self.is_empty(topic):
                     working.append(f"{topic} ({self.source(topic, '').type_name})")
             except SeveralQuaternionsError:
                 working.append(f"{topic} (with --field)")

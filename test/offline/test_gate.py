@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from rosbags.rosbag1 import Reader, Writer
+from rosbags.typesys import Stores, get_typestore
 from support.bags import write_mcap
 from support.drive_bags import START_NS, drive_messages, write_drive
 from support.driving import Drive
+from support.recordings import shared_recording
 
 from quat_gpu_node.cli import main
 
@@ -57,6 +60,19 @@ def test_an_imu_that_is_absent_or_dies_at_once_fails(gate, samples):
     kept = [*of_imu[:samples], *(m for m in messages if m.topic != "/imu/data")]
     assert gate(kept) == (1, {"no_data": "ERROR"})
     assert gate(kept, "--topic", "/odom") == (0, {})
+
+
+def test_an_imu_that_is_listed_but_has_no_message_fails(robot_yaml, tmp_path):
+    bag, types = tmp_path / "tonight.bag", get_typestore(Stores.ROS1_NOETIC)
+    with Reader(shared_recording("husky.bag")) as reader, Writer(bag) as writer:
+        copies = {
+            c.topic: writer.add_connection(c.topic, c.msgtype, typestore=types) for c in reader.connections
+        }
+        for connection, time_ns, data in reader.messages():
+            if connection.topic != "/imu/data":
+                writer.write(copies[connection.topic], time_ns, data)
+    assert main(["check", str(bag)]) == 0
+    assert main(["check", str(bag), "--params-file", str(robot_yaml)]) == 1
 
 
 def test_an_imu_that_has_lost_its_orientation_fails(gate):
