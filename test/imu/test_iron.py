@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from quat_gpu_node.estimators.iron import fit_iron
 from scipy.spatial.transform import Rotation
+
+from quat_gpu_node.imu.iron import fit_iron
 
 EARTH = np.array([0, 20e-6, -44e-6])
 HARD = np.array([31e-6, -12e-6, 55e-6])
