@@ -135,7 +135,7 @@ class Catalog:
         return sources
 
     def nothing_to_read(self, field: str) -> InputError:
-        if all(map(self._is_empty, self._holders)):
+        if all(map(self.is_empty, self._holders)):
             return InputError(
                 f"{self._title}: there is no orientation here, because it has no messages or rows"
             )
