@@ -13,13 +13,12 @@ from quat_gpu_node.imu.drive import GROSS_TILT, WRONG_ANGLE, Drive
 from quat_gpu_node.imu.estimate import lengths
 from quat_gpu_node.imu.motion import interpolated
 from quat_gpu_node.imu.settings import Evidence, Measured
-from quat_gpu_node.imu.travel import Odometry
 from quat_gpu_node.imu.witnesses import SAME_CLOCK_S, SLOWEST, Wheels
 from quat_gpu_node.outputs.topics import CORRECTED, output_prefix
 from quat_gpu_node.text import duration
 
 _STATE = ("x y z", "roll pitch yaw", "vx vy vz", "vroll vpitch vyaw", "ax ay az")
-_FASTEST_HZ, _SPEED_SCALE = 30.0, 1.3
+_FASTEST_HZ, _SPEED_SCALE, _SAME_TURN = 30.0, 1.3, 0.05
 _OWN_OUTPUT = "/odometry/filtered"
 
 
@@ -42,7 +41,13 @@ def ekf_file(calibration: Calibration, source: str) -> str:
     if not (drive := imu.drive):
         raise InputError(f"--ekf needs an IMU that can be trusted: {next(iter(imu.left_out.values()))}")
     base = drive.stated.base_frame
-    odometry = _sound_odometry(drive)
+    wheels = _sound_wheels(drive)
+    odometry = wheels.odometry
+    if _outvotes_the_gyro(wheels):
+        raise InputError(
+            f"--ekf needs a true yaw rate, but the orientation and {odometry.topic} both turn by another "
+            "angle than the gyro: turn the robot through one full circle, and set gyro_scale"
+        )
     if base not in (imu.settings.get("output_frame"), imu.settings.get("target_frame")):
         raise InputError(
             f"--ekf needs the IMU in {base}, but {imu.left_out.get('mount_rpy_deg', 'it is not')}"
@@ -89,12 +94,12 @@ def ekf_file(calibration: Calibration, source: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _sound_odometry(drive: Drive) -> Odometry:
+def _sound_wheels(drive: Drive) -> Wheels:
     """The best whose speed the filter can use. Raises `InputError` if there is none."""
     doubts = []
     for wheels in drive.wheels:
         if not (doubt := _doubt(wheels, drive)):
-            return wheels.odometry
+            return wheels
         doubts.append(f"{wheels.odometry.topic} {doubt}")
     raise InputError(f"--ekf needs the wheels' Odometry, but {'; '.join(doubts) or 'the recording has none'}")
 
@@ -123,6 +128,15 @@ def _doubt(wheels: Wheels, drive: Drive) -> str:
         if not 1 / _SPEED_SCALE < ratio < _SPEED_SCALE:
             return f"has {ratio:.2g} times the speed of {gps.track.topic}"
     return ""
+
+
+def _outvotes_the_gyro(wheels: Wheels) -> bool:
+    """Whether the odometry turns as far as the orientation, and the gyro does not."""
+    if wheels.is_derived or not (wheels.by_gyro and wheels.by_orientation):
+        return False
+    gain = wheels.by_orientation.gain
+    agree = abs(gain.value - 1) < _SAME_TURN
+    return bool(agree and wheels.by_gyro.gain.exceeds(_SAME_TURN + gain.bound, gain.value))
 
 
 def _judge_heading(imu: ImuCalibration, drive: Drive) -> tuple[bool, str]:

@@ -51,3 +51,10 @@ def test_odometry_without_stamps_gives_no_filter(tmp_path, drive):
 def test_a_filter_without_its_parameter_file_gets_a_note(tmp_path, drive, capfd):
     assert main(["calibrate", str(write_drive(tmp_path, drive)), "--ekf", str(tmp_path / "ekf.yaml")]) == 0
     assert "-o robot.yaml" in capfd.readouterr().err
+
+
+def test_a_gyro_that_two_witnesses_contradict_gives_no_filter(tmp_path):
+    drive = Drive(1, seconds=170, rate=20)
+    quat, gyro, force = drive.imu
+    status, out = calibrate(write_drive(tmp_path, drive, imu=(quat, gyro * (1, 1, 1.12), force)))
+    assert (status, out.exists()) == (2, False)
