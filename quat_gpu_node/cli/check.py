@@ -24,7 +24,7 @@ _ALIGNMENTS = "<<>>>><<<"
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument_group("result").add_argument
-    add("--json", action="store_true", help="Print the result as JSON, with all values and events.")
+    add("--json", action="store_true", help="Print the whole result as JSON.")
     add("--all", action="store_true", help="Also print the notes that need no action.")
     add("--strict", action="store_true", help="Exit with status 1 on warnings as well as on errors.")
     fleet.add_check_arguments(parser)

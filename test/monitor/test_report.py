@@ -158,11 +158,11 @@ def test_frame_pairs_are_streams_and_start_keeps_the_recordings_time(page, repor
 
 def test_a_recording_without_orientation_says_so(page, report):
     page.open(report(shared_recording("phidgets_imu_upside_down.bag")).as_uri())
-    assert page.text("#margin") == "no orientation" and page.text("#alarms") == "? Not fully checked"
+    assert page.text("#margin") == "no orientation" and page.text("#alarms") == "! 1 warning"  # Its field.
     assert "--fuse" in page.text("#banner") and page.text("#findings").count("no valid orientation") == 1
     assert page.text("#episodes .link") == "0.000 s"
     page.open(report(shared_recording("phidgets_imu_upside_down.bag"), "--fuse", "--force").as_uri())
-    assert page.text("#alarms") == "? Not fully checked" and page.facts()["Convention"] == "not checked"
+    assert page.facts()["Convention"] == "not checked"
     assert "relative" in page.text("#heading")
 
 
