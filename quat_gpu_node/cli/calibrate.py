@@ -40,8 +40,7 @@ def add_arguments(parser: Parser) -> None:
     add("--kalibr", metavar="OUT.yaml", type=Path, help="Write Kalibr's IMU file, from a long rest.")
     add("--json", action="store_true", help="Print the result as JSON.")
     add("--force", action="store_true", help="Replace the output files if they exist.")
-    inputs.add_arguments(parser)
-    inputs.add_witnesses(parser)
+    inputs.add_arguments(parser, witnesses=True)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -28,8 +28,7 @@ def add_arguments(parser: Parser) -> None:
     add("--all", action="store_true", help="Also print the notes that need no action.")
     add("--strict", action="store_true", help="Exit with status 1 on warnings as well as on errors.")
     fleet.add_check_arguments(parser)
-    inputs.add_arguments(parser)
-    inputs.add_witnesses(parser)
+    inputs.add_arguments(parser, witnesses=True)
 
 
 def run(options: argparse.Namespace) -> int:

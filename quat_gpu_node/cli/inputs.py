@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from quat_gpu_node.offline.run_summary import Remarks
 
 
-def add_arguments(parser: Parser) -> None:
-    """Add the inputs, how to read them, and the settings."""
+def add_arguments(parser: Parser, *, witnesses: bool = False) -> None:
+    """Add the inputs, how to read them, and the settings. With `witnesses`, also `--reference`."""
     parser.add_argument(
         "inputs",
         nargs="+",
@@ -51,6 +51,16 @@ def add_arguments(parser: Parser) -> None:
             "w=2,x=3,y=4,z=5,time_ms=1 or roll=2,pitch=3,yaw=4,angle_unit=deg or gyro_unit=deg/s,rate_hz=100."
         ),
     )
+    if witnesses:
+        add(
+            "--reference",
+            dest="witnesses",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="TOPIC",
+            help="The Odometry and NavSatFix topics to compare with. Default: those that move with the IMU.",
+        )
     add("--params-file", metavar="FILE", help="Read the settings from the node's parameter file.")
     params_node = add(
         "--params-node",
@@ -76,18 +86,6 @@ def add_arguments(parser: Parser) -> None:
     for name in REFERENCE_SETTINGS:
         text = f"Like --{name.replace('_', '-')}, for the reference."
         parser.add_setting(group, replace(DECLARATIONS[name], name=f"relative_{name}", help=text))
-
-
-def add_witnesses(parser: Parser) -> None:
-    parser.add_argument(
-        "--reference",
-        dest="witnesses",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="TOPIC",
-        help="The Odometry and NavSatFix topics to compare each IMU with. Default: those that move with it.",
-    )
 
 
 def request_of(options: argparse.Namespace) -> Request:
