@@ -30,7 +30,10 @@ def make(name, *fields):
 
 def imu_messages(count):
     still, unknown = make("Vector3", 0, 0, 0), np.zeros(9)
+    # A body that tumbles by a few degrees from one sample to the next.
     quats = np.random.default_rng(0).normal(size=(count, 4))
+    quats[1:] *= 0.02
+    quats = quats.cumsum(axis=0)
     for number, quat in enumerate(quats / np.linalg.norm(quats, axis=1, keepdims=True)):
         header = make("Header", make("Time", 1_800_000_000, number), "imu_link")
         imu = make("Imu", header, make("Quaternion", *quat), unknown, still, unknown, still, unknown)
